@@ -18,6 +18,7 @@ for name in [name for name in os.environ if name.startswith("OTEL_")]:
 
 def pytest_addoption(parser):
     parser.addoption("--core", action="store_true", help="leave out tests that need more than the runtime dependencies")
+    parser.addoption("--update-golden", action="store_true", help="rewrite tests/data/golden from today's results")
 
 
 def pytest_ignore_collect(collection_path, config):
