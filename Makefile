@@ -1,5 +1,5 @@
 # Each target sets up what it needs, inside .venv and .cache.
-.PHONY: demo test test-full test-sdks lint bench fuzz monitoring pins dev
+.PHONY: demo test test-quick test-full test-sdks lint golden release-fixtures eval coverage bench fuzz monitoring pins dev
 
 # Many tests start a process, which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -30,6 +30,18 @@ lint: dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+# Rewrites tests/data/golden. Read the difference before you commit it.
+golden: dev
+	.venv/bin/python -m pytest -q tests/golden --update-golden
+
+# make release-fixtures COMMIT=...
+release-fixtures: dev
+	scripts/release_fixtures/write.sh $(COMMIT)
+
+# make eval, or make eval TURNS="FILE..." for your own labelled turns. With MISSES=1 it lists each wrong answer.
+eval: dev
+	@.venv/bin/python benchmarks/accuracy.py $(if $(MISSES),--misses) $(TURNS)
 
 bench: dev
 	.venv/bin/python benchmarks/cost.py
