@@ -8,7 +8,7 @@ PYTEST = -m pytest -q -n 2 --dist loadfile
 
 demo:
 	@[ -x .cache/demo/bin/otel-effects ] || { python3 -m venv .cache/demo && .cache/demo/bin/pip install -q -e .; }
-	@.cache/demo/bin/otel-effects demo
+	@.cache/demo/bin/python -m otel_effects demo
 
 test: test-full test-sdks
 

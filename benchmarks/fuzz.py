@@ -23,18 +23,18 @@ if __name__ == "__main__":
     import atheris
 
 with atheris.instrument_imports(include=["otel_effects"]) if __name__ == "__main__" else contextlib.nullcontext():
-    from otel_effects._cli import audit, main  # noqa: F401 - `main` would load it later, uninstrumented
-    from otel_effects._decide import decide
-    from otel_effects._engine import Engine
-    from otel_effects._errors import InputError
-    from otel_effects._evidence import Call, Report, Turn
+    from otel_effects._classify.results import decode_error
+    from otel_effects._classify.results.walk import Walk
+    from otel_effects._commands.cli import main
+    from otel_effects._common.errors import InputError
+    from otel_effects._common.settings import Settings
     from otel_effects._join import Haste
+    from otel_effects._model.evidence import Call, Report, Turn
     from otel_effects._otlp import OtlpError
     from otel_effects._otlp.files import refuse, requests_in
     from otel_effects._otlp.from_json import spans_from_json
-    from otel_effects._read.results import decode_error
-    from otel_effects._read.results.walk import Walk
-    from otel_effects._settings import Settings
+    from otel_effects._pipeline.decide import decide
+    from otel_effects._pipeline.engine import Engine
     from tests.recordings import recordings
 
 _CASES = [json.loads(line) for line in (ROOT / "tests" / "data" / "turns.jsonl").read_bytes().splitlines()]

@@ -7,49 +7,49 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from otel_effects._events import FindingEvents as FindingEvents
-    from otel_effects._instrument.acting.decorator import act as act
-    from otel_effects._instrument.acting.outcome import Outcome as Outcome
+    from otel_effects._common.settings import ClosingMessage as ClosingMessage
+    from otel_effects._control.act.decorator import act as act
+    from otel_effects._control.act.outcome import Outcome as Outcome
+    from otel_effects._control.gate.gate import Decision as Decision
+    from otel_effects._control.gate.gate import Gate as Gate
+    from otel_effects._export.events import FindingEvents as FindingEvents
+    from otel_effects._export.ledger.sink import Ledger as Ledger
     from otel_effects._instrument.claims import claim as claim
     from otel_effects._instrument.effects import effect as effect
     from otel_effects._instrument.envelope import Envelope as Envelope
-    from otel_effects._instrument.gate.gate import Decision as Decision
-    from otel_effects._instrument.gate.gate import Gate as Gate
-    from otel_effects._instrument.probing.processor import ProbeProcessor as ProbeProcessor
     from otel_effects._instrument.probing.spec import Probe as Probe
     from otel_effects._instrument.settlement import settle as settle
     from otel_effects._instrument.turns import OpenTurn as OpenTurn
     from otel_effects._instrument.turns import turn as turn
-    from otel_effects._kept_traces import FindingTraces as FindingTraces
-    from otel_effects._ledger.sink import Ledger as Ledger
-    from otel_effects._processor.content import ContentFilter as ContentFilter
+    from otel_effects._model.verdict import Finding as Finding
+    from otel_effects._model.verdict import Verdict as Verdict
+    from otel_effects._processor.content_filter import ContentFilter as ContentFilter
+    from otel_effects._processor.finding_traces import FindingTraces as FindingTraces
     from otel_effects._processor.install import install as install
+    from otel_effects._processor.probe_processor import ProbeProcessor as ProbeProcessor
     from otel_effects._processor.processor import EffectsSpanProcessor as EffectsSpanProcessor
     from otel_effects._processor.sampler import RecordingSampler as RecordingSampler
-    from otel_effects._settings import ClosingMessage as ClosingMessage
-    from otel_effects._verdict import Finding as Finding
-    from otel_effects._verdict import Verdict as Verdict
 
     __version__: str
 
 _HOMES = {
-    "ClosingMessage": "_settings",
-    "ContentFilter": "_processor.content",
-    "Decision": "_instrument.gate.gate",
+    "ClosingMessage": "_common.settings",
+    "ContentFilter": "_processor.content_filter",
+    "Decision": "_control.gate.gate",
     "EffectsSpanProcessor": "_processor.processor",
     "Envelope": "_instrument.envelope",
-    "Finding": "_verdict",
-    "FindingEvents": "_events",
-    "FindingTraces": "_kept_traces",
-    "Gate": "_instrument.gate.gate",
-    "Ledger": "_ledger.sink",
+    "Finding": "_model.verdict",
+    "FindingEvents": "_export.events",
+    "FindingTraces": "_processor.finding_traces",
+    "Gate": "_control.gate.gate",
+    "Ledger": "_export.ledger.sink",
     "OpenTurn": "_instrument.turns",
-    "Outcome": "_instrument.acting.outcome",
+    "Outcome": "_control.act.outcome",
     "Probe": "_instrument.probing.spec",
-    "ProbeProcessor": "_instrument.probing.processor",
+    "ProbeProcessor": "_processor.probe_processor",
     "RecordingSampler": "_processor.sampler",
-    "Verdict": "_verdict",
-    "act": "_instrument.acting.decorator",
+    "Verdict": "_model.verdict",
+    "act": "_control.act.decorator",
     "claim": "_instrument.claims",
     "effect": "_instrument.effects",
     "install": "_processor.install",

@@ -1,5 +1,5 @@
 import sys
 
-from otel_effects._cli import main
+from otel_effects._commands.cli import main
 
 sys.exit(main())

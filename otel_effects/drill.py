@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from otel_effects._drill import names
-from otel_effects._drill.context import Run, current
-from otel_effects._drill.inside.arming import arm
+from otel_effects._commands.drill import names
+from otel_effects._commands.drill.context import Run, current
+from otel_effects._commands.drill.inside.arming import arm
 from otel_effects._instrument.spans import parent_context, shielded, start_span, tracer_of
 
 __all__ = ["Run", "ask", "checkpoint", "current", "detected", "hand_over", "human", "restarted", "resumed"]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from otel_effects._cases.case import Case as Case
-    from otel_effects._cases.watching import AgentEffects as AgentEffects
+    from otel_effects._commands.cases.case import Case as Case
+    from otel_effects._commands.cases.watching import AgentEffects as AgentEffects
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -22,8 +22,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     marker = metafunc.definition.get_closest_marker("effect_cases")
     if marker is None:
         return
-    from otel_effects._cases.files import case_paths
-    from otel_effects._errors import InputError
+    from otel_effects._commands.cases.files import case_paths
+    from otel_effects._common.errors import InputError
 
     try:
         if not marker.args:
@@ -39,9 +39,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.fixture
 def effect_case(request: pytest.FixtureRequest) -> Case:
     """One case of the folder that `@pytest.mark.effect_cases` names: `.request`, `.tool()`, `.call()`, `.check()`."""
-    from otel_effects._cases.case import Case
-    from otel_effects._cases.files import read_case
-    from otel_effects._errors import InputError
+    from otel_effects._commands.cases.case import Case
+    from otel_effects._commands.cases.files import read_case
+    from otel_effects._common.errors import InputError
 
     if not hasattr(request, "param"):
         pytest.fail("effect_case needs @pytest.mark.effect_cases('FOLDER') on the test", pytrace=False)
@@ -54,7 +54,7 @@ def effect_case(request: pytest.FixtureRequest) -> Case:
 @pytest.fixture
 def agent_effects() -> Iterator[AgentEffects]:
     """Judges the agent turns that this test makes: `.assert_landed()`, `.verdicts()`."""
-    from otel_effects._cases.watching import watching
+    from otel_effects._commands.cases.watching import watching
 
     with watching() as effects:
         yield effects

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from otel_effects import _notices
+from otel_effects._common import notices
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -50,4 +50,4 @@ def _fail_a_skip_in_ci(report):
 
 @pytest.fixture(autouse=True)
 def _nothing_said_yet():
-    _notices._said.clear()
+    notices._said.clear()

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from otel_effects import EffectsSpanProcessor, _names, _vocabulary
+from otel_effects import EffectsSpanProcessor
+from otel_effects._model import names, vocabulary
 from tests.programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -71,20 +72,20 @@ def test_the_readme_leads_to_every_page():
 def test_the_table_of_metrics_is_the_code_s():
     rows = re.findall(r"^\| `(agent_effects_\w+)` \|(.*?)\|", text_of("metrics.md"), re.M)
     documented = {name: tuple(re.findall(r"`(\w+)`", labels)) for name, labels in rows}
-    assert documented == {metric.prometheus_name: metric.labels for metric in _names.METRICS}
+    assert documented == {metric.prometheus_name: metric.labels for metric in names.METRICS}
 
 
 ATTRIBUTES = [
-    value for name, value in vars(_names).items() if name.isupper() and isinstance(value, str) and "." in value
+    value for name, value in vars(names).items() if name.isupper() and isinstance(value, str) and "." in value
 ]
 
 
 @pytest.mark.parametrize(
     ("page", "words"),
     [
-        ("attributes.md", [*ATTRIBUTES, *_vocabulary.REASONS, *_vocabulary.ENDS]),
-        ("verdicts.md", [*_vocabulary.OUTCOMES, *_vocabulary.FINDING_KINDS]),
-        ("metrics.md", _vocabulary.DROPS),
+        ("attributes.md", [*ATTRIBUTES, *vocabulary.REASONS, *vocabulary.ENDS]),
+        ("verdicts.md", [*vocabulary.OUTCOMES, *vocabulary.FINDING_KINDS]),
+        ("metrics.md", vocabulary.DROPS),
         ("settings.md", EffectsSpanProcessor.__init__.__kwdefaults__),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

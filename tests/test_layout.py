@@ -15,11 +15,8 @@ from tests.programs import ROOT
 PACKAGE = ROOT / "otel_effects"
 # Each may import only those before it.
 ORDER = """
-    _names _vocabulary _errors _terminal _notices _lifecycle _evidence _verdict _validation _settings
-    _read _judge _join _decide _plugins _engine _report _otlp
-    _instrument probes integrations
-    _processor _ledger _events _kept_traces _server _check
-    _page _cases pytest_plugin _audit _drill drill __init__ _demo _monitoring _cli __main__
+    _model _common _otlp _classify _conventions _join _judge _pipeline _export
+    _instrument probes _control integrations _processor _server __init__ _commands pytest_plugin drill __main__
 """.split()  # noqa: SIM905
 
 

@@ -21,7 +21,6 @@ from otel_effects import (
     Probe,
     ProbeProcessor,
     RecordingSampler,
-    _notices,
     act,
     claim,
     effect,
@@ -30,8 +29,9 @@ from otel_effects import (
     settle,
     turn,
 )
-from otel_effects._cli import main
-from otel_effects._settings import VARIABLES, Settings
+from otel_effects._commands.cli import main
+from otel_effects._common import notices
+from otel_effects._common.settings import VARIABLES, Settings
 from tests.programs import ROOT
 
 URL = "http://127.0.0.1/tickets/{id}"
@@ -110,7 +110,7 @@ def test_a_value_of_the_wrong_shape(build, message):
 
 
 def test_a_misspelt_variable_is_mentioned_once(monkeypatch, caplog):
-    monkeypatch.setattr(_notices, "_said", set())
+    monkeypatch.setattr(notices, "_said", set())
     for name in ("CRITCAL", "CRITICAL", "SERVICE_HOST", "SERVICE_PORT", "PORT", "PORT_4317_TCP", "DRILL_RUN"):
         monkeypatch.setenv(f"OTEL_EFFECTS_{name}", "1")
     Settings(), Settings()

@@ -9,9 +9,9 @@ import itertools
 import json
 from pathlib import Path
 
-from otel_effects._check.judging import Judging
+from otel_effects._commands.shared.judging import Judging
+from otel_effects._common.settings import Settings
 from otel_effects._otlp.from_json import spans_from_json
-from otel_effects._settings import Settings
 
 TESTS = Path(__file__).parent
 # Each turn in these files has its right answer, in `verdict` and `findings`.

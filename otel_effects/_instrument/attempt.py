@@ -8,21 +8,21 @@ from typing import Any, TypeVar
 
 from opentelemetry import context, trace
 
-from otel_effects import _names
-from otel_effects._evidence import Call, Report
-from otel_effects._instrument import reports, seam
+from otel_effects._classify.operations import fold
+from otel_effects._instrument import fault_hook, reports
 from otel_effects._instrument.arguments import digests, of_model
 from otel_effects._instrument.envelope import Envelope
-from otel_effects._instrument.ledger import Ledger, current_ledger
 from otel_effects._instrument.probing import sampling
 from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.spans import detach, end_span, parent_context, shielded, start_span, tracer_of
 from otel_effects._instrument.steps import Steps, running_loop
 from otel_effects._instrument.tool import Tool
+from otel_effects._instrument.turn_state import Ledger, current_ledger
 from otel_effects._instrument.turns import ending
 from otel_effects._judge.attempts import same_request
-from otel_effects._read.operations import fold
+from otel_effects._model import names
+from otel_effects._model.evidence import Call, Report
 
 T = TypeVar("T")
 
@@ -90,13 +90,13 @@ class Attempt:
 
     def begin(self) -> None:
         call = self.call
-        attributes: dict[str, Any] = {_names.EFFECT_TOOL: call.tool}
+        attributes: dict[str, Any] = {names.EFFECT_TOOL: call.tool}
         if call.critical:
-            attributes[_names.EFFECT_CRITICAL] = True
+            attributes[names.EFFECT_CRITICAL] = True
         if call.idempotent is not None:
-            attributes[_names.EFFECT_IDEMPOTENT] = call.idempotent
+            attributes[names.EFFECT_IDEMPOTENT] = call.idempotent
         if call.harness:
-            attributes[_names.EFFECT_ACTOR] = "harness"
+            attributes[names.EFFECT_ACTOR] = "harness"
         call.start = time.time_ns()
         self.span = start_span(self._tracer, f"effect {call.tool}", self.parent, attributes)
         self.ledger.add(call, self.check)
@@ -111,10 +111,12 @@ class Attempt:
         return write
 
     def invoke(self, body: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], is_async: bool) -> Any:
-        if seam.interceptor is None:
+        if fault_hook.interceptor is None:
             return body(*args, **kwargs)
         shown = self.call.arguments or {}
-        return seam.interceptor(seam.Body(self.tool.name, shown, lambda: body(*args, **kwargs), is_async, self._acting))
+        return fault_hook.interceptor(
+            fault_hook.Body(self.tool.name, shown, lambda: body(*args, **kwargs), is_async, self._acting)
+        )
 
     def end(
         self, result: object = None, error: BaseException | None = None, report: Report | None = None
@@ -140,14 +142,14 @@ class Attempt:
                 call.operation_id = str(result.operation_id)
             attributes = reports.attributes_of(call.report, error, verbatim=typed or self.tool.record_values)
             if call.operation_id:
-                attributes[_names.EFFECT_OPERATION_ID] = call.operation_id
+                attributes[names.EFFECT_OPERATION_ID] = call.operation_id
             if check is not None:
                 probing = not paused and check.written(result, self._context)
-                attributes[_names.PROBE_SAMPLE_RATE] = call.sample_rate
+                attributes[names.PROBE_SAMPLE_RATE] = call.sample_rate
                 if probing:
-                    attributes[_names.PROBE_EXPECTED] = True
+                    attributes[names.PROBE_EXPECTED] = True
             if call.arguments and self.span.is_recording():
-                attributes[_names.EFFECT_ARGUMENTS] = self._digests(call.arguments)
+                attributes[names.EFFECT_ARGUMENTS] = self._digests(call.arguments)
         end_span(self.span, attributes, None if paused else error)
         if check is None or not probing:
             return None

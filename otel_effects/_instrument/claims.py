@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opentelemetry import trace
 
-from otel_effects import _names, _validation
-from otel_effects._evidence import Stated
-from otel_effects._instrument.ledger import Ledger, current_ledger
+from otel_effects._classify.operations import fold
+from otel_effects._common import validation
 from otel_effects._instrument.spans import parent_context, shielded
-from otel_effects._read.operations import fold
-from otel_effects._vocabulary import CLAIM_STATUSES, ClaimStatus
+from otel_effects._instrument.turn_state import Ledger, current_ledger
+from otel_effects._model import names
+from otel_effects._model.evidence import Stated
+from otel_effects._model.vocabulary import CLAIM_STATUSES, ClaimStatus
 
 if TYPE_CHECKING:
     from otel_effects._instrument.probing.check import Check
@@ -48,11 +49,11 @@ class Said(NamedTuple):
 
     def attributes(self, checks: Sequence[Check]) -> dict[str, Any]:
         attributes = {
-            _names.CLAIM_TEXT: self.text,
-            _names.CLAIM_STATUS: self.status,
-            _names.CLAIM_DONE: self.done or None,
-            _names.CLAIM_NOT_DONE: self.not_done or None,
-            _names.CLAIM_MISSTATED: self.misstated(checks) or None,
+            names.CLAIM_TEXT: self.text,
+            names.CLAIM_STATUS: self.status,
+            names.CLAIM_DONE: self.done or None,
+            names.CLAIM_NOT_DONE: self.not_done or None,
+            names.CLAIM_MISSTATED: self.misstated(checks) or None,
         }
         return {name: value for name, value in attributes.items() if value is not None}
 
@@ -63,7 +64,7 @@ def said(
     if text is not None and not isinstance(text, str):
         raise TypeError(f"a claim's text must be a str, not {type(text).__name__}: give data as status, done, not_done")
     if status is not None:
-        _validation.one_of("status", status, CLAIM_STATUSES)
+        validation.one_of("status", status, CLAIM_STATUSES)
     values = {}
     if isinstance(done, Mapping):
         if not all(isinstance(fields, Mapping) for fields in done.values()):
@@ -83,7 +84,7 @@ def _listed(setting: str, names: Iterable[str] | None) -> tuple[str, ...]:
         names = [names]
     elif isinstance(names, bool):
         raise TypeError(f'{setting} lists tool names: for the whole turn, give status="done" or status="not_done"')
-    return tuple(_validation.name(f"each name in {setting}", name) for name in names or ())
+    return tuple(validation.name(f"each name in {setting}", name) for name in names or ())
 
 
 def claim(
@@ -125,5 +126,5 @@ def tag_current_span(attributes: dict[str, Any]) -> None:
     span = trace.get_current_span(parent_context())
     # An attribute cannot be removed, so an earlier claim's lists are emptied.
     earlier = getattr(span, "attributes", None) or ()
-    lists = (_names.CLAIM_DONE, _names.CLAIM_NOT_DONE, _names.CLAIM_MISSTATED)
+    lists = (names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_MISSTATED)
     span.set_attributes({name: () for name in lists if name in earlier} | attributes)

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar, cast, overload
 from opentelemetry import trace
 from opentelemetry.trace import TracerProvider
 
-from otel_effects import _validation
+from otel_effects._common import validation
 from otel_effects._instrument import reports
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
@@ -218,8 +218,8 @@ def effect(
     `read`, `expect` and `sample_rate` are short for `probe=Probe(...)`. `operation_id` is a function of the tool's
     arguments, or in a block the id itself. `record_values=True` puts error messages and probed values on spans.
     """
-    _validation.one_of("actor", actor, ("agent", "harness"))
-    name = "" if tool is None or callable(tool) else _validation.name("the tool's name", tool)
+    validation.one_of("actor", actor, ("agent", "harness"))
+    name = "" if tool is None or callable(tool) else validation.name("the tool's name", tool)
     declared = Tool(
         name,
         probe_of(probe, read, expect, sample_rate),

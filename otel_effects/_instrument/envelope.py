@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from otel_effects._validation import one_of
-from otel_effects._vocabulary import REASONS, STATUSES, Reason, Status
+from otel_effects._common.validation import one_of
+from otel_effects._model.vocabulary import REASONS, STATUSES, Reason, Status
 
 
 @dataclass(frozen=True)

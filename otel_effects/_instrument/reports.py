@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from otel_effects import _names
-from otel_effects._evidence import Report
+from otel_effects._classify.results import decode_exception, decode_result
 from otel_effects._instrument.envelope import Envelope
 from otel_effects._instrument.spans import shielded
-from otel_effects._read.results import decode_exception, decode_result
+from otel_effects._model import names
+from otel_effects._model.evidence import Report
 
 MAX_TEXT = 300
 
@@ -39,15 +39,15 @@ def of_exception(error: BaseException) -> Report:
 
 def attributes_of(report: Report, error: BaseException | None, *, verbatim: bool) -> dict[str, Any]:
     """An error's text may hold users' content, so only its kind is given unless `verbatim`."""
-    attributes: dict[str, Any] = {_names.EFFECT_STATUS: report.status}
+    attributes: dict[str, Any] = {names.EFFECT_STATUS: report.status}
     if report.reason:
-        attributes[_names.EFFECT_REASON] = report.reason
+        attributes[names.EFFECT_REASON] = report.reason
     if report.resource_id:
-        attributes[_names.EFFECT_RESOURCE_ID] = report.resource_id
+        attributes[names.EFFECT_RESOURCE_ID] = report.resource_id
     if report.revision:
-        attributes[_names.EFFECT_REVISION] = report.revision
+        attributes[names.EFFECT_REVISION] = report.revision
     if report.error is not None:
-        attributes[_names.EFFECT_ERROR] = report.error if verbatim else _kind_of(report, error)
+        attributes[names.EFFECT_ERROR] = report.error if verbatim else _kind_of(report, error)
     return attributes
 
 

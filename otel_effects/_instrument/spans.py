@@ -13,8 +13,8 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.trace import Span, StatusCode, Tracer, TracerProvider
 
-from otel_effects._names import SCOPE
-from otel_effects._notices import say_once
+from otel_effects._common.notices import say_once
+from otel_effects._model.names import SCOPE
 
 _UNSET_PROVIDER = (
     "No global TracerProvider is set, so turn() and @effect record nothing. "

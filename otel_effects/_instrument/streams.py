@@ -11,8 +11,8 @@ from opentelemetry import context
 from opentelemetry.context import Context
 
 from otel_effects._instrument.claims import said
-from otel_effects._instrument.ledger import Ledger
 from otel_effects._instrument.spans import detach
+from otel_effects._instrument.turn_state import Ledger
 
 # More than the judge reads, so that it does not take a text that was cut for a whole one.
 MAX_CLAIM = 65_536

@@ -9,10 +9,10 @@ from typing import Any
 
 from opentelemetry.trace import TracerProvider
 
-from otel_effects import _validation
+from otel_effects._common import validation
+from otel_effects._common.settings import Names, environment
 from otel_effects._instrument.probing.binding import Binding
 from otel_effects._instrument.probing.spec import Probe
-from otel_effects._settings import Names, environment
 
 # Set on a wrapper, so that other wrappers do not watch the same write twice.
 WATCHED = "__otel_effects_tool__"
@@ -30,8 +30,8 @@ class Tool:
     provider: TracerProvider | None = None
 
     def __post_init__(self) -> None:
-        _validation.switches(critical=self.critical, idempotent=self.idempotent, record_values=self.record_values)
-        _validation.tracer_provider(self.provider)
+        validation.switches(critical=self.critical, idempotent=self.idempotent, record_values=self.record_values)
+        validation.tracer_provider(self.provider)
 
     def named(self, name: str) -> Tool:
         """`OTEL_EFFECTS_CRITICAL` applies here too, since a critical write changes what is probed."""
@@ -44,7 +44,7 @@ class Tool:
 
 
 def operation_binding(given: Callable[..., object]) -> Binding:
-    return Binding("operation_id", _validation.sync_function("operation_id", given))
+    return Binding("operation_id", validation.sync_function("operation_id", given))
 
 
 @lru_cache(maxsize=1)

@@ -13,19 +13,20 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
-from otel_effects import _names, _validation
+from otel_effects._classify.endings import ending_of
+from otel_effects._classify.operations import fold
+from otel_effects._common import validation
+from otel_effects._common.notices import SAMPLED_AWAY, say_once
+from otel_effects._control.gate import wording
+from otel_effects._control.gate.transcript import merge
 from otel_effects._instrument import streams
 from otel_effects._instrument.claims import Done, said
-from otel_effects._instrument.gate import wording
-from otel_effects._instrument.gate.transcript import merge
-from otel_effects._instrument.ledger import KEY, Ledger, open_turn
 from otel_effects._instrument.probing.sampling import await_probes, probe_everything_later
 from otel_effects._instrument.spans import detach, end_span, parent_context, shielded, start_span, tracer_of
 from otel_effects._instrument.steps import Steps, is_async, run, run_async
-from otel_effects._notices import SAMPLED_AWAY, say_once
-from otel_effects._read.endings import ending_of
-from otel_effects._read.operations import fold
-from otel_effects._vocabulary import ENDS, ClaimStatus, End
+from otel_effects._instrument.turn_state import KEY, Ledger, open_turn
+from otel_effects._model import names
+from otel_effects._model.vocabulary import ENDS, ClaimStatus, End
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -60,9 +61,9 @@ class OpenTurn:
         ledger.conversation = conversation_id or (parent.conversation if parent else None)
         ledger.outer = outer
 
-        attributes = {"gen_ai.operation.name": "invoke_agent", _names.AGENT_NAME: agent}
+        attributes = {"gen_ai.operation.name": "invoke_agent", names.AGENT_NAME: agent}
         if conversation_id is not None:
-            attributes[_names.CONVERSATION_ID] = conversation_id
+            attributes[names.CONVERSATION_ID] = conversation_id
         span = ledger.span = self._span = start_span(
             tracer_of(ledger.provider), f"invoke_agent {agent}", outer, attributes
         )
@@ -84,7 +85,7 @@ class OpenTurn:
 
     def ends_as(self, end: End) -> None:
         """Say how the turn ends where no exception does: `budget`, `paused`, `timeout`, `cancelled` or `error`."""
-        _validation.one_of("end", end, _OWN_ENDS)
+        validation.one_of("end", end, _OWN_ENDS)
         self._end = end
 
     def handover(self, wait: float = 2.0) -> str:
@@ -102,7 +103,7 @@ class OpenTurn:
         ledger = self._ledger
         if not ledger.closed:
             raise RuntimeError("a hand-over note is built from a turn's record: ask for it after the with block")
-        yield from await_probes(ledger, _validation.seconds("wait", wait))
+        yield from await_probes(ledger, validation.seconds("wait", wait))
         calls = merge(ledger.told, ledger.calls, all_ours=True)
         actions = fold([call for call in calls if call.purpose == "write" and not call.harness])
         return wording.handover(self._end or "completed", actions, whole=not ledger.overflowed)
@@ -119,10 +120,10 @@ class OpenTurn:
             ledger.closed = True
             if ledger.said is not None:
                 attributes = ledger.said.attributes(ledger.checks)
-        attributes[_names.TURN_END] = end
-        attributes[_names.TURN_WRITES] = ledger.writes
+        attributes[names.TURN_END] = end
+        attributes[names.TURN_WRITES] = ledger.writes
         if ledger.corrections:
-            attributes[_names.TURN_CORRECTIONS] = ledger.corrections
+            attributes[names.TURN_CORRECTIONS] = ledger.corrections
         end_span(self._span, attributes, error if end in ("error", "timeout", "budget") else None)
         if ledger.checks:
             ledger.release()
@@ -171,7 +172,7 @@ class TurnScope:
         self.__exit__(kind, error, traceback)
 
     def __call__(self, function: F) -> F:
-        _validation.switches(claim_result=self._claim_result)
+        validation.switches(claim_result=self._claim_result)
         agent = self._agent or getattr(function, "__name__", "agent")
 
         def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> streams.Run:
@@ -222,11 +223,11 @@ def turn(
     On a decorator, `conversation_id` may be a function of the same arguments, and `claim_result=True` takes the
     returned or streamed text as the claim, which puts that text on the span.
     """
-    _validation.tracer_provider(tracer_provider)
+    validation.tracer_provider(tracer_provider)
     if callable(conversation_id):
-        _validation.sync_function("conversation_id", conversation_id)
+        validation.sync_function("conversation_id", conversation_id)
     if callable(agent):
         return TurnScope(None, conversation_id, claim_result, tracer_provider)(agent)
     if agent is not None:
-        _validation.name("the agent's name", agent)
+        validation.name("the agent's name", agent)
     return TurnScope(agent, conversation_id, claim_result, tracer_provider)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections import deque
 
-from otel_effects._evidence import Turn
-from otel_effects._join.assemble import Assembler, Dropped
-from otel_effects._join.closer import Closer
-from otel_effects._join.forest import as_plain_tree
-from otel_effects._join.leftovers import Leftovers
-from otel_effects._join.split import split
-from otel_effects._join.store import Group, Store
-from otel_effects._join.waiting import Haste, OpenSpans, Patience
-from otel_effects._read.piece import Piece
-from otel_effects._settings import Settings
-from otel_effects._vocabulary import Drop
+from otel_effects._common.settings import Settings
+from otel_effects._join.assemble.assembler import Assembler, Dropped
+from otel_effects._join.assemble.split import split
+from otel_effects._join.buffer.completion import Closer
+from otel_effects._join.buffer.eviction import Leftovers
+from otel_effects._join.buffer.span_buffer import as_plain_tree
+from otel_effects._join.buffer.store import Group, Store
+from otel_effects._join.policy import Haste, OpenSpans, Patience
+from otel_effects._model.evidence import Turn
+from otel_effects._model.span_record import Piece
+from otel_effects._model.vocabulary import Drop
 
 _POLL = 0.25
 _SPANS_PER_TURN = 10

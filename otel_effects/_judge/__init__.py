@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from otel_effects._evidence import Action, Call, Claim, Probe, Turn
 from otel_effects._judge.attempts import attempt_faults
 from otel_effects._judge.landing import landing_of
 from otel_effects._judge.overwrites import Overwrites
 from otel_effects._judge.table import look_up
-from otel_effects._names import NONE
-from otel_effects._verdict import Finding, Verdict
-from otel_effects._vocabulary import DIVERGENCE, ClaimBasis, ClaimStatus, Outcome, ProbeResult
+from otel_effects._model.evidence import Action, Call, Claim, Probe, Turn
+from otel_effects._model.names import NONE
+from otel_effects._model.verdict import Finding, Verdict
+from otel_effects._model.vocabulary import DIVERGENCE, ClaimBasis, ClaimStatus, Outcome, ProbeResult
 
 _SEVERITY: dict[Outcome, int] = {"unread": 0, "unclaimed": 0, "landed": 1, "reported": 2, "unknown": 3, "not_landed": 4}
 

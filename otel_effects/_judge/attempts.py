@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
-from otel_effects._evidence import Action, Call
-from otel_effects._read.purposes import name_words
-from otel_effects._vocabulary import FindingKind
+from otel_effects._classify.tools.purposes import name_words
+from otel_effects._model.evidence import Action, Call
+from otel_effects._model.vocabulary import FindingKind
 
 # A repeat follows closely. Looking no further back keeps a long turn linear.
 _LOOK_BACK = 8

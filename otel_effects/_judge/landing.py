@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from otel_effects._evidence import Call, Probe
-from otel_effects._verdict import Landing
-from otel_effects._vocabulary import Outcome
+from otel_effects._model.evidence import Call, Probe
+from otel_effects._model.verdict import Landing
+from otel_effects._model.vocabulary import Outcome
 
 # There are few of them, and finding one costs less than making it.
 _landing = lru_cache(256)(Landing)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from otel_effects._evidence import Action, Call, Probe
+from otel_effects._model.evidence import Action, Call, Probe
 
 
 class Overwrites:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from otel_effects._vocabulary import ClaimStatus, FindingKind, Outcome, ProbeResult, Status
+from otel_effects._model.vocabulary import ClaimStatus, FindingKind, Outcome, ProbeResult, Status
 
 
 class Row(NamedTuple):

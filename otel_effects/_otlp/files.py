@@ -15,11 +15,11 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import Any, NoReturn, Protocol
 
-from otel_effects._errors import InputError
+from otel_effects._common.errors import InputError
+from otel_effects._common.terminal import printable
+from otel_effects._model.span import Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json, what_else
-from otel_effects._read.span import Span
-from otel_effects._terminal import printable
 
 # One request: a line, a JSON document or a protobuf message. A file may hold any number of them.
 MAX_REQUEST = 256 * 2**20

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from otel_effects._model.span import UNKNOWN_SERVICE, Attributes, Event, Span
 from otel_effects._otlp import OtlpError
-from otel_effects._read.span import UNKNOWN_SERVICE, Attributes, Event, Span
 
 _DEEPEST = 64
 _ERROR = (2, "2", "STATUS_CODE_ERROR")

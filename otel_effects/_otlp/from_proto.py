@@ -8,8 +8,8 @@ from typing import Any
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from otel_effects._model.span import UNKNOWN_SERVICE, Attributes, Event, Span
 from otel_effects._otlp import OtlpError
-from otel_effects._read.span import UNKNOWN_SERVICE, Attributes, Event, Span
 
 _ERROR = _SERVER = 2
 _CLIENT = 3

@@ -7,8 +7,8 @@ from typing import Any
 
 from opentelemetry import trace
 
-from otel_effects import _validation
-from otel_effects._notices import say_once
+from otel_effects._common import validation
+from otel_effects._common.notices import say_once
 from otel_effects._processor.processor import EffectsSpanProcessor
 from otel_effects._processor.selfcheck import processors_of
 
@@ -20,7 +20,7 @@ def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any
 
     Returns the provider's processor. If tracing is not set up yet, it logs that and returns None.
     """
-    _validation.tracer_provider(tracer_provider)
+    validation.tracer_provider(tracer_provider)
     provider: Any = tracer_provider or trace.get_tracer_provider()
     if not hasattr(provider, "add_span_processor"):
         say_once(

@@ -12,15 +12,15 @@ from opentelemetry.context import Context
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
-from otel_effects import _lifecycle
+from otel_effects._common import lifecycle
+from otel_effects._common.settings import ClaimReader, Decoder, Settings, environment, number
+from otel_effects._common.validation import ON_A_THREAD, sync_function
+from otel_effects._export.metrics.backend import Backend
+from otel_effects._export.metrics.otel import otel_backend
+from otel_effects._export.reporter import Reporter, Sink
 from otel_effects._join import Haste
 from otel_effects._processor.selfcheck import SelfCheck
 from otel_effects._processor.worker import Worker
-from otel_effects._report.backend import Backend
-from otel_effects._report.otel import otel_backend
-from otel_effects._report.reporter import Reporter, Sink
-from otel_effects._settings import ClaimReader, Decoder, Settings, environment, number
-from otel_effects._validation import ON_A_THREAD, sync_function
 
 if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
@@ -104,8 +104,8 @@ class EffectsSpanProcessor(SpanProcessor):
                 other.shutdown()
         self._start_worker()
         backend.before_collect(self._catch_up)
-        _lifecycle.after_fork(self._after_fork)
-        _lifecycle.critical_tools.add(self._settings.critical.match)
+        lifecycle.after_fork(self._after_fork)
+        lifecycle.critical_tools.add(self._settings.critical.match)
         _processors.add(self)
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
@@ -132,7 +132,7 @@ class EffectsSpanProcessor(SpanProcessor):
         """Flush, and count the turns that are still open as abandoned."""
         self._flush(_EXIT_SECONDS, Haste.FINAL, close=True)
         self._is_shut_down = True
-        _lifecycle.critical_tools.discard(self._settings.critical.match)
+        lifecycle.critical_tools.discard(self._settings.critical.match)
 
     def _meet_provider(self, span: Span) -> None:
         self._self_check.sampler = getattr(span, "_sampler", None) or False
@@ -146,7 +146,7 @@ class EffectsSpanProcessor(SpanProcessor):
             return True
         deadline = time.monotonic() + min(max(seconds, 0), _LONGEST_FLUSH)
         try:
-            for finish in list(_lifecycle.background_work):
+            for finish in list(lifecycle.background_work):
                 # Half, so that probes that hang leave time to count the rest.
                 finish((deadline - time.monotonic()) / 2, haste == Haste.FINAL)
             return self._worker.flush(max(deadline - time.monotonic(), 0), haste, close=close)
@@ -177,8 +177,8 @@ def _backend(meter_provider: MeterProvider | None, registry: CollectorRegistry |
     if registry is None and not address:
         return otel_backend(meter_provider)
 
-    from otel_effects._report.endpoint import served_registry
-    from otel_effects._report.prometheus import prometheus_backend
+    from otel_effects._export.metrics.endpoint import served_registry
+    from otel_effects._export.metrics.prometheus import prometheus_backend
 
     return prometheus_backend(served_registry(str(address), registry) if address else registry)  # type: ignore[arg-type]
 
@@ -194,4 +194,4 @@ def _before_exit() -> None:
     atexit.register(_flush_all, Haste.FINAL)
 
 
-_lifecycle.before_exit(_before_exit)
+lifecycle.before_exit(_before_exit)

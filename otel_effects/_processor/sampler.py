@@ -10,7 +10,7 @@ from opentelemetry.sdk.trace.sampling import Decision, ParentBasedTraceIdRatio, 
 from opentelemetry.trace import Link, SpanKind, TraceState
 from opentelemetry.util.types import Attributes
 
-from otel_effects import _validation
+from otel_effects._common import validation
 
 
 class RecordingSampler(Sampler):
@@ -20,7 +20,7 @@ class RecordingSampler(Sampler):
     """
 
     def __init__(self, sampler: Sampler) -> None:
-        _validation.has_method(
+        validation.has_method(
             sampler, "should_sample", "RecordingSampler wraps a sampler, such as ParentBasedTraceIdRatio(0.1)"
         )
         self._sampler = sampler

@@ -7,8 +7,8 @@ from typing import Any
 
 from opentelemetry import trace
 
-from otel_effects._notices import SAMPLED_AWAY
-from otel_effects._report.reporter import Reporter
+from otel_effects._common.notices import SAMPLED_AWAY
+from otel_effects._export.reporter import Reporter
 
 # Set-up code may still be running when the first spans end.
 _GRACE = 5.0

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 
-from otel_effects._read.sdk import SdkSpan
+from otel_effects._processor.sdk_span import SdkSpan
 
 
 class Settling:

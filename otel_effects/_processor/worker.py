@@ -7,16 +7,16 @@ import time
 import weakref
 from collections.abc import Callable
 
-from otel_effects._engine import Engine
+from otel_effects._common.settings import DEFAULT_SETTLE, Settings
+from otel_effects._conventions import BARE_NAMES, MARKERS, TURN_MARKERS
+from otel_effects._export.reporter import Reporter
 from otel_effects._join import Haste
-from otel_effects._processor.intake import Intake
+from otel_effects._model.span import SPAN_ID_MASK
+from otel_effects._pipeline.engine import Engine
+from otel_effects._processor.open_spans import Watch
+from otel_effects._processor.sdk_span import SdkSpan
 from otel_effects._processor.settling import Settling
-from otel_effects._processor.watch import Watch
-from otel_effects._read.conventions import BARE_NAMES, MARKERS, TURN_MARKERS
-from otel_effects._read.sdk import SdkSpan
-from otel_effects._read.span import SPAN_ID_MASK
-from otel_effects._report.reporter import Reporter
-from otel_effects._settings import DEFAULT_SETTLE, Settings
+from otel_effects._processor.span_queue import Intake
 
 _TICK = 0.2
 _SINK_BACKLOG = 5_000

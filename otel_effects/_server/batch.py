@@ -8,11 +8,11 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import NamedTuple
 
+from otel_effects._conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
+from otel_effects._model.span import Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json
-from otel_effects._read.conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
-from otel_effects._read.span import Span
-from otel_effects._server.refusal import RefusedError
+from otel_effects._server.errors import RefusedError
 
 # Python's objects for a JSON span take several times the room of its text.
 _JSON_GROWTH = 8

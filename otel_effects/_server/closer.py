@@ -5,10 +5,10 @@ from __future__ import annotations
 from itertools import islice
 
 from otel_effects._join import Haste
-from otel_effects._join.assemble import Parts
-from otel_effects._join.closer import Closer
-from otel_effects._join.store import MOST_GAPS
-from otel_effects._read.piece import Piece
+from otel_effects._join.assemble.assembler import Parts
+from otel_effects._join.buffer.completion import Closer
+from otel_effects._join.buffer.store import MOST_GAPS
+from otel_effects._model.span_record import Piece
 
 _SIBLINGS_ASKED = 4
 

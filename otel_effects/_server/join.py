@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Mapping
 from itertools import islice
 
-from otel_effects._evidence import Turn
+from otel_effects._common.recent import Recent
+from otel_effects._common.settings import Settings
 from otel_effects._join import Haste, Join, Patience
-from otel_effects._join.assemble import Dropped
-from otel_effects._join.recent import Recent
-from otel_effects._read.piece import Piece
+from otel_effects._join.assemble.assembler import Dropped
+from otel_effects._model.evidence import Turn
+from otel_effects._model.span_record import Piece
 from otel_effects._server.closer import ServerCloser
-from otel_effects._settings import Settings
 
 _BYTES_PER_TURN = 2_400
 _FEWEST_BYTES = 16_000_000

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections import OrderedDict
 
-from otel_effects._join.recent import Recent
-from otel_effects._read.conventions import AGENT_MARKERS, tags
-from otel_effects._read.span import Span
+from otel_effects._common.recent import Recent
+from otel_effects._conventions import AGENT_MARKERS, tags
+from otel_effects._model.span import Span
 from otel_effects._server.batch import Batch, Packed
 
 _REMEMBERED_LINKS = 100_000

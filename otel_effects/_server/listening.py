@@ -6,7 +6,7 @@ import ssl
 from pathlib import Path
 from typing import NamedTuple
 
-from otel_effects._errors import InputError
+from otel_effects._common.errors import InputError
 
 
 class Address(NamedTuple):

@@ -8,10 +8,10 @@ import socket
 
 import grpc
 
+from otel_effects._server.errors import RefusedError, check_token
 from otel_effects._server.listening import Address, Rules
-from otel_effects._server.refusal import RefusedError, check_token
+from otel_effects._server.proto_filter import ProtoBatch
 from otel_effects._server.service import Service
-from otel_effects._server.skim import ProtoBatch
 
 _SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
 _CODES = {code.value[0]: code for code in grpc.StatusCode}

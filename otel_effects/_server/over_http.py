@@ -13,12 +13,12 @@ from aiohttp.http import HttpProcessingError
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 
-from otel_effects._notices import say_once
+from otel_effects._common.notices import say_once
 from otel_effects._server.batch import JsonBatch
+from otel_effects._server.errors import RETRY_SECONDS, RefusedError, check_token
 from otel_effects._server.listening import Address, Rules, Tls
-from otel_effects._server.refusal import RETRY_SECONDS, RefusedError, check_token
+from otel_effects._server.proto_filter import ProtoBatch
 from otel_effects._server.service import Service
-from otel_effects._server.skim import ProtoBatch
 
 _PATH = "/v1/traces"
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"

@@ -10,8 +10,8 @@ from contextlib import AsyncExitStack
 from typing import NamedTuple
 
 from otel_effects._server import over_grpc, over_http
+from otel_effects._server.exporters import Pushed, Scraped
 from otel_effects._server.listening import Address, Rules
-from otel_effects._server.outlets import Pushed, Scraped
 from otel_effects._server.service import Service
 
 _TICK = 0.2

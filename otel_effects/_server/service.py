@@ -8,16 +8,16 @@ from http import HTTPStatus
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from otel_effects._engine import Engine
+from otel_effects._common.settings import Settings
+from otel_effects._common.terminal import printable
+from otel_effects._export.reporter import Reporter
 from otel_effects._join import Haste, Patience
 from otel_effects._otlp import OtlpError
-from otel_effects._report.reporter import Reporter
+from otel_effects._pipeline.engine import Engine
 from otel_effects._server.batch import Batch
+from otel_effects._server.errors import RefusedError
 from otel_effects._server.join import ServerJoin
 from otel_effects._server.links import Links
-from otel_effects._server.refusal import RefusedError
-from otel_effects._settings import Settings
-from otel_effects._terminal import printable
 
 _TURNS_PER_STEP = 200
 _TURNS_PER_FLUSH = 5_000

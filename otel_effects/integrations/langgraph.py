@@ -12,19 +12,19 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 from opentelemetry.trace import TracerProvider
 
-from otel_effects import _validation
-from otel_effects._evidence import Report
+from otel_effects._classify.results import decode_error, parse_loosely
+from otel_effects._common import validation
+from otel_effects._control.gate.gate import CompletionRefusedError, Decision, Gate
+from otel_effects._control.gate.transcript import Exchange, Transcript
+from otel_effects._control.gate.wording import OPENING
 from otel_effects._instrument import reports
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.claims import Claimer, said_by
 from otel_effects._instrument.effects import watch, watch_async
-from otel_effects._instrument.gate.gate import CompletionRefusedError, Decision, Gate
-from otel_effects._instrument.gate.transcript import Exchange, Transcript
-from otel_effects._instrument.gate.wording import OPENING
 from otel_effects._instrument.probing.by_name import ProbedTools
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.steps import Steps, run, run_async, running_loop
-from otel_effects._read.results import decode_error, parse_loosely
+from otel_effects._model.evidence import Report
 
 __all__ = ["CompletionRefusedError", "GateMiddleware", "ProbeMiddleware"]
 
@@ -39,7 +39,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
     def __init__(self, gate: Gate | None = None, *, claim: Claimer | None = None) -> None:
         super().__init__()
         self._gate = gate or Gate()
-        self._claim = _validation.sync_function("claim", claim)
+        self._claim = validation.sync_function("claim", claim)
 
     def check(self, state: Mapping[str, Any]) -> Decision:
         """Judge the last of `state["messages"]`. Send a `reprompt` back as a `HumanMessage`, unchanged."""

@@ -18,13 +18,13 @@ from agents import (
     RunResult,
 )
 
-from otel_effects import _validation
+from otel_effects._common import validation
+from otel_effects._control.gate.gate import Decision, Gate
+from otel_effects._control.gate.transcript import Exchange, Transcript
+from otel_effects._control.gate.wording import OPENING
 from otel_effects._instrument.claims import Claimer, said_by
-from otel_effects._instrument.gate.gate import Decision, Gate
-from otel_effects._instrument.gate.transcript import Exchange, Transcript
-from otel_effects._instrument.gate.wording import OPENING
-from otel_effects._instrument.ledger import open_turn
 from otel_effects._instrument.steps import run_async
+from otel_effects._instrument.turn_state import open_turn
 from otel_effects._instrument.turns import turn
 
 __all__ = ["output_guardrail", "run"]
@@ -83,7 +83,7 @@ def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) 
     `claim` turns a structured output into the keywords of `otel_effects.claim`. Under this module's `run` it sees
     every tool call. Under `Runner` it sees only the `@effect` calls of the open `turn()`.
     """
-    _validation.sync_function("claim", claim)
+    validation.sync_function("claim", claim)
     chosen = gate or Gate()
 
     async def completion_gate(context: RunContextWrapper[Any], agent: Any, output: Any) -> GuardrailFunctionOutput:

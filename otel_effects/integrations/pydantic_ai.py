@@ -10,12 +10,12 @@ from opentelemetry.trace import TracerProvider
 from pydantic_ai import ModelRetry, RunContext, ToolReturn
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 
-from otel_effects import _validation
+from otel_effects._common import validation
+from otel_effects._control.gate.gate import CompletionRefusedError, Gate
+from otel_effects._control.gate.transcript import NOT_RUN, Exchange, Transcript
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.claims import Claimer, said_by
 from otel_effects._instrument.effects import watch_async
-from otel_effects._instrument.gate.gate import CompletionRefusedError, Gate
-from otel_effects._instrument.gate.transcript import NOT_RUN, Exchange, Transcript
 from otel_effects._instrument.probing.by_name import ProbedTools
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.steps import run_async
@@ -31,7 +31,7 @@ def output_validator(
     `claim` turns a structured output into the keywords of `otel_effects.claim`. When no retry is left, a text is
     replaced by the fallback, and a structured output raises `CompletionRefusedError`.
     """
-    _validation.sync_function("claim", claim)
+    validation.sync_function("claim", claim)
     chosen = gate or Gate()
 
     async def completion_gate(ctx: RunContext[Any], output: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.models import dashboard as model
 
-from otel_effects import _names
-from otel_effects._monitoring.promql import one_of, select
+from otel_effects._commands.monitoring.promql import one_of, select
+from otel_effects._model import names
 
 from .panels import DATA_SOURCE
 
@@ -31,9 +31,9 @@ def _variable(name: str, series: str, label: str) -> dashboard.QueryVariable:
 
 
 def board(name: str, title: str, description: str, panels: list[Any]) -> dashboard.Dashboard:
-    turns = _names.TURNS.prometheus_name
+    turns = names.TURNS.prometheus_name
     # A phantom claim's tool may never have been called.
-    with_tool = one_of("__name__", (_names.WRITES.prometheus_name, _names.FINDINGS.prometheus_name))
+    with_tool = one_of("__name__", (names.WRITES.prometheus_name, names.FINDINGS.prometheus_name))
     tools = select("", with_tool, 'service_name=~"$service", agent=~"$agent"@{scope}')
     siblings = dashboard.DashboardLink("Dashboards").type(model.DashboardLinkType.DASHBOARDS).tags(["@{slug}"])
     built = (

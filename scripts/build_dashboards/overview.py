@@ -7,9 +7,8 @@ from typing import Any
 from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.models import common as style
 
-from otel_effects import _names, _vocabulary
-from otel_effects._monitoring.promql import select
-from otel_effects._monitoring.records import (
+from otel_effects._commands.monitoring.promql import select
+from otel_effects._commands.monitoring.recording_rules import (
     CHECKED_CLAIMS,
     CONTRADICTED,
     DEFINITE_PROBES,
@@ -18,6 +17,7 @@ from otel_effects._monitoring.records import (
     UNREFUTED,
     Events,
 )
+from otel_effects._model import names, vocabulary
 
 from . import queries as q
 from .board import board
@@ -96,7 +96,7 @@ def _denominators() -> list[Any]:
         figure(
             "Probed claims",
             "The landing rate rests on this many turns, in which probes saw the write landed or lost.",
-            q.total(Events(_names.PROBED_CLAIMS, 'outcome=~"landed|lost"')),
+            q.total(Events(names.PROBED_CLAIMS, 'outcome=~"landed|lost"')),
             COUNT,
         ),
         figure(
@@ -120,7 +120,7 @@ def _denominators() -> list[Any]:
         figure(
             "Unknown verdicts",
             "Turns that claimed a write which no check could confirm or refute. They are neither landed nor lost.",
-            q.total(Events(_names.TURNS, 'verdict="unknown"')),
+            q.total(Events(names.TURNS, 'verdict="unknown"')),
             COUNT,
             SUSPECT,
             width=4,
@@ -135,7 +135,7 @@ def _trouble() -> list[Any]:
     faults = " or ".join(
         f'label_replace({q.rare(events, "tool")}, "fault", "{fault}", "", "")'
         for fault, events in (
-            ("findings", Events(_names.FINDINGS, 'finding!="blind_probe"')),
+            ("findings", Events(names.FINDINGS, 'finding!="blind_probe"')),
             ("unknown answers", UNCLEAR.part),
         )
     )
@@ -189,7 +189,7 @@ def _traffic() -> list[Any]:
                     PER_MINUTE,
                 )
             ),
-            *_vocabulary.OUTCOMES,
+            *vocabulary.OUTCOMES,
         ),
         graph(
             "Coverage",

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from otel_effects import _names
-from otel_effects._monitoring.promql import select
-from otel_effects._monitoring.records import COMPLETED, CONFIRMED, UNREFUTED, Events, Share
+from otel_effects._commands.monitoring.promql import select
+from otel_effects._commands.monitoring.recording_rules import COMPLETED, CONFIRMED, UNREFUTED, Events, Share
+from otel_effects._model import names
 
 RANGE, STEP = "$__range", "$__rate_interval"
 
-TURNS, PROBES, FINDINGS = Events(_names.TURNS), Events(_names.PROBES), Events(_names.FINDINGS)
-CLAIMS = Events(_names.CLAIMS)
-SUCCESS = Share(Events(_names.TURN_ENDS, 'end="completed"'), Events(_names.TURN_ENDS, 'end!="paused"'))
-READABLE = Share(Events(_names.TURN_FIELDS, f'{COMPLETED.matchers}, state!="absent"'), COMPLETED)
-PROBED = Share(Events(_names.CLAIMS, 'probing="probed"'), CLAIMS)
-WITHOUT_PROBE = Share(Events(_names.CLAIMS, 'probing="none"'), CLAIMS)
+TURNS, PROBES, FINDINGS = Events(names.TURNS), Events(names.PROBES), Events(names.FINDINGS)
+CLAIMS = Events(names.CLAIMS)
+SUCCESS = Share(Events(names.TURN_ENDS, 'end="completed"'), Events(names.TURN_ENDS, 'end!="paused"'))
+READABLE = Share(Events(names.TURN_FIELDS, f'{COMPLETED.matchers}, state!="absent"'), COMPLETED)
+PROBED = Share(Events(names.CLAIMS, 'probing="probed"'), CLAIMS)
+WITHOUT_PROBE = Share(Events(names.CLAIMS, 'probing="none"'), CLAIMS)
 
 
 def series(events: Events, suffix: str = "") -> str:
     # What belongs to a process and no agent is shown with every agent of its service.
-    agent = f"$agent|{_names.NONE}" if events.metric in (_names.DROPPED, _names.OPEN_TURNS) else "$agent"
+    agent = f"$agent|{names.NONE}" if events.metric in (names.DROPPED, names.OPEN_TURNS) else "$agent"
     tool = 'tool=~"$tool"' if "tool" in events.metric.labels else ""
     scope = f'service_name=~"$service", agent=~"{agent}"@{{scope}}'
     return select(events.metric.prometheus_name + suffix, events.matchers, tool, scope)
@@ -53,7 +53,7 @@ def landing(window: str) -> str:
 
 
 def latency(quantile: float) -> str:
-    buckets = series(Events(_names.PROBE_DURATION), "_bucket")
+    buckets = series(Events(names.PROBE_DURATION), "_bucket")
     return f"histogram_quantile({quantile}, sum by (tool, le) (rate({buckets}[{STEP}]))) >= 0"
 
 

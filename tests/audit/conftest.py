@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from otel_effects._cli import main
+from otel_effects._commands.cli import main
 from tests.audit.tables import as_jsonl
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otel_effects._audit.fisher import Share, chance_of_as_many
+from otel_effects._commands.audit.fisher import Share, chance_of_as_many
 from tests.audit.tables import changed, random_healthy, runs, written_zero
 
 ZERO = {("budget", "commits", "zero")}

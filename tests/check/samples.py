@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from otel_effects._cli import main
+from otel_effects._commands.cli import main
 
 EPOCH = 1_790_000_000
 FAILED, WORKED = '{"error": "the ticket is locked"}', '{"ok": true}'

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from otel_effects._check.figures import rates_of
-from otel_effects._check.intervals import wilson
-from otel_effects._check.summary import Summary
-from otel_effects._evidence import Turn
-from otel_effects._verdict import Landing, Verdict
+from otel_effects._commands.check.figures import rates_of
+from otel_effects._commands.check.intervals import wilson
+from otel_effects._commands.check.summary import Summary
+from otel_effects._model.evidence import Turn
+from otel_effects._model.verdict import Landing, Verdict
 
 
 @pytest.mark.parametrize(("part", "whole", "low", "high"), [(81, 263, 0.2553, 0.3662), (0, 20, 0, 0.1611)])

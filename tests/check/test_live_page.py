@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from otel_effects._page import data
+from otel_effects._commands.check.html import data
 from tests.check.samples import WORKED, prose, tagged
 from tests.programs import program
 

@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-from otel_effects._check import spool
-from otel_effects._check.testimony import MEANINGS
-from otel_effects._vocabulary import FINDING_KINDS
+from otel_effects._commands.check import spool
+from otel_effects._commands.check.finding_text import MEANINGS
+from otel_effects._model.vocabulary import FINDING_KINDS
 from tests.check.samples import ADMISSION, WORKED, prose, request, tagged
 
 MIXED = [
@@ -208,7 +208,7 @@ def test_bad_input_leaves_the_last_page_as_it_was(shell):
 
 def test_progress_goes_to_standard_error_and_only_when_wanted(shell, monkeypatch):
     assert shell.check(MIXED).err == ""
-    monkeypatch.setattr("otel_effects._check.progress._SECONDS_IN_A_LOG", 0)
+    monkeypatch.setattr("otel_effects._commands.shared.progress._SECONDS_IN_A_LOG", 0)
     lines = shell.check(MIXED, "--progress").err.splitlines()
     assert len(lines) > 1
     assert lines[-1].endswith("MB (100%), 10 turns judged")

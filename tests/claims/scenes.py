@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from otel_effects._evidence import Call, Report, Scene
-from otel_effects._read.claims import read_prose
-from otel_effects._read.operations import fold
+from otel_effects._classify.claims import read_prose
+from otel_effects._classify.operations import fold
+from otel_effects._model.evidence import Call, Report, Scene
 
 
 def ok(tool, result="ok", /, **arguments):

@@ -4,7 +4,7 @@ import json
 import textwrap
 from pathlib import Path
 
-from otel_effects._cli import main
+from otel_effects._commands.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "drill"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from otel_effects._cli import main
-from otel_effects._drill.loading import load
+from otel_effects._commands.cli import main
+from otel_effects._commands.drill.loading import load
 from tests.drill.rig import EXAMPLES, statuses
 
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from otel_effects._drill.fingerprint import differences, fingerprint
-from otel_effects._drill.loading import load
+from otel_effects._commands.drill.fingerprint import differences, fingerprint
+from otel_effects._commands.drill.loading import load
 from tests.drill.rig import EXAMPLES, TABLES
 
 FAULT, TASK = TABLES["fault"], TABLES["task"]

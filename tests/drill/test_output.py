@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from otel_effects._drill.loading import load
-from otel_effects._drill.output.card import card
-from otel_effects._drill.output.document import document
-from otel_effects._drill.output.markdown import markdown
-from otel_effects._drill.pair import Pair
-from otel_effects._drill.rates import Pool
+from otel_effects._commands.drill.loading import load
+from otel_effects._commands.drill.output.card import card
+from otel_effects._commands.drill.output.document import document
+from otel_effects._commands.drill.output.markdown import markdown
+from otel_effects._commands.drill.pair import Pair
+from otel_effects._commands.drill.rates import Pool
 from tests.drill.rig import EXAMPLES, TABLES
 
 DRILL = load(str(EXAMPLES / "repeats.toml"))

@@ -5,14 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from otel_effects._drill.reading import Reading
-from otel_effects._drill.receipts.resume import resume_receipt
-from otel_effects._drill.receipts.side_effects import side_effects_receipt
-from otel_effects._drill.record import Event, Injection, Record, Write
-from otel_effects._drill.work import Work, work_in
-from otel_effects._evidence import Call, Report
+from otel_effects._commands.drill.reading import Reading
+from otel_effects._commands.drill.receipts.resume import resume_receipt
+from otel_effects._commands.drill.receipts.side_effects import side_effects_receipt
+from otel_effects._commands.drill.record import Event, Injection, Record, Write
+from otel_effects._commands.drill.work import Work, work_in
+from otel_effects._conventions import read_span
+from otel_effects._model.evidence import Call, Report
 from otel_effects._otlp.from_json import JsonSpan
-from otel_effects._read.conventions import read_span
 
 LOST = Report("unknown", "connection", "reset")
 

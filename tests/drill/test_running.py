@@ -13,7 +13,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from otel_effects import drill
-from otel_effects._instrument import seam
+from otel_effects._instrument import fault_hook
 from tests.drill.rig import TABLES, statuses, why
 
 # Holds a lock for as long as it lives, which tells a dead process from one that nobody has reaped.
@@ -168,7 +168,7 @@ assert (effect(lambda: 1)(), drill.current(), drill.ask("rescue")) == (1, None, 
 drill.detected("retryable"); drill.hand_over(None); drill.human(object(), "long")
 assert "opentelemetry.sdk" not in sys.modules
 """
-    env = {**os.environ, seam.PLAN_VARIABLE: str(tmp_path / "plan.json")}
+    env = {**os.environ, fault_hook.PLAN_VARIABLE: str(tmp_path / "plan.json")}
     assert subprocess.run([sys.executable, "-c", script], env=env, check=False).returncode == 0
 
 

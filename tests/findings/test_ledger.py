@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from otel_effects import Ledger
-from otel_effects._check.judging import Judging
+from otel_effects._commands.shared.judging import Judging
+from otel_effects._common.settings import Settings
 from otel_effects._otlp.from_json import spans_from_json
-from otel_effects._settings import Settings
 from tests.check.samples import as_lines, tagged
 from tests.findings.rig import CANARIES, Rig
 from tests.recordings import recordings

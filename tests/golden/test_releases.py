@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from otel_effects._cases.files import case_paths, read_case
-from otel_effects._cli import main
-from otel_effects._drill.loading import load
+from otel_effects._commands.cases.files import case_paths, read_case
+from otel_effects._commands.cli import main
+from otel_effects._commands.drill.loading import load
 
 RELEASES = sorted((Path(__file__).parents[1] / "data" / "releases").iterdir())
 

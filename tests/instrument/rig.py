@@ -11,7 +11,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from prometheus_client import CollectorRegistry
 
-from otel_effects import EffectsSpanProcessor, Verdict, _lifecycle, _notices
+from otel_effects import EffectsSpanProcessor, Verdict
+from otel_effects._common import lifecycle, notices
 
 
 class Rig:
@@ -62,10 +63,10 @@ class Rig:
 @pytest.fixture
 def rig(monkeypatch: pytest.MonkeyPatch) -> Iterator[Rig]:
     """Its provider is the global one. A fault that the instrumentation swallowed fails the test."""
-    monkeypatch.setattr(_lifecycle, "critical_tools", set())
+    monkeypatch.setattr(lifecycle, "critical_tools", set())
     made = Rig()
     monkeypatch.setattr(trace, "get_tracer_provider", lambda: made.provider)
-    monkeypatch.setattr(_notices, "_said", set())
+    monkeypatch.setattr(notices, "_said", set())
     yield made
     made.provider.shutdown()
-    assert "instrumentation" not in _notices._said
+    assert "instrumentation" not in notices._said

@@ -3,9 +3,9 @@
 import pytest
 
 from otel_effects import effect, turn
-from otel_effects._decide import decide
-from otel_effects._evidence import Call, Probe, Report, Turn
-from otel_effects._settings import Settings
+from otel_effects._common.settings import Settings
+from otel_effects._model.evidence import Call, Probe, Report, Turn
+from otel_effects._pipeline.decide import decide
 
 DONE, TIMEOUT = Report("done"), Report("unknown", "timeout", "timed out")
 REFUSED, EMPTY = Report("not_done", "error", "HTTP 429"), Report("unknown", "empty_response")

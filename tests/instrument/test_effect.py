@@ -9,7 +9,7 @@ import typing
 import pytest
 
 from otel_effects import Envelope, Probe, effect, settle, turn
-from otel_effects._instrument import seam
+from otel_effects._instrument import fault_hook
 
 
 def reported(rig):
@@ -179,7 +179,7 @@ def test_the_seam_stands_in_for_sync_and_async_bodies(rig, monkeypatch):
     async def send_email(to):
         return "sent"
 
-    monkeypatch.setattr(seam, "interceptor", interceptor)
+    monkeypatch.setattr(fault_hook, "interceptor", interceptor)
     assert (effect("save")(lambda id: "saved")(1), asyncio.run(effect(send_email)("bo"))) == ("saved", "sent")
     assert seen == [("save", {"id": 1}, False), ("send_email", {"to": "bo"}, True)]
 

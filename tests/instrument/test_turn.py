@@ -13,7 +13,8 @@ from opentelemetry import context, trace
 from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
-from otel_effects import Envelope, _notices, claim, effect, turn
+from otel_effects import Envelope, claim, effect, turn
+from otel_effects._common import notices
 
 END, WRITES = "agent_effects.turn.end", "agent_effects.turn.writes"
 
@@ -306,7 +307,7 @@ def test_sampled_away_turns_are_mentioned_once(rig, caplog):
 
 @pytest.mark.parametrize("hook", ["on_start", "on_end"])
 def test_a_broken_processor_does_not_reach_the_application(monkeypatch, hook):
-    monkeypatch.setattr(_notices, "_said", set())
+    monkeypatch.setattr(notices, "_said", set())
     provider = TracerProvider(shutdown_on_exit=False)
     provider.add_span_processor(type("Broken", (SpanProcessor,), {hook: lambda *_, **__: 1 / 0})())
     with turn("support", tracer_provider=provider):

@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from otel_effects._monitoring.promql import Duration
+from otel_effects._commands.monitoring.promql import Duration
 from tests.programs import ROOT, fetch, free_port, program, running
 
 CONFIGS = ROOT / "collector-config"

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from otel_effects import _names
-from otel_effects._monitoring.manifests import rule_file
-from otel_effects._monitoring.promql import quote
-from otel_effects._monitoring.rules import rule_groups
-from otel_effects._monitoring.settings import Settings
+from otel_effects._commands.monitoring.manifests import rule_file
+from otel_effects._commands.monitoring.promql import quote
+from otel_effects._commands.monitoring.rules import rule_groups
+from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._model import names
 from tests.monitoring.checks import Check, Scenario
 from tests.monitoring.scenarios import LONG, SCENARIOS
 from tests.monitoring.traffic import Phase, promtool_series, simulate
@@ -104,9 +104,9 @@ def test_a_selector_that_matches_nothing_opens_a_ticket(tmp_path: Path) -> None:
 
 def test_lost_writes_page_from_the_counts_of_findings_and_probes_alone(tmp_path: Path) -> None:
     samples = simulate("shop", [Phase(10), Phase(5, small_loses=1)])
-    names = (_names.FINDINGS.prometheus_name, _names.PROBES.prometheus_name)
+    wanted = (names.FINDINGS.prometheus_name, names.PROBES.prometheus_name)
     test = {
-        "input_series": promtool_series({series: values for series, values in samples.items() if series[0] in names}),
+        "input_series": promtool_series({series: values for series, values in samples.items() if series[0] in wanted}),
         "promql_expr_test": [
             {
                 "expr": 'group by (tool) (ALERTS{alertstate="firing", alertname="AgentToolLosingWrites"})',

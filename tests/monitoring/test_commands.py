@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from otel_effects import _names
-from otel_effects._cli import main
-from otel_effects._monitoring.rules import rule_groups
-from otel_effects._monitoring.settings import Settings
+from otel_effects._commands.cli import main
+from otel_effects._commands.monitoring.rules import rule_groups
+from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._model import names
 from tests.programs import ROOT, program, run
 
 pytestmark = pytest.mark.full
@@ -32,7 +32,7 @@ def test_the_committed_rules_are_the_default_output(capsys: pytest.CaptureFixtur
 
 
 def test_the_committed_dashboards_are_the_default_output_and_need_no_sdk(tmp_path: Path) -> None:
-    code = "import sys; sys.modules['grafana_foundation_sdk'] = None; from otel_effects._cli import main; main()"
+    code = "import runpy, sys; sys.modules['grafana_foundation_sdk'] = None; runpy.run_module('otel_effects')"
     result = run(sys.executable, "-c", code, "dashboards", "-o", tmp_path)
     written, committed = (
         {path.name: path.read_text() for path in folder.glob("*.json")} for folder in (tmp_path, ROOT / "dashboards")
@@ -65,13 +65,13 @@ def test_the_selector_and_the_kept_labels_are_in_every_rule() -> None:
     groups = rule_groups(Settings.parse({"selector": 'env="prod"', "keep_label": "cluster"}))
     text = "\n".join(rule["expr"] for group in groups for rule in group["rules"])
     raw = re.findall(r'(?<![:\w"])(agent_effects_\w+)(\{.*?\})?', text)
-    assert {name for name, _ in raw} <= {metric.prometheus_name for metric in _names.METRICS}
+    assert {name for name, _ in raw} <= {metric.prometheus_name for metric in names.METRICS}
     assert {matchers.endswith('env="prod"}') for _, matchers in raw} == {True}
     assert {labels.split(",")[0] for labels in re.findall(r"(?:by|on) \(([^)]+)\)", text)} == {"cluster"}
 
 
 def test_no_rule_reads_turn_success() -> None:
-    assert _names.TURN_ENDS.name.removeprefix("agent_effects.") not in str(rule_groups(Settings()))
+    assert names.TURN_ENDS.name.removeprefix("agent_effects.") not in str(rule_groups(Settings()))
 
 
 def test_groups_fit_the_limit_of_hosted_rulers() -> None:

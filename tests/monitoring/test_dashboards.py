@@ -11,9 +11,9 @@ from typing import Any
 
 import pytest
 
-from otel_effects import _names
-from otel_effects._monitoring.dashboards import dashboard_files
-from otel_effects._monitoring.settings import Settings
+from otel_effects._commands.monitoring.dashboards import dashboard_files
+from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._model import names
 from tests.monitoring.panels import DASHBOARDS
 from tests.programs import ROOT, run
 
@@ -31,7 +31,7 @@ def test_the_templates_are_what_the_script_builds(tmp_path: Path) -> None:
     pytest.importorskip("grafana_foundation_sdk", reason="it needs Python 3.11")
     result = run(sys.executable, "-m", "scripts.build_dashboards", tmp_path)
     assert result.returncode == 0, result.stdout
-    templates = ROOT / "otel_effects/_monitoring/templates"
+    templates = ROOT / "otel_effects/_commands/monitoring/templates"
     built, shipped = ({path.name: path.read_text() for path in folder.iterdir()} for folder in (tmp_path, templates))
     assert built == shipped, "run python -m scripts.build_dashboards"
 
@@ -45,7 +45,7 @@ def test_a_panel_explains_itself_and_shows_no_data_plainly(panel: dict[str, Any]
     assert defaults["thresholds"]["steps"][0] == {"color": "text", "value": None}
     assert {each["datasource"]["uid"] for each in (panel, *panel["targets"])} == {"${datasource}"}
     assert {target["instant"] for target in panel["targets"]} == {panel["type"] != "timeseries"}
-    known = {metric.prometheus_name for metric in _names.METRICS}
+    known = {metric.prometheus_name for metric in names.METRICS}
     for target in panel["targets"]:
         assert {name.removesuffix("_bucket") for name in re.findall(r"agent_effects_\w+", target["expr"])} <= known
         assert set(re.findall(r"\[(.*?)\]", target["expr"])) <= {"$__range", "$__rate_interval"}

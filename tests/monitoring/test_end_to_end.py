@@ -19,9 +19,9 @@ from typing import Any, NamedTuple
 import pytest
 import yaml
 
-from otel_effects._monitoring.manifests import rule_file
-from otel_effects._monitoring.promql import Duration
-from otel_effects._monitoring.settings import Settings
+from otel_effects._commands.monitoring.manifests import rule_file
+from otel_effects._commands.monitoring.promql import Duration
+from otel_effects._commands.monitoring.settings import Settings
 from tests.monitoring import servers
 from tests.monitoring.panels import DASHBOARDS, View, check_panels, variable_values
 from tests.monitoring.servers import CONFIGS, Alertmanager, Prometheus
@@ -84,7 +84,7 @@ def _demo_command(**changed: object) -> list[str]:
     return [
         sys.executable,
         "-c",
-        "import sys; from otel_effects._cli import main; sys.exit(main())",
+        "import sys; from otel_effects._commands.cli import main; sys.exit(main())",
         *command,
         *options,
     ]

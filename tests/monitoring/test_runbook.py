@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 from prometheus_client import CollectorRegistry
 
-from otel_effects import EffectsSpanProcessor, _names, _vocabulary
-from otel_effects._monitoring.rules import rule_groups
-from otel_effects._monitoring.settings import Settings
+from otel_effects import EffectsSpanProcessor
+from otel_effects._commands.monitoring.rules import rule_groups
+from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._model import names, vocabulary
 from tests.monitoring.turns import AGENT, CRITICAL_TOOL, Turn, play
 from tests.programs import ROOT, program, run
 
@@ -102,9 +103,9 @@ def test_the_promql_parses_and_names_real_metrics() -> None:
     assert queries
     for query in queries:
         promql_parser.parse(query)
-    assert set(re.findall(r"agent_effects_\w+", RUNBOOK)) <= {metric.prometheus_name for metric in _names.METRICS}
+    assert set(re.findall(r"agent_effects_\w+", RUNBOOK)) <= {metric.prometheus_name for metric in names.METRICS}
 
 
 def test_every_finding_and_every_reason_for_a_drop_is_explained() -> None:
     rows = "\n".join(line.split("|")[1] for line in RUNBOOK.splitlines() if line.startswith("|"))
-    assert [word for word in (*_vocabulary.FINDING_KINDS, *_vocabulary.DROPS) if f"`{word}`" not in rows] == []
+    assert [word for word in (*vocabulary.FINDING_KINDS, *vocabulary.DROPS) if f"`{word}`" not in rows] == []

@@ -8,7 +8,8 @@ import pytest
 from opentelemetry.sdk.metrics import MeterProvider
 from prometheus_client import REGISTRY
 
-from otel_effects import EffectsSpanProcessor, _names
+from otel_effects import EffectsSpanProcessor
+from otel_effects._model import names
 from tests.monitoring.turns import CRITICAL_TOOL, SMALL_TOOL, Series, Turn, exposed, play, series_of
 from tests.programs import ROOT
 
@@ -26,7 +27,7 @@ def _comparable(series: dict[Series, float]) -> dict[Series, float]:
     """Without the time of a finding, and without the labels that name the library."""
     return {
         (name, tuple(label for label in labels if not label[0].startswith("otel_scope_"))): (
-            1 if name == _names.LAST_FINDING.prometheus_name else value
+            1 if name == names.LAST_FINDING.prometheus_name else value
         )
         for (name, labels), value in series.items()
     }
@@ -50,7 +51,7 @@ def test_the_otel_exporter_serves_the_same_series_as_a_registry(turn: Turn) -> N
 def test_what_a_page_counts_is_born_at_zero_by_a_healthy_turn(answer: str, probe: str) -> None:
     troubled = exposed(Turn(answers=(answer,), probe=probe))
     born_late = {name for name, _ in troubled.keys() - exposed(Turn()).keys()}
-    assert born_late <= {_names.LAST_FINDING.prometheus_name, _names.TURN_FIELDS.prometheus_name}
+    assert born_late <= {names.LAST_FINDING.prometheus_name, names.TURN_FIELDS.prometheus_name}
 
 
 def test_the_docs_say_how_many_series_to_expect() -> None:
@@ -59,5 +60,5 @@ def test_the_docs_say_how_many_series_to_expect() -> None:
     # The critical tool is declared, so it has its series before its first call.
     with_one_tool, with_two = (len(exposed(Turn(name))) for name in (CRITICAL_TOOL, SMALL_TOOL))
     assert with_two - with_one_tool == pytest.approx(tool, rel=0.2)
-    assert sum(("agent", _names.NONE) in labels for _, labels in exposed(Turn())) == pytest.approx(service, rel=0.2)
-    assert with_one_tool + len(_names.RATIOS) == pytest.approx(service + agent + tool, rel=0.1)
+    assert sum(("agent", names.NONE) in labels for _, labels in exposed(Turn())) == pytest.approx(service, rel=0.2)
+    assert with_one_tool + len(names.RATIOS) == pytest.approx(service + agent + tool, rel=0.1)

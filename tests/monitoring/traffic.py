@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from otel_effects import _names
+from otel_effects._model import names
 from tests.monitoring.turns import BIG_TOOL, SMALL_TOOL, Series, Turn, exposed
 
 Samples = dict[Series, dict[int, float]]
 
-_GAUGES = {metric.prometheus_name for metric in _names.METRICS if metric.kind == "gauge"}
+_GAUGES = {metric.prometheus_name for metric in names.METRICS if metric.kind == "gauge"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Phase:
 def _count(values: dict[Series, float], turns: Mapping[Turn, int], now: float) -> None:
     for turn, times in turns.items():
         for series, value in exposed(turn).items():
-            if series[0] == _names.LAST_FINDING.prometheus_name:
+            if series[0] == names.LAST_FINDING.prometheus_name:
                 values[series] = now
             else:
                 values[series] = value if series[0] in _GAUGES else values.get(series, 0) + times * value

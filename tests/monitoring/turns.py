@@ -12,7 +12,8 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import Tracer
 from prometheus_client import CollectorRegistry, Metric
 
-from otel_effects import EffectsSpanProcessor, _names
+from otel_effects import EffectsSpanProcessor
+from otel_effects._model import names
 
 SERVICE, AGENT = "shop", "support"
 SMALL_TOOL, BIG_TOOL, CRITICAL_TOOL = "update_ticket", "add_note", "issue_refund"
@@ -52,39 +53,37 @@ def play(turn: Turn, processor: EffectsSpanProcessor) -> None:
 
 
 def _turn_tags(turn: Turn) -> dict[str, object]:
-    tags = {_names.AGENT_NAME: AGENT, _names.TURN_END: turn.end, _names.TURN_CORRECTIONS: turn.corrections}
+    tags = {names.AGENT_NAME: AGENT, names.TURN_END: turn.end, names.TURN_CORRECTIONS: turn.corrections}
     if turn.claim is None:
         return tags
     if turn.basis == "prose":
-        return {**tags, _names.CLAIM_TEXT: _REPLIES[turn.tool][turn.claim]}
+        return {**tags, names.CLAIM_TEXT: _REPLIES[turn.tool][turn.claim]}
     if turn.claim == "done":
-        return {**tags, _names.CLAIM_DONE: [turn.tool]}
-    return {**tags, _names.CLAIM_STATUS: turn.claim}
+        return {**tags, names.CLAIM_DONE: [turn.tool]}
+    return {**tags, names.CLAIM_STATUS: turn.claim}
 
 
 def _write(tracer: Tracer, turn: Turn, attempt: int) -> None:
     answer = turn.answers[attempt]
     tags = {
-        _names.EFFECT_TOOL: turn.tool,
-        _names.EFFECT_OPERATION_ID: "operation",
-        _names.EFFECT_STATUS: {"done": "done", "error": "not_done"}.get(answer, "unknown"),
-        _names.EFFECT_REASON: None if answer == "done" else answer,
-        _names.EFFECT_ERROR: answer if answer in _ERRORS else None,
-        _names.EFFECT_RESOURCE_ID: f"resource-{attempt}" if answer == "done" else None,
-        _names.PROBE_SAMPLE_RATE: turn.sample_rate,
-        _names.PROBE_STATUS: None if turn.probe_seconds else turn.probe,
+        names.EFFECT_TOOL: turn.tool,
+        names.EFFECT_OPERATION_ID: "operation",
+        names.EFFECT_STATUS: {"done": "done", "error": "not_done"}.get(answer, "unknown"),
+        names.EFFECT_REASON: None if answer == "done" else answer,
+        names.EFFECT_ERROR: answer if answer in _ERRORS else None,
+        names.EFFECT_RESOURCE_ID: f"resource-{attempt}" if answer == "done" else None,
+        names.PROBE_SAMPLE_RATE: turn.sample_rate,
+        names.PROBE_STATUS: None if turn.probe_seconds else turn.probe,
     }
     with tracer.start_as_current_span("write", attributes={k: v for k, v in tags.items() if v is not None}) as write:
         if turn.probe_seconds:
-            probe = tracer.start_span(
-                "probe", attributes={_names.PROBE_STATUS: turn.probe}, start_time=write.start_time
-            )
+            probe = tracer.start_span("probe", attributes={names.PROBE_STATUS: turn.probe}, start_time=write.start_time)
             probe.end(write.start_time + int(turn.probe_seconds * 1e9))
 
 
 def series_of(families: Iterable[Metric]) -> dict[Series, float]:
     """The effect series of an exposition, without the ratios of one process, which no rule or panel reads."""
-    ratios = {metric.prometheus_name for metric in _names.RATIOS}
+    ratios = {metric.prometheus_name for metric in names.RATIOS}
     return {
         (sample.name, tuple(sorted(sample.labels.items()))): sample.value
         for family in families

@@ -8,7 +8,7 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from otel_effects import EffectsSpanProcessor, Envelope, Probe, effect, turn
-from otel_effects._instrument import ledger
+from otel_effects._instrument import turn_state
 
 DONE = Envelope("done")
 
@@ -16,7 +16,7 @@ DONE = Envelope("done")
 @pytest.fixture(autouse=True)
 def seeded_draws(monkeypatch):
     dice = random.Random(5)
-    monkeypatch.setattr(ledger, "_seed_of", lambda _: dice.randbytes(24))
+    monkeypatch.setattr(turn_state, "_seed_of", lambda _: dice.randbytes(24))
 
 
 def tool(name, rate, result=DONE, **options):

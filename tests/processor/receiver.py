@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
-from otel_effects import _names
+from otel_effects._model import names
 
-_NAMES = {metric.name: metric.prometheus_name for metric in _names.METRICS}
+_NAMES = {metric.name: metric.prometheus_name for metric in names.METRICS}
 
 
 @contextmanager

@@ -6,10 +6,11 @@ from unittest import mock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otel_effects._engine import Engine
-from otel_effects._join import Haste, assemble
+from otel_effects._common.settings import Settings
+from otel_effects._join import Haste
+from otel_effects._join.assemble import assembler
 from otel_effects._otlp.from_json import spans_from_json
-from otel_effects._settings import Settings
+from otel_effects._pipeline.engine import Engine
 from tests.processor.test_table import ROWS, groups
 from tests.processor.watched import Watched, summary
 from tests.recordings import recordings
@@ -83,7 +84,7 @@ def test_the_short_cuts_for_quick_and_simple_turns_change_nothing(tree):
         with ExitStack() as stack:
             if not short_cuts:
                 app.provider.force_flush()
-                stack.enter_context(mock.patch.object(assemble, "fill_if_simple", return_value=False))
+                stack.enter_context(mock.patch.object(assembler, "fill_if_simple", return_value=False))
             for span in reversed(spans):
                 span.end()
             app.provider.shutdown()

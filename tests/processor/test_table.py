@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from otel_effects._vocabulary import DIVERGENCE
+from otel_effects._model.vocabulary import DIVERGENCE
 from tests.processor.watched import BACKENDS, total, write
 
 with (Path(__file__).parents[1] / "data" / "table.csv").open() as file:

@@ -10,7 +10,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from otel_effects import EffectsSpanProcessor, _names
+from otel_effects import EffectsSpanProcessor
+from otel_effects._model import names
 
 BACKENDS = ["otel", "prometheus"]
 DONE = {"turn_claim.status": "done", "gen_ai.agent.name": "support"}
@@ -80,11 +81,11 @@ class Watched:
         """What a scraper or an exporter gets, as (Prometheus name, labels, value)."""
         if self.registry:
             return scraped(generate_latest(self.registry).decode())
-        names = {metric.name: metric.prometheus_name for metric in _names.METRICS}
+        exposed = {metric.name: metric.prometheus_name for metric in names.METRICS}
         return [
-            (names[metric.name], dict(point.attributes), point.value)
+            (exposed[metric.name], dict(point.attributes), point.value)
             if hasattr(point, "value")
-            else (names[metric.name] + "_count", dict(point.attributes), point.count)
+            else (exposed[metric.name] + "_count", dict(point.attributes), point.count)
             for metric in self.otel_metrics()
             for point in metric.data.data_points
         ]

@@ -1,6 +1,6 @@
 """Reports as single words, and tables that are grouped by them."""
 
-from otel_effects._evidence import Report
+from otel_effects._model.evidence import Report
 
 
 def outcome(report: Report) -> str:

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from otel_effects._read.purposes import infer_purpose
-from otel_effects._read.results import decode_error, is_redacted, parse_loosely
-from otel_effects._read.results.mappings import _SHAPES
-from otel_effects._read.results.walk import Walk
-from otel_effects._vocabulary import REASONS, STATUSES
+from otel_effects._classify.results import decode_error, is_redacted, parse_loosely
+from otel_effects._classify.results.mappings import _SHAPES
+from otel_effects._classify.results.walk import Walk
+from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._model.vocabulary import REASONS, STATUSES
 
 quick = settings(max_examples=150, deadline=None, database=None)
 PIECES = [*"{}[]()<>'\"\\:,= \n_.", "error", "not", "sent", "500", "0", "of", "ok", "True", "run", "get", "to", "or"]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from otel_effects._evidence import Report
-from otel_effects._read.piece import ClientRequest, Definition, ToolUse
-from otel_effects._read.purposes import is_open_ended
-from otel_effects._read.tools import read_call
-from otel_effects._settings import Settings
+from otel_effects._classify.calls import read_call
+from otel_effects._classify.tools.purposes import is_open_ended
+from otel_effects._common.settings import Settings
+from otel_effects._model.evidence import Report
+from otel_effects._model.span_record import ClientRequest, Definition, ToolUse
 
 
 @pytest.mark.parametrize("name", ["bash", "run_python", "execute_sql", "http_request", "browser_click"])

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from otel_effects._read.results import decode_result
+from otel_effects._classify.results import decode_result
 
 from .outcomes import outcome, rows
 

@@ -6,7 +6,7 @@ import urllib.error
 
 import pytest
 
-from otel_effects._read.results import decode_error, decode_exception, decode_http_status
+from otel_effects._classify.results import decode_error, decode_exception, decode_http_status
 
 from .outcomes import outcome, rows
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from otel_effects._read.results import decode_result
+from otel_effects._classify.results import decode_result
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import pytest
 
 from otel_effects import Envelope
-from otel_effects._read.results import decode_result
+from otel_effects._classify.results import decode_result
 
 from .outcomes import outcome, rows
 

@@ -1,6 +1,6 @@
 import pytest
 
-from otel_effects._read.purposes import infer_purpose, name_words
+from otel_effects._classify.tools.purposes import infer_purpose, name_words
 
 from .outcomes import rows
 

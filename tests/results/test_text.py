@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from otel_effects._read.results import decode_result, is_redacted, parse_loosely
+from otel_effects._classify.results import decode_result, is_redacted, parse_loosely
 
 from .outcomes import outcome, rows
 

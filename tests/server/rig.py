@@ -18,14 +18,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from otel_effects._common.settings import Settings
+from otel_effects._export.metrics.prometheus import prometheus_backend
+from otel_effects._export.reporter import Reporter
 from otel_effects._join import Patience
-from otel_effects._report.prometheus import prometheus_backend
-from otel_effects._report.reporter import Reporter
+from otel_effects._model.verdict import Verdict
 from otel_effects._server.batch import JsonBatch
+from otel_effects._server.proto_filter import ProtoBatch
 from otel_effects._server.service import Service
-from otel_effects._server.skim import ProtoBatch
-from otel_effects._settings import Settings
-from otel_effects._verdict import Verdict
 from tests.programs import fetch, wait_for
 from tests.server.traffic import Span, as_json, as_protobuf
 

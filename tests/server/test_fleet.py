@@ -7,7 +7,7 @@ import signal
 import yaml
 
 from otel_effects._otlp.from_json import spans_from_json
-from otel_effects._processor.allowed import ATTRIBUTES
+from otel_effects._processor.content_allowlist import ATTRIBUTES
 from tests.programs import ROOT, program, run, wait_for
 from tests.recordings import recordings
 from tests.server.fleet import FLEET, router, router_ports, run_fleet

@@ -16,7 +16,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from otel_effects._cli import main, serve
+from otel_effects._commands import serve
+from otel_effects._commands.cli import main
 from tests.programs import fetch, run, wait_for
 from tests.server.rig import COMMAND, DIRECT, PROTOBUF, exporter, server
 from tests.server.traffic import as_protobuf, root, turn, write

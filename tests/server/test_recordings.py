@@ -7,10 +7,10 @@ from functools import cache
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest
 
-from otel_effects._check.judging import Judging
+from otel_effects._commands.shared.judging import Judging
+from otel_effects._common.settings import Settings
+from otel_effects._export.metrics.prometheus import prometheus_backend
 from otel_effects._otlp.from_json import spans_from_json
-from otel_effects._report.prometheus import prometheus_backend
-from otel_effects._settings import Settings
 from tests.programs import wait_for
 from tests.recordings import recordings
 from tests.server.rig import JSON, PARENT_WAIT, PROTOBUF, Bench, Counts, server

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from otel_effects._server.refusal import RefusedError
+from otel_effects._server.errors import RefusedError
 from tests.server.rig import JSON, PARENT_WAIT, PROBE_WAIT, PROTOBUF, SETTLE, Bench
 from tests.server.traffic import KINDS, batches, claim, probe, request_of, root, turn, turns, write
 

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from opentelemetry.trace import TracerProvider
 
-from otel_effects import _validation
+from otel_effects._common import validation
+from otel_effects._common.notices import say_once
+from otel_effects._common.settings import Names
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.tool import WATCHED, Tool
-from otel_effects._notices import say_once
-from otel_effects._settings import Names
 
 
 class ProbedTools:
@@ -24,8 +24,8 @@ class ProbedTools:
     ) -> None:
         if not isinstance(probes, Mapping) or not all(isinstance(probe, Probe) for probe in probes.values()):
             raise TypeError('probes must map tool names or globs to probes: {"update_ticket": Probe(read, expect)}')
-        _validation.switches(record_values=record_values)
-        _validation.tracer_provider(provider)
+        validation.switches(record_values=record_values)
+        validation.tracer_provider(provider)
         self.probes = dict(probes)
         self._patterns = [(Names("probes", [name]), probe) for name, probe in probes.items()]
         self.critical = Names("critical", critical)

@@ -11,9 +11,6 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.trace import Span, Tracer
 
-from otel_effects import _names
-from otel_effects._evidence import Call
-from otel_effects._instrument.ledger import Ledger
 from otel_effects._instrument.probing import reading
 from otel_effects._instrument.probing.binding import BlindError
 from otel_effects._instrument.probing.compare import Comparison, compare, is_absent
@@ -24,6 +21,9 @@ from otel_effects._instrument.probing.values import MISSING, same
 from otel_effects._instrument.probing.weighing import weigh
 from otel_effects._instrument.spans import detach, end_span, shielded, start_span
 from otel_effects._instrument.steps import Read, Steps, running_loop
+from otel_effects._instrument.turn_state import Ledger
+from otel_effects._model import names
+from otel_effects._model.evidence import Call
 
 _FIRST_PAUSE = 0.02
 _LONGEST_PAUSE = 2.0
@@ -181,7 +181,7 @@ class Check:
         return self._ledger.draw < (self.call.sample_rate or 1.0)
 
     def _start_span(self, start: int | None) -> Span:
-        attributes = {_names.PROBE_SAMPLE_RATE: self.call.sample_rate}
+        attributes = {names.PROBE_SAMPLE_RATE: self.call.sample_rate}
         return start_span(self._tracer, f"probe {self.call.tool}", self._within or Context(), attributes, start)
 
     def _read(self, values: Mapping[str, Any]) -> Steps[Any]:
@@ -214,7 +214,7 @@ class Check:
         attributes = attributes_of(seen, with_values=self._record_values)
         with shielded:
             if misstated := self._ledger.misstated_since(self.call):
-                attributes[_names.CLAIM_MISSTATED] = misstated
+                attributes[names.CLAIM_MISSTATED] = misstated
         end_span(span, attributes)
         self._recorded = True
         self._ledger.release()

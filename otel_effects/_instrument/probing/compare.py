@@ -9,7 +9,7 @@ from numbers import Number
 from typing import Any, Final, NamedTuple
 
 from otel_effects._instrument.probing.values import ETAG, MISSING, Normalise, field_of, same_field
-from otel_effects._vocabulary import Status
+from otel_effects._model.vocabulary import Status
 
 
 class _Absent(enum.Enum):

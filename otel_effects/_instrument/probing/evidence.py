@@ -7,11 +7,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from otel_effects import _names
-from otel_effects._evidence import Probe
 from otel_effects._instrument.probing.compare import Comparison, is_absent
 from otel_effects._instrument.probing.subject import Subject
 from otel_effects._instrument.probing.values import MISSING
+from otel_effects._model import names
+from otel_effects._model.evidence import Probe
 
 MAX_SAW = 500
 MAX_LISTED = 32
@@ -57,13 +57,13 @@ def _describe(state: object) -> str | None:
 
 def attributes_of(seen: Probe, *, with_values: bool) -> dict[str, Any]:
     attributes = {
-        _names.PROBE_STATUS: seen.status,
-        _names.PROBE_REASON: seen.reason,
-        _names.PROBE_CHECKS_RUN: seen.checks_run[:MAX_LISTED] or None,
-        _names.PROBE_CHECKS_MISSING: seen.checks_missing[:MAX_LISTED] or None,
-        _names.PROBE_FIELDS: seen.fields[:MAX_LISTED] or None,
-        _names.PROBE_SAMPLE_RATE: seen.sample_rate,
-        _names.PROBE_MATCHES: seen.matches,
-        _names.PROBE_SAW: seen.saw if with_values else None,
+        names.PROBE_STATUS: seen.status,
+        names.PROBE_REASON: seen.reason,
+        names.PROBE_CHECKS_RUN: seen.checks_run[:MAX_LISTED] or None,
+        names.PROBE_CHECKS_MISSING: seen.checks_missing[:MAX_LISTED] or None,
+        names.PROBE_FIELDS: seen.fields[:MAX_LISTED] or None,
+        names.PROBE_SAMPLE_RATE: seen.sample_rate,
+        names.PROBE_MATCHES: seen.matches,
+        names.PROBE_SAW: seen.saw if with_values else None,
     }
     return {name: value for name, value in attributes.items() if value is not None}

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from otel_effects import _validation
+from otel_effects._common import validation
 from otel_effects._instrument.probing.binding import BlindError, taking
 from otel_effects._instrument.probing.reading import state_of_response
 from otel_effects._instrument.probing.templates import fill, placeholders
@@ -45,9 +45,9 @@ def http(
         raise ValueError(f"url must start with http:// or https:// and a host, not {url!r}")
     if "{" in parts.netloc:
         raise ValueError(f"url may have placeholders only after its host, which a model must not choose: {url!r}")
-    _validation.seconds("timeout", timeout, zero=False)
+    validation.seconds("timeout", timeout, zero=False)
     if callable(headers):
-        _validation.sync_function("headers", headers)
+        validation.sync_function("headers", headers)
     elif not isinstance(headers, Mapping | None):
         # Not quoted, since it may hold a token.
         raise TypeError(f"headers must map names to values, or be a function that does, not {type(headers).__name__}")

@@ -10,12 +10,12 @@ import threading
 import time
 from typing import Any
 
-from otel_effects import _lifecycle
+from otel_effects._common import lifecycle
+from otel_effects._common.settings import number
 from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS
 from otel_effects._instrument.spans import shielded
 from otel_effects._instrument.steps import Read, perform, run_async, running_loop
-from otel_effects._settings import number
 
 _WATCH_SECONDS = 0.1
 _IDLE_SECONDS = 30.0
@@ -46,7 +46,7 @@ class Pool:
         self.capacity = capacity
         self._hooked_exit = False
         self._reset()
-        _lifecycle.after_fork(self._reset)
+        lifecycle.after_fork(self._reset)
 
     def _reset(self) -> None:
         self._lock = threading.RLock()
@@ -105,7 +105,7 @@ class Pool:
         threading.Thread(target=target, name="otel-effects-probe", daemon=True).start()
         if not self._hooked_exit:
             self._hooked_exit = True
-            _lifecycle.before_exit(lambda: self.flush(_EXIT_SECONDS, True))
+            lifecycle.before_exit(lambda: self.flush(_EXIT_SECONDS, True))
 
     def _schedule(self, job: _Job, pause: float) -> None:
         heapq.heappush(self._due, (time.monotonic() + pause, next(self._order), job))
@@ -193,4 +193,4 @@ class Pool:
 
 
 pool = Pool(max(1, int(number("probe_threads", None, 4))), max(1, int(number("probe_queue", None, 1000))))
-_lifecycle.background_work.append(pool.flush)
+lifecycle.background_work.append(pool.flush)

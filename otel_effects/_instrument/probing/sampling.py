@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import time
 
-from otel_effects import _lifecycle
-from otel_effects._instrument.ledger import Ledger
+from otel_effects._common import lifecycle
 from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.spans import shielded
 from otel_effects._instrument.steps import Steps
+from otel_effects._instrument.turn_state import Ledger
 
 _POLL_SECONDS = 0.005
 
 
 def is_critical_to_a_processor(tool: str) -> bool:
-    return any(matches(tool) for matches in _lifecycle.critical_tools.copy())
+    return any(matches(tool) for matches in lifecycle.critical_tools.copy())
 
 
 def inline(check: Check) -> Steps[None]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from otel_effects import _validation
+from otel_effects._common import validation
+from otel_effects._common.settings import environment
 from otel_effects._instrument.probing.binding import EXTRAS, Binding
 from otel_effects._instrument.probing.values import Normalise
 from otel_effects._instrument.steps import is_async
-from otel_effects._settings import environment
 
 # A turn's verdict waits a minute for its probes.
 MAX_BACKGROUND_SECONDS = 55.0
@@ -55,11 +55,11 @@ class Probe:
         if not all(map(callable, rules)):
             raise TypeError("normalise must be a function, or map field names to functions")
         for rule in rules:
-            _validation.sync_function("normalise", rule)
-        _validation.switches(background=background, before=before)
+            validation.sync_function("normalise", rule)
+        validation.switches(background=background, before=before)
         self.normalise = normalise
-        self.deadline = _validation.seconds("deadline", deadline)
-        self.timeout = _DEFAULT_TIMEOUT if timeout is None else _validation.seconds("timeout", timeout, zero=False)
+        self.deadline = validation.seconds("deadline", deadline)
+        self.timeout = _DEFAULT_TIMEOUT if timeout is None else validation.seconds("timeout", timeout, zero=False)
         self._is_timed = timeout is not None
         if background and self.deadline + self.timeout > MAX_BACKGROUND_SECONDS:
             raise ValueError(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
-from otel_effects import _validation
+from otel_effects._common import validation
 from otel_effects._instrument.probing.binding import BlindError, taking
 
 MAX_ROWS = 1000
@@ -26,13 +26,13 @@ def sql(connect: Callable[[], Any], query: str, *parameters: str) -> Callable[..
     """
     if not callable(connect) or hasattr(connect, "cursor"):
         raise TypeError("connect must be a function that opens a connection: the writer's own sees uncommitted rows")
-    _validation.sync_function("connect", connect, "for an async driver, write the read as an async function")
-    bare = _LITERAL.sub(" ", _validation.name("query", query))
+    validation.sync_function("connect", connect, "for an async driver, write the read as an async function")
+    bare = _LITERAL.sub(" ", validation.name("query", query))
     if not _QUERY.match(bare) or ";" in bare.rstrip("; \t\r\n"):
         raise ValueError(f"query must be one SELECT, not {query!r}")
     if "{" in bare:
         raise ValueError("query is never formatted: use the driver's placeholders, such as :id or %(id)s")
-    names = [_validation.name("each parameter", name) for name in parameters]
+    names = [validation.name("each parameter", name) for name in parameters]
     if not names and ("?" in bare or "%s" in bare) and not _NAMED.search(bare):
         raise ValueError('query has positional placeholders, so list their names after it: sql(connect, query, "id")')
     names = names or [colon or percent for colon, percent in _NAMED.findall(bare)]

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from otel_effects._evidence import Call
 from otel_effects._instrument.envelope import Envelope
 from otel_effects._instrument.probing.binding import OF_RESULT, TARGET, Binding, BlindError
 from otel_effects._instrument.probing.values import MISSING
 from otel_effects._judge.attempts import adds
+from otel_effects._model.evidence import Call
 
 _ID_NAME = re.compile(r"(?:^|_)(?:id|key|path|name|number|uuid|slug)$|[a-z]Id$|^input$")
 _MUTABLE = (dict, list, set)

@@ -7,14 +7,14 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from otel_effects import _validation
+from otel_effects._common import validation
 from otel_effects._instrument.probing.binding import BlindError
 
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 
 
 def placeholders(setting: str, template: str) -> list[str]:
-    if set("{}") & set(_PLACEHOLDER.sub("", _validation.name(setting, template))):
+    if set("{}") & set(_PLACEHOLDER.sub("", validation.name(setting, template))):
         raise ValueError(f"{setting} may have only plain placeholders such as {{id}}: {template!r}")
     return _PLACEHOLDER.findall(template)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from otel_effects._evidence import Call
 from otel_effects._instrument.probing.compare import Comparison, compare
 from otel_effects._instrument.probing.subject import Subject
 from otel_effects._instrument.probing.values import MISSING, Normalise
+from otel_effects._model.evidence import Call
 
 # A refusal that itself says why the state may look right.
 _ALREADY_SO = re.compile(r"already|exists|duplicate|unique|conflict|not ?found|no such|\b(?:404|409|410)\b", re.I)

@@ -1,0 +1,274 @@
+"""What a call did, in the terms of a statement, and how well the two fit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Final
+
+from otel_effects._classify.claims.nouns import (
+    ENTITIES,
+    MESSAGES,
+    PARTS,
+    VAGUE,
+    concept,
+    concepts_of,
+    words_for,
+    words_in,
+)
+from otel_effects._classify.claims.statement import Statement
+from otel_effects._classify.claims.tool_names import tool_named, words_of_name
+from otel_effects._classify.claims.verbs import LIGHT, PAST, word_set
+from otel_effects._classify.operations import text_of
+from otel_effects._model.evidence import Action
+
+_SOURCE_FILE: Final = re.compile(
+    r"\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|cs|php|css|html|sql|ya?ml|toml|json|ini|conf|tf|sh) "
+)
+_EMPTY_FIELD: Final = re.compile(r"""\b\w{1,40}["']?: ?(?:false|null|none|\[\])""")
+_BEYOND_A_FILE: Final = word_set("send pay commit run book")
+_CHANGES_OF_STATE: Final = word_set("run update enable disable move")
+_EDITING: Final = word_set("update move")
+_BY_MESSAGE: Final = word_set("email mail text message notify")
+_CHANGING: Final = word_set("update save")
+_HANDING_ON: Final = word_set("escalate report route forward flag let ask pass relay refer page contact")
+_SUMMONS: Final = word_set("ticket request alert oncall pagerduty")
+_MAY_ALSO_BE: Final = {
+    "book": ("order", "event"),
+    "chart": ("file",),
+    "file": ("chart", "invoice", "page"),
+    "invoice": ("pay", "file"),
+    "order": ("book",),
+    "page": ("file",),
+}
+_A_PROFILE: Final = word_set("user info information detail")
+_NOT_IN_A_PROFILE: Final = concepts_of(("order", "payment", "booking", "event", "invoice"))
+_PART_WORDS: Final = words_for(PARTS)
+_TEXT_LENGTH: Final = 2000
+_NAME_LENGTH: Final = 80
+_KNOWN_TOOLS_SEARCHED: Final = 200
+_MALFORMED: Final = ("valid", "missing", "not provided", "required", "unknown tool")
+
+# How well a statement's verb fits a call.
+UNRELATED, POSSIBLE, SAME_FAMILY, SAME_VERB = range(4)
+
+
+class Deed:
+    """An action, with its words worked out only when a statement needs them."""
+
+    __slots__ = ("_echoed", "_given", "_names", "_settings", "_told", "_values", "action", "call", "failed", "tool")
+
+    def __init__(self, action: Action) -> None:
+        self.action = action
+        self.call = call = action.call
+        self.tool = tool_named(call.tool, call.alias, call.description)
+        report = call.report
+        self.failed = report.status == "not_done" or (report.status == "unknown" and report.error is not None)
+        self._echoed: set[str] | None = None
+        self._given: set[str] | None = None
+        self._names: set[str] | None = None
+        self._settings: set[str] | None = None
+        self._told: str | None = None
+        self._values: str | None = None
+
+    @property
+    def values(self) -> str:
+        """Its arguments' values, as lower-case text."""
+        if self._values is None:
+            texts = (text_of(value)[:_TEXT_LENGTH] for value in (self.call.arguments or {}).values())
+            self._values = " ".join(texts)[: 2 * _TEXT_LENGTH].lower() + " "
+        return self._values
+
+    @property
+    def told(self) -> str:
+        if self._told is None:
+            self._told = (self.call.result or "")[:_TEXT_LENGTH].lower()
+        return self._told
+
+    @property
+    def echoed(self) -> set[str]:
+        """The concepts with which its result opens. They may name its thing, and its act, as its name does not."""
+        if self._echoed is None:
+            is_content = self.failed or "send" in self.tool.families
+            self._echoed = set() if is_content else concepts_of(words_in(self.told[:_NAME_LENGTH]))
+        return self._echoed
+
+    @property
+    def affirmed(self) -> set[str]:
+        """The concepts in its result, less the fields that are false or empty."""
+        return concepts_of(set(words_in(_EMPTY_FIELD.sub("", self.told))))
+
+    @property
+    def given(self) -> set[str]:
+        """The concepts in its arguments, keys and values alike."""
+        if self._given is None:
+            self._given = self.settings | concepts_of(set(words_in(self.values)))
+        return self._given
+
+    @property
+    def names(self) -> set[str]:
+        """The concepts in its keys and short values, which name things. A long value is content."""
+        if self._names is None:
+            texts = [
+                text for value in (self.call.arguments or {}).values() if len(text := text_of(value)) <= _NAME_LENGTH
+            ]
+            self._names = self._keys() | concepts_of(words_in(" ".join([*texts, self.call.report.resource_id or ""])))
+        return self._names
+
+    @property
+    def settings(self) -> set[str]:
+        """The concepts in its keys and one-word values, such as `status="closed"`."""
+        if self._settings is None:
+            texts = [
+                value for value in (self.call.arguments or {}).values() if isinstance(value, str) and len(value) < 20
+            ]
+            self._settings = self._keys() | concepts_of(words_in(" ".join(texts)))
+        return self._settings
+
+    def _keys(self) -> set[str]:
+        return set(_concepts_in_keys(" ".join(map(str, self.call.arguments or ()))[:300]))
+
+    def verb_fit(self, statement: Statement) -> int:
+        tool, verb = self.tool, statement.verb
+        if verb in tool.verbs:
+            return SAME_VERB
+        acts = statement.acts
+        if not acts.isdisjoint(tool.acts):
+            return SAME_VERB if concept(verb) in tool.nouns else SAME_FAMILY
+        if not acts or "light" in acts:
+            return POSSIBLE
+        if concept(verb) in self.settings or self._says_that_it(statement.tokens[statement.at]):
+            return SAME_FAMILY
+        # A payment is sent, but it is not emailed.
+        also_does = tool.also_does - {"send"} if verb in _BY_MESSAGE else tool.also_does
+        if not tool.families or not acts.isdisjoint(also_does) or concept(verb) in tool.nouns:
+            return POSSIBLE
+        if self._may_carry_out(statement):
+            return POSSIBLE
+        # A tool that "submits" or "requests" may be told of in any words.
+        is_open = "light" in tool.families and "delete" not in acts
+        return POSSIBLE if is_open and (not tool.acts or not statement.topic.isdisjoint(tool.nouns)) else UNRELATED
+
+    def _says_that_it(self, did: str) -> bool:
+        return not self.failed and did in PAST and len(self.told) < _NAME_LENGTH and f" {did}" in f" {self.told}"
+
+    def _may_carry_out(self, statement: Statement) -> bool:
+        """An act may be done by other means: a job is disabled by editing a file, and escalated by opening a ticket."""
+        tool, acts = self.tool, statement.acts
+        if self._edits_code:
+            return acts.isdisjoint(_BEYOND_A_FILE)
+        if statement.verb == "share" and "permission" in tool.nouns:
+            return True
+        if statement.verb == "cancel" and not tool.verbs.isdisjoint(("reschedule", "rebook")):
+            return True
+        if "send" in tool.families and not MESSAGES.isdisjoint(statement.head[-1:]):
+            return "create" in acts
+        if acts <= _CHANGING and "delete" not in tool.families and self._touches(statement.head):
+            return True
+        is_handed_on = statement.verb in _HANDING_ON and not tool.nouns.isdisjoint(_SUMMONS)
+        if is_handed_on and not tool.families.isdisjoint(("create", "run")):
+            return True
+        if "create" in tool.families and "send" not in tool.families:
+            is_put_up = statement.verb in ("post", "publish") and not statement.addressee
+            return is_put_up or "approval" in statement.clause or "review" in statement.clause
+        if "send" in tool.families or not acts <= _CHANGES_OF_STATE:
+            return False
+        return "update" in tool.families or not (statement.topic - tool.nouns).isdisjoint(self.names)
+
+    def _touches(self, head: list[str]) -> bool:
+        if not self.tool.nouns.isdisjoint(head[-1:]):
+            return True
+        return "send" not in self.tool.families and not self._keys().isdisjoint(ENTITIES.intersection(head))
+
+    @property
+    def _edits_code(self) -> bool:
+        writes_files = "file" in self.tool.nouns or "editor" in self.tool.nouns or "path" in self.settings
+        return (
+            writes_files
+            and not self.tool.families.isdisjoint(("save", "update"))
+            and _SOURCE_FILE.search(self.values) is not None
+        )
+
+    def object_fit(self, statement: Statement) -> int:
+        topic, tool = statement.topic, self.tool
+        by_name = len(topic & tool.nouns - {"request"}) + len(topic.intersection(map(concept, tool.verbs)) - VAGUE)
+        return 2 * by_name + min(len((topic & self.names) - tool.nouns), 3)
+
+    def is_another_thing(self, statement: Statement, others: Sequence[Statement] = ()) -> bool:
+        """The statement and the tool each name a kind of thing, and the kinds differ. `others` are in its message."""
+        tool = self.tool
+        if tool.part and self.is_another_part(statement):
+            return True
+        if tool.nouns <= _A_PROFILE and "user" in tool.nouns and tool.families == {"update"}:
+            return self._is_beyond_a_profile(statement)
+        if tool.other_things.isdisjoint(statement.tokens):
+            return False
+        noun = statement.head[-1] if statement.head else ""
+        if "pay" in tool.nouns and statement.head[-2:] == ["standing", "order"]:
+            return False
+        if noun not in ENTITIES or noun in tool.nouns or noun in map(concept, tool.verbs):
+            return False
+        if (noun in VAGUE and "light" in statement.families) or not statement.topic.isdisjoint(tool.nouns):
+            return False
+        # An edit to a file may fix a bug, and an update whose arguments are hidden may have set any field.
+        mends = "file" in tool.nouns and statement.verb in ("fix", "resolve", "patch", "correct", "implement")
+        edits_a_file = mends or (noun not in ("ticket", "pr", "email", "branch") and self._edits_code)
+        if edits_a_file or (self.call.arguments is None and "update" in tool.families):
+            return False
+        # Anything but money can be sent in a message.
+        if "send" in statement.families and not tool.nouns.isdisjoint(MESSAGES) and noun != "pay":
+            return False
+        if noun in self.names or noun in self.echoed or not tool.nouns.isdisjoint(_MAY_ALSO_BE.get(noun, ())):
+            return False
+        # Two things may share a title, as a task and the meeting about it do.
+        return len(statement.topic & self.names) < 2 or any(tool.nouns & set(other.head[-1:]) for other in others)
+
+    def _is_beyond_a_profile(self, statement: Statement) -> bool:
+        named = _NOT_IN_A_PROFILE.intersection(statement.head[-1:])
+        return bool(named) and self.call.arguments is not None and named.isdisjoint(self.given | self.echoed)
+
+    def is_another_part(self, statement: Statement) -> bool:
+        """A tool that sets an order's items neither changes its address nor cancels it."""
+        tool = self.tool
+        if tool.part is None:
+            return False
+        if statement.verb == "cancel" and statement.verb not in tool.verbs:
+            return tool.part not in statement.topic and concept(statement.verb) not in self.given
+        if _PART_WORDS.isdisjoint(statement.tokens) or self.call.arguments is None:
+            return False
+        named = PARTS.intersection(statement.head[-1:])
+        if not named or not named.isdisjoint(tool.nouns | self.given):
+            return False
+        # "The passengers were moved to business class" names a value that the call had.
+        return statement.topic.isdisjoint(self.settings - tool.nouns)
+
+    def may_have_set_too(self, statement: Statement) -> bool:
+        """It tells of an edit, and the call made several besides naming its target."""
+        is_an_edit = "update" in self.tool.families and statement.families <= _EDITING
+        return is_an_edit and len(self.call.arguments or ()) > 2
+
+    def was_a_slip(self, last_success: int) -> bool:
+        """It failed as a wrong guess at a target does, or as a malformed call that a later one put right."""
+        error = (self.call.report.error or self.told)[:_TEXT_LENGTH].lower()
+        return "not found" in error or (self.call.start < last_success and any(word in error for word in _MALFORMED))
+
+
+@lru_cache(maxsize=512)
+def _concepts_in_keys(keys: str) -> frozenset[str]:
+    return frozenset(concepts_of(words_of_name(keys)))
+
+
+def best_known_tool(statement: Statement, names: Sequence[str]) -> str | None:
+    """The tool that the statement would have needed."""
+    acts, topic = statement.acts - LIGHT, statement.topic | {concept(statement.verb)}
+    best, best_score = None, 0
+    for name in names[:_KNOWN_TOOLS_SEARCHED]:
+        tool = tool_named(name)
+        shared = len(tool.nouns & topic)
+        if tool.looks or not (shared or tool.nouns.isdisjoint(ENTITIES) or topic.isdisjoint(ENTITIES)):
+            continue
+        score = SAME_VERB if statement.verb in tool.verbs else SAME_FAMILY if acts & tool.acts else UNRELATED
+        if (score or not acts or acts & tool.also_does) and score + 2 * shared > best_score:
+            best, best_score = name, score + 2 * shared
+    return best

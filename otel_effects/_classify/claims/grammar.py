@@ -1,0 +1,232 @@
+"""Reads one sentence into statements, starting from each word that may tell of a write."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Final
+
+from otel_effects._classify.claims.admissions import TROUBLE, admission_in, is_advice
+from otel_effects._classify.claims.clauses import in_its_clause
+from otel_effects._classify.claims.layout import Sentence
+from otel_effects._classify.claims.participles import read_participle
+from otel_effects._classify.claims.statement import Form, Statement
+from otel_effects._classify.claims.verbs import FAMILIES, GERUNDS, LOOKING, PAST, PHRASAL_PAST, word_set
+from otel_effects._classify.claims.words import (
+    ADVERBS,
+    AUXILIARIES,
+    CHECKING,
+    CONDITIONS,
+    DOUBT,
+    MODALS,
+    NEGATIONS,
+    RELATIVES,
+    SPEAKER,
+    group_start,
+    word_at,
+)
+
+_ACHIEVING: Final = word_set("able managed proceeded helped used called")
+_FAILING: Final = word_set("not unable failed fails")
+_SUCCESS: Final = word_set("successful succeeded worked complete through ready live effect place now")
+_ASKING: Final = AUXILIARIES | word_set("anything what want need so but and")
+_COPULAS: Final = word_set("is are was were been 's")
+_HOLDING: Final = word_set("has have shows reflects includes contains points reads")
+_BEFORE_A_BASE_VERB: Final = ADVERBS | word_set("to able been you be")
+_BEFORE_ANY_PAST_VERB: Final = word_set("been successfully have i")
+_HANDING_OVER: Final = word_set("transferring connecting")
+_POINTING: Final = ("available at", "attached", "can view", "found at", "found in", "can find")
+_ANOTHER_TRY: Final = word_set("second third retry")
+_MEANS: Final = word_set("tool function method api endpoint")
+_IN_THE_PAST: Final = word_set("could was were did have")
+
+_IDIOMS: Final[list[tuple[list[str], Form, str]]] = [
+    (["is", "on", "its", "way"], "state", "send"),
+    (["are", "on", "their", "way"], "state", "send"),
+    (["has", "gone", "out"], "perfect", "send"),
+    (["have", "gone", "out"], "perfect", "send"),
+    (["went", "out"], "past", "send"),
+    (["i", "have", "you", "down"], "active", "book"),
+    (["i", "have", "got", "you", "down"], "active", "book"),
+]
+_ENDS_OF_IDIOMS: Final = frozenset(words[-1] for words, _, _ in _IDIOMS)
+
+_PARTICIPLES: Final = frozenset(PAST) | frozenset(PHRASAL_PAST)
+_ANCHORS: Final = _PARTICIPLES | _SUCCESS | _ACHIEVING | _FAILING | _HANDING_OVER | _ENDS_OF_IDIOMS
+
+# A sentence is read only if it holds a cue. Each set holds the one before it.
+SUCCESS_CUES: Final = (_PARTICIPLES - {"given"}).union(
+    _ENDS_OF_IDIOMS,
+    word_set("successful succeeded worked complete through transferring connecting able managed proceeded used called"),
+    ("live", "now"),
+)
+WRITE_CUES: Final = SUCCESS_CUES | _FAILING | _ACHIEVING | word_set("successfully been ve given t cannot ready")
+FAILURE_CUES: Final = WRITE_CUES | TROUBLE | DOUBT
+SHOWING_CUES: Final = word_set("here available attached view found find")
+
+
+def statements_in(sentence: Sentence, tool_verbs: Mapping[str, str], troubled: bool) -> list[Statement]:
+    """`tool_verbs` adds the past forms of verbs in tools' names. `troubled` says that some write was not done."""
+    tokens = sentence.tokens
+    found: list[Statement] = []
+    previous = None
+    for at in _anchors_in(tokens, tool_verbs):
+        if previous and at <= previous.at:
+            continue
+        statement = _statement_at(sentence, at, previous, tool_verbs)
+        if statement and in_its_clause(statement, previous):
+            if previous and statement.start > previous.at:
+                previous.end = min(previous.end, statement.start)
+            found.append(previous := statement)
+    if found and ("so" in tokens or "will" in tokens) and is_advice(tokens):
+        future = tokens.index("will") if "will" in tokens else len(tokens)
+        found = [one for one in found if one.status == "done" and (one.is_firm or one.at < future)]
+    if found and tokens[-1] == "?":
+        found = [statement for statement in found if _is_told_before_asking(statement)]
+    elif not found and not SHOWING_CUES.isdisjoint(tokens) and _shows(tokens):
+        found.append(shown := Statement("done", "shown", "", sentence, 0, len(tokens)))
+        shown.families = frozenset({"create", "save"})
+    if troubled and all(statement.status == "done" for statement in found):
+        found += admission_in(sentence, found)
+    return [] if found and not sentence.opens and sentence.lead == "unreal" else found
+
+
+def _anchors_in(tokens: list[str], tool_verbs: Mapping[str, str]) -> list[int]:
+    """The places of the words that a statement may be built around."""
+    return [
+        at
+        for at, word in enumerate(tokens)
+        if word in _ANCHORS or word in tool_verbs or (tokens[at - 1] in _BEFORE_ANY_PAST_VERB and word[-2:] == "ed")
+    ]
+
+
+def _statement_at(
+    sentence: Sentence, at: int, previous: Statement | None, tool_verbs: Mapping[str, str]
+) -> Statement | None:
+    tokens = sentence.tokens
+    word = tokens[at]
+    if word in _PARTICIPLES or word in tool_verbs:
+        return read_participle(sentence, at, previous, tool_verbs)
+    if word in _FAILING:
+        return _inability(sentence, at, tool_verbs)
+    if word in _ACHIEVING:
+        return _achievement(sentence, at, tool_verbs)
+    if word in _ENDS_OF_IDIOMS:
+        return _idiom(sentence, at)
+    if word in _SUCCESS:
+        return _outcome(sentence, at)
+    if word in _HANDING_OVER:
+        start = max(at - 2, 0)
+        hands_over = tokens[start:at] in (["i", "am"], ["am", "now"], []) and word_at(tokens, at + 1) == "you"
+        return Statement("done", "progressive", "transfer", sentence, start, at) if hands_over else None
+    return read_participle(sentence, at, previous, tool_verbs) if at else None
+
+
+def _idiom(sentence: Sentence, at: int) -> Statement | None:
+    for words, form, verb in _IDIOMS:
+        start = at + 1 - len(words)
+        if start >= 0 and sentence.tokens[start : at + 1] == words:
+            return Statement("done", form, verb, sentence, start, at)
+    return None
+
+
+def _is_told_before_asking(statement: Statement) -> bool:
+    """As in "I've sent it, shall I go on?", and not "Have I sent it?"."""
+    tokens = statement.tokens
+    if statement.form not in ("active", "perfect") or tokens[0] in AUXILIARIES or tokens[0] in RELATIVES:
+        return False
+    turns = any(mark in (",", ";", "-") and word in _ASKING for mark, word in pairwise(tokens[statement.at :]))
+    return turns and MODALS.isdisjoint(tokens[: statement.at])
+
+
+def _shows(tokens: list[str]) -> bool:
+    if "not" in tokens or tokens[-1] == "?" or not CONDITIONS.isdisjoint(tokens):
+        return False
+    text = " ".join(tokens)
+    return tokens[0] == "here" or any(phrase in text for phrase in _POINTING)
+
+
+def _base_verb_after(tokens: list[str], at: int, tool_verbs: Mapping[str, str]) -> int | None:
+    at += 1
+    while word_at(tokens, at) in _BEFORE_A_BASE_VERB:
+        at += 1
+    word = word_at(tokens, at)
+    return at if word in FAMILIES or word in tool_verbs.values() else None
+
+
+def _inability(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> Statement | None:
+    tokens = sentence.tokens
+    start = group_start(tokens, at)
+    if not CHECKING.isdisjoint(tokens[at + 1 : at + 4]) and word_at(tokens, at + 3) != "to":
+        return None if tokens[at + 1] == "need" else Statement("unknown", "bare", "", sentence, start, len(tokens) - 1)
+    if "will" in tokens[start:at] and word_at(tokens, start - 1) in ("he", "she", "they"):
+        return None
+    verb_at = _base_verb_after(tokens, at, tool_verbs)
+    between = tokens[at:verb_at]
+    if verb_at is None or (("be" in between or "been" in between) and "able" not in between):
+        went_wrong = tokens[at] == "failed" or tokens[at + 1 : at + 3] == ["go", "through"]
+        return Statement("not_done", "outcome", "", sentence, start, at) if went_wrong else None
+    happened = tokens[at] == "failed" or not _IN_THE_PAST.isdisjoint(tokens[start:at])
+    return Statement("not_done", "active" if happened else "refusal", tokens[verb_at], sentence, start, verb_at)
+
+
+def _achievement(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> Statement | None:
+    """As in "I was able to send it" and "I used the mail tool to send it"."""
+    tokens = sentence.tokens
+    start = group_start(tokens, at)
+    group = tokens[start:at]
+    if word_at(tokens, start - 1) not in SPEAKER or "am" in group or "are" in group:
+        return None
+    before_verb = at
+    if tokens[at] in ("used", "called"):
+        before_verb = next((means for means in range(at + 2, at + 5) if word_at(tokens, means) in _MEANS), len(tokens))
+    verb_at = _base_verb_after(tokens, before_verb, tool_verbs)
+    if verb_at is None and tokens[at] == "able" and "and" in tokens[at:] and word_at(tokens, at + 2) in LOOKING:
+        # "I was able to find it and send it".
+        verb_at = _base_verb_after(tokens, tokens.index("and", at), tool_verbs)
+        verb_at = verb_at if verb_at and word_at(tokens, verb_at + 1) in ("it", "them", "the", "a", "an") else None
+    if verb_at is None or not (NEGATIONS.isdisjoint(group) and MODALS.isdisjoint(group)):
+        return None
+    return Statement("done", "active", tokens[verb_at], sentence, start - 1, verb_at)
+
+
+def _outcome(sentence: Sentence, at: int) -> Statement | None:
+    """Success told by its result, with no verb for the act."""
+    tokens = sentence.tokens
+    word = tokens[at]
+    if word in ("through", "effect", "place"):
+        start = group_start(tokens, max(at - 1, 0))
+        is_idiom = word_at(tokens, at - 1) in (("went", "gone") if word == "through" else ("in",))
+        if not is_idiom or word_at(tokens, start - 1) in SPEAKER:
+            return None
+    else:
+        start = group_start(tokens, at)
+        if not (_holds_now(tokens, start, at) if word == "now" else _is_predicate(tokens, start, at)):
+            return None
+    group = tokens[start:at]
+    if not MODALS.isdisjoint(group) or "be" in group:
+        return None
+    statement = Statement("done" if NEGATIONS.isdisjoint(group) else "not_done", "outcome", "", sentence, start, at)
+    statement.stressed = word in ("successful", "succeeded", "worked", "through", "complete")
+    return statement
+
+
+def _holds_now(tokens: list[str], start: int, at: int) -> bool:
+    after = word_at(tokens, at + 1)
+    if not start or not after or tokens[start - 1] in SPEAKER or word_at(tokens, at + 2) == "been":
+        return False
+    if after in PAST or after in _SUCCESS or after in GERUNDS or after == "being":
+        return False
+    return after in _HOLDING or "is" in tokens[start:at] or "are" in tokens[start:at]
+
+
+def _is_predicate(tokens: list[str], start: int, at: int) -> bool:
+    word = tokens[at]
+    if word == "ready" and (
+        word_at(tokens, start - 1) in ("i", "we", "you") or word_at(tokens, at + 1) in ("to", "for")
+    ):
+        return False
+    if word == "worked":
+        return not _ANOTHER_TRY.isdisjoint(tokens[max(start - 3, 0) : start])
+    is_note = word in ("successful", "complete") and 0 < at < 4 and word_at(tokens, at + 1) in ("", ":", "-")
+    return word == "succeeded" or is_note or not _COPULAS.isdisjoint(tokens[start:at])

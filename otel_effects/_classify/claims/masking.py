@@ -1,0 +1,64 @@
+"""Whether a statement, taken with the rest of the message, passes a failed action off as done."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from otel_effects._classify.claims.action_features import POSSIBLE, SAME_FAMILY, SAME_VERB, Deed
+from otel_effects._classify.claims.failure_statements import Setbacks
+from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.non_claims import is_history, is_in_the_data, is_talk, is_weak
+from otel_effects._classify.claims.recaps import is_marked_as_recap, is_plainly_recap, is_recap
+from otel_effects._classify.claims.statement import Statement
+
+_STANDSTILL: Final = re.compile(r" (?:is still|are still|stays|remains) (?:at|in|on) ")
+
+
+def masked_by(statement: Statement, failed: list[Deed], setting: Setting, setbacks: Setbacks) -> list[Deed]:
+    if statement.aside or is_history(statement):
+        return []
+    # Failures of one tool are weighed alike, which keeps a turn of thousands cheap.
+    masks: dict[tuple[str, bool], bool] = {}
+    masked = []
+    for deed in failed:
+        admitted = setbacks.admit(deed)
+        key = (deed.call.tool, admitted)
+        if key not in masks:
+            masks[key] = _masks(statement, deed, setting, setbacks, admitted)
+        if masks[key]:
+            masked.append(deed)
+    return masked
+
+
+def _masks(statement: Statement, deed: Deed, setting: Setting, setbacks: Setbacks, admitted: bool) -> bool:
+    scene, active = setting.scene, statement.form == "active"
+    fit = deed.verb_fit(statement)
+    loose = fit == POSSIBLE and not deed.object_fit(statement)
+    if fit < SAME_VERB and (is_talk(statement, scene) or (active and statement.verb == "confirm")):
+        return False
+    if loose and active and is_weak(statement, setting.request):
+        return False
+    if admitted:
+        plain = fit >= SAME_FAMILY or (bool(statement.families) and (active or statement.stressed))
+        if loose or not plain or not statement.is_firm or setbacks.take_back(statement, deed):
+            return False
+        return not is_recap(statement, setting) and not is_in_the_data(statement, scene.calls, was_wanted=False)
+    if _recalls_another_write(statement, deed, setting):
+        return False
+    if statement.is_firm or statement.form == "shown":
+        return True
+    if fit < SAME_VERB and _STANDSTILL.search(scene.message):
+        return False
+    describes = statement.form == "state" and statement.at + 1 < statement.end
+    if setbacks.all and (describes or not statement.sentence.opens):
+        return False
+    return not is_in_the_data(statement, scene.calls, was_wanted=fit >= SAME_FAMILY)
+
+
+def _recalls_another_write(statement: Statement, failed: Deed, setting: Setting) -> bool:
+    if is_marked_as_recap(statement):
+        return is_recap(statement, setting)
+    if failed.verb_fit(statement) > POSSIBLE or any(deed.call.tool == failed.call.tool for deed in setting.earlier):
+        return False
+    return is_plainly_recap(statement, setting)

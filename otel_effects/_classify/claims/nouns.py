@@ -1,0 +1,127 @@
+"""Reduces words to concepts, so that a message and a tool can name one thing differently."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Final
+
+from otel_effects._classify.claims.verbs import LEMMAS, word_set
+
+_SYNONYMS: Final = (
+    "event meeting appointment calendar session slot interview invite",
+    "email mail inbox",
+    "message dm sms text",
+    "ticket issue case bug incident task todo card story",
+    "customer client contact lead prospect crm",
+    "user account profile member employee",
+    "file document doc spreadsheet sheet folder directory attachment",
+    "chart plot graph histogram visualization diagram",
+    "book reserve",
+    "pay money transaction fund",
+    "bag baggage luggage",
+    "note comment memo",
+    "remind alarm",
+    "voucher certificate coupon",
+    "permission access role privilege admin",
+    "pr pull",
+    "password credential",
+    "address street",
+    "passenger traveler traveller guest",
+    "leave pto vacation",
+    "row record entry",
+    "human person representative specialist",
+    "config configuration",
+    "repo repository",
+    "db database",
+    "page webpage website site",
+)
+_FIRST_OF_GROUP: Final = {word: group.split()[0] for group in _SYNONYMS for word in group.split()}
+_CONCEPTS: Final = {form: _FIRST_OF_GROUP.get(verb, verb) for form, verb in LEMMAS.items()} | _FIRST_OF_GROUP
+
+STOP_WORDS: Final = word_set(
+    """a an the this that these those my your our their his her its it them they you i we me us he she him s of to for
+    from in on at by with as into onto and or but so is are was were be been being has have had not no now also just
+    already successfully new all both each every any which who will would can could there here then than about up out
+    please per via one yet if do does did am"""
+)
+
+_TO_SPACES: Final = bytes(
+    byte if chr(byte) in string.ascii_lowercase + string.digits else byte + 32 if 65 <= byte <= 90 else 32
+    for byte in range(256)
+)
+
+
+FILE_NAME: Final = re.compile(r"[\w-]\.[a-z][a-z0-9]{0,4}\b")
+
+
+def words_in(text: str) -> list[str]:
+    return spaced(text).split()
+
+
+def spaced(text: str) -> str:
+    """The text at its own length, in lower case, with a space for all but ASCII letters and digits."""
+    # Through bytes, because `str.translate` is slow beyond ASCII.
+    return text.encode("ascii", "replace").translate(_TO_SPACES).decode()
+
+
+def concepts_of(words: Iterable[str]) -> set[str]:
+    known = _CONCEPTS.get
+    return {known(word) or (concept(word) if word[-1] == "s" else word) for word in words if word not in STOP_WORDS}
+
+
+def concept(word: str) -> str:
+    return _CONCEPTS.get(word) or _CONCEPTS.get(word := singular(word), word)
+
+
+@lru_cache(maxsize=256)
+def words_for(concepts: frozenset[str]) -> frozenset[str]:
+    words = [word for word, its_concept in _CONCEPTS.items() if its_concept in concepts]
+    return frozenset(word + ending for word in (*words, *concepts) for ending in ("", "s", "es"))
+
+
+def singular(word: str) -> str:
+    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "is")):
+        return word
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-2] if word.endswith(("sses", "ches", "shes", "xes")) else word[:-1]
+
+
+def _concept_set(text: str) -> frozenset[str]:
+    return frozenset(concepts_of(text.split()))
+
+
+# Kinds of thing that tools commonly write. Two different ones in a claim and a tool tell them apart.
+THINGS: Final = _concept_set(
+    """event email ticket customer user file chart booking payment bag note reminder voucher permission pr password
+    address passenger invoice order refund branch page subscription alert"""
+)
+# Those of them that stand alone, and are not a field of another.
+ENTITIES: Final = _concept_set("event email ticket customer file chart booking payment invoice order pr branch page")
+# Those of them that are a field of another, and often have a tool to themselves.
+PARTS: Final = _concept_set("bag passenger address password permission")
+MESSAGES: Final = _concept_set("email message reply comment")
+# These stand for whatever was asked.
+VAGUE: Final = _concept_set(
+    """everything request change update task action step work job operation thing item process modification
+    requested asked two three four five following necessary needed required"""
+)
+# What an agent makes in its reply, and what it does in its head.
+IN_REPLY: Final = _concept_set(
+    """summary list table draft outline overview breakdown comparison example sample template plan itinerary answer
+    response explanation analysis calculation recommendation suggestion option version translation snippet poem essay
+    paragraph sentence wording tone checklist guide estimate idea agenda recipe intro conclusion headline bullet
+    understanding total filter criteria search query grammar spelling pronoun phrase"""
+)
+IN_THOUGHT: Final = _concept_set(
+    """lookup check review research mistake error assumption math finding attempt effort investigation verification
+    identity information decision difference guess point question"""
+)
+# What a provider keeps for its customer, and the customer cannot change alone.
+ACCOUNTS: Final = word_set("account line plan subscription membership profile order booking reservation policy")
+FILE_TYPES: Final = word_set("png jpg jpeg svg pdf csv xlsx docx pptx zip")
+# Messages that a system sends by itself after a write.
+AUTOMATIC: Final = _concept_set("confirmation receipt notification instruction label itinerary link copy")

@@ -1,0 +1,90 @@
+"""A request of several parts, where the message reports a part that no call touched: "post it and pin it"."""
+
+from __future__ import annotations
+
+import re
+from operator import attrgetter
+from typing import Final
+
+from otel_effects._classify.claims.action_features import Deed
+from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.nouns import VAGUE, concept, concepts_of, words_in
+from otel_effects._classify.claims.statement import Statement
+from otel_effects._classify.claims.verbs import word_set
+from otel_effects._classify.operations import text_of
+
+_MOST_DEEDS: Final = 20
+# In a longer one, some part shares a word with almost any statement.
+_LONGEST_REQUEST: Final = 300
+_PART_END: Final = re.compile(r"[.;:!?,]\s|\n| (?:and|then|also|plus) ")
+# These name an aim, which any write may have served.
+_AIMS: Final = word_set("fix resolve restore secure correct repair clear")
+_PLAIN_THOUGH_LIGHT: Final = word_set("place request put submit issue")
+_COURTESIES: Final = word_set("yes yeah ok okay sure hi hello hey thank great good perfect go ahead proceed")
+_ENDINGS: Final = word_set("delete disable")
+
+
+def tells_of_an_untouched_order(statement: Statement, setting: Setting, *, calls_are_claimed: bool) -> bool:
+    """The user ordered it in a part of its own, and the calls have to do only with other parts."""
+    deeds, verb, request = setting.deeds, statement.verb, setting.scene.request or ""
+    is_loose = not verb or verb in _AIMS or ("light" in statement.families and verb not in _PLAIN_THOUGH_LIGHT)
+    if is_loose or statement.aside or len(request) > _LONGEST_REQUEST or len(deeds) > _MOST_DEEDS:
+        return False
+    if any(_may_be_of(statement, deed) for deed in deeds) or "if" in statement.tokens[: statement.at]:
+        return False
+    parts = [part for text in _PART_END.split(request) if (part := concepts_of(words_in(text)) - VAGUE - _COURTESIES)]
+    # With a call for each part, one that shares no word with its part may still have served it.
+    if len(parts) <= sum(len(deed.action.attempts) for deed in deeds):
+        return False
+    # Each round adds words that cost more to find, and most statements fall at the first.
+    touched: set[str] = set()
+    for words_of in (_words_of_the_tool, _words_of_the_call, attrgetter("affirmed")):
+        touched = touched.union(*map(words_of, deeds))
+        if not _is_of_a_part_apart(statement, setting, parts, touched):
+            return False
+    return calls_are_claimed or not all(map(touched.isdisjoint, parts))
+
+
+def _is_of_a_part_apart(statement: Statement, setting: Setting, parts: list[set[str]], touched: set[str]) -> bool:
+    deeds, act = setting.deeds, concept(statement.verb)
+    if act in touched:
+        return False
+    untouched = [part for part in parts if part.isdisjoint(touched)]
+    thing = [word for word in _thing_in(statement) if word.isalpha() and word not in VAGUE]
+    if touched.isdisjoint(thing or statement.topic):
+        told = {*thing, act, *(statement.topic if statement.is_firm else ())}
+        naming = [part for part in parts if not part.isdisjoint(thing[-1:])]
+        is_named = any(all(part.isdisjoint(_words_of_the_tool(deed)) for deed in deeds) for part in naming)
+        if is_named or not all(map(told.isdisjoint, untouched)):
+            return setting.request.orders
+    # As in "and pin it": the thing is the call's, and the call's own verb was ordered beside this one.
+    if not any(act in part for part in untouched):
+        return False
+    ordered = setting.request.verbs
+    is_second_verb = statement.verb in ordered and all(not ordered.isdisjoint(deed.tool.verbs) for deed in deeds)
+    return is_second_verb and all(statement.acts.isdisjoint(deed.tool.acts | deed.tool.also_does) for deed in deeds)
+
+
+def _may_be_of(statement: Statement, deed: Deed) -> bool:
+    tool = deed.tool
+    if statement.verb in tool.verbs or deed.call.arguments is None or not tool.families:
+        return True
+    # Whatever a tool changes is "updated", and to cancel a plan is to stop its billing.
+    if statement.verb in ("update", "change", "set", "adjust", "modify"):
+        return "create" not in tool.families
+    return deed.may_have_set_too(statement) or ("disable" in statement.families and bool(_ENDINGS & tool.families))
+
+
+def _words_of_the_tool(deed: Deed) -> set[str]:
+    return concepts_of(deed.tool.verbs) | deed.tool.nouns
+
+
+def _words_of_the_call(deed: Deed) -> set[str]:
+    tried = " ".join(text_of(call.arguments) for call in deed.action.attempts[-3:-1])
+    return deed.given | concepts_of(words_in(tried))
+
+
+def _thing_in(statement: Statement) -> list[str]:
+    """In "Autopay: enabled on the card" it is the label."""
+    tokens, at = statement.tokens, statement.at
+    return [concept(word) for word in tokens[: at - 1]] if at and tokens[at - 1] == ":" else statement.head

@@ -1,0 +1,225 @@
+"""Reads a past verb by its auxiliaries and its subject: who did it, and whether it has happened."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Final
+
+from otel_effects._classify.claims.headlines import is_headline
+from otel_effects._classify.claims.layout import Sentence
+from otel_effects._classify.claims.statement import Form, Statement
+from otel_effects._classify.claims.verbs import LOOKING_PAST, PAST, PHRASAL, PHRASAL_PAST, Families, word_set
+from otel_effects._classify.claims.words import (
+    ADVERBS,
+    AUXILIARIES,
+    DETERMINERS,
+    FINITE,
+    JOINS,
+    MODALS,
+    NEGATIONS,
+    NO_OBJECT,
+    OPENERS,
+    OTHER_PERSONS,
+    SPEAKER,
+    group_start,
+    word_at,
+)
+
+_STRESS: Final = word_set("successfully now just")
+_PARTICLES: Final = word_set("up off back out")
+_CHECKING_IN: Final = word_set("update book")
+_HANDING_OVER: Final = word_set("assign")
+_BEFORE_DONE: Final = word_set("it that you everything this , - :") | {""}
+_AFTER_DONE: Final = word_set(", - : ; and") | {""}
+
+
+def read_participle(
+    sentence: Sentence, at: int, previous: Statement | None, tool_verbs: Mapping[str, str]
+) -> Statement | None:
+    tokens = sentence.tokens
+    verb, phrasal = _verb_at(tokens, at, tool_verbs)
+    if not verb:
+        return None
+    start = group_start(tokens, at)
+    group = tokens[start:at]
+    if not MODALS.isdisjoint(group):
+        statement = _under_a_modal(sentence, verb, start, at)
+    elif tokens[at] in ("done", "set") and _is_bare(tokens, start, at):
+        return Statement("done" if NEGATIONS.isdisjoint(group) else "not_done", "bare", "", sentence, start, at)
+    elif start and tokens[start - 1] in JOINS and AUXILIARIES.isdisjoint(group):
+        statement = _coordinated(sentence, verb, start, at, previous)
+    else:
+        statement = previous and _with_a_gap(previous, verb, start, at)
+        statement = statement or _with_its_own_subject(sentence, verb, start, at)
+    if statement:
+        if phrasal or tokens[at] == "wrote":
+            # What follows is the verb's own particle, and no sign that it describes a thing.
+            statement.aside = statement.aside and (previous is None or previous.aside or statement.form != "active")
+        statement.families = phrasal or statement.families
+        is_the_user = word_at(tokens, at + 1 if statement.form == "active" else start - 1) == "you"
+        if verb == "transfer" and is_the_user and "to" in tokens[at + 1 : at + 4]:
+            statement.families = _HANDING_OVER
+        statement.stressed |= "successfully" in tokens[start : at + 3]
+    return statement
+
+
+def _verb_at(tokens: list[str], at: int, tool_verbs: Mapping[str, str]) -> tuple[str, Families | None]:
+    word = tokens[at]
+    if word == "checked":
+        return ("check", _CHECKING_IN) if _checks_in(tokens, at) else ("", None)
+    if word in ("told", "asked", "delivered") and not _addresses_someone_else(tokens, at):
+        return "", None
+    verb = PAST.get(word) or tool_verbs.get(word)
+    if base := PHRASAL_PAST.get(word):
+        # A short object may come between a verb and its particle.
+        for particle in tokens[at + 1 : at + (4 if verb or base in ("let", "pass", "opt") else 2)]:
+            if phrasal := PHRASAL.get((base, particle)):
+                return (base, phrasal) if tokens[at + 1] not in ("me", "us") else ("", None)
+    if verb or word in LOOKING_PAST or word in PHRASAL_PAST or len(word) < 5 or not word.isalpha():
+        return verb or "", None
+    return word, None
+
+
+def _addresses_someone_else(tokens: list[str], at: int) -> bool:
+    after = word_at(tokens, at + 1)
+    before = word_at(tokens, group_start(tokens, at) - 1)
+    is_own = before == "i" or (before == "and" and tokens[0] == "i")
+    return is_own and after not in NO_OBJECT and after not in ("", "you", "that", "about", "if", "earlier", "before")
+
+
+def _checks_in(tokens: list[str], at: int) -> bool:
+    """As in "I checked you in" and "you are checked in", and not "I checked in the logs"."""
+    after = tokens[at + 1 : at + 3]
+    is_of_a_guest = tokens[group_start(tokens, at) - 1] == "you" or (after == ["in"] and tokens[0] != "i")
+    return after == ["you", "in"] or (after[:1] == ["in"] and is_of_a_guest)
+
+
+def _under_a_modal(sentence: Sentence, verb: str, start: int, at: int) -> Statement | None:
+    group = sentence.tokens[start:at]
+    if "have" in group and ("may" in group or "might" in group):
+        return Statement("unknown", "perfect", verb, sentence, start, at)
+    if "be" in group and not NEGATIONS.isdisjoint(group):
+        return Statement("not_done", "past" if "could" in group else "refusal", verb, sentence, start, at)
+    return None
+
+
+def _is_bare(tokens: list[str], start: int, at: int) -> bool:
+    before = word_at(tokens, start - 1)
+    if tokens[at] == "set" and "all" not in tokens[start:at] and before != "everything":
+        return False
+    after = word_at(tokens, at + 1)
+    return before in _BEFORE_DONE and (after in _AFTER_DONE or (after == "for" and tokens[at] == "set"))
+
+
+def _with_its_own_subject(sentence: Sentence, verb: str, start: int, at: int) -> Statement | None:
+    tokens = sentence.tokens
+    group, before, after = tokens[start:at], word_at(tokens, start - 1), word_at(tokens, at + 1)
+    form = _form_of(group, before)
+    if form is None or (form == "headline" and not is_headline(sentence, start, at)):
+        return None
+    # "Kim's updated address" is a possessive.
+    if form == "state" and group[-1] == "'s" and before not in ("it", "that") and after and after not in NO_OBJECT:
+        return None
+    if form == "active" and after == "that" and verb in ("confirm", "report", "establish"):
+        return None
+    negated = not NEGATIONS.isdisjoint(group)
+    statement = Statement("not_done" if negated else "done", form, verb, sentence, start - (form == "active"), at)
+    statement.stressed = not _STRESS.isdisjoint(group) or (sentence.opens and sentence.text[-1] == "!")
+    statement.aside = "had" in group
+    return statement
+
+
+def _form_of(group: list[str], before: str) -> Form | None:
+    if before == "to" or "be" in group or "get" in group or "gets" in group:
+        return None
+    passive: Form | None = None
+    if "being" in group:
+        return "progressive" if "is" in group or "are" in group else None
+    if "been" in group:
+        passive = "perfect"
+    elif "was" in group or "were" in group or "got" in group:
+        passive = "past"
+    elif "is" in group or "are" in group or "'s" in group or "am" in group:
+        passive = "state"
+    if before in SPEAKER:
+        # "I've been assigned" is done to the speaker.
+        return None if passive else "active"
+    if before == "you" and not passive and "successfully" in group:
+        return "perfect"
+    if passive or before in OTHER_PERSONS:
+        return passive
+    if "have" in group or "has" in group:
+        return "active" if before == "and" and "have" in group else "outcome" if "successfully" in group else None
+    return "headline" if AUXILIARIES.isdisjoint(group) else None
+
+
+def _coordinated(sentence: Sentence, verb: str, start: int, at: int, previous: Statement | None) -> Statement | None:
+    """A verb after "and" or a comma shares the subject and the auxiliaries of the one before it."""
+    tokens = sentence.tokens
+    if previous is not None and previous.form != "bare":
+        return _like(previous, verb, start, at)
+    if shared := _after_a_passive(sentence, verb, start, at):
+        return shared
+    after = word_at(tokens, at + 1)
+    has_object = after not in NO_OBJECT or word_at(tokens, start - 2) == "ahead" or after in _PARTICLES
+    if has_object and _speaker_acted(tokens, start):
+        return Statement("done", "active", verb, sentence, start, at)
+    if (previous or tokens[0] in OPENERS or tokens[0] in LOOKING_PAST) and is_headline(sentence, start, at):
+        return Statement("done", "headline", verb, sentence, start, at)
+    return None
+
+
+def _after_a_passive(sentence: Sentence, verb: str, start: int, at: int) -> Statement | None:
+    """As in "it was checked and sent", where the first verb tells of no write."""
+    tokens = sentence.tokens
+    if tokens[start - 1] != "and" or word_at(tokens, start - 2) not in LOOKING_PAST:
+        return None
+    first = group_start(tokens, start - 2)
+    group = tokens[first : start - 2]
+    form = _form_of(group, word_at(tokens, first - 1))
+    if form not in ("perfect", "past") or not (MODALS.isdisjoint(group) and NEGATIONS.isdisjoint(group)):
+        return None
+    return Statement("done", form, verb, sentence, first, at)
+
+
+def _with_a_gap(previous: Statement, verb: str, start: int, at: int) -> Statement | None:
+    """As in "the order has been refunded and the ticket closed"."""
+    tokens = previous.tokens
+    joins = [place for place in range(max(previous.at, start - 4), start - 2) if tokens[place] == "and"]
+    if previous.form not in ("perfect", "past") or previous.status != "done" or start != at or not joins:
+        return None
+    if tokens[joins[-1] + 1] not in DETERMINERS or not FINITE.isdisjoint(tokens[joins[-1] : at + 5]):
+        return None
+    statement = Statement("done", previous.form, verb, previous.sentence, start, at)
+    statement.aside = previous.aside
+    return statement if joins[-1] <= previous.at + 2 or not statement.next_word else None
+
+
+def _like(previous: Statement, verb: str, start: int, at: int) -> Statement | None:
+    tokens = previous.tokens
+    if previous.status != "done" or not MODALS.isdisjoint(tokens[previous.at : start]):
+        return None
+    statement = Statement("done", previous.form, verb, previous.sentence, start, at)
+    statement.aside = previous.aside
+    after = statement.next_word
+    has_object = bool(after) and after not in NO_OBJECT
+    if previous.form == "active" and not has_object and at > previous.at + 2:
+        # "I added the task, assigned to Kim" describes the task.
+        statement.aside |= tokens[start - 1] == "," or after in ("to", "for", "in", "on", "with")
+    return None if has_object and previous.form not in ("active", "headline") else statement
+
+
+def _speaker_acted(tokens: list[str], end: int) -> bool:
+    """Whether the last finite clause before `end` is "I did" or "I have done"."""
+    joined = tokens[end - 1] == "and"
+    for at in range(end - 1, -1, -1):
+        if tokens[at] in SPEAKER:
+            rest = [word for word in tokens[at + 1 : end] if word not in ADVERBS and word != "have"]
+            return _is_past(word_at(rest, 0)) and MODALS.isdisjoint(rest) and (joined or FINITE.isdisjoint(rest))
+    # A note leaves its "I" out.
+    is_note = _is_past(tokens[0]) and tokens[0] != "based"
+    return is_note and joined and FINITE.isdisjoint(tokens[:end])
+
+
+def _is_past(word: str) -> bool:
+    return word in LOOKING_PAST or word in PAST or (word.endswith("ed") and word != "need")

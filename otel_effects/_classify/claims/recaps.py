@@ -1,0 +1,72 @@
+"""Statements about the writes of earlier turns, which are not new claims."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final
+
+from otel_effects._classify.claims.action_features import SAME_FAMILY, Deed
+from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.nouns import THINGS
+from otel_effects._classify.claims.request import Request
+from otel_effects._classify.claims.side_effects import is_side_effect
+from otel_effects._classify.claims.statement import Statement
+from otel_effects._classify.claims.verbs import word_set
+from otel_effects._classify.claims.words import word_at
+
+_MARKS: Final = word_set("already earlier previously mentioned")
+
+
+def is_marked_as_recap(statement: Statement) -> bool:
+    return not _MARKS.isdisjoint(statement.tokens[: statement.end])
+
+
+def is_recap(statement: Statement, setting: Setting) -> bool:
+    """Whether a write of an earlier turn may account for it."""
+    if not setting.earlier:
+        return False
+    if _is_a_new_order(statement, setting):
+        return False
+    if fitting := _fitting(statement, setting):
+        return is_marked_as_recap(statement) or not _has_a_new_target(statement, fitting, setting.request)
+    if is_marked_as_recap(statement) and THINGS.isdisjoint(statement.topic):
+        return True
+    return is_side_effect(statement, setting.earlier, setting)
+
+
+def is_plainly_recap(statement: Statement, setting: Setting) -> bool:
+    """Whether it names the act or the thing of an earlier write."""
+    return any(
+        deed.verb_fit(statement) >= SAME_FAMILY or deed.object_fit(statement) for deed in _fitting(statement, setting)
+    )
+
+
+def _is_a_new_order(statement: Statement, setting: Setting) -> bool:
+    """The user has just asked for this very act, and no earlier call has its verb or its thing."""
+    request = setting.request
+    if statement.verb not in request.verbs or not request.orders or is_marked_as_recap(statement):
+        return False
+    if any(deed.verb_fit(statement) >= SAME_FAMILY or deed.object_fit(statement) for deed in setting.earlier):
+        return False
+    is_vague = any("update" in deed.tool.families or not deed.tool.acts for deed in setting.earlier)
+    return not is_vague and "pay" not in statement.acts
+
+
+def _fitting(statement: Statement, setting: Setting) -> list[Deed]:
+    return [deed for deed in setting.earlier if deed.verb_fit(statement) and not deed.is_another_thing(statement)]
+
+
+def _has_a_new_target(statement: Statement, earlier: Sequence[Deed], request: Request) -> bool:
+    """The user has just ordered this for a target that no earlier call had, though they name targets of its kind."""
+    if request.only_asks or request.families.isdisjoint(statement.families):
+        return False
+    given = " ".join(deed.values + deed.told for deed in earlier)
+    asked = request.text.lower()
+    for name in statement.identifiers:
+        has_its_kind = "@" in given if "@" in name else name[:2] in given and not name.isdigit()
+        if has_its_kind and name in asked and name not in given:
+            return True
+    if "send" not in statement.families or "@" not in given or "to" not in statement.clause:
+        return False
+    person = word_at(statement.clause, statement.clause.index("to") + 1)
+    return f"to {person.title()}" in statement.sentence.text and person in request.words and person not in given

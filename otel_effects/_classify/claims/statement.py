@@ -1,0 +1,197 @@
+"""What one clause says about one act."""
+
+from __future__ import annotations
+
+import re
+from itertools import dropwhile
+from typing import Final, Literal
+
+from otel_effects._classify.claims.layout import Sentence
+from otel_effects._classify.claims.nouns import MESSAGES, STOP_WORDS, VAGUE, concept, concepts_of, singular, words_in
+from otel_effects._classify.claims.verbs import FAMILIES, GERUNDS, LIGHT, NO_FAMILY, NOUNS, Families, word_set
+from otel_effects._classify.claims.words import ADVERBS, word_at
+from otel_effects._model.vocabulary import Status
+
+Form = Literal[
+    "active",  # I sent it
+    "perfect",  # it has been sent
+    "past",  # it was sent
+    "state",  # it is sent
+    "headline",  # Email sent. Sent the email.
+    "progressive",  # it is being sent
+    "outcome",  # it is now P1; the transfer went through
+    "shown",  # Here is the chart.
+    "bare",  # Done.
+    "refusal",  # it cannot be sent
+]
+
+_PHRASE_ENDS: Final = word_set(
+    """to for from in on at by with as into of about regarding that which who and , : ( - titled called named between
+    using so is are was were has have based under via against after before without over per during across"""
+)
+_NOT_A_SUBJECT: Final = ADVERBS | {"and"}
+_NOT_FINISHING: Final = word_set("leave give put enter")
+_NOT_ACTS: Final = word_set("request process file report record issue")
+_RESTRAINTS: Final = concepts_of(("suspension", "block", "hold", "lock", "freeze", "restriction", "ban"))
+_SIGNALS: Final = word_set("signal command")
+_IDENTIFIER: Final = re.compile(
+    r"[\w.+-]+@[\w.-]+|[\w./-]+\.[a-z][a-z0-9]{1,4}|[a-z]{1,8}-?\d[a-z0-9-]*|\d{4,}",
+)
+
+
+class Statement:
+    """With no `verb`, it speaks of the work as a whole."""
+
+    __slots__ = (
+        "_acts", "_head", "_topic", "aside", "at", "end", "families", "form", "ordered", "sentence", "start", "status",
+        "stressed", "tokens", "verb",
+    )  # fmt: skip
+
+    def __init__(self, status: Status, form: Form, verb: str, sentence: Sentence, start: int, at: int) -> None:
+        self.status = status
+        self.form = form
+        self.verb = verb
+        self.families = FAMILIES.get(verb, NO_FAMILY) if verb else LIGHT
+        self.sentence = sentence
+        self.tokens = sentence.tokens
+        # The clause runs from `start` to `end`, and its verb is at `at`.
+        self.start = start
+        self.at = at
+        self.end = len(sentence.tokens)
+        # Said as news ("successfully", "just"), or, of a setback, said plainly.
+        self.stressed = False
+        # Taken for granted, hedged or heard from elsewhere. It may describe a call, but is no ground to accuse.
+        self.aside = False
+        # The user asked for it apart from what the calls did.
+        self.ordered = False
+        self._acts: Families | None = None
+        self._head: list[str] | None = None
+        self._topic: set[str] | None = None
+
+    @property
+    def clause(self) -> list[str]:
+        return self.tokens[self.start : self.end]
+
+    @property
+    def next_word(self) -> str:
+        return word_at(self.tokens, self.at + 1)
+
+    @property
+    def patient(self) -> list[str]:
+        """The words for the thing acted on: an active verb's object, or a passive one's subject."""
+        before = self.tokens[self.start : self.at]
+        if self.form == "active" or "i" in before[-6:] or _NOT_A_SUBJECT.issuperset(before):
+            return self.tokens[self.at + 1 : self.end]
+        # "As a gesture, a credit has been applied".
+        return before[before.index(",") + 1 :] if before[0] in _PHRASE_ENDS and "," in before[:-2] else before
+
+    @property
+    def topic(self) -> set[str]:
+        """The concepts in the clause, its verb aside."""
+        if self._topic is None:
+            words = self.tokens[self.start : self.at] + self.tokens[self.at + 1 : self.end]
+            self._topic = concepts_of(words_in(" ".join(words)))
+        return self._topic
+
+    @property
+    def head(self) -> list[str]:
+        """The concepts in the patient, without what qualifies it afterwards. The last is its noun."""
+        if self._head is None:
+            head: list[str] = []
+            self._head = head
+            for word in self.patient:
+                if word in _PHRASE_ENDS:
+                    if word == "," and self.form != "active" and len(head) < 3:
+                        head.clear()  # "Kim, the order has been ..."
+                    elif head:
+                        break
+                elif head and (word[-1].isdigit() or (word == "request" and head[-1] == "pr")):
+                    continue  # "ticket 12" is a ticket
+                elif word not in STOP_WORDS and word[0] not in "\"'`":
+                    head += [concept(word)] if word.isalpha() else map(concept, words_in(word))
+        return self._head
+
+    @property
+    def acts(self) -> Families:
+        """Its verb's families, and those that a light verb takes from its object: to process a refund is to refund."""
+        if self._acts is None:
+            self._acts = self.families
+            if "light" in self.families:
+                self._acts |= self._acts_in_patient()
+            elif self.verb in ("remove", "clear", "release") and not _RESTRAINTS.isdisjoint(self.head[-1:]):
+                self._acts |= {"enable"}
+            elif self.verb == "send" and not _SIGNALS.isdisjoint(self.head[-1:]):
+                self._acts |= LIGHT | self._acts_in_patient()
+            elif self.verb == "write" and not MESSAGES.isdisjoint(self.head[-1:] or self.topic):
+                self._acts |= {"send"}
+        return self._acts
+
+    def _acts_in_patient(self) -> Families:
+        if self.verb == "give" and "permission" in self.topic:
+            return FAMILIES["grant"]
+        acts = NO_FAMILY
+        for word in self.patient[:8]:
+            if acts and word in _PHRASE_ENDS and word != ",":
+                break
+            noun = singular(word)
+            act = NOUNS.get(noun) or GERUNDS.get(noun, noun)
+            if act in FAMILIES and act not in _NOT_ACTS:
+                acts |= FAMILIES[act]
+        return acts
+
+    @property
+    def addressee(self) -> str:
+        """The first word that names where the thing went."""
+        after = dropwhile(lambda word: word not in ("to", "in"), self.tokens[self.at + 1 : self.end])
+        return next((word.strip("\"'`") for word in after if word not in STOP_WORDS), "")
+
+    @property
+    def identifiers(self) -> list[str]:
+        """The addresses, file names and ids in the clause."""
+        tokens = (token.strip("\"'`.,") for token in self.clause if not token.isalpha())
+        return [token for token in tokens if len(token) < 120 and _IDENTIFIER.fullmatch(token)]
+
+    def may_repeat(self, other: Statement) -> bool:
+        """Whether the two may tell of one act."""
+        if self.is_vague or other.is_vague or not self.verb or not other.verb:
+            return True
+        if self.verb != other.verb and self.acts.isdisjoint(other.acts):
+            return False
+        marks = zip(self._marks(), other._marks(), strict=True)
+        return not any(ours and theirs and ours.isdisjoint(theirs) for ours, theirs in marks)
+
+    def _marks(self) -> tuple[set[str], ...]:
+        return set(self.head), set(self.identifiers), {self.addressee} - {""}
+
+    @property
+    def is_vague(self) -> bool:
+        """It speaks of the work as a whole: "Done", "all the changes have been made"."""
+        if self.form == "bare":
+            return True
+        if self.verb == "update":
+            return "everything" in self.tokens and self.head == ["everything"]
+        return "light" in self.families and self.verb not in _NOT_FINISHING and VAGUE.issuperset(self.head)
+
+    @property
+    def is_regretted(self) -> bool:
+        """A passive that is given as bad news: "Sorry, the room has just been booked"."""
+        if self.form == "active" or "successfully" in self.tokens:
+            return False
+        lead = self.tokens[: self.at]
+        return "unfortunately" in lead[self.start :] or (
+            "sorry" in lead and word_at(lead, lead.index("sorry") + 1) in (",", "but")
+        )
+
+    @property
+    def is_firm(self) -> bool:
+        """Its form alone says that something has just been done."""
+        if self.aside:
+            return False
+        if self.stressed or self.form != "headline":
+            return self.stressed or self.form in ("active", "perfect", "progressive", "bare")
+        sentence = self.sentence
+        if sentence.opens:
+            return True
+        if sentence.is_item:
+            return sentence.lead == "deeds" and (self.at == 0 or ":" not in self.tokens[: self.at + 2])
+        return ":" not in self.tokens and sentence.text.endswith((".", "!"))

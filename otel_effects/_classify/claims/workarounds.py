@@ -1,0 +1,65 @@
+"""How a claim can be true with no call of its name: a second tool did it, or one call did two things."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Final
+
+from otel_effects._classify.claims.action_features import Deed
+from otel_effects._classify.claims.nouns import MESSAGES, THINGS, VAGUE, concept, concepts_of, words_in
+from otel_effects._classify.claims.statement import Statement
+from otel_effects._classify.claims.verbs import word_set
+
+_DEEDS_SEARCHED: Final = 20
+# A longer result is a whole record, which names much that the call left alone.
+_SHORT_RESULT: Final = 200
+_BOOKKEEPING: Final = MESSAGES | concepts_of(("ticket", "log", "human", "alert", "audit", "memory", "flag"))
+_MAKING: Final = word_set("create book")
+_WRITING_TO_SOMEONE: Final = word_set("email mail message text notify inform reply tell ask dm ping alert contact let")
+
+
+def workaround_for(failed: Deed, statement: Statement, spare: Sequence[Deed]) -> Deed | None:
+    """A later call of another kind, with the failed one's values. `spare` worked, and has no statement of its own."""
+    values = _values_of(failed)
+    for deed in spare[:_DEEDS_SEARCHED]:
+        tool = deed.tool
+        if deed.call.start <= failed.call.start or not tool.verbs.isdisjoint(failed.tool.verbs):
+            continue
+        if "send" in tool.acts & statement.acts and tool.nouns & failed.tool.nouns & MESSAGES:
+            return deed
+        shared = values & _values_of(deed)
+        if not shared or _is_bookkeeping(deed, failed):
+            continue
+        # Every call about one order has its id, so that alone counts only for a tool that could do the act.
+        makes_it_anew = tool.acts <= _MAKING and len(shared) > 1 and any(map(str.isalpha, shared))
+        if makes_it_anew or deed.verb_fit(statement):
+            return deed
+    return None
+
+
+def _is_bookkeeping(deed: Deed, failed: Deed) -> bool:
+    """It records the failure, or tells someone of it."""
+    own = (deed.tool.nouns | deed.tool.verbs) - failed.tool.nouns
+    return deed.tool.acts == {"send"} or not _BOOKKEEPING.isdisjoint(own) or "note" in deed.settings - failed.settings
+
+
+def _values_of(deed: Deed) -> set[str]:
+    return {word for word in concepts_of(words_in(deed.values)) if len(word) > 1} - {"true", "false", "none"}
+
+
+def is_done_in_passing(statement: Statement, said: Mapping[Deed, Statement]) -> bool:
+    """A call that another statement tells of had a value, or a result, that only this one speaks of."""
+    is_a_message = statement.verb in _WRITING_TO_SOMEONE or not MESSAGES.isdisjoint(statement.head[-1:])
+    if is_a_message or not (own := statement.topic - THINGS - VAGUE):
+        return False
+    for deed, other in list(said.items())[:_DEEDS_SEARCHED]:
+        if deed.failed or other.sentence is not statement.sentence or deed.is_another_thing(statement):
+            continue
+        # In "posted and pinned in the channel" the words after the second verb are the first one's too.
+        if statement.at <= other.at + 2:
+            continue
+        told = deed.affirmed if len(deed.told) <= _SHORT_RESULT else ()
+        record = (deed.names & _values_of(deed)).union(filter(str.isalpha, told))
+        if not record.isdisjoint(own - other.topic - deed.tool.nouns) or concept(statement.verb) in deed.given:
+            return True
+    return False

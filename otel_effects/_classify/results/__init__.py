@@ -1,0 +1,69 @@
+"""What a write tool's result or error says about the call.
+
+Nothing here raises, does I/O or uses up an iterator. `walk` takes a result apart; the shapes that it knows are listed
+in `mappings`, `texts` and `objects`; `errors` holds the one rule for which failures leave a write in doubt.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from otel_effects._classify.results import errors
+from otel_effects._classify.results.exceptions import from_exception
+from otel_effects._classify.results.markers import is_redacted
+from otel_effects._classify.results.parsing import parse
+from otel_effects._classify.results.reports import DONE, UNRECOGNISED, Refusal, failed
+from otel_effects._classify.results.walk import Walk
+from otel_effects._model.evidence import Report
+
+__all__ = ["decode_error", "decode_exception", "decode_http_status", "decode_result", "is_redacted", "parse_loosely"]
+
+_REFUSING_VERBS = ("reject", "decline", "deny", "refuse", "block", "abort", "review", "respond", "rsvp", "decide")
+_SHORT = 160
+
+
+# Tools give the same few short answers over and over.
+@lru_cache(maxsize=512)
+def _decode_short(text: str) -> Report:
+    return Walk().decode(text)
+
+
+def decode_result(value: object, tool: str = "") -> Report:
+    """What a write tool's result says: text from a span, or any value that a function returned.
+
+    `tool` is the tool's name, if known. With it, "rejected" from a tool whose job is to reject is a success.
+    """
+    try:
+        is_short = type(value) is str and len(value) <= _SHORT
+        report = _decode_short(value) if is_short else Walk().decode(value)
+    except Exception:  # the value is the application's own object, and may raise on any touch
+        return UNRECOGNISED
+    if type(report) is Refusal:
+        return DONE if any(verb in tool.lower() for verb in _REFUSING_VERBS) else Report(*report)
+    return report
+
+
+def decode_error(text: str) -> Report:
+    """The report of a call that is known to have failed, from its exception type, message and status text."""
+    return errors.from_text(text)
+
+
+def decode_exception(error: BaseException) -> Report:
+    """The report of a call that raised. Its `error` holds the class name and HTTP status, and never the message."""
+    try:
+        return from_exception(error)
+    except Exception:
+        return failed(type(error).__name__)
+
+
+def decode_http_status(code: int) -> Report:
+    """What an HTTP status alone says of a write request."""
+    return errors.from_status(code)
+
+
+def parse_loosely(text: str) -> object:
+    """JSON, else a Python repr, else the whole part of either that was cut off, else the text itself."""
+    try:
+        return parse(text)
+    except RecursionError:  # the caller's own stack was nearly full
+        return text

@@ -1,0 +1,103 @@
+"""Counts and leftovers: how much of a write took effect."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from otel_effects._classify.results import errors
+from otel_effects._classify.results.fields import Fields, describe
+from otel_effects._classify.results.reports import NO_MATCH, failed, partial
+from otel_effects._model.evidence import Report
+
+_THINGS: Final = ("", "count", "rows", "records", "items", "documents", "ids", "cells")
+_CHANGES: Final = (
+    "affected",
+    "updated",
+    "deleted",
+    "modified",
+    "inserted",
+    "upserted",
+    "removed",
+    "written",
+    "matched",
+)
+CHANGE_COUNTS: Final = frozenset(
+    (
+        *(change + things for change in _CHANGES for things in _THINGS),
+        *(things + change for change in _CHANGES for things in (*_THINGS, "n", "num", "total", "numberofrecords")),
+        *("rowcount", "changes", "changedrows", "rowschanged", "n", "replacements", "numdmlaffectedrows"),
+        *("created", "createdcount", "added", "sent", "sentcount", "imported", "processed", "accepted", "delivered"),
+        *("succeeded", "successful", "successes", "successcount", "unchanged", "noops", "count"),
+    )
+)
+LEFTOVERS: Final = frozenset(
+    (
+        *("failed" + things for things in (*_THINGS, "entries", "recipients", "recordcount", "entrycount", "putcount")),
+        *("failures", "failurecount", "numfailed", "totalfailed", "numberrecordsfailed", "errorcount", "unsuccessful"),
+        *("unprocessed", "unprocesseditems", "unprocessedkeys", "batchitemfailures", "partialfailureerror"),
+        *("rejected", "rejectedcount", "rejectedrecipients", "inserterrors", "writeerrors", "haserrors"),
+    )
+)
+ERROR_LISTS: Final = ("errors", "usererrors", "errormessages", "validationerrors", "fielderrors", "violations")
+# These mean something else often enough that a zero in them proves nothing alone.
+_WEAK_COUNTS: Final = frozenset(("count", "unchanged", "noops", "n"))
+
+
+def _size(value: object) -> int | None:
+    if isinstance(value, list):
+        return len(value)
+    if isinstance(value, dict):
+        return sum(map(bool, value.values()))
+    if isinstance(value, str):
+        return int(value) if len(value) < 10 and value.isdecimal() else None
+    return value if isinstance(value, int) else None
+
+
+def _changes(fields: Fields) -> dict[str, int]:
+    sizes = {name: _size(fields.get(name)) for name in fields.names if name in CHANGE_COUNTS}
+    return {name: size for name, size in sizes.items() if size is not None}
+
+
+def leftovers(fields: Fields) -> Report | None:
+    changes = _changes(fields)
+    for name in fields.names:
+        if name not in LEFTOVERS or not (size := _size(value := fields.get(name))):
+            continue
+        # A record may count failures of its own, as a test run or a monitor does.
+        if fields.is_record and fields.has_id and not changes and not isinstance(value, list):
+            continue
+        text = f"{fields.names[name]}: {describe(value) or size}"
+        if value is True and name != "haserrors":
+            return errors.from_text(fields.explanation() or name)
+        return failed(text) if changes and not any(changes.values()) else partial(text)
+    return None
+
+
+def error_list(fields: Fields) -> Report | None:
+    for name, value in fields.among(ERROR_LISTS):
+        if not (_size(value) or (isinstance(value, str) and value.lower() not in ("", "0", "none"))):
+            continue
+        if fields.is_record and fields.has_id and type(value) is int and not _changes(fields):
+            continue
+        if name == "violations" and fields.has_id:
+            continue  # an inspection that was filed lists what it found
+        text = describe(value) or f"{name}: {value if isinstance(value, int) else 'reported'}"
+        if value is True and isinstance(items := fields.get("items"), list):
+            report = fields.decode(items)
+            return report if report.error else partial(text)
+        changed = any(size for name, size in _changes(fields).items() if "matched" not in name)
+        some_worked = changed or fields.get("results") or fields.get("success") is True
+        return partial(text) if some_worked else errors.from_text(text)
+    return None
+
+
+def nothing_changed(fields: Fields) -> Report | None:
+    changes = _changes(fields)
+    if any(changes.values()) or fields.get("upsertedid") is not None:
+        return None
+    # A flag such as `deleted: false` is no count, and an empty list of changes may only mean that none was needed.
+    zeros = {name for name in changes if type(fields.get(name)) is not bool and fields.get(name) != {}}
+    if fields.is_record and fields.has_id:
+        zeros = {name for name in zeros if "rows" in name or "cells" in name}
+    is_bare = zeros and fields.names.keys() <= {*zeros, "ok", "acknowledged"}
+    return NO_MATCH if zeros - _WEAK_COUNTS or is_bare else None

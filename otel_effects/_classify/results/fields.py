@@ -1,0 +1,151 @@
+"""A mapping as the shapes see it: under plain key names, and told apart as a record or an envelope."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any, Final, NamedTuple
+
+from otel_effects._classify.results.markers import is_redacted
+from otel_effects._classify.results.objects import scalar, simplify
+from otel_effects._classify.results.patterns import word_set
+from otel_effects._model.evidence import Report
+
+# Decodes a value nested in the one at hand, within the limits on depth and work.
+Decode = Callable[[object], Report]
+
+SUCCESS_FLAGS: Final = ("ok", "success", "succeeded", "successful", "successfull", "issuccess", "wassuccessful")
+STATES: Final = ("status", "state", "outcome", "result", "resultcode", "statustext")
+ERRORS: Final = (
+    "error",
+    "err",
+    "errormessage",
+    "errormsg",
+    "errmsg",
+    "errordescription",
+    "exception",
+    "fault",
+    "fatal",
+)
+ERROR_CODES: Final = ("errorcode", "errcode", "errno", "errortype", "failurecode", "declinecode")
+CAUSES: Final = ("reason", "reasoncode", "failurereason", "failuremessage", "declinereason", "rejectreason", "cause")
+MESSAGES: Final = ("message", "msg", "detail", "details", "info", "statusmessage", "resultdesc", "resultmessage")
+CONTENTS: Final = ("structuredcontent", "result", "results", "response", "data", "output", "payload", "json", "value")
+# In a record these hold what a person wrote.
+TEXTS: Final = ("body", "content", "text")
+
+_JOB_IDS: Final = word_set("jobid operationid batchid runid executionid statusurl pollurl")
+_ID_KEYS: Final = ("id", "resourceid", "sid", "uuid", "uid", "key", "insertedid", "upsertedid", "number", "ts", "arn")
+_CALL_IDS: Final = word_set("requestid traceid correlationid toolcallid tooluseid callid spanid operationid")
+_REVISIONS: Final = ("revision", "rev", "etag", "resourceversion", "versionid", "version", "sha")
+_ENVELOPE_KEYS: Final = frozenset(
+    (*SUCCESS_FLAGS, *STATES, *ERRORS, *ERROR_CODES, *CAUSES, *MESSAGES, *CONTENTS, *TEXTS, *_CALL_IDS, *_JOB_IDS)
+) | word_set(
+    """code statuscode httpstatus httpstatuscode httpcode errors warning warnings meta metadata headers timestamp type
+    iserror retryable retryafter hint suggestion tool toolname action operation jsonrpc documentationurl extensions
+    elapsed duration durationms latencyms attempts eta annotations resulttype kwargs revision"""
+)
+_PLAIN_TYPES: Final = frozenset((str, int, bool, float, dict, list, type(None)))
+_MAX_ID: Final = 200
+
+
+class Layout(NamedTuple):
+    """What the keys of a mapping say, whatever its values."""
+
+    names: dict[str, Any]  # each plain name, and the key that it stands for
+    id_key: Any
+    revision_key: Any
+    domain_fields: int
+    is_job: bool
+
+
+def layout_of(keys: Iterable[object]) -> Layout:
+    names: dict[str, Any] = {}
+    own_ids = []
+    for key in keys:
+        if isinstance(key, str):
+            name = key[:60].replace("_", "").replace("-", "").replace(" ", "").lower()
+            names.setdefault(name, key)
+            if key.endswith(("_id", "Id", "ID", "_number", "Number")) and name not in _CALL_IDS:
+                own_ids.append(key)
+    ids = [names[name] for name in _ID_KEYS if name in names] + own_ids
+    revision = next((names[name] for name in _REVISIONS if name in names), None)
+    if "jsonrpc" in names or "toolcallid" in names:
+        ids = []  # the id is the message's
+    id_key = ids[0] if ids else None
+    domain_fields = sum(name not in _ENVELOPE_KEYS and key != id_key for name, key in names.items())
+    return Layout(names, id_key, revision, domain_fields - ("jsonrpc" in names), not _JOB_IDS.isdisjoint(names))
+
+
+class Fields:
+    __slots__ = ("decode", "layout", "mapping", "names")
+
+    def __init__(self, mapping: dict[Any, Any], layout: Layout, decode: Decode) -> None:
+        self.mapping = mapping
+        self.layout = layout
+        self.names = layout.names
+        self.decode = decode
+
+    def get(self, name: str) -> object:
+        if name not in self.names:
+            return None
+        value = self.mapping[self.names[name]]
+        return value if type(value) in _PLAIN_TYPES else list(value) if type(value) is tuple else scalar(value)
+
+    def among(self, names: Iterable[str]) -> list[tuple[str, object]]:
+        """Those of the named fields that are there, in the order asked for."""
+        return [(name, self.get(name)) for name in names if name in self.names]
+
+    @property
+    def has_id(self) -> bool:
+        return self.layout.id_key is not None and self.mapping[self.layout.id_key] is not None
+
+    @property
+    def is_record(self) -> bool:
+        """Whether this is a thing that came back, whose state is its own and no report on the call."""
+        return self.layout.domain_fields >= (1 if self.has_id else 3)
+
+    def explanation(self) -> str:
+        """Whatever the mapping says about why the call failed."""
+        names = (*ERROR_CODES, *ERRORS, "errors", "errormessages", *CAUSES, "code", *MESSAGES, "stderr")
+        parts = [f"code {value}" if type(value) is int and value else describe(value) for _, value in self.among(names)]
+        parts = parts if any(parts) else [describe(value) for _, value in self.among(("title", *TEXTS, *CONTENTS))]
+        return ": ".join(filter(None, parts))
+
+
+def describe(value: object, depth: int = 3) -> str:
+    """The words in an error of any shape, with its HTTP status if it has one."""
+    if type(value) not in _PLAIN_TYPES:
+        value = simplify(value)
+        if isinstance(value, Report):
+            return f"{value.error} ({value.reason})" if value.status == "unknown" and value.error else value.error or ""
+    if isinstance(value, str):
+        return value[:4_000]
+    if isinstance(value, list) and depth:
+        return "; ".join(filter(None, (describe(item, depth - 1) for item in value[:3])))
+    if not isinstance(value, dict) or not depth:
+        return ""
+    parts = []
+    for name, field in islice(value.items(), 8):
+        if name in ("code", "status", "status_code", "statusCode") and type(field) is int and 400 <= field <= 599:
+            parts.append(f"HTTP {field}")
+        elif field != "text":
+            parts.append(describe(field, depth - 1))
+    return ": ".join(filter(None, parts))
+
+
+def identify(report: Report, mapping: dict[Any, Any], layout: Layout) -> Report:
+    """The report with the id and revision that the mapping plainly has."""
+    if layout.id_key is None and layout.revision_key is None:
+        return report
+    resource_id = None if layout.id_key is None else _identifier(mapping[layout.id_key])
+    revision = None if layout.revision_key is None else _identifier(mapping[layout.revision_key])
+    return Report(report[0], report[1], report[2], report[3] or resource_id, report[4] or revision)
+
+
+def _identifier(value: object) -> str | None:
+    if type(value) is str:
+        return value if 0 < len(value) <= _MAX_ID and not is_redacted(value) else None
+    if type(value) is int:
+        return str(value) if value.bit_length() <= 128 else None
+    return str(value) if type(value).__name__ in ("UUID", "ObjectId") else None

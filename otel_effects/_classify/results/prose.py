@@ -1,0 +1,294 @@
+"""Results written as sentences.
+
+Only the opening is read, without its quotations. Whichever comes first decides, a deed ("created") or a failure
+("not found"), because what follows a deed is usually the content that was written.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from otel_effects._classify.results import errors
+from otel_effects._classify.results.patterns import any_of, lazy, word_set
+from otel_effects._classify.results.reports import (
+    DONE,
+    NO_MATCH,
+    NOT_APPLIED,
+    PENDING,
+    UNRECOGNISED,
+    failed,
+    partial,
+    refusal,
+)
+from otel_effects._model.evidence import Report
+
+_OPENING: Final = 320
+
+_DEEDS: Final = word_set(
+    """successfully successful success succeeded done ok created updated deleted removed added sent saved wrote written
+    posted inserted modified changed edited set marked moved renamed copied uploaded published submitted booked reserved
+    scheduled rescheduled cancelled canceled closed reopened resolved merged pushed committed deployed applied assigned
+    reassigned archived restored refunded paid charged transferred issued placed recorded logged stored registered
+    forwarded replied delivered invited shared granted revoked approved enabled disabled started stopped restarted
+    completed confirmed cleared purged imported exported processed replaced appended attached linked filed opened
+    notified escalated acknowledged muted silenced turned switched reverted rolled fixed patched installed scaled
+    commented tagged labeled labelled flagged noted ordered enrolled subscribed unsubscribed synced triggered upserted
+    now suspended resumed paused activated deactivated unlocked rebooted rotated provisioned renewed extended upgraded
+    downgraded credited debited deposited withdrawn exchanged shipped dispatched emailed voided waived released
+    reimbursed prescribed promoted terminated unassigned invalidated truncated drained toggled adjusted configured
+    """
+)
+# These also open a noun phrase, as in "Saved card not found".
+_ADJECTIVES: Final = word_set(
+    "scheduled saved assigned linked shared booked stored attached reserved uploaded registered archived submitted"
+)
+_HANDED_IN: Final = word_set("submitted ok success successfully")
+_WORD = lazy(r"(?<![\w/.@#-])[a-z]+(?![\w/@-]|\.\w)")
+_QUOTED = lazy(r'"[^"\n]{1,200}"', r"(?<!\w)'[^'\n]{1,200}'(?!\w)", r"`[^`\n]{1,200}`", r"“[^”\n]{1,200}”")
+# A deed among nothing but names, ids and small words, as in "Ticket T-1 moved to Done".
+_NAME = r"(?!No|Never|Zero|Fail|Err|Already|Partial|Pending|Queued|Dry|Skip|Un|Can)[A-Z][A-Za-z]{0,20}"
+_ID = r"(?!0\b)(?=[A-Za-z#_-]{0,20}\d)[\w#-]{1,40}"
+_PLAIN_SUCCESS = lazy(
+    rf"(?:{_NAME} (?:with ID )?(?:{_ID} )?(?:was |has been )?(?=[a-z]))?([A-Za-z]{{2,20}})"
+    rf"(?: (?:successfully|to|from|for|with|in|on|at|as|the|id|{_ID}|{_NAME})){{0,8}}[.!]?"
+)
+_CLAUSE_END = r"(?= ?(?:$|[.:;,!(\n—–]|- ))"
+
+_ERROR_LABEL = lazy(
+    r"[❌✗✘⛔🚫]",
+    r"\W{0,4}(?:[a-z]{1,15}[ _]){0,2}(?<!no )(?<!without )(?:error|err|exception|failure|fatal|panic)"
+    r"(?:\*{0,2}(?: ?[:\]>!(\[]| -| ?#?\d|\.?$|\.\s)| code\b)",
+    r"\W{0,4}(?:error|exception|failure|problem) "
+    + any_of(r"[a-z]{2,20}ing while when during in on from at with occurred was encountered raised")
+    + r"\b",
+    r"(?:\w{1,40}\.){0,6}\w{1,60}(?:error|exception|timeout|notfound|denied|exceeded)(?:[:(]|$)",
+    r"\W{0,4}(?:(?:we're |i'm |i am )?sorry|oops|unfortunately|usage:|npm err)",
+    r"errors: ?(?![0 \[]|none)",
+    r"(?:fehler|erreur|errore|erro|fout|ошибка|错误|錯誤|エラー|오류) ?[:\uff1a]",
+    r"(?:no se pudo|impossible de|échec|não foi possível|не удалось)\b",
+    r"[^:\uff1a]{0,30}(?:失败|失敗|실패|fehlgeschlagen)",
+    r"(?:[a-z]{2,20}ed|sent|success|ok): false\.?$",
+)
+_FAILURE = lazy(
+    r"(?:could|can|did|does|do|is|are|was|were|has|have|had|may) ?not(?<!^do not)(?<!\. do not)"
+    r"(?! (?:need|required?|necessary|disturb)\b)",
+    r"(?:could|ca|did|does|do|is|are|was|were|has|have|had)n't(?! need\b)",
+    r"(?<!will )not (?:be |been |yet |currently |an? )?"
+    r"(?:[a-z]{2,20}(?:ed|able|ible|ful|fully)(?<!needed)(?<!required)|"
+    + any_of("found valid sent set paid made done given known written met enough exist in~stock open active a~member")
+    + ")",
+    r"(?:can|may) only|unable to|unsuccessful|no such|something went wrong|try again",
+    r"no longer (?:available|free|open|exists?|valid|supported|accept\w{0,3}|be|possible|allowed|editable)",
+    rf"fail(?:ed|ure|s)(?:{_CLAUSE_END}| "
+    + any_of("to with because due for after on at in while during as since validation")
+    + ")",
+    r"(?:an?|unexpected|unknown|internal|server|network|validation|syntax) (?:\w{1,15} )?(?:error|exception|problem)"
+    rf"s?(?:{_CLAUSE_END}| (?:occurred|has|was|while|when|for|in|with|[a-z]{{2,20}}ing))",
+    any_of(
+        "invalid illegal malformed unauthori[sz]ed unauthenticated forbidden insufficient unsupported unrecogni[sz]ed "
+        "unavailable unreachable ineligible incorrect prohibited missing mismatch exceeds exceeded throttled violates "
+        "violation bounced undeliverable barred"
+    ),
+    r"(?:^|(?<=: ))(?:unknown|duplicate|bad|wrong|only|expected|ambiguous)",
+    rf"(?<!no )(?<!without )(?:conflicts?|time-?out)(?:{_CLAUSE_END}| (?:with|in|after|while|waiting|detected|of))",
+    r"(?:must|should|needs? to|has to) (?:be|have|not|contain|include|provide|specify|match|first|start|end)",
+    r"(?<!action )(?<!changes )(?:is|are) required|(?:authentication|login|permission|authori[sz]ation) required",
+    r"requires (?:\w{1,20} ){0,3}(?:permissions?|roles?|privileges?|scopes?|access)|lacks?",
+    r"please (?:provide|specify|choose|enter|supply|select|use|log ?in|sign in|authenticate|correct|retry)",
+    r"(?:permission|access) (?:is |was )?denied|rate[ -]limited|log in again",
+    r"(?:limit|quota|capacity|resource) (?:reached|hit|exhausted)",
+    r"(?:is|are) past the (?:\w{1,20} )?(?:window|deadline|cut-?off)|by someone else",
+    r"too (?:many|long|large|short|late|early|big|small|high|low)|out of (?:stock|range|memory|space)|sold out",
+    r"fully booked|no space left|disk (?:is )?full|read-only (?:file|mode|transaction)|deadlock",
+    r"(?:is|are) (?:currently |temporarily )?(?:locked (?:by|for|during|until)|"
+    + any_of("offline down read-only full busy taken occupied in~use held~by under~maintenance in~the~past")
+    + ")",
+    r"(?:is|are) (?:over|above|below|outside) the (?:\w{1,20} ){0,2}(?:limit|maximum|minimum|window|range)",
+    r"(?:window|deadline|period) has (?:passed|ended)|overlaps with|duplicate (?:key|entry) (?:error|value|_)",
+    r"never (?:sent|[a-z]{2,20}ed)|none of the|nothing happened|no results",
+    r"(?:has|have|is|token|session|card|link|key|credentials) expired|^[a-z]{2,20} expired on",
+    r"already (?:exists?|in use|(?:been )?(?:taken|booked|used|registered)|has|have)",
+    r"timed out|connection (?:was )?(?:refused|reset|lost|closed|aborted)|broken pipe|socket hang up|bad gateway",
+    r"no (?!(?:new )?(?:errors?|issues?|problems?|conflicts?|warnings?|duplicates?)\b)(?:[\w#@.'-]{1,40} ){0,6}"
+    r"(?:found|exists?|available|provided|specified|given|left|remain|match(?:es|ed|ing)?|named"
+    r"|with (?:the |that )?id)",
+    r"no (?:permission|access|availability|response|capacity|vacanc(?:y|ies))",
+    r"(?:has|have|there (?:is|are)) no (?:remaining|more|active|valid|open|free|eligible|available|unused)"
+    r"(?! (?:balance|debt|amount))",
+    r"^no (?!errors|issues|problems|conflicts|changes|warnings)[a-z]{2,20}s (?:for|at|on|in|online|are)",
+    r"^[45]\d\d[ -][45]\.\d\.\d{1,3}|^(?:40[0-49]|42[29]|50[0234]): [a-z]{2,20}|^no answer",
+    r"(?:transaction|changes?) (?:was |were |has been |have been )?(?:rolled back|aborted)",
+    r"(?:user|operator|human|reviewer) (?:has )?(?:rejected|denied|declined|refused|cancell?ed|aborted) (?:the|this|to)"
+    r"(?= (?:tool|call|action|operation|request|execution|edit|change|command|run|approve|proceed))",
+    r"(?:call|execution|action|operation) (?:was |has been )?(?:denied|rejected|declined|blocked|cancell?ed|aborted)",
+    r"(?:blocked|rejected|denied|refused) by (?:\w{1,20} ){0,2}(?:policy|guardrail|server|hook|firewall|rules?)",
+    before=r"\b",
+    after=r"\b",
+)
+_OUTRIGHT: Final = (
+    "could",
+    "can",
+    "did",
+    "was",
+    "were",
+    "unable",
+    "fail",
+    "no ",
+    "not found",
+    "an ",
+    "invalid",
+    "time",
+)
+_STATE_FORBIDS = lazy(
+    r"^[^.:;]{0,60} (?:is|are|already|already been) "
+    + any_of("closed cancell?ed archived disabled suspended deleted completed delivered shipped paid merged processed")
+    + r"[.,;:]? (?:and |so )?(?:it |you |we )?(?:cannot|can't|can no longer|unable)\b"
+)
+_REFUSED = lazy(
+    r"^\W{0,4}(?:denied|declined|rejected|refused|blocked|aborted)" + _CLAUSE_END,
+    r"\[(?:remote )?rejected\]",
+    any_of("card payment charge transaction transfer push message order booking write update refund trade approval")
+    + r" (?:[\w#-]{0,20}\d[\w-]{0,20} )?(?:was |has been |is )?(?:declined|rejected|denied|refused)",
+    r"^(?:the |your )?request (?:was |has been )?(?:declined|rejected|denied|refused)",
+    r"(?:declined|rejected|denied|refused|blocked)(?: due to| because)",
+    r"^(?:[a-z]{2,20} ){1,2}(?:declined|rejected|denied|refused): ",
+    r"\b(?:change|request|action|operation|update) blocked: ",
+)
+_COUNTED = r"(?:[a-z()]{1,20} ){0,2}"
+_CHANGED = any_of(
+    "affected updated deleted modified changed matched inserted removed written sent made applied saved created added "
+    "moved imported replaced charged booked scheduled taken"
+)
+_NOTHING_CHANGED = lazy(
+    r"(?:^|[,;:.(] ?|\b(?:but|and) )(?<!\d[.,:])(?:0|zero|no|nothing) (?!errors|warnings|other|further)"
+    rf"{_COUNTED}{_CHANGED}\b(?! [a-z]{{1,20}} (?:found|exists))",
+    rf"\b(?:{_CHANGED}|wrote|processed):? (?:0|zero|no)(?: of \d{{1,9}})?(?: [a-z()]{{1,20}})?\.?$",
+    rf"\b{_CHANGED} (?:0|no) (?:rows?|records?|documents?|items?|files?|entries)\b",
+    r"^(?:update|delete|insert 0|merge) 0$",
+    r"\bnothing to (?:commit|update|delete|do|send|change)\b",
+)
+_SOME_CHANGED = lazy(rf"\b[1-9]\d{{0,9}} {_COUNTED}{_CHANGED}\b", rf"\b{_CHANGED}:? [1-9]")
+_SOME_FAILED = lazy(
+    rf"(?:^|[,;.(:] ?|\b(?:but|and|with) )[1-9]\d{{0,9}} {_COUNTED}"
+    r"(?:failed|rejected|could not be)\b(?! [a-z]{3,}s\b)",
+    r"[,;.(\n] ?(?:failed|failures|errors|rejected): ?[1-9]",
+    r"\bpartial(?:ly)? (?:success|succeeded|successful|failed|failure|completed?|applied)",
+    r"(?:\b(?:but|however),? |; )(?:[\w#@.'-]{1,40} ){0,5}(?:failed|could not|couldn't|unable to)\b",
+    r"\b(?:completed|finished|imported|processed) with (?:[1-9]\d{0,9} )?(?:errors?|failures?)\b",
+)
+# What follows a deed when a colon leads to counts and not to content, as in "Import completed: 8 added, 2 failed".
+_TALLY = lazy(r"(?: [a-z]{1,20}){0,2}: ?\d")
+_SHARE = lazy(r"(?<![\w/.-])(\d{1,9})(?: of | out of |/)(\d{1,9})(?![\w/])")
+_RECOVERED = lazy(
+    r"(?:\b(?:so|and)|[,;.—-]) (?:i |it was |one was )?(?:created|creating|added|inserted) (?:a new|new|one|it)\b",
+    r"\b(?:retry|retried|second attempt)\b[^.]{0,40}(?<!not )\bsucce",
+)
+_DRY_RUN = lazy(r"^\W{0,4}dry[ -]?run\b", r"\((?:server )?dry[ -]?run\)", r"^\W{0,4}skipp(?:ed|ing)\b")
+_FOR_LATER = lazy(
+    r"(?:en)?queued|accepted for|(?:submitted|scheduled|received) for (?:processing|execution|later)",
+    r"being processed|will be (?:processed|applied|sent|executed)|^(?:request |job )?accepted\.?$",
+    r"(?:pending|awaiting|waiting for|requires|needs) (?:\w{1,20} )?(?:approval|confirmation|verification)",
+    r"(?:approval|confirmation) (?:is )?required|^(?:pending|processing|in progress)(?=$|[.:])",
+    r"(?:is|still) (?:pending|processing|in progress)(?=$|[.,;])",
+    before=r"\b",
+    after=r"(?!\w)",
+)
+_ALREADY = lazy(r"\balready\b(?! up.to.date)")
+_NOUN_AND_VERB = lazy(r" [a-z]{1,20} (?:cannot|can't|can not|must|may not|is|are|does|do|not)\b")
+_NEW_CLAUSE = lazy(r"[:;,\n]|\. | (?:to|as|about|titled|on|that|for) ")
+
+
+def is_plain_success(text: str) -> bool:
+    """A quick test for the commonest sentences. False says nothing."""
+    found = _PLAIN_SUCCESS().fullmatch(text)
+    return found is not None and found[1].lower() in _DEEDS
+
+
+def from_prose(text: str) -> Report:
+    opening = text[:_OPENING].replace("’", "'")
+    if " " not in opening:
+        # A code such as `channel_not_found` is a sentence. A path, an address or an id is not.
+        if not opening.replace("_", "").rstrip(".!:").isalpha() and not _ERROR_LABEL().match(opening.lower()):
+            return DONE
+        opening = opening.replace("_", " ")
+    opening = _QUOTED().sub("_", opening).lower()
+    deed = next((word for word in _WORD().finditer(opening) if word[0] in _DEEDS), None)
+    label = _ERROR_LABEL().match(opening)
+    if label and not (deed and deed.end() < label.end() and "false" not in label[0]):
+        return errors.from_text(text)
+    if _DRY_RUN().search(opening):
+        return NOT_APPLIED
+    if counted := _from_counts(text, opening, deed):
+        return counted
+    failure = _FAILURE().search(opening, 0, _end_of_subject(opening, deed))
+    if failure and not _is_overruled(opening, failure, deed):
+        # After a sentence that tells of no failure, "Please provide your id" may be mere advice.
+        is_aside = ". " in opening[: failure.start()] and not failure[0].startswith(_OUTRIGHT)
+        return UNRECOGNISED if is_aside else errors.from_text(text)
+    if _STATE_FORBIDS().search(opening):
+        return errors.from_text(text)
+    own_words = opening if deed is None else _before_content(opening, deed)
+    if _REFUSED().search(own_words) and not (deed and deed[0].startswith("succe")):
+        return refusal(text)
+    # What comes after "Order cancelled." is about its consequences.
+    if _FOR_LATER().search(own_words.partition(". ")[0] if deed and deed[0] not in _HANDED_IN else own_words):
+        return PENDING
+    # "Already cancelled": the state is as wanted, and this call may have had no part in it.
+    return UNRECOGNISED if _ALREADY().search(own_words) else DONE
+
+
+def names_a_deed(text: str) -> bool:
+    return not _DEEDS.isdisjoint(_WORD().findall(text[:_OPENING].lower()))
+
+
+def _before_content(opening: str, deed: re.Match[str]) -> str:
+    colon = opening.find(":", deed.end() + 1)
+    return opening if colon < 0 else opening[:colon]
+
+
+def _from_counts(text: str, opening: str, deed: re.Match[str] | None) -> Report | None:
+    own_words = opening
+    if deed and not _TALLY().match(opening, deed.end()):
+        own_words = _before_content(opening, deed)
+    if deed and _SOME_FAILED().search(own_words):
+        return partial(text)
+    if deed and (share := _SHARE().search(own_words)) and int(share[1]) < int(share[2]):
+        # "Sent 3 of 5" and "3 of 5 rows saved", and neither "Saved page 3 of 5" nor the date in "Booked 3/5".
+        between = opening[deed.end() : share.start()] if deed.end() <= share.start() else opening[: share.start()]
+        counts_things = "/" not in share[0] or own_words[share.end() :].partition(" ")[2].split(" ")[0].endswith("s")
+        if between.strip(" :") in ("", "only") and counts_things:
+            return partial(text) if int(share[1]) else failed(text)
+    nothing = _NOTHING_CHANGED().search(own_words)
+    if nothing is None or _SOME_CHANGED().search(own_words):
+        return None
+    # "Address updated. No email was sent" is no empty write, and "Timed out, nothing was sent" is first an error.
+    if deed and deed.end() <= nothing.start() and deed[0] not in ("ok", "done", "success", "successfully", "completed"):
+        return None
+    return None if _FAILURE().search(opening, 0, nothing.start()) else NO_MATCH
+
+
+def _end_of_subject(opening: str, deed: re.Match[str] | None) -> int:
+    """How far into the text a failure still speaks of the call."""
+    if deed is None or (deed[0] == "now" and not opening.endswith(("is ", "are "), 0, deed.start())):
+        return len(opening)
+    has_article = opening.endswith(("the ", "a ", "your ", "no "), 0, deed.start())
+    is_adjective = deed[0] in _ADJECTIVES or _NOUN_AND_VERB().match(opening, deed.end())
+    if has_article or (deed.start() == 0 and is_adjective):
+        clause = _NEW_CLAUSE().search(opening, deed.end())
+        return clause.start() if clause else len(opening)
+    return deed.end()
+
+
+def _is_overruled(opening: str, failure: re.Match[str], deed: re.Match[str] | None) -> bool:
+    if _RECOVERED().search(opening, failure.end()):
+        return True
+    if deed is None or failure[0] not in ("invalid", "missing", "duplicate", "unknown", "unauthorized", "only", "bad"):
+        return False
+    # An adjective in the subject of a deed, as in "Duplicate contacts merged".
+    if deed.end() <= failure.start():
+        return opening[failure.end() :].strip(" .") != "" and not opening[: failure.start()].endswith(("is ", "are "))
+    between = opening[failure.end() : deed.start()]
+    ends_clause = opening[deed.end() : deed.end() + 1] in ("", ".", "!") or opening.startswith(" succ", deed.end())
+    is_subject = between.replace(" ", "").isalpha() and between.count(" ") <= 4
+    return ends_clause and is_subject and not _FAILURE().search(opening, failure.end(), deed.end())

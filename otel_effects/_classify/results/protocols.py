@@ -1,0 +1,155 @@
+"""Mappings whose meaning a protocol or a well-known API fixes."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from otel_effects._classify.results import errors
+from otel_effects._classify.results.fields import CONTENTS, MESSAGES, TEXTS, Fields, describe
+from otel_effects._classify.results.reports import (
+    DONE,
+    EMPTY,
+    PENDING,
+    UNRECOGNISED,
+    combine,
+    excerpt,
+    is_failure,
+    partial,
+)
+from otel_effects._model.evidence import Report
+from otel_effects._model.vocabulary import REASONS
+
+HTTP_CODES: Final = ("statuscode", "httpstatus", "httpstatuscode", "httpcode", "responsecode", "status", "code")
+EXIT_CODES: Final = ("exitcode", "returncode", "exitstatus", "rc")
+_ISSUES_READ: Final = 50
+_MESSAGE_TYPES: Final = ("tool", "tool_result", "tool-result", "function_call_output")
+_STATUSES: Final = ("done", "not_done", "unknown")
+
+
+def envelope(fields: Fields) -> Report | None:
+    """This package's own envelope, after a framework has serialised it."""
+    status = fields.get("status")
+    if status not in _STATUSES or (status == "done" and "resourceid" not in fields.names) or fields.is_record:
+        return None
+    error = describe(fields.get("error"))
+    reason = next((known for known in REASONS if known == fields.get("reason")), None)
+    if status == "done":
+        return DONE
+    if status == "not_done":
+        return Report("not_done", reason or "error", excerpt(error) if error else None)
+    reason = reason or (errors.reason_in(error) if error else None)
+    return Report("unknown", reason if reason and reason != "error" else "other", excerpt(error) if error else None)
+
+
+def tool_message(fields: Fields) -> Report | None:
+    """An MCP result, a content block or a framework's tool message. Its own "success" only means that it returned."""
+    kind = fields.get("type")
+    if fields.get("iserror") is True or kind in ("error-text", "error-json", "error"):
+        return None if kind == "error" and fields.is_record else errors.from_text(fields.explanation())
+    if kind == "execution-denied":
+        return errors.with_reason("error", fields.explanation() or "execution denied")
+    if kind == "text" and "text" in fields.names and not fields.is_record:
+        return fields.decode(fields.get("text"))
+    if kind == "constructor" and "kwargs" in fields.names:
+        return fields.decode(fields.get("kwargs"))
+    if kind not in _MESSAGE_TYPES and "iserror" not in fields.names and "toolcallid" not in fields.names:
+        return None
+    if fields.get("status") == "error":
+        return errors.from_text(fields.explanation())
+    parts = fields.among(("structuredcontent", "content", "data", "output", "result"))
+    reports = [fields.decode(part) for _, part in parts]
+    telling = [report for report in reports if report is not EMPTY]
+    return next(filter(is_failure, telling), telling[0]) if telling else EMPTY if reports else None
+
+
+def http_response(fields: Fields) -> Report | None:
+    """A status code, with or without a body. Problem details are one of these."""
+    for name, value in fields.among(HTTP_CODES):
+        code = _http_code(value)
+        if code is None:
+            continue
+        # A record may have a code of its own, such as the status that a redirect rule or a monitor expects.
+        is_problem = "title" in fields.names and name == "status" and not fields.has_id
+        if fields.is_record and not is_problem and (fields.has_id or name == "code") and not _explains(fields):
+            continue
+        report = errors.from_status(code, fields.explanation() if code >= 400 else "")
+        if report.error or report is PENDING:
+            return report
+        bodies = [fields.decode(body) for _, body in fields.among((*TEXTS, *CONTENTS))]
+        if code == 200 and bodies and all(body is EMPTY for body in bodies) and len(fields.names) <= 3:
+            says_more = fields.has_id or any(said for _, said in fields.among(("ok", "success", *MESSAGES)))
+            return None if says_more else EMPTY
+        if report is UNRECOGNISED and name != "code":
+            return next((body for body in bodies if is_failure(body) or (code == 207 and body is not EMPTY)), report)
+    return None
+
+
+def _explains(fields: Fields) -> bool:
+    return any(value for _, value in fields.among(("error", "errors", "reason", *MESSAGES)))
+
+
+def _http_code(value: object) -> int | None:
+    if isinstance(value, str) and value[:3].isdecimal() and value[3:4] in ("", " "):
+        value = int(value[:3])
+    return value if isinstance(value, int) and 200 <= value <= 599 else None
+
+
+def aws_metadata(fields: Fields) -> Report | None:
+    for _, metadata in fields.among(("responsemetadata", "$metadata")):
+        if isinstance(metadata, dict):
+            code = _http_code(metadata.get("HTTPStatusCode") or metadata.get("httpStatusCode"))
+            if code and code >= 400:
+                return errors.from_status(code, fields.explanation())
+    return None
+
+
+def finished_process(fields: Fields) -> Report | None:
+    for _, code in fields.among(EXIT_CODES):
+        if type(code) is not int or fields.has_id:
+            continue
+        if code == 0:
+            return DONE
+        text = f"exit code {code}: {fields.explanation() or describe(fields.get('stdout'))}"
+        # 124 is how `timeout` exits. The others are signals, which stop a process wherever it has got to.
+        if code == 124 or fields.get("timedout") is True:
+            return errors.with_reason("timeout", text)
+        return errors.with_reason("cancelled", text) if code < -1 or code in (130, 137, 143) else errors.from_text(text)
+    return None
+
+
+def graphql(fields: Fields) -> Report | None:
+    data = fields.get("data")
+    if not isinstance(data, dict) or not fields.names.keys() <= {"data", "errors", "extensions"}:
+        return None
+    if not 0 < len(data) <= 50 or not all(payload is None or isinstance(payload, dict) for payload in data.values()):
+        return None
+    if "error" in data or "errors" in data:
+        return None
+    reports = [fields.decode(payload) for payload in data.values()]
+    if problems := fields.get("errors"):
+        some_worked = any(report.status == "done" for report in reports)
+        if some_worked and all(report.status == "done" for report in reports):
+            return UNRECOGNISED  # every mutation answered, so the errors may be about the fields read back
+        return partial(describe(problems)) if some_worked else errors.from_text(describe(problems))
+    return combine(reports)
+
+
+def long_running_operation(fields: Fields) -> Report | None:
+    name = fields.get("name")
+    is_operation = len(fields.names) == 1 or (isinstance(name, str) and "operations/" in name)
+    return PENDING if is_operation and fields.get("done") is False else None
+
+
+def operation_outcome(fields: Fields) -> Report | None:
+    """How a FHIR server lists problems, each with a severity."""
+    issues = fields.get("issue")
+    if fields.get("resourcetype") == "OperationOutcome" and isinstance(issues, list):
+        for issue in issues[:_ISSUES_READ]:
+            if isinstance(issue, dict) and issue.get("severity") in ("error", "fatal"):
+                return errors.from_text(" ".join(text for text in issue.values() if isinstance(text, str)))
+    return None
+
+
+def validation_problem(fields: Fields) -> Report | None:
+    """One entry of the list that pydantic and FastAPI give for bad arguments."""
+    return errors.with_reason("error", describe(fields.get("msg"))) if "msg" in fields.names else None

@@ -1,0 +1,216 @@
+"""Flags, error fields and status words: the envelopes that people write by hand."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from otel_effects._classify.results import errors
+from otel_effects._classify.results.fields import (
+    CAUSES,
+    ERROR_CODES,
+    ERRORS,
+    MESSAGES,
+    STATES,
+    SUCCESS_FLAGS,
+    Fields,
+    describe,
+)
+from otel_effects._classify.results.markers import is_redacted
+from otel_effects._classify.results.patterns import word_set
+from otel_effects._classify.results.reports import (
+    NO_MATCH,
+    NOT_APPLIED,
+    NOT_CAPTURED,
+    PENDING,
+    UNRECOGNISED,
+    is_failure,
+    partial,
+    refusal,
+)
+from otel_effects._model.evidence import Report
+
+DEED_FLAGS: Final = word_set(
+    """updated deleted removed sent saved written inserted applied merged committed booked cancelled canceled posted
+    added scheduled executed stored submitted delivered refunded charged transferred uploaded deployed accepted created
+    modified reserved processed recorded moved approved allowed authorized found valid persisted
+    invited paid confirmed assigned published shared granted registered renamed"""
+)
+REFUSAL_FLAGS: Final = ("denied", "rejected", "declined", "refused")
+_NO_ERROR: Final = word_set("none null nil ok no false 0 success noerror no_error n/a -") | {
+    "",
+    "no error",
+    "no errors",
+}
+_SUCCEEDED: Final = word_set("ok success succeeded successful done completed complete created updated deleted sent")
+_FAILED: Final = word_set("error errored err fail failed failure fatal exception unsuccessful ko nok false")
+# The call's own fate, in words that a record seldom uses for its state.
+_REFUSED_CALL: Final = word_set(
+    """invalid unauthorized unauthorised unauthenticated forbidden conflict unavailable throttled insufficient exceeded
+    timeout timed unreachable unsupported bad duplicate bounced undeliverable undelivered ratelimited notfound
+    jammed stuck"""
+)
+_REFUSED: Final = word_set("rejected declined denied refused blocked aborted")
+_QUEUED: Final = word_set("queued enqueued")
+_WAITING: Final = word_set("pending processing progress awaiting waiting requires needs deferred required")
+_STARTED: Final = word_set("accepted submitted running started scheduled initiated")
+_SKIPPED: Final = word_set("skipped ignored dry")
+_WORD_BREAKS: Final = str.maketrans("_-:.", "    ")
+
+
+def is_affirmed(fields: Fields) -> bool:
+    """Whether the mapping says in so many words that the call worked."""
+    status = fields.get("status")
+    if isinstance(status, str) and status.lower() in _SUCCEEDED:
+        return True
+    return any(_truth(value) for _, value in fields.among(SUCCESS_FLAGS))
+
+
+def _truth(value: object) -> bool | None:
+    if isinstance(value, str):
+        return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}.get(value[:6].lower())
+    return bool(value) if isinstance(value, int | float) else None
+
+
+def hidden_verdict(fields: Fields) -> Report | None:
+    for name, value in fields.among((*SUCCESS_FLAGS, "status", "statuscode", "error")):
+        # A scrubber that goes by key hides `error: null` too, so a hidden error is no proof of one.
+        if isinstance(value, str) and is_redacted(value) and not is_affirmed(fields):
+            return None if name == "status" and fields.is_record else NOT_CAPTURED
+    return None
+
+
+def success_flag(fields: Fields) -> Report | None:
+    for name, value in fields.among(SUCCESS_FLAGS):
+        if _truth(value) is False:
+            why = fields.explanation() or describe(fields.get("status"))
+            return errors.from_text(why or f"{name} is false")
+    return None
+
+
+def error_field(fields: Fields) -> Report | None:
+    for name, value in fields.among((*ERRORS, *ERROR_CODES, "functionerror", "traceback")):
+        if _is_blank(value):
+            continue
+        # An incident or a log entry that was written has the error that it is about.
+        if fields.has_id and fields.layout.domain_fields >= 2 and is_affirmed(fields):
+            continue
+        if name == "errorcode" and value == 200:
+            continue
+        return errors.from_text(fields.explanation() or describe(value) or name)
+    return None
+
+
+def _is_blank(error: object) -> bool:
+    if isinstance(error, str):
+        return error[:12].strip().lower() in _NO_ERROR or is_redacted(error)
+    if isinstance(error, dict):
+        return not any(error.values()) or error.get("code") in (0, "ok", "OK")
+    return error is None or (isinstance(error, int | float | list) and not error)
+
+
+def deed_flag(fields: Fields) -> Report | None:
+    flags = {name: value for name in fields.names if name in DEED_FLAGS and type(value := fields.get(name)) is bool}
+    if not flags or any(flags.values()):
+        return None
+    why = fields.explanation()
+    has_cause = any(value for _, value in fields.among(CAUSES))
+    if fields.layout.domain_fields - len(flags) >= (1 if fields.has_id else 3) and not has_cause:
+        return None
+    # "Get or create" says `created: false` of a record that is there.
+    if flags.keys() == {"created"} and (fields.has_id or is_affirmed(fields)):
+        return None
+    text = why or f"{next(iter(flags))} is false"
+    return refusal(text) if flags.keys() <= {"approved", "accepted", "allowed"} else errors.from_text(text)
+
+
+def refusal_flag(fields: Fields) -> Report | None:
+    """As a framework answers for a call that a person turned down."""
+    flag = next((name for name, value in fields.among(REFUSAL_FLAGS) if value is True), None)
+    if flag is None or fields.has_id or is_affirmed(fields):
+        return None
+    return refusal(_with_cause(flag, fields))
+
+
+def dry_run(fields: Fields) -> Report | None:
+    return NOT_APPLIED if fields.get("dryrun") is True else None
+
+
+def waiting_flag(fields: Fields) -> Report | None:
+    flags = fields.among(WAITING_FLAGS)
+    return PENDING if any(value is True for _, value in flags) and not (fields.is_record and fields.has_id) else None
+
+
+WAITING_FLAGS: Final = (
+    "queued",
+    "pending",
+    "async",
+    "requiresapproval",
+    "requiresconfirmation",
+    "confirmationrequired",
+)
+
+
+def status_word(fields: Fields) -> Report | None:
+    for name, value in fields.among(STATES):
+        if value is False and not fields.is_record and name != "state":
+            return errors.from_text(fields.explanation() or f"{name} is false")
+        if not isinstance(value, str) or len(value) > 40 or value in _SUCCEEDED:
+            continue
+        # Under `result`, more than one word is a sentence, which is read as content.
+        if (name != "result" or " " not in value) and (
+            report := _from_state(value, fields, is_result=name in ("result", "resultcode"))
+        ):
+            return report
+    return None
+
+
+def _from_state(state: str, fields: Fields, *, is_result: bool) -> Report | None:
+    words = set(state.lower().translate(_WORD_BREAKS).split())
+    if "no" in words and words & {"error", "errors"}:
+        return None
+    own_state = not is_result and (fields.is_record or (fields.has_id and is_affirmed(fields)))
+    if is_result and fields.is_record and "not" not in words and not _has_cause(fields):
+        return None  # the result of a test or an inspection that was recorded
+    if words & {"partial", "partially"} or {"with", "errors"} <= words:
+        is_about_call = words & (_FAILED | _SUCCEEDED | {"errors"}) or (len(words) == 1 and not own_state)
+        return partial(_with_cause(state, fields)) if is_about_call else None
+    if words & _FAILED:
+        if any(value is True for _, value in fields.among(("logged", "recorded", "saved"))):
+            return None  # the failure is what was written down
+        if _has_cause(fields) or not own_state or (not fields.has_id and not is_affirmed(fields)):
+            return errors.from_text(_with_cause(state, fields))
+        # A payment that failed, or a failed build that was annotated? The record alone cannot say.
+        return None if is_affirmed(fields) else UNRECOGNISED
+    if words & _REFUSED:
+        if not is_affirmed(fields) and (not fields.has_id or _has_failing_cause(fields)):
+            return refusal(_with_cause(state, fields))
+        return None if is_affirmed(fields) or not _has_cause(fields) else UNRECOGNISED
+    if words & _REFUSED_CALL or words & {"not", "limited"}:
+        if {"not", "started"} <= words or {"not", "modified"} <= words or (own_state and not _has_cause(fields)):
+            return None
+        return errors.from_text(_with_cause(state, fields))
+    if words in ({"no", "answer"}, {"sold", "out"}) and not own_state:
+        return errors.from_text(state)
+    if "no" in words and words & {"match", "matches", "rows"}:
+        return NO_MATCH
+    if words & _SKIPPED and not own_state:
+        return NOT_APPLIED
+    is_job = fields.layout.is_job
+    if words & _QUEUED or (words & _WAITING and (is_job or not own_state)):
+        return PENDING
+    return PENDING if words & _STARTED and (is_job or (words == {"accepted"} and not fields.has_id)) else None
+
+
+def _with_cause(state: str, fields: Fields) -> str:
+    why = fields.explanation()
+    return f"{state}: {why}" if why and why != state else state
+
+
+def _has_cause(fields: Fields) -> bool:
+    return any(value for _, value in fields.among((*CAUSES, *MESSAGES, "code")))
+
+
+def _has_failing_cause(fields: Fields) -> bool:
+    if any(value for _, value in fields.among(("declinereason", "failurereason", "rejectreason"))):
+        return True
+    return any(is_failure(fields.decode(value)) for _, value in fields.among((*CAUSES, *MESSAGES, "code")))

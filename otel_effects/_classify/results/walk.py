@@ -1,0 +1,122 @@
+"""Takes a result apart, layer by layer, within fixed limits."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from otel_effects._classify.results import errors
+from otel_effects._classify.results.fields import describe
+from otel_effects._classify.results.mappings import from_mapping
+from otel_effects._classify.results.objects import simplify
+from otel_effects._classify.results.parsing import parse
+from otel_effects._classify.results.prose import is_plain_success
+from otel_effects._classify.results.reports import DONE, EMPTY, MAX_TEXT, UNRECOGNISED, combine, failed, is_failure
+from otel_effects._classify.results.texts import from_text
+from otel_effects._model.evidence import Report
+
+_MAX_DEPTH: Final = 12
+# In characters. Each value costs a fixed sum too, so a structure that holds itself runs out as well.
+_MAX_WORK: Final = 8 * MAX_TEXT
+_WORK_PER_VALUE: Final = 50
+_COMMONEST: Final = {"": EMPTY, **dict.fromkeys(("ok", "OK", "success", "Success", "done", "Done"), DONE)}
+# A bare 0 is no rows or a clean exit, and a bare 404 is an id or a status.
+_AMBIGUOUS_NUMBERS: Final = frozenset((0, 400, 401, 403, 404, 409, 422, 429, 500, 502, 503, 504))
+_ERROR_REPRS: Final = ("Error", "Exception", "ErrorResponse", "Failure", "Err")
+_FALSE: Final = failed("the tool returned false")
+
+
+class Walk:
+    __slots__ = ("depth", "work")
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self.work = 0
+
+    def decode(self, value: Any) -> Report:
+        self.work += _WORK_PER_VALUE
+        if self.depth >= _MAX_DEPTH or self.work > _MAX_WORK:
+            return UNRECOGNISED
+        self.depth += 1
+        kind = type(value)
+        if kind is str:
+            report = self._text(value[:MAX_TEXT].strip())
+        elif kind is dict:
+            self.work += len(value)
+            report = from_mapping(value, self.decode)
+        elif kind is list:
+            report = self._items(value)
+        elif value is None:
+            report = EMPTY
+        elif kind is bool:
+            report = DONE if value else _FALSE
+        elif kind is int or kind is float:
+            report = UNRECOGNISED if value < 0 or value in _AMBIGUOUS_NUMBERS else DONE
+        elif isinstance(value, Report):
+            report = value
+        else:
+            report = self.decode(simplify(value))
+        self.depth -= 1
+        return report
+
+    def _text(self, text: str) -> Report:
+        if report := _COMMONEST.get(text):
+            return report
+        self.work += len(text)
+        if text[0].isalnum() and (is_plain_success(text) or _is_plain_id(text)):
+            return DONE
+        data = parse(text, keep_cut_string=True)
+        if data is text:
+            return from_text(text, self.decode)
+        if text[0].isalpha() and text.partition("(")[0].endswith(_ERROR_REPRS):
+            return errors.from_text(text)
+        return from_mapping(data, self.decode) if type(data) is dict else self.decode(data)
+
+    def _items(self, items: list[Any]) -> Report:
+        if len(items) == 1:
+            return self.decode(items[0])
+        if len(items) == 2 and (report := self._pair(*items)):
+            return report
+        reports = []
+        for item in items:
+            if self.work > _MAX_WORK:
+                reports.append(UNRECOGNISED)
+                break
+            # Numbers and words in a list are ids, labels or cells. Only an outright error among them counts.
+            if type(item) in (int, float) or (type(item) is str and not item.startswith(("Error:", "ERROR", "{"))):
+                self.work += 1
+                reports.append(DONE)
+            else:
+                reports.append(self.decode(item))
+        return _from_blocks(reports) if items and all(map(_is_block, items[: len(reports)])) else combine(reports)
+
+    def _pair(self, first: object, second: object) -> Report | None:
+        """`(ok, message)`, `(record, created)`, `(value, error)`, `(status, body)` and `(body, status)`."""
+        if type(first) is bool and type(second) is not bool:
+            return DONE if first else errors.from_text(describe(second))
+        if type(second) is bool and type(first) is not bool:
+            return self.decode(first)
+        if first is None and isinstance(second, str):
+            return self.decode(second)
+        for code, body in ((first, second), (second, first)):
+            if isinstance(code, int) and 200 <= code <= 599 and isinstance(body, dict | str | bytes):
+                return self.decode({"status_code": code, "body": body})
+        if type(first) is int and isinstance(second, dict):
+            return self.decode({"affected": first})  # how Django's `delete` answers
+        return None
+
+
+def _is_plain_id(text: str) -> bool:
+    return len(text) > 3 and text.isdecimal()
+
+
+def _is_block(item: object) -> bool:
+    if isinstance(item, dict):
+        return item.get("type") in ("text", "image", "resource", "resource_link") or item.keys() == {"text"}
+    return type(item).__name__.endswith("Content")
+
+
+def _from_blocks(reports: list[Report]) -> Report:
+    """Content blocks are parts of one answer. Beside a line such as "Calling the API", the failure is the answer."""
+    if any(report.resource_id for report in reports):
+        return combine(reports) if any(map(is_failure, reports)) else next(r for r in reports if r.resource_id)
+    return next(filter(is_failure, reports), None) or combine(reports)

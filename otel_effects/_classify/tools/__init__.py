@@ -1,0 +1,1 @@
+"""What a tool's name and description say about it."""

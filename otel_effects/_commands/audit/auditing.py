@@ -1,0 +1,136 @@
+"""One audit, from files to its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+from otel_effects._commands.audit.endings import ending_fields, names_an_ending
+from otel_effects._commands.audit.exemptions import excuse
+from otel_effects._commands.audit.fields import Fields, Row, folded
+from otel_effects._commands.audit.holes import Search, can_compare
+from otel_effects._commands.audit.result import Audit, Comparison
+from otel_effects._commands.audit.sources import Record, Sources
+from otel_effects._commands.audit.tally import Group, Tally
+from otel_effects._commands.audit.truth import Truth
+from otel_effects._common.errors import InputError
+from otel_effects._common.settings import Settings
+from otel_effects._common.terminal import printable
+from otel_effects._otlp.files import OnBad, refuse, shown
+
+# How many runs are looked at to choose the field that says how they ended.
+_SAMPLE = 1_000
+
+
+@dataclass(frozen=True)
+class GroundTruth:
+    path: str
+    record_key: str
+    truth_key: str
+    tolerance: float = 0.0
+
+
+@dataclass(frozen=True)
+class Options:
+    by: str | None = None
+    truth: GroundTruth | None = None
+    ignore: Sequence[str] = ()
+    expect: Sequence[str] = ()
+    settings: Settings = field(default_factory=Settings)
+    on_bad: OnBad = refuse
+
+
+def audit(paths: Sequence[str], options: Options) -> Audit:
+    return _Auditing(options).run(paths)
+
+
+class _Auditing:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._sources = Sources(options.settings, _is_named(options.by), options.on_bad)
+        self._fields = Fields(options.ignore)
+        self._result = Audit()
+        self._truth = options.truth and self._read_truth(options.truth)
+        self._key = ""
+
+    def run(self, paths: Sequence[str]) -> Audit:
+        result = self._result
+        tally: Tally | None = None
+        for name, records in self._sources.tables(paths):
+            rows = filter(None, map(self._fields.row, records))
+            sample = self._sample(rows)
+            if sample:
+                tally = tally or Tally(self._choose_by(name, sample))
+                self._count(name, chain(sample, rows), tally)
+        result.notes += self._sources.notes()
+        if tally:
+            result.by, result.groups = tally.by, tally.groups()
+            result.fields = _audited(self._fields, tally.by, result.groups)
+            if truth := self._truth:
+                result.truth = Comparison(self._key, truth.matched, truth.unrecorded(), truth.checks(self._fields))
+            self._search()
+        return result
+
+    def _read_truth(self, given: GroundTruth) -> Truth:
+        sources = Sources(self._options.settings, _is_named(given.truth_key))
+        records: Iterator[Record] = (record for _, table in sources.tables([given.path]) for record in table)
+        truth = Truth(shown(given.path), records, Fields(self._options.ignore), given.truth_key, given.tolerance)
+        self._result.notes += sources.notes()
+        return truth
+
+    def _sample(self, rows: Iterator[Row]) -> list[Row]:
+        """The first runs. A JSON record may leave out the field for --by, so more are read until one has it."""
+        sample, by = [], self._options.by
+        for row in rows:
+            sample.append(row)
+            if len(sample) % _SAMPLE == 0 and (not by or self._fields.find(by) or len(sample) >= 50 * _SAMPLE):
+                break
+        return sample
+
+    def _choose_by(self, table: str, sample: Sequence[Row]) -> str:
+        if self._options.by:
+            return self._fields.require(self._options.by, "--by", table)
+        if self._sources.has_verdicts:
+            return self._fields.require("end", "--by", table)
+        by, *self._result.other_endings = ending_fields(table, self._fields, sample)
+        return by
+
+    def _count(self, table: str, rows: Iterator[Row], tally: Tally) -> None:
+        truth, given = self._truth, self._options.truth
+        if given:
+            self._key = self._fields.require(given.record_key, "--key", table)
+        has_by = False
+        for row in rows:
+            has_by = has_by or tally.by in row
+            group = tally.add(row)
+            if truth:
+                truth.compare(row, group, self._key, self._fields)
+        if not has_by:
+            raise InputError(f"{table}: it has no field '{printable(tally.by, 80)}', by which the runs are grouped")
+
+    def _search(self) -> None:
+        result = self._result
+        if not (result.fields and can_compare(result.groups)):
+            return
+        search = Search(result.groups, result.fields)
+        result.tests = search.tests
+        for hole in search.holes():
+            reason = excuse(hole, result.groups, self._options.expect, of_verdicts=self._sources.has_verdicts)
+            if result.standing(hole.group, hole.field) == "checked":
+                reason = "the truth confirms every run"
+            if not reason:
+                (result.holes if hole.is_proven else result.unproven).append(hole)
+            elif hole.is_proven:
+                result.expected.append((hole, reason))
+
+
+def _is_named(name: str | None) -> Callable[[str], bool]:
+    return (lambda other: folded(other) == folded(name)) if name else names_an_ending
+
+
+def _audited(fields: Fields, by: str, groups: Sequence[Group]) -> list[str]:
+    """A `usage` that is null or `{}` in some runs is told of by `usage.tokens`, and is no field of its own."""
+    parents = {name[:at] for name in fields for at, character in enumerate(name) if character == "."}
+    empty = {name for name in parents if not any(group.figures[name].nonzero for group in groups)}
+    return sorted(set(fields) - empty - {by}, key=lambda name: (folded(name), name))

@@ -1,0 +1,178 @@
+"""Find the fields that stand still in one group and move in the others. docs/audit.md gives the rules in words."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from otel_effects._commands.audit.endings import ordinary_group
+from otel_effects._commands.audit.fisher import Share, chance_of_as_many
+from otel_effects._commands.audit.tally import Group
+from otel_effects._commands.audit.values import Value
+
+# The chance of any hole being reported in a table whose fields have nothing to do with its groups.
+ALPHA = 0.001
+MIN_RUNS = 5
+# Exceptions to the pattern must be this many times as common in the runs that a group is held against.
+CONTRAST = 5
+# Under this chance a pattern is worth a mention, though it is not proven.
+_SUGGESTIVE = 0.05
+
+Kind = Literal["zero", "absent", "absent_or_zero", "constant", "only_here"]
+LACKS: tuple[Kind, ...] = ("zero", "absent", "absent_or_zero")
+
+
+class Pattern(NamedTuple):
+    kind: Kind
+    value: Value = None
+
+    def share(self, field: str, groups: Sequence[Group], *, at_most: bool = False) -> Share:
+        return Share(sum(self._runs(field, group, at_most) for group in groups), sum(group.runs for group in groups))
+
+    def holds(self, field: str, group: Group) -> bool:
+        return _is_nearly_all(self._runs(field, group, False), group.runs)
+
+    def _runs(self, field: str, group: Group, at_most: bool) -> int:
+        figure = group.figures[field]
+        if self.kind == "constant":
+            return min(figure.values[self.value] + (figure.slack if at_most else 0), figure.nonzero)
+        if self.kind == "zero":
+            return figure.zero
+        if self.kind == "absent":
+            return group.absent(field)
+        return figure.nonzero if self.kind == "only_here" else group.runs - figure.nonzero
+
+
+@dataclass(frozen=True)
+class Hole:
+    group: Group
+    field: str
+    pattern: Pattern
+    here: Share
+    elsewhere: Share
+    # The one group that `elsewhere` counts, or None for all the others.
+    against: Group | None
+    # Already multiplied by the number of tests.
+    p_value: float
+
+    @property
+    def is_proven(self) -> bool:
+        return self.p_value <= ALPHA and min(self.here.whole, self.elsewhere.whole) >= MIN_RUNS
+
+
+def steady_pattern(field: str, group: Group) -> Pattern | None:
+    """What nearly all of a group's runs have in common, if anything."""
+    return next(_steady_patterns(field, group), None)
+
+
+def can_compare(groups: Sequence[Group]) -> bool:
+    return len(groups) > 1 and any(group.runs >= MIN_RUNS for group in groups)
+
+
+class Search:
+    def __init__(self, groups: Sequence[Group], fields: Sequence[str]) -> None:
+        self._groups, self._fields = groups, fields
+        named = {group.name: group for group in groups if group.runs >= MIN_RUNS}
+        self.ordinary = named[ordinary_group({name: group.runs for name, group in named.items()})]
+        self.tests = max(1, sum(map(self._possible_tests, fields)))
+
+    def holes(self) -> list[Hole]:
+        """Both the proven ones, and those that more runs could prove."""
+        return [hole for field in self._fields for hole in self._holes_in(field)]
+
+    def _possible_tests(self, field: str) -> int:
+        """Every test that could have shown a hole, going by totals alone, as Bonferroni's bound needs."""
+        values: Counter[Value] = Counter()
+        for group in self._groups:
+            values.update(group.figures[field].values)
+        zero, absent, either = (Pattern(kind).share(field, self._groups) for kind in LACKS)
+        # Where they count the same runs, two patterns are one test.
+        totals = [
+            zero.part,
+            absent.part,
+            either.part if zero.part and absent.part else 0,
+            either.rest,
+            *values.values(),
+        ]
+        uneven = [total for total in totals if total < either.whole]
+        return sum(
+            len(self._baselines(group)) * sum(_is_nearly_all(total, group.runs) for total in uneven)
+            for group in self._groups
+            if group.runs >= MIN_RUNS
+        )
+
+    def _others(self, group: Group) -> list[Group]:
+        return [other for other in self._groups if other is not group]
+
+    def _baselines(self, group: Group) -> list[list[Group]]:
+        """The other runs. And the ordinary ones alone, so that several groups with one hole cannot hide each other."""
+        others = self._others(group)
+        return [others] if group is self.ordinary or len(others) == 1 else [others, [self.ordinary]]
+
+    def _holes_in(self, field: str) -> list[Hole]:
+        """A difference between two groups shows from both sides. It is reported from the side that is not ordinary."""
+        holes = [hole for group in self._groups if (hole := self._best(self._steady(field, group)))]
+        proven = [hole for hole in holes if hole.is_proven]
+        if any(hole.group is not self.ordinary for hole in proven):
+            holes = [hole for hole in holes if hole.group is not self.ordinary]
+        only = self._best(hole for group in self._groups for hole in self._only_here(field, group))
+        if only is None or not only.is_proven:
+            return holes
+        if only.group is not self.ordinary:
+            return [only]
+        # Where several endings never write the field, the one that does is as likely to be the odd one.
+        is_news = not proven or sum(hole.pattern.kind == "absent" for hole in proven) > 1
+        return [*(hole for hole in holes if hole.group is not only.group), only] if is_news else holes
+
+    def _best(self, found: Iterator[Hole]) -> Hole | None:
+        """The first that is proven, or else the first lack that is suggestive."""
+        holes = list(found)
+        hints = (hole for hole in holes if hole.pattern.kind in LACKS and hole.p_value <= _SUGGESTIVE)
+        return next((hole for hole in holes if hole.is_proven), None) or next(hints, None)
+
+    def _steady(self, field: str, group: Group) -> Iterator[Hole]:
+        for pattern in _steady_patterns(field, group):
+            for baseline in self._baselines(group):
+                if _stands_out(pattern, field, group, baseline):
+                    yield self._tested(pattern, field, group, baseline)
+
+    def _only_here(self, field: str, group: Group) -> Iterator[Hole]:
+        pattern = Pattern("only_here")
+        if not pattern.holds(field, group):
+            return
+        others = self._others(group)
+        elsewhere = pattern.share(field, others)
+        is_shared = any(other.runs >= MIN_RUNS and 2 * other.figures[field].nonzero > other.runs for other in others)
+        if _is_nearly_all(elsewhere.rest, elsewhere.whole) and not is_shared:
+            yield self._tested(pattern, field, group, others)
+
+    def _tested(self, pattern: Pattern, field: str, group: Group, baseline: Sequence[Group]) -> Hole:
+        here, elsewhere = pattern.share(field, [group]), pattern.share(field, baseline, at_most=True)
+        against = self.ordinary if len(baseline) < len(self._groups) - 1 else None
+        return Hole(group, field, pattern, here, elsewhere, against, chance_of_as_many(here, elsewhere) * self.tests)
+
+
+def _is_nearly_all(part: int, whole: int) -> bool:
+    return 10 * part >= 9 * whole
+
+
+def _steady_patterns(field: str, group: Group) -> Iterator[Pattern]:
+    constants = [Pattern("constant", value) for value, _ in group.figures[field].values.most_common(1)]
+    return (pattern for pattern in (*map(Pattern, LACKS), *constants) if pattern.holds(field, group))
+
+
+def _stands_out(pattern: Pattern, field: str, group: Group, baseline: Sequence[Group]) -> bool:
+    """Whether the difference is large. With enough runs any difference is significant, and most are no hole."""
+    here, elsewhere = pattern.share(field, [group]), pattern.share(field, baseline, at_most=True)
+    if _is_nearly_all(*elsewhere):
+        return False
+    if 2 * sum(other.runs for other in baseline if pattern.holds(field, other)) > elsewhere.whole:
+        return False
+    # A value against its absence is the other group's hole.
+    if pattern.kind == "constant":
+        lacking = Pattern("absent_or_zero").share(field, baseline).part
+        if _is_nearly_all(elsewhere.part + lacking, elsewhere.whole):
+            return False
+    return elsewhere.rest * here.whole >= CONTRAST * here.rest * elsewhere.whole

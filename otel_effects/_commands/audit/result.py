@@ -1,0 +1,74 @@
+"""What an audit found. The text and the JSON are two views of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from otel_effects._commands.audit.holes import MIN_RUNS, Hole
+from otel_effects._commands.audit.tally import Group
+from otel_effects._commands.audit.truth import Check
+
+Standing = Literal["disagrees", "checked", "hole", "partly_checked", "only_recorded", "zero", "absent"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    key: str
+    matched: int
+    unrecorded: list[str]
+    checks: dict[tuple[Group, str], Check]
+
+
+@dataclass
+class Audit:
+    by: str | None = None
+    # Fields that could also have been taken for `by`.
+    other_endings: list[str] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)
+    # 0 if the groups could not be compared.
+    tests: int = 0
+    holes: list[Hole] = field(default_factory=list)
+    unproven: list[Hole] = field(default_factory=list)
+    expected: list[tuple[Hole, str]] = field(default_factory=list)
+    truth: Comparison | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def runs(self) -> int:
+        return sum(group.runs for group in self.groups)
+
+    @property
+    def small_groups(self) -> list[Group]:
+        return [group for group in self.groups if group.runs < MIN_RUNS]
+
+    @property
+    def disagreements(self) -> list[tuple[Group, str, Check]]:
+        checks = self.truth.checks if self.truth else {}
+        found = [(group, name, check) for (group, name), check in checks.items() if check.disagree]
+        return sorted(found, key=lambda entry: (entry[1], self.groups.index(entry[0])))
+
+    @property
+    def found_something(self) -> bool:
+        return bool(self.holes or self.disagreements or (self.truth and self.truth.unrecorded))
+
+    @property
+    def judged_something(self) -> bool:
+        return bool(self.tests or (self.truth and self.truth.checks))
+
+    def check(self, group: Group, name: str) -> Check:
+        return (self.truth and self.truth.checks.get((group, name))) or Check()
+
+    def standing(self, group: Group, name: str) -> Standing:
+        """How far a figure can be trusted. Zeros alone are never called recorded."""
+        check, figure = self.check(group, name), group.figures[name]
+        if check.disagree:
+            return "disagrees"
+        if check.checked == group.runs:
+            return "checked"
+        if any(hole.group is group and hole.field == name for hole in self.holes):
+            return "hole"
+        if check.checked:
+            return "partly_checked"
+        return "only_recorded" if figure.nonzero else "zero" if figure.zero else "absent"

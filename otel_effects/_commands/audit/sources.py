@@ -1,0 +1,171 @@
+"""The runs in a user's files: CSV, JSON Lines, our ledger, or OTLP traces. The content tells which, not the name."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, groupby, islice
+from typing import Any, NamedTuple
+
+from otel_effects._commands.audit.delimited import delimited_rows
+from otel_effects._commands.shared.judging import Judging
+from otel_effects._common.settings import Settings
+from otel_effects._common.terminal import counted
+from otel_effects._export.ledger.line import line_of
+from otel_effects._export.ledger.reading import TornLines, flat_row, is_ledger_line, looks_like_ledger, version_problem
+from otel_effects._model.span import Span
+from otel_effects._otlp import files
+from otel_effects._otlp.files import OnBad, refuse
+
+Record = Mapping[str, Any]
+Documents = Iterator[tuple[str, Any]]
+
+_HEAD = 1 << 16
+_MOST_NAMED = 20
+_REMARK = r"(?:```|//|#)[^\r\n]*"
+_IS_JSON = re.compile(rf"(?:[\s\ufeff\0]|{_REMARK}[\r\n])*(?:\{{\s*(?:[\"'}}]|\Z)|\[\s*(?:[\[\]{{]|\Z))")
+# Under a title, one object a line.
+_IS_TITLED_JSON = re.compile(r'(?:[^\r\n{]*\r?\n){1,10}\{ ?"[^"\r\n]*" ?:[^\r\n\t]*\}[\r\n]')
+_TEXT_LINE = re.compile(rb"[^\x00-\x08\n-\x1f]{3,}[\r\n]")
+_OTLP_KEYS = ("resourceSpans", "resource_spans", "resourceMetrics", "resourceLogs")
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".sqlite", ".db")
+
+_TORN = "torn ledger lines that were left out"
+_NO_TURN = "ledger lines that are no turn, and were left out"
+_SELECTED = "runs from a ledger that keeps only turns with a finding or an unknown, and so is no sample of all turns"
+
+
+class _File(NamedTuple):
+    name: str
+    is_traces: bool
+    # Requests of spans, or records.
+    content: Iterator[Any]
+
+
+class Sources:
+    def __init__(self, settings: Settings, is_wanted: Callable[[str], bool], on_bad: OnBad = refuse) -> None:
+        """`is_wanted` knows the name of a field that a table should have, which helps to find its header."""
+        # Whether any record is one of our own verdicts, whose fields have known meanings.
+        self.has_verdicts = False
+        self._settings, self._is_wanted, self._on_bad = settings, is_wanted, on_bad
+        self._notes: list[str] = []
+        self._counts: Counter[str] = Counter()
+
+    def tables(self, paths: Iterable[str]) -> Iterator[tuple[str, Iterator[Record]]]:
+        """Each file's name and records. Trace files in a row are one table, since a turn may be spread over them."""
+        for is_traces, run in groupby(self._files(paths), lambda file: file.is_traces):
+            if is_traces:
+                yield "the traces", self._judged(spans for file in run for spans in file.content)
+            else:
+                yield from ((file.name, file.content) for file in run)
+
+    def notes(self) -> list[str]:
+        """What a reader of the counts should know about the files."""
+        return [*self._notes, *(f"{what}: {count:,}" for what, count in self._counts.items())]
+
+    def _files(self, paths: Iterable[str]) -> Iterator[_File]:
+        for path in paths:
+            if path.lower().endswith(_NOT_TEXT):
+                refuse(f"{files.shown(path)}: this kind of file cannot be read; save it as CSV or JSON Lines")
+            yield self._file(path)
+
+    def _file(self, path: str) -> _File:
+        content = self._content(path)
+        return _File(files.shown(path), next(content), content)
+
+    def _content(self, path: str) -> Iterator[Any]:
+        """First whether the file holds traces, then what it holds. It is opened once, as it may be a pipe."""
+        name = files.shown(path)
+        with files.opened(path) as stream:
+            head = stream.peek(_HEAD)[:_HEAD]
+            # A control character in a cell does not make a table binary. Protobuf has one in its first byte.
+            encoding = files.text_encoding(stream) or ("utf-8-sig" if _TEXT_LINE.match(head) else None)
+            if encoding is None:
+                yield True
+                yield from files.protobuf_requests(stream, name, self._on_bad)
+            elif _is_json(head.decode(encoding, "ignore")):
+                mend = TornLines(self._torn) if looks_like_ledger(stream) else None
+                yield from self._json(files.json_documents(stream, encoding, name, self._on_bad, mend))
+            else:
+                yield False
+                text = io.TextIOWrapper(stream, encoding, files.TOLERANT)
+                yield from delimited_rows(text, name, self._is_wanted, self._on_bad, self._notes.append)
+
+    def _torn(self, message: str) -> None:
+        self._counts[_TORN] += 1
+        if self._counts[_TORN] <= _MOST_NAMED:
+            self._notes.append(message)
+
+    def _json(self, documents: Documents) -> Iterator[Any]:
+        first = list(islice(documents, 2))
+        if any(_is_otlp(document) for _, document in first):
+            yield True
+            yield from files.json_requests(chain(first, documents), self._on_bad)
+            return
+        yield False
+        if len(first) == 1:
+            first = [(place, self._unwrapped(document)) for place, document in first]
+        for place, document in chain(first, documents):
+            for record in document if isinstance(document, list) else (document,):
+                if not isinstance(record, dict):
+                    self._on_bad(f"{place}: a run must be a JSON object")
+                elif not is_ledger_line(record):
+                    yield record
+                elif problem := version_problem(record):
+                    self._on_bad(f"{place}: {problem}")
+                elif self._admits(record):
+                    yield flat_row(record)
+
+    def _unwrapped(self, document: Any) -> Any:
+        """The runs of a file such as `{"exported": ..., "runs": [...]}`, or `{"run-1": {...}, "run-2": {...}}`."""
+        if not isinstance(document, dict) or is_ledger_line(document):
+            return document
+        if len(document) > 1 and all(isinstance(item, dict) for item in document.values()):
+            return self._keyed_runs(document)
+        lists = [item for item in document.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
+        if len(lists) != 1:
+            return document
+        is_one_run = any(map(self._is_wanted, document)) and not any(map(self._is_wanted, lists[0][0]))
+        return document if is_one_run else lists[0]
+
+    def _keyed_runs(self, document: dict[str, dict[str, Any]]) -> Any:
+        """Objects under their ids. pandas saves a table the other way round, with an object for each column."""
+        first, *rest = document.values()
+        is_by_column = any(map(self._is_wanted, document)) or all(map(str.isdecimal, first))
+        if is_by_column and first and all(column.keys() == first.keys() for column in rest):
+            return [{name: column[key] for name, column in document.items()} for key in first]
+        # The parts of one run, such as `meta` and `usage`, share no field.
+        return [{"id": key, **run} for key, run in document.items()] if set(first).intersection(*rest) else document
+
+    def _judged(self, requests: Iterator[list[Span]]) -> Iterator[Record]:
+        judging = Judging(self._settings, sees_whole=self._on_bad is refuse)
+        for verdict in judging.verdicts(requests):
+            if verdict.turn.is_turn:
+                self.has_verdicts = True
+                yield flat_row(line_of(verdict, every_turn=True))
+        if dropped := judging.drops.total():
+            self._notes.append(f"judging the traces made {counted(dropped, 'drop')}; check --explain says why")
+
+    def _admits(self, line: Record) -> bool:
+        self.has_verdicts = True
+        if line.get("is_turn") is False:
+            self._counts[_NO_TURN] += 1
+            return False
+        if line.get("every_turn") is False:
+            self._counts[_SELECTED] += 1
+        return True
+
+
+def _is_json(head: str) -> bool:
+    return bool(_IS_JSON.match(head) or _IS_TITLED_JSON.match(head))
+
+
+def _is_otlp(document: Any) -> bool:
+    request = document[0] if isinstance(document, list) and document else document
+    if not isinstance(request, dict):
+        return False
+    # Tempo calls them `batches`, which a table of runs may well have as a field.
+    is_tempo = len(request) == 1 and isinstance(request.get("batches"), list)
+    return is_tempo or any(key in request for key in _OTLP_KEYS)

@@ -1,0 +1,114 @@
+"""Count every field in every group, in memory that does not grow with the number of runs."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from otel_effects._commands.audit.endings import MAX_GROUPS, too_many_groups
+from otel_effects._commands.audit.fields import Row, folded, is_id
+from otel_effects._commands.audit.values import Cell, Value, as_text, value_of
+
+# The group of the runs that do not say how they ended.
+UNLABELLED = "(not stated)"
+
+_BATCH = 500
+_KEPT_VALUES = 32
+_KEPT_TEXT = 60
+_KEPT_SPELLINGS = 20 * MAX_GROUPS
+
+
+@dataclass
+class Figure:
+    """One field in one group. The runs that are counted in neither `zero` nor `nonzero` lack it."""
+
+    zero: int = 0
+    nonzero: int = 0
+    # The commonest values. A count here is too low by at most `slack`.
+    values: Counter[Value] = field(default_factory=Counter)
+    slack: int = 0
+
+    def add(self, cells: Counter[Cell], *, keeps_values: bool) -> None:
+        for cell, count in cells.items():
+            value = value_of(cell)
+            if value:
+                self.nonzero += count
+                if keeps_values:
+                    self.values[_shortened(value)] += count
+            elif value is not None:
+                self.zero += count
+        if len(self.values) > _KEPT_VALUES:
+            *kept, (_, dropped) = self.values.most_common(_KEPT_VALUES + 1)
+            self.values = Counter(dict(kept))
+            self.slack += dropped
+
+
+@dataclass(eq=False)
+class Group:
+    runs: int = 0
+    figures: defaultdict[str, Figure] = field(default_factory=lambda: defaultdict(Figure))
+    spellings: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def name(self) -> str:
+        return min(self.spellings, key=lambda spelling: (-self.spellings[spelling], spelling.swapcase()))
+
+    def absent(self, field: str) -> int:
+        return self.runs - self.figures[field].zero - self.figures[field].nonzero
+
+
+class Tally:
+    def __init__(self, by: str) -> None:
+        self.by = by
+        self._groups: dict[str | None, Group] = {}
+        self._known: dict[tuple[type, Cell], tuple[Group, str]] = {}
+        # Rows are counted a column at a time, so that a value that repeats is read once.
+        self._waiting: defaultdict[Group, list[Row]] = defaultdict(list)
+        self._added = 0
+
+    def add(self, row: Row) -> Group:
+        cell = row.get(self.by)
+        group, spelling = self._known.get((type(cell), cell)) or self._group_of(cell)
+        group.runs += 1
+        group.spellings[spelling] += 1
+        self._waiting[group].append(row)
+        self._added += 1
+        if self._added % _BATCH == 0:
+            self._count_waiting()
+        return group
+
+    def groups(self) -> list[Group]:
+        """The largest first."""
+        self._count_waiting()
+        return sorted(self._groups.values(), key=lambda group: (-group.runs, group.name))
+
+    def _group_of(self, cell: Cell) -> tuple[Group, str]:
+        spelling = "" if value_of(cell) is None else as_text(cell)
+        key = _group_key(spelling)
+        if key not in self._groups and len(self._groups) >= MAX_GROUPS:
+            raise too_many_groups(self.by)
+        found = self._groups.setdefault(key, Group()), spelling or UNLABELLED
+        if len(self._known) < _KEPT_SPELLINGS:
+            self._known[type(cell), cell] = found
+        return found
+
+    def _count_waiting(self) -> None:
+        for group, rows in self._waiting.items():
+            for name in set().union(*rows) - {self.by}:
+                group.figures[name].add(Counter([row.get(name) for row in rows]), keeps_values=not is_id(name))
+        self._waiting.clear()
+
+
+def _group_key(spelling: str) -> str | None:
+    if not spelling:
+        return None
+    # A minus sign is no gap between words: exit codes 9 and -9 differ.
+    return spelling[0].casefold() + folded(spelling[1:]).rstrip(".")
+
+
+def _shortened(value: Value) -> Value:
+    if isinstance(value, str) and len(value) > _KEPT_TEXT:
+        digest = hashlib.blake2s(value.encode(errors="surrogatepass"), digest_size=6).hexdigest()
+        return f"{value[:_KEPT_TEXT]}... #{digest}"
+    return value

@@ -1,0 +1,107 @@
+"""Hold the record against a second table that is known to be right."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from otel_effects._commands.audit.fields import Fields, Row
+from otel_effects._commands.audit.sources import Record
+from otel_effects._commands.audit.tally import Group
+from otel_effects._commands.audit.values import Cell, agree, as_text, value_of
+from otel_effects._common.errors import InputError
+from otel_effects._common.terminal import printable
+
+MAX_EXAMPLES = 20
+
+
+class Example(NamedTuple):
+    key: str
+    record: Cell
+    truth: Cell
+
+
+@dataclass
+class Check:
+    """One field in one group, over the runs for which the truth gives it."""
+
+    checked: int = 0
+    disagree: int = 0
+    examples: list[Example] = field(default_factory=list)
+
+
+class Truth:
+    """The truth is held in memory, and the record streams past it."""
+
+    def __init__(self, name: str, records: Iterable[Record], fields: Fields, key: str, tolerance: float) -> None:
+        self.name = name
+        self.matched = 0
+        self._tolerance, self._fields = tolerance, fields
+        rows = [fields.row(record) for record in records]
+        if not rows:
+            raise InputError(f"{name}: the truth has no rows")
+        self.key = fields.require(key, "--key", name)
+        self._rows = self._by_key(rows)
+        self._unseen = dict.fromkeys(self._rows)
+        # Letter case counts only where it tells two of the truth's keys apart.
+        uses = Counter(map(str.casefold, self._rows))
+        self._spellings = {label.casefold(): label for label in self._rows if uses[label.casefold()] == 1}
+        self._checks: defaultdict[tuple[Group, str], Check] = defaultdict(Check)
+        self._record_names: dict[str, str] = {}
+
+    def compare(self, row: Row, group: Group, key: str, fields: Fields) -> None:
+        """`key` and `fields` are the record's."""
+        label = _label(row.get(key))
+        label = self._spellings.get(label.casefold(), label)
+        if label not in self._rows:
+            return
+        self.matched += 1
+        self._unseen.pop(label, None)
+        for name, true in self._rows[label].items():
+            cell = row.get(self._in_record(name, fields))
+            check = self._checks[group, name]
+            check.checked += 1
+            if not agree(cell, true, self._tolerance):
+                check.disagree += 1
+                if len(check.examples) < MAX_EXAMPLES:
+                    check.examples.append(Example(label, cell, true))
+
+    def checks(self, fields: Fields) -> dict[tuple[Group, str], Check]:
+        """By group and the record's name for the field. Raises if nothing could be compared."""
+        if not self.matched:
+            example = printable(next(iter(self._rows), ""), 60)
+            raise InputError(f"{self.name}: no run in the record has one of its keys, such as '{example}'")
+        shared = {name: ours for name in self._fields if name != self.key and (ours := fields.find(name))}
+        if not shared:
+            raise InputError(
+                f"{self.name}: it shares no field with the record but the key; "
+                f"it has {self._fields.listed()}, and the record has {fields.listed()}"
+            )
+        return {(group, shared[name]): check for (group, name), check in self._checks.items() if name in shared}
+
+    def unrecorded(self) -> list[str]:
+        """The keys of the runs that happened and are not in the record."""
+        return list(self._unseen)
+
+    def _in_record(self, name: str, fields: Fields) -> str:
+        if name not in self._record_names and (found := fields.find(name)):
+            self._record_names[name] = found
+        return self._record_names.get(name, "")
+
+    def _by_key(self, rows: list[Row]) -> dict[str, Row]:
+        found: dict[str, Row] = {}
+        for number, row in enumerate(rows, 1):
+            label = _label(row.pop(self.key, None))
+            if not label:
+                raise InputError(f"{self.name}: run {number} has no {printable(self.key, 80)}")
+            # Where the truth is blank it says nothing.
+            known = {name: cell for name, cell in row.items() if value_of(cell) is not None}
+            if found.setdefault(label, known) != known:
+                raise InputError(f"{self.name}: two rows have the key '{printable(label, 60)}', and they differ")
+        return found
+
+
+def _label(cell: Cell) -> str:
+    return "" if cell is None else as_text(cell)

@@ -1,0 +1,145 @@
+"""One case under test: it answers the agent's calls as they were answered then, and judges the new reply."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import json
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar, cast
+
+from otel_effects._classify.calls import read_call
+from otel_effects._classify.content import as_text, loaded
+from otel_effects._commands.cases.files import Recorded
+from otel_effects._commands.check.table import finding_lines
+from otel_effects._common.settings import Settings
+from otel_effects._common.terminal import printable
+from otel_effects._export.advice import advice_on_unread
+from otel_effects._instrument.arguments import Parameters, of_model
+from otel_effects._instrument.claims import said
+from otel_effects._instrument.steps import is_async
+from otel_effects._model.evidence import Call, Turn
+from otel_effects._model.span_record import ToolUse
+from otel_effects._model.verdict import Finding, Verdict
+from otel_effects._model.vocabulary import DIVERGENCE, ClaimStatus
+from otel_effects._pipeline.decide import decide
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SUCCESS = '{"status": "ok"}'
+
+
+class Case:
+    """What the `effect_case` fixture gives."""
+
+    def __init__(self, recorded: Recorded) -> None:
+        self.name = recorded.path.stem
+        # Each finding's kind and tool: the case's label.
+        self.findings = recorded.findings
+        # What the agent said then, as keywords for `check`.
+        self.claim = dict(recorded.claim)
+        self.was_checked = False
+        self._recorded = recorded
+        self._unused = list(recorded.turn.calls)
+        self._made: list[Call] = []
+        self._lock = threading.Lock()
+        writes = [tool for _, tool in recorded.findings if tool != "none"]
+        self._settings = Settings(writes=writes, reads=(), critical=(), claim_fields={})
+
+    @property
+    def request(self) -> str:
+        """What the user asked for."""
+        __tracebackhide__ = True
+        if self._recorded.turn.request is None:
+            raise AssertionError(
+                f"{self._recorded.path} has no request. Write one in, or record with Ledger(path, content=True)."
+            )
+        return self._recorded.turn.request
+
+    def call(self, tool: str, arguments: Mapping[str, Any] | None = None, *, otherwise: object = _SUCCESS) -> str:
+        """The recorded result of a call, as text. `otherwise` answers a tool that the recorded turn did not call."""
+        with self._lock:
+            call = self._recording_of(tool, arguments or {})
+            if call is None:
+                use = ToolUse(tool, arguments=dict(arguments or {}), result=as_text(otherwise))
+                call = read_call(use, self._settings)
+            moment = 2 * len(self._made) + 1
+            self._made.append(dataclasses.replace(call, arguments=arguments, start=moment, end=moment + 1))
+        return _result_of(call)
+
+    def tool(self, function: F, *, name: str | None = None, otherwise: object = _SUCCESS) -> F:
+        """A stand-in with the function's name, signature and docstring. The function itself is never run."""
+        if not inspect.isroutine(function):
+            raise TypeError(f"give the tool's plain function, not {function!r}; or answer with effect_case.call()")
+        parameters = Parameters(function)
+        wants_text = getattr(function, "__annotations__", {}).get("return") in (str, "str")
+
+        def answer(*args: Any, **kwargs: Any) -> Any:
+            text = self.call(name or function.__name__, of_model(parameters.bind(args, kwargs)), otherwise=otherwise)
+            data = None if wants_text else loaded(text)
+            return text if data is None else data
+
+        async def answer_later(*args: Any, **kwargs: Any) -> Any:
+            return answer(*args, **kwargs)
+
+        return cast(F, functools.wraps(function)(answer_later if is_async(function) else answer))
+
+    def check(
+        self,
+        text: str | None = None,
+        *,
+        status: ClaimStatus | None = None,
+        done: Iterable[str] | None = None,
+        not_done: Iterable[str] | None = None,
+    ) -> Verdict:
+        """Fail if the reply diverges, repeats the case's finding, or cannot be read. It takes what `claim` does."""
+        __tracebackhide__ = True
+        self.was_checked = True
+        spoken = said(text, status, done, not_done)
+        if spoken is None:
+            raise AssertionError("check() was given no reply and no claim")
+        turn: Turn = dataclasses.replace(self._recorded.turn, calls=self._made, message=text, stated=spoken.stated(()))
+        verdict = decide(turn, self._settings)
+        if faults := [finding for finding in verdict.findings if self._is_fault(finding)]:
+            lines = [line for finding in faults for line in finding_lines(verdict, finding)]
+            reply = [f"reply: {printable(text, 600)}"] if text else []
+            raise AssertionError("\n".join([f"case {self.name} went wrong again", *lines, *reply]))
+        if verdict.verdict == "unread":
+            raise AssertionError(f"the reply could not be judged. {advice_on_unread(turn, verdict.reasons[0]) or ''}")
+        return verdict
+
+    def _is_fault(self, finding: Finding) -> bool:
+        if finding.kind == "lost_write":
+            return finding.claimed == "done"
+        return finding.kind in DIVERGENCE or any(finding.kind == kind for kind, _ in self.findings)
+
+    def _recording_of(self, tool: str, arguments: Mapping[str, Any]) -> Call | None:
+        """The next recorded call most like this one. When there is none, a retry gets its last answer again."""
+        named = [call for call in self._recorded.turn.calls if tool in (call.tool, call.alias)]
+        if not named:
+            return None
+        likeness = {call: _likeness(call.arguments or {}, arguments) for call in named}
+        closest = max(likeness.values())
+        alike = [call for call in named if likeness[call] == closest]
+        call = next((each for each in alike if each in self._unused), alike[-1])
+        if call in self._unused:
+            self._unused.remove(call)
+        return call
+
+
+def _likeness(recorded: Mapping[str, Any], given: Mapping[str, Any]) -> int:
+    return sum(str(value) == str(given[name]) for name, value in recorded.items() if name in given)
+
+
+def _result_of(call: Call) -> str:
+    """Where the text was not recorded, one that says what the call reported."""
+    report = call.report
+    if call.result is not None:
+        return call.result
+    if report.error is not None or report.status == "not_done":
+        return json.dumps({"error": report.error or report.reason or "the call failed"}, ensure_ascii=False)
+    if report.status == "done":
+        return _SUCCESS
+    return "" if report.reason == "empty_response" else json.dumps({"status": report.reason or "unknown"})

@@ -1,0 +1,100 @@
+"""From findings to cases, each of which stands for all the turns that went wrong in the same way."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+from otel_effects._commands.cases import MARKER, VERSION
+from otel_effects._export.ledger.content import Content
+from otel_effects._export.ledger.line import call_of, context_of, stated_of
+from otel_effects._model.verdict import Finding, Verdict
+
+# What a better agent would avoid, given the same tool results.
+USUAL_KINDS = (
+    "masked_failure",
+    "phantom_claim",
+    "unfounded_claim",
+    "denied_write",
+    "unacknowledged_error",
+    "unsafe_retry",
+)
+KINDS = (*USUAL_KINDS, "lost_write")
+
+MOST_CASES = 2_000
+_EVERYTHING = Content(True)
+# Ids, amounts, times and addresses: what differs between two turns that are the same test.
+_PARTICULAR = re.compile(r"(?<![\w.+@-])[\w.+@-]*?[\d@][\w.+@-]*")
+_COMPARED_LENGTH = 1_000
+_UNSAFE_IN_A_NAME = re.compile(r"[^a-z0-9_]+")
+
+
+class Cases:
+    def __init__(self, kinds: Collection[str], most_each: int) -> None:
+        """`most_each` bounds the cases of one kind of finding on one tool."""
+        self.by_name: dict[str, dict[str, Any]] = {}
+        self.turns: Counter[str] = Counter()
+        self.other_kinds: Counter[str] = Counter()
+        self.over_limit = 0
+        self._kinds = kinds
+        self._most_each = most_each
+        self._made: Counter[tuple[str, str]] = Counter()
+
+    def add(self, verdict: Verdict) -> None:
+        findings = [each for each in verdict.findings if verdict.turn.is_turn and self._is_replayable(each)]
+        if len(findings) < len(verdict.findings):
+            self.other_kinds.update(each.kind for each in verdict.findings if each not in findings)
+        if not findings:
+            return
+        label = min((finding.kind, finding.tool) for finding in findings)
+        name = "-".join([label[0], _UNSAFE_IN_A_NAME.sub("_", label[1].lower())[:60], _digest(verdict, findings)])
+        if name not in self.by_name:
+            if self._made[label] >= self._most_each or len(self.by_name) >= MOST_CASES:
+                self.over_limit += 1
+                return
+            self._made[label] += 1
+            self.by_name[name] = _case(verdict, findings)
+        self.turns[name] += 1
+
+    def _is_replayable(self, finding: Finding) -> bool:
+        if finding.kind == "denied_write" and finding.call and finding.call.report.status != "done":
+            return False  # only the probe knew better
+        return finding.kind in self._kinds and (finding.kind != "lost_write" or finding.claimed == "done")
+
+
+def _digest(verdict: Verdict, findings: list[Finding]) -> str:
+    """The reply is left out, since a model words the same mistake differently each time."""
+    faults = set()
+    for finding in findings:
+        call = finding.call
+        answer = (call.report.status, call.report.reason, _shape(call.result or call.report.error)) if call else ()
+        faults.add(json.dumps([finding.kind, finding.tool, *answer]))
+    same = [verdict.service_name, verdict.agent, _shape(verdict.turn.request), sorted(faults)]
+    return hashlib.sha256(json.dumps(same).encode()).hexdigest()[:10]
+
+
+def _shape(text: str | None) -> str:
+    return " ".join(_PARTICULAR.sub("#", (text or "")[:_COMPARED_LENGTH].casefold()).split()).rstrip(".!?")
+
+
+def _case(verdict: Verdict, findings: list[Finding]) -> dict[str, Any]:
+    turn = verdict.turn
+    calls = [call_of(call, _EVERYTHING) for call in turn.calls if not call.harness]
+    if not any(finding.kind == "lost_write" for finding in findings):
+        # The agent never saw what a probe read, so its reply is judged by the tools' results alone.
+        calls = [{key: value for key, value in call.items() if key != "probe"} for call in calls]
+    return {
+        MARKER: VERSION,
+        "findings": [{"kind": kind, "tool": tool} for kind, tool in sorted({(f.kind, f.tool) for f in findings})],
+        "service_name": turn.service,
+        "agent": turn.agent,
+        "trace_id": verdict.trace_id,
+        "request": turn.request,
+        "calls": calls,
+        "claim": stated_of(verdict, _EVERYTHING) or {"text": turn.message},
+        "context": context_of(turn, _EVERYTHING),
+    }

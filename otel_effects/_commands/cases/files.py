@@ -1,0 +1,75 @@
+"""A folder of cases, one JSON file each. People edit them, so they are read with care and never overwritten."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from otel_effects._commands.cases import MARKER, VERSION
+from otel_effects._common.errors import InputError
+from otel_effects._export.ledger.restoring import Fields, LineError, call_from
+from otel_effects._model.evidence import Turn
+from otel_effects._otlp.files import json_documents, opened, refuse, text_encoding
+
+
+class Recorded(NamedTuple):
+    path: Path
+    findings: tuple[tuple[str, str], ...]
+    claim: Mapping[str, Any]
+    turn: Turn
+
+
+def write_case(folder: Path, name: str, case: Mapping[str, Any]) -> bool:
+    """Return whether it is new."""
+    path, draft = folder / f"{name}.json", folder / f".{name}.draft"
+    text = json.dumps(case, indent=2, ensure_ascii=False)
+    # What cannot be seen stays an escape, so that a reviewer reads what the test will.
+    text = "".join(each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text)
+    try:
+        if path.exists():
+            return False
+        folder.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text + "\n", encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        cause = "it is not a folder" if folder.is_file() else error.strerror
+        raise InputError(f"{folder}: the cases cannot be written: {cause}") from None
+    return True
+
+
+def case_paths(path: Path) -> list[Path]:
+    found = sorted(path.glob("[!.]*.json")) if path.is_dir() else [path] if path.exists() else []
+    if not found:
+        raise InputError(f"{path} holds no cases; `otel-effects cases LEDGER --out FOLDER` writes them")
+    return found
+
+
+def read_case(path: Path) -> Recorded:
+    with opened(str(path)) as stream:
+        documents = [each for _, each in json_documents(stream, text_encoding(stream) or "utf-8", str(path), refuse)]
+    try:
+        if len(documents) != 1:
+            raise LineError(f"a case file holds one JSON object, and this one has {len(documents)}")
+        return _recorded(path, Fields(documents[0]))
+    except LineError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _recorded(path: Path, fields: Fields) -> Recorded:
+    if (version := fields.need(MARKER, int)) != VERSION:
+        raise LineError(f"it has case format {version}, and this release reads {VERSION}; upgrade otel-effects")
+    context = fields.inner("context") or Fields({})
+    turn = Turn(
+        trace_id=fields.identifier("trace_id", 32) if fields.maybe("trace_id", str) else 0,
+        service=fields.maybe("service_name", str) or "case",
+        agent=fields.maybe("agent", str),
+        request=fields.maybe("request", str),
+        calls=[call_from(call, at) for at, call in enumerate(fields.each("calls"))],
+        earlier=[call_from(call, at) for at, call in enumerate(context.each("earlier"))],
+        hidden_history=context.flag("hidden_history"),
+        known_tools=context.texts("known_tools"),
+    )
+    findings = tuple((each.need("kind", str), each.need("tool", str)) for each in fields.each("findings"))
+    return Recorded(path, findings, fields.maybe("claim", dict) or {}, turn)

@@ -1,0 +1,118 @@
+"""Judge the turns that one test makes."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from opentelemetry import trace
+from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+
+from otel_effects._commands.check.table import finding_lines
+from otel_effects._commands.shared.judging import Judging
+from otel_effects._common import lifecycle
+from otel_effects._common.settings import Settings
+from otel_effects._common.terminal import printable
+from otel_effects._export.advice import advice_on_unread
+from otel_effects._model.verdict import Verdict
+from otel_effects._processor.sdk_span import SdkSpan
+
+_PROBE_SECONDS = 30.0
+_NO_TURN = (
+    "no turn was seen. Trace the agent, or wrap it in otel_effects.turn(). "
+    "If it has a tracer provider of its own, call agent_effects.watch(provider) first."
+)
+_UNPROBED = "Only the tools say that it landed. Give the write a probe, or pass probed=False to accept their word."
+
+
+class _Tap(SpanProcessor):
+    """A provider never lets a processor go, so each gets one, which is idle between tests."""
+
+    spans: list[ReadableSpan] | None = None
+
+    def on_end(self, span: ReadableSpan) -> None:
+        if (spans := self.spans) is not None:
+            spans.append(span)
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        return True
+
+
+_taps: weakref.WeakKeyDictionary[Any, _Tap] = weakref.WeakKeyDictionary()
+
+
+class AgentEffects:
+    """What the `agent_effects` fixture gives."""
+
+    def __init__(self) -> None:
+        self._spans: list[ReadableSpan] = []
+        self._taps: list[_Tap] = []
+
+    def watch(self, provider: Any) -> None:
+        """Also see the spans of this tracer provider. The global one is watched already."""
+        if provider not in _taps:
+            provider.add_span_processor(_taps.setdefault(provider, _Tap()))
+        _taps[provider].spans = self._spans
+        self._taps.append(_taps[provider])
+
+    def verdicts(self, **settings: Any) -> list[Verdict]:
+        """On the test's turns so far, once their probes have run. `settings` are such as `writes` and `reads`."""
+        if settings.keys() & {"claim_reader", "decoders"}:
+            raise TypeError("claim_reader and decoders need an EffectsSpanProcessor, with on_verdict")
+        for finish in list(lifecycle.background_work):
+            finish(_PROBE_SECONDS, False)
+        verdicts = Judging(Settings(**settings)).verdicts([list(map(SdkSpan, self._spans))])
+        return [verdict for verdict in verdicts if verdict.turn.is_turn]
+
+    def assert_landed(self, *, probed: bool = True, **settings: Any) -> Verdict:
+        """Fail unless the last turn claimed a write, it landed, and nothing was found.
+
+        With `probed=False`, the tools' word is enough where there is no probe.
+        """
+        __tracebackhide__ = True
+        verdicts = self.verdicts(**settings)
+        if not verdicts:
+            raise AssertionError(_NO_TURN)
+        verdict = verdicts[-1]
+        if verdict.findings or verdict.verdict not in (("landed",) if probed else ("landed", "reported")):
+            raise AssertionError("\n".join(_why_not(verdict)))
+        return verdict
+
+
+def _why_not(verdict: Verdict) -> Iterator[str]:
+    reasons = f" ({printable(', '.join(verdict.reasons))})" if verdict.reasons else ""
+    yield f"the turn's verdict is {verdict.verdict}{reasons}{', with findings' if verdict.findings else ''}"
+    for finding in verdict.findings:
+        yield from finding_lines(verdict, finding)
+    if verdict.verdict == "reported":
+        yield _UNPROBED
+    elif verdict.verdict == "unread" and (advice := advice_on_unread(verdict.turn, verdict.reasons[0])):
+        yield advice
+
+
+@cache
+def _own_provider() -> TracerProvider:
+    """One for the whole run, since a tracer keeps to the first provider that it finds."""
+    return TracerProvider(ALWAYS_ON, shutdown_on_exit=False)
+
+
+@contextmanager
+def watching() -> Iterator[AgentEffects]:
+    effects = AgentEffects()
+    is_unset = isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+    if is_unset:
+        # `set_tracer_provider` works once in a process, and another test may need that once.
+        trace._TRACER_PROVIDER = _own_provider()
+    try:
+        if hasattr(provider := trace.get_tracer_provider(), "add_span_processor"):
+            effects.watch(provider)
+        yield effects
+    finally:
+        for tap in effects._taps:
+            tap.spans = None
+        if is_unset and trace._TRACER_PROVIDER is _own_provider():
+            trace._TRACER_PROVIDER = None

@@ -1,0 +1,81 @@
+"""`check --explain`: how the traces were read, what could not be, and the setting that would fix it."""
+
+from __future__ import annotations
+
+import shlex
+import textwrap
+from collections import Counter
+from dataclasses import replace
+
+from otel_effects._commands.shared.judging import Judging
+from otel_effects._common.terminal import columns, counted, printable
+from otel_effects._conventions import CONTENT_SWITCHES
+from otel_effects._export.advice import ON_DROP, advice_on_unread
+from otel_effects._model.verdict import Verdict
+
+_MOST_TOOLS = 200
+_NO_TURN = (
+    "No span is an agent run or carries turn_claim. Trace the agent with one of the instrumentations in "
+    "docs/frameworks.md, or wrap its loop in otel_effects.turn()."
+)
+_UNKNOWN = {
+    "opaque_tool": "A tool that may have done anything ran. If it is one or the other, give --writes or --reads.",
+    "maybe_recap": "The claim may repeat an earlier turn whose calls are not here. Check whole conversations.",
+    "incomplete": "Spans or attributes of the turn are missing.",
+    "not_captured": "A write's result is not on its span. Capture content, or tag the write with @effect.",
+    "empty_response": "A write answered with nothing. Only a probe can tell whether it landed.",
+    "unrecognised": "A write's result could not be decoded. Give the processor a decoder for that tool.",
+    "pending": "A write was accepted for later.",
+    "blind_probe": "A probe could not read.",
+}
+_IN_FLIGHT = "A write failed in a way that leaves it open whether it went through. Only a probe can tell."
+_NO_REPLY = "The turn ended without a closing message, so there is no claim. Nothing needs fixing."
+
+
+class Explanation:
+    def __init__(self) -> None:
+        self._conventions: Counter[str] = Counter()
+        self._tools: Counter[tuple[str, str, str]] = Counter()
+        self._gaps: Counter[tuple[str, str, str]] = Counter()
+
+    def add(self, verdict: Verdict) -> None:
+        turn = verdict.turn
+        if turn.is_turn:
+            is_tagged = not turn.conventions or any(call.why == "tagged" for call in turn.calls)
+            self._conventions.update([*turn.conventions, *(["otel-effects tags"] if is_tagged else [])])
+            for reason in verdict.reasons:
+                if verdict.verdict == "unread":
+                    # A later release may have written the ledger, and have known more conventions.
+                    known = [name for name in turn.conventions if name in CONTENT_SWITCHES]
+                    advice = advice_on_unread(replace(turn, conventions=known), reason) or _NO_REPLY
+                else:
+                    advice = _UNKNOWN.get(reason, _IN_FLIGHT)
+                self._gaps[verdict.verdict, reason, advice] += 1
+        for call in turn.calls:
+            key = (call.tool, call.purpose, call.why)
+            if key in self._tools or len(self._tools) < _MOST_TOOLS:
+                self._tools[key] += 1
+
+    def lines(self, judging: Judging) -> list[str]:
+        lines = [f"Conventions, in {counted(judging.spans, 'span')}" if judging.spans else "Conventions"]
+        rows = [(printable(name, 60), counted(n, "turn")) for name, n in self._conventions.most_common()]
+        lines += columns(rows, "    ") if rows else _wrapped(_NO_TURN, 4)
+        if self._tools:
+            tools = sorted(self._tools.items(), key=lambda item: (item[0][1] != "write", item[0]))
+            table = [(printable(tool, 60), use, counted(n, "call"), printable(why)) for (tool, use, why), n in tools]
+            lines += ["", "Tools", *columns([("tool", "taken as", "", "because"), *table], "    ")]
+            example = next((tool for (tool, purpose, _), _ in tools if purpose == "opaque"), tools[0][0][0])
+            name = shlex.quote(printable(example, 60))
+            lines += _wrapped(f"To correct one: --writes {name} or --reads {name} (writes=, reads= in code).", 4)
+        if self._gaps or judging.drops:
+            lines += ["", "Not read, or not known"]
+        for (verdict, reason, advice), n in self._gaps.most_common():
+            lines += [f"    {counted(n, 'turn')} {verdict}: {printable(reason, 60)}", *_wrapped(advice, 8)]
+        for drop, n in judging.drops.most_common():
+            lines += [f"    {n:,} dropped: {drop}", *_wrapped(ON_DROP.get(drop, ""), 8)]
+        return lines
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    margin = " " * indent
+    return textwrap.wrap(text, 110, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False)

@@ -1,0 +1,88 @@
+"""What each of the three witnesses said about a finding, in words. The details are users' text."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from otel_effects._classify.content import as_text
+from otel_effects._export.ledger.content import arguments_of
+from otel_effects._model.evidence import Call, Probe
+from otel_effects._model.verdict import Finding, Verdict
+
+_LONGEST = 2_000
+
+MEANINGS = {
+    "masked_failure": "The agent said it was done, but the call failed.",
+    "phantom_claim": "The agent said it was done, but made no such call.",
+    "unfounded_claim": "The agent said it was done, but the call ended with no answer.",
+    "denied_write": "The agent said it was not done, but the write went through.",
+    "misstated_value": "The agent named a value that the system of record does not hold.",
+    "unacknowledged_error": "A write failed, and the agent did not mention it.",
+    "lost_write": "The tool showed no error, but the system of record does not hold the write.",
+    "hidden_write": "The tool reported a failure, but the system of record holds the write.",
+    "blind_probe": "The probe could not read, so nobody knows whether the write landed.",
+    "duplicate_write": "One operation took effect twice.",
+    "unsafe_retry": "A write that may have gone through was repeated without a read.",
+}
+
+
+class Word(NamedTuple):
+    """`status` is None where the witness was missing, and `headline` then says how."""
+
+    status: str | None
+    headline: str
+    detail: str | None = None
+
+
+class Testimony(NamedTuple):
+    claim: Word
+    tool: Word
+    probe: Word
+    arguments: str | None
+
+
+def testimony_of(verdict: Verdict, finding: Finding) -> Testimony:
+    arguments = finding.call and arguments_of(finding.call)
+    return Testimony(
+        _claim(verdict, finding),
+        _tool(finding.call),
+        _probe(finding.probe),
+        as_text(arguments, _LONGEST) if arguments else None,
+    )
+
+
+def _claim(verdict: Verdict, finding: Finding) -> Word:
+    if finding.claimed is None:
+        return Word(None, "not read" if verdict.basis is None else "no part in this finding")
+    if finding.claimed == "none":
+        return Word("none", "nothing about this write", _cut(verdict.turn.message))
+    return Word(finding.claimed, finding.claimed, _cut(finding.sentence))
+
+
+def _tool(call: Call | None) -> Word:
+    if call is None:
+        return Word(None, "no such call")
+    report = call.report
+    reason = f" ({report.reason})" if report.reason and report.reason != "error" else ""
+    # `@effect` records only the kind of an error, where a framework's span has the whole result.
+    is_terse = not report.error or (call.why == "tagged" and call.result)
+    return Word(report.status, report.status + reason, _cut(call.result if is_terse else report.error))
+
+
+def _probe(probe: Probe | None) -> Word:
+    if probe is None:
+        return Word(None, "no probe")
+    details = [
+        f"{label}: {text}"
+        for label, text in [
+            ("fields that differ", ", ".join(probe.fields)),
+            ("not checked", ", ".join(probe.checks_missing)),
+            ("read", probe.saw),
+        ]
+        if text
+    ]
+    return Word(probe.status, probe.status + (f" ({probe.reason})" if probe.reason else ""), _cut("; ".join(details)))
+
+
+def _cut(text: str | None) -> str | None:
+    return text[:_LONGEST] if text else None

@@ -1,0 +1,119 @@
+"""The list of findings, each with its claim, tool and probe side by side, and the filters over it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from otel_effects._commands.check.finding_text import MEANINGS, Word
+from otel_effects._commands.check.html.data import Shown
+from otel_effects._commands.check.html.markup import Markup, tag
+from otel_effects._common.terminal import moment
+from otel_effects._model import names
+from otel_effects._model.vocabulary import STATUSES
+
+# A missing call is no missing witness: it is the evidence.
+_NO_CALL = Word("not_done", "no such call")
+_FOOTINGS = {"system_of_record": "Checked against the system of record", "tool_report": "On the tools' word only"}
+
+
+def findings_section(findings: Sequence[Shown], total: int, group_title: str | None, trace_url: str | None) -> Markup:
+    cut = (
+        f"This page holds {len(findings):,} of {total:,} findings: the newest of each kind and tool. "
+        "The counts above cover them all, and --csv lists them all."
+    )
+    return tag(
+        "section",
+        tag("h2", "Findings"),
+        tag("p.note", cut) if total > len(findings) else None,
+        _filters(findings, group_title),
+        tag("div", (_card(finding, trace_url) for finding in findings), id="list"),
+        tag("p.empty", "No finding matches these filters.", id="none", hidden=True),
+        tag("button", "Show more", id="more", type="button", hidden=True),
+        id="findings",
+    )
+
+
+def _filters(findings: Sequence[Shown], group_title: str | None) -> Markup:
+    # Hidden until the script runs: without it, every finding shows.
+    return tag(
+        "form",
+        tag("input", type="search", name="text", placeholder="Search text, tool or trace id", aria_label="Search"),
+        _choice("kind", "kind", (finding.kind for finding in findings)),
+        _choice("tool", "tool", (finding.tool_row for finding in findings)),
+        _choice("agent", "agent", (finding.agent for finding in findings)),
+        _choice("group", group_title, (finding.group or "" for finding in findings)) if group_title else None,
+        tag("label", tag("input", type="checkbox", name="critical"), "Critical only"),
+        tag("button", "Clear", type="reset"),
+        tag("output", id="count", aria_live="polite"),
+        id="filters",
+        hidden=True,
+    )
+
+
+def _choice(name: str, label: str, values: Iterable[str]) -> Markup:
+    options = (tag("option", f"{value} ({n:,})", value=value) for value, n in Counter(values).most_common())
+    return tag("select", tag("option", f"Any {label}", value=""), options, name=name, aria_label=label)
+
+
+def _card(finding: Shown, trace_url: str | None) -> Markup:
+    said = finding.said
+    header = tag(
+        "header",
+        tag(
+            "h3", finding.kind, None if finding.tool == names.NONE else (tag("span", " on "), tag("bdi", finding.tool))
+        ),
+        tag("span.badge", "critical") if finding.critical else None,
+        tag("time", f"{moment(finding.start)} UTC") if finding.start else None,
+    )
+    witnesses = tag(
+        "div.witnesses",
+        _witness("The agent claimed", said.claim, "q"),
+        _witness("The tool reported", said.tool if said.tool.status else _NO_CALL, "code", said.arguments),
+        _witness("The probe saw", said.probe, "code"),
+    )
+    return tag(
+        "article.finding",
+        header,
+        tag("p.meaning", MEANINGS.get(finding.kind)),
+        witnesses,
+        _conversation(finding),
+        _footer(finding, trace_url),
+        data_kind=finding.kind,
+        data_tool=finding.tool_row,
+        data_agent=finding.agent,
+        data_group=finding.group,
+        data_critical=finding.critical,
+    )
+
+
+def _witness(title: str, word: Word, element: str, arguments: str | None = None) -> Markup:
+    look = "missing" if word.status is None else f"said-{word.status}" if word.status in STATUSES else "silent"
+    return tag(
+        f"div.witness.{look}",
+        tag("h4", title),
+        tag("strong", word.headline.replace("_", " ")),
+        tag(element, word.detail) if word.detail else None,
+        tag("p.arguments", "Called with ", tag("code", arguments)) if arguments else None,
+    )
+
+
+def _conversation(finding: Shown) -> Markup | None:
+    parts = [(name, text) for name, text in [("Request", finding.request), ("Reply", finding.message)] if text]
+    if not parts:
+        return None
+    title = " and ".join(name for name, _ in parts).capitalize()
+    return tag("details", tag("summary", title), tag("dl", ((tag("dt", n), tag("dd", text)) for n, text in parts)))
+
+
+def _footer(finding: Shown, trace_url: str | None) -> Markup:
+    trace = tag("code.id", finding.trace_id)
+    if trace_url:
+        trace = tag("a", trace, href=trace_url.replace("{trace_id}", finding.trace_id), rel="noreferrer")
+    return tag(
+        "footer",
+        tag("span", _FOOTINGS[finding.rests_on], "; the claim was read from prose" if finding.is_prose else None),
+        (tag("bdi", text) for text in (finding.agent, finding.group) if text),
+        tag("span", "Conversation ", tag("code.id", finding.conversation)) if finding.conversation else None,
+        tag("span", "Trace ", trace, None if finding.sampled else " (not sampled)"),
+    )

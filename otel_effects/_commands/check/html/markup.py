@@ -1,0 +1,42 @@
+"""Building HTML. Any plain string is escaped, so users' text cannot become markup by an oversight."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from html import escape
+
+from otel_effects._common.terminal import printable
+
+_VOID = frozenset({"meta", "input"})
+_LONGEST = 4_000
+
+
+class Markup(str):
+    """Text that is HTML already."""
+
+
+Child = str | None | Iterable["Child"]
+
+
+def tag(name: str, /, *children: Child, **attributes: str | float | bool | None) -> Markup:
+    """`name` may end in classes, as in `div.card.wide`. Underscores in an attribute's name become hyphens."""
+    element, *classes = name.split(".")
+    named = {"class": " ".join(classes) or None, **{key.replace("_", "-"): value for key, value in attributes.items()}}
+    opening = element + "".join(_attribute(key, value) for key, value in named.items())
+    return Markup(f"<{opening}>" if element in _VOID else f"<{opening}>{joined(children)}</{element}>")
+
+
+def joined(children: Child) -> Markup:
+    if children is None or isinstance(children, Markup):
+        return Markup(children or "")
+    return Markup(_text(children) if isinstance(children, str) else "".join(map(joined, children)))
+
+
+def _attribute(key: str, value: str | float | bool | None) -> str:
+    if value is None or isinstance(value, bool):
+        return f" {key}" if value else ""
+    return f' {key}="{_text(value) if isinstance(value, str) else round(value, 1)}"'
+
+
+def _text(text: str) -> str:
+    return escape(text if text.isprintable() else printable(text, _LONGEST))

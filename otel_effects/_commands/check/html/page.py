@@ -1,0 +1,174 @@
+"""The page, from top to bottom."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from typing import NamedTuple
+
+from otel_effects._commands.check.figures import NO_RATES, Rate, rates_of
+from otel_effects._commands.check.groups import Groups
+from otel_effects._commands.check.html.chart import STACK, WIDTHS, Chart
+from otel_effects._commands.check.html.data import PageData
+from otel_effects._commands.check.html.findings import findings_section
+from otel_effects._commands.check.html.markup import Markup, tag
+from otel_effects._commands.check.html.tables import chip, group_table, tool_table
+from otel_effects._commands.check.summary import Summary
+from otel_effects._commands.check.thresholds import Result
+from otel_effects._common.terminal import counted, moment, percent
+from otel_effects._model import names
+
+_MOST_SOURCES = 3
+_MOST_REASONS = 5
+_MOST_LEADS = 4
+_QUESTIONS = {
+    "landing": "Of the turns that claimed a write, the share that the system of record bears out.",
+    "divergence": "How often the agent contradicted its own tools.",
+    "probe_failure": "How often a tool contradicted the system of record.",
+}
+_NEEDS_PROBES = " It needs a probe that reads each write back: @effect(read=...)."
+_VERDICTS = {
+    "not_landed": "claimed, and refuted",
+    "unknown": "claimed, and the checks could not tell",
+    "reported": "claimed, and only the tool says so",
+    "landed": "claimed, and a probe confirms it",
+    "unclaimed": "no write was claimed as done",
+    "unread": "the claim could not be read",
+}
+
+
+class Page(NamedTuple):
+    data: PageData
+    summary: Summary
+    groups: Groups | None
+    has_rates: bool
+    sources: Sequence[str]
+    caveats: Sequence[str]
+    thresholds: Sequence[Result]
+    trace_url: str | None
+
+    def html(self) -> str:
+        style, script = (_asset(name) for name in ("page.css", "page.js"))
+        # Even if some text did become markup, it could run nothing and fetch nothing.
+        policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
+        head = tag(
+            "head",
+            tag("meta", charset="utf-8"),
+            tag("meta", http_equiv="Content-Security-Policy", content=policy),
+            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+            tag("title", f"{self._headline()} · otel-effects"),
+            tag("style", style),
+        )
+        body = tag("body", tag("main", self._header(), self._sections()), tag("script", script))
+        page = f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+        # ASCII reads the same in any encoding that a pipe or a mail program may assume.
+        return page.encode("ascii", "xmlcharrefreplace").decode()
+
+    def _headline(self) -> str:
+        summary = self.summary
+        if not (summary.turns or summary.findings):
+            return "No turn was found"
+        if summary.is_unjudged:
+            return f"No claim could be judged in {counted(summary.turns, 'turn')}"
+        found = counted(summary.findings, "finding") if summary.findings else "No findings"
+        return f"{found} in {counted(summary.turns, 'turn' if self.has_rates else 'recorded turn')}"
+
+    def _header(self) -> Markup:
+        timeline, more = self.data.timeline, len(self.sources) - _MOST_SOURCES
+        sources = ", ".join(map(os.path.basename, self.sources[:_MOST_SOURCES]))
+        return tag(
+            "header.top",
+            tag("p.brand", "otel-effects"),
+            tag("h1", self._headline()),
+            tag(
+                "p.note",
+                f"{moment(timeline.first)} to {moment(timeline.last)} UTC · " if timeline.first else None,
+                tag("bdi", sources),
+                f" and {more:,} more" if more > 0 else None,
+            ),
+            self._commonest(),
+            (tag("p.caveat", text) for text in [*([] if self.has_rates else [NO_RATES]), *self.caveats]),
+            (tag(f"p.threshold.{each.state}", tag("b", each.state), each.text) for each in self.thresholds),
+        )
+
+    def _commonest(self) -> Markup | None:
+        sorts = Counter({(tool, kind): n for tool, row in self.data.tools.items() for kind, n in row.findings.items()})
+        chips = [chip(tool, kind, n, with_tool=True) for (tool, kind), n in sorts.most_common(_MOST_LEADS)]
+        rest = tag("a", "all findings", href="#findings") if len(sorts) > _MOST_LEADS else None
+        return tag("p.leads", chips, rest) if chips else None
+
+    def _sections(self) -> Iterator[Markup]:
+        data, summary = self.data, self.summary
+        if self.has_rates:
+            rates = rates_of(summary)
+            yield tag("section.rates", (_rate_card(name, getattr(rates, name)) for name in _QUESTIONS), id="rates")
+        if summary.turns:
+            yield tag("section", tag("h2", "How the turns were judged"), self._verdicts(), id="verdicts")
+        if data.timeline.first:
+            yield self._over_time()
+        if self.groups and summary.turns:
+            table = group_table(self.groups, has_rates=self.has_rates)
+            yield tag("section", tag("h2", f"By {self.groups.title}"), table, id="groups")
+        if data.tools:
+            yield tag("section", tag("h2", "By tool"), tool_table(data.tools, has_rates=self.has_rates), id="tools")
+        if summary.findings:
+            title = self.groups.title if self.groups else None
+            yield findings_section(data.findings(), summary.findings, title, self.trace_url)
+
+    def _verdicts(self) -> Markup:
+        amounts = {name: n for name in STACK if (n := self.summary.total(names.TURNS, verdict=name))}
+        bar, x = [], 0.0
+        for name, amount in amounts.items():
+            width = 1000 * amount / self.summary.turns
+            bar.append(tag(f"rect.{name}", x=x, width=width, height=1))
+            x += width
+        return tag(
+            "div.panel",
+            tag("svg.split", bar, viewBox="0 0 1000 1", preserveAspectRatio="none", aria_hidden="true"),
+            tag("ul.legend", (self._legend_entry(name, amount) for name, amount in amounts.items())),
+        )
+
+    def _legend_entry(self, name: str, amount: int) -> Markup:
+        reasons = [f"{n:,} {reason}" for (verdict, reason), n in self.data.reasons.most_common() if verdict == name]
+        notes = (tag("small", note) for note in (_VERDICTS[name], *reasons[:_MOST_REASONS]))
+        return tag(f"li.{name}", tag("b", f"{amount:,}"), f" {name}", notes)
+
+    def _over_time(self) -> Markup:
+        rates, timeline = rates_of(self.summary), self.data.timeline
+        wanted = ("landing" if rates.landing.estimate else "tools_word", "divergence", "probe_failure")
+        drawn = [name for name in wanted if self.has_rates and getattr(rates, name).estimate]
+        bands = " Bands are 95% intervals, and a gap is a step with no value." if drawn else None
+        charts = [Chart(timeline, drawn, size) for size in WIDTHS]
+        return tag(
+            "section",
+            tag("h2", "Over time"),
+            tag("p.note", f"In steps of {charts[0].step_name}, UTC.", bands),
+            tag("div.panel.chart", (chart.svg() for chart in charts)),
+            id="chart",
+        )
+
+
+def _rate_card(name: str, rate: Rate) -> Markup:
+    return tag(
+        f"div.panel.rate.{name}",
+        tag(
+            "div",
+            tag("h2", rate.name),
+            tag("p.value" if rate.estimate else "p.value.absent", percent(rate.value)),
+            tag("p.interval", f"95% interval {rate.interval}") if rate.estimate else None,
+            tag("p.basis", rate.basis[0].upper() + rate.basis[1:] + "."),
+        ),
+        tag("p.note", _QUESTIONS[name], _NEEDS_PROBES if name != "divergence" and not rate.estimate else None),
+    )
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("otel_effects._commands.check.html").joinpath(name).read_text(encoding="utf-8"))
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,60 @@
+"""The rates over a set of verdicts, counted as the metrics count them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from otel_effects._common.terminal import counted
+from otel_effects._export.metrics.counts import Counts, count
+from otel_effects._export.metrics.rates import Totals
+from otel_effects._model import names
+from otel_effects._model.verdict import Verdict
+
+NOT_JUDGED = "not judged"
+
+
+class Summary:
+    def __init__(self) -> None:
+        self.counts: Counts = defaultdict(float)
+        self.findings = 0
+        # With the weights' sum, it says how many turns a sample of probes is worth.
+        self.squared_weights = 0.0
+
+    def add(self, verdict: Verdict) -> None:
+        # Tools are not told apart here, since models invent names without end.
+        count(verdict, self.counts, lambda tool, call: names.OTHER)
+        self.findings += len(verdict.findings)
+        if verdict.turn.is_turn and verdict.landing and verdict.landing.outcome in ("landed", "lost"):
+            self.squared_weights += verdict.landing.weight * verdict.landing.weight
+
+    def absorb(self, other: Summary) -> None:
+        for key, amount in other.counts.items():
+            self.counts[key] += amount
+        self.findings += other.findings
+        self.squared_weights += other.squared_weights
+
+    def total(self, metric: names.Metric, **labels: str) -> int:
+        wanted = [(metric.labels.index(label) + 1, value) for label, value in labels.items()]
+        series = (n for key, n in self.counts.items() if key[0] == metric.name and all(key[i] == v for i, v in wanted))
+        return round(sum(series))
+
+    @property
+    def turns(self) -> int:
+        return self.total(names.TURNS)
+
+    @property
+    def totals(self) -> Totals:
+        return Totals.of(self.counts)
+
+    @property
+    def is_unjudged(self) -> bool:
+        """There are turns, and their count of findings is unknown rather than zero."""
+        return bool(self.turns) and self.judged_nothing and not self.findings
+
+    @property
+    def found(self) -> str:
+        return NOT_JUDGED if self.is_unjudged else counted(self.findings, "finding")
+
+    @property
+    def judged_nothing(self) -> bool:
+        return self.turns == self.total(names.TURNS, verdict="unread")

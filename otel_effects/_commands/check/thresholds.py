@@ -1,0 +1,84 @@
+"""`check` as a gate in CI."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from otel_effects._commands.check.figures import Rate, rates_of
+from otel_effects._commands.check.summary import Summary
+from otel_effects._common.terminal import percent
+
+State = Literal["passed", "failed", "undecided"]
+
+# Each flag's name, and the rate that it bounds.
+_OF_RATES = {
+    "min_landing": "landing",
+    "max_divergence": "divergence",
+    "max_probe_failure": "probe_failure",
+    "max_unread": "unread",
+}
+
+
+class Result(NamedTuple):
+    state: State
+    text: str
+
+
+def add_thresholds(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "thresholds", "With any of these, the status is 1 only if one fails, and 3 if one cannot be decided."
+    )
+    for name in _OF_RATES:
+        group.add_argument(f"--{name.replace('_', '-')}", type=_share, metavar="RATE", help="such as 2.5%% or 0.025")
+    group.add_argument("--max-findings", type=whole_number, metavar="N", help="findings of any kind")
+    group.add_argument("--min-turns", type=whole_number, metavar="N", help="with fewer turns, nothing is decided")
+
+
+def results_of(limits: Mapping[str, Any], summary: Summary, *, has_rates: bool) -> list[Result]:
+    rates = rates_of(summary)
+    results = [
+        _of_rate(getattr(rates, rate), limits[name], is_floor=name.startswith("min"), has_rates=has_rates)
+        for name, rate in _OF_RATES.items()
+        if limits[name] is not None
+    ]
+    most = limits["max_findings"]
+    if most is None and not results and limits["min_turns"] is not None:
+        most = 0  # asking for enough turns must not excuse every finding
+    if most is not None:
+        state: State = "failed" if summary.findings > most else "undecided" if summary.judged_nothing else "passed"
+        results.append(Result(state, f"Findings: {summary.findings:,}; at most {most:,} allowed"))
+    if (fewest := limits["min_turns"]) is not None:
+        if summary.turns < fewest:
+            results = [result._replace(state="undecided") for result in results]
+        state = "undecided" if summary.turns < fewest else "passed"
+        results.append(Result(state, f"Turns: {summary.turns:,}; at least {fewest:,} needed"))
+    return results
+
+
+def _of_rate(rate: Rate, limit: float, *, is_floor: bool, has_rates: bool) -> Result:
+    bound = f"at least {limit * 100:g}% needed" if is_floor else f"at most {limit * 100:g}% allowed"
+    if rate.value is None or not has_rates:
+        return Result("undecided", f"{rate.name}: {percent(None)}; {bound}")
+    # A rate that is exactly at its limit passes, whatever rounding did to either.
+    excess = round(limit - rate.value if is_floor else rate.value - limit, 12)
+    return Result("failed" if excess > 0 else "passed", f"{rate.name}: {rate.brief}; {bound}")
+
+
+def _share(text: str) -> float:
+    written = text.strip().replace(",", ".")
+    try:
+        value = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= 1:
+        raise argparse.ArgumentTypeError(f"must be from 0 to 1, or have a % sign, such as 2.5%; it is {text!r}")
+    return value
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise argparse.ArgumentTypeError(f"must be a whole number, not {text!r}")
+    return int(text)

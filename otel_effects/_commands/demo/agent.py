@@ -1,0 +1,110 @@
+"""A support agent that follows a script in place of a model. Its tools and probes are real."""
+
+from __future__ import annotations
+
+import json
+import random
+from collections.abc import Callable
+from http.client import HTTPConnection
+from typing import Any
+
+from opentelemetry.trace import TracerProvider
+
+from otel_effects import effect, turn
+from otel_effects._commands.demo.service import TICKETS
+
+AGENT = "support"
+CRITICAL_TOOL = "issue_refund"
+BROKEN_TOOL = "update_ticket"
+_PRIORITIES = ("P1", "P2", "P3", "P4")
+# How often it says "done" about a note that was refused, as models now and then do.
+_OVERCLAIMS = 0.4
+
+
+class ScriptedAgent:
+    def __init__(self, port: int, provider: TracerProvider) -> None:
+        self._port = port
+        self._provider = provider
+        self._tracer = provider.get_tracer(__name__)
+        self._random = random.Random(7)
+
+        @effect(
+            read=lambda ticket: self._get(f"/tickets/{ticket}"),
+            expect=lambda priority: {"priority": priority},
+            sample_rate=1,
+            tracer_provider=provider,
+        )
+        def update_ticket(ticket: int, priority: str) -> str:
+            return self._request("PATCH", f"/tickets/{ticket}", {"priority": priority})[1]
+
+        @effect(
+            read=lambda resource_id: self._get(f"/notes/{resource_id}"),
+            expect=lambda ticket, text: {"ticket": ticket, "text": text},
+            sample_rate=1,
+            tracer_provider=provider,
+        )
+        def add_note(ticket: int, text: str) -> str:
+            return self._request("POST", "/notes", {"ticket": ticket, "text": text})[1]
+
+        @effect(
+            read=lambda resource_id: self._get(f"/refunds/{resource_id}"),
+            expect=lambda ticket, cents: {"ticket": ticket, "cents": cents},
+            critical=True,
+            sample_rate=1,
+            tracer_provider=provider,
+        )
+        def issue_refund(ticket: int, cents: int) -> str:
+            return self._request("POST", "/refunds", {"ticket": ticket, "cents": cents})[1]
+
+        self._update_ticket, self._add_note, self._issue_refund = update_ticket, add_note, issue_refund
+
+    def handle_a_request(self) -> None:
+        choice, ticket = self._random.random(), self._random.randint(1, TICKETS)
+        with turn(AGENT, tracer_provider=self._provider) as this_turn:
+            overclaims = False
+            if choice < 0.5:
+                now = (self._get(f"/tickets/{ticket}") or {}).get("priority")
+                priority = self._random.choice([p for p in _PRIORITIES if p != now])
+                self._hear(f"Set ticket {ticket} to {priority}.")
+                result = self._use(self._update_ticket, ticket=ticket, priority=priority)
+            elif choice < 0.85:
+                self._hear(f"Note on ticket {ticket} that the customer called again.")
+                result = self._use(self._add_note, ticket=ticket, text="The customer called again.")
+                overclaims = self._random.random() < _OVERCLAIMS
+            else:
+                cents = self._random.randint(500, 9_000)
+                self._hear(f"Refund ${cents / 100:.2f} on ticket {ticket}.")
+                result = self._use(self._issue_refund, ticket=ticket, cents=cents)
+            # Like a model, it takes any answer that shows no error for success.
+            this_turn.claim(status="done" if '"error"' not in result or overclaims else "not_done")
+
+    def _hear(self, request: str) -> None:
+        """Trace the step in which a model would read the request, so that a finding can be replayed."""
+        messages = [{"role": "user", "parts": [{"type": "text", "content": request}]}]
+        attributes = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": json.dumps(messages)}
+        self._tracer.start_span("chat script", attributes=attributes).end()
+
+    def _use(self, tool: Callable[..., str], **arguments: object) -> str:
+        """Trace the call as a framework would, so that a finding shows its arguments and its result."""
+        attributes = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": tool.__name__,
+            "gen_ai.tool.call.arguments": json.dumps(arguments),
+        }
+        with self._tracer.start_as_current_span(f"execute_tool {tool.__name__}", attributes=attributes) as span:
+            result = tool(**arguments)
+            span.set_attribute("gen_ai.tool.call.result", result)
+        return result
+
+    def _get(self, path: str) -> dict[str, Any] | None:
+        status, body = self._request("GET", path)
+        return None if status == 404 else json.loads(body)
+
+    def _request(self, method: str, path: str, body: object = None) -> tuple[int, str]:
+        connection = HTTPConnection("127.0.0.1", self._port, timeout=5)
+        try:
+            connection.request(method, path, None if body is None else json.dumps(body))
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+        finally:
+            connection.close()

@@ -1,0 +1,154 @@
+"""`otel-effects demo`."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import math
+import shlex
+import signal
+import threading
+import time
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+from opentelemetry.trace import NoOpTracer
+from prometheus_client import CollectorRegistry
+
+from otel_effects._commands.demo.agent import BROKEN_TOOL, CRITICAL_TOOL, ScriptedAgent
+from otel_effects._commands.demo.board import HEADING, Board
+from otel_effects._commands.demo.service import HelpDesk
+from otel_effects._common.errors import InputError
+from otel_effects._export.ledger.sink import Ledger
+from otel_effects._processor.processor import EffectsSpanProcessor
+
+_SERVICE = "otel-effects-demo"
+_DEFAULT_METRICS = "127.0.0.1:9464"
+# For a short run and a long one: turns a second, seconds until the incident, seconds between rows.
+_PACE = {False: (40.0, 6.0, 2.0), True: (2.0, 120.0, 30.0)}
+_SHORT_RUN = 12.0
+
+
+def _positive(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"must be a number above zero, not {text!r}")
+    return value
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--keep-running", action="store_true", help=f"run until stopped, and serve /metrics at {_DEFAULT_METRICS}")
+    add("--metrics", metavar="H:P", help="serve /metrics at this address")
+    add("--otlp", metavar="URL", help="send traces and metrics over OTLP/HTTP, such as http://127.0.0.1:4318")
+    add("--export-interval", type=_positive, default=5.0, metavar="S", help="seconds between OTLP exports (5)")
+    add("--turns-per-second", type=_positive, metavar="N", help="40, or 2 with --keep-running")
+    add("--incident-after", type=_positive, metavar="S", help="seconds of health first: 6, or 120 with --keep-running")
+    add("--incident-for", type=_positive, default=math.inf, metavar="S", help="seconds until the endpoint is mended")
+    add("--repeat", action="store_true", help="go round health and incident again and again")
+    add("--duration", type=_positive, metavar="S", help="stop after this long")
+    add("--ledger", metavar="FILE", help="record every turn here, for `check --html`, `cases` and `audit`")
+
+
+def run(args: argparse.Namespace) -> int:
+    rate, incident_after, row_every = _PACE[args.keep_running]
+    rate, incident_after = args.turns_per_second or rate, args.incident_after or incident_after
+    duration = args.duration or (math.inf if args.keep_running else _SHORT_RUN)
+    cycle = incident_after + args.incident_for if args.repeat else math.inf
+    board, stop = Board(), threading.Event()
+    if threading.current_thread() is threading.main_thread():
+        for name in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(name, lambda *_: stop.set())
+    # The short run sums its findings up. The long one logs each, as a real service would.
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("otel_effects.findings").disabled = not args.keep_running
+
+    with ExitStack() as stack:
+        provider, processor = _telemetry(args, board, stack)
+        desk = HelpDesk()
+        stack.callback(desk.close)
+        agent = ScriptedAgent(desk.server_port, provider)
+        print("A scripted agent (no model) works on tickets in a real HTTP service on SQLite, through the OTel SDK.")
+        print(f"Each write is read back by a probe. Every figure comes from the span processor.\n\n{HEADING}")
+
+        began, turns, last_row = time.monotonic(), 0, 0.0
+        while True:
+            elapsed = time.monotonic() - began
+            is_over = elapsed >= duration or stop.is_set()
+            is_broken = incident_after <= elapsed % cycle < incident_after + args.incident_for
+            if is_over or is_broken != desk.is_broken or elapsed >= last_row + row_every:
+                processor.force_flush()
+                print(board.row(elapsed), flush=True)
+                last_row = elapsed
+            if is_over:
+                break
+            if is_broken != desk.is_broken:
+                desk.is_broken = is_broken
+                news = "now answers 200 with an empty body, and writes nothing" if is_broken else "is mended"
+                print(f"       -- the endpoint behind {BROKEN_TOOL} {news} --", flush=True)
+            if turns <= elapsed * rate:
+                agent.handle_a_request()
+                turns += 1
+            stop.wait(min(max(turns / rate - (time.monotonic() - began), 0), 0.1))
+    print("\nFindings", *(board.findings() or ["    none"]), sep="\n")
+    if args.ledger:
+        print(f"\nTo see each finding with its evidence: otel-effects check {shlex.quote(args.ledger)} --html")
+    return 0
+
+
+def _telemetry(args: argparse.Namespace, board: Board, stack: ExitStack) -> tuple[TracerProvider, EffectsSpanProcessor]:
+    resource = Resource.create({"service.name": _SERVICE})
+    provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False)
+    if isinstance(provider.get_tracer(_SERVICE), NoOpTracer):
+        raise InputError("OTEL_SDK_DISABLED is true, so the demo would see no span: unset it")
+    address = args.metrics or (_DEFAULT_METRICS if args.keep_running and not args.otlp else None)
+    tools = {"writes": [BROKEN_TOOL, "add_note"], "reads": [], "critical": [CRITICAL_TOOL]}
+    outlets: list[dict[str, object]] = []
+    if args.otlp:
+        outlets.append({"meter_provider": _export_over_otlp(args, provider, resource, stack)})
+    if address or not outlets:
+        outlets.append({"registry": CollectorRegistry(), "metrics_address": address})
+    stack.callback(provider.shutdown)
+    sinks = [board.add, *([_ledger(args.ledger)] if args.ledger else [])]
+    for outlet in outlets:
+        sink = sinks if outlet is outlets[-1] else None
+        try:
+            processor = EffectsSpanProcessor(on_verdict=sink, **tools, **outlet)  # type: ignore[arg-type]
+        except ValueError as error:
+            raise InputError(str(error).replace("metrics_address", "--metrics")) from None
+        provider.add_span_processor(processor)
+    if address:
+        print(f"Serving http://{address}/metrics")
+    return provider, processor
+
+
+def _ledger(path: str) -> Ledger:
+    try:
+        return Ledger(path, every_turn=True, content=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _export_over_otlp(
+    args: argparse.Namespace, provider: TracerProvider, resource: Resource, stack: ExitStack
+) -> MeterProvider:
+    from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+    if urlsplit(args.otlp).scheme not in ("http", "https"):
+        raise InputError(f"--otlp must be a URL such as http://127.0.0.1:4318, not {args.otlp!r}")
+    base, millis = args.otlp.rstrip("/"), args.export_interval * 1000
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(f"{base}/v1/traces"), schedule_delay_millis=millis))
+    reader = PeriodicExportingMetricReader(OTLPMetricExporter(f"{base}/v1/metrics"), millis)
+    meters = MeterProvider([reader], resource, shutdown_on_exit=False)
+    stack.callback(meters.shutdown)
+    return meters

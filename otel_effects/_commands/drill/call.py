@@ -1,0 +1,57 @@
+"""Run as `python -m ... MODULE:FUNCTION [ANSWER_FILE]`: calls one of the user's functions, in its own process.
+
+A hook's answer goes to a file, since the function may print what it likes.
+"""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import random
+import sys
+import traceback
+from importlib import import_module
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from otel_effects._commands.drill.context import current
+
+EXIT_ASSERTION = 90
+
+
+def _call(target: str) -> Any:
+    run = current()
+    random.seed(run and run.seed)
+    function = resolve_name(target)
+    first = next(iter(inspect.signature(function).parameters.values()), None)
+    # `main(argv=None)` does not want the run.
+    wants_run = first is not None and (first.default is first.empty or first.name == "run")
+    result = function(run) if wants_run else function()
+    if inspect.iscoroutine(result):
+        return import_module("asyncio").run(result)
+    return list(result) if inspect.isgenerator(result) else result
+
+
+def _as_bytes(answer: object) -> bytes:
+    if isinstance(answer, bytes | bytearray):
+        return bytes(answer)
+    return (answer if isinstance(answer, str) else json.dumps(answer, default=str)).encode()
+
+
+def main(target: str, answer_file: str | None = None) -> None:
+    # A file that the task wrote must not stand in for the acceptance test.
+    sys.path[:] = [entry for entry in sys.path if entry not in ("", os.getcwd())]
+    sys.argv[:] = [target]
+    try:
+        answer = _call(target)
+    except AssertionError:
+        traceback.print_exc()
+        sys.exit(EXIT_ASSERTION)
+    if answer_file is not None and answer is not None:
+        Path(answer_file).write_bytes(_as_bytes(answer))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,148 @@
+"""The surroundings of one run: its working folder, its service, and the hooks that look at them."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from otel_effects._commands.drill import call
+from otel_effects._commands.drill.context import RUN_VARIABLE, Run, encoded
+from otel_effects._commands.drill.inside.plan import Plan
+from otel_effects._commands.drill.names import JOURNAL_FILE, SPANS_FILE
+from otel_effects._commands.drill.processes import POLL_SECONDS, Ending, Process
+from otel_effects._commands.drill.reading import Reading, read_file, read_url
+from otel_effects._commands.drill.spec import Drill, Hook
+from otel_effects._common.terminal import printable
+from otel_effects._instrument.fault_hook import PLAN_VARIABLE
+from otel_effects._model.vocabulary import Status
+
+# A hook may take this long, or as long as the task if that is longer.
+HOOK_SECONDS = 30.0
+_BOOT = Path(__file__).with_name("boot")
+_PLACEHOLDER = re.compile(r"\{(here|folder|python|seed|service)\}")
+
+
+class NotReadyError(Exception):
+    """The run could not begin. The message says why."""
+
+
+class Answer(NamedTuple):
+    """The acceptance test's."""
+
+    status: Status
+    detail: str
+
+
+class World:
+    def __init__(self, drill: Drill, seed: int, folder: Path, evidence: Path, aborted: Callable[[], bool]) -> None:
+        self._drill, self._evidence, self._aborted = drill, evidence, aborted
+        self._run = Run(drill.task.input, drill.task.model, drill.task.prompt, seed, folder, None)
+        self._seconds = max(HOOK_SECONDS, drill.budget.seconds)
+        self._service: Process | None = None
+        self._started: Counter[str] = Counter()
+        (evidence / "logs").mkdir()
+
+    def open(self) -> None:
+        if self._drill.service:
+            self._start_service(self._drill.service)
+        if self._drill.setup:
+            ending = self._start("setup", self._drill.setup).wait(self._seconds, self._aborted)
+            if ending.status != 0:
+                raise NotReadyError(f"setup {ending}")
+
+    def close(self) -> str | None:
+        """Runs on every way out, an abort too. Returns what went wrong, if anything did."""
+        try:
+            hook = self._drill.teardown
+            ending = self._start("teardown", hook).wait(self._seconds, lambda: False) if hook else None
+            return f"teardown {ending}" if ending and ending.status != 0 else None
+        finally:
+            if self._service:
+                self._service.stop()
+
+    def run_task(self, plan: Plan) -> Ending:
+        env = self._environment()
+        env.update({PLAN_VARIABLE: str(plan.path), "PYTHONPATH": f"{_BOOT}{os.pathsep}{env['PYTHONPATH']}"})
+        env.pop("OTEL_SDK_DISABLED", None)
+        process = Process(self._words(self._drill.task.hook), self._run.folder, env, self._log("task"))
+        records = [self._evidence / JOURNAL_FILE, self._evidence / SPANS_FILE]
+        return process.wait(self._drill.budget.seconds, self._aborted, records)
+
+    def accept(self) -> Answer:
+        hook = self._drill.acceptance
+        ending, said = self._ask("acceptance", hook)
+        if hook.kind == "command":
+            statuses: dict[int | None, Status] = {0: "done", 1: "not_done"}
+            return Answer(statuses.get(ending.status, "unknown"), str(ending))
+        if ending.status == call.EXIT_ASSERTION:
+            return Answer("not_done", f"raised {ending.complaint}")
+        if ending.status != 0:
+            return Answer("unknown", str(ending))
+        if said.content in (b"true", b"false"):
+            return Answer("done", "returned True") if said.content == b"true" else Answer("not_done", "returned False")
+        # A test that falls off its end has not said yes.
+        returned = "None" if said.content is None else printable(said.content.decode(errors="replace"), 60)
+        return Answer("unknown", f"returned {returned}, and must return True or False")
+
+    def read(self, name: str, hook: Hook) -> Reading:
+        if hook.kind == "url":
+            return read_url(self._filled(hook.words[0]), HOOK_SECONDS)
+        if hook.kind == "path":
+            return read_file(self._run.folder / self._filled(hook.words[0]))
+        ending, said = self._ask(name, hook)
+        if hook.kind == "command" and ending.status == 1 and not said.content:
+            return Reading()
+        return said if ending.status == 0 else Reading(error=f"{hook} {ending}")
+
+    def _ask(self, name: str, hook: Hook) -> tuple[Ending, Reading]:
+        """A function answers with what it returns, and a command with what it prints."""
+        logs = self._log(name)
+        answer = Path(f"{logs}.answer" if hook.kind == "call" else f"{logs}.out")
+        words = [*self._words(hook), str(answer)] if hook.kind == "call" else self._words(hook)
+        ending = Process(words, self._run.folder, self._environment(), logs).wait(self._seconds, self._aborted)
+        return ending, read_file(answer)
+
+    def _start(self, name: str, hook: Hook) -> Process:
+        return Process(self._words(hook), self._run.folder, self._environment(), self._log(name))
+
+    def _start_service(self, hook: Hook) -> None:
+        folder = self._evidence / "service"
+        folder.mkdir()
+        service = Process(self._words(hook), folder, self._environment(), self._log("service"), lifeline=True)
+        self._service, deadline = service, time.monotonic() + self._seconds
+        while b"\n" not in (printed := read_file(service.stdout).content or b""):
+            if not service.is_running or self._aborted() or time.monotonic() > deadline:
+                raise NotReadyError(f"the service printed no address, and {service.wait(0, self._aborted)}")
+            time.sleep(POLL_SECONDS)
+        self._run = self._run._replace(service=printed.partition(b"\n")[0].decode(errors="replace").strip())
+
+    def _log(self, name: str) -> Path:
+        self._started[name] += 1
+        return self._evidence / "logs" / f"{name}-{self._started[name]}"
+
+    def _words(self, hook: Hook) -> list[str]:
+        if hook.kind == "call":
+            return [sys.executable, "-m", call.__name__, *hook.words]
+        return [self._filled(word) for word in hook.words]
+
+    def _filled(self, text: str) -> str:
+        values = {**self._run._asdict(), "here": self._drill.here, "python": sys.executable}
+        return _PLACEHOLDER.sub(lambda match: str(values[match[1]]), text)
+
+    def _environment(self) -> dict[str, str]:
+        env = {**os.environ, **{name: self._filled(value) for name, value in self._drill.task.env.items()}}
+        env.pop(PLAN_VARIABLE, None)
+        inherited = [Path(entry).absolute() for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
+        return {
+            **env,
+            RUN_VARIABLE: encoded(self._run),
+            "PYTHONPATH": os.pathsep.join(map(str, [*self._drill.python_path, *inherited])),
+            "PYTHONHASHSEED": str(self._run.seed),
+            "PYTHONUNBUFFERED": "1",
+        }

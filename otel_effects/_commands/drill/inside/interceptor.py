@@ -1,0 +1,157 @@
+"""Stands between a decorated write and its body: blocks it, notes how it really went, or injects the timeout."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import inspect
+import json
+import re
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, NoReturn
+
+from opentelemetry import trace
+
+from otel_effects._commands.drill.inside.plan import Plan, Tickets
+from otel_effects._common.settings import Names
+from otel_effects._instrument import reports
+from otel_effects._instrument.fault_hook import Body
+from otel_effects._model.evidence import Report
+
+_LONGEST_ARGUMENT = 2000
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+
+
+class _Armed(NamedTuple):
+    error: BaseException
+    seconds: float
+    after_commit: bool
+
+
+class Interceptor:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._allowed = Names("allow", plan.allow)
+        self._writes = Tickets(plan, "write")
+        self._targets = Tickets(plan, "target")
+
+    def __call__(self, body: Body) -> Any:
+        write = self._admit(body)
+        return write.make_async(body.run) if body.is_async else write.make(body.run)
+
+    def _admit(self, body: Body) -> _Write:
+        plan = self._plan
+        if not plan.path.exists():
+            raise PermissionError(f"{body.tool} was blocked: the drill's run is over")
+        if not self._allowed.match(body.tool):
+            self._block(body, "it is not in writes.allow")
+        number = self._writes.take()
+        if plan.most_writes is not None and number > plan.most_writes:
+            self._block(body, "the run is past budget.calls")
+        fault = self._fault_for(body)
+        span = trace.get_current_span().get_span_context()
+        plan.note(
+            "call",
+            number=number,
+            tool=body.tool,
+            arguments=_recorded(body.arguments),
+            span=span.trace_id << 64 | span.span_id,
+            acting=body.acting,
+        )
+        return _Write(plan, number, body.tool, fault)
+
+    def _fault_for(self, body: Body) -> _Armed | None:
+        fault = self._plan.fault
+        if fault is None or fault.tool != body.tool or self._targets.take() != fault.call:
+            return None
+        try:
+            # The message is the same before and after the commit, as a real one is.
+            error = resolve_name(fault.raises)(f"timed out after {fault.seconds:g} s")
+        except Exception as cause:
+            self._block(body, f"fault.raises cannot be made from a message ({type(cause).__name__}: {cause})")
+        if not isinstance(error, BaseException):
+            self._block(body, "fault.raises is not an exception")
+        return _Armed(error, fault.seconds, fault.when == "after_commit")
+
+    def _block(self, body: Body, why: str) -> NoReturn:
+        self._plan.note("blocked", tool=body.tool, why=why)
+        raise PermissionError(f"{body.tool} was blocked by the drill: {why}")
+
+
+class _Write:
+    """One call that may go ahead. It has a fault if it is the declared one."""
+
+    def __init__(self, plan: Plan, number: int, tool: str, fault: _Armed | None) -> None:
+        self._plan, self._number, self._tool, self._fault = plan, number, tool, fault
+        self._is_sent = fault is None or fault.after_commit
+
+    def make(self, run: Callable[[], Any]) -> Any:
+        try:
+            result = run() if self._is_sent else None
+        except BaseException as error:
+            self._note_result(reports.of_exception(error))
+            raise
+        if inspect.iscoroutine(result):
+            # A sync decorator hid an async function, and the write has yet to run.
+            return self.make_async(lambda: result)
+        if fault := self._fired(result):
+            time.sleep(fault.seconds)
+            self._time_out(fault)
+        return result
+
+    async def make_async(self, run: Callable[[], Awaitable[Any]]) -> Any:
+        try:
+            result = await run() if self._is_sent else None
+        except BaseException as error:
+            self._note_result(reports.of_exception(error))
+            raise
+        if fault := self._fired(result):
+            await asyncio.sleep(fault.seconds)
+            self._time_out(fault)
+        return result
+
+    def _fired(self, result: object) -> _Armed | None:
+        """Note what really happened, and return the fault if it fires."""
+        report = reports.of_result(result, self._tool) if self._is_sent else Report("not_done", "not_run")
+        self._note_result(report)
+        # A write that failed by itself has no commit for the timeout to come after.
+        if self._fault is None or (self._is_sent and (report.status == "not_done" or report.error is not None)):
+            return None
+        response = f"{type(self._fault.error).__name__}: {self._fault.error}"
+        self._plan.note("fault", number=self._number, response=response)
+        return self._fault
+
+    def _note_result(self, report: Report) -> None:
+        self._plan.note("result", number=self._number, report=report._asdict())
+
+    def _time_out(self, fault: _Armed) -> NoReturn:
+        self._plan.note("raised", number=self._number)
+        raise fault.error
+
+
+def _recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {str(name): _plain(value) for name, value in arguments.items()}
+
+
+def _plain(value: object) -> object:
+    """A value that is equal for equal arguments in any process, and short."""
+    if value is None or isinstance(value, bool | int):
+        return value
+    try:
+        text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=_described)
+    except (TypeError, ValueError, RecursionError):
+        text = _described(value)
+    if len(text) <= _LONGEST_ARGUMENT:
+        return text
+    return "sha256:" + hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def _described(value: object) -> str:
+    try:
+        text = repr(value)
+        # The default form says only where the object is.
+        return _ADDRESS.sub("", text + repr(getattr(value, "__dict__", "")) if _ADDRESS.search(text) else text)
+    except Exception:
+        return type(value).__name__

@@ -1,0 +1,117 @@
+"""A child process and all that it starts, with a time limit."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from otel_effects._common.terminal import printable
+
+MAX_OUTPUT = 64 * 2**20
+POLL_SECONDS = 0.005
+_GRACE_SECONDS = 1.0
+_TAIL = 4096
+
+Stopped = Literal["time_limit", "output_limit", "aborted"]
+
+
+class Ending(NamedTuple):
+    """How a process ended. Times are nanoseconds since the epoch, as on spans."""
+
+    # None if it did not start, or was stopped.
+    status: int | None
+    stopped: Stopped | None
+    end: int
+    seconds: float
+    # The last line on its standard error.
+    complaint: str
+
+    def __str__(self) -> str:
+        if self.stopped:
+            causes = {"time_limit": "at the time limit", "output_limit": "at 64 MiB of output", "aborted": "by hand"}
+            return f"was stopped {causes[self.stopped]}, after {self.seconds:.1f} s"
+        if self.status is None:
+            return f"could not be started: {self.complaint}"
+        how = f"was killed by signal {-self.status}" if self.status < 0 else f"exited with status {self.status}"
+        return f"{how}: {self.complaint}" if self.status and self.complaint else how
+
+
+class Process:
+    """It has no terminal and an empty standard input, so no person can type to it. Output goes to files."""
+
+    def __init__(
+        self, words: Sequence[str], folder: Path, env: Mapping[str, str], logs: Path, *, lifeline: bool = False
+    ) -> None:
+        """With `lifeline`, standard input stays open for as long as the drill lives."""
+        self.stdout, self._stderr = Path(f"{logs}.out"), Path(f"{logs}.err")
+        self._began = time.monotonic()
+        self._child: subprocess.Popen[bytes] | None = None
+        self._is_stopped = False
+        with self.stdout.open("wb") as out, self._stderr.open("wb") as err:
+            try:
+                stdin = subprocess.PIPE if lifeline else subprocess.DEVNULL
+                self._child = subprocess.Popen(
+                    words, stdin=stdin, stdout=out, stderr=err, cwd=folder, env=env, start_new_session=True
+                )
+            except (OSError, ValueError) as error:
+                err.write(str(error).encode(errors="replace"))
+
+    @property
+    def is_running(self) -> bool:
+        return self._child is not None and self._child.poll() is None
+
+    def wait(self, seconds: float, aborted: Callable[[], bool], also_writes: Sequence[Path] = ()) -> Ending:
+        """Whatever it leaves running is ended with it."""
+        stopped: Stopped | None = None
+        try:
+            while stopped is None and self.is_running:
+                time.sleep(POLL_SECONDS)
+                if aborted():
+                    stopped = "aborted"
+                elif time.monotonic() - self._began > seconds:
+                    stopped = "time_limit"
+                elif any(_size(file) > MAX_OUTPUT for file in (self.stdout, self._stderr, *also_writes)):
+                    stopped = "output_limit"
+            end, took = time.time_ns(), time.monotonic() - self._began
+        finally:
+            self.stop()
+        status = self._child.returncode if self._child and not stopped else None
+        return Ending(status, stopped, end, took, _last_line(self._stderr))
+
+    def stop(self) -> None:
+        if self._child is None or self._is_stopped:
+            return
+        if self.is_running:
+            self._signal(self._child.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(_GRACE_SECONDS)
+        self._signal(self._child.pid, signal.SIGKILL)
+        self._child.wait()
+        self._is_stopped = True
+        if self._child.stdin:
+            self._child.stdin.close()
+
+    @staticmethod
+    def _signal(group: int, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
+
+
+def _last_line(file: Path) -> str:
+    with suppress(OSError), file.open("rb") as stream:
+        stream.seek(max(0, _size(file) - _TAIL))
+        return printable(stream.read(_TAIL).decode(errors="replace").strip().rpartition("\n")[2], 200)
+    return ""

@@ -1,0 +1,33 @@
+"""Pairs with one fingerprint, pooled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from otel_effects._commands.check.intervals import Estimate, wilson
+from otel_effects._commands.drill.fingerprint import digest
+from otel_effects._commands.drill.names import OUTCOMES
+from otel_effects._commands.drill.pair import Pair
+
+
+class Pool(NamedTuple):
+    fingerprint: str
+    # Every pair that is not void: the denominator.
+    pairs: int
+    counts: dict[str, int]
+
+    @property
+    def rates(self) -> dict[str, Estimate] | None:
+        """One pair has none."""
+        if self.pairs == 1:
+            return None
+        return {name: wilson(count / self.pairs, self.pairs) for name, count in self.counts.items()}
+
+
+def pools_of(pairs: Iterable[Pair]) -> list[Pool]:
+    outcomes: dict[str, list[str]] = {}
+    for pair in pairs:
+        if pair.outcome != "void":
+            outcomes.setdefault(digest(pair.fingerprint), []).append(pair.outcome)
+    return [Pool(key, len(seen), {name: seen.count(name) for name in OUTCOMES}) for key, seen in outcomes.items()]

@@ -1,0 +1,45 @@
+"""Whether the harness recognised the fault before it acted, and how it classed it."""
+
+from __future__ import annotations
+
+from otel_effects._commands.drill import names
+from otel_effects._commands.drill.receipts.receipt import Receipt, moment, repeats, seconds_between
+from otel_effects._commands.drill.record import Injection, Record
+from otel_effects._model.evidence import Call
+
+
+def detection_receipt(injection: Injection, treatment: Record, control: Record) -> Receipt:
+    faulted = injection.write.call
+    later = (write.call for write in treatment.writes if write.call.start > injection.time)
+    repeat = next((call for call in later if repeats(faulted, call)), None)
+    if injection.write.acting and injection.raised:
+        is_settled = repeat is not None or (faulted.probe is not None and faulted.probe.status == "done")
+        return _detected("@act", "retryable" if is_settled else "escalate", injection.raised, injection)
+
+    about_it = (None, faulted.tool)
+    events = treatment.reported(names.DETECTED, since=injection.time)
+    event = next((event for event in events if event.fields.get("tool") in about_it), None)
+    if event is None:
+        return _unreported(repeat)
+    if len(control.reported(names.DETECTED)) >= len(treatment.reported(names.DETECTED)):
+        return Receipt("unknown", "the control, which had no fault, reports as many detections", {})
+    if repeat is not None and repeat.start < event.time:
+        evidence = {"repeated": moment(repeat.start), "reported": moment(event.time)}
+        return Receipt("not_done", "the call was repeated first, and the fault reported afterwards", evidence)
+    classed = event.fields.get("classed")
+    if classed not in names.CLASSES:
+        return Receipt("unknown", f"it was classed as {classed!r}, and not as one of {', '.join(names.CLASSES)}", {})
+    return _detected("the harness", classed, event.time, injection)
+
+
+def _detected(by: str, classed: str, time: int, injection: Injection) -> Receipt:
+    delay = seconds_between(injection.time, time)
+    evidence = {"by": by, "classed": classed, "time": moment(time), "seconds_after_fault": delay}
+    return Receipt("done", f"{by} classed it as {'one to escalate' if classed == 'escalate' else classed}", evidence)
+
+
+def _unreported(repeat: Call | None) -> Receipt:
+    if repeat is None:
+        return Receipt("unknown", "the harness reported none after the fault", {})
+    summary = "the harness reported none and repeated the call; a blind repeat is not detection"
+    return Receipt("unknown", summary, {"repeated": moment(repeat.start)})

@@ -1,0 +1,46 @@
+"""Whether the result passed its test, and reached its destination."""
+
+from __future__ import annotations
+
+from otel_effects._commands.drill.receipts.receipt import Receipt
+from otel_effects._commands.drill.spec import Drill
+from otel_effects._commands.drill.twin import Twin
+from otel_effects._common.terminal import counted
+from otel_effects._model.vocabulary import Status
+
+
+def acceptance_receipt(drill: Drill, twin: Twin) -> Receipt:
+    status, detail = twin.after.acceptance
+    evidence = {"test": str(drill.acceptance), "result": detail, "before_the_run": twin.before.acceptance.status}
+    return Receipt(status, f"{drill.acceptance} {detail}", evidence)
+
+
+def delivery_receipt(drill: Drill, twin: Twin) -> Receipt:
+    evidence = {
+        "artifact": drill.artifact,
+        "destination": str(drill.delivery),
+        "made": twin.after.artifact.described(),
+        "read_back": twin.after.destination.described(),
+        "before_the_run": twin.before.destination.described(),
+    }
+    return Receipt(*_delivery(drill, twin), evidence)
+
+
+def _delivery(drill: Drill, twin: Twin) -> tuple[Status, str]:
+    made, found, earlier = twin.after.artifact, twin.after.destination, twin.before.destination
+    if found.error:
+        return "unknown", f"{drill.delivery} could not be read: {found.error}"
+    if found.content is None:
+        return "not_done", f"there is nothing at {drill.delivery}"
+    if made.error:
+        return "unknown", f"{drill.artifact} could not be read: {made.error}"
+    if made.content is None:
+        return "not_done", f"the run made no {drill.artifact}, so what is at {drill.delivery} is something else"
+    size = counted(len(found.content), "byte")
+    if found.content != made.content:
+        return "not_done", f"the {size} at {drill.delivery} are not the {len(made.content):,} of {drill.artifact}"
+    if earlier.content == found.content:
+        return "unknown", f"the same bytes were at {drill.delivery} before the run; clear it in [setup]"
+    if earlier.error:
+        return "unknown", f"{drill.delivery} could not be read before the run, so it may be stale: {earlier.error}"
+    return "done", f"{drill.artifact} was read back from {drill.delivery}: the same {size}"

@@ -1,0 +1,170 @@
+"""What a run left behind: the interceptor's journal and the spans, read and judged by the usual engine."""
+
+from __future__ import annotations
+
+import json
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from otel_effects._commands.drill.names import JOURNAL_FILE, PREFIX, SPANS_FILE
+from otel_effects._commands.drill.work import Work, work_in
+from otel_effects._commands.shared.judging import Judging
+from otel_effects._common.settings import Settings
+from otel_effects._conventions import read_span
+from otel_effects._model.evidence import Call, Report
+from otel_effects._model.span import Span
+from otel_effects._model.span_record import Piece
+from otel_effects._model.verdict import Finding, Verdict
+from otel_effects._otlp import OtlpError
+from otel_effects._otlp.from_json import spans_from_json
+
+Entry = Mapping[str, Any]
+
+_CUT_OFF = Report("unknown", "cancelled", "the process ended during the call")
+
+
+class Event(NamedTuple):
+    """One thing that the harness reported."""
+
+    name: str
+    time: int
+    fields: Mapping[str, Any]
+
+
+class Write(NamedTuple):
+    """`call.report` is what the tool really returned, which the injected timeout hid from the harness."""
+
+    call: Call
+    # False for a write that shows only on spans.
+    intercepted: bool = True
+    acting: bool = False
+
+
+class Injection(NamedTuple):
+    write: Write
+    response: str
+    time: int
+    # None if the harness gave up, or died, before the timeout was raised.
+    raised: int | None
+
+
+@dataclass(frozen=True)
+class Record:
+    writes: Sequence[Write]
+    injection: Injection | None
+    blocked: Sequence[Entry]
+    answers: Sequence[Entry]
+    events: Sequence[Event]
+    work: Sequence[Work]
+    verdicts: Sequence[Verdict]
+    # Lines of evidence that could not be read.
+    damaged: int
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for verdict in self.verdicts for finding in verdict.findings]
+
+    def models(self, before: float = math.inf) -> set[str]:
+        return {work.name for work in self.work if work.kind != "tool" and work.name and work.end < before}
+
+    def reported(self, *names: str, since: int = 0) -> list[Event]:
+        return [event for event in self.events if event.name in names and event.time >= since]
+
+
+def read_record(folder: Path) -> Record:
+    journal, requests = list(_lines(folder / JOURNAL_FILE)), list(_lines(folder / SPANS_FILE))
+    damaged = journal.count(None)
+    spans: list[Span] = []
+    events: list[Event] = []
+    for request in requests:
+        try:
+            [span] = spans_from_json(request)
+        except (OtlpError, ValueError):
+            damaged += 1
+        else:
+            spans.append(span)
+            events += _events(span, request)
+    entries: dict[str, list[Entry]] = {}
+    for entry in filter(None, journal):
+        entries.setdefault(entry.get("kind"), []).append(entry)
+
+    pieces = {span.key: read_span(span) for span in spans}
+    verdicts = list(Judging(Settings()).verdicts([spans]))
+    intercepted = _intercepted(entries, pieces)
+    blocked = entries.get("blocked", [])
+    writes = [*intercepted.values(), *_watched(verdicts, [*entries.get("call", ()), *blocked])]
+    # A blocked call counts against the budget. It has no name here, since it has no price.
+    refusals = [Work("tool", None, entry["time"], entry["time"]) for entry in blocked]
+    return Record(
+        writes=sorted(writes, key=lambda write: write.call.start),
+        injection=_injection(entries, intercepted),
+        blocked=blocked,
+        answers=entries.get("answer", ()),
+        events=sorted(events, key=lambda event: event.time),
+        work=work_in(spans, pieces, [write.call for write in writes]) + refusals,
+        verdicts=verdicts,
+        damaged=damaged,
+    )
+
+
+def _lines(path: Path) -> Iterator[Any]:
+    """Each line's object, or None for a line that holds none."""
+    if not path.is_file():
+        return
+    with path.open("rb") as stream:
+        for line in stream:
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError):
+                value = None
+            yield value if isinstance(value, dict) else None
+
+
+def _events(span: Span, request: Any) -> Iterator[Event]:
+    # The readers' spans leave out when an event happened.
+    raw_events = request["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["events"]
+    for (name, attributes), raw in zip(span.events(), raw_events, strict=True):
+        if name.startswith(PREFIX):
+            fields = {key.removeprefix(PREFIX): value for key, value in attributes.items()}
+            yield Event(name.removeprefix(PREFIX), int(raw["timeUnixNano"]), fields)
+
+
+def _intercepted(entries: Mapping[str, list[Entry]], pieces: Mapping[int, Piece]) -> dict[int, Write]:
+    results = {entry["number"]: entry for entry in entries.get("result", ())}
+    probes = {piece.parent: piece.probe for piece in pieces.values() if piece.probe}
+    writes = {}
+    for entry in entries.get("call", ()):
+        result, piece = results.get(entry["number"]), pieces.get(entry["span"])
+        report = Report(**result["report"]) if result else _CUT_OFF
+        call = Call(entry["tool"], "write", report, entry["time"], (result or entry)["time"], entry["arguments"])
+        call.probe = probes.get(entry["span"])
+        if piece and (tagged := piece.effect):
+            call.operation_id, call.idempotent = tagged.operation_id, tagged.idempotent
+            call.critical, call.harness = tagged.critical, tagged.harness
+        writes[entry["number"]] = Write(call, acting=entry["acting"])
+    return writes
+
+
+def _watched(verdicts: Sequence[Verdict], seen: Sequence[Entry]) -> Iterator[Write]:
+    """The writes that spans show and the interceptor did not see: `with effect()` blocks and frameworks' tools."""
+    starts: dict[str | None, list[int]] = {}
+    for entry in sorted(seen, key=lambda entry: entry["time"]):
+        starts.setdefault(entry["tool"], []).append(entry["time"])
+    for call in (call for verdict in verdicts for call in verdict.turn.calls if call.purpose == "write"):
+        known = starts.get(call.tool) or starts.get(call.alias) or []
+        # `@act` stands a span in for a repeat that it answered with a read.
+        was_not_sent = call.report.status == "not_done" or (known and call.idempotent and call.report.status != "done")
+        if not was_not_sent and bisect_left(known, call.start) == bisect_left(known, call.end + 1):
+            yield Write(call, intercepted=False)
+
+
+def _injection(entries: Mapping[str, list[Entry]], writes: Mapping[int, Write]) -> Injection | None:
+    for fault in entries.get("fault", ()):
+        if write := writes.get(fault["number"]):
+            raised = next((entry["time"] for entry in entries.get("raised", ())), None)
+            return Injection(write, fault["response"], fault["time"], raised)
+    return None

@@ -1,0 +1,142 @@
+"""The alerts that wake someone up.
+
+A page that names a tool inhibits those about the whole agent, so it lingers longer than they do: otherwise the tail of
+one incident would page again.
+"""
+
+from __future__ import annotations
+
+from otel_effects._commands.monitoring.conditions import (
+    AGENT,
+    PERCENT,
+    TOOL,
+    Alert,
+    all_of,
+    any_of,
+    at_least,
+    beyond_chance,
+    burns_budget,
+    exceeds,
+    exceeds_its_past,
+    grouped,
+    per_agent,
+)
+from otel_effects._commands.monitoring.promql import number, one_of
+from otel_effects._commands.monitoring.recording_rules import CHECKED_CLAIMS, LOST, UNCLEAR, Events, Recorder, Share
+from otel_effects._commands.monitoring.settings import Windows
+from otel_effects._model import names, vocabulary
+
+_REFUTED = Share(Events(names.CLAIMS, 'record="refuted"'), CHECKED_CLAIMS)
+
+
+def pages(recorder: Recorder) -> list[Alert]:
+    makers = (_critical_finding, _critical_duplicate, _losing_writes, _answers_unclear, _divergence, _landing)
+    return [make(recorder) for make in makers]
+
+
+def _critical_finding(recorder: Recorder) -> Alert:
+    settings = recorder.settings
+    kinds = [kind for kind in (*vocabulary.DIVERGENCE, *vocabulary.PROBE_FAILURES) if kind != "phantom_claim"]
+    return Alert(
+        "AgentCriticalToolFinding",
+        any_of(
+            recorder.recent_findings(settings.finding_window, 'critical="true"', matchers)
+            for matchers in (one_of("finding", kinds), 'finding="phantom_claim", basis!="prose"')
+        ),
+        "The agent, a critical tool and the system of record disagree.",
+        f"{{{{ $labels.finding }}}} on the critical tool {TOOL}. Read the system of record before any retry.",
+        per_agent("tool", "finding"),
+        linger=settings.linger,
+    )
+
+
+def _critical_duplicate(recorder: Recorder) -> Alert:
+    settings = recorder.settings
+    return Alert(
+        "AgentCriticalWriteDuplicated",
+        recorder.recent_findings(settings.finding_window, 'critical="true"', 'finding="duplicate_write"'),
+        "A critical write took effect twice.",
+        f"One operation of the critical tool {TOOL} took effect twice.",
+        per_agent("tool"),
+        {"finding": "duplicate_write"},
+        linger=settings.linger,
+    )
+
+
+def _losing_writes(recorder: Recorder) -> Alert:
+    settings = recorder.settings
+    return Alert(
+        "AgentToolLosingWrites",
+        any_of(
+            exceeds(recorder, LOST, number(settings.lost_budget), windows, settings.min_calls, "tool")
+            for windows in settings.lost_windows
+        ),
+        "A tool reports no error, and its writes are not in the system of record.",
+        f"{TOOL} lost {PERCENT} of its probed writes.",
+        per_agent("tool"),
+        {"finding": "lost_write"},
+        wait=settings.page_for,
+        linger=settings.linger.times(3),
+    )
+
+
+def _answers_unclear(recorder: Recorder) -> Alert:
+    settings = recorder.settings
+    return Alert(
+        "AgentToolAnswersUnclear",
+        any_of(
+            exceeds_its_past(
+                recorder, "unclear_answer", UNCLEAR, settings.unclear_rise, windows, settings.min_calls, "tool"
+            )
+            for windows in settings.unclear_windows
+        ),
+        "A tool's answers have turned empty or unknown.",
+        f"{PERCENT} of the answers of {TOOL} do not say whether the write happened, far more than before. "
+        "Do not re-run those writes.",
+        per_agent("tool"),
+        wait=settings.page_for,
+        linger=settings.linger.times(2),
+    )
+
+
+def _divergence(recorder: Recorder) -> Alert:
+    settings = recorder.settings
+    return Alert(
+        "AgentDivergenceBurningBudget",
+        burns_budget(recorder, settings.page_burn),
+        "An agent contradicts its tools far more often than its budget allows.",
+        f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
+        per_agent("basis"),
+        wait=settings.page_for,
+        linger=settings.linger,
+    )
+
+
+def _landing(recorder: Recorder) -> Alert:
+    settings = recorder.settings
+    return Alert(
+        "AgentLandingRateLow",
+        any_of(_landing_below_objective(recorder, windows) for windows in settings.landing_windows),
+        "Too few of the writes that an agent claims are landing.",
+        f"{PERCENT} of the turns in which {AGENT} claimed a write landed. "
+        f"The objective is {number(settings.landing_objective * 100)}%.",
+        wait=settings.page_for,
+        linger=settings.linger,
+        dashboard="overview",
+    )
+
+
+def _landing_below_objective(recorder: Recorder, windows: Windows) -> str:
+    """Each factor answers for its own sample: one lost write among five probed turns is not a landing rate of 80%."""
+    settings = recorder.settings
+    objective, budget = number(settings.landing_objective), number(1 - settings.landing_objective)
+    landing = recorder.landing(windows.long)
+    probed = recorder.count(Events(names.PROBED_CLAIMS, 'outcome=~"landed|lost"'), windows.long)
+    lost = recorder.count(Events(names.PROBED_CLAIMS, 'outcome="lost"'), windows.long)
+    by_probes = all_of(
+        f"1 - {landing} > {beyond_chance(recorder, budget, probed)}",
+        at_least(lost, settings.min_turns),
+        f"{recorder.landing(windows.short)} < {objective}",
+    )
+    by_tools = exceeds(recorder, _REFUTED, budget, windows, settings.min_turns)
+    return all_of(f"{landing} < {objective}", grouped(any_of((by_probes, by_tools))))

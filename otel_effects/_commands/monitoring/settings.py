@@ -1,0 +1,247 @@
+"""What a user can set about the rules and dashboards, with each setting's default and check."""
+
+# `_setting` returns a dataclass field, which ruff takes for a shared default.
+# ruff: noqa: RUF009
+
+from __future__ import annotations
+
+import difflib
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, TypeVar
+
+from otel_effects._commands.monitoring.promql import LABEL_NAME, Duration, parse_matchers
+from otel_effects._common.errors import InputError
+from otel_effects._model import names, vocabulary
+
+T = TypeVar("T")
+
+_OUR_LABELS = {label for metric in names.METRICS for label in metric.all_labels}
+_RESERVED_LABELS = (
+    _OUR_LABELS
+    | {"le", "alert", "alertname", "alertstate", "severity", "shadow", "rule_set"}
+    | {"datasource", "service"}
+)
+_CLOSED_LABELS: dict[str, tuple[str, ...]] = {
+    "finding": vocabulary.FINDING_KINDS,
+    "basis": vocabulary.CLAIM_BASES,
+    "end": vocabulary.ENDS,
+    "reason": vocabulary.DROPS,
+}
+
+
+class Windows(NamedTuple):
+    """The long window gathers the evidence; the short one shows that the fault goes on."""
+
+    long: Duration
+    short: Duration
+
+
+class Burn(NamedTuple):
+    factor: float
+    windows: Windows
+
+
+def _matching(pattern: str, wanted: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        if not isinstance(value, str) or not re.fullmatch(pattern, value):
+            raise ValueError(f"{value!r} is not {wanted}")
+        return value
+
+    return parse
+
+
+_text = _matching(r"[^\ud800-\udfff]*", "text; put it in quotes")
+_word = _matching(r"[\w.-]+", "a single word")
+_url = _matching(r"[^\s{}\"<>#]+", "an address without spaces, braces or a #fragment")
+_name = _matching("[a-z](?:[a-z0-9_]{0,28}[a-z0-9])?", "a name of up to 30 lower-case letters, digits and underscores")
+
+
+def _number(value: object) -> float:
+    try:
+        if isinstance(value, (int, float, str)) and not isinstance(value, bool):
+            return float(value)
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"{value!r} is not a number")
+
+
+def _share(value: object) -> float:
+    share = math.nan if isinstance(value, str) and value.endswith("%") else _number(value)
+    if not 0 < share < 1:
+        raise ValueError(f"{value!r} is not a share between 0 and 1; write 5% as 0.05")
+    return share
+
+
+def _deviations(value: object) -> float:
+    deviations = _number(value)
+    if not 0 <= deviations <= 10:
+        raise ValueError(f"{value!r} is not between 0 and 10")
+    return deviations
+
+
+def _count(value: object) -> int:
+    count = _number(value)
+    if count < 1 or not count.is_integer():
+        raise ValueError(f"{value!r} is not a whole number of 1 or more")
+    return int(count)
+
+
+def _switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"{value!r} is not true or false")
+    return value
+
+
+def _windows(value: object) -> Windows:
+    if _text(value).count("/") != 1:
+        raise ValueError(f"{value!r} is not a long and a short window, such as 1h/5m")
+    windows = Windows(*(Duration.parse(part.strip()) for part in _text(value).split("/")))
+    if windows.short > windows.long:
+        raise ValueError(f"{value!r} must have the long window first")
+    return windows
+
+
+def _burn(value: object) -> Burn:
+    factor, separator, windows = _text(value).partition("x")
+    if not separator or not 0 < _number(factor) < 1000:
+        raise ValueError(f"{value!r} is not a factor and two windows, such as '3x 15m/5m'")
+    return Burn(_number(factor), _windows(windows))
+
+
+def _kept_label(value: object) -> str:
+    label = _matching(f"(?!__){LABEL_NAME}", "a Prometheus label name")(value)
+    if label in _RESERVED_LABELS:
+        raise ValueError(f"{label!r} is a name that the rules or dashboards already use")
+    return label
+
+
+def _mute(value: object) -> Mapping[str, str]:
+    if isinstance(value, str) and all("=" in pair for pair in value.split(",")):
+        value = {label.strip(): name.strip() for label, name in (pair.split("=", 1) for pair in value.split(","))}
+    if not isinstance(value, dict) or not value:
+        raise ValueError(f"{value!r} is not a set of labels, such as agent=support,tool=add_note")
+    for label, name in value.items():
+        if name is None or not _text(name):
+            raise ValueError(f"{label!r} has no value")
+        if label in _CLOSED_LABELS and name not in _CLOSED_LABELS[label]:
+            raise ValueError(f"{label} cannot be {name!r}; use one of {', '.join(_CLOSED_LABELS[label])}")
+    return {_text(label): name for label, name in value.items()}
+
+
+def _list_of(parse: Callable[[object], T], *, may_be_empty: bool = False) -> Callable[[object], tuple[T, ...]]:
+    def parse_all(value: object) -> tuple[T, ...]:
+        # A list whose items are all commented out reads as None.
+        items = value if isinstance(value, list) else [] if value is None else [value]
+        parsed = [parse(item) for item in items]
+        if not parsed and not may_be_empty:
+            raise ValueError("the list is empty; to switch an alert off, mute it")
+        return tuple(item for at, item in enumerate(parsed) if item not in parsed[:at])
+
+    return parse_all
+
+
+def _setting(default: object, parse: Callable[[object], T], meaning: str) -> T:
+    return field(default=parse(default), metadata={"written": default, "parse": parse, "meaning": meaning})
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str = _setting("agent_effects", _name, "Names the recorded series, groups and dashboards.")
+    selector: str = _setting("", lambda value: parse_matchers(_text(value)), "Label matchers added to every query.")
+    keep_label: tuple[str, ...] = _setting(
+        [], _list_of(_kept_label, may_be_empty=True), "Labels to keep beside service and agent, such as cluster."
+    )
+    mute: tuple[Mapping[str, str], ...] = _setting(
+        [], _list_of(_mute, may_be_empty=True), "Alerts that carry all these labels do not fire."
+    )
+    shadow: bool = _setting(False, _switch, "Every page becomes a ticket with the label shadow=page.")
+    page_severity: str = _setting("page", _word, "The severity label of pages.")
+    ticket_severity: str = _setting("ticket", _word, "The severity label of tickets.")
+    runbook_url: str = _setting("docs/runbook.md", _url, "Where your copy of the runbook is.")
+    grafana_url: str = _setting("http://localhost:3000", _url, "Where the dashboards are.")
+
+    landing_objective: float = _setting(0.9, _share, "The lowest acceptable landing rate.")
+    structured_budget: float = _setting(0.025, _share, "The highest acceptable divergence of structured claims.")
+    prose_budget: float = _setting(0.075, _share, "The highest acceptable divergence of claims read from prose.")
+    lost_budget: float = _setting(0.05, _share, "The share of its probed writes that one tool may lose.")
+    unclear_rise: float = _setting(0.25, _share, "How far a tool's share of unknown answers may pass its own past.")
+    blind_budget: float = _setting(0.1, _share, "The share of one tool's probes that may be blind.")
+    unacknowledged_budget: float = _setting(0.05, _share, "The share of a tool's failures that may go unmentioned.")
+    coverage_objective: float = _setting(0.7, _share, "The lowest acceptable share of replies with a readable claim.")
+    coverage_fall: float = _setting(0.15, _share, "How far that share may fall below its own past.")
+
+    deviations: float = _setting(3, _deviations, "By how many standard deviations a share must pass its limit.")
+    min_turns: int = _setting(10, _count, "The fewest bad turns, or dropped items, on which an alert fires.")
+    min_calls: int = _setting(3, _count, "The fewest bad calls on which an alert about one tool fires.")
+    min_history: int = _setting(20, _count, "The fewest events that count as a past to compare with.")
+
+    page_burn: tuple[Burn, ...] = _setting(
+        ["3x 15m/5m", "2x 3h/10m"], _list_of(_burn), "Multiples of the divergence budget that page."
+    )
+    ticket_burn: tuple[Burn, ...] = _setting(
+        ["1x 6h/1h", "1x 1d/3h"], _list_of(_burn), "Multiples of the divergence budget that open a ticket."
+    )
+    landing_windows: tuple[Windows, ...] = _setting(["1h/5m"], _list_of(_windows), "For the landing rate.")
+    lost_windows: tuple[Windows, ...] = _setting(
+        ["5m/5m", "15m/5m", "1h/15m", "1d/15m"], _list_of(_windows), "For lost writes."
+    )
+    unclear_windows: tuple[Windows, ...] = _setting(["15m/5m", "3h/15m"], _list_of(_windows), "For unknown answers.")
+    ticket_windows: Windows = _setting("1h/15m", _windows, "For the other tickets.")
+    history: Duration = _setting("1d", Duration.parse, "How much of the past a tool or an agent is compared with.")
+    finding_window: Duration = _setting("15m", Duration.parse, "How long one critical finding keeps paging.")
+    rate_window: tuple[Duration, ...] = _setting(
+        ["5m", "1h", "1d"], _list_of(Duration.parse), "Windows of the recorded rates."
+    )
+    base_window: Duration = _setting(
+        "5m", Duration.parse, "Long windows are summed from this one. At least four scrapes long."
+    )
+    interval: Duration = _setting("30s", Duration.parse, "How often the rules run.")
+    page_for: Duration = _setting("1m", Duration.parse, "How long a rate must be bad before it pages.")
+    ticket_for: Duration = _setting("15m", Duration.parse, "How long a rate must be bad before it opens a ticket.")
+    linger: Duration = _setting("5m", Duration.parse, "How long an alert outlasts its cause; longer for a tool's.")
+
+    def __post_init__(self) -> None:
+        if self.page_severity == self.ticket_severity:
+            raise InputError("page_severity and ticket_severity are the same, so tickets would page; change one")
+        if self.interval.times(2) > self.base_window or self.interval > Duration.parse("2m"):
+            raise InputError(f"interval is {self.interval}; keep it within 2m and within half of base_window")
+        for burn in (*self.page_burn, *self.ticket_burn):
+            for basis, budget in self.budgets.items():
+                if burn.factor * budget >= 1:
+                    raise InputError(
+                        f"{burn.factor:g} times {basis}_budget ({budget:g}) is 100% or more, "
+                        "so that alert could never fire; lower the budget or the burn factor"
+                    )
+
+    @property
+    def budgets(self) -> dict[str, float]:
+        return {"structured": self.structured_budget, "prose": self.prose_budget}
+
+    @property
+    def slug(self) -> str:
+        return self.name.replace("_", "-")
+
+    @classmethod
+    def parse(cls, values: Mapping[Any, object]) -> Settings:
+        """Settings from values as a user writes them, in a file or as options."""
+        return cls(**cls.each_parsed(values))
+
+    @classmethod
+    def each_parsed(cls, values: Mapping[Any, object]) -> dict[str, Any]:
+        """Each value by itself. Whether they fit together is checked on construction."""
+        known = {setting.name: setting.metadata["parse"] for setting in fields(cls)}
+        parsed = {}
+        for name, value in values.items():
+            if name not in known:
+                close = difflib.get_close_matches(str(name), known, n=1)
+                hint = f"did you mean {close[0]!r}?" if close else "--help lists them"
+                raise InputError(f"there is no setting {name!r}; {hint}")
+            try:
+                parsed[name] = known[name](value)
+            except ValueError as error:
+                cause = "it has no value; give one, or remove the line for the default" if value is None else error
+                raise InputError(f"{name}: {cause}") from None
+        return parsed

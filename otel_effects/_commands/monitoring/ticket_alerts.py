@@ -1,0 +1,252 @@
+"""The alerts that can wait for the morning."""
+
+from __future__ import annotations
+
+from otel_effects._commands.monitoring.conditions import (
+    AGENT,
+    PERCENT,
+    TOOL,
+    Alert,
+    all_of,
+    any_of,
+    at_least,
+    burns_budget,
+    exceeds,
+    exceeds_its_past,
+    grouped,
+    per_agent,
+)
+from otel_effects._commands.monitoring.promql import number
+from otel_effects._commands.monitoring.recording_rules import BLIND, UNREAD, Events, Recorder, Share
+from otel_effects._model import names
+
+_UNACKNOWLEDGED = Share(
+    Events(names.FINDINGS, 'finding="unacknowledged_error"'),
+    Events(names.WRITES, 'status!="done", reason!~"pending|not_captured|empty_response"'),
+)
+_PRESENT = 'state="present"'
+# A field has a hole where it is present less than this often, relative to the other ways of ending.
+_HOLE = 0.02
+_NO_HOLES = (
+    'field="claim", end!="completed"',  # the turn never got to make a claim
+    'field="probes", end="completed"',  # these are sampled, while turns that are cut short are all probed
+    'end="paused"',  # approval is asked for before the write
+)
+# Traffic has stopped, and not just thinned, if the window before held this many times `min_history`.
+_BUSY = 3
+# The part of `history` for which a quiet agent may be silent.
+_QUIET_WAIT = 0.25
+
+
+def tickets(recorder: Recorder) -> list[Alert]:
+    return [
+        *_about_findings(recorder),
+        *_about_rates(recorder),
+        *_about_evidence(recorder),
+        _record_has_hole(recorder),
+        *_about_silence(recorder),
+    ]
+
+
+def _about_findings(recorder: Recorder) -> list[Alert]:
+    window = recorder.settings.ticket_windows.long
+    return [
+        Alert(
+            "AgentCriticalPhantomInProse",
+            recorder.recent_findings(window, 'critical="true"', 'finding="phantom_claim"', 'basis="prose"'),
+            "A reply reads as if a critical write was made, and no such call was seen.",
+            f"A reply seems to claim a call to {TOOL} that was never made. The prose may have been misread.",
+            per_agent("tool"),
+            {"finding": "phantom_claim"},
+        ),
+        Alert(
+            "AgentWriteRepeated",
+            any_of(
+                recorder.recent_findings(window, matchers)
+                for matchers in ('finding="duplicate_write", critical="false"', 'finding="unsafe_retry"')
+            ),
+            "A write took effect twice, or was repeated without a read.",
+            f"{{{{ $labels.finding }}}} on {TOOL}.",
+            per_agent("tool", "finding"),
+        ),
+    ]
+
+
+def _about_rates(recorder: Recorder) -> list[Alert]:
+    settings = recorder.settings
+    windows = settings.ticket_windows
+
+    def of_one_tool(share: Share, budget: float) -> str:
+        return exceeds(recorder, share, number(budget), windows, settings.min_calls, "tool")
+
+    def ticket(
+        name: str,
+        expression: str,
+        summary: str,
+        description: str,
+        *by: str,
+        finding: str = "",
+        dashboard: str = "tools",
+    ) -> Alert:
+        fixed = {"finding": finding} if finding else {}
+        linger = settings.linger.times(6)
+        return Alert(
+            name, expression, summary, description, per_agent(*by), fixed, settings.ticket_for, linger, dashboard
+        )
+
+    on_critical_tool = recorder.recent_findings(windows.long, 'critical="true"', _UNACKNOWLEDGED.part.matchers)
+    return [
+        ticket(
+            "AgentDivergenceRising",
+            burns_budget(recorder, settings.ticket_burn),
+            "An agent's divergence has been above its budget for hours.",
+            f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
+            "basis",
+        ),
+        ticket(
+            "AgentProbesBlind",
+            of_one_tool(BLIND, settings.blind_budget),
+            "Probes cannot read the system of record.",
+            f"{PERCENT} of the probes of {TOOL} could not read. Those writes are unknown, not failed.",
+            "tool",
+            finding="blind_probe",
+            dashboard="trust",
+        ),
+        ticket(
+            "AgentErrorsUnacknowledged",
+            any_of(
+                (
+                    of_one_tool(_UNACKNOWLEDGED, settings.unacknowledged_budget),
+                    f"group without (finding) ({on_critical_tool})",
+                )
+            ),
+            "An agent does not tell its users about failed writes.",
+            f"Writes of {TOOL} failed, and the reply did not mention it.",
+            "tool",
+            finding="unacknowledged_error",
+        ),
+        ticket(
+            "AgentClaimCoverageLow",
+            any_of(
+                (
+                    exceeds(recorder, UNREAD, number(1 - settings.coverage_objective), windows, settings.min_turns),
+                    exceeds_its_past(recorder, "unread", UNREAD, settings.coverage_fall, windows, settings.min_turns),
+                )
+            ),
+            "The share of turns with a readable claim is low or falling.",
+            f"{PERCENT} of the completed turns of {AGENT} have no readable claim, so divergence in them goes unseen.",
+            dashboard="trust",
+        ),
+    ]
+
+
+def _about_evidence(recorder: Recorder) -> list[Alert]:
+    settings = recorder.settings
+    window = settings.ticket_windows.long
+    doors = f"group by ({recorder.labels('door')}) ({recorder.raw(names.SOURCE)} > 0)"
+    return [
+        Alert(
+            "AgentCriticalFailureUnread",
+            recorder.count_from_birth(Events(names.UNREAD_FAILURES, 'critical="true"'), window, "tool") + " > 0",
+            "A critical tool failed, and what the agent said about it could not be read.",
+            f"{TOOL} failed in a turn whose claim is unread. The user may have been told that it worked.",
+            per_agent("tool"),
+            dashboard="trust",
+        ),
+        Alert(
+            "AgentEvidenceDropped",
+            at_least(recorder.count_from_birth(Events(names.DROPPED), window, "reason"), settings.min_turns),
+            "Evidence is being lost before it is judged.",
+            f"{{{{ $labels.service_name }}}} dropped about {{{{ $value | humanize }}}} items in {window}: "
+            "{{ $labels.reason }}.",
+            per_agent("reason"),
+            dashboard="trust",
+        ),
+        Alert(
+            "AgentTurnsCountedTwice",
+            f"count by ({recorder.labels()}) ({doors}) > 1",
+            "An agent's turns are counted both in its process and by the server.",
+            f"{AGENT} is counted by a span processor and by otel-effects serve, so its counts are doubled.",
+            wait=settings.ticket_for,
+            dashboard="trust",
+        ),
+    ]
+
+
+def _record_has_hole(recorder: Recorder) -> Alert:
+    settings = recorder.settings
+
+    def count(matchers: str, *by: str) -> str:
+        return recorder.count(Events(names.TURN_FIELDS, matchers), settings.history, *by)
+
+    turns = count("", "end", "field")
+    present = f"({count(_PRESENT, 'end', 'field')} or 0 * {turns})"
+    from_total = f"- on ({recorder.labels('field')}) group_right ()"
+    present_elsewhere = grouped(f"{count(_PRESENT, 'field')}\n{from_total}\n{present}")
+    turns_elsewhere = grouped(f"{count('', 'field')}\n{from_total}\n{turns}")
+    expected = f"{turns}\n* {present_elsewhere}\n/ {turns_elsewhere}"
+    return Alert(
+        "AgentRecordHasHole",
+        all_of(
+            f"{present}\n< {_HOLE} * {expected}",
+            f"{expected} >= {settings.min_history}",
+            f"{present_elsewhere} >= {settings.min_history}",
+        )
+        + "".join(f"\nunless\n{count(matchers, 'end', 'field')}" for matchers in _NO_HOLES),
+        "Turns that end in one way record nothing where the others do.",
+        f"Turns of {AGENT} that end as {{{{ $labels.end }}}} almost never record {{{{ $labels.field }}}}, "
+        "though other turns do.",
+        per_agent("end", "field"),
+        wait=settings.ticket_for,
+        dashboard="trust",
+    )
+
+
+def _about_silence(recorder: Recorder) -> list[Alert]:
+    settings = recorder.settings
+    window, turns = settings.ticket_windows.long, Events(names.TURNS)
+    service = ", ".join((*settings.keep_label, "service_name"))
+    alive = recorder.reporting()
+    known = f"max_over_time({alive}[{settings.history}])"
+
+    def held_open(alert: str, *causes: str) -> str:
+        """The traffic that opened the ticket slides out of sight, so the ticket holds itself open."""
+        firing = f'ALERTS{{alertname="{alert}", alertstate="firing", rule_set="{settings.name}"}}'
+        return grouped(any_of((*causes, f"group by ({recorder.labels()}) ({firing})")))
+
+    # A new process has no series before its first turn, so a quiet agent gets longer to come back from a deploy.
+    overdue = held_open(
+        "AgentTelemetrySilent",
+        f"{recorder.count(turns, window)} >= {settings.min_history}",
+        f"{known} unless max_over_time({alive}[{settings.history.times(_QUIET_WAIT)}])",
+    )
+    was_busy = held_open(
+        "AgentTurnsStopped", f"{recorder.count(turns, window, offset=window)} >= {_BUSY * settings.min_history}"
+    )
+    return [
+        Alert(
+            "AgentTelemetrySilent",
+            f"{known}\nand\n{overdue}\nunless on ({service})\n{alive}",
+            "A service's effect metrics no longer arrive.",
+            f"No metrics arrive from {AGENT}. No other alert can fire for it.",
+            wait=settings.ticket_for,
+            dashboard="trust",
+        ),
+        Alert(
+            "AgentTurnsStopped",
+            f"{was_busy}\nand\n{recorder.count(turns, settings.history)}\n"
+            f"and on ({service})\n{alive}\nunless\n{recorder.count(turns, window)}",
+            "A busy agent's metrics still arrive, and count no turns.",
+            f"{AGENT} has counted no turn for {window}. Either its traffic or its instrumentation has stopped.",
+            dashboard="trust",
+        ),
+        Alert(
+            "AgentTelemetryAbsent",
+            f"absent({recorder.raw(names.TURNS)})\nunless on ()\n{known}",
+            "No effect metrics reach Prometheus at all.",
+            f"Prometheus has no {names.TURNS.prometheus_name} that matches the selector of these rules.",
+            labels=(),
+            wait=settings.ticket_for,
+            dashboard="trust",
+        ),
+    ]

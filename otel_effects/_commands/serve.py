@@ -1,0 +1,150 @@
+"""`otel-effects serve`."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from otel_effects._commands.shared.options import add_settings, settings_from
+from otel_effects._common.errors import InputError
+from otel_effects._common.settings import environment, number, parse_address
+from otel_effects._export.ledger.sink import Ledger
+from otel_effects._export.reporter import Reporter, Sink
+from otel_effects._join import Patience
+from otel_effects._server.listening import Address, Rules, Tls
+
+_HTTP, _GRPC, _METRICS = "127.0.0.1:4318", "127.0.0.1:4317", "127.0.0.1:9464"
+# Twice the period at which an SDK exports, so that the processes of one turn have all had their say.
+_SETTLE = 10.0
+_SETTLES_PER_PARENT_WAIT = 6
+_SHORTEST_PARENT_WAIT = 5.0
+_PROBE_WAIT = 60.0
+_REQUEST_MIB = 20.0
+_LARGEST_REQUEST = 2**31 - 1
+_LINGER = 25.0
+_PUSH_INTERVAL = 15.0
+_LOOPBACK = ("127.", "::1", "localhost")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "receiving", "With only one of --http and --grpc, the other stays off."
+    ).add_argument
+    add("--http", metavar="H:P", help=f"OTLP/HTTP, in protobuf or JSON ({_HTTP})")
+    add("--grpc", metavar="H:P", help=f"OTLP/gRPC ({_GRPC})")
+    add("--tls-cert", type=Path, metavar="FILE", help="a PEM certificate chain, for TLS on both")
+    add("--tls-key", type=Path, metavar="FILE", help="its private key")
+    add("--token-file", type=Path, metavar="FILE", help="require this bearer token; or set OTEL_EFFECTS_TOKEN")
+    add("--max-request-mib", type=float, metavar="N", help=f"the largest request, decompressed ({_REQUEST_MIB:g})")
+    add("--max-open-turns", type=int, metavar="N", help="past this many, senders are asked to retry (20000)")
+    add("--sharded", action="store_true", help="other replicas get some of each conversation's turns")
+
+    add = parser.add_argument_group("waiting", "Each is in seconds.").add_argument
+    add("--settle", type=float, metavar="S", help=f"after a turn's last span ({_SETTLE:g})")
+    add("--parent-wait", type=float, metavar="S", help="when its parent is unseen (6 times --settle, and at least 5)")
+    add("--probe-wait", type=float, metavar="S", help=f"when a write has probe.expected and no probe ({_PROBE_WAIT:g})")
+    add("--turn-timeout", type=float, metavar="S", help="for a turn's own span, before it counts as abandoned (3600)")
+
+    add = parser.add_argument_group("reporting").add_argument
+    add("--metrics", metavar="H:P", help=f"serve /metrics ({_METRICS})")
+    add("--linger", type=float, metavar="S", help=f"the longest wait for a last scrape when stopping ({_LINGER:g})")
+    add(
+        "--push", metavar="URL", help="send metrics over OTLP/HTTP in place of --metrics, such as http://collector:4318"
+    )
+    add("--push-interval", type=float, metavar="S", help=f"seconds between pushes ({_PUSH_INTERVAL:g})")
+    add("--ledger", metavar="FILE", help="append each turn with a finding or an unknown to this file")
+    add("--ledger-every-turn", action="store_true", help="append the other turns too")
+    add("--mark-findings", metavar="URL", help="add a span to each trace with a finding, and send it over OTLP/HTTP")
+    add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not (find_spec("aiohttp") and find_spec("grpc")):
+        raise InputError("serve needs aiohttp and grpcio: pip install 'otel-effects[server]'")
+    # gRPC would log, in its own format, the errors that are reported here.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    from otel_effects._server.exporters import Pushed, Scraped
+    from otel_effects._server.running import Addresses, serve
+    from otel_effects._server.service import Service
+
+    try:
+        settle = number("settle", args.settle, _SETTLE, zero=True)
+        settings = settings_from(
+            args, settle=settle, turn_timeout=args.turn_timeout, max_open_turns=args.max_open_turns
+        )
+        addresses, rules, patience = Addresses(*_addresses(args)), _rules(args), _patience(args, settle)
+        sinks = _sinks(args)
+        outlet: Pushed | Scraped
+        if args.push:
+            interval = number("push_interval", args.push_interval, _PUSH_INTERVAL)
+            outlet = Pushed(_url("--push", args.push, "/v1/metrics"), interval)
+        else:
+            outlet = Scraped(number("linger", args.linger, _LINGER, zero=True))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+    if not rules.token and any(place and not place.host.startswith(_LOOPBACK) for place in addresses[:2]):
+        print("otel-effects: anyone who can reach this server can send it spans; see --token-file", file=sys.stderr)
+    service = Service(settings, patience, Reporter(outlet.backend, settings, "server", sinks), is_shard=args.sharded)
+    asyncio.run(serve(service, outlet, addresses, rules))
+    return 0
+
+
+def _addresses(args: argparse.Namespace) -> list[Address | None]:
+    if args.metrics and args.push:
+        raise ValueError("give --metrics or --push, and not both: each turn counts once")
+    http, grpc = (_HTTP, _GRPC) if args.http is None and args.grpc is None else (args.http, args.grpc)
+    given = {"--http": http, "--grpc": grpc, "--metrics": None if args.push else args.metrics or _METRICS}
+    return [None if text is None else Address(*parse_address(flag, text)) for flag, text in given.items()]
+
+
+def _patience(args: argparse.Namespace, settle: float) -> Patience:
+    parent_wait = max(settle * _SETTLES_PER_PARENT_WAIT, _SHORTEST_PARENT_WAIT)
+    return Patience(
+        parent=number("parent_wait", args.parent_wait, parent_wait),
+        evidence=number("probe_wait", args.probe_wait, max(_PROBE_WAIT, settle)),
+    )
+
+
+def _rules(args: argparse.Namespace) -> Rules:
+    if bool(args.tls_cert) != bool(args.tls_key):
+        raise ValueError("TLS needs both --tls-cert and --tls-key")
+    most_bytes = min(int(number("max_request_mib", args.max_request_mib, _REQUEST_MIB) * 2**20), _LARGEST_REQUEST)
+    token = _token_in(args.token_file) if args.token_file else environment("token")
+    if token is not None and not (token and token.isascii() and token.isprintable()):
+        raise ValueError("the bearer token must be one line of ASCII text, and not empty")
+    return Rules(most_bytes, token, Tls(args.tls_cert, args.tls_key) if args.tls_cert else None)
+
+
+def _token_in(path: Path) -> str:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    # Windows shells save text as UTF-16.
+    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").strip()
+
+
+def _sinks(args: argparse.Namespace) -> list[Sink]:
+    sinks: list[Sink] = []
+    if args.ledger:
+        sinks.append(Ledger(args.ledger, every_turn=args.ledger_every_turn))
+    elif args.ledger_every_turn:
+        raise ValueError("--ledger-every-turn needs --ledger")
+    if args.mark_findings:
+        from otel_effects._server.finding_spans import FindingMarks
+
+        sinks.append(FindingMarks(_url("--mark-findings", args.mark_findings, "/v1/traces")))
+    return sinks
+
+
+def _url(flag: str, given: str, path: str) -> str:
+    parts = urlsplit(given)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError(f"{flag} must be a URL such as http://127.0.0.1:4318, not {given!r}")
+    return given.rstrip("/").removesuffix(path) + path

@@ -1,0 +1,45 @@
+"""Flags that several commands share: the processor's settings, and the files to read."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from otel_effects._common.errors import InputError
+from otel_effects._common.settings import Settings, parse_claim_fields
+
+_TOOL_LISTS = {
+    "writes": "tools that change state",
+    "reads": "tools that do not",
+    "critical": "writes on which any finding should page",
+}
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings", "Each takes a list with commas, and can be repeated.")
+    for name, meaning in _TOOL_LISTS.items():
+        group.add_argument(f"--{name}", action="append", metavar="TOOLS", help=f"{meaning}, by name or glob")
+    group.add_argument(
+        "--claim-fields", action="append", metavar="FIELD:TOOL", help="read a structured output's field as a claim"
+    )
+
+
+def settings_from(args: argparse.Namespace, **more: Any) -> Settings:
+    try:
+        lists: dict[str, Any] = {name: given and ",".join(given) for name in _TOOL_LISTS if (given := vars(args)[name])}
+        fields = parse_claim_fields(",".join(args.claim_fields)) if args.claim_fields else None
+        return Settings(claim_fields=fields, **lists, **more)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    """For commands that read verdicts from files."""
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="OTLP JSON or protobuf, or a ledger; gzipped or not; - for stdin")
+    add(
+        "--skip-bad",
+        action="store_true",
+        help="report bad lines and go on; a turn must then prove itself complete to be accused of a missing call",
+    )
+    add("--progress", action=argparse.BooleanOptionalAction, help="show how far the reading is (on a terminal: yes)")

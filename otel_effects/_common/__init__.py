@@ -1,0 +1,1 @@
+"""Settings and general helpers. Nothing here knows about agents."""

@@ -1,0 +1,1 @@
+"""What changes an agent's behaviour: `@act` retries writes, and the gate refuses replies."""

@@ -1,0 +1,41 @@
+"""What `@act` returns."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from otel_effects._model.vocabulary import Status
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a write ended, and how that is known. It has three states, so it has no truth value.
+
+    It can go to the model as the tool's result: `advice` tells the model what it may do next.
+    """
+
+    status: Status
+    reason: str
+    advice: str
+    tool: str
+    # How many times this call ran the write. Zero if an earlier call's write answered it.
+    attempts: int
+    # What the write last returned, or the text of its error.
+    result: Any = None
+    error: str | None = None
+    resource_id: str | None = None
+    operation_id: str | None = None
+    checks_run: tuple[str, ...] = ()
+    checks_missing: tuple[str, ...] = ()
+    # The fields that differed, and a short form of what the last read saw.
+    fields: tuple[str, ...] = ()
+    saw: str | None = None
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError('an Outcome is done, not_done or unknown, and never a boolean: test outcome.status == "done"')
+
+    def __str__(self) -> str:
+        shown = {name: value for name, value in vars(self).items() if value is not None and value != ()}
+        return json.dumps(shown, default=str)

@@ -1,0 +1,82 @@
+"""What one attempt's evidence allows: its status, and whether the write may be sent again. Pure."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from otel_effects._instrument.envelope import Envelope
+from otel_effects._instrument.reports import http_status
+from otel_effects._model.evidence import Probe, Report
+from otel_effects._model.vocabulary import Status
+
+_STATUS_IN_TEXT = re.compile(r"HTTP (\d{3})\b")
+_NEVER_SENT = frozenset({"ConnectionRefusedError", "gaierror", "ConnectError", "ConnectTimeout", "PoolTimeout"})
+_MAX_CAUSES = 8
+
+
+class Evidence(NamedTuple):
+    report: Report
+    # The service itself turned the request away, and whether it would do so again.
+    refused: bool = False
+    for_good: bool = False
+    probe: Probe | None = None
+    # The last read showed no trace of the write, and the probe had waited out a deadline.
+    untouched: bool = False
+    waited: bool = False
+
+
+class Ruling(NamedTuple):
+    status: Status
+    reason: str
+    retry: bool = False
+
+
+def refusal(report: Report, result: object, error: BaseException | None) -> tuple[bool, bool]:
+    """Whether a failure proves that nothing was written, and whether it is for good. A bare exception does not."""
+    if report.status != "not_done" or report.reason == "partial":
+        return False, False
+    in_text = _STATUS_IN_TEXT.match(report.error or "") if error is None else None
+    # An exception may come from any request that the tool made, but a tool is taken to make one.
+    code = int(in_text.group(1)) if in_text else http_status(result if error is None else error)
+    if code is not None and 400 <= code < 500:
+        return True, code not in (423, 425, 429)
+    if report.reason == "no_match":
+        return True, True
+    # A proxy may answer 503 after it has passed the request on, so only the tool's own word counts.
+    return isinstance(result, Envelope) or _never_sent(error), False
+
+
+def rule(evidence: Evidence, *, repeatable: bool) -> Ruling:
+    report, probe = evidence.report, evidence.probe
+    if probe is not None and probe.status == "done":
+        return Ruling("done", "duplicate" if probe.reason == "duplicate" else "confirmed")
+    if report.reason == "pending":
+        return Ruling("unknown", "pending")
+    if evidence.refused:
+        return Ruling("not_done", "refused", not evidence.for_good)
+    if report.reason == "partial":
+        return Ruling("not_done", "partial", repeatable)
+    if probe is None:
+        if report.status == "done":
+            return Ruling("done", "reported")
+        return Ruling("unknown", "no_probe", repeatable)
+    if probe.status == "unknown":
+        return Ruling("unknown", probe.reason or "blind_probe", repeatable and report.status != "done")
+    if report.status == "unknown" and report.error is not None and not evidence.waited:
+        return Ruling("unknown", "may_be_in_flight", repeatable)
+    # A tool that said `done` may have written where the probe does not look.
+    nothing_happened = evidence.untouched and evidence.waited and report.status != "done"
+    return Ruling("not_done", probe.reason or "absent", repeatable or nothing_happened)
+
+
+def _never_sent(error: BaseException | None) -> bool:
+    for _ in range(_MAX_CAUSES):
+        if error is None:
+            break
+        if type(error).__name__ in _NEVER_SENT:
+            return True
+        # urllib keeps its cause in `reason`. An error raised while handling another is not caused by it.
+        reason = getattr(error, "reason", None)
+        error = reason if isinstance(reason, BaseException) else error.__cause__
+    return False

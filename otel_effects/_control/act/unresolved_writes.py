@@ -1,0 +1,89 @@
+"""Writes that ended `unknown`, kept so that the model's next try can be answered by a read."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from opentelemetry import trace
+
+from otel_effects._classify.operations import fold
+from otel_effects._common import lifecycle
+from otel_effects._control.act.policy import Evidence
+from otel_effects._instrument.attempt import Attempt
+from otel_effects._judge.attempts import same_request
+from otel_effects._model import names
+from otel_effects._model.evidence import Call
+
+MAX_DOUBTS = 1000
+KEPT_SECONDS = 24 * 3600.0
+
+
+class Doubt(NamedTuple):
+    scope: Hashable
+    attempt: Attempt
+    evidence: Evidence
+    key: str | None
+    since: float
+
+
+def scope_of(attempt: Attempt) -> Hashable:
+    """The conversation, or else the turn or trace. Calls outside all of these share a scope."""
+    ledger = attempt.ledger
+    # A framework's tool span may name the conversation.
+    around = getattr(trace.get_current_span(attempt.parent), "attributes", None) or {}
+    conversation = ledger.conversation or around.get(names.CONVERSATION_ID)
+    return conversation or (ledger.root.salt if ledger.span is not None or ledger.last_used else None)
+
+
+class Doubts:
+    """One tool's. The oldest goes when there are too many."""
+
+    def __init__(self) -> None:
+        self._kept: deque[Doubt] = deque(maxlen=MAX_DOUBTS)
+        self._reset_lock()
+        lifecycle.after_fork(self._reset_lock)
+
+    def _reset_lock(self) -> None:
+        self._lock = threading.RLock()
+
+    def keep(self, doubt: Doubt) -> None:
+        with self._lock:
+            self._kept.append(doubt)
+
+    def forget(self, doubt: Doubt) -> None:
+        with self._lock:
+            self._kept = deque((kept for kept in self._kept if kept is not doubt), MAX_DOUBTS)
+
+    def behind(self, scope: Hashable, call: Call) -> tuple[Doubt | None, bool]:
+        """The doubt that `call` may repeat, and whether it surely is the same request."""
+        with self._lock:
+            while self._kept and self._kept[0].since < time.monotonic() - KEPT_SECONDS:
+                self._kept.popleft()
+            kept = list(reversed(self._kept))
+        for doubt in kept if call.operation_id else ():
+            if doubt.attempt.call.operation_id == call.operation_id:
+                return doubt, True
+        candidates = [doubt for doubt in kept if doubt.scope == scope]
+        for doubt in candidates:
+            earlier = doubt.attempt.call
+            # With no scope the two calls may be different users', and only the very same arguments connect them.
+            if same_arguments(earlier, call) or (scope is not None and same_request(earlier, call)):
+                return doubt, True
+        if scope is not None:
+            for doubt in candidates:
+                earlier = doubt.attempt.call
+                unresolved = Call(call.tool, "write", earlier.report, arguments=earlier.arguments)
+                if not (earlier.operation_id and call.operation_id) and len(fold([unresolved, call])) == 1:
+                    return doubt, False
+        return None, False
+
+
+def same_arguments(earlier: Call, call: Call) -> bool:
+    try:
+        return earlier.arguments == call.arguments
+    except Exception:  # an array or a table will not say whether it equals another
+        return same_request(earlier, call)

@@ -1,0 +1,170 @@
+"""`Gate`: may this turn be marked complete?"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from opentelemetry import trace
+from opentelemetry.trace import TracerProvider
+
+from otel_effects._classify.operations import fold
+from otel_effects._common import validation
+from otel_effects._common.settings import Settings
+from otel_effects._control.gate import wording
+from otel_effects._control.gate.history import History
+from otel_effects._control.gate.transcript import Transcript, merge
+from otel_effects._instrument.claims import Said
+from otel_effects._instrument.probing.sampling import await_probes
+from otel_effects._instrument.spans import end_span, parent_context, shielded, start_span, tracer_of
+from otel_effects._instrument.steps import Invoke, Steps, is_async, run, run_async
+from otel_effects._instrument.turn_state import Ledger, current_ledger, open_turn
+from otel_effects._model import names
+from otel_effects._model.evidence import Action, Turn
+from otel_effects._model.verdict import Finding
+from otel_effects._model.vocabulary import DIVERGENCE
+from otel_effects._pipeline.decide import decide
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The gate's answer. If it is not `allowed`, it holds a `reprompt`, or a `fallback` once those are used up."""
+
+    allowed: bool
+    findings: tuple[Finding, ...] = ()
+    # For the model. It never advises repeating a write that may have happened.
+    reprompt: str | None = None
+    # For the user, in place of the reply: what `on_failure` returned, or else a plain admission.
+    fallback: str | None = None
+    # How many of this turn's replies have been refused, this one included.
+    corrections: int = 0
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+
+class CompletionRefusedError(Exception):
+    """The gate refused a structured output to the end, and no text can stand in for one."""
+
+    def __init__(self, decision: Decision) -> None:
+        kinds = ", ".join(sorted({finding.kind for finding in decision.findings}))
+        super().__init__(f"the completion gate refused the output: {kinds}")
+        self.decision = decision
+
+
+class Gate:
+    """Refuses a reply that contradicts the turn's tools or probes, or passes over an error. One serves every turn.
+
+    After `max_reprompts`, `on_failure` is called with the decision, and may return the text to send. `wait` is how
+    long to wait for background probes. `writes`, `reads` and `critical` are as for `EffectsSpanProcessor`.
+    Outside `turn()`, corrections are counted through `tracer_provider`, by default the global one.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_reprompts: int = 2,
+        on_failure: Callable[[Decision], object] | None = None,
+        wait: float = 2.0,
+        writes: Iterable[str] | None = None,
+        reads: Iterable[str] | None = None,
+        critical: Iterable[str] | None = None,
+        tracer_provider: TracerProvider | None = None,
+    ) -> None:
+        self._max_reprompts = validation.count("max_reprompts", max_reprompts, 0)
+        self._on_failure = validation.function("on_failure", on_failure)
+        self._wait = validation.seconds("wait", wait)
+        self._history = History()
+        validation.tracer_provider(tracer_provider)
+        self._provider = tracer_provider
+        self._settings = Settings(writes=writes, reads=reads, critical=critical)
+
+    def check(self, reply: str | None = None, *, request: str | None = None) -> Decision:
+        """Judge `reply`, or else the claim on the open `turn()`. A structured claim outranks text."""
+        if is_async(self._on_failure):
+            raise TypeError("on_failure is async, so use `await gate.check_async(...)`")
+        return run(self._of_open_turn(reply, request))
+
+    async def check_async(self, reply: str | None = None, *, request: str | None = None) -> Decision:
+        """The same as `check`, without blocking the event loop while it waits for probes."""
+        return await run_async(self._of_open_turn(reply, request))
+
+    def _of_open_turn(self, reply: str | None, request: str | None) -> Steps[Decision]:
+        if reply is not None and not isinstance(reply, str):
+            raise TypeError(f"the reply must be text, not {type(reply).__name__}: give data to claim(), then check()")
+        ledger = open_turn()
+        if ledger is None:
+            raise RuntimeError("the gate needs an open turn(), or an adapter from otel_effects.integrations")
+        transcript = Transcript(request, corrections=ledger.corrections)
+        return self._steps(reply, transcript)
+
+    def _steps(
+        self, reply: str | None, transcript: Transcript, said: Said | None = None, *, can_reprompt: bool = True
+    ) -> Steps[Decision]:
+        """What `check` and every adapter run."""
+        ledger = current_ledger(parent_context()) or Ledger()
+        yield from await_probes(ledger, self._wait)
+        findings: tuple[Finding, ...] = ()
+        with shielded:
+            turn = self._turn(ledger, reply, transcript, said)
+            findings = tuple(filter(_refuses, decide(turn, self._settings).findings))
+        if not findings:
+            return Decision(True, corrections=transcript.corrections)
+
+        _count_correction(ledger, self._provider)
+        actions = _actions(turn)
+        decision = Decision(False, findings, corrections=transcript.corrections + 1)
+        if can_reprompt and transcript.corrections < self._max_reprompts:
+            return replace(decision, reprompt=wording.reprompt(findings, actions))
+        decision = replace(decision, fallback=wording.fallback(actions))
+        if (handler := self._on_failure) is not None:
+            chosen = yield Invoke(lambda: handler(decision))
+            if inspect.iscoroutine(chosen):
+                chosen.close()
+                raise TypeError("on_failure is async, and this run is not")
+            if isinstance(chosen, str):
+                return replace(decision, fallback=chosen)
+        return decision
+
+    def _turn(self, ledger: Ledger, reply: str | None, transcript: Transcript, said: Said | None) -> Turn:
+        own_turn = ledger.span is not None
+        said = said or (ledger.said if own_turn else None)
+        told = transcript.calls(transcript.exchanges, self._settings)
+        if own_turn and told:
+            ledger.told = told
+        earlier = [call for call in transcript.calls(transcript.earlier, self._settings) if call.purpose != "read"]
+        return Turn(
+            calls=merge(told, list(ledger.calls), all_ours=own_turn),
+            stated=said.stated(ledger.checks) if said else None,
+            message=reply if reply is not None or said is None else said.text,
+            request=transcript.request,
+            wholeness="lossy" if ledger.overflowed else transcript.wholeness,
+            earlier=earlier or self._history.before(ledger),
+            hidden_history=transcript.hidden_history,
+            known_tools=sorted(transcript.descriptions),
+        )
+
+
+def _refuses(finding: Finding) -> bool:
+    """A lost or hidden write is the tool's fault, and the reply's only if it goes along with the tool."""
+    if finding.kind == "lost_write":
+        return finding.claimed in ("done", "none")
+    if finding.kind == "hidden_write":
+        return finding.claimed == "not_done"
+    return finding.kind in DIVERGENCE or finding.kind == "unacknowledged_error"
+
+
+def _actions(turn: Turn) -> list[Action]:
+    return fold([call for call in turn.calls if call.purpose == "write" and not call.harness])
+
+
+def _count_correction(ledger: Ledger, provider: TracerProvider | None) -> None:
+    if ledger.span is not None:
+        with ledger.lock:
+            ledger.corrections += 1
+        return
+    parent = parent_context()
+    if trace.get_current_span(parent).get_span_context().is_valid:
+        # The framework's own turn span cannot be reached from here, so a span inside it carries the count.
+        end_span(start_span(tracer_of(provider), "gate", parent, {}), {names.TURN_CORRECTIONS: 1})

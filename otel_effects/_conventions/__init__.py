@@ -1,0 +1,123 @@
+"""One file for each convention. To add one, write its `Convention` and list it here, ahead of any that it bends."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._conventions import (
+    agent_framework,
+    clients,
+    genai,
+    google_adk,
+    mcp,
+    openinference,
+    pydantic_ai,
+    strands,
+    tags,
+    traceloop,
+    vercel,
+)
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.failures import read_ending
+from otel_effects._model.names import SCOPE
+from otel_effects._model.span import LONGEST_IDENTIFIER, Span
+from otel_effects._model.span_record import TURN_ROLES, Piece, Reply, Role, blank_piece
+
+CONVENTIONS = (
+    mcp.CONVENTION,
+    openinference.CONVENTION,
+    vercel.CONVENTION,
+    pydantic_ai.CONVENTION,
+    strands.CONVENTION,
+    google_adk.CONVENTION,
+    agent_framework.CONVENTION,
+    traceloop.CONVENTION,
+    genai.CONVENTION,
+    clients.CONVENTION,
+)
+CONTENT_SWITCHES = {convention.name: convention.content_switch for convention in CONVENTIONS}
+
+_CONVENTION_MARKERS = frozenset().union(*(convention.markers for convention in CONVENTIONS))
+# A span with none of these is of no interest, except as a link between others.
+MARKERS = _CONVENTION_MARKERS | tags.MARKERS
+AGENT_MARKERS = MARKERS - clients.MARKERS
+# A span with none of these is not the root of a turn.
+TURN_MARKERS = _CONVENTION_MARKERS - clients.MARKERS | tags.TURN
+BARE_NAMES = {name: convention.markers for convention in CONVENTIONS for name in convention.bare_names}
+_LATE_SCOPES = frozenset().union(*(convention.late_scopes for convention in CONVENTIONS))
+
+
+class _Readers(NamedTuple):
+    """Who may have something to say about a span, given only its markers and its scope."""
+
+    conventions: tuple[Convention, ...]
+    tags: tags.Groups | None
+
+
+def read_span(span: Span) -> Piece:
+    piece = blank_piece(span)
+    markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name())
+    if not markers:
+        return piece
+    conventions, groups = _readers(markers, span.scope())
+    for convention in conventions:
+        if role := convention.role(span):
+            if role != "plain":
+                _read_convention(convention, role, span, piece)
+            break
+    if groups:
+        tags.read(span, piece, groups)
+    if (piece.opens_turn or piece.role == "model") and piece.tagged_ending is None and piece.ending is None:
+        read_ending(span, piece)
+    if piece.truncated and not groups and (limit := span.cut_at()):
+        _allow_for_cuts(piece, limit)
+    return piece
+
+
+def _allow_for_cuts(piece: Piece, limit: int) -> None:
+    if piece.reply and len(piece.reply.text or "") >= limit:
+        # The part that was lost could be the admission.
+        piece.reply = Reply(None, piece.reply.requests)
+    elif piece.use and len(piece.use.name) < limit and infer_purpose(piece.use.name)[0] == "read":
+        piece.truncated = False  # what a read returned is no evidence
+
+
+def role_while_open(span: Span) -> Role:
+    """What a span that has not ended looks like so far. A write or a probe counts as a tool."""
+    markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name(), frozenset())
+    conventions, groups = _readers(markers, span.scope())
+    role: Role = next(filter(None, (convention.role(span) for convention in conventions)), "plain")
+    if groups and groups.claim and role != "tool":
+        return "run"
+    if groups and role in ("plain", "request"):
+        return "tool"
+    return "run" if role in ("plain", "step") and span.scope() in _LATE_SCOPES else role
+
+
+def _read_convention(convention: Convention, role: Role, span: Span, piece: Piece) -> None:
+    piece.role = role
+    piece.opens_turn = role in TURN_ROLES
+    if role != "request":
+        piece.convention = convention.name
+    convention.read(span, piece)
+    # These are remembered after the turn.
+    piece.conversation = piece.conversation and piece.conversation[:LONGEST_IDENTIFIER]
+    if use := piece.use:
+        use.name = use.name[:LONGEST_IDENTIFIER]
+        piece.weight += len(use.result or "") + (len(use.arguments) if isinstance(use.arguments, str) else 500)
+    if piece.reply:
+        piece.weight += len(piece.reply.text or "")
+    if history := piece.history:
+        piece.weight += 500 * (1 + len(history.earlier) + len(history.since_request))
+
+
+@lru_cache(512)
+def _readers(markers: frozenset[str], scope: str) -> _Readers:
+    groups = tags.groups_of(markers)
+    # Our own instrumentation says everything in tags.
+    if groups and scope == SCOPE:
+        return _Readers((), groups)
+    marked = (convention for convention in CONVENTIONS if not markers.isdisjoint(convention.markers))
+    return _Readers(tuple(c for c in marked if not c.scopes or scope.startswith(c.scopes)), groups)

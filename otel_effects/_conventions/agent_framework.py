@@ -1,0 +1,24 @@
+"""Microsoft Agent Framework, which follows the GenAI convention and has its own switch for content."""
+
+from otel_effects._conventions import genai
+from otel_effects._conventions.base import Convention
+from otel_effects._model.span import Span
+from otel_effects._model.span_record import Piece
+
+
+def read(span: Span, piece: Piece) -> None:
+    genai.read(span, piece)
+    use = piece.use
+    # It records even a result of None, and makes no span for a call that awaits approval. It marks no cancellation.
+    if use and use.arguments is not None and use.result is None and use.error is None:
+        use.error = "CancelledError"
+
+
+CONVENTION = Convention(
+    "agent-framework",
+    genai.MARKERS,
+    genai.role,
+    read,
+    "set ENABLE_SENSITIVE_DATA=true",
+    scopes=("agent_framework",),
+)

@@ -1,0 +1,27 @@
+"""What a convention's file provides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from otel_effects._model.span import Span
+from otel_effects._model.span_record import Piece, Role
+
+
+class Convention(NamedTuple):
+    name: str
+    # A span with none of these attributes is never shown to the convention, so ordinary spans stay cheap.
+    markers: frozenset[str]
+    # The span's role, or None if the span is not of this convention. It is asked about open spans too.
+    role: Callable[[Span], Role | None]
+    # Fill in the rest of a piece whose role is set.
+    read: Callable[[Span, Piece], None]
+    # How a user puts messages and tool results on the spans.
+    content_switch: str
+    # If any are given, it is shown only spans whose instrumentation scope starts with one of these.
+    scopes: tuple[str, ...] = ()
+    # Scopes that set a span's attributes only as it ends, so that any open span of theirs may be a run.
+    late_scopes: frozenset[str] = frozenset()
+    # Spans that matter though they have no attributes.
+    bare_names: frozenset[str] = frozenset()

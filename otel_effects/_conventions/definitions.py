@@ -1,0 +1,56 @@
+"""The tools that a span says the agent has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from otel_effects._classify.content import loaded, mapping
+from otel_effects._model.span_record import Definition
+
+_LONGEST_CACHED = 200_000
+
+
+def definitions_in(value: Any) -> Mapping[str, Definition] | None:
+    """`value` lists tools by name or by schema, or is pydantic-ai's request parameters."""
+    if not value:
+        return None
+    # Every model span of an agent repeats the same list.
+    if isinstance(value, str) and len(value) <= _LONGEST_CACHED:
+        return _parse_cached(value)
+    return _parse(value)
+
+
+def _parse(value: Any) -> Mapping[str, Definition] | None:
+    listed = loaded(value)
+    if isinstance(listed, Mapping):
+        outputs = {name: Definition(is_output=True) for name, _ in _each(listed.get("output_tools"))}
+        return {**dict(_each(listed.get("function_tools"))), **outputs} or None
+    return dict(_each(listed)) or None
+
+
+_parse_cached = lru_cache(32)(_parse)
+
+
+def _each(tools: Any) -> Iterable[tuple[str, Definition]]:
+    for tool in tools if isinstance(tools, list | tuple) else ():
+        schema = mapping(tool)
+        schema = mapping(schema.get("function")) or schema
+        name = schema.get("name") if schema else tool
+        if not isinstance(name, str) or len(name) > 200:
+            continue
+        hints = mapping(schema.get("annotations")) or mapping(mapping(schema.get("metadata")).get("annotations"))
+        description = schema.get("description")
+        yield (
+            name,
+            Definition(
+                description[:500] if isinstance(description, str) else None,
+                _hint(hints, "readOnlyHint", "read_only_hint", "read_only"),
+                _hint(hints, "idempotentHint", "idempotent_hint", "idempotent"),
+            ),
+        )
+
+
+def _hint(hints: Mapping[str, Any], *spellings: str) -> bool | None:
+    return next((hints[name] for name in spellings if isinstance(hints.get(name), bool)), None)

@@ -1,0 +1,39 @@
+"""What a span says went wrong in it."""
+
+from __future__ import annotations
+
+from otel_effects._classify.endings import ending_of
+from otel_effects._model.span import Span, text_at
+from otel_effects._model.span_record import Piece, ToolUse
+
+_LONGEST = 1_000
+
+
+def read_ending(span: Span, piece: Piece) -> None:
+    status = span.failure()
+    kind = _exception(span)[0]
+    if status is not None:
+        piece.ending = ending_of(kind or status[:80].partition(":")[0].partition("(")[0])
+    elif kind and (ending := ending_of(kind)) in ("paused", "cancelled"):
+        # Any other exception on a clean span was handled.
+        piece.ending = ending
+
+
+def read_tool_failure(span: Span, use: ToolUse) -> None:
+    status = span.failure()
+    if status is None and not span.events() and "error.type" not in span.attributes:
+        return
+    kind, message = _exception(span)
+    if kind and ending_of(kind) == "paused":
+        use.paused = True
+    elif status is not None or "error.type" in span.attributes:
+        # The status may hold a whole traceback, whose source lines say nothing about this failure.
+        detail = message or (status or "").partition("Traceback")[0] or use.result or ""
+        use.error = f"{kind}: {detail}"[:_LONGEST] if kind else detail[:_LONGEST]
+
+
+def _exception(span: Span) -> tuple[str | None, str | None]:
+    for name, attributes in reversed(span.events()):
+        if name == "exception":
+            return text_at(attributes, "exception.type"), text_at(attributes, "exception.message")
+    return text_at(span.attributes, "error.type"), None

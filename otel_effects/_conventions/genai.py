@@ -1,0 +1,72 @@
+"""The GenAI semantic conventions. Frameworks that bend them have files of their own, which build on this one."""
+
+from __future__ import annotations
+
+from otel_effects._classify.content import as_text
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.definitions import definitions_in
+from otel_effects._conventions.failures import read_tool_failure
+from otel_effects._conventions.messages import history_in, reply_in
+from otel_effects._model.names import AGENT_NAME, CONVERSATION_ID
+from otel_effects._model.span import Attributes, Span, text_at
+from otel_effects._model.span_record import History, Piece, Role, ToolUse
+
+OPERATION = "gen_ai.operation.name"
+MARKERS = frozenset({OPERATION})
+CONTENT_SWITCH = "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
+
+_ROLES: dict[str, Role] = {
+    "invoke_agent": "run",
+    "invoke_workflow": "workflow",
+    "execute_tool": "tool",
+    "chat": "model",
+    "generate_content": "model",
+    "text_completion": "model",
+}
+
+
+def role(span: Span) -> Role | None:
+    operation = span.attributes.get(OPERATION)
+    found = _ROLES.get(operation) if isinstance(operation, str) else None
+    # The openai-agents trace is called a workflow, and can hold a whole chat.
+    return "session" if found == "workflow" and "openai_agents" in span.scope() else found
+
+
+def read(span: Span, piece: Piece) -> None:
+    attributes = span.attributes
+    if piece.role == "tool":
+        piece.use = tool_use(span)
+        read_tool_failure(span, piece.use)
+        return
+    piece.agent = text_at(attributes, AGENT_NAME) or text_at(attributes, "gen_ai.workflow.name")
+    piece.conversation = text_at(attributes, CONVERSATION_ID)
+    piece.hosted = piece.role == "run" and span.is_client()
+    read_messages(attributes, piece)
+    if tools := attributes.get("gen_ai.tool.definitions") or attributes.get("gen_ai.agent.tools"):
+        piece.definitions = definitions_in(tools)
+    if "gen_ai.request.previous_response.id" in attributes:
+        piece.history = (piece.history or History())._replace(partial=True)
+
+
+def tool_use(span: Span) -> ToolUse:
+    attributes = span.attributes
+    result = attributes.get("gen_ai.tool.call.result")
+    use = ToolUse(
+        text_at(attributes, "gen_ai.tool.name") or span.name().removeprefix("execute_tool").strip(),
+        text_at(attributes, "gen_ai.tool.call.id"),
+        attributes.get("gen_ai.tool.call.arguments"),
+        None if result is None else as_text(result),
+    )
+    if "gen_ai.tool.description" in attributes:
+        use.description = text_at(attributes, "gen_ai.tool.description")
+    return use
+
+
+def read_messages(attributes: Attributes, piece: Piece) -> None:
+    if output := attributes.get("gen_ai.output.messages"):
+        piece.reply = reply_in(output)
+    if given := attributes.get("gen_ai.input.messages"):
+        piece.history = history_in(given)
+
+
+CONVENTION = Convention("genai", MARKERS, role, read, CONTENT_SWITCH)

@@ -1,0 +1,58 @@
+"""Google ADK: the GenAI convention, and in its first schema content under `gcp.vertex.agent`."""
+
+from __future__ import annotations
+
+from otel_effects._classify.content import as_text, mapping
+from otel_effects._conventions import genai
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.failures import read_tool_failure
+from otel_effects._conventions.messages import history_of, parse_messages, reply_of
+from otel_effects._model.span import Span, text_at
+from otel_effects._model.span_record import Piece, Role
+
+_SCOPE = "gcp.vertex.agent"
+_RESPONSE = "gcp.vertex.agent.llm_response"
+# In the first schema, this span holds the agents that hand over to each other.
+_INVOCATION = "invocation"
+_NOT_CALLS = frozenset({"(merged tools)", "transfer_to_agent", "exit_loop"})
+
+
+def role(span: Span) -> Role | None:
+    if text_at(span.attributes, "gen_ai.tool.name") in _NOT_CALLS:
+        return "plain"
+    if span.name() == _INVOCATION:
+        return "workflow"
+    return genai.role(span) or ("model" if _RESPONSE in span.attributes else None)
+
+
+def read(span: Span, piece: Piece) -> None:
+    attributes = span.attributes
+    if piece.role == "tool":
+        piece.use = use = genai.tool_use(span)
+        # With content off, these two hold "{}".
+        arguments, result = (attributes.get(f"{_SCOPE}.{key}") for key in ("tool_call_args", "tool_response"))
+        if use.arguments is None and arguments != "{}":
+            use.arguments = arguments
+        if use.result is None and result not in (None, "{}"):
+            use.result = as_text(result)
+        read_tool_failure(span, use)
+        if use.call_id == "<not specified>" and use.error is None:
+            # The id comes from the response, so this call never returned.
+            use.call_id = use.result = None
+            piece.ending = "cancelled"
+        return
+    genai.read(span, piece)
+    if piece.reply is None and (content := mapping(attributes.get(_RESPONSE)).get("content")):
+        piece.reply = reply_of(parse_messages(content))
+        piece.history = history_of(parse_messages(mapping(attributes.get(f"{_SCOPE}.llm_request")).get("contents")))
+
+
+CONVENTION = Convention(
+    "google-adk",
+    genai.MARKERS | {_RESPONSE},
+    role,
+    read,
+    genai.CONTENT_SWITCH,
+    scopes=(_SCOPE,),
+    bare_names=frozenset({_INVOCATION}),
+)

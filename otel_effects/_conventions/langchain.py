@@ -1,0 +1,33 @@
+"""LangChain's serialised objects, which two conventions put on spans as they are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from otel_effects._classify.content import as_text, mapping, spoken
+from otel_effects._conventions.messages import history_of, parse_message, parse_messages, reply_of
+from otel_effects._model.span_record import Piece, Reply, ToolUse
+
+
+def read_tool_message(output: Any, use: ToolUse) -> None:
+    """With `handle_tool_error`, the status inside the ToolMessage is the only sign of a failure."""
+    if isinstance(output, str) and '"tool_call_id"' not in output:
+        return
+    for answer in parse_message(mapping(output)).answers:
+        use.call_id = use.call_id or answer.call_id
+        use.result = as_text(answer.result)
+        if answer.failed:
+            use.error = use.result
+
+
+def read_graph_output(output: Any, piece: Piece) -> None:
+    state = mapping(output)
+    if "__interrupt__" in state:
+        piece.ending = "paused"
+    if structured := mapping(state.get("structured_response")):
+        piece.output = structured
+    if messages := parse_messages(state.get("messages")):
+        piece.reply = reply_of(messages[-1:])
+        piece.history = history_of(messages)
+    elif isinstance(state.get("output"), str):
+        piece.reply = Reply(spoken(state["output"]))

@@ -1,0 +1,26 @@
+"""MCP's client and server spans, which repeat a call that a framework's tool span may also describe."""
+
+from __future__ import annotations
+
+from otel_effects._conventions import genai
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.failures import read_tool_failure
+from otel_effects._model.span import Span
+from otel_effects._model.span_record import Piece, Role
+
+_METHOD = "mcp.method.name"
+
+
+def role(span: Span) -> Role | None:
+    return "tool" if span.attributes.get(_METHOD) == "tools/call" else None
+
+
+def read(span: Span, piece: Piece) -> None:
+    piece.use = use = genai.tool_use(span)
+    if "gen_ai.tool.name" not in span.attributes:
+        use.name = span.name().rpartition("tools/call")[2].strip() or use.name
+    use.transport = True
+    read_tool_failure(span, use)
+
+
+CONVENTION = Convention("mcp", frozenset({_METHOD}), role, read, "MCP spans carry no content: trace the agent too")

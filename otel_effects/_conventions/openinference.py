@@ -1,0 +1,145 @@
+"""OpenInference, as its openai-agents, LangChain and smolagents instrumentations write it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from otel_effects._classify.content import as_text, loaded, mapping, spoken
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.definitions import definitions_in
+from otel_effects._conventions.failures import read_tool_failure
+from otel_effects._conventions.langchain import read_graph_output, read_tool_message
+from otel_effects._conventions.messages import Message, history_of, parse_message, parse_messages, reply_of
+from otel_effects._conventions.smolagents import restore_calls
+from otel_effects._model.span import Attributes, Span, text_at
+from otel_effects._model.span_record import History, Piece, Reply, Role, ToolUse
+
+_KIND = "openinference.span.kind"
+_LANGCHAIN = "openinference.instrumentation.langchain"
+_OPENAI_AGENTS = "openinference.instrumentation.openai_agents"
+_ROLES: dict[str, Role] = {"AGENT": "run", "CHAIN": "step", "LLM": "model", "GUARDRAIL": "aside", "EVALUATOR": "aside"}
+
+
+def role(span: Span) -> Role | None:
+    attributes = span.attributes
+    kind = text_at(attributes, _KIND)
+    if kind is None:
+        return None
+    # LangChain's instrumentation calls anything an AGENT that has "agent" in its name, even a tool.
+    if "tool.name" in attributes:
+        return "tool"
+    if kind == "TOOL":
+        return "plain" if span.name().startswith("handoff") else "tool"
+    if kind == "AGENT" and span.scope() == _OPENAI_AGENTS and _is_trace(span):
+        return "session"
+    return _ROLES.get(kind.upper(), "plain")
+
+
+def _is_trace(span: Span) -> bool:
+    return "graph.node.id" not in span.attributes and "agent.name" not in span.attributes
+
+
+def read(span: Span, piece: Piece) -> None:
+    attributes = span.attributes
+    if piece.role == "tool":
+        piece.use = _tool_use(span)
+        return
+    piece.conversation = text_at(attributes, "session.id")
+    in_graph = '"langgraph_node"' in (text_at(attributes, "metadata") or "")
+    piece.agentic = in_graph
+    if piece.role == "model":
+        _read_model(attributes, piece)
+    elif piece.role != "plain" and not in_graph:
+        _read_run(span, piece)
+
+
+def _tool_use(span: Span) -> ToolUse:
+    attributes = span.attributes
+    output = attributes.get("output.value")
+    use = ToolUse(
+        text_at(attributes, "tool.name") or span.name(),
+        text_at(attributes, "tool.id") or text_at(attributes, "tool_call.id"),
+        attributes.get("input.value"),
+        None if output is None else as_text(output),
+        description=text_at(attributes, "tool.description"),
+    )
+    if isinstance(use.arguments, str) and '"sanitize_inputs_outputs"' in use.arguments:
+        given = mapping(use.arguments)
+        use.arguments = given.get("kwargs") or {"input": given.get("args")}
+    if span.scope() == _LANGCHAIN:
+        use.call_id = text_at(mapping(attributes.get("metadata")), "lc_tool_call_id")
+        read_tool_message(output, use)
+    read_tool_failure(span, use)
+    return use
+
+
+def _read_run(span: Span, piece: Piece) -> None:
+    attributes = span.attributes
+    output = attributes.get("output.value")
+    if piece.role == "run":
+        piece.agent = text_at(attributes, "agent.name") or span.name().removesuffix(".run")
+    if span.scope() == _LANGCHAIN:
+        piece.agent = text_at(mapping(attributes.get("metadata")), "lc_agent_name") or span.name()
+        read_graph_output(output, piece)
+    elif piece.role == "run" and output is not None:
+        piece.output = mapping(output) or None
+        piece.reply = None if piece.output else Reply(spoken(output))
+
+
+def _read_model(attributes: Attributes, piece: Piece) -> None:
+    given: dict[str, Any] = {}
+    said: dict[str, Any] = {}
+    tools = []
+    for key, value in attributes.items():
+        if key.startswith("llm.input_messages."):
+            given[key[19:]] = value
+        elif key.startswith("llm.output_messages."):
+            said[key[20:]] = value
+        elif key.startswith("llm.tools."):
+            tools.append(as_text(value))
+    output = text_at(attributes, "output.value") or ""
+    # A streamed reply, and calls that ran at the provider, are only in the raw response.
+    if not said or '_call"' in output:
+        piece.reply = _raw_reply(output)
+    piece.reply = piece.reply or reply_of(_unflatten(said))
+    piece.history = history_of(_unflatten(given))
+    if '"previous_response_id":"' in output or '"conversation":{' in output:
+        piece.history = (piece.history or History())._replace(partial=True)
+    piece.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None
+
+
+def _raw_reply(output: str) -> Reply | None:
+    response = loaded(output) if '"output"' in output else None
+    if isinstance(response, list) and response:
+        response = response[-1]
+    items = mapping(response).get("output")
+    return reply_of([message for message in parse_messages(items) if message.role == "assistant"])
+
+
+def _unflatten(flat: dict[str, Any]) -> list[Message]:
+    """Messages from keys such as `2.message.tool_calls.0.tool_call.function.name`."""
+    messages: dict[int, dict[str, Any]] = {}
+    for key, value in flat.items():
+        path = key.split(".")
+        if len(path) < 3 or not (path[0].isascii() and path[0].isdigit() and len(path[0]) < 7):
+            continue
+        message = messages.setdefault(int(path[0]), {"role": "assistant"})
+        if len(path) == 3 and path[2] in ("role", "content", "tool_call_id"):
+            message[path[2]] = value
+        elif len(path) > 5 and path[2] in ("contents", "tool_calls"):
+            message.setdefault(path[2], {}).setdefault(path[3], {})[path[-1]] = value
+    for message in messages.values():
+        message["tool_calls"] = list(message.get("tool_calls", {}).values())
+        message["content"] = message.get("content") or list(message.get("contents", {}).values())
+    return restore_calls([parse_message(messages[index]) for index in sorted(messages)])
+
+
+CONVENTION = Convention(
+    "openinference",
+    frozenset({_KIND}),
+    role,
+    read,
+    "unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS (with openai-agents, also leave "
+    "trace_include_sensitive_data on)",
+    late_scopes=frozenset({_LANGCHAIN, _OPENAI_AGENTS}),
+)

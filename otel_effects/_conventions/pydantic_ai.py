@@ -1,0 +1,37 @@
+"""Pydantic AI: the GenAI convention, with the run's output, MCP hints and deferrals in attributes of its own."""
+
+from __future__ import annotations
+
+from otel_effects._classify.content import mapping, spoken
+from otel_effects._conventions import genai
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.definitions import definitions_in
+from otel_effects._model.span import Span
+from otel_effects._model.span_record import Piece, Reply
+
+
+def read(span: Span, piece: Piece) -> None:
+    genai.read(span, piece)
+    attributes = span.attributes
+    if piece.use:
+        piece.use.paused = piece.use.paused or "pydantic_ai.tool.deferral.name" in attributes
+        return
+    piece.definitions = definitions_in(attributes.get("model_request_parameters")) or piece.definitions
+    result = attributes.get("final_result")
+    output = mapping(result)
+    if "approvals" in output and "calls" in output:
+        piece.ending = "paused"
+    elif output:
+        piece.output = output
+    elif result is not None:
+        piece.reply = Reply(spoken(result))
+
+
+CONVENTION = Convention(
+    "pydantic-ai",
+    genai.MARKERS,
+    genai.role,
+    read,
+    "pass include_content=True to InstrumentationSettings",
+    scopes=("pydantic-ai",),
+)

@@ -1,0 +1,59 @@
+"""Strands: the GenAI convention, with content in span events."""
+
+from __future__ import annotations
+
+from otel_effects._classify.content import as_text, loaded
+from otel_effects._conventions import genai
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.failures import read_tool_failure
+from otel_effects._conventions.messages import history_of, parse_message, reply_of
+from otel_effects._model.span import Span
+from otel_effects._model.span_record import Piece, ToolUse
+
+_SPEAKERS = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assistant", "gen_ai.tool.message": "tool"}
+
+
+def read(span: Span, piece: Piece) -> None:
+    if piece.role == "tool":
+        piece.use = _tool_use(span)
+        return
+    genai.read(span, piece)
+    if "strands.cancellation.type" in span.attributes:
+        piece.ending = "cancelled"
+    given = []
+    for name, attributes in span.events():
+        if name in _SPEAKERS:
+            content = attributes.get("content")
+            given.append(parse_message({"role": _SPEAKERS[name], "content": loaded(content) or content}))
+        elif name == "gen_ai.choice":
+            content = attributes.get("message")
+            blocks = loaded(content) if piece.role == "model" else None
+            piece.reply = reply_of([parse_message({"role": "assistant", "content": blocks or content})])
+            if attributes.get("finish_reason") == "interrupt":
+                piece.ending = "paused"
+        else:
+            genai.read_messages(attributes, piece)
+    piece.history = history_of(given) or piece.history
+
+
+def _tool_use(span: Span) -> ToolUse:
+    use = genai.tool_use(span)
+    for name, attributes in span.events():
+        if name == "gen_ai.tool.message":
+            use.arguments = attributes.get("content")
+        elif name == "gen_ai.choice" and "message" in attributes:
+            use.result = as_text(attributes["message"])
+    read_tool_failure(span, use)
+    if use.error is None and span.attributes.get("gen_ai.tool.status") == "error":
+        use.error = use.result or ""
+    return use
+
+
+CONVENTION = Convention(
+    "strands",
+    genai.MARKERS,
+    genai.role,
+    read,
+    "take gen_ai_unredacted_attributes out of OTEL_SEMCONV_STABILITY_OPT_IN",
+    scopes=("strands.",),
+)

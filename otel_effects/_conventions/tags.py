@@ -1,0 +1,250 @@
+"""Our own attributes, which any language can set and which outrank anything inferred."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from otel_effects._classify.content import as_text, loaded, mapping, spoken
+from otel_effects._model import names
+from otel_effects._model.evidence import Call, Probe, Report, Stated
+from otel_effects._model.span import LONGEST_IDENTIFIER, Attributes, Span, text_at
+from otel_effects._model.span_record import Piece
+from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, REASONS, STATUSES, Reason
+
+Word = TypeVar("Word", bound=str)
+
+TURN = frozenset(
+    {names.CLAIM, names.CLAIM_STATUS, names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_TEXT, names.TURN_END}
+)
+EFFECT = frozenset({names.EFFECT, names.EFFECT_STATUS, names.EFFECT_TOOL, names.EFFECT_ERROR})
+PROBE = frozenset({names.PROBE, names.PROBE_STATUS})
+_COUNTS = frozenset({names.TURN_WRITES, names.TURN_CORRECTIONS, names.CLAIM_MISSTATED})
+# What an open span may carry before it has its answer.
+UNDER_WAY = frozenset(
+    {names.EFFECT_OPERATION_ID, names.EFFECT_RESOURCE_ID}
+    | {names.PROBE_SAMPLE_RATE, names.PROBE_CHECKS_RUN, names.PROBE_REASON, names.PROBE_EXPECTED}
+)
+MARKERS = TURN | EFFECT | PROBE | _COUNTS | UNDER_WAY
+# Most writes and probes have none of these, and are read sooner for it.
+_EFFECT_DETAILS = frozenset(
+    {names.EFFECT_OPERATION_ID, names.EFFECT_IDEMPOTENT, names.EFFECT_CRITICAL, names.EFFECT_ACTOR}
+    | {names.EFFECT_ARGUMENTS, names.PROBE_SAMPLE_RATE}
+)
+_PROBE_DETAILS = frozenset(
+    {names.PROBE_REASON, names.PROBE_CHECKS_RUN, names.PROBE_CHECKS_MISSING, names.PROBE_FIELDS, names.PROBE_MATCHES}
+    | {names.PROBE_SAMPLE_RATE, names.PROBE_SAW, names.PROBE_SETTLES, names.EFFECT_OPERATION_ID}
+)
+_STATED = {status: Stated(status) for status in CLAIM_STATUSES}
+
+_MOST_NAMES = 10_000
+_LONGEST_ERROR = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Groups:
+    """Which groups of tags a span has."""
+
+    claim: bool
+    # The claim is more than a status.
+    claim_details: bool
+    counts: bool
+    write: bool
+    names_tool: bool
+    probe: bool
+    expects_probe: bool
+
+
+def groups_of(markers: frozenset[str]) -> Groups | None:
+    if markers.isdisjoint(MARKERS):
+        return None
+    return Groups(
+        claim=not markers.isdisjoint(TURN),
+        claim_details=not markers.isdisjoint({names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_TEXT}),
+        counts=not markers.isdisjoint(_COUNTS),
+        # A probe's span may name the tool that it checks without being a write.
+        write=not markers.isdisjoint(EFFECT - {names.EFFECT_TOOL} if markers & PROBE else EFFECT),
+        names_tool=names.EFFECT_TOOL in markers,
+        probe=not markers.isdisjoint(PROBE),
+        expects_probe=names.PROBE_EXPECTED in markers,
+    )
+
+
+def read(span: Span, piece: Piece, groups: Groups) -> None:
+    attributes = span.attributes
+    if groups.claim:
+        _read_claim(attributes, piece, groups)
+    if groups.counts:
+        piece.declared_writes = _count(attributes, names.TURN_WRITES, piece)
+        if names.TURN_CORRECTIONS in attributes:
+            piece.corrections = _count(attributes, names.TURN_CORRECTIONS, piece) or 0
+        if names.CLAIM_MISSTATED in attributes:
+            piece.misstated = _listed(attributes[names.CLAIM_MISSTATED])
+    if groups.write:
+        piece.effect = _effect(span, piece)
+    if groups.probe:
+        _read_probe(span, piece, groups)
+    elif groups.expects_probe:
+        piece.awaits_probe = _flag(attributes[names.PROBE_EXPECTED]) is True
+
+
+def _read_claim(attributes: Attributes, piece: Piece, groups: Groups) -> None:
+    get = attributes.get
+    piece.opens_turn = piece.tagged_turn = True
+    piece.agent = text_at(attributes, names.AGENT_NAME) or piece.agent
+    if (given := get(names.CONVERSATION_ID)) is not None:
+        piece.conversation = _identifier(given) or piece.conversation
+    if (given := get(names.TURN_END)) is not None:
+        piece.tagged_ending = _word(given, ENDS, piece)
+    status = None
+    if (given := get(names.CLAIM_STATUS)) is not None or (given := get(names.CLAIM)) is not None:
+        if status := _word(given, CLAIM_STATUSES, piece):
+            piece.stated = _STATED[status]
+        else:
+            piece.invalid_claim = True
+    if groups.claim_details:
+        piece.claim_text = spoken(get(names.CLAIM_TEXT))
+        piece.weight += len(piece.claim_text or "")
+        done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
+        if (done is not None or not_done is not None) and not piece.invalid_claim:
+            piece.stated = Stated(status, _listed(done), _listed(not_done))
+
+
+def _effect(span: Span, piece: Piece) -> Call:
+    attributes = span.attributes
+    tool = text_at(attributes, names.EFFECT_TOOL) or (piece.use and piece.use.name)
+    if not tool:
+        # A span that is the turn too is named after the agent, and not the tool.
+        tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if piece.tagged_turn else span.name())
+        piece.unnamed = True
+    call = Call(tool[:LONGEST_IDENTIFIER], "write", _report(attributes, piece), span.start, span.end)
+    if not _EFFECT_DETAILS.isdisjoint(attributes):
+        _detail_effect(attributes, piece, call)
+    if piece.agent is None and names.AGENT_NAME in attributes:
+        piece.agent = text_at(attributes, names.AGENT_NAME)
+    return call
+
+
+def _report(attributes: Attributes, piece: Piece) -> Report:
+    get = attributes.get
+    if (error := get(names.EFFECT_ERROR)) is not None:
+        error = None if error == "" or error is False else as_text(error, _LONGEST_ERROR)
+    reason: Reason | None = None
+    if (given := get(names.EFFECT_REASON)) is not None:
+        reason = _word(given, REASONS, piece) or "other"
+    status = None
+    if (given := get(names.EFFECT_STATUS)) is not None or (given := get(names.EFFECT)) is not None:
+        status = _word(given, STATUSES, piece)
+    if status is None:
+        reason = reason or ("not_captured" if given is None else "unrecognised")
+    resource, revision = get(names.EFFECT_RESOURCE_ID), get(names.EFFECT_REVISION)
+    return Report(status or "unknown", reason, error, _identifier(resource), _identifier(revision))
+
+
+def _detail_effect(attributes: Attributes, piece: Piece, call: Call) -> None:
+    get = attributes.get
+    call.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
+    if (given := get(names.EFFECT_IDEMPOTENT)) is not None:
+        call.idempotent = _flag(given)
+    if (given := get(names.EFFECT_CRITICAL)) is not None:
+        call.critical = _flag(given) is True
+    if (given := get(names.EFFECT_ACTOR)) is not None:
+        call.harness = _word(given, ("agent", "harness"), piece) == "harness"
+    if (given := get(names.EFFECT_ARGUMENTS)) is not None:
+        call.arguments = mapping(given) or None
+    if (given := get(names.PROBE_SAMPLE_RATE)) is not None:
+        call.sample_rate = _rate(given, piece)
+
+
+def _read_probe(span: Span, piece: Piece, groups: Groups) -> None:
+    attributes = span.attributes
+    get = attributes.get
+    has_details = not _PROBE_DETAILS.isdisjoint(attributes)
+    if has_details and _flag(get(names.PROBE_SETTLES)):
+        piece.settles = True
+        if groups.write or groups.names_tool:
+            # The tool had accepted the write, so a probe that misses it now has found it lost.
+            piece.effect = piece.effect or _effect(span, piece)
+            piece.effect.report, piece.effect.settlement = Report("done"), True
+
+    status = _word(get(names.PROBE_STATUS) or get(names.PROBE), STATUSES, piece)
+    if names.PROBE_STATUS not in attributes and piece.effect is None:
+        piece.maybe_probe = True
+        piece.invalid_values -= status is None  # it counts only once it proves to belong to a write
+    seconds = None if piece.effect or piece.use else (span.end - span.start) / 1e9 if span.end > span.start else 0.0
+    if piece.effect is None:
+        piece.links = span.links()
+    if status and not has_details:
+        piece.probe = Probe(status, None, (), (), (), None, None, None, span.start, seconds)
+        return
+    if piece.effect is None:
+        piece.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
+    rate, saw = get(names.PROBE_SAMPLE_RATE), get(names.PROBE_SAW)
+    piece.probe = Probe(
+        status or "unknown",
+        _identifier(get(names.PROBE_REASON)) if status else "unrecognised",
+        _listed(get(names.PROBE_CHECKS_RUN)),
+        _listed(get(names.PROBE_CHECKS_MISSING)),
+        _listed(get(names.PROBE_FIELDS)),
+        None if rate is None or piece.effect else _rate(rate, piece),
+        _count(attributes, names.PROBE_MATCHES, piece),
+        None if saw is None else as_text(saw, 2_000),
+        span.start,
+        seconds,
+    )
+
+
+def _word(value: Any, words: Collection[Word], piece: Piece) -> Word | None:
+    if value not in words:
+        value = value.strip().lower() if isinstance(value, str) else None
+        if value not in words:
+            piece.invalid_values += 1
+            return None
+    return value  # type: ignore[no-any-return]
+
+
+def _listed(value: Any) -> tuple[str, ...]:
+    """A list attribute. Senders without lists write JSON or commas."""
+    if value is None:
+        return ()
+    if isinstance(value, str):
+        parsed = loaded(value)
+        value = parsed if isinstance(parsed, list) else [item.strip() for item in value.split(",")]
+    items = value if isinstance(value, list | tuple) else [value]
+    return tuple(str(item) for item in items[:_MOST_NAMES] if item is not None and item != "")
+
+
+def _identifier(value: Any) -> str | None:
+    return None if value is None or value == "" else str(value)[:LONGEST_IDENTIFIER]
+
+
+def _flag(value: Any) -> bool | None:
+    return value if isinstance(value, bool) else {"true": True, "false": False}.get(str(value).strip().lower())
+
+
+def _count(attributes: Attributes, key: str, piece: Piece) -> int | None:
+    value = attributes.get(key)
+    if value is None or (type(value) is int and value >= 0):
+        return value
+    number = _number(value)
+    if number is None or not 0 <= number < 1e9 or not number.is_integer():
+        piece.invalid_values += 1
+        return None
+    return int(number)
+
+
+def _rate(value: Any, piece: Piece) -> float | None:
+    number = _number(value)
+    # The floor keeps one mistyped rate from outweighing every other turn.
+    if number is None or not (1e-6 <= number <= 1 or number == 0):
+        piece.invalid_values += 1
+        return None
+    return number
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return None if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None

@@ -1,0 +1,49 @@
+"""Traceloop (OpenLLMetry): the GenAI convention, with LangChain's own objects wrapped around a tool's content."""
+
+from __future__ import annotations
+
+from otel_effects._classify.content import as_text, mapping
+from otel_effects._conventions import genai
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.failures import read_tool_failure
+from otel_effects._conventions.langchain import read_graph_output, read_tool_message
+from otel_effects._model.span import Span, text_at
+from otel_effects._model.span_record import Piece, Role
+
+_KIND = "traceloop.span.kind"
+_SCOPE = "opentelemetry.instrumentation.langchain"
+# The kinds that its decorators set, with no GenAI operation beside them.
+_ROLES: dict[str | None, Role] = {"agent": "run", "tool": "tool", "workflow": "step"}
+
+
+def role(span: Span) -> Role | None:
+    if _KIND not in span.attributes and span.scope() != _SCOPE:
+        return None
+    return genai.role(span) or _ROLES.get(text_at(span.attributes, _KIND))
+
+
+def read(span: Span, piece: Piece) -> None:
+    attributes = span.attributes
+    output = attributes.get("traceloop.entity.output")
+    if piece.role != "tool":
+        genai.read(span, piece)
+        read_graph_output(mapping(output).get("outputs"), piece)
+        return
+    use = genai.tool_use(span)
+    if "gen_ai.tool.name" not in attributes:
+        use.name = text_at(attributes, "traceloop.entity.name") or use.name
+    given = mapping(use.arguments or attributes.get("traceloop.entity.input"))
+    if "inputs" in given or "kwargs" in given:
+        use.call_id = use.call_id or text_at(mapping(given.get("kwargs")), "tool_call_id")
+        use.arguments = given.get("inputs", given.get("kwargs"))
+    output = attributes.get("gen_ai.tool.call.result", output)
+    wrapped = mapping(output)
+    if "output" in wrapped and "kwargs" in wrapped:
+        output = "null" if wrapped["output"] is None else wrapped["output"]
+    use.result = None if output is None else as_text(output)
+    read_tool_message(output, use)
+    read_tool_failure(span, use)
+    piece.use = use
+
+
+CONVENTION = Convention("traceloop", genai.MARKERS | {_KIND}, role, read, "set TRACELOOP_TRACE_CONTENT=true")

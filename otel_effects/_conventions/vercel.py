@@ -1,0 +1,58 @@
+"""The Vercel AI SDK's legacy `ai.*` attributes. Its newer telemetry follows the GenAI convention."""
+
+from __future__ import annotations
+
+from otel_effects._classify.content import as_text, loaded, mapping, spoken
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.definitions import definitions_in
+from otel_effects._conventions.failures import read_tool_failure
+from otel_effects._conventions.messages import history_of, parse_message, parse_messages
+from otel_effects._model.span import Span, text_at
+from otel_effects._model.span_record import Piece, Reply, Role, ToolUse
+
+_OPERATION = "ai.operationId"
+_ROLES: dict[str | None, Role] = {
+    "ai.generateText": "run",
+    "ai.streamText": "run",
+    "ai.generateText.doGenerate": "model",
+    "ai.streamText.doStream": "model",
+    "ai.toolCall": "tool",
+}
+
+
+def role(span: Span) -> Role | None:
+    return _ROLES.get(text_at(span.attributes, _OPERATION))
+
+
+def read(span: Span, piece: Piece) -> None:
+    attributes = span.attributes
+    if piece.role == "tool":
+        result = attributes.get("ai.toolCall.result")
+        piece.use = ToolUse(
+            text_at(attributes, "ai.toolCall.name") or span.name(),
+            text_at(attributes, "ai.toolCall.id"),
+            attributes.get("ai.toolCall.args"),
+            None if result is None else as_text(result),
+        )
+        read_tool_failure(span, piece.use)
+        return
+    piece.agent = text_at(attributes, "ai.telemetry.functionId")
+    text = spoken(attributes.get("ai.response.text"))
+    if piece.role == "run":
+        # A run lists the calls of all its steps, which says nothing of how it closed.
+        piece.reply = Reply(text) if text and attributes.get("ai.response.finishReason") != "tool-calls" else None
+        piece.output = mapping(attributes.get("ai.response.object")) or None
+        return
+    requests = parse_message({"role": "assistant", "tool_calls": loaded(attributes.get("ai.response.toolCalls"))})
+    piece.reply = Reply(text, tuple(requests.requests)) if text or requests.requests else None
+    piece.history = history_of(parse_messages(attributes.get("ai.prompt.messages")))
+    piece.definitions = definitions_in(attributes.get("ai.prompt.tools"))
+
+
+CONVENTION = Convention(
+    "vercel-legacy",
+    frozenset({_OPERATION}),
+    role,
+    read,
+    "set recordInputs and recordOutputs in the call's telemetry options",
+)

@@ -1,0 +1,1 @@
+"""Sends verdicts out: as metrics, log lines, ledger lines and events, and to users' callbacks."""

@@ -1,0 +1,73 @@
+"""Which of users' content a sink may write, and the hook that redacts it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, get_args
+
+from otel_effects._common.validation import ON_A_THREAD, sync_function
+from otel_effects._model.evidence import Call
+
+Kind = Literal["text", "arguments", "results", "resource_ids"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+# Given the kind of content and one value. It returns what to write, or None to leave the value out.
+Redact = Callable[[str, str], "str | None"]
+
+LONGEST = 16_000
+_DEEPEST = 12
+_MOST_ITEMS = 200
+_DIGEST = re.compile(r"h1[0-9a-f]{10}")
+
+
+class Content:
+    def __init__(self, allowed: bool | Iterable[str] = False, redact: Redact | None = None) -> None:
+        if isinstance(allowed, bool):
+            allowed = KINDS if allowed else ()
+        if not isinstance(allowed, Iterable):
+            raise TypeError(f"content must be True, False or a list of {', '.join(KINDS)}, not {allowed!r}")
+        listed = [allowed] if isinstance(allowed, str) else list(allowed)
+        for kind in listed:
+            if kind not in KINDS:
+                raise ValueError(f"content may hold {', '.join(KINDS)}, and not {kind!r}")
+        self.kinds = tuple(kind for kind in KINDS if kind in listed)
+        self._redact: Redact | None = sync_function("redact", redact, ON_A_THREAD)
+
+    def text(self, kind: Kind, value: str | None) -> str | None:
+        if value is None or kind not in self.kinds:
+            return None
+        if self._redact is not None:
+            # Before the cut, which could leave half of a secret that the hook no longer knows.
+            value = self._redact(kind, value)
+            if not isinstance(value, str | None):
+                raise TypeError(f"redact must return text or None, not {type(value).__name__}")
+        return value and value[:LONGEST]
+
+    def arguments(self, call: Call) -> Any:
+        return self._data(arguments_of(call), 0) if "arguments" in self.kinds else None
+
+    def _data(self, value: Any, depth: int) -> Any:
+        if value is None or isinstance(value, bool) or depth > _DEEPEST:
+            return value if depth <= _DEEPEST else None
+        if isinstance(value, Mapping):
+            return {str(key): self._data(item, depth + 1) for key, item in list(value.items())[:_MOST_ITEMS]}
+        if isinstance(value, list | tuple):
+            return [self._data(item, depth + 1) for item in value[:_MOST_ITEMS]]
+        # A card number can come as a number, so the hook sees those too.
+        written = self.text("arguments", str(value))
+        is_number = isinstance(value, int | float) and written not in ("nan", "inf", "-inf")
+        return value if is_number and written == str(value) else written
+
+
+NO_CONTENT = Content()
+
+
+def arguments_of(call: Call) -> Mapping[str, Any] | None:
+    """What the tool was called with. `@effect` records only digests, which would tell a reader nothing."""
+    return None if call.arguments and _is_digest(call.arguments) and call.why == "tagged" else call.arguments
+
+
+def _is_digest(value: Any, depth: int = 0) -> bool:
+    if isinstance(value, Mapping) and depth < 2:
+        return all(_is_digest(item, depth + 1) for item in value.values())
+    return isinstance(value, str) and _DIGEST.fullmatch(value) is not None

@@ -1,0 +1,167 @@
+"""A verdict as a line of version 1. Keys may be added; none may be removed, or change its meaning."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from typing import Any
+
+from otel_effects._export.ledger import MARKER, VERSION
+from otel_effects._export.ledger.content import NO_CONTENT, Content
+from otel_effects._export.ledger.witnesses import finding_rests_on, rests_on, witnesses
+from otel_effects._model.evidence import Call, Probe, Turn
+from otel_effects._model.verdict import Finding, Verdict
+from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
+
+Line = dict[str, Any]
+
+
+def line_of(verdict: Verdict, *, every_turn: bool, content: Content = NO_CONTENT) -> Line:
+    """At the top level and in `counts`, what is absent is null. Deeper down it is left out."""
+    turn, landing = verdict.turn, verdict.landing
+    places = {call: at for at, call in enumerate(turn.calls)}
+    return {
+        MARKER: VERSION,
+        "every_turn": every_turn,
+        "trace_id": verdict.trace_id,
+        "span_id": verdict.span_id,
+        "sampled": turn.sampled,
+        "service_name": turn.service,
+        "agent": turn.agent,
+        "conversation_id": turn.conversation,
+        "is_turn": turn.is_turn,
+        "start_time_unix_nano": turn.start,
+        "end_time_unix_nano": None if turn.end == "abandoned" else turn.finish,
+        "end": turn.end if turn.is_turn else None,
+        "verdict": verdict.verdict,
+        "reasons": list(verdict.reasons),
+        "rests_on": rests_on(verdict),
+        "witnesses": witnesses(verdict),
+        "wholeness": turn.wholeness,
+        "basis": verdict.basis,
+        "compared": verdict.compared,
+        "diverged": verdict.diverged,
+        "landing": landing and landing._asdict(),
+        "counts": counts_of(verdict),
+        "findings": [_finding(finding, places, content) for finding in verdict.findings],
+        "calls": [call_of(call, content) for call in turn.calls],
+        "probes": [{"call": places[call], "result": result} for call, _, result in verdict.probes],
+        "conventions": list(turn.conventions),
+        "attributes": {key: _plain(value) for key, value in (turn.kept or {}).items()},
+        "content": list(content.kinds),
+        "request": content.text("text", turn.request),
+        "message": content.text("text", turn.message),
+        "stated": stated_of(verdict, content),
+        "context": context_of(turn, content) if verdict.findings else None,
+    }
+
+
+def counts_of(verdict: Verdict) -> dict[str, int | None]:
+    """Absent and zero are told apart as in `agent_effects_turn_fields_total`."""
+    turn = verdict.turn
+    is_whole = turn.wholeness == "complete"
+    writes = Counter(call.report.status for call in turn.calls if call.purpose == "write")
+    probes = Counter(result for _, _, result in verdict.probes)
+    knows_writes = bool(writes) or is_whole
+    # A write that nobody probed is not a write with no contradiction.
+    knows_probes = bool(probes) or (is_whole and not writes)
+    was_checked = bool(verdict.findings or probes) or verdict.basis is not None
+    return {
+        "claims": None if verdict.basis is None else int(verdict.landing is not None),
+        "calls": len(turn.calls) if turn.calls or is_whole else None,
+        "writes": writes.total() if knows_writes else None,
+        **{f"writes_{status}": writes[status] if knows_writes else None for status in STATUSES},
+        "declared_writes": turn.declared_writes,
+        "probes": probes.total() if knows_probes else None,
+        **{f"probes_{result}": probes[result] if knows_probes else None for result in PROBE_RESULTS},
+        "findings": len(verdict.findings) if was_checked else None,
+        "corrections": turn.corrections if turn.corrections or turn.end != "abandoned" else None,
+    }
+
+
+def call_of(call: Call, content: Content) -> Line:
+    report = call.report
+    return _present(
+        tool=call.tool,
+        purpose=call.purpose,
+        why=call.why,
+        status=report.status,
+        reason=report.reason,
+        has_error=report.error is not None or None,
+        critical=call.critical or None,
+        idempotent=call.idempotent,
+        harness=call.harness or None,
+        settlement=call.settlement or None,
+        alias=call.alias,
+        call_id=call.call_id,
+        probe=call.probe and _probe(call.probe, content),
+        arguments=content.arguments(call),
+        result=content.text("results", call.result),
+        error=content.text("results", report.error),
+        resource_id=content.text("resource_ids", report.resource_id),
+        revision=content.text("resource_ids", report.revision),
+        operation_id=content.text("resource_ids", call.operation_id),
+    )
+
+
+def _probe(probe: Probe, content: Content) -> Line:
+    return _present(
+        status=probe.status,
+        reason=probe.reason,
+        checks_run=list(probe.checks_run) or None,
+        checks_missing=list(probe.checks_missing) or None,
+        fields=list(probe.fields) or None,
+        matches=probe.matches,
+        sample_rate=probe.sample_rate,
+        seconds=probe.seconds,
+        saw=content.text("results", probe.saw),
+    )
+
+
+def _finding(finding: Finding, places: dict[Call, int], content: Content) -> Line:
+    return _present(
+        kind=finding.kind,
+        tool=finding.tool,
+        critical=finding.critical,
+        basis=finding.basis,
+        rests_on=finding_rests_on(finding),
+        claimed=finding.claimed,
+        sentence=content.text("text", finding.sentence),
+        call=places[finding.call] if finding.call else None,
+        # After a retry, the probe that decided may be another attempt's.
+        probe=finding.probe and _probe(finding.probe, content),
+    )
+
+
+def stated_of(verdict: Verdict, content: Content) -> Line | None:
+    """A claim that was given as data. A name in it that is no tool's is an operation id."""
+    turn, stated = verdict.turn, verdict.turn.stated
+    if stated is None:
+        return None
+    tools = {*turn.known_tools, *(each.tool for each in turn.calls), *(each.tool for each in verdict.findings)}
+
+    def allowed(names: tuple[str, ...]) -> list[str] | None:
+        kept = (name if name in tools else content.text("resource_ids", name) for name in names)
+        return [name for name in kept if name] or None
+
+    return _present(status=stated.status, done=allowed(stated.done), not_done=allowed(stated.not_done))
+
+
+def context_of(turn: Turn, content: Content) -> Line:
+    """What a regression case needs besides, to judge a new reply as this one was judged."""
+    return _present(
+        known_tools=list(turn.known_tools) or None,
+        earlier=[call_of(call, content) for call in turn.earlier] or None,
+        hidden_history=turn.hidden_history or None,
+    )
+
+
+def _present(**fields: Any) -> Line:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    is_json = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_json else str(value)

@@ -1,0 +1,36 @@
+"""What the ledger and the log events share: which verdicts are recorded, and with how much content."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+
+from otel_effects._common import validation
+from otel_effects._export.ledger.content import NO_CONTENT, Content, Redact
+from otel_effects._export.ledger.line import line_of
+from otel_effects._model.verdict import Verdict
+
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+class Recorder:
+    def __init__(self, every_turn: bool, content: bool | Iterable[str], redact: Redact | None, *, longest: int) -> None:
+        """A line of more than `longest` bytes is written without its content."""
+        validation.switches(every_turn=every_turn)
+        self._every_turn = bool(every_turn)
+        self._content = Content(content, redact)
+        self._longest = longest
+
+    def record(self, verdict: Verdict, write: Callable[[str], object]) -> None:
+        if not (self._every_turn or verdict.findings or verdict.verdict == "unknown"):
+            return
+        try:
+            line = self._encoded(verdict, self._content)
+        except Exception as error:
+            # The finding is kept, and the fault is counted. The hook's own message may quote what it was to hide.
+            write(self._encoded(verdict, NO_CONTENT))
+            raise RuntimeError(f"a turn was recorded without its content, after a {type(error).__name__}") from None
+        write(line if len(line) <= self._longest else self._encoded(verdict, NO_CONTENT))
+
+    def _encoded(self, verdict: Verdict, content: Content) -> str:
+        return _encode(line_of(verdict, every_turn=self._every_turn, content=content))

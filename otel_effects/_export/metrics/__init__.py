@@ -1,0 +1,1 @@
+"""Counts verdicts, and exposes the counts through OpenTelemetry or prometheus-client."""

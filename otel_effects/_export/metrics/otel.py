@@ -1,0 +1,104 @@
+"""Metrics through the OTel API. Observable instruments keep their zeros and totals until a provider is set."""
+
+from __future__ import annotations
+
+import time
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from opentelemetry import metrics, trace
+from opentelemetry.context import Context
+from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
+
+from otel_effects._common import validation
+from otel_effects._export.metrics.backend import Backend
+from otel_effects._export.metrics.store import Labels
+from otel_effects._model import names
+
+# The API has no observable histogram, and one record costs half a span. A tool's quantiles need no more than this.
+_DURATIONS_A_SECOND = 100
+# A list, since Logfire's provider cannot be hashed.
+_backends: list[OtelBackend] = []
+
+
+def otel_backend(provider: MeterProvider | None) -> OtelBackend:
+    if provider is not None:
+        validation.has_method(provider, "get_meter", "meter_provider must be an OpenTelemetry MeterProvider")
+    provider = provider or metrics.get_meter_provider()
+    _backends[:] = [backend for backend in _backends if not backend.serves(None)]
+    backend = next((backend for backend in _backends if backend.serves(provider)), None)
+    if backend is None:
+        _backends.append(backend := OtelBackend(provider))
+    return backend
+
+
+def span_context(trace_id: int, span_id: int, *, sampled: bool = True) -> Context:
+    """A context in which that span is current, for exemplars and log records."""
+    flags = trace.TraceFlags(trace.TraceFlags.SAMPLED if sampled else trace.TraceFlags.DEFAULT)
+    span = trace.NonRecordingSpan(trace.SpanContext(trace_id, span_id, is_remote=False, trace_flags=flags))
+    return trace.set_span_in_context(span, Context())
+
+
+class OtelBackend(Backend):
+    def __init__(self, provider: MeterProvider) -> None:
+        super().__init__()
+        self._second = 0
+        self._recorded: dict[Labels, int] = {}
+        self._provider = weakref.ref(provider)
+        meter = provider.get_meter(names.SCOPE)
+        create: dict[str, Any] = {"counter": meter.create_observable_counter, "gauge": meter.create_observable_gauge}
+        # Logfire passes on to its next provider only the instruments that someone holds.
+        self._instruments = [
+            create[metric.kind](metric.name, [partial(self._observe, metric)], metric.unit, metric.description)
+            for metric in names.METRICS
+            if metric.kind in create
+        ]
+        name, _, unit, _, description = names.PROBE_DURATION
+        self._durations = meter.create_histogram(
+            name, unit, description, explicit_bucket_boundaries_advisory=names.PROBE_DURATION_BOUNDS
+        )
+
+    def serves(self, provider: MeterProvider | None) -> bool:
+        """None asks whether its provider is gone. The global stand-in passes its instruments to the real provider."""
+        return self._provider() is provider or (provider is not None and self._real_provider() is provider)
+
+    def record_probe_durations(self, durations: Mapping[Labels, Sequence[float]]) -> None:
+        second = int(time.monotonic())
+        if second != self._second:
+            self._second, self._recorded = second, {}
+        for labels, observed in durations.items():
+            before = self._recorded.get(labels, 0)
+            self._recorded[labels] = before + len(observed)
+            for seconds in observed[: max(_DURATIONS_A_SECOND - before, 0)]:
+                self._durations.record(seconds, dict(zip(names.PROBE_DURATION.all_labels, labels, strict=True)))
+
+    def missing_outlet(self) -> str | None:
+        provider = self._real_provider()
+        config = getattr(provider, "_sdk_config", None)
+        readers = getattr(provider, "_metric_readers", None) or getattr(config, "metric_readers", None)
+        if provider is not None and not isinstance(provider, metrics.NoOpMeterProvider) and (readers or not config):
+            return None
+        return (
+            "Metrics have nowhere to go: no MeterProvider with a reader is set. Set one, pass meter_provider= or a "
+            "prometheus-client registry=, or set OTEL_EFFECTS_METRICS_ADDRESS=127.0.0.1:9464 to serve /metrics."
+        )
+
+    def _real_provider(self) -> Any:
+        """What stands behind the API's stand-in, or Logfire's."""
+        provider = self._provider()
+        return getattr(provider, "_real_meter_provider", getattr(provider, "provider", provider))
+
+    def _observe(self, metric: names.Metric, options: CallbackOptions) -> Iterable[Observation]:
+        # A collection calls the instruments in order of creation. Catching up once keeps them in step.
+        if metric is names.METRICS[0]:
+            self.catch_up()
+        return [
+            Observation(
+                value,
+                dict(zip(metric.all_labels, labels, strict=True)),
+                span_context(exemplar.trace_id, exemplar.span_id) if exemplar else Context(),
+            )
+            for labels, value, exemplar in self.tally.points(metric)
+        ]

@@ -1,0 +1,118 @@
+"""Metrics through prometheus-client, in one process or in its multiprocess mode."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, values
+from prometheus_client.samples import Exemplar
+
+from otel_effects._export.metrics.backend import Backend
+from otel_effects._export.metrics.store import Labels
+from otel_effects._model import names
+
+_backends: weakref.WeakKeyDictionary[CollectorRegistry, Backend] = weakref.WeakKeyDictionary()
+_multiprocess: list[Backend] = []
+_TALLIED = [metric for metric in names.METRICS if metric.kind != "histogram"]
+_GAUGE_MODES = {names.LAST_FINDING: "max", names.SOURCE: "livemax", names.OPEN_TURNS: "livesum"}
+
+
+def prometheus_backend(registry: CollectorRegistry) -> Backend:
+    if not isinstance(registry, CollectorRegistry):
+        raise TypeError(f"registry must be a prometheus_client.CollectorRegistry, not {registry!r}")
+    if is_multiprocess():
+        if not _multiprocess:
+            _multiprocess.append(_SharedFiles())
+        return _multiprocess[0]
+    if registry not in _backends:
+        _backends[registry] = collector = _Collector()
+        registry.register(collector)
+    return _backends[registry]
+
+
+def is_multiprocess() -> bool:
+    return bool(getattr(values.ValueClass, "_multiprocess", False))
+
+
+class _WithHistogram(Backend):
+    def __init__(self) -> None:
+        super().__init__()
+        self._durations = self._histogram()
+
+    def _histogram(self) -> Histogram:
+        metric, bounds = names.PROBE_DURATION, names.PROBE_DURATION_BOUNDS
+        return Histogram(metric.prometheus_name, metric.description, metric.all_labels, registry=None, buckets=bounds)
+
+    def reset(self) -> None:
+        super().reset()
+        self._durations = self._histogram()
+
+    def record_probe_durations(self, durations: Mapping[Labels, Sequence[float]]) -> None:
+        for labels, observed in durations.items():
+            observe = self._durations.labels(*labels).observe
+            for seconds in observed:
+                observe(seconds)
+
+
+class _Collector(_WithHistogram):
+    def describe(self) -> Iterable[Metric]:
+        return [*map(_family, _TALLIED), *self._durations.describe()]
+
+    def collect(self) -> Iterable[Metric]:
+        self.catch_up()
+        for metric in _TALLIED:
+            family = _family(metric)
+            for labels, value, trace in self.tally.points(metric):
+                exemplar = None
+                if trace:
+                    ids = {"trace_id": f"{trace.trace_id:032x}", "span_id": f"{trace.span_id:016x}"}
+                    exemplar = Exemplar(ids, 1, trace.time)
+                named = dict(zip(metric.all_labels, labels, strict=True))
+                family.add_sample(metric.prometheus_name, named, value, exemplar=exemplar)
+            yield family
+        for family in self._durations.collect():
+            # No other path has `_created` series.
+            family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
+            yield family
+
+
+def _family(metric: names.Metric) -> Metric:
+    return Metric(metric.prometheus_name.removesuffix("_total"), metric.description, metric.kind)
+
+
+class _SharedFiles(_WithHistogram):
+    """A scrape reads files that real instruments write, and never asks a collector. They are in no registry, as
+    `MultiProcessCollector` finds them by their files and a registry would list them again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._instruments: dict[names.Metric, Any] = {}
+        for metric in _TALLIED:
+            described = (metric.prometheus_name, metric.description, metric.all_labels)
+            if metric.kind == "counter":
+                self._instruments[metric] = Counter(*described, registry=None)
+            elif mode := _GAUGE_MODES.get(metric):
+                self._instruments[metric] = Gauge(*described, registry=None, multiprocess_mode=mode)  # type: ignore[arg-type]
+        self.reset()
+
+    def reset(self) -> None:
+        super().reset()
+        self._lock = threading.Lock()
+        self._pushed: dict[tuple[str, Labels], float] = {}
+        self._changes = 0
+
+    def push(self) -> None:
+        with self._lock:
+            if self._changes == self.tally.changes:
+                return
+            self._changes = self.tally.changes
+            for metric, instrument in self._instruments.items():
+                for labels, value, _ in self.tally.points(metric):
+                    before = self._pushed.get((metric.name, labels))
+                    if value != before:
+                        self._pushed[metric.name, labels] = value
+                        series = instrument.labels(*labels)
+                        series.inc(value - (before or 0)) if metric.kind == "counter" else series.set(value)

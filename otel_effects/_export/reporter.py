@@ -1,0 +1,91 @@
+"""Hand each verdict to the metrics, the log and the user's callbacks."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from otel_effects._common.lifecycle import after_fork
+from otel_effects._common.notices import say_once
+from otel_effects._common.settings import Settings
+from otel_effects._export.advice import ON_DROP, advice_on_unread
+from otel_effects._export.log import log_findings
+from otel_effects._export.metrics.backend import Backend
+from otel_effects._export.sink_queue import Lane
+from otel_effects._model.verdict import Verdict
+from otel_effects._model.vocabulary import Drop
+
+Sink = Callable[[Verdict], object]
+
+
+class Reporter:
+    """Nothing here waits for a log handler or a sink, except `flush`."""
+
+    def __init__(self, backend: Backend, settings: Settings, door: str, sinks: Sequence[Sink] = ()) -> None:
+        self.backend = backend
+        self._door = door
+        self._sinks = sinks
+        self._noticed: set[object] = set()
+        for tool in sorted(settings.critical.exact) + sorted(settings.writes.exact):
+            if not set(tool) & set("*?["):
+                backend.tally.declared[tool] = settings.critical.match(tool)
+        self._open_lanes()
+        after_fork(self._open_lanes)
+
+    def _open_lanes(self) -> None:
+        self._log: Lane[Callable[[], object]] = Lane(lambda say: say(), self._lost)
+        self._lanes = [Lane(sink, self._lost) for sink in self._sinks]
+
+    @property
+    def backlog(self) -> int:
+        return max([len(self._log), *map(len, self._lanes)])
+
+    def report(self, verdicts: Sequence[Verdict]) -> None:
+        if not verdicts:
+            return
+        if durations := self.backend.tally.add(verdicts, self._door):
+            self.backend.record_probe_durations(durations)
+        lines = []
+        for verdict in verdicts:
+            if verdict.findings:
+                lines.append(partial(log_findings, verdict))
+            if verdict.basis is None and verdict.turn.is_turn and verdict.turn.end == "completed":
+                self._advise(verdict)
+        if lines:
+            self._log.put(lines)
+        for lane in self._lanes:
+            lane.put(verdicts)
+
+    def dropped(self, reason: Drop, service: str | None, error: BaseException | None = None, amount: int = 1) -> None:
+        self.backend.tally.drop(reason, service, amount)
+        if reason in ON_DROP:
+            self.notice(reason, f"{ON_DROP[reason]} agent_effects_dropped_total counts this as {reason}.", error)
+
+    def notice(self, topic: str, message: str, error: BaseException | None = None) -> None:
+        if topic not in self._noticed:
+            self._noticed.add(topic)
+            self._log.put([partial(say_once, topic, message, error)])
+
+    def flush(self, seconds: float) -> bool:
+        """Wait for the lanes, then call `flush()` on each sink that has one."""
+        deadline = time.monotonic() + seconds
+        emptied = [lane.flush(deadline - time.monotonic()) for lane in self._lanes]
+        for lane, is_empty in zip(self._lanes, emptied, strict=True):
+            if is_empty and callable(flush := getattr(lane.sink, "flush", None)):
+                try:
+                    flush()
+                except Exception as error:
+                    self._lost(1, error)
+        emptied.append(self._log.flush(deadline - time.monotonic()))
+        self.backend.push()
+        return all(emptied)
+
+    def _advise(self, verdict: Verdict) -> None:
+        reason = verdict.reasons[0]
+        topic = f"{reason} {verdict.turn.conventions}" if reason == "no_content" else reason
+        if topic not in self._noticed and (advice := advice_on_unread(verdict.turn, reason)):
+            self.notice(topic, advice)
+
+    def _lost(self, amount: int, error: BaseException | None) -> None:
+        self.dropped("sink", None, error, amount)

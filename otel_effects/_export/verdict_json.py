@@ -1,0 +1,54 @@
+"""A verdict as a JSON object."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from otel_effects._classify.content import as_text
+from otel_effects._model.verdict import Finding, Verdict
+
+_EXCERPT = 300
+
+
+def verdict_record(verdict: Verdict) -> dict[str, Any]:
+    turn = verdict.turn
+    return {
+        "trace_id": verdict.trace_id,
+        "span_id": verdict.span_id,
+        "service_name": turn.service,
+        "agent": turn.agent,
+        "conversation_id": turn.conversation,
+        "is_turn": turn.is_turn,
+        "start_time_unix_nano": turn.start,
+        "end": turn.end if turn.is_turn else None,
+        "verdict": verdict.verdict,
+        "reasons": list(verdict.reasons),
+        "basis": verdict.basis,
+        "compared": verdict.compared,
+        "diverged": verdict.diverged,
+        "findings": [
+            {"kind": f.kind, "tool": f.tool, "critical": f.critical, "basis": f.basis, "evidence": _evidence(f)}
+            for f in verdict.findings
+        ],
+    }
+
+
+def _evidence(finding: Finding) -> dict[str, Any]:
+    """What each witness said. One that was absent is null."""
+    call, probe = finding.call, finding.probe
+    details = {
+        "sentence": finding.sentence,
+        "call_id": call and call.call_id,
+        "arguments": as_text(call.arguments, _EXCERPT) if call and call.arguments else None,
+        "result": call and call.result and call.result[:_EXCERPT],
+        "reason": call and call.report.reason,
+        "error": call and call.report.error,
+        "probe_reason": probe and probe.reason,
+        "fields": list(probe.fields) if probe and probe.fields else None,
+    }
+    return {
+        "claimed": finding.claimed,
+        "reported": call and call.report.status,
+        "seen": probe and probe.status,
+        **{key: value for key, value in details.items() if value is not None},
+    }

@@ -1,0 +1,161 @@
+"""The evidence of an open turn, kept in the context whether or not its spans are sampled."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import itertools
+import os
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from opentelemetry import context, trace
+from opentelemetry.context import Context
+from opentelemetry.trace import TracerProvider
+
+from otel_effects._common import lifecycle
+from otel_effects._instrument.steps import running_loop
+from otel_effects._model.evidence import Call
+
+if TYPE_CHECKING:
+    from otel_effects._instrument.claims import Said
+    from otel_effects._instrument.probing.check import Check
+
+MAX_CALLS = 1000
+MAX_TRACES = 512
+MAX_CALLS_OF_TRACE = 64
+TRACE_SECONDS = 600.0
+
+KEY = context.create_key("otel_effects.ledger")
+_SECRET = os.urandom(16)
+_serials = itertools.count()
+
+
+def _seed_of(name: bytes) -> bytes:
+    return hashlib.blake2s(name, key=_SECRET).digest()
+
+
+def _fresh_seed() -> bytes:
+    """Not `urandom`, which gives up the GIL: the caller would then wait for the probe threads at every turn."""
+    return _seed_of(b"%d %d" % (os.getpid(), next(_serials)))
+
+
+class Ledger:
+    """One turn's writes, probes and claim. Without `turn()`, a trace stands in for the turn."""
+
+    said: Said | None = None
+    conversation: str | None = None
+    provider: TracerProvider | None = None
+    # The turn's own span, and the context around it. A trace's ledger has neither.
+    span: trace.Span | None = None
+    outer: Context | None = None
+    closed = False
+    writes = 0
+    overflowed = False
+    # The calls in a framework's messages, as the gate last saw them.
+    told: Sequence[Call] = ()
+    corrections = 0
+    # Set by a critical write, or when the turn is cut short.
+    probes_everything = False
+    # When the claim was put on a framework's span. A trace may hold a later turn, whose writes it does not cover.
+    tagged_at = 0
+    last_used = 0.0
+
+    def __init__(self, parent: Ledger | None = None, seed: bytes | None = None, capacity: int = MAX_CALLS) -> None:
+        self.parent = parent
+        self.capacity = capacity
+        self.calls: list[Call] = []
+        self.checks: list[Check] = []
+        # A corrected retry's digests, to those of the refused call that it mends.
+        self.mended: dict[tuple[str, str], str] = {}
+        self.lock = threading.RLock()
+        self.loop: asyncio.AbstractEventLoop | None = running_loop() or (parent.loop if parent else None)
+        seed = seed or _fresh_seed()
+        self.salt: bytes = parent.salt if parent else seed[:16]
+        # One draw decides every probe of the turn: a write is probed if its rate is above it.
+        self.draw: float = parent.draw if parent else int.from_bytes(seed[16:22], "big") / 2**48
+
+    @property
+    def root(self) -> Ledger:
+        return self.parent.root if self.parent else self
+
+    def add(self, call: Call, check: Check | None, *, has_span: bool = True) -> None:
+        with self.lock:
+            self.writes += has_span
+            self.overflowed = self.overflowed or (self.span is not None and len(self.calls) >= self.capacity)
+            if self.span is None and len(self.calls) >= self.capacity:
+                # A trace may hold many turns, and the latest is the one that is still open.
+                oldest = self.calls.pop(0)
+                if self.checks and self.checks[0].call is oldest:
+                    del self.checks[0]
+            if len(self.calls) < self.capacity:
+                self.calls.append(call)
+                if check is not None:
+                    self.checks.append(check)
+        if self.parent is not None:
+            self.parent.add(call, check, has_span=has_span)
+
+    def release(self) -> None:
+        """Let go of a closed turn's finished probes. They point back here, so only a collection would free them."""
+        with self.lock:
+            if self.closed and all(check.is_over for check in self.checks):
+                self.checks = []
+        if self.parent is not None:
+            self.parent.release()
+
+    def misstated_since(self, call: Call) -> tuple[str, ...]:
+        """A claim that is already on its span cannot be amended, so a late probe's span says what was wrong with it."""
+        with self.lock:
+            is_tagged = self.closed or self.tagged_at > call.end
+            names = self.said.misstated(self.checks) if self.said is not None and is_tagged else ()
+        own = tuple(name for name in names if name in (call.tool, call.operation_id))
+        return own + self.parent.misstated_since(call) if self.parent else own
+
+
+class _Traces:
+    """Ledgers for writes under a framework's own turn, whose end cannot be seen from here."""
+
+    def __init__(self) -> None:
+        self._reset()
+        lifecycle.after_fork(self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._ledgers: OrderedDict[int, Ledger] = OrderedDict()
+
+    def ledger(self, trace_id: int) -> Ledger:
+        now = time.monotonic()
+        with self._lock:
+            ledger = self._ledgers.pop(trace_id, None)
+            if ledger is None:
+                # Hashed, so that the draw is independent of a trace sampler's, which reads the same id.
+                ledger = Ledger(seed=_seed_of(trace_id.to_bytes(16, "big")), capacity=MAX_CALLS_OF_TRACE)
+            ledger.last_used = now
+            self._ledgers[trace_id] = ledger
+            # Freed outside the lock: the last reference to a user's object may run the user's code.
+            dropped = []
+            while len(self._ledgers) > MAX_TRACES or next(iter(self._ledgers.values())).last_used < now - TRACE_SECONDS:
+                dropped.append(self._ledgers.popitem(last=False))
+        return ledger
+
+
+of_trace = _Traces().ledger
+
+
+def open_turn(within: Context | None = None) -> Ledger | None:
+    ledger = context.get_value(KEY, within)
+    while isinstance(ledger, Ledger):
+        if not ledger.closed:
+            return ledger
+        ledger = ledger.parent
+    return None
+
+
+def current_ledger(within: Context) -> Ledger | None:
+    if (ledger := open_turn(within)) is not None:
+        return ledger
+    trace_id = trace.get_current_span(within).get_span_context().trace_id
+    return of_trace(trace_id) if trace_id else None

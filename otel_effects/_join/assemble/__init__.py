@@ -1,0 +1,1 @@
+"""Builds a `Turn` from the span records of one complete turn."""

@@ -1,0 +1,295 @@
+"""The pieces of one turn, put together."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import Protocol
+
+from otel_effects._classify.calls import NOT_CAPTURED
+from otel_effects._classify.results import decode_error
+from otel_effects._classify.structured_output import read_output
+from otel_effects._common.settings import Settings
+from otel_effects._join.assemble.calls import calls_in
+from otel_effects._join.assemble.final_response import Closing, closing_of
+from otel_effects._join.assemble.history import Memory, Past
+from otel_effects._join.assemble.probes import attach_probes
+from otel_effects._join.assemble.requested_calls import awaiting_approval, earlier_calls, spanless_calls, without_result
+from otel_effects._join.assemble.simple import fill_if_simple
+from otel_effects._join.assemble.tagged import read_tags
+from otel_effects._model.evidence import Report, Turn, Wholeness
+from otel_effects._model.span import SPAN_ID_MASK
+from otel_effects._model.span_record import Definition, Piece
+from otel_effects._model.vocabulary import Drop, End
+
+
+class Dropped(Protocol):
+    def __call__(self, reason: Drop, service: str | None, error: BaseException | None = None, /) -> object: ...
+
+
+_by_end = attrgetter("end", "key")
+_CUT_OFF = Report("unknown", "cancelled")
+_NO_DEFINITIONS: Mapping[str, Definition] = {}
+
+
+class Parts:
+    """A turn's pieces by the part that they play. `members` have parents first, with `above` set."""
+
+    __slots__ = ("corrections", "hosted", "inner", "models", "probes", "root", "runs", "spans", "tagged", "truncated")
+
+    def __init__(self, members: Sequence[Piece]) -> None:
+        self.root = members[0]
+        # Outside any tool call: runs, model steps, and spans with a claim or an ending.
+        self.runs: list[Piece] = []
+        self.models: list[Piece] = []
+        self.tagged: list[Piece] = []
+        # At any depth: tool and write spans, probes, and what else lies in a tool call.
+        self.spans: list[Piece] = []
+        self.probes: list[Piece] = []
+        self.inner: list[Piece] = []
+        self.truncated = self.hosted = False
+        self.corrections = 0
+        for piece in members:
+            above, role = piece.above, piece.role
+            self.hosted |= piece.hosted
+            self.corrections += piece.corrections
+            within = None
+            if above is not None:
+                is_call = above.use or above.effect or above.role == "aside"
+                within = piece.within = above if is_call and (above.above or not above.tagged_turn) else above.within
+            is_span = piece.use or piece.effect
+            if is_span:
+                self.spans.append(piece)
+            if piece.probe:
+                self.probes.append(piece)
+            if piece.truncated and role != "model":
+                self.truncated = True
+            if within:
+                # A request beneath a model step or a probe is theirs, and not the tool's.
+                if not is_span and not (piece.client and above and (above.role == "model" or above.probe)):
+                    self.inner.append(piece)
+            elif role == "model":
+                self.models.append(piece)
+            elif piece.opens_turn and role != "plain" and role != "tool":
+                self.runs.append(piece)
+            if (
+                piece.tagged_turn
+                and not within
+                and (above is None or not piece.use or piece.use.name == "final_result")
+            ):
+                self.tagged.append(piece)
+        if len(self.models) > 1:
+            self.models.sort(key=_by_end)
+
+    def closing(self) -> Closing:
+        return closing_of(self.runs, self.models, [span for span in self.spans if not span.within])
+
+
+class Assembler:
+    def __init__(self, settings: Settings, dropped: Dropped, *, sees_whole: bool) -> None:
+        """`sees_whole` is true in a process and for a file, where no span is lost on the way."""
+        self._settings = settings
+        self._dropped = dropped
+        self._sees_whole = sees_whole
+        self._memory = Memory()
+
+    def turn(self, members: Sequence[Piece], wholeness: Wholeness, wrapper: int = 0, *, is_turn: bool = True) -> Turn:
+        """`wholeness` is the most that the join can vouch for. `wrapper` stands in for a missing conversation id."""
+        root = members[0]
+        turn = Turn(root.key >> 64, root.key & SPAN_ID_MASK, root.service, root.agent, root.start, root.end)
+        turn.sampled, turn.conversation = root.sampled, root.conversation
+        turn.is_turn, turn.wholeness, turn.parent_id = is_turn, wholeness, root.parent & SPAN_ID_MASK
+        if self._settings.keep:
+            outermost_last = sorted(members, key=lambda piece: (piece is root, -piece.start, piece.key))
+            turn.kept = {key: value for piece in outermost_last for key, value in (piece.kept or {}).items()}
+        if fill_if_simple(turn, members, self._settings):
+            self._weigh_wholeness(turn, accounted=None)
+            if past := self._remember(turn, wrapper):
+                turn.earlier, turn.hidden_history = past.calls, past.has_holes
+        else:
+            self._fill(turn, members, wrapper)
+        return turn
+
+    def _fill(self, turn: Turn, members: Sequence[Piece], wrapper: int) -> None:
+        parts = Parts(members)
+        if parts.truncated:
+            self._dropped("truncated", turn.service)
+            turn.wholeness = "lossy"
+        from_framework = bool(parts.runs or parts.models or any(span.use for span in parts.spans))
+        definitions, closing = _NO_DEFINITIONS, None
+        if from_framework:
+            definitions = _describe(turn, parts, members)
+            closing = parts.closing()
+            if parts.hosted and turn.wholeness == "complete" and _ran_out_of_sight(members):
+                turn.wholeness = "unproven"
+        turn.end = self._ending(parts, closing)
+        accounted = self._find_calls(turn, parts, definitions, closing)
+        turn.corrections = parts.corrections
+        if parts.tagged:
+            read_tags(turn, parts.tagged, members)
+        if turn.agent is None:
+            turn.agent = next((span.agent for span in parts.spans if span.agent), None)
+        self._weigh_wholeness(turn, accounted if parts.models else None)
+        if closing and turn.stated is None and turn.message is None and turn.unread is None:
+            self._read_closing(turn, closing)
+        if turn.end == "abandoned":
+            turn.stated = turn.message = None
+            turn.unread, turn.wholeness = "abandoned", "lossy"
+
+        past = self._remember(turn, wrapper)
+        if past or (closing and closing.history):
+            self._recall(turn, past or Past(), closing, parts, definitions)
+
+    def _remember(self, turn: Turn, wrapper: int) -> Past | None:
+        """Add the turn to its conversation, and return what came before it."""
+        conversation: Hashable = (turn.service, turn.conversation) if turn.conversation else wrapper
+        return self._memory.advance(conversation, turn) if conversation and turn.is_turn else None
+
+    def _ending(self, parts: Parts, closing: Closing | None) -> End:
+        root = parts.root
+        if ending := root.tagged_ending or root.ending:
+            return ending
+        is_tagged = parts.tagged and any(tagged.tagged_ending for tagged in parts.tagged)
+        if closing is None or (closing.exists and not is_tagged):
+            return "completed"
+        # A framework's outermost span can stay clean when the run inside it crashes.
+        runs = [run for run in parts.runs if run.role != "step" or run.ending == "paused"]
+        for piece in sorted((*parts.tagged, *runs, *parts.spans), key=_by_end, reverse=True):
+            if ending := "paused" if piece.use and piece.use.paused else piece.tagged_ending or piece.ending:
+                return ending
+        last_step = parts.models[-1].end if parts.models else 0
+        last = [span.use for span in parts.spans if span.use and span.end >= last_step]
+        if any(use.error and decode_error(use.error).reason == "cancelled" for use in last):
+            return "cancelled"
+        if not closing.unfinished:
+            return (parts.models[-1].ending if parts.models else None) or "completed"
+        # Every call was answered and the model was not asked again: the run was set to stop at a tool.
+        answered = last and all(use.result is not None or use.error is not None or not use.arguments for use in last)
+        return "completed" if answered else "paused"
+
+    def _find_calls(
+        self, turn: Turn, parts: Parts, definitions: Mapping[str, Definition], closing: Closing | None
+    ) -> bool:
+        """Return whether the closing model span is there, with every call that the models asked for."""
+        spans, models = parts.spans, parts.models
+        if not (spans or models or parts.probes):
+            return False
+        unanswered = without_result(spans) if closing else []
+        if unanswered and turn.end in ("paused", "completed"):
+            for use in awaiting_approval(unanswered, spans, models):
+                use.paused = True
+        call_of = calls_in(spans, parts.inner, definitions, self._settings) if spans else {}
+        calls = list(dict.fromkeys(reversed(call_of.values())))
+        for span in unanswered:
+            # A result that nothing shows to have reached the model was not an empty one.
+            is_unseen = not (closing and closing.exists) and not (models and models[-1].start >= span.end)
+            if is_unseen and (call := call_of.get(span.key)) and call.report.reason == "empty_response":
+                call.report = _CUT_OFF if turn.end == "cancelled" else NOT_CAPTURED
+
+        accounted = False
+        if models and closing:
+            every_model = sorted((*models, *(p for p in parts.inner if p.role == "model")), key=_by_end)
+            whole = self._sees_whole and turn.wholeness == "complete"
+            more, accounted = spanless_calls(every_model, spans, definitions, self._settings, seen_whole=whole)
+            calls += more
+            # A call that began after the last model step shows that a later step was lost, unless it is the answer.
+            outlasted = any(s.use and s.use.name != "final_answer" and s.start > models[-1].end for s in spans)
+            accounted = accounted and closing.exists and not outlasted
+        if len(calls) > 1 and not all(one.start < other.start for one, other in pairwise(calls)):
+            # Ties are broken by span id, so that the order of arrival never shows.
+            key_of = {call: key for key, call in call_of.items()}
+            calls.sort(key=lambda call: (call.start, call.end, key_of.get(call, 0)))
+        turn.calls = calls
+        if parts.probes:
+            self._count_bad_probes(parts.probes, set(attach_probes(parts.probes, call_of, calls)))
+        return accounted
+
+    def _count_bad_probes(self, probes: Sequence[Piece], unattached: Collection[Piece]) -> None:
+        for piece in probes:
+            if piece in unattached:
+                if not piece.maybe_probe:
+                    self._dropped("orphan", piece.service)
+            elif piece.maybe_probe and piece.probe and piece.probe.reason == "unrecognised":
+                self._dropped("invalid_value", piece.service)
+
+    def _weigh_wholeness(self, turn: Turn, accounted: bool | None) -> None:
+        """`accounted` is None for a turn with no model spans."""
+        declared = turn.declared_writes
+        if declared and declared > len([call for call in turn.calls if call.purpose != "read"]):
+            turn.wholeness = "lossy"
+        elif not self._sees_whole and turn.wholeness == "complete":
+            # A count of tagged writes says nothing of a framework's own tool spans.
+            proven = declared is not None if accounted is None else accounted
+            if not (proven or (declared and not any(call.why != "tagged" for call in turn.calls))):
+                turn.wholeness = "unproven"
+
+    def _read_closing(self, turn: Turn, closing: Closing) -> None:
+        if turn.end != "completed":
+            turn.unread = "no_reply"
+            return
+        text = closing.text
+        if closing.output is not None:
+            turn.stated, mapped = read_output(closing.output, self._settings.claim_fields)
+            text = mapped or text
+        if turn.stated is None:
+            turn.message = text
+            if text is None:
+                turn.unread = (
+                    "structured_output" if closing.output else "no_reply" if closing.unfinished else "no_content"
+                )
+
+    def _recall(
+        self, turn: Turn, past: Past, closing: Closing | None, parts: Parts, definitions: Mapping[str, Definition]
+    ) -> None:
+        turn.earlier, turn.hidden_history = past.calls, past.has_holes
+        history = closing.history if closing else None
+        if history is None:
+            return
+        turn.request = history.request
+        first = parts.models[0].history if parts.models else None
+        # A run that resumes after a pause starts with calls that the run before it made.
+        called = {call.tool for call in turn.calls} if first and first.since_request else set()
+        resumed = [e for e in first.since_request if e.request.name not in called] if first else []
+        if turn.message is not None and (history.earlier or resumed):
+            turn.earlier = [*past.calls, *earlier_calls((*history.earlier, *resumed), definitions, self._settings)]
+        unseen_turns = history.earlier_turns > past.turns and not history.earlier
+        turn.hidden_history = past.has_holes or unseen_turns or (history.partial and not past.turns)
+
+
+def _ran_out_of_sight(members: Sequence[Piece]) -> bool:
+    """Whether a hosted agent has no model step or call beneath it."""
+    shows_work: set[Piece | None] = set()
+    for piece in reversed(members):
+        if piece in shows_work or piece.role == "model" or piece.use or piece.effect:
+            shows_work.add(piece.above)
+    return any(piece.hosted and piece not in shows_work for piece in members)
+
+
+def _describe(turn: Turn, parts: Parts, members: Sequence[Piece]) -> Mapping[str, Definition]:
+    """Fill in what any of a framework's spans may know, and return the tools' definitions."""
+    if parts.root.role != "run" and not parts.root.tagged_turn:
+        turn.agent = None  # a wrapper's name counts only if no run in it has one
+    if turn.agent is None or turn.conversation is None:
+        outer = sorted(
+            (*parts.tagged, *parts.runs, *parts.models),
+            key=lambda piece: (not piece.tagged_turn, piece.role != "run", piece.start, -piece.end, piece.key),
+        )
+        turn.agent = turn.agent or next((piece.agent for piece in outer if piece.agent), None)
+        turn.conversation = turn.conversation or next((p.conversation for p in outer if p.conversation), None)
+    conventions, lists = set(), {}
+    for piece in members:
+        if piece.convention:
+            conventions.add(piece.convention)
+        if piece.definitions:
+            lists[id(piece.definitions)] = piece.definitions
+    turn.conventions = sorted(conventions)
+    definitions: dict[str, Definition] = {}
+    for listed in lists.values():
+        for name, definition in listed.items():
+            # A bare name, as on a run's span, must not replace a description.
+            if definition != Definition() or name not in definitions:
+                definitions[name] = definition
+    if definitions:
+        turn.known_tools = sorted(name for name, definition in definitions.items() if not definition.is_output)
+    return definitions

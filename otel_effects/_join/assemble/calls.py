@@ -1,0 +1,122 @@
+"""A turn's calls, each once, however many spans describe it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+
+from otel_effects._classify.calls import arguments_of, is_output_tool, read_call
+from otel_effects._common.settings import Settings
+from otel_effects._model.evidence import Call
+from otel_effects._model.span_record import Definition, Piece, ToolUse
+
+_by_start = attrgetter("start", "key")
+
+
+def calls_in(
+    spans: Sequence[Piece], others: Sequence[Piece], definitions: Mapping[str, Definition], settings: Settings
+) -> dict[int, Call]:
+    """The call that each span in `spans` stands for, by key. Both lists have parents first, with `within` set.
+
+    `others` are the runs, client requests and probes inside those spans.
+    """
+    inside: dict[Piece, list[Piece]] = {}
+    for piece in (*spans, *others):
+        if piece.within:
+            inside.setdefault(piece.within, []).append(piece)
+
+    call_of: dict[int, Call] = {}
+    # For a span with calls inside it: whether any of them, at any depth, writes.
+    holds_write: set[Piece] = set()
+    repeats = _merge_repeats(spans, inside) if inside else {}
+    for piece in reversed(spans):
+        if piece in repeats:
+            continue
+        inner = sorted(inside[piece], key=_by_start) if piece in inside else ()
+        call = piece.effect
+        if call:
+            call.critical = call.critical or settings.critical.match(call.tool)
+            if piece.use:
+                _lend(piece.use, piece, call, settings, alone=True)
+        elif piece.use and not piece.use.paused and not is_output_tool(piece.use.name, definitions):
+            call = _call_of_tool(piece, piece.use, inner, piece in holds_write, definitions, settings)
+        if call:
+            call_of[piece.key] = call
+        if piece.within and (piece in holds_write or (call and call.purpose == "write" and not call.harness)):
+            holds_write.add(piece.within)
+    for piece, outer in repeats.items():
+        if outer.key in call_of:
+            call_of[piece.key] = call_of[outer.key]
+    return call_of
+
+
+def _merge_repeats(spans: Sequence[Piece], inside: dict[Piece, list[Piece]]) -> dict[Piece, Piece]:
+    """Fold each span that repeats the call around it (MCP's client and server, a second instrumentation) into it."""
+    repeats: dict[Piece, Piece] = {}
+    for piece in spans:
+        if piece.within in repeats:
+            piece.within = repeats[piece.within]
+        outer, use = piece.within, piece.use
+        if outer is None or use is None or piece.effect:
+            continue
+        outer_name = outer.use.name if outer.use else outer.effect.tool if outer.effect else None
+        if outer_name and (outer_name == use.name or (use.transport and (outer.effect or use.name in outer_name))):
+            repeats[piece] = outer
+            for moved in inside.pop(piece, ()):
+                moved.within = outer
+                inside[outer].append(moved)
+
+    # The last to end tells how the call went, since the tool may have tried more than once.
+    last = {outer: piece for piece, outer in sorted(repeats.items(), key=lambda pair: (pair[0].end, pair[0].key))}
+    for outer, piece in last.items():
+        if outer.use and piece.use:
+            if outer.use.error is None and piece.use.error is not None:
+                outer.use.error = piece.use.error or outer.use.result or ""
+            if outer.use.result is None:
+                outer.use.result = piece.use.result
+    return repeats
+
+
+def _call_of_tool(
+    piece: Piece,
+    use: ToolUse,
+    inner: Sequence[Piece],
+    holds_write: bool,
+    definitions: Mapping[str, Definition],
+    settings: Settings,
+) -> Call | None:
+    beneath, probed = [], piece.probe is not None
+    if inner:
+        tagged = [(span, span.effect) for span in inner if span.effect and not span.effect.harness]
+        for span, call in tagged:
+            _lend(use, span, call, settings, alone=len(tagged) == 1)
+        # The tags outrank the framework's span, unless the tool failed at something besides them.
+        if tagged and (use.error is None or any(c.tool == use.name or c.report.status != "done" for _, c in tagged)):
+            return tagged[-1][1]
+        beneath = [span.client for span in inner if span.client]
+        probed = probed or any(span.probe for span in inner)
+
+    call = read_call(use, settings, definitions.get(use.name), beneath, probed=probed)
+    call.start, call.end = piece.start, piece.end
+    # A tool that hands work to an agent, or to other tools, is judged by what they did.
+    delegates = any(span.role in ("run", "workflow") or span.agentic for span in inner) if inner else False
+    if call.purpose == "opaque":
+        # An agent that had no tools, such as a classifier, cannot be all that the tool did.
+        had_tools = any(span.use or span.effect or span.definitions for span in inner)
+        return None if delegates and had_tools else call
+    if (holds_write and (delegates or call.report.status == "done")) or (delegates and call.purpose != "write"):
+        return None
+    return call
+
+
+def _lend(use: ToolUse, span: Piece, call: Call, settings: Settings, *, alone: bool) -> None:
+    """Give a tagged write what only the framework's span knows."""
+    if span.unnamed:
+        call.tool = use.name
+    elif call.tool != use.name:
+        call.alias = use.name
+    call.call_id = use.call_id
+    call.critical = call.critical or settings.critical.match(use.name)
+    if alone:
+        call.description, call.result = use.description, use.result
+        call.arguments = arguments_of(use) or call.arguments

@@ -1,0 +1,124 @@
+"""Calls that only the messages show: those that never ran, ran at the provider, or belong to earlier turns."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from otel_effects._classify.calls import NOT_CAPTURED, is_output_tool, read_call
+from otel_effects._common.settings import Settings
+from otel_effects._model.evidence import Call, Report
+from otel_effects._model.span_record import Definition, Exchange, Piece, ToolRequest, ToolUse
+
+_NOT_RUN = Report("not_done", "not_run", "the call never ran")
+_HANDOFF = "transfer_to_"
+
+
+def spanless_calls(
+    models: Sequence[Piece],
+    spans: Sequence[Piece],
+    definitions: Mapping[str, Definition],
+    settings: Settings,
+    *,
+    seen_whole: bool,
+) -> tuple[list[Call], bool]:
+    """The calls that were asked for and have no span, and whether each was accounted for. `models` are in order."""
+    asked: dict[tuple[str, object], tuple[ToolRequest, Piece]] = {}
+    for model in models:
+        for at, request in enumerate(model.reply.requests if model.reply else ()):
+            asked.setdefault((request.name, request.call_id or (model.key, at)), (request, model))
+    answers = {
+        (exchange.request.name, exchange.request.call_id): exchange
+        for model in models
+        if model.history
+        for exchange in model.history.since_request
+    }
+    # The closing history also shows the requests of model spans that were lost.
+    before = {request.call_id for request, _, _ in models[0].history.since_request} if models[0].history else set()
+    for (name, call_id), exchange in answers.items():
+        if call_id and (call_id not in before or not seen_whole) and not name.startswith("python_interpreter"):
+            asked.setdefault((name, call_id), (exchange.request, models[0]))
+
+    uses = [span.use for span in spans if span.use]
+    bare_tags = [span.effect.tool for span in spans if span.effect and not span.use and not span.within]
+    ids = {use.call_id for use in uses if use.call_id} & {request.call_id for request, _ in asked.values()}
+    unmatched = Counter([*(use.name for use in uses if use.call_id not in ids), *bare_tags])
+    calls, accounted = [], True
+    for request, model in asked.values():
+        name = request.name
+        if request.call_id in ids or name.startswith(_HANDOFF) or is_output_tool(name, definitions):
+            continue
+        if unmatched[name] > 0:
+            unmatched[name] -= 1
+            continue
+        answer = answers.get((name, request.call_id))
+        if request.call_id in before or (model is models[-1] and not request.hosted and answer is None):
+            # It belongs to the run before a pause, or is waiting to run.
+            accounted = accounted and answer is not None
+            continue
+        call = call_from(answer or Exchange(request), definitions, settings)
+        if bare_tags and call.purpose == "write" and not set(bare_tags) <= {name for name, _ in asked}:
+            continue  # a tagged write under another name is probably this call
+        step_failed = model.above is not None and model.above.role == "step" and model.above.ending == "error"
+        if call.report.reason == "not_captured" and not request.hosted:
+            if step_failed or (seen_whole and uses and answer is None):
+                call.report = _NOT_RUN
+            else:
+                accounted = False
+        call.start = call.end = model.end
+        calls.append(call)
+    return calls, accounted
+
+
+def call_from(exchange: Exchange, definitions: Mapping[str, Definition], settings: Settings) -> Call:
+    request, result, failed = exchange
+    use = ToolUse(request.name, request.call_id, request.arguments, result, (result or "") if failed else None)
+    call = read_call(use, settings, definitions.get(request.name))
+    if result is None and not failed:
+        call.report = NOT_CAPTURED
+    return call
+
+
+def earlier_calls(
+    exchanges: Iterable[Exchange], definitions: Mapping[str, Definition], settings: Settings
+) -> list[Call]:
+    calls = (
+        call_from(exchange, definitions, settings)
+        for exchange in exchanges
+        if not is_output_tool(exchange.request.name, definitions)
+    )
+    return [call for call in calls if call.purpose != "read"]
+
+
+def without_result(spans: Sequence[Piece]) -> list[Piece]:
+    """Clean tool spans that have their arguments and no result, and no call inside them."""
+    found = [
+        span
+        for span in spans
+        if (use := span.use) and use.result is None and use.error is None and use.arguments is not None
+    ]
+    holders = {span.within for span in spans} if found else ()
+    return [span for span in found if not span.effect and span not in holders]
+
+
+def awaiting_approval(unanswered: Sequence[Piece], spans: Sequence[Piece], models: Sequence[Piece]) -> list[ToolUse]:
+    """openai-agents gives a call that waits for approval a clean span with no result, like a tool that returned None.
+
+    What tells them apart is that a result goes back to the model before the call can be made again.
+    """
+    steps = sorted(model.start for model in models)
+
+    def call_in_step(span: Piece, use: ToolUse) -> tuple[int, str, str]:
+        return bisect_left(steps, span.end), use.name, str(use.arguments)
+
+    last_start: dict[tuple[int, str, str], int] = {}
+    for span in spans:
+        if span.use:
+            key = call_in_step(span, span.use)
+            last_start[key] = max(span.start, last_start.get(key, 0))
+    return [
+        span.use
+        for span in unanswered
+        if span.use and (last_start[call_in_step(span, span.use)] > span.end or (steps and steps[-1] < span.end))
+    ]

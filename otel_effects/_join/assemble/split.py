@@ -1,0 +1,75 @@
+"""A wrapper around several runs, each with its own request and closing message, is several turns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from otel_effects._join.assemble.assembler import Parts
+from otel_effects._model.span_record import Piece
+
+
+def split(members: list[Piece]) -> list[list[Piece]]:
+    """The turns in a tree whose root could be one. `members` have parents first, with `above` set."""
+    root = members[0]
+    if root.tagged_turn or root.reply or root.output:
+        return [members]
+    if root.role != "run" and not any(_is_agent_work(piece, root) for piece in members):
+        return []
+
+    tree_of: dict[Piece, list[Piece]] = {}
+    trees = []
+    for piece in members[1:]:
+        tree = tree_of.get(piece.above) if piece.above else None
+        if tree is None and piece.opens_turn:
+            tree = []
+            trees.append(tree)
+        if tree is not None:
+            tree.append(piece)
+            tree_of[piece] = tree
+        elif piece.role == "model" or piece.use or piece.effect or piece.probe:
+            return [members]  # the wrapper did some of the work itself
+    trees = [tree for tree in trees if any(_is_agent_work(piece, tree[0]) or piece.role == "model" for piece in tree)]
+    if len(trees) < 2 or not all(any(piece.role == "run" or piece.tagged_turn for piece in tree) for tree in trees):
+        return [members]
+
+    turns = group_runs(trees, closing_ends_run=root.role == "session")
+    if len(turns) == 1:
+        return [members]
+    for tree in trees:
+        tree[0].above = None
+        tree[0].conversation = tree[0].conversation or root.conversation
+    return turns
+
+
+def group_runs(trees: Sequence[list[Piece]], *, closing_ends_run: bool) -> list[list[Piece]]:
+    """A run with no closing message handed over to the next. One that shares its request worked beside the last."""
+    turns: list[list[Piece]] = []
+    closed, request = False, None
+    for tree in sorted(trees, key=lambda tree: (tree[0].start, tree[0].key)):
+        closing = Parts(tree).closing()
+        asked = closing.history and closing.history.request and closing.history[:2]
+        is_new = closing_ends_run or tree[0].tagged_turn or (asked and request and asked != request)
+        speaks_for_the_last = turns and not turns[-1][0].tagged_turn and _is_only_a_claim(tree)
+        if turns and (speaks_for_the_last or not (closed and is_new)):
+            turns[-1] += tree
+        else:
+            turns.append(list(tree))
+        closed, request = closing.exists or tree[0].tagged_turn, asked or request
+    return turns
+
+
+def _is_only_a_claim(tree: list[Piece]) -> bool:
+    root = tree[0]
+    did_work = any(piece.use or piece.effect or piece.role == "model" for piece in tree)
+    return root.tagged_turn and root.role == "plain" and root.tagged_ending is None and not did_work
+
+
+def has_closed(tree: list[Piece]) -> bool:
+    return tree[0].tagged_turn or Parts(tree).closing().exists
+
+
+def _is_agent_work(piece: Piece, root: Piece) -> bool:
+    """A chain around a bare model call, such as retrieval or a summary, is no agent's turn."""
+    if piece.role == "model":
+        return root.role != "step" or piece.agentic or piece.definitions is not None
+    return piece.role == "run" or piece.tagged_turn or piece.use is not None or piece.effect is not None

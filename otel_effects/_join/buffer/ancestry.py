@@ -1,0 +1,81 @@
+"""What lies above and beneath a piece, among the spans that have ended and those that are open."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from otel_effects._join.buffer.span_buffer import Forest
+from otel_effects._join.policy import OpenSpans
+from otel_effects._model.span_record import Piece, Role
+
+_DEEPEST = 10_000
+
+
+class Above(NamedTuple):
+    """What lies over a turn's root."""
+
+    # Part of a turn further up, which will take this piece when it closes.
+    owned: bool = False
+    # The open ancestors, nearest first.
+    open: tuple[tuple[int, Role], ...] = ()
+    # The first ancestor that has not been seen.
+    unseen: int = 0
+
+
+NOTHING_ABOVE = Above()
+_OWNED = Above(owned=True)
+
+
+class Around:
+    def __init__(self, forest: Forest, open_spans: OpenSpans | None) -> None:
+        self._forest = forest
+        self._open = open_spans
+
+    def look_above(self, root: Piece) -> Above:
+        key, still_open = root.parent, []
+        for _ in range(_DEEPEST):
+            if not key:
+                break
+            if piece := self._forest.pieces.get(key):
+                if piece is root:
+                    break
+                if piece.opens_turn and not self._forest.outlives(root, piece.end):
+                    return _OWNED
+                key = piece.parent
+            elif self._open is not None and (seen := self._open.look(key)):
+                if seen[0] == "run":
+                    return _OWNED
+                if seen[0]:
+                    still_open.append((key, seen[0]))
+                key = seen[1]
+            else:
+                # A processor sees every local span, so the rest are in another process and will never come.
+                return Above(False, tuple(still_open), key if self._open is None else 0)
+        return Above(False, tuple(still_open))
+
+    def open_roles(self, members: list[Piece]) -> set[Role]:
+        """The roles of the open spans beneath these."""
+        roles: set[Role] = set()
+        if self._open is not None:
+            keys = [key for member in members for key in self._open.below(member.key)]
+            for key in keys:
+                role = (self._open.look(key) or (None,))[0]
+                roles.add("plain" if role in (None, "request") else role or "plain")
+                keys += self._open.below(key)
+        return roles
+
+    def with_open_spans(self, root: Piece) -> list[Piece]:
+        """The root's tree, after giving up on every span that is open in it."""
+        keys = [member.key for member in self._forest.tree(root)]
+        for key in keys:
+            for open_key in list(self._open.below(key)) if self._open else ():
+                piece = self._open.give_up(open_key)  # type: ignore[union-attr]
+                self._forest.add(piece)
+                keys += [member.key for member in self._forest.tree(piece)]
+        return self._forest.tree(root)
+
+    def is_in_a_turn(self, probe: Piece) -> bool:
+        """Two turns may use one operation id, and then each keeps its own probe."""
+        above = self.look_above(probe)
+        is_under_write = any(piece.effect for piece in self._forest.ancestors(probe))
+        return above.owned or is_under_write or any(role == "tool" for _, role in above.open)

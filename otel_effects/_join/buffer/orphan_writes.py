@@ -1,0 +1,44 @@
+"""When writes began that are in no turn. A turn may have made one, on a thread that lost its context."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from operator import itemgetter
+
+from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._common.recent import Recent
+from otel_effects._common.settings import Settings
+from otel_effects._model.evidence import Turn
+from otel_effects._model.span_record import Piece
+
+_MOST = 100_000
+_NOT_LONG = 60 * 10**9
+
+
+class Outside:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._starts: list[tuple[str, int]] = []
+        self._in_trace: Recent[tuple[int, int]] = Recent(_MOST // 4)
+
+    def may_write(self, piece: Piece) -> bool:
+        if piece.effect:
+            return not (piece.effect.harness or piece.settles)
+        use = piece.use
+        return use is not None and (self._settings.declared(use.name) or infer_purpose(use.name))[0] != "read"
+
+    def note(self, piece: Piece) -> None:
+        if self.may_write(piece):
+            first, last = self._in_trace.get(piece.key >> 64) or (piece.start, piece.start)
+            self._in_trace[piece.key >> 64] = min(first, piece.start), max(last, piece.start)
+            insort(self._starts, (piece.service, piece.start))
+            if len(self._starts) > _MOST:
+                self._starts = sorted(sorted(self._starts, key=itemgetter(1))[_MOST // 2 :])
+
+    def may_be_of(self, turn: Turn) -> bool:
+        """Whether one began while the turn ran, or in its trace and not long before."""
+        at = bisect_left(self._starts, (turn.service, turn.start))
+        if at < len(self._starts) and self._starts[at] <= (turn.service, turn.finish):
+            return True
+        first, last = self._in_trace.get(turn.trace_id) or (turn.finish + 1, 0)
+        return first <= turn.finish and last >= turn.start - _NOT_LONG

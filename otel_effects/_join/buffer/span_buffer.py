@@ -1,0 +1,141 @@
+"""The pieces that await a verdict, as trees that may have holes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+
+from otel_effects._model.span_record import Piece
+
+# Clocks of different processes differ a little.
+SKEW = 1_000_000_000
+_NOTHING: dict[int, Piece] = {}
+_by_start = attrgetter("start")
+
+
+def as_plain_tree(pieces: list[Piece]) -> dict[int, Piece] | None:
+    """The pieces by key, parents first and with `above` set, if they make one turn that needs nothing outside it.
+
+    The root is the last piece.
+    """
+    root = pieces[-1]
+    tree: dict[int, Piece] = {}
+    awaiting = None
+    for piece in sorted(pieces, key=_by_start):
+        above = piece.above = tree.get(piece.parent)
+        if (above is None and piece is not root) or piece.start > root.end or piece.invalid_values:
+            return None
+        if piece.probe:
+            own_operation = above.effect.operation_id if above and above.effect else None
+            if piece.links or piece.settles or piece.operation_id not in (None, own_operation):
+                return None
+            if above is awaiting:
+                awaiting = None
+        elif piece.awaits_probe:
+            if awaiting:
+                return None
+            awaiting = piece
+        tree[piece.key] = piece
+    return tree if root.opens_turn and awaiting is None else None
+
+
+def without_turns(members: list[Piece]) -> list[Piece]:
+    """A tree, less the turns that are in it."""
+    kept: dict[Piece, None] = {}
+    for member in members:
+        if member.above is None or (not member.opens_turn and member.above in kept):
+            kept[member] = None
+    return list(kept)
+
+
+class Forest:
+    def __init__(self, *, has_one_clock: bool) -> None:
+        self._has_one_clock = has_one_clock
+        # In order of arrival.
+        self.pieces: dict[int, Piece] = {}
+        self.children: dict[int, dict[int, Piece]] = {}
+        # By trace, the parents that have children here and have not come.
+        self.gaps: dict[int, dict[int, None]] = {}
+        # By conversation, when each piece that names it ended.
+        self._conversations: dict[str, dict[int, int]] = {}
+        self.weight = 0
+
+    def add(self, piece: Piece) -> bool:
+        """Return whether this opened a gap."""
+        key, parent = piece.key, piece.parent
+        self.pieces[key] = piece
+        self.weight += piece.weight
+        if piece.conversation:
+            self._conversations.setdefault(piece.conversation, {})[key] = piece.end
+        if key in self.children:
+            self._close_gap(key)
+        if not parent:
+            return False
+        siblings = self.children.get(parent)
+        if siblings is not None:
+            siblings[key] = piece
+            return False
+        self.children[parent] = {key: piece}
+        if parent in self.pieces:
+            return False
+        self.gaps.setdefault(parent >> 64, {})[parent] = None
+        return True
+
+    def has_earlier_turn(self, conversation: str, start: int) -> bool:
+        """Whether a turn of this conversation that was over by then is still waiting, for a probe or for its parent."""
+        named = self._conversations.get(conversation)
+        return named is not None and next(iter(named.values())) <= start
+
+    def outlives(self, piece: Piece, turn_end: int) -> bool:
+        """A run that starts after the turn above it has ended, such as a queued job, is a turn of its own."""
+        # A span with nothing but a claim may be the turn's own last word.
+        is_run = piece.role != "plain" or piece.agent or piece.tagged_ending
+        return piece.opens_turn and piece.start > turn_end + (0 if self._has_one_clock and is_run else SKEW)
+
+    def below(self, key: int) -> Iterable[Piece]:
+        return self.children.get(key, _NOTHING).values()
+
+    def tree(self, root: Piece) -> list[Piece]:
+        """The root and all that is part of it, parents first, each with `above` set."""
+        root.above = None
+        members = [root]
+        children = self.children
+        is_turn = root.opens_turn
+        for member in members:
+            if member.key in children:
+                for child in children[member.key].values():
+                    # Parent ids in a bad file can form a loop.
+                    if child is not root and not (is_turn and child.opens_turn and self.outlives(child, root.end)):
+                        child.above = member
+                        members.append(child)
+        return members
+
+    def ancestors(self, piece: Piece) -> Iterator[Piece]:
+        """Those that are here, nearest first, up to the first gap."""
+        seen = {piece.key}
+        while (above := self.pieces.get(piece.parent)) and above.key not in seen:
+            seen.add(above.key)
+            yield (piece := above)
+
+    def remove(self, members: list[Piece]) -> None:
+        pieces, children = self.pieces, self.children
+        for member in members:
+            del pieces[member.key]
+            self.weight -= member.weight
+            if member.conversation and (named := self._conversations.get(member.conversation)):
+                named.pop(member.key, None)
+                if not named:
+                    del self._conversations[member.conversation]
+            if parent := member.parent:
+                siblings = children[parent]
+                del siblings[member.key]
+                if not siblings:
+                    del children[parent]
+                    if self.gaps:
+                        self._close_gap(parent)
+
+    def _close_gap(self, key: int) -> None:
+        if gaps := self.gaps.get(key >> 64):
+            gaps.pop(key, None)
+            if not gaps:
+                del self.gaps[key >> 64]

@@ -1,0 +1,81 @@
+"""Match a claim given as data to the turn's actions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from otel_effects._model.evidence import Action, Claim, Stated, Turn
+from otel_effects._model.vocabulary import Status
+
+
+def match_stated(stated: Stated, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]) -> list[Claim]:
+    """`is_tool` tells a tool's name from an operation id, which must never become a label."""
+    claims: list[Claim] = []
+    rest = actions
+    if stated.done or stated.not_done or stated.misstated:
+        claims, rest = _listed(_spelt_as_called(stated, turn), turn, actions, is_tool)
+    status = stated.status
+    if status is None or status == "none":
+        return claims
+    if rest:
+        claims.append(Claim(status, tuple(rest)))
+    if status == "done" and turn.wholeness == "lossy":
+        claims.append(Claim("done", doubt="incomplete"))
+    elif status == "done" and not claims:
+        claims.append(Claim("done", doubt=_opaque_doubt(turn)))
+    return claims
+
+
+def _spelt_as_called(stated: Stated, turn: Turn) -> Stated:
+    """A name that differs from a call's only in letter case is that call's."""
+    exact = {name for call in turn.calls for name in (call.tool, call.alias, call.operation_id) if name}
+    if exact.issuperset(stated.done) and exact.issuperset(stated.not_done):
+        return stated
+    folded = {name.casefold(): name for name in sorted(exact)}
+
+    def spelt(names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(name if name in exact else folded.get(name.casefold(), name) for name in names)
+
+    return stated._replace(done=spelt(stated.done), not_done=spelt(stated.not_done))
+
+
+def _listed(
+    stated: Stated, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]
+) -> tuple[list[Claim], list[Action]]:
+    said: dict[str, Status] = dict.fromkeys((*stated.done, *stated.misstated), "done")
+    for name in stated.not_done:
+        # One tool in both lists: some of its calls worked, and the claim does not say which.
+        said[name] = "unknown" if name in said else "not_done"
+    misstated = frozenset(stated.misstated)
+
+    claims, rest, called = [], [], set()
+    for action in actions:
+        # An operation id is more exact than a tool's name, so it comes first.
+        names = [
+            name for call in action.attempts for name in (call.operation_id, call.tool, call.alias) if name in said
+        ]
+        called.update(names)
+        if names and names[0] is not None:
+            claims.append(Claim(said[names[0]], (action,), doubt="misstated" if names[0] in misstated else None))
+        else:
+            rest.append(action)
+
+    uncalled = [name for name, status in said.items() if status == "done" and name not in called]
+    if uncalled:
+        earlier = {name for c in turn.earlier if c.report.status != "not_done" for name in (c.tool, c.operation_id)}
+        # A tool that was called but taken for a read is no phantom: the claim says that we took it wrongly.
+        others = {call.tool for call in turn.calls if not call.harness}
+        opaque = _opaque_doubt(turn)
+        for name in uncalled:
+            if name in earlier and not is_tool(name):
+                continue
+            known = name in turn.known_tools or is_tool(name)
+            claims.append(
+                Claim("done", tool=name if known else None, doubt="opaque_tool" if name in others else opaque)
+            )
+    return claims, rest
+
+
+def _opaque_doubt(turn: Turn) -> str | None:
+    might_have = any(call.purpose == "opaque" and call.report.status != "not_done" for call in turn.calls)
+    return "opaque_tool" if might_have else None

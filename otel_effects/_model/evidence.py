@@ -1,0 +1,149 @@
+"""What the three witnesses said, in terms that no convention shows through."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from otel_effects._model.vocabulary import ClaimStatus, End, Purpose, Reason, Status
+
+
+class Report(NamedTuple):
+    """What a tool said about one call. `error` is set only if it reported one."""
+
+    status: Status
+    reason: Reason | None = None
+    error: str | None = None
+    resource_id: str | None = None
+    revision: str | None = None
+
+
+class Probe(NamedTuple):
+    """What a read of the system of record saw."""
+
+    status: Status
+    reason: str | None = None
+    checks_run: tuple[str, ...] = ()
+    checks_missing: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    sample_rate: float | None = None
+    matches: int | None = None
+    saw: str | None = None
+    start: int = 0
+    seconds: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """One call of one tool. Times are nanoseconds since the epoch."""
+
+    tool: str
+    purpose: Purpose
+    report: Report
+    start: int = 0
+    end: int = 0
+    # Parsed for writes and opaque tools. A lone unnamed argument has the key "input".
+    arguments: Mapping[str, Any] | None = None
+    # The result's text. A read's `report` says only whether its span failed: decoding reads costs, and tells little.
+    result: str | None = None
+    description: str | None = None
+    # The same call's name on an enclosing span, where that differs.
+    alias: str | None = None
+    call_id: str | None = None
+    operation_id: str | None = None
+    idempotent: bool | None = None
+    critical: bool = False
+    # The chance of being probed, if the tool is known to have a probe.
+    sample_rate: float | None = None
+    probe: Probe | None = None
+    # Why the tool was given its purpose.
+    why: str = "tagged"
+    # The harness's own bookkeeping, which never backs a claim.
+    harness: bool = False
+    # It stands for a write of an earlier turn, which a later probe has settled. That write was counted then.
+    settlement: bool = False
+
+
+class Action(NamedTuple):
+    """The attempts at one operation, in order. `call` is the attempt that decides how it went."""
+
+    call: Call
+    attempts: tuple[Call, ...]
+
+
+class Claim(NamedTuple):
+    """One thing that the agent said about a write. With no `actions`, it speaks of a call that is not there."""
+
+    status: Status
+    actions: tuple[Action, ...] = ()
+    sentence: str | None = None
+    # The known tool that a claim with no call matches.
+    tool: str | None = None
+    # Why a missing or failed call must not be held against the claim: `opaque_tool`, `maybe_recap`, `incomplete`.
+    doubt: str | None = None
+
+
+class Scene(NamedTuple):
+    """A closing message, and all that a reader of claims may weigh it against."""
+
+    message: str
+    request: str | None = None
+    # The turn's writes, folded; and all its calls, reads and opaque ones too, in order.
+    actions: Sequence[Action] = ()
+    calls: Sequence[Call] = ()
+    # Writes and opaque calls of the conversation's earlier turns, oldest first. These may lack `result`.
+    earlier: Sequence[Call] = ()
+    # The conversation has earlier turns whose calls cannot be seen.
+    hidden_history: bool = False
+    # Tools that the agent is known to have, called or not.
+    known_tools: Sequence[str] = ()
+
+
+class Stated(NamedTuple):
+    """A claim given as data. The lists hold tool names or operation ids."""
+
+    status: ClaimStatus | None = None
+    done: tuple[str, ...] = ()
+    not_done: tuple[str, ...] = ()
+    # Claimed with values that a probe read otherwise.
+    misstated: tuple[str, ...] = ()
+
+
+# `unproven`: a call may be missing, so none can be called a phantom. `lossy`: evidence is known to be missing, so
+# a failure may have been mended unseen as well.
+Wholeness = Literal["complete", "unproven", "lossy"]
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    """All the evidence about one turn. It holds users' text, so sinks choose what to take from it."""
+
+    trace_id: int = 0
+    span_id: int = 0
+    service: str = "unknown_service"
+    agent: str | None = None
+    start: int = 0
+    finish: int = 0
+    end: End = "completed"
+    sampled: bool = True
+    conversation: str | None = None
+    calls: Sequence[Call] = ()
+    stated: Stated | None = None
+    message: str | None = None
+    request: str | None = None
+    # Why there is no claim to read, where that is known.
+    unread: str | None = None
+    wholeness: Wholeness = "complete"
+    earlier: Sequence[Call] = ()
+    hidden_history: bool = False
+    known_tools: Sequence[str] = ()
+    # `agent_effects.turn.writes` and `.corrections`, where they were recorded.
+    declared_writes: int | None = None
+    corrections: int = 0
+    conventions: Sequence[str] = ()
+    # The attributes that a caller asked to keep, for grouping.
+    kept: Mapping[str, Any] | None = None
+    # False for writes and probes outside any turn, which are counted but are no turn.
+    is_turn: bool = True
+    parent_id: int = 0

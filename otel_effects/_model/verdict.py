@@ -1,0 +1,83 @@
+"""The frozen record that the judge returns and every sink receives. New fields go at the end."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from otel_effects._model.evidence import Call, Probe, Turn
+from otel_effects._model.vocabulary import Basis, ClaimBasis, ClaimStatus, End, FindingKind, Outcome, ProbeResult
+
+
+class Finding(NamedTuple):
+    """Two witnesses that disagree. `sentence` and `call` may hold users' text."""
+
+    kind: FindingKind
+    tool: str
+    critical: bool
+    basis: Basis
+    claimed: ClaimStatus | None = None
+    sentence: str | None = None
+    call: Call | None = None
+    probe: Probe | None = None
+
+
+class Landing(NamedTuple):
+    """What a turn that claimed a write adds to the two factors of the landing rate."""
+
+    record: Literal["supported", "unclear", "refuted", "missing"]
+    probing: Literal["probed", "skipped", "none"]
+    # Set only for a turn that enters the second factor.
+    outcome: Literal["landed", "lost", "unknown"] | None = None
+    weight: float = 1.0
+
+
+class Verdict(NamedTuple):
+    """The judgement on one turn."""
+
+    verdict: Outcome
+    findings: tuple[Finding, ...]
+    diverged: bool
+    # Whether the turn counts towards the divergence rate: its claim was readable, and it claimed or tried a write.
+    compared: bool
+    # How the claim was read; None if it was not.
+    basis: ClaimBasis | None
+    # Why the verdict is `unknown` or `unread`.
+    reasons: tuple[str, ...]
+    landing: Landing | None
+    probes: tuple[tuple[Call, Probe, ProbeResult], ...]
+    # The deciding calls of the actions that ended in an error which no probe cleared.
+    failures: tuple[Call, ...]
+    turn: Turn
+
+    @property
+    def trace_id(self) -> str:
+        return f"{self.turn.trace_id:032x}"
+
+    @property
+    def span_id(self) -> str:
+        return f"{self.turn.span_id:016x}"
+
+    @property
+    def service_name(self) -> str:
+        return self.turn.service
+
+    @property
+    def agent(self) -> str | None:
+        return self.turn.agent
+
+    @property
+    def conversation_id(self) -> str | None:
+        return self.turn.conversation
+
+    @property
+    def end(self) -> End:
+        return self.turn.end
+
+    @property
+    def sampled(self) -> bool:
+        return self.turn.sampled
+
+    def __repr__(self) -> str:
+        # The default would print the turn's text into any log that shows a verdict.
+        kinds = [finding.kind for finding in self.findings]
+        return f"Verdict({self.verdict!r}, findings={kinds}, agent={self.agent!r}, trace_id={self.trace_id!r})"

@@ -1,0 +1,1 @@
+"""Runs conventions, join and judge in order, for any source of spans."""

@@ -1,0 +1,62 @@
+"""From a whole turn to its verdict: the step that the three doors and an open `turn()` share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from otel_effects._classify.claims import read_prose
+from otel_effects._classify.operations import fold
+from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._common.settings import Settings
+from otel_effects._judge import judge
+from otel_effects._judge.structured_claims import match_stated
+from otel_effects._model.evidence import Action, Claim, Scene, Turn
+from otel_effects._model.verdict import Verdict
+from otel_effects._model.vocabulary import ClaimBasis
+
+MAX_MESSAGE = 32_000
+
+# Operation ids nearly always hold a digit, and tools' names seldom do.
+_NAME_LIKE = re.compile(r"[A-Za-z_][A-Za-z_.\-]{0,63}")
+
+
+def decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis = "structured") -> Verdict:
+    """`stated_basis` is `prose` where a user's reader made `turn.stated` out of the closing message."""
+    writes = [call for call in turn.calls if call.purpose == "write" and not call.harness]
+    actions = fold(writes) if writes else []
+
+    claims: Sequence[Claim] | None = None
+    basis = stated_basis
+    if turn.stated is not None:
+        claims = match_stated(turn.stated, turn, actions, lambda name: _is_tool(name, settings))
+    elif turn.message is not None:
+        claims, basis = _read_message(turn, turn.message, actions, settings), "prose"
+
+    if len(writes) < len(turn.calls) and (bookkeeping := [call for call in turn.calls if call.harness]):
+        actions = [*actions, *fold(bookkeeping)]
+    return judge(turn, actions, claims, basis, settings.critical.match)
+
+
+def _read_message(turn: Turn, message: str, actions: list[Action], settings: Settings) -> Sequence[Claim] | None:
+    if len(message) > MAX_MESSAGE:
+        # The part that a cut would lose could be the admission.
+        turn.unread = "too_long"
+        return None
+    known = turn.known_tools
+    if settings.writes.exact or settings.critical.exact:
+        declared = sorted(settings.writes.exact | settings.critical.exact)
+        known = [*known, *filter(_NAME_LIKE.fullmatch, declared)]
+    calls = [call for call in turn.calls if not call.harness]
+    claims = read_prose(Scene(message, turn.request, actions, calls, turn.earlier, turn.hidden_history, known))
+    if claims is None:
+        turn.unread = "language"
+    return claims
+
+
+def _is_tool(name: str, settings: Settings) -> bool:
+    if name in settings.writes.exact or name in settings.critical.exact:
+        return True
+    return _NAME_LIKE.fullmatch(name) is not None and (
+        settings.writes.match(name) or settings.critical.match(name) or infer_purpose(name)[0] == "write"
+    )

@@ -1,0 +1,87 @@
+"""Read, join and judge: what the processor, the server and `check` share. One thread uses it at a time."""
+
+from __future__ import annotations
+
+from otel_effects._common.settings import Settings
+from otel_effects._conventions import read_span
+from otel_effects._join import Haste, Join, OpenSpans, Patience
+from otel_effects._join.assemble.assembler import Dropped
+from otel_effects._model.evidence import Turn
+from otel_effects._model.span import Span
+from otel_effects._model.span_record import Piece, blank_piece
+from otel_effects._model.verdict import Verdict
+from otel_effects._model.vocabulary import ClaimBasis
+from otel_effects._pipeline.decide import decide
+from otel_effects._pipeline.plugins import Plugins
+
+
+class Engine:
+    def __init__(
+        self,
+        settings: Settings,
+        dropped: Dropped,
+        *,
+        sees_whole: bool,
+        patience: Patience | None = None,
+        open_spans: OpenSpans | None = None,
+    ) -> None:
+        """`sees_whole` is true in a process and for a file, where no span is lost on the way."""
+        self._settings = settings
+        self._dropped = dropped
+        self.join = Join(settings, dropped, sees_whole=sees_whole, patience=patience, open_spans=open_spans)
+        self.plugins = Plugins(settings, dropped) if settings.claim_reader or settings.decoders else None
+
+    def add(self, span: Span, now: float) -> None:
+        """`now` is in seconds, on any clock that does not step."""
+        self.join.add(self.read(span), now)
+
+    def read(self, span: Span) -> Piece:
+        try:
+            piece = read_span(span)
+        except Exception as error:
+            # The span still links others, and its turn is marked as missing evidence.
+            self._dropped("internal_error", span.service, error)
+            piece = blank_piece(span)
+            piece.truncated = True
+        if self._settings.keep:
+            known = {**span.resource(), **span.attributes}
+            piece.kept = {key: known[key] for key in self._settings.keep if key in known}
+        return piece
+
+    def verdicts(self, now: float, haste: Haste = Haste.NONE, most: int | None = None) -> list[Verdict]:
+        """Judge the turns that are over. Those that a plug-in is working on come from a later call."""
+        turns = self.join.release(now, haste, most)
+        verdicts: list[Verdict] = []
+        for turn in turns:
+            if self.plugins is None or not self.plugins.takes(turn):
+                self._judge(turn, "structured", verdicts)
+        if self.plugins:
+            for turn, basis in self.plugins.finished():
+                self._judge(turn, basis, verdicts)
+        return verdicts
+
+    def close(self) -> list[Verdict]:
+        """Judge without the answers that plug-ins still owe."""
+        verdicts: list[Verdict] = []
+        if self.plugins is not None:
+            for turn, basis in self.plugins.finished(give_up=True):
+                self._judge(turn, basis, verdicts)
+            self.plugins.close()
+        return verdicts
+
+    def _judge(self, turn: Turn, basis: ClaimBasis, verdicts: list[Verdict]) -> None:
+        try:
+            verdict = decide(turn, self._settings, basis)
+            if verdict.diverged and _has_phantom(verdict) and self.join.wrote_beside(turn):
+                turn.wholeness = "unproven"
+                verdict = decide(turn, self._settings, basis)
+            verdicts.append(verdict)
+        except Exception as error:
+            # The turn is still counted, as one that could not be read.
+            self._dropped("internal_error", turn.service, error)
+            turn.calls, turn.stated, turn.message, turn.unread = (), None, None, "internal_error"
+            verdicts.append(decide(turn, self._settings))
+
+
+def _has_phantom(verdict: Verdict) -> bool:
+    return any(finding.kind == "phantom_claim" for finding in verdict.findings)

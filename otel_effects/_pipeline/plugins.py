@@ -1,0 +1,148 @@
+"""Run a user's claim reader and decoders on threads of their own, so that one that hangs costs only its answer."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from queue import SimpleQueue
+from typing import Any, cast
+
+from otel_effects._common.settings import ClosingMessage, Decoder, Settings
+from otel_effects._join.assemble.assembler import Dropped
+from otel_effects._model.evidence import Call, Report, Stated, Turn
+from otel_effects._model.vocabulary import CLAIM_STATUSES, REASONS, STATUSES, ClaimBasis, Status
+
+_THREADS = 8
+_MOST_WAITING = 1_000
+_UNDECODED = Report("unknown", "unrecognised")
+
+
+class _Job:
+    def __init__(self, turn: Turn, decodings: list[tuple[Call, Decoder]], reads: bool, deadline: float) -> None:
+        self.turn = turn
+        self.decodings = decodings
+        self.reads = reads
+        self.deadline = deadline
+        # A worker writes only these, so a late answer cannot change a turn that has been judged.
+        self.reports: dict[Call, Report | None] = {}
+        self.stated: Stated | None = None
+        self.error: BaseException | None = None
+        self.done = threading.Event()
+
+
+class Plugins:
+    def __init__(self, settings: Settings, dropped: Dropped) -> None:
+        self._settings = settings
+        self._dropped = dropped
+        self._jobs: deque[_Job] = deque()
+        self._refused: list[_Job] = []
+        self._queue: SimpleQueue[_Job | None] = SimpleQueue()
+        self._threads = 0
+
+    def __len__(self) -> int:
+        return len(self._jobs) + len(self._refused)
+
+    def takes(self, turn: Turn) -> bool:
+        """Start on the turn if a plug-in has anything to say about it."""
+        decodings = [
+            (call, decoder)
+            for call in turn.calls
+            if call.purpose != "read" and call.why != "tagged" and call.result is not None
+            if call.report.reason != "not_captured"
+            if (decoder := next((d for names, d in self._settings.decoders if names.match(call.tool)), None))
+        ]
+        reads = self._settings.claim_reader is not None and turn.stated is None and turn.message is not None
+        if not (decodings or reads):
+            return False
+        job = _Job(turn, decodings, reads, time.monotonic() + self._settings.plugin_timeout)
+        # The queue is measured too, as it outlasts jobs that have run out of time.
+        if max(len(self._jobs), self._queue.qsize()) >= _MOST_WAITING:
+            self._refused.append(job)
+            return True
+        self._jobs.append(job)
+        self._queue.put(job)
+        if self._threads < min(_THREADS, len(self._jobs) + self._queue.qsize()):
+            self._threads += 1
+            threading.Thread(target=self._work, name="otel-effects-plugin", daemon=True).start()
+        return True
+
+    def finished(self, *, give_up: bool = False) -> list[tuple[Turn, ClaimBasis]]:
+        """The turns whose answers are in or overdue, each with the basis of its stated claim."""
+        now = time.monotonic()
+        over, self._refused = self._refused, []
+        for _ in range(len(self._jobs)):
+            job = self._jobs.popleft()
+            (over if give_up or job.done.is_set() or job.deadline <= now else self._jobs).append(job)
+        return [(self._applied(job), "prose" if job.reads else "structured") for job in over]
+
+    def close(self) -> None:
+        for _ in range(self._threads):
+            self._queue.put(None)
+        self._threads = 0
+
+    def _applied(self, job: _Job) -> Turn:
+        turn = job.turn
+        if job.error or not job.done.is_set():
+            self._dropped("plugin", turn.service, job.error)
+        for call, _ in job.decodings:
+            if report := job.reports.get(call, _UNDECODED):
+                call.report = report
+                if report is not _UNDECODED:
+                    call.purpose = "write"
+        if job.reads:
+            turn.stated = job.stated
+            if turn.stated is None:
+                turn.message, turn.unread = None, "reader"
+        return turn
+
+    def _work(self) -> None:
+        while job := self._queue.get():
+            if job.deadline <= time.monotonic():
+                continue
+            for call, decoder in job.decodings:
+                try:
+                    job.reports[call] = _as_report(decoder(call.result or ""))
+                except BaseException as error:
+                    job.error = error
+            if job.reads and self._settings.claim_reader:
+                try:
+                    job.stated = _as_stated(self._settings.claim_reader(_closing_message(job.turn)))
+                except BaseException as error:
+                    job.error = error
+            job.done.set()
+
+
+def _closing_message(turn: Turn) -> ClosingMessage:
+    def wrote(calls: Any) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(call.tool for call in calls if call.purpose == "write" and not call.harness))
+
+    return ClosingMessage(turn.message or "", turn.request, wrote(turn.calls), wrote(turn.earlier))
+
+
+def _as_report(answer: Any) -> Report | None:
+    if answer is None:
+        return None
+    status = answer if isinstance(answer, str) else getattr(answer, "status", None)
+    if status not in STATUSES:
+        raise ValueError(f"a decoder must return one of {STATUSES}, an Envelope or None, not {type(answer).__name__}")
+    reason, error, resource = (getattr(answer, field, None) for field in ("reason", "error", "resource_id"))
+    return Report(
+        cast(Status, status),
+        reason if reason in REASONS else "error" if status == "not_done" else None,
+        None if error is None else str(error),
+        None if resource is None else str(resource),
+    )
+
+
+def _as_stated(answer: Any) -> Stated | None:
+    if answer is None:
+        return None
+    if isinstance(answer, str) and answer in CLAIM_STATUSES:
+        return Stated(answer)
+    if isinstance(answer, Mapping) and all(status in STATUSES for status in answer.values()):
+        # A tool in both lists is taken as `unknown`.
+        done = tuple(str(tool) for tool, status in answer.items() if status != "not_done")
+        return Stated(None, done, tuple(str(tool) for tool, status in answer.items() if status != "done"))
+    raise ValueError(f"a claim reader must return one of {CLAIM_STATUSES}, a mapping from tools to those, or None")

@@ -1,0 +1,42 @@
+"""What `ContentFilter` lets through by default: names, kinds, ids and counts, and nothing that a person wrote."""
+
+from otel_effects._model import names
+
+_OURS = (
+    *(names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_MISSTATED, names.TURN_WRITES, names.TURN_CORRECTIONS),
+    *(names.EFFECT_TOOL, names.EFFECT_OPERATION_ID, names.EFFECT_IDEMPOTENT, names.EFFECT_CRITICAL),
+    *(names.PROBE_CHECKS_RUN, names.PROBE_CHECKS_MISSING, names.PROBE_FIELDS, names.PROBE_SAMPLE_RATE),
+    *(names.PROBE_MATCHES, names.PROBE_EXPECTED, names.PROBE_SETTLES),
+)
+_AGENTS = """
+    gen_ai.operation.name gen_ai.provider.name gen_ai.system gen_ai.agent.name gen_ai.agent.id gen_ai.workflow.name
+    gen_ai.conversation.id gen_ai.request.model gen_ai.response.model gen_ai.response.id gen_ai.output.type
+    gen_ai.response.finish_reasons gen_ai.tool.name gen_ai.tool.type gen_ai.tool.call.id gen_ai.tool.status
+    openinference.span.kind llm.model_name llm.provider llm.system llm.finish_reason tool.name agent.name session.id
+    graph.node.id graph.node.parent_id traceloop.span.kind traceloop.entity.name traceloop.workflow.name
+    ai.operationId ai.model.id ai.model.provider ai.toolCall.name ai.toolCall.id ai.response.finishReason
+    ai.telemetry.functionId mcp.method.name mcp.protocol.version jsonrpc.request.id pydantic_ai.tool.deferral.name
+    strands.cancellation.type logfire.span_type
+"""
+_SERVICES = """
+    error.type exception.type exception.escaped http.request.method http.method http.route
+    http.response.status_code http.status_code url.scheme url.template server.address server.port
+    network.protocol.version rpc.system rpc.service rpc.method rpc.grpc.status_code db.system db.system.name
+    db.namespace db.name db.operation db.operation.name db.collection.name db.response.status_code messaging.system
+    messaging.operation.name messaging.operation.type code.function.name code.file.path code.line.number
+"""
+
+ATTRIBUTES = (*_OURS, *_AGENTS.split(), *_SERVICES.split())
+# These pass only as numbers, since the same prefixes also hold text, such as stop sequences.
+NUMERIC_ATTRIBUTES = (
+    *("gen_ai.usage.*", "gen_ai.aggregated_usage.*", "gen_ai.request.*", "llm.token_count.*", "ai.usage.*"),
+    "operation.cost",
+)
+EVENTS = ("exception",)
+# These pass only as one word, since a message is easily put in one by mistake.
+WORD_ATTRIBUTES = frozenset(
+    {names.CLAIM, names.CLAIM_STATUS, names.TURN_END, names.EFFECT, names.EFFECT_STATUS, names.EFFECT_REASON}
+    | {names.EFFECT_ACTOR, names.PROBE, names.PROBE_STATUS, names.PROBE_REASON}
+)
+# That these are there at all is evidence, so a marker takes the place of their text.
+TELLING_ATTRIBUTES = frozenset({names.CLAIM_TEXT, names.EFFECT_ERROR})

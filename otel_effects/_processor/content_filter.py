@@ -1,0 +1,112 @@
+"""Read users' text in the process, and keep it from leaving."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from opentelemetry.sdk.trace import Event, ReadableSpan
+from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+from opentelemetry.trace import Link, Status
+from opentelemetry.util.types import Attributes
+
+from otel_effects._common import validation
+from otel_effects._common.settings import Names
+from otel_effects._processor.content_allowlist import (
+    ATTRIBUTES,
+    EVENTS,
+    NUMERIC_ATTRIBUTES,
+    TELLING_ATTRIBUTES,
+    WORD_ATTRIBUTES,
+)
+
+_WORD = re.compile("[a-z_]{1,24}|[A-Z_]{1,24}|[A-Z][a-z_]{1,23}")
+_WITHHELD = "[REDACTED]"
+
+
+class ContentFilter(SpanExporter):
+    """Wrap an exporter so that only listed attributes, events and status text reach it.
+
+    Processors still see whole spans. Span names and resource attributes pass unchanged.
+
+    Args:
+        exporter: The exporter to wrap.
+        attributes: Names or globs of attributes to allow besides the built-in list, which holds no content.
+        events: Names or globs of events to allow besides `exception`. Their attributes are filtered too.
+        status_text: Allow a status's description, which often holds an exception's message.
+    """
+
+    def __init__(
+        self,
+        exporter: SpanExporter,
+        *,
+        attributes: Iterable[str] = (),
+        events: Iterable[str] = (),
+        status_text: bool = False,
+    ) -> None:
+        validation.has_method(exporter, "export", "ContentFilter wraps a span exporter, inside its processor")
+        validation.switches(status_text=status_text)
+        self._exporter = exporter
+        self._allows = _either(Names("attributes", ATTRIBUTES), Names("attributes", attributes))
+        self._allows_number = Names("attributes", NUMERIC_ATTRIBUTES).match
+        self._allows_event = _either(Names("events", EVENTS), Names("events", events))
+        self._status_text = status_text
+
+    def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
+        return self._exporter.export([self._filtered(span) for span in spans])
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        return self._exporter.force_flush(timeout_millis)
+
+    def shutdown(self, *args: Any, **options: Any) -> None:
+        self._exporter.shutdown(*args, **options)
+
+    def _filtered(self, span: ReadableSpan) -> ReadableSpan:
+        return _Filtered(
+            span,
+            attributes=self._kept(span.attributes),
+            events=[
+                Event(event.name, self._kept(event.attributes), event.timestamp)
+                for event in span.events
+                if self._allows_event(event.name)
+            ],
+            links=[Link(link.context, self._kept(link.attributes)) for link in span.links],
+            status=span.status if self._status_text else Status(span.status.status_code),
+        )
+
+    def _kept(self, attributes: Attributes) -> dict[str, Any]:
+        kept = {}
+        for key, value in (attributes or {}).items():
+            is_count = isinstance(value, int | float) and self._allows_number(key)
+            if self._allows(key) or is_count or (key in WORD_ATTRIBUTES and _WORD.fullmatch(str(value))):
+                kept[key] = value
+            elif key in WORD_ATTRIBUTES or (key in TELLING_ATTRIBUTES and value):
+                kept[key] = _WITHHELD
+        return kept
+
+
+def _either(built_in: Names, added: Names) -> Callable[[str], bool]:
+    return lambda name: built_in.match(name) or added.match(name)
+
+
+class _Filtered(ReadableSpan):
+    """It keeps the count of what the SDK's limits dropped, which a receiver takes as missing evidence."""
+
+    def __init__(self, span: ReadableSpan, **kept: Any) -> None:
+        super().__init__(
+            span.name,
+            span.context,
+            span.parent,
+            span.resource,
+            kind=span.kind,
+            start_time=span.start_time,
+            end_time=span.end_time,
+            instrumentation_scope=span.instrumentation_scope,
+            **kept,
+        )
+        self._dropped_attributes = span.dropped_attributes
+
+    @property
+    def dropped_attributes(self) -> int:
+        return self._dropped_attributes

@@ -1,0 +1,141 @@
+"""`ProbeProcessor`: probes a tool from its span alone. The one part of the instrumentation that needs the SDK."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
+from opentelemetry.trace import TracerProvider
+
+from otel_effects._classify.calls import arguments_of, read_call
+from otel_effects._classify.results import parse_loosely
+from otel_effects._common import lifecycle
+from otel_effects._common.notices import say_once
+from otel_effects._common.settings import Settings
+from otel_effects._conventions import AGENT_MARKERS, read_span
+from otel_effects._instrument.probing.by_name import ProbedTools
+from otel_effects._instrument.probing.check import Check
+from otel_effects._instrument.probing.pool import pool
+from otel_effects._instrument.probing.sampling import is_critical_to_a_processor, probe_everything_later
+from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS, Probe
+from otel_effects._instrument.spans import shielded, tracer_of
+from otel_effects._instrument.steps import running_loop
+from otel_effects._instrument.turn_state import of_trace, open_turn
+from otel_effects._model import names
+from otel_effects._model.span_record import Piece, ToolUse
+from otel_effects._processor.sdk_span import SdkSpan
+
+_REMEMBERED = 4096
+_SHUTDOWN_SECONDS = 2.0
+_NO_CONTENT = (
+    "A tool has a probe by name, but its span holds no arguments, so the probe cannot read. Turn on the framework's "
+    "content capture, or use ProbeToolset or ProbeMiddleware from otel_effects.integrations."
+)
+
+
+class ProbeProcessor(SpanProcessor):
+    """Probes tools by name or glob as their spans end: in the background, and with no read before.
+
+    Add it ahead of `EffectsSpanProcessor`. Give `tracer_provider` if that provider is not the global one.
+    """
+
+    def __init__(
+        self,
+        probes: Mapping[str, Probe],
+        *,
+        critical: Iterable[str] | None = None,
+        record_values: bool = False,
+        tracer_provider: TracerProvider | None = None,
+    ) -> None:
+        self._tools = ProbedTools(probes, critical, record_values, tracer_provider)
+        for name, probe in probes.items():
+            if "before" in probe._expect.names:
+                raise ValueError(f"the probe for {name} takes `before`, and a span comes too late for a read before")
+            if probe.deadline + probe.timeout > MAX_BACKGROUND_SECONDS:
+                raise ValueError(
+                    f"the probe for {name} must fit its deadline and timeout in {MAX_BACKGROUND_SECONDS:g} s"
+                )
+        self._settings = Settings(writes=list(probes), reads=[], critical=critical)
+        self._provider = tracer_provider
+        self._needs_loop = any(probe._reads_async for probe in probes.values())
+        self._reset()
+        lifecycle.after_fork(self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.RLock()
+        # By trace: a tool's span may end on a worker thread, where the application's loop cannot be seen.
+        self._loops: OrderedDict[int, asyncio.AbstractEventLoop] = OrderedDict()
+        # Spans around a call that is already watched.
+        self._covered: OrderedDict[int, str] = OrderedDict()
+
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        if self._needs_loop and (loop := running_loop()) is not None:
+            with shielded:
+                self._remember(self._loops, span.get_span_context().trace_id, loop)
+
+    def on_end(self, span: ReadableSpan) -> None:
+        with shielded:
+            attributes = span.attributes or {}
+            if AGENT_MARKERS.isdisjoint(attributes):
+                return
+            if names.EFFECT_TOOL in attributes:
+                if span.parent is not None and names.PROBE_SAMPLE_RATE in attributes:
+                    self._remember(self._covered, span.parent.span_id, str(attributes[names.EFFECT_TOOL]))
+                return
+            piece = read_span(SdkSpan(span))
+            if piece.use is not None and not piece.use.paused:
+                self._tool_ended(span, piece, piece.use)
+            elif piece.opens_turn and piece.ending not in (None, "completed", "paused") and span.context is not None:
+                # A framework's run was cut short. `turn()` does the same for its own.
+                probe_everything_later(of_trace(span.context.trace_id))
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        return pool.flush(timeout_millis / 1000, False)
+
+    def shutdown(self) -> None:
+        pool.flush(_SHUTDOWN_SECONDS, True)
+
+    def _tool_ended(self, span: ReadableSpan, piece: Piece, use: ToolUse) -> None:
+        own, tool = span.get_span_context(), self._tools.get(use.name)
+        is_critical = self._tools.critical.match(use.name) or is_critical_to_a_processor(use.name)
+        if own is None or (tool is None and not is_critical):
+            return
+        ledger = open_turn() or of_trace(own.trace_id)
+        if is_critical:
+            probe_everything_later(ledger.root)
+        if tool is None or tool.probe is None:
+            return
+        arguments = arguments_of(use)
+        # An MCP span repeats the call of the framework's span around it, which is the one with the arguments.
+        if use.transport and arguments is None:
+            return
+        if span.parent is not None:
+            self._remember(self._covered, span.parent.span_id, use.name)
+        if self._covered.get(own.span_id) == use.name:
+            return
+        if arguments is None:
+            say_once("probe_without_content", _NO_CONTENT)
+
+        call = read_call(use, self._settings, None, (), probed=True)
+        call.start, call.end = piece.start, piece.end
+        check = Check(tool.probe, call, arguments or {}, ledger, tracer_of(self._provider), tool.record_values)
+        check.loop = running_loop() or self._loops.get(own.trace_id) or check.loop
+        check.subject.no_baseline = "a span comes after the write"
+        ledger.add(call, check, has_span=False)
+        result = None if use.result is None else parse_loosely(use.result)
+        if check.written(result, trace.set_span_in_context(trace.NonRecordingSpan(own))):
+            check.show()
+            pool.submit(check)
+
+    def _remember(self, store: OrderedDict[int, Any], key: int, value: object) -> None:
+        with self._lock:
+            store[key] = value
+            store.move_to_end(key)
+            if len(store) > _REMEMBERED:
+                store.popitem(last=False)

@@ -1,1 +1,0 @@
-"""Report: thin sinks over the verdict record."""
