@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -20,24 +21,44 @@ ORDER = """
 """.split()  # noqa: SIM905
 
 
+def module_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {module_of(path): path for path in PACKAGE.rglob("*.py")}
+
+
 def imported_by(path):
+    """The package's own modules that a file imports, also inside functions and for type checking alone."""
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import, which this test cannot follow"
+            if node.module in MODULES:
+                for alias in node.names:
+                    yield name if (name := f"{node.module}.{alias.name}") in MODULES else node.module
 
 
-def test_imports_go_one_way():
-    backwards = []
-    for path in PACKAGE.rglob("*.py"):
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for name in imported_by(path):
-            package, _, rest = name.partition(".")
-            part = rest.partition(".")[0]
-            if package == "otel_effects" and ORDER.index(part if part in ORDER else "__init__") > ORDER.index(own):
-                backwards.append(f"{path.relative_to(ROOT)} imports {name}")
-    assert backwards == []
+# The top-level module loads the public names on first use, so what it lists for type checkers is no import.
+IMPORTS = [(module, name) for module, path in MODULES.items() if "." in module for name in imported_by(path)]
+
+
+def test_imports_follow_the_pipeline():
+    def place(module):
+        return ORDER.index(module.split(".")[1] if "." in module else "__init__")
+
+    assert [f"{module} imports {name}" for module, name in IMPORTS if place(name) > place(module)] == []
+
+
+@pytest.mark.parametrize("depth", [3, 4, 5])
+def test_no_import_cycle_joins_modules_or_folders(depth):
+    graph = defaultdict(set)
+    for pair in IMPORTS:
+        importer, imported = (".".join(name.split(".")[:depth]) for name in pair)
+        if importer != imported:
+            graph[importer].add(imported)
+    assert len(list(TopologicalSorter(graph).static_order())) >= len(graph)
 
 
 def test_the_public_names_are_those_that_the_docs_list():
