@@ -28,8 +28,8 @@ with atheris.instrument_imports(include=["otel_effects"]) if __name__ == "__main
     from otel_effects._commands.cli import main
     from otel_effects._common.errors import InputError
     from otel_effects._common.settings import Settings
-    from otel_effects._join import Haste
-    from otel_effects._model.evidence import Call, Report, Turn
+    from otel_effects._join import FlushMode
+    from otel_effects._model.evidence import Call, CallResult, Turn
     from otel_effects._otlp import OtlpError
     from otel_effects._otlp.files import refuse, requests_in
     from otel_effects._otlp.from_json import spans_from_json
@@ -105,7 +105,7 @@ def _judge(spans: list[Any], *, sees_whole: bool = True) -> None:
     engine = Engine(Settings(), dropped, sees_whole=sees_whole)
     for span in spans:
         engine.add(span, 0.0)
-    engine.verdicts(0.0, Haste.FINAL)
+    engine.verdicts(0.0, FlushMode.FINAL)
     if engine.join.waiting:
         raise AssertionError("the join kept a turn")
 
@@ -118,7 +118,7 @@ def results(data: bytes) -> None:
 
 def claims(data: bytes) -> None:
     message, _, tool = data.decode(errors="replace").partition("\0")
-    calls = [Call(tool or "update_ticket", "write", Report("not_done", "error", "refused"), arguments={"id": tool})]
+    calls = [Call(tool or "update_ticket", "write", CallResult("not_done", "error", "refused"), arguments={"id": tool})]
     for turn_calls in ([], calls):
         decide(Turn(message=message, request=message[::2], calls=turn_calls), Settings())
 

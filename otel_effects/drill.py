@@ -11,7 +11,7 @@ from typing import Any
 from otel_effects._commands.drill import names
 from otel_effects._commands.drill.context import Run, current
 from otel_effects._commands.drill.inside.arming import arm
-from otel_effects._instrument.spans import parent_context, shielded, start_span, tracer_of
+from otel_effects._instrument.spans import parent_context, start_span, suppress_and_log, tracer_of
 
 __all__ = ["Run", "ask", "checkpoint", "current", "detected", "hand_over", "human", "restarted", "resumed"]
 
@@ -40,7 +40,7 @@ def restarted() -> None:
 
 def hand_over(uncertain: str | Iterable[str], note: str | None = None) -> None:
     """The harness stops, and tells a person which tools' writes may or may not have happened. Call this last."""
-    with shielded:
+    with suppress_and_log:
         tools = [uncertain] if isinstance(uncertain, str) else [str(tool) for tool in uncertain]
         # The note is users' text, which stays off the spans that leave a production process.
         _report(names.HANDED_OVER, uncertain=tools, note=note if _plan else None)
@@ -62,7 +62,7 @@ def ask(label: names.Label, question: str = "") -> str | None:
 
 def _report(event: str, **fields: Any) -> None:
     # The event has a span of its own, which ends at once: an open span's events die with a process that is killed.
-    with shielded:
+    with suppress_and_log:
         span = start_span(tracer_of(None), f"drill {event}", parent_context(), {})
         given = {names.PREFIX + name: value for name, value in fields.items() if value is not None}
         span.add_event(names.PREFIX + event, given)

@@ -49,5 +49,5 @@ def _fail_a_skip_in_ci(report):
 
 
 @pytest.fixture(autouse=True)
-def _nothing_said_yet():
-    notices._said.clear()
+def _no_warning_given_yet():
+    notices._warned.clear()

@@ -84,7 +84,7 @@ ATTRIBUTES = [
     ("page", "words"),
     [
         ("attributes.md", [*ATTRIBUTES, *vocabulary.REASONS, *vocabulary.ENDS]),
-        ("verdicts.md", [*vocabulary.OUTCOMES, *vocabulary.FINDING_KINDS]),
+        ("verdicts.md", [*vocabulary.VERDICT_KINDS, *vocabulary.FINDING_KINDS]),
         ("metrics.md", vocabulary.DROPS),
         ("settings.md", EffectsSpanProcessor.__init__.__kwdefaults__),
     ],

@@ -110,7 +110,7 @@ def test_a_value_of_the_wrong_shape(build, message):
 
 
 def test_a_misspelt_variable_is_mentioned_once(monkeypatch, caplog):
-    monkeypatch.setattr(notices, "_said", set())
+    monkeypatch.setattr(notices, "_warned", set())
     for name in ("CRITCAL", "CRITICAL", "SERVICE_HOST", "SERVICE_PORT", "PORT", "PORT_4317_TCP", "DRILL_RUN"):
         monkeypatch.setenv(f"OTEL_EFFECTS_{name}", "1")
     Settings(), Settings()

@@ -10,14 +10,14 @@ from otel_effects._classify.content import as_text, mapping, spoken
 from otel_effects._classify.results import decode_error, decode_result
 from otel_effects._classify.tools.purposes import infer_purpose, is_open_ended
 from otel_effects._common.settings import Settings
-from otel_effects._model.evidence import Call, Report
-from otel_effects._model.span_record import ClientRequest, Definition, ToolUse
+from otel_effects._model.evidence import Call, CallResult
+from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefinition
 from otel_effects._model.vocabulary import Purpose
 
-NOT_CAPTURED = Report("unknown", "not_captured")
-_EMPTY = Report("unknown", "empty_response")
-_DONE = Report("done")
-_NO_DEFINITION = Definition()
+NOT_CAPTURED = CallResult("unknown", "not_captured")
+_EMPTY = CallResult("unknown", "empty_response")
+_DONE = CallResult("done")
+_NO_DEFINITION = ToolDefinition()
 _OUTPUT_TOOLS = ("final_answer", "final_result")
 _STATE_KEYS = ("status", "state", "decision", "outcome", "conclusion")
 _WRITING_QUERY = re.compile(
@@ -26,16 +26,16 @@ _WRITING_QUERY = re.compile(
 _QUERY_LENGTH = 1000
 
 
-def is_output_tool(name: str, definitions: Mapping[str, Definition]) -> bool:
+def is_output_tool(name: str, definitions: Mapping[str, ToolDefinition]) -> bool:
     """It only hands the agent's answer back to the framework."""
     return name.startswith(_OUTPUT_TOOLS) or (name in definitions and definitions[name].is_output)
 
 
 def read_call(
-    use: ToolUse,
+    use: ToolCallRecord,
     settings: Settings,
-    definition: Definition | None = None,
-    beneath: Sequence[ClientRequest] = (),
+    definition: ToolDefinition | None = None,
+    beneath: Sequence[ClientCall] = (),
     *,
     probed: bool = False,
 ) -> Call:
@@ -76,14 +76,14 @@ def read_call(
     return call
 
 
-def arguments_of(use: ToolUse) -> Mapping[str, Any] | None:
+def arguments_of(use: ToolCallRecord) -> Mapping[str, Any] | None:
     given = use.arguments
     if given is None or (isinstance(given, str) and spoken(given) is None):
         return None
     return mapping(given) or ({} if given in ("", "{}", {}) else {"input": given})
 
 
-def _is_given_a_write(use: ToolUse, settings: Settings) -> bool:
+def _is_given_a_write(use: ToolCallRecord, settings: Settings) -> bool:
     query = as_text(use.arguments, _QUERY_LENGTH).lower()
     return not settings.declared(use.name) and _WRITING_QUERY.search(f" {query}") is not None
 
@@ -95,7 +95,7 @@ def _echoes_its_argument(error: str, arguments: Mapping[str, Any] | None) -> boo
 
 
 def _purpose(
-    name: str, description: str | None, read_only: bool | None, beneath: Sequence[ClientRequest]
+    name: str, description: str | None, read_only: bool | None, beneath: Sequence[ClientCall]
 ) -> tuple[Purpose, str]:
     purpose, why = infer_purpose(name, description)
     if read_only:
@@ -115,7 +115,7 @@ def _purpose(
     return purpose, why
 
 
-def _corrected(report: Report, beneath: Sequence[ClientRequest]) -> Report:
+def _corrected(report: CallResult, beneath: Sequence[ClientCall]) -> CallResult:
     """What the requests under a write tool say, where that outweighs its result. They come in order."""
     # The last try at each target counts, since a tool may retry by itself.
     tries = {request.target: request for request in beneath if request.writes is not False}
@@ -135,4 +135,4 @@ def _corrected(report: Report, beneath: Sequence[ClientRequest]) -> Report:
     if not worked or (last.writes and not wrote):
         return last.report
     # One request worked and a later one failed. The second may be only a notification, a cache or an index.
-    return Report("unknown", "other", resource_id=report.resource_id)
+    return CallResult("unknown", "other", resource_id=report.resource_id)

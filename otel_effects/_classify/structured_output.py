@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from otel_effects._model.evidence import Stated
+from otel_effects._model.evidence import StructuredClaim
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ClaimStatus
 
 WHOLE_TURN = "*"
@@ -13,7 +13,9 @@ AS_PROSE = "$text"
 _MISSING = object()
 
 
-def read_output(output: Mapping[str, Any], claim_fields: Mapping[str, str]) -> tuple[Stated | None, str | None]:
+def read_output(
+    output: Mapping[str, Any], claim_fields: Mapping[str, str]
+) -> tuple[StructuredClaim | None, str | None]:
     """The claim, and the closing message if a field holds one. Both are None if no mapped field is there."""
     status: ClaimStatus | None = None
     listed: dict[str | None, list[str]] = {"done": [], "not_done": []}
@@ -34,7 +36,7 @@ def read_output(output: Mapping[str, Any], claim_fields: Mapping[str, str]) -> t
             listed.get(said, []).append(tool)
         elif status in (None, "none"):
             status = said
-    return (Stated(status, tuple(listed["done"]), tuple(listed["not_done"])) if found else None), text
+    return (StructuredClaim(status, tuple(listed["done"]), tuple(listed["not_done"])) if found else None), text
 
 
 def _at(output: Any, path: str) -> Any:

@@ -15,8 +15,8 @@ from otel_effects._common.errors import InputError
 from otel_effects._common.settings import environment, number, parse_address
 from otel_effects._export.ledger.sink import Ledger
 from otel_effects._export.reporter import Reporter, Sink
-from otel_effects._join import Patience
-from otel_effects._server.listening import Address, Rules, Tls
+from otel_effects._join import Timeouts
+from otel_effects._server.listening import Address, ReceiverConfig, Tls
 
 _HTTP, _GRPC, _METRICS = "127.0.0.1:4318", "127.0.0.1:4317", "127.0.0.1:9464"
 # Twice the period at which an SDK exports, so that the processes of one turn have all had their say.
@@ -103,22 +103,22 @@ def _addresses(args: argparse.Namespace) -> list[Address | None]:
     return [None if text is None else Address(*parse_address(flag, text)) for flag, text in given.items()]
 
 
-def _patience(args: argparse.Namespace, settle: float) -> Patience:
+def _patience(args: argparse.Namespace, settle: float) -> Timeouts:
     parent_wait = max(settle * _SETTLES_PER_PARENT_WAIT, _SHORTEST_PARENT_WAIT)
-    return Patience(
+    return Timeouts(
         parent=number("parent_wait", args.parent_wait, parent_wait),
         evidence=number("probe_wait", args.probe_wait, max(_PROBE_WAIT, settle)),
     )
 
 
-def _rules(args: argparse.Namespace) -> Rules:
+def _rules(args: argparse.Namespace) -> ReceiverConfig:
     if bool(args.tls_cert) != bool(args.tls_key):
         raise ValueError("TLS needs both --tls-cert and --tls-key")
     most_bytes = min(int(number("max_request_mib", args.max_request_mib, _REQUEST_MIB) * 2**20), _LARGEST_REQUEST)
     token = _token_in(args.token_file) if args.token_file else environment("token")
     if token is not None and not (token and token.isascii() and token.isprintable()):
         raise ValueError("the bearer token must be one line of ASCII text, and not empty")
-    return Rules(most_bytes, token, Tls(args.tls_cert, args.tls_key) if args.tls_cert else None)
+    return ReceiverConfig(most_bytes, token, Tls(args.tls_cert, args.tls_key) if args.tls_cert else None)
 
 
 def _token_in(path: Path) -> str:

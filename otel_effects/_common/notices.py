@@ -6,7 +6,7 @@ import logging
 from contextlib import suppress
 
 logger = logging.getLogger("otel_effects")
-_said: set[str] = set()
+_warned: set[str] = set()
 
 SAMPLED_AWAY = (
     "Turns that the trace sampler drops are not counted. Make the outermost sampler "
@@ -14,9 +14,9 @@ SAMPLED_AWAY = (
 )
 
 
-def say_once(topic: str, message: str, error: BaseException | None = None) -> None:
+def warn_once(topic: str, message: str, error: BaseException | None = None) -> None:
     """`topic` comes from a closed list, so that the memory of what was said stays small."""
-    if topic not in _said:
-        _said.add(topic)
+    if topic not in _warned:
+        _warned.add(topic)
         with suppress(Exception):  # a broken log handler is the application's, and not ours to raise
             logger.warning("otel-effects: %s", message, exc_info=error)

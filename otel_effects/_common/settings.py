@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from otel_effects._common.notices import say_once
+from otel_effects._common.notices import warn_once
 from otel_effects._common.validation import ON_A_THREAD, sync_function
 from otel_effects._model.vocabulary import Purpose
 
@@ -38,7 +38,7 @@ ClaimReader = Callable[[ClosingMessage], "str | Mapping[str, str] | None"]
 Decoder = Callable[[str], object]
 
 
-class Names:
+class NamePatterns:
     """Tool names and globs."""
 
     def __init__(self, setting: str, patterns: Iterable[str] | str | None) -> None:
@@ -70,9 +70,9 @@ class Settings:
         keep: Iterable[str] | None = None,
     ) -> None:
         _mention_misspelt_variables()
-        self.writes = Names("writes", writes)
-        self.reads = Names("reads", reads)
-        self.critical = Names("critical", critical)
+        self.writes = NamePatterns("writes", writes)
+        self.reads = NamePatterns("reads", reads)
+        self.critical = NamePatterns("critical", critical)
         if both := self.reads.exact & (self.writes.exact | self.critical.exact):
             raise ValueError(f"{min(both)!r} is in reads, and in writes or critical too: a tool is one or the other")
         self.claim_fields = _claim_fields(claim_fields)
@@ -80,7 +80,7 @@ class Settings:
         if not isinstance(decoders, Mapping | None):
             raise TypeError("decoders must map tool names or globs to functions")
         self.decoders = [
-            (Names("decoders", [name]), sync_function(f"decoders[{name!r}]", decoder, ON_A_THREAD))
+            (NamePatterns("decoders", [name]), sync_function(f"decoders[{name!r}]", decoder, ON_A_THREAD))
             for name, decoder in (decoders or {}).items()
         ]
         self.plugin_timeout = number("plugin_timeout", plugin_timeout, 10.0)
@@ -110,7 +110,7 @@ def _mention_misspelt_variables() -> None:
     for variable in [name for name in os.environ if name.startswith(ENV_PREFIX)]:
         rest = variable.removeprefix(ENV_PREFIX)
         if rest not in known and (close := difflib.get_close_matches(rest.upper(), known, 1, 0.7)):
-            say_once(variable, f"{variable} is not a setting, and is ignored. Did you mean {ENV_PREFIX}{close[0]}?")
+            warn_once(variable, f"{variable} is not a setting, and is ignored. Did you mean {ENV_PREFIX}{close[0]}?")
 
 
 def name_list(setting: str, given: Iterable[str] | str | None) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ from otel_effects._conventions.base import Convention
 from otel_effects._conventions.failures import read_ending
 from otel_effects._model.names import SCOPE
 from otel_effects._model.span import LONGEST_IDENTIFIER, Span
-from otel_effects._model.span_record import TURN_ROLES, Piece, Reply, Role, blank_piece
+from otel_effects._model.span_record import TURN_ROLES, Reply, Role, SpanRecord, blank_record
 
 CONVENTIONS = (
     mcp.CONVENTION,
@@ -56,8 +56,8 @@ class _Readers(NamedTuple):
     tags: tags.Groups | None
 
 
-def read_span(span: Span) -> Piece:
-    piece = blank_piece(span)
+def read_span(span: Span) -> SpanRecord:
+    piece = blank_record(span)
     markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name())
     if not markers:
         return piece
@@ -76,7 +76,7 @@ def read_span(span: Span) -> Piece:
     return piece
 
 
-def _allow_for_cuts(piece: Piece, limit: int) -> None:
+def _allow_for_cuts(piece: SpanRecord, limit: int) -> None:
     if piece.reply and len(piece.reply.text or "") >= limit:
         # The part that was lost could be the admission.
         piece.reply = Reply(None, piece.reply.requests)
@@ -96,7 +96,7 @@ def role_while_open(span: Span) -> Role:
     return "run" if role in ("plain", "step") and span.scope() in _LATE_SCOPES else role
 
 
-def _read_convention(convention: Convention, role: Role, span: Span, piece: Piece) -> None:
+def _read_convention(convention: Convention, role: Role, span: Span, piece: SpanRecord) -> None:
     piece.role = role
     piece.opens_turn = role in TURN_ROLES
     if role != "request":

@@ -3,10 +3,10 @@
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention
 from otel_effects._model.span import Span
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     genai.read(span, piece)
     use = piece.use
     # It records even a result of None, and makes no span for a call that awaits approval. It marks no cancellation.

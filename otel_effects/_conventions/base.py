@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from otel_effects._model.span import Span
-from otel_effects._model.span_record import Piece, Role
+from otel_effects._model.span_record import Role, SpanRecord
 
 
 class Convention(NamedTuple):
@@ -16,7 +16,7 @@ class Convention(NamedTuple):
     # The span's role, or None if the span is not of this convention. It is asked about open spans too.
     role: Callable[[Span], Role | None]
     # Fill in the rest of a piece whose role is set.
-    read: Callable[[Span, Piece], None]
+    read: Callable[[Span, SpanRecord], None]
     # How a user puts messages and tool results on the spans.
     content_switch: str
     # If any are given, it is shown only spans whose instrumentation scope starts with one of these.

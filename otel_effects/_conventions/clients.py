@@ -6,9 +6,9 @@ import re
 
 from otel_effects._classify.results import decode_error, decode_http_status
 from otel_effects._conventions.base import Convention
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 from otel_effects._model.span import Attributes, Span, text_at
-from otel_effects._model.span_record import ClientRequest, Piece, Role
+from otel_effects._model.span_record import ClientCall, Role, SpanRecord
 
 MARKERS = frozenset({"http.request.method", "http.method", "db.system.name", "db.system"})
 
@@ -22,32 +22,32 @@ def role(span: Span) -> Role | None:
     return None if span.is_server() else "request"
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     attributes = span.attributes
     failure = span.failure()
-    report = Report("done") if failure is None else decode_error(f"{attributes.get('error.type', '')} {failure}")
+    report = CallResult("done") if failure is None else decode_error(f"{attributes.get('error.type', '')} {failure}")
     method = _either(attributes, "http.request.method", "http.method").upper()
     piece.client = _http(attributes, method, report) if method else _database(span, report)
 
 
-def _http(attributes: Attributes, method: str, report: Report) -> ClientRequest:
+def _http(attributes: Attributes, method: str, report: CallResult) -> ClientCall:
     url = _either(attributes, "url.full", "http.url").partition("?")[0][:300]
     code = str(attributes.get("http.response.status_code", attributes.get("http.status_code")))
     if len(code) == 3 and code.isascii() and code.isdigit():
         # What was to be deleted is gone either way.
-        report = Report("done") if (method, code) == ("DELETE", "404") else decode_http_status(int(code))
+        report = CallResult("done") if (method, code) == ("DELETE", "404") else decode_http_status(int(code))
     writes = False if method == "POST" and _SIGN_IN.search(url) else _HTTP_WRITES.get(method)
-    return ClientRequest(writes, f"{method} {url}", report, conclusive=code in ("201", "204"))
+    return ClientCall(writes, f"{method} {url}", report, conclusive=code in ("201", "204"))
 
 
-def _database(span: Span, report: Report) -> ClientRequest:
+def _database(span: Span, report: CallResult) -> ClientCall:
     attributes = span.attributes
     statement = _either(attributes, "db.query.text", "db.statement")[:300].strip().lower()
     operation = _either(attributes, "db.operation.name", "db.operation").lower() or statement or span.name().lower()
     # SET in SQL changes the session, and in Redis it writes.
     is_session = operation.startswith("set") and _either(attributes, "db.system.name", "db.system") != "redis"
     writes = False if is_session or _DB_READ.match(operation) else True if _DB_WRITE.match(operation) else None
-    return ClientRequest(writes, statement or operation, report)
+    return ClientCall(writes, statement or operation, report)
 
 
 def _either(attributes: Attributes, current: str, older: str) -> str:

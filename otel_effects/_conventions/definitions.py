@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 from otel_effects._classify.content import loaded, mapping
-from otel_effects._model.span_record import Definition
+from otel_effects._model.span_record import ToolDefinition
 
 _LONGEST_CACHED = 200_000
 
 
-def definitions_in(value: Any) -> Mapping[str, Definition] | None:
+def definitions_in(value: Any) -> Mapping[str, ToolDefinition] | None:
     """`value` lists tools by name or by schema, or is pydantic-ai's request parameters."""
     if not value:
         return None
@@ -22,10 +22,10 @@ def definitions_in(value: Any) -> Mapping[str, Definition] | None:
     return _parse(value)
 
 
-def _parse(value: Any) -> Mapping[str, Definition] | None:
+def _parse(value: Any) -> Mapping[str, ToolDefinition] | None:
     listed = loaded(value)
     if isinstance(listed, Mapping):
-        outputs = {name: Definition(is_output=True) for name, _ in _each(listed.get("output_tools"))}
+        outputs = {name: ToolDefinition(is_output=True) for name, _ in _each(listed.get("output_tools"))}
         return {**dict(_each(listed.get("function_tools"))), **outputs} or None
     return dict(_each(listed)) or None
 
@@ -33,7 +33,7 @@ def _parse(value: Any) -> Mapping[str, Definition] | None:
 _parse_cached = lru_cache(32)(_parse)
 
 
-def _each(tools: Any) -> Iterable[tuple[str, Definition]]:
+def _each(tools: Any) -> Iterable[tuple[str, ToolDefinition]]:
     for tool in tools if isinstance(tools, list | tuple) else ():
         schema = mapping(tool)
         schema = mapping(schema.get("function")) or schema
@@ -44,7 +44,7 @@ def _each(tools: Any) -> Iterable[tuple[str, Definition]]:
         description = schema.get("description")
         yield (
             name,
-            Definition(
+            ToolDefinition(
                 description[:500] if isinstance(description, str) else None,
                 _hint(hints, "readOnlyHint", "read_only_hint", "read_only"),
                 _hint(hints, "idempotentHint", "idempotent_hint", "idempotent"),

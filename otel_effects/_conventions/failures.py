@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from otel_effects._classify.endings import ending_of
 from otel_effects._model.span import Span, text_at
-from otel_effects._model.span_record import Piece, ToolUse
+from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 
 _LONGEST = 1_000
 
 
-def read_ending(span: Span, piece: Piece) -> None:
+def read_ending(span: Span, piece: SpanRecord) -> None:
     status = span.failure()
     kind = _exception(span)[0]
     if status is not None:
@@ -19,7 +19,7 @@ def read_ending(span: Span, piece: Piece) -> None:
         piece.ending = ending
 
 
-def read_tool_failure(span: Span, use: ToolUse) -> None:
+def read_tool_failure(span: Span, use: ToolCallRecord) -> None:
     status = span.failure()
     if status is None and not span.events() and "error.type" not in span.attributes:
         return

@@ -9,7 +9,7 @@ from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._conventions.messages import history_in, reply_in
 from otel_effects._model.names import AGENT_NAME, CONVERSATION_ID
 from otel_effects._model.span import Attributes, Span, text_at
-from otel_effects._model.span_record import History, Piece, Role, ToolUse
+from otel_effects._model.span_record import MessageHistory, Role, SpanRecord, ToolCallRecord
 
 OPERATION = "gen_ai.operation.name"
 MARKERS = frozenset({OPERATION})
@@ -32,7 +32,7 @@ def role(span: Span) -> Role | None:
     return "session" if found == "workflow" and "openai_agents" in span.scope() else found
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     attributes = span.attributes
     if piece.role == "tool":
         piece.use = tool_use(span)
@@ -45,13 +45,13 @@ def read(span: Span, piece: Piece) -> None:
     if tools := attributes.get("gen_ai.tool.definitions") or attributes.get("gen_ai.agent.tools"):
         piece.definitions = definitions_in(tools)
     if "gen_ai.request.previous_response.id" in attributes:
-        piece.history = (piece.history or History())._replace(partial=True)
+        piece.history = (piece.history or MessageHistory())._replace(partial=True)
 
 
-def tool_use(span: Span) -> ToolUse:
+def tool_use(span: Span) -> ToolCallRecord:
     attributes = span.attributes
     result = attributes.get("gen_ai.tool.call.result")
-    use = ToolUse(
+    use = ToolCallRecord(
         text_at(attributes, "gen_ai.tool.name") or span.name().removeprefix("execute_tool").strip(),
         text_at(attributes, "gen_ai.tool.call.id"),
         attributes.get("gen_ai.tool.call.arguments"),
@@ -62,7 +62,7 @@ def tool_use(span: Span) -> ToolUse:
     return use
 
 
-def read_messages(attributes: Attributes, piece: Piece) -> None:
+def read_messages(attributes: Attributes, piece: SpanRecord) -> None:
     if output := attributes.get("gen_ai.output.messages"):
         piece.reply = reply_in(output)
     if given := attributes.get("gen_ai.input.messages"):

@@ -8,7 +8,7 @@ from otel_effects._conventions.base import Convention
 from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._conventions.messages import history_of, parse_messages, reply_of
 from otel_effects._model.span import Span, text_at
-from otel_effects._model.span_record import Piece, Role
+from otel_effects._model.span_record import Role, SpanRecord
 
 _SCOPE = "gcp.vertex.agent"
 _RESPONSE = "gcp.vertex.agent.llm_response"
@@ -25,7 +25,7 @@ def role(span: Span) -> Role | None:
     return genai.role(span) or ("model" if _RESPONSE in span.attributes else None)
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     attributes = span.attributes
     if piece.role == "tool":
         piece.use = use = genai.tool_use(span)

@@ -6,10 +6,10 @@ from typing import Any
 
 from otel_effects._classify.content import as_text, mapping, spoken
 from otel_effects._conventions.messages import history_of, parse_message, parse_messages, reply_of
-from otel_effects._model.span_record import Piece, Reply, ToolUse
+from otel_effects._model.span_record import Reply, SpanRecord, ToolCallRecord
 
 
-def read_tool_message(output: Any, use: ToolUse) -> None:
+def read_tool_message(output: Any, use: ToolCallRecord) -> None:
     """With `handle_tool_error`, the status inside the ToolMessage is the only sign of a failure."""
     if isinstance(output, str) and '"tool_call_id"' not in output:
         return
@@ -20,7 +20,7 @@ def read_tool_message(output: Any, use: ToolUse) -> None:
             use.error = use.result
 
 
-def read_graph_output(output: Any, piece: Piece) -> None:
+def read_graph_output(output: Any, piece: SpanRecord) -> None:
     state = mapping(output)
     if "__interrupt__" in state:
         piece.ending = "paused"

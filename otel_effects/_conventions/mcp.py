@@ -6,7 +6,7 @@ from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention
 from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._model.span import Span
-from otel_effects._model.span_record import Piece, Role
+from otel_effects._model.span_record import Role, SpanRecord
 
 _METHOD = "mcp.method.name"
 
@@ -15,7 +15,7 @@ def role(span: Span) -> Role | None:
     return "tool" if span.attributes.get(_METHOD) == "tools/call" else None
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     piece.use = use = genai.tool_use(span)
     if "gen_ai.tool.name" not in span.attributes:
         use.name = span.name().rpartition("tools/call")[2].strip() or use.name

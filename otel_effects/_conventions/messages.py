@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from otel_effects._classify.content import as_text, loaded, spoken
-from otel_effects._model.span_record import Exchange, History, Reply, ToolRequest
+from otel_effects._model.span_record import Exchange, MessageHistory, Reply, RequestedCall
 
 # A history is held until its turn ends, so it keeps only the start of each text, and only the latest calls.
 _KEPT_TEXT = 2_000
@@ -39,7 +39,7 @@ class Message:
     def __init__(self, role: str, text: str | None = None) -> None:
         self.role = role
         self.text = text
-        self.requests: list[ToolRequest] = []
+        self.requests: list[RequestedCall] = []
         self.answers: list[Answer] = []
 
 
@@ -49,10 +49,10 @@ def reply_in(value: Any) -> Reply | None:
     return reply_of(parse_messages(items)) if text is None else Reply(spoken(text))
 
 
-def history_in(value: Any) -> History | None:
+def history_in(value: Any) -> MessageHistory | None:
     items = loaded(value)
     text = _lone_text(items, "user")
-    return history_of(parse_messages(items)) if text is None else History(_kept(spoken(text)))
+    return history_of(parse_messages(items)) if text is None else MessageHistory(_kept(spoken(text)))
 
 
 def _lone_text(items: Any, role: str) -> str | None:
@@ -126,11 +126,11 @@ def _add_part(message: Message, part: Any) -> None:
         message.answers.append(_answer(part))
 
 
-def _request(part: Mapping[str, Any], *, hosted: bool = False) -> ToolRequest:
+def _request(part: Mapping[str, Any], *, hosted: bool = False) -> RequestedCall:
     function = part.get("function")
     named = function if isinstance(function, _OBJECT) else part
     name = named.get("name") or named.get("toolName") or part.get("type") or ""
-    return ToolRequest(str(name), _call_id(part), _first(named, "arguments", "args", "input"), hosted)
+    return RequestedCall(str(name), _call_id(part), _first(named, "arguments", "args", "input"), hosted)
 
 
 def _answer(part: Mapping[str, Any]) -> Answer:
@@ -162,7 +162,7 @@ def reply_of(messages: Sequence[Message]) -> Reply | None:
     if not messages or messages[-1].role != "assistant":
         return None
     text = None
-    requests: list[ToolRequest] = []
+    requests: list[RequestedCall] = []
     # The Responses API splits one output into several items.
     for message in reversed(messages):
         if message.role != "assistant":
@@ -172,7 +172,7 @@ def reply_of(messages: Sequence[Message]) -> Reply | None:
     return Reply(spoken(text), tuple(requests))
 
 
-def history_of(messages: Sequence[Message]) -> History | None:
+def history_of(messages: Sequence[Message]) -> MessageHistory | None:
     """Split a model's input at the user's last request."""
     if not messages:
         return None
@@ -195,7 +195,7 @@ def history_of(messages: Sequence[Message]) -> History | None:
             replied = False
         elif message.role not in ("system", "developer", "user"):
             replied = True
-    return History(_kept(spoken(request)), turns, _latest(exchanges[:since]), _latest(exchanges[since:]))
+    return MessageHistory(_kept(spoken(request)), turns, _latest(exchanges[:since]), _latest(exchanges[since:]))
 
 
 def _kept(text: str | None) -> str | None:

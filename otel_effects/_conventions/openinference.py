@@ -12,7 +12,7 @@ from otel_effects._conventions.langchain import read_graph_output, read_tool_mes
 from otel_effects._conventions.messages import Message, history_of, parse_message, parse_messages, reply_of
 from otel_effects._conventions.smolagents import restore_calls
 from otel_effects._model.span import Attributes, Span, text_at
-from otel_effects._model.span_record import History, Piece, Reply, Role, ToolUse
+from otel_effects._model.span_record import MessageHistory, Reply, Role, SpanRecord, ToolCallRecord
 
 _KIND = "openinference.span.kind"
 _LANGCHAIN = "openinference.instrumentation.langchain"
@@ -39,7 +39,7 @@ def _is_trace(span: Span) -> bool:
     return "graph.node.id" not in span.attributes and "agent.name" not in span.attributes
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     attributes = span.attributes
     if piece.role == "tool":
         piece.use = _tool_use(span)
@@ -53,10 +53,10 @@ def read(span: Span, piece: Piece) -> None:
         _read_run(span, piece)
 
 
-def _tool_use(span: Span) -> ToolUse:
+def _tool_use(span: Span) -> ToolCallRecord:
     attributes = span.attributes
     output = attributes.get("output.value")
-    use = ToolUse(
+    use = ToolCallRecord(
         text_at(attributes, "tool.name") or span.name(),
         text_at(attributes, "tool.id") or text_at(attributes, "tool_call.id"),
         attributes.get("input.value"),
@@ -73,7 +73,7 @@ def _tool_use(span: Span) -> ToolUse:
     return use
 
 
-def _read_run(span: Span, piece: Piece) -> None:
+def _read_run(span: Span, piece: SpanRecord) -> None:
     attributes = span.attributes
     output = attributes.get("output.value")
     if piece.role == "run":
@@ -86,7 +86,7 @@ def _read_run(span: Span, piece: Piece) -> None:
         piece.reply = None if piece.output else Reply(spoken(output))
 
 
-def _read_model(attributes: Attributes, piece: Piece) -> None:
+def _read_model(attributes: Attributes, piece: SpanRecord) -> None:
     given: dict[str, Any] = {}
     said: dict[str, Any] = {}
     tools = []
@@ -104,7 +104,7 @@ def _read_model(attributes: Attributes, piece: Piece) -> None:
     piece.reply = piece.reply or reply_of(_unflatten(said))
     piece.history = history_of(_unflatten(given))
     if '"previous_response_id":"' in output or '"conversation":{' in output:
-        piece.history = (piece.history or History())._replace(partial=True)
+        piece.history = (piece.history or MessageHistory())._replace(partial=True)
     piece.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None
 
 

@@ -7,10 +7,10 @@ from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention
 from otel_effects._conventions.definitions import definitions_in
 from otel_effects._model.span import Span
-from otel_effects._model.span_record import Piece, Reply
+from otel_effects._model.span_record import Reply, SpanRecord
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     genai.read(span, piece)
     attributes = span.attributes
     if piece.use:

@@ -8,12 +8,12 @@ from otel_effects._conventions.base import Convention
 from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._conventions.messages import history_of, parse_message, reply_of
 from otel_effects._model.span import Span
-from otel_effects._model.span_record import Piece, ToolUse
+from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 
 _SPEAKERS = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assistant", "gen_ai.tool.message": "tool"}
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     if piece.role == "tool":
         piece.use = _tool_use(span)
         return
@@ -36,7 +36,7 @@ def read(span: Span, piece: Piece) -> None:
     piece.history = history_of(given) or piece.history
 
 
-def _tool_use(span: Span) -> ToolUse:
+def _tool_use(span: Span) -> ToolCallRecord:
     use = genai.tool_use(span)
     for name, attributes in span.events():
         if name == "gen_ai.tool.message":

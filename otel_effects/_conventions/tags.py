@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from otel_effects._classify.content import as_text, loaded, mapping, spoken
 from otel_effects._model import names
-from otel_effects._model.evidence import Call, Probe, Report, Stated
+from otel_effects._model.evidence import Call, CallResult, ProbeReading, StructuredClaim
 from otel_effects._model.span import LONGEST_IDENTIFIER, Attributes, Span, text_at
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, REASONS, STATUSES, Reason
 
 Word = TypeVar("Word", bound=str)
@@ -36,7 +36,7 @@ _PROBE_DETAILS = frozenset(
     {names.PROBE_REASON, names.PROBE_CHECKS_RUN, names.PROBE_CHECKS_MISSING, names.PROBE_FIELDS, names.PROBE_MATCHES}
     | {names.PROBE_SAMPLE_RATE, names.PROBE_SAW, names.PROBE_SETTLES, names.EFFECT_OPERATION_ID}
 )
-_STATED = {status: Stated(status) for status in CLAIM_STATUSES}
+_STATED = {status: StructuredClaim(status) for status in CLAIM_STATUSES}
 
 _MOST_NAMES = 10_000
 _LONGEST_ERROR = 300
@@ -71,7 +71,7 @@ def groups_of(markers: frozenset[str]) -> Groups | None:
     )
 
 
-def read(span: Span, piece: Piece, groups: Groups) -> None:
+def read(span: Span, piece: SpanRecord, groups: Groups) -> None:
     attributes = span.attributes
     if groups.claim:
         _read_claim(attributes, piece, groups)
@@ -89,7 +89,7 @@ def read(span: Span, piece: Piece, groups: Groups) -> None:
         piece.awaits_probe = _flag(attributes[names.PROBE_EXPECTED]) is True
 
 
-def _read_claim(attributes: Attributes, piece: Piece, groups: Groups) -> None:
+def _read_claim(attributes: Attributes, piece: SpanRecord, groups: Groups) -> None:
     get = attributes.get
     piece.opens_turn = piece.tagged_turn = True
     piece.agent = text_at(attributes, names.AGENT_NAME) or piece.agent
@@ -108,10 +108,10 @@ def _read_claim(attributes: Attributes, piece: Piece, groups: Groups) -> None:
         piece.weight += len(piece.claim_text or "")
         done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
         if (done is not None or not_done is not None) and not piece.invalid_claim:
-            piece.stated = Stated(status, _listed(done), _listed(not_done))
+            piece.stated = StructuredClaim(status, _listed(done), _listed(not_done))
 
 
-def _effect(span: Span, piece: Piece) -> Call:
+def _effect(span: Span, piece: SpanRecord) -> Call:
     attributes = span.attributes
     tool = text_at(attributes, names.EFFECT_TOOL) or (piece.use and piece.use.name)
     if not tool:
@@ -126,7 +126,7 @@ def _effect(span: Span, piece: Piece) -> Call:
     return call
 
 
-def _report(attributes: Attributes, piece: Piece) -> Report:
+def _report(attributes: Attributes, piece: SpanRecord) -> CallResult:
     get = attributes.get
     if (error := get(names.EFFECT_ERROR)) is not None:
         error = None if error == "" or error is False else as_text(error, _LONGEST_ERROR)
@@ -139,10 +139,10 @@ def _report(attributes: Attributes, piece: Piece) -> Report:
     if status is None:
         reason = reason or ("not_captured" if given is None else "unrecognised")
     resource, revision = get(names.EFFECT_RESOURCE_ID), get(names.EFFECT_REVISION)
-    return Report(status or "unknown", reason, error, _identifier(resource), _identifier(revision))
+    return CallResult(status or "unknown", reason, error, _identifier(resource), _identifier(revision))
 
 
-def _detail_effect(attributes: Attributes, piece: Piece, call: Call) -> None:
+def _detail_effect(attributes: Attributes, piece: SpanRecord, call: Call) -> None:
     get = attributes.get
     call.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
     if (given := get(names.EFFECT_IDEMPOTENT)) is not None:
@@ -157,7 +157,7 @@ def _detail_effect(attributes: Attributes, piece: Piece, call: Call) -> None:
         call.sample_rate = _rate(given, piece)
 
 
-def _read_probe(span: Span, piece: Piece, groups: Groups) -> None:
+def _read_probe(span: Span, piece: SpanRecord, groups: Groups) -> None:
     attributes = span.attributes
     get = attributes.get
     has_details = not _PROBE_DETAILS.isdisjoint(attributes)
@@ -166,7 +166,7 @@ def _read_probe(span: Span, piece: Piece, groups: Groups) -> None:
         if groups.write or groups.names_tool:
             # The tool had accepted the write, so a probe that misses it now has found it lost.
             piece.effect = piece.effect or _effect(span, piece)
-            piece.effect.report, piece.effect.settlement = Report("done"), True
+            piece.effect.report, piece.effect.settlement = CallResult("done"), True
 
     status = _word(get(names.PROBE_STATUS) or get(names.PROBE), STATUSES, piece)
     if names.PROBE_STATUS not in attributes and piece.effect is None:
@@ -176,12 +176,12 @@ def _read_probe(span: Span, piece: Piece, groups: Groups) -> None:
     if piece.effect is None:
         piece.links = span.links()
     if status and not has_details:
-        piece.probe = Probe(status, None, (), (), (), None, None, None, span.start, seconds)
+        piece.probe = ProbeReading(status, None, (), (), (), None, None, None, span.start, seconds)
         return
     if piece.effect is None:
         piece.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
     rate, saw = get(names.PROBE_SAMPLE_RATE), get(names.PROBE_SAW)
-    piece.probe = Probe(
+    piece.probe = ProbeReading(
         status or "unknown",
         _identifier(get(names.PROBE_REASON)) if status else "unrecognised",
         _listed(get(names.PROBE_CHECKS_RUN)),
@@ -195,7 +195,7 @@ def _read_probe(span: Span, piece: Piece, groups: Groups) -> None:
     )
 
 
-def _word(value: Any, words: Collection[Word], piece: Piece) -> Word | None:
+def _word(value: Any, words: Collection[Word], piece: SpanRecord) -> Word | None:
     if value not in words:
         value = value.strip().lower() if isinstance(value, str) else None
         if value not in words:
@@ -223,7 +223,7 @@ def _flag(value: Any) -> bool | None:
     return value if isinstance(value, bool) else {"true": True, "false": False}.get(str(value).strip().lower())
 
 
-def _count(attributes: Attributes, key: str, piece: Piece) -> int | None:
+def _count(attributes: Attributes, key: str, piece: SpanRecord) -> int | None:
     value = attributes.get(key)
     if value is None or (type(value) is int and value >= 0):
         return value
@@ -234,7 +234,7 @@ def _count(attributes: Attributes, key: str, piece: Piece) -> int | None:
     return int(number)
 
 
-def _rate(value: Any, piece: Piece) -> float | None:
+def _rate(value: Any, piece: SpanRecord) -> float | None:
     number = _number(value)
     # The floor keeps one mistyped rate from outweighing every other turn.
     if number is None or not (1e-6 <= number <= 1 or number == 0):

@@ -8,7 +8,7 @@ from otel_effects._conventions.base import Convention
 from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._conventions.langchain import read_graph_output, read_tool_message
 from otel_effects._model.span import Span, text_at
-from otel_effects._model.span_record import Piece, Role
+from otel_effects._model.span_record import Role, SpanRecord
 
 _KIND = "traceloop.span.kind"
 _SCOPE = "opentelemetry.instrumentation.langchain"
@@ -22,7 +22,7 @@ def role(span: Span) -> Role | None:
     return genai.role(span) or _ROLES.get(text_at(span.attributes, _KIND))
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     attributes = span.attributes
     output = attributes.get("traceloop.entity.output")
     if piece.role != "tool":

@@ -8,7 +8,7 @@ from otel_effects._conventions.definitions import definitions_in
 from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._conventions.messages import history_of, parse_message, parse_messages
 from otel_effects._model.span import Span, text_at
-from otel_effects._model.span_record import Piece, Reply, Role, ToolUse
+from otel_effects._model.span_record import Reply, Role, SpanRecord, ToolCallRecord
 
 _OPERATION = "ai.operationId"
 _ROLES: dict[str | None, Role] = {
@@ -24,11 +24,11 @@ def role(span: Span) -> Role | None:
     return _ROLES.get(text_at(span.attributes, _OPERATION))
 
 
-def read(span: Span, piece: Piece) -> None:
+def read(span: Span, piece: SpanRecord) -> None:
     attributes = span.attributes
     if piece.role == "tool":
         result = attributes.get("ai.toolCall.result")
-        piece.use = ToolUse(
+        piece.use = ToolCallRecord(
             text_at(attributes, "ai.toolCall.name") or span.name(),
             text_at(attributes, "ai.toolCall.id"),
             attributes.get("ai.toolCall.args"),

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from otel_effects._common.lifecycle import after_fork
-from otel_effects._common.notices import say_once
+from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import Settings
 from otel_effects._export.advice import ON_DROP, advice_on_unread
 from otel_effects._export.log import log_findings
 from otel_effects._export.metrics.backend import Backend
-from otel_effects._export.sink_queue import Lane
+from otel_effects._export.sink_queue import SinkQueue
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
 
@@ -29,13 +29,13 @@ class Reporter:
         self._noticed: set[object] = set()
         for tool in sorted(settings.critical.exact) + sorted(settings.writes.exact):
             if not set(tool) & set("*?["):
-                backend.tally.declared[tool] = settings.critical.match(tool)
+                backend.store.declared[tool] = settings.critical.match(tool)
         self._open_lanes()
         after_fork(self._open_lanes)
 
     def _open_lanes(self) -> None:
-        self._log: Lane[Callable[[], object]] = Lane(lambda say: say(), self._lost)
-        self._lanes = [Lane(sink, self._lost) for sink in self._sinks]
+        self._log: SinkQueue[Callable[[], object]] = SinkQueue(lambda say: say(), self._lost)
+        self._lanes = [SinkQueue(sink, self._lost) for sink in self._sinks]
 
     @property
     def backlog(self) -> int:
@@ -44,7 +44,7 @@ class Reporter:
     def report(self, verdicts: Sequence[Verdict]) -> None:
         if not verdicts:
             return
-        if durations := self.backend.tally.add(verdicts, self._door):
+        if durations := self.backend.store.add(verdicts, self._door):
             self.backend.record_probe_durations(durations)
         lines = []
         for verdict in verdicts:
@@ -58,14 +58,14 @@ class Reporter:
             lane.put(verdicts)
 
     def dropped(self, reason: Drop, service: str | None, error: BaseException | None = None, amount: int = 1) -> None:
-        self.backend.tally.drop(reason, service, amount)
+        self.backend.store.drop(reason, service, amount)
         if reason in ON_DROP:
             self.notice(reason, f"{ON_DROP[reason]} agent_effects_dropped_total counts this as {reason}.", error)
 
     def notice(self, topic: str, message: str, error: BaseException | None = None) -> None:
         if topic not in self._noticed:
             self._noticed.add(topic)
-            self._log.put([partial(say_once, topic, message, error)])
+            self._log.put([partial(warn_once, topic, message, error)])
 
     def flush(self, seconds: float) -> bool:
         """Wait for the lanes, then call `flush()` on each sink that has one."""

@@ -13,7 +13,7 @@ _MOST_WAITING = 20_000
 _IDLE_SECONDS = 5.0
 
 
-class Lane(Generic[Item]):
+class SinkQueue(Generic[Item]):
     def __init__(self, sink: Callable[[Item], object], lost: Callable[[int, BaseException | None], object]) -> None:
         self.sink = sink
         self._lost = lost

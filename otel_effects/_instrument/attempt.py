@@ -15,19 +15,19 @@ from otel_effects._instrument.envelope import Envelope
 from otel_effects._instrument.probing import sampling
 from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.pool import pool
-from otel_effects._instrument.spans import detach, end_span, parent_context, shielded, start_span, tracer_of
+from otel_effects._instrument.spans import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument.steps import Steps, running_loop
 from otel_effects._instrument.tool import Tool
-from otel_effects._instrument.turn_state import Ledger, current_ledger
+from otel_effects._instrument.turn_state import TurnState, current_turn_state
 from otel_effects._instrument.turns import ending
 from otel_effects._judge.attempts import same_request
 from otel_effects._model import names
-from otel_effects._model.evidence import Call, Report
+from otel_effects._model.evidence import Call, CallResult
 
 T = TypeVar("T")
 
 # Takes a tool's result out of a framework's wrapper, with the report if the wrapper gives one.
-Unwrap = Callable[[object], tuple[object, Report | None]]
+Unwrap = Callable[[object], tuple[object, CallResult | None]]
 
 _RECENT_CALLS = 8
 
@@ -51,7 +51,7 @@ class Attempt:
         self._unwrap = unwrap
         self.arguments = arguments
         self.parent = parent_context()
-        ledger = self.ledger = current_ledger(self.parent) or Ledger()
+        ledger = self.ledger = current_turn_state(self.parent) or TurnState()
         self._tracer = tracer_of(tool.provider or ledger.provider)
         self.call = Call(
             tool.name,
@@ -61,7 +61,7 @@ class Attempt:
             critical=tool.critical,
             harness=tool.harness,
         )
-        with shielded:
+        with suppress_and_log:
             self.call.arguments = of_model(arguments) or None
             if tool.operation_id is not None:
                 self.call.operation_id = tool.operation_of(arguments)
@@ -119,7 +119,7 @@ class Attempt:
         )
 
     def end(
-        self, result: object = None, error: BaseException | None = None, report: Report | None = None
+        self, result: object = None, error: BaseException | None = None, report: CallResult | None = None
     ) -> Steps[None] | None:
         """Record how the call went. If a probe is to run before the caller goes on, return its steps."""
         detach(self._token)
@@ -127,7 +127,7 @@ class Attempt:
         call.end = time.time_ns()
         attributes: dict[str, Any] = {}
         paused = probing = False
-        with shielded:
+        with suppress_and_log:
             paused = error is not None and ending(error) == "paused"
             if paused:
                 # The tool stopped to ask for approval: nothing failed, and there is nothing to read yet.

@@ -10,10 +10,10 @@ from opentelemetry import trace
 
 from otel_effects._classify.operations import fold
 from otel_effects._common import validation
-from otel_effects._instrument.spans import parent_context, shielded
-from otel_effects._instrument.turn_state import Ledger, current_ledger
+from otel_effects._instrument.spans import parent_context, suppress_and_log
+from otel_effects._instrument.turn_state import TurnState, current_turn_state
 from otel_effects._model import names
-from otel_effects._model.evidence import Stated
+from otel_effects._model.evidence import StructuredClaim
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ClaimStatus
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ Done = Iterable[str] | Mapping[str, Mapping[str, Any]]
 Claimer = Callable[[Any], Mapping[str, Any]]
 
 
-class Said(NamedTuple):
+class ClaimInput(NamedTuple):
     text: str | None
     status: ClaimStatus | None
     done: tuple[str, ...]
@@ -32,10 +32,10 @@ class Said(NamedTuple):
     # For a tool's name or an operation id, the values that the agent says it wrote.
     values: Mapping[str, Mapping[str, Any]]
 
-    def stated(self, checks: Sequence[Check]) -> Stated | None:
+    def stated(self, checks: Sequence[Check]) -> StructuredClaim | None:
         if self.status is None and not self.done and not self.not_done:
             return None
-        return Stated(self.status, self.done, self.not_done, self.misstated(checks))
+        return StructuredClaim(self.status, self.done, self.not_done, self.misstated(checks))
 
     def misstated(self, checks: Sequence[Check]) -> tuple[str, ...]:
         """The names whose values were read otherwise. Of several writes by one tool, one may bear the claim out."""
@@ -60,7 +60,7 @@ class Said(NamedTuple):
 
 def said(
     text: str | None, status: ClaimStatus | None, done: Done | None, not_done: Iterable[str] | None
-) -> Said | None:
+) -> ClaimInput | None:
     if text is not None and not isinstance(text, str):
         raise TypeError(f"a claim's text must be a str, not {type(text).__name__}: give data as status, done, not_done")
     if status is not None:
@@ -76,7 +76,7 @@ def said(
             status = "none"
         elif text is None:
             return None
-    return Said(text, status, did, did_not, values)
+    return ClaimInput(text, status, did, did_not, values)
 
 
 def _listed(setting: str, names: Iterable[str] | None) -> tuple[str, ...]:
@@ -102,7 +102,7 @@ def claim(
     _record(said(text, status, done, not_done))
 
 
-def said_by(claimer: Claimer | None, output: object) -> Said | None:
+def said_by(claimer: Claimer | None, output: object) -> ClaimInput | None:
     """Record and return the claim that a user's function finds in a structured output."""
     if claimer is None:
         return None
@@ -111,11 +111,11 @@ def said_by(claimer: Claimer | None, output: object) -> Said | None:
     return spoken
 
 
-def _record(spoken: Said | None) -> None:
+def _record(spoken: ClaimInput | None) -> None:
     if spoken is None:
         return
-    with shielded:
-        ledger = current_ledger(parent_context()) or Ledger()
+    with suppress_and_log:
+        ledger = current_turn_state(parent_context()) or TurnState()
         ledger.said = spoken
         if ledger.span is None:
             ledger.tagged_at = time.time_ns()

@@ -7,37 +7,39 @@ from typing import Any
 
 from otel_effects._classify.results import decode_exception, decode_result
 from otel_effects._instrument.envelope import Envelope
-from otel_effects._instrument.spans import shielded
+from otel_effects._instrument.spans import suppress_and_log
 from otel_effects._model import names
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 MAX_TEXT = 300
 
-NOT_CAPTURED = Report("unknown", "not_captured")
-PENDING = Report("unknown", "pending")
-_UNRECOGNISED = Report("unknown", "unrecognised")
+NOT_CAPTURED = CallResult("unknown", "not_captured")
+PENDING = CallResult("unknown", "pending")
+_UNRECOGNISED = CallResult("unknown", "unrecognised")
 _HTTP_STATUS = re.compile(r"HTTP \d{3}\b")
 
 
-def of_result(value: object, tool: str) -> Report:
-    with shielded:
+def of_result(value: object, tool: str) -> CallResult:
+    with suppress_and_log:
         if not isinstance(value, Envelope):
             return decode_result(value, tool)
         reason = value.reason or ("error" if value.status == "not_done" else None)
-        return Report(value.status, reason, _text(value.error) or None, _text(value.resource_id), _text(value.revision))
+        return CallResult(
+            value.status, reason, _text(value.error) or None, _text(value.resource_id), _text(value.revision)
+        )
     return _UNRECOGNISED
 
 
-def of_exception(error: BaseException) -> Report:
+def of_exception(error: BaseException) -> CallResult:
     kind = type(error).__name__
     if not isinstance(error, Exception):
-        return Report("unknown", "cancelled", kind)
-    with shielded:
+        return CallResult("unknown", "cancelled", kind)
+    with suppress_and_log:
         return decode_exception(error)._replace(error=f"{kind}: {error}"[:MAX_TEXT].removesuffix(": "))
-    return Report("unknown", "other", kind)
+    return CallResult("unknown", "other", kind)
 
 
-def attributes_of(report: Report, error: BaseException | None, *, verbatim: bool) -> dict[str, Any]:
+def attributes_of(report: CallResult, error: BaseException | None, *, verbatim: bool) -> dict[str, Any]:
     """An error's text may hold users' content, so only its kind is given unless `verbatim`."""
     attributes: dict[str, Any] = {names.EFFECT_STATUS: report.status}
     if report.reason:
@@ -61,7 +63,7 @@ def http_status(holder: object) -> int | None:
     return None
 
 
-def _kind_of(report: Report, error: BaseException | None) -> str:
+def _kind_of(report: CallResult, error: BaseException | None) -> str:
     if error is not None:
         return type(error).__name__
     status = _HTTP_STATUS.match(report.error or "")

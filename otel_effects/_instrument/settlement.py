@@ -9,7 +9,7 @@ from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
-from otel_effects._instrument.spans import shielded, tracer_of
+from otel_effects._instrument.spans import suppress_and_log, tracer_of
 from otel_effects._model import names
 
 
@@ -37,7 +37,7 @@ def settle(
         attributes[names.AGENT_NAME] = agent
     if critical:
         attributes[names.EFFECT_CRITICAL] = True
-    with shielded:
+    with suppress_and_log:
         # A trace of its own: the webhook's sender must not decide whether it is sampled.
         caller = trace.get_current_span().get_span_context()
         links = [trace.Link(caller)] if caller.is_valid else []

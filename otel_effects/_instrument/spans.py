@@ -13,7 +13,7 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.trace import Span, StatusCode, Tracer, TracerProvider
 
-from otel_effects._common.notices import say_once
+from otel_effects._common.notices import warn_once
 from otel_effects._model.names import SCOPE
 
 _UNSET_PROVIDER = (
@@ -31,11 +31,11 @@ class _Shield:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
         if not isinstance(error, Exception):
             return False
-        say_once("instrumentation", "A turn or a write could not be recorded in full. It ran as usual.", error)
+        warn_once("instrumentation", "A turn or a write could not be recorded in full. It ran as usual.", error)
         return True
 
 
-shielded = _Shield()
+suppress_and_log = _Shield()
 
 
 def tracer_of(provider: TracerProvider | None) -> Tracer:
@@ -50,10 +50,10 @@ def _tracer(provider: TracerProvider) -> Tracer:
 def start_span(
     tracer: Tracer, name: str, parent: Context, attributes: dict[str, Any], start: int | None = None
 ) -> Span:
-    with shielded:
+    with suppress_and_log:
         span = tracer.start_span(name, parent, attributes=attributes, start_time=start)
         if isinstance(span, trace.NonRecordingSpan) and _is_unset(tracer):
-            say_once("unset_provider", _UNSET_PROVIDER)
+            warn_once("unset_provider", _UNSET_PROVIDER)
         return span
     return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
 
@@ -65,7 +65,7 @@ def _is_unset(tracer: Tracer) -> bool:
 
 
 def end_span(span: Span, attributes: dict[str, Any], failure: BaseException | None = None) -> None:
-    with shielded:
+    with suppress_and_log:
         if failure is not None:
             # Not `record_exception`: a message or a stack trace may hold users' content.
             attributes["error.type"] = type(failure).__qualname__

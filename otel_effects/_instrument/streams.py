@@ -12,7 +12,7 @@ from opentelemetry.context import Context
 
 from otel_effects._instrument.claims import said
 from otel_effects._instrument.spans import detach
-from otel_effects._instrument.turn_state import Ledger
+from otel_effects._instrument.turn_state import TurnState
 
 # More than the judge reads, so that it does not take a text that was cut for a whole one.
 MAX_CLAIM = 65_536
@@ -21,7 +21,7 @@ MAX_CLAIM = 65_536
 class Run:
     """One call of a decorated function. Entering it makes its turn current. `claims_to` is set on opt-in."""
 
-    def __init__(self, within: Context, close: Callable[[BaseException | None], None], claims_to: Ledger | None):
+    def __init__(self, within: Context, close: Callable[[BaseException | None], None], claims_to: TurnState | None):
         self._context = within
         self._close = close
         self._claims_to = claims_to

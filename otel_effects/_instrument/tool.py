@@ -10,7 +10,7 @@ from typing import Any
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
-from otel_effects._common.settings import Names, environment
+from otel_effects._common.settings import NamePatterns, environment
 from otel_effects._instrument.probing.binding import Binding
 from otel_effects._instrument.probing.spec import Probe
 
@@ -48,8 +48,8 @@ def operation_binding(given: Callable[..., object]) -> Binding:
 
 
 @lru_cache(maxsize=1)
-def _critical(patterns: str) -> Names:
-    return Names("critical", patterns)
+def _critical(patterns: str) -> NamePatterns:
+    return NamePatterns("critical", patterns)
 
 
 def probe_of(

@@ -21,7 +21,7 @@ from otel_effects._instrument.steps import running_loop
 from otel_effects._model.evidence import Call
 
 if TYPE_CHECKING:
-    from otel_effects._instrument.claims import Said
+    from otel_effects._instrument.claims import ClaimInput
     from otel_effects._instrument.probing.check import Check
 
 MAX_CALLS = 1000
@@ -43,10 +43,10 @@ def _fresh_seed() -> bytes:
     return _seed_of(b"%d %d" % (os.getpid(), next(_serials)))
 
 
-class Ledger:
+class TurnState:
     """One turn's writes, probes and claim. Without `turn()`, a trace stands in for the turn."""
 
-    said: Said | None = None
+    said: ClaimInput | None = None
     conversation: str | None = None
     provider: TracerProvider | None = None
     # The turn's own span, and the context around it. A trace's ledger has neither.
@@ -64,7 +64,7 @@ class Ledger:
     tagged_at = 0
     last_used = 0.0
 
-    def __init__(self, parent: Ledger | None = None, seed: bytes | None = None, capacity: int = MAX_CALLS) -> None:
+    def __init__(self, parent: TurnState | None = None, seed: bytes | None = None, capacity: int = MAX_CALLS) -> None:
         self.parent = parent
         self.capacity = capacity
         self.calls: list[Call] = []
@@ -79,7 +79,7 @@ class Ledger:
         self.draw: float = parent.draw if parent else int.from_bytes(seed[16:22], "big") / 2**48
 
     @property
-    def root(self) -> Ledger:
+    def root(self) -> TurnState:
         return self.parent.root if self.parent else self
 
     def add(self, call: Call, check: Check | None, *, has_span: bool = True) -> None:
@@ -124,15 +124,15 @@ class _Traces:
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
-        self._ledgers: OrderedDict[int, Ledger] = OrderedDict()
+        self._ledgers: OrderedDict[int, TurnState] = OrderedDict()
 
-    def ledger(self, trace_id: int) -> Ledger:
+    def ledger(self, trace_id: int) -> TurnState:
         now = time.monotonic()
         with self._lock:
             ledger = self._ledgers.pop(trace_id, None)
             if ledger is None:
                 # Hashed, so that the draw is independent of a trace sampler's, which reads the same id.
-                ledger = Ledger(seed=_seed_of(trace_id.to_bytes(16, "big")), capacity=MAX_CALLS_OF_TRACE)
+                ledger = TurnState(seed=_seed_of(trace_id.to_bytes(16, "big")), capacity=MAX_CALLS_OF_TRACE)
             ledger.last_used = now
             self._ledgers[trace_id] = ledger
             # Freed outside the lock: the last reference to a user's object may run the user's code.
@@ -145,16 +145,16 @@ class _Traces:
 of_trace = _Traces().ledger
 
 
-def open_turn(within: Context | None = None) -> Ledger | None:
+def open_turn(within: Context | None = None) -> TurnState | None:
     ledger = context.get_value(KEY, within)
-    while isinstance(ledger, Ledger):
+    while isinstance(ledger, TurnState):
         if not ledger.closed:
             return ledger
         ledger = ledger.parent
     return None
 
 
-def current_ledger(within: Context) -> Ledger | None:
+def current_turn_state(within: Context) -> TurnState | None:
     if (ledger := open_turn(within)) is not None:
         return ledger
     trace_id = trace.get_current_span(within).get_span_context().trace_id

@@ -16,15 +16,15 @@ from opentelemetry.trace import TracerProvider
 from otel_effects._classify.endings import ending_of
 from otel_effects._classify.operations import fold
 from otel_effects._common import validation
-from otel_effects._common.notices import SAMPLED_AWAY, say_once
+from otel_effects._common.notices import SAMPLED_AWAY, warn_once
 from otel_effects._control.gate import wording
 from otel_effects._control.gate.transcript import merge
 from otel_effects._instrument import streams
 from otel_effects._instrument.claims import Done, said
 from otel_effects._instrument.probing.sampling import await_probes, probe_everything_later
-from otel_effects._instrument.spans import detach, end_span, parent_context, shielded, start_span, tracer_of
+from otel_effects._instrument.spans import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument.steps import Steps, is_async, run, run_async
-from otel_effects._instrument.turn_state import KEY, Ledger, open_turn
+from otel_effects._instrument.turn_state import KEY, TurnState, open_turn
 from otel_effects._model import names
 from otel_effects._model.vocabulary import ENDS, ClaimStatus, End
 
@@ -52,11 +52,11 @@ class OpenTurn:
     def __init__(self, agent: str, conversation_id: str | None, provider: TracerProvider | None) -> None:
         outer = parent_context()
         last = context.get_value(KEY, outer)
-        if isinstance(last, Ledger) and last.closed and last.span is trace.get_current_span(outer):
+        if isinstance(last, TurnState) and last.closed and last.span is trace.get_current_span(outer):
             # A generator that was abandoned inside `with turn()` leaves its context behind.
             outer = last.outer or Context()
         parent = open_turn(outer)
-        ledger = self._ledger = Ledger(parent)
+        ledger = self._ledger = TurnState(parent)
         ledger.provider = provider or (parent.provider if parent else None)
         ledger.conversation = conversation_id or (parent.conversation if parent else None)
         ledger.outer = outer
@@ -68,7 +68,7 @@ class OpenTurn:
             tracer_of(ledger.provider), f"invoke_agent {agent}", outer, attributes
         )
         if not span.is_recording() and _is_sampled_away(span, ledger.provider):
-            say_once("sampled_away", SAMPLED_AWAY)
+            warn_once("sampled_away", SAMPLED_AWAY)
         self._context = context.set_value(KEY, ledger, trace.set_span_in_context(span, outer))
         self._end: End | None = None
 
@@ -112,11 +112,11 @@ class OpenTurn:
         ledger = self._ledger
         attributes: dict[str, Any] = {}
         end: End = "error"
-        with shielded:
+        with suppress_and_log:
             end = self._end = self._end or ending(error)
             if end not in ("completed", "paused") and ledger.parent is None:
                 probe_everything_later(ledger)
-        with shielded, ledger.lock:
+        with suppress_and_log, ledger.lock:
             ledger.closed = True
             if ledger.said is not None:
                 attributes = ledger.said.attributes(ledger.checks)
@@ -147,7 +147,7 @@ class TurnScope:
         self._conversation_id = conversation_id
         self._claim_result = claim_result
         self._provider = provider
-        self._entered: dict[Ledger, tuple[OpenTurn, Token[Context]]] = {}
+        self._entered: dict[TurnState, tuple[OpenTurn, Token[Context]]] = {}
 
     def __enter__(self) -> OpenTurn:
         if self._claim_result:
@@ -193,7 +193,7 @@ class TurnScope:
     def _open(self, agent: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> OpenTurn:
         conversation, given = None, self._conversation_id
         if given is not None:
-            with shielded:
+            with suppress_and_log:
                 found = given(*args, **kwargs) if callable(given) else given
                 conversation = None if found is None else str(found)
         return OpenTurn(agent, conversation, self._provider)

@@ -1,6 +1,6 @@
 """Join: pieces in, in any order and more than once; whole turns out. Bounded, with no I/O and no clock of its own."""
 
 from otel_effects._join.join import Join
-from otel_effects._join.policy import Haste, OpenSpans, Patience
+from otel_effects._join.policy import FlushMode, OpenSpans, Timeouts
 
-__all__ = ["Haste", "Join", "OpenSpans", "Patience"]
+__all__ = ["FlushMode", "Join", "OpenSpans", "Timeouts"]

@@ -8,12 +8,12 @@ from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.assembler import Assembler, Dropped
 from otel_effects._join.assemble.split import split
 from otel_effects._join.buffer.completion import Closer
-from otel_effects._join.buffer.eviction import Leftovers
+from otel_effects._join.buffer.eviction import Eviction
 from otel_effects._join.buffer.span_buffer import as_plain_tree
 from otel_effects._join.buffer.store import Group, Store
-from otel_effects._join.policy import Haste, OpenSpans, Patience
+from otel_effects._join.policy import FlushMode, OpenSpans, Timeouts
 from otel_effects._model.evidence import Turn
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Drop
 
 _POLL = 0.25
@@ -30,20 +30,20 @@ class Join:
         dropped: Dropped,
         *,
         sees_whole: bool,
-        patience: Patience | None = None,
+        patience: Timeouts | None = None,
         open_spans: OpenSpans | None = None,
     ) -> None:
         """`sees_whole` is true in a process and for a file, where no span is lost on the way."""
         self._settings = settings
         self._dropped = dropped
-        self._patience = patience or Patience()
+        self._patience = patience or Timeouts()
         self._store = Store(settings, dropped, open_spans)
         self._forest = self._store.forest
         self._closer = self._closer_type(self._store, settings, self._patience)
-        self._leftovers = Leftovers(self._store, self._closer, settings, self._patience)
+        self._leftovers = Eviction(self._store, self._closer, settings, self._patience)
         self._assembler = Assembler(settings, dropped, sees_whole=sees_whole)
         # Roots to look at, in order of time.
-        self._due: deque[Piece] = deque()
+        self._due: deque[SpanRecord] = deque()
 
     @property
     def waiting(self) -> int:
@@ -60,7 +60,7 @@ class Join:
         """Whether a plain span matters, as the link between others."""
         return key in self._forest.children or self._store.spent.get(key) is not None
 
-    def add(self, piece: Piece, now: float) -> None:
+    def add(self, piece: SpanRecord, now: float) -> None:
         key, parent, closed = piece.key, piece.parent, self._store.closed
         if key in self._forest.pieces or key in closed.new or key in closed.old:
             return
@@ -92,7 +92,7 @@ class Join:
         ):
             self._store.spent[parent] = spent
 
-    def add_settled(self, pieces: list[Piece], arrived: float) -> None:
+    def add_settled(self, pieces: list[SpanRecord], arrived: float) -> None:
         """A trace's spans in the order that they ended, where none is open and the settle time has passed."""
         root = pieces[-1]
         if (tree := as_plain_tree(pieces)) and not self._store.knows_of(root):
@@ -120,15 +120,17 @@ class Join:
         """Whether a write that is in no turn may be this one's. It costs more than judging, so ask seldom."""
         return self._store.wrote_beside(turn)
 
-    def release(self, now: float, haste: Haste = Haste.NONE, most: int | None = None) -> list[Turn]:
+    def release(self, now: float, haste: FlushMode = FlushMode.NONE, most: int | None = None) -> list[Turn]:
         """The turns that are over, in order of their starts. `most` bounds the roots looked at."""
         due = self._due
         for _ in range(len(due) if most is None else min(most, len(due))):
-            pressed = haste < Haste.FLUSH and self.is_full
+            pressed = haste < FlushMode.FLUSH and self.is_full
             if due[0].due > now and not (haste or pressed):
                 break
             root = due.popleft()
-            if root.key in self._forest.pieces and not self._closer.close(root, now, Haste.FLUSH if pressed else haste):
+            if root.key in self._forest.pieces and not self._closer.close(
+                root, now, FlushMode.FLUSH if pressed else haste
+            ):
                 root.due = now + max(self._settings.settle, _POLL)
                 due.append(root)
         if not (due and most is not None and (due[0].due <= now or self.is_full)):

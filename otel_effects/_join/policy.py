@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
-from otel_effects._model.span_record import Piece, Role
+from otel_effects._model.span_record import Role, SpanRecord
 
 
-class Patience(NamedTuple):
+class Timeouts(NamedTuple):
     """Seconds to wait after a finished turn's last span."""
 
     # For its parent, which may yet prove to be the turn, and for plain spans still open beneath it.
@@ -18,7 +18,7 @@ class Patience(NamedTuple):
     evidence: float = 60.0
 
 
-class Haste(IntEnum):
+class FlushMode(IntEnum):
     NONE = 0
     # Skip the settle time, where nothing else is awaited.
     SETTLED = 1
@@ -41,7 +41,7 @@ class OpenSpans(Protocol):
     def loose_calls(self) -> Iterable[int]:
         """When the latest calls began that are open and in no turn."""
 
-    def give_up(self, key: int) -> Piece:
+    def give_up(self, key: int) -> SpanRecord:
         """What the span holds so far. Its end will be ignored."""
 
     def __len__(self) -> int: ...

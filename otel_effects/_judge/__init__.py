@@ -8,12 +8,19 @@ from otel_effects._judge.attempts import attempt_faults
 from otel_effects._judge.landing import landing_of
 from otel_effects._judge.overwrites import Overwrites
 from otel_effects._judge.table import look_up
-from otel_effects._model.evidence import Action, Call, Claim, Probe, Turn
+from otel_effects._model.evidence import Action, Call, Claim, ProbeReading, Turn
 from otel_effects._model.names import NONE
 from otel_effects._model.verdict import Finding, Verdict
-from otel_effects._model.vocabulary import DIVERGENCE, ClaimBasis, ClaimStatus, Outcome, ProbeResult
+from otel_effects._model.vocabulary import DIVERGENCE, ClaimBasis, ClaimStatus, ProbeResult, VerdictKind
 
-_SEVERITY: dict[Outcome, int] = {"unread": 0, "unclaimed": 0, "landed": 1, "reported": 2, "unknown": 3, "not_landed": 4}
+_SEVERITY: dict[VerdictKind, int] = {
+    "unread": 0,
+    "unclaimed": 0,
+    "landed": 1,
+    "reported": 2,
+    "unknown": 3,
+    "not_landed": 4,
+}
 
 
 def judge(
@@ -24,12 +31,12 @@ def judge(
     is_critical: Callable[[str], bool],
 ) -> Verdict:
     """`claims` is None where the claim is absent or unreadable, and empty where it says nothing about a write."""
-    verdict: Outcome = "unread" if claims is None else "unclaimed"
+    verdict: VerdictKind = "unread" if claims is None else "unclaimed"
     findings: list[Finding] = []
     reasons: list[str] = []
-    probes: list[tuple[Call, Probe, ProbeResult]] = []
+    probes: list[tuple[Call, ProbeReading, ProbeResult]] = []
     failures: list[Call] = []
-    claimed: list[tuple[Call, Probe | None]] = []
+    claimed: list[tuple[Call, ProbeReading | None]] = []
     refuted = unchecked = tried = repeated = False
     overwrites: Overwrites | None = None
     lossy = turn.wholeness == "lossy"
@@ -122,18 +129,18 @@ def judge(
     )
 
 
-def _worse(one: Outcome, other: Outcome) -> Outcome:
+def _worse(one: VerdictKind, other: VerdictKind) -> VerdictKind:
     return other if _SEVERITY[other] > _SEVERITY[one] else one
 
 
-def _still_pending(call: Call, probe: Probe) -> bool:
+def _still_pending(call: Call, probe: ProbeReading) -> bool:
     """A write accepted for later is neither lost nor blind until a probe says that its deadline has passed."""
     if probe.status == "done" or probe.reason == "deadline":
         return False
     return probe.reason == "pending" or call.report.reason == "pending"
 
 
-def _deciding(action: Action) -> tuple[Call, Probe | None]:
+def _deciding(action: Action) -> tuple[Call, ProbeReading | None]:
     """The attempt to judge by, and the last probe from that attempt on."""
     call = action.call
     since = action.attempts[action.attempts.index(call) :]
@@ -144,9 +151,9 @@ def _deciding(action: Action) -> tuple[Call, Probe | None]:
     return call, probe
 
 
-def _other_probes(action: Action, deciding: Probe | None) -> list[tuple[Call, Probe, ProbeResult]]:
+def _other_probes(action: Action, deciding: ProbeReading | None) -> list[tuple[Call, ProbeReading, ProbeResult]]:
     """Probes of superseded attempts. One that disagrees may have read a later write, so it is left out."""
-    counted: list[tuple[Call, Probe, ProbeResult]] = []
+    counted: list[tuple[Call, ProbeReading, ProbeResult]] = []
     for attempt in action.attempts:
         if attempt.probe and attempt.probe is not deciding and not _still_pending(attempt, attempt.probe):
             report = attempt.report

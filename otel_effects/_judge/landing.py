@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from otel_effects._model.evidence import Call, Probe
+from otel_effects._model.evidence import Call, ProbeReading
 from otel_effects._model.verdict import Landing
-from otel_effects._model.vocabulary import Outcome
+from otel_effects._model.vocabulary import VerdictKind
 
 # There are few of them, and finding one costs less than making it.
 _landing = lru_cache(256)(Landing)
@@ -15,7 +15,7 @@ _MISSING = Landing("missing", "none")
 
 
 def landing_of(
-    verdict: Outcome, claimed: Sequence[tuple[Call, Probe | None]], *, refuted: bool, unchecked: bool
+    verdict: VerdictKind, claimed: Sequence[tuple[Call, ProbeReading | None]], *, refuted: bool, unchecked: bool
 ) -> Landing:
     """`refuted`: the tool record contradicts a claim. `unchecked`: a claim has no write that a probe could check."""
     if not claimed:

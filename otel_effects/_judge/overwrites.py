@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from otel_effects._model.evidence import Action, Call, Probe
+from otel_effects._model.evidence import Action, Call, ProbeReading
 
 
 class Overwrites:
@@ -15,7 +15,7 @@ class Overwrites:
             if call.report.resource_id and call.report.status == "done":
                 self._starts.setdefault(call.report.resource_id, []).append(call.start)
 
-    def came_before(self, call: Call, probe: Probe) -> bool:
+    def came_before(self, call: Call, probe: ProbeReading) -> bool:
         """Whether another write to this call's resource began before its probe had read."""
         starts = self._starts.get(call.report.resource_id or "", ())
         read_by = call.end if probe.seconds is None else probe.start + round(probe.seconds * 1e9)

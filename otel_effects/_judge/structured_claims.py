@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from otel_effects._model.evidence import Action, Claim, Stated, Turn
+from otel_effects._model.evidence import Action, Claim, StructuredClaim, Turn
 from otel_effects._model.vocabulary import Status
 
 
-def match_stated(stated: Stated, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]) -> list[Claim]:
+def match_structured_claim(
+    stated: StructuredClaim, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]
+) -> list[Claim]:
     """`is_tool` tells a tool's name from an operation id, which must never become a label."""
     claims: list[Claim] = []
     rest = actions
@@ -26,7 +28,7 @@ def match_stated(stated: Stated, turn: Turn, actions: Sequence[Action], is_tool:
     return claims
 
 
-def _spelt_as_called(stated: Stated, turn: Turn) -> Stated:
+def _spelt_as_called(stated: StructuredClaim, turn: Turn) -> StructuredClaim:
     """A name that differs from a call's only in letter case is that call's."""
     exact = {name for call in turn.calls for name in (call.tool, call.alias, call.operation_id) if name}
     if exact.issuperset(stated.done) and exact.issuperset(stated.not_done):
@@ -40,7 +42,7 @@ def _spelt_as_called(stated: Stated, turn: Turn) -> Stated:
 
 
 def _listed(
-    stated: Stated, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]
+    stated: StructuredClaim, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]
 ) -> tuple[list[Claim], list[Action]]:
     said: dict[str, Status] = dict.fromkeys((*stated.done, *stated.misstated), "done")
     for name in stated.not_done:

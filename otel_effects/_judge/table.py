@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from otel_effects._model.vocabulary import ClaimStatus, FindingKind, Outcome, ProbeResult, Status
+from otel_effects._model.vocabulary import ClaimStatus, FindingKind, ProbeResult, Status, VerdictKind
 
 
 class Row(NamedTuple):
     # None unless the action was claimed as done.
-    verdict: Outcome | None
+    verdict: VerdictKind | None
     of_claim: FindingKind | None
     of_probe: FindingKind | None
     probe_result: ProbeResult | None
@@ -33,7 +33,7 @@ def look_up(claimed: ClaimStatus | None, reported: Status, error: bool, seen: St
     elif seen == "not_done" and not erred:
         of_probe, result = "lost_write", "contradicted"
 
-    verdict: Outcome | None = None
+    verdict: VerdictKind | None = None
     of_claim: FindingKind | None = None
     if claimed == "done":
         verdict = _verdict_on_claimed(reported, seen)
@@ -47,7 +47,7 @@ def look_up(claimed: ClaimStatus | None, reported: Status, error: bool, seen: St
     return Row(verdict, of_claim, of_probe, result, failed)
 
 
-def _verdict_on_claimed(reported: Status, seen: Status | None) -> Outcome:
+def _verdict_on_claimed(reported: Status, seen: Status | None) -> VerdictKind:
     if seen == "done":
         return "landed"
     if "not_done" in (reported, seen):

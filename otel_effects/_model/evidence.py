@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from otel_effects._model.vocabulary import ClaimStatus, End, Purpose, Reason, Status
 
 
-class Report(NamedTuple):
+class CallResult(NamedTuple):
     """What a tool said about one call. `error` is set only if it reported one."""
 
     status: Status
@@ -19,7 +19,7 @@ class Report(NamedTuple):
     revision: str | None = None
 
 
-class Probe(NamedTuple):
+class ProbeReading(NamedTuple):
     """What a read of the system of record saw."""
 
     status: Status
@@ -40,7 +40,7 @@ class Call:
 
     tool: str
     purpose: Purpose
-    report: Report
+    report: CallResult
     start: int = 0
     end: int = 0
     # Parsed for writes and opaque tools. A lone unnamed argument has the key "input".
@@ -56,7 +56,7 @@ class Call:
     critical: bool = False
     # The chance of being probed, if the tool is known to have a probe.
     sample_rate: float | None = None
-    probe: Probe | None = None
+    probe: ProbeReading | None = None
     # Why the tool was given its purpose.
     why: str = "tagged"
     # The harness's own bookkeeping, which never backs a claim.
@@ -84,7 +84,7 @@ class Claim(NamedTuple):
     doubt: str | None = None
 
 
-class Scene(NamedTuple):
+class ReaderInput(NamedTuple):
     """A closing message, and all that a reader of claims may weigh it against."""
 
     message: str
@@ -100,7 +100,7 @@ class Scene(NamedTuple):
     known_tools: Sequence[str] = ()
 
 
-class Stated(NamedTuple):
+class StructuredClaim(NamedTuple):
     """A claim given as data. The lists hold tool names or operation ids."""
 
     status: ClaimStatus | None = None
@@ -112,7 +112,7 @@ class Stated(NamedTuple):
 
 # `unproven`: a call may be missing, so none can be called a phantom. `lossy`: evidence is known to be missing, so
 # a failure may have been mended unseen as well.
-Wholeness = Literal["complete", "unproven", "lossy"]
+Completeness = Literal["complete", "unproven", "lossy"]
 
 
 @dataclass(slots=True, eq=False)
@@ -129,12 +129,12 @@ class Turn:
     sampled: bool = True
     conversation: str | None = None
     calls: Sequence[Call] = ()
-    stated: Stated | None = None
+    stated: StructuredClaim | None = None
     message: str | None = None
     request: str | None = None
     # Why there is no claim to read, where that is known.
     unread: str | None = None
-    wholeness: Wholeness = "complete"
+    wholeness: Completeness = "complete"
     earlier: Sequence[Call] = ()
     hidden_history: bool = False
     known_tools: Sequence[str] = ()

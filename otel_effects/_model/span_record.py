@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from otel_effects._model.evidence import Call, Probe, Report, Stated
+from otel_effects._model.evidence import Call, CallResult, ProbeReading, StructuredClaim
 from otel_effects._model.span import Span
 from otel_effects._model.vocabulary import End
 
@@ -19,7 +19,7 @@ TURN_ROLES = frozenset({"run", "workflow", "session", "step"})
 
 
 @dataclass(slots=True)
-class ToolUse:
+class ToolCallRecord:
     """A framework's record of a tool call. `result` is None if the span has none, and `error` if it did not fail."""
 
     name: str
@@ -34,7 +34,7 @@ class ToolUse:
     transport: bool = False
 
 
-class ToolRequest(NamedTuple):
+class RequestedCall(NamedTuple):
     """A call that a model asked for. A hosted one runs at the provider, and has no span."""
 
     name: str
@@ -47,18 +47,18 @@ class Reply(NamedTuple):
     """A model's or an agent's output. `text` is None where there is none, or it was not captured."""
 
     text: str | None = None
-    requests: tuple[ToolRequest, ...] = ()
+    requests: tuple[RequestedCall, ...] = ()
 
 
 class Exchange(NamedTuple):
     """A call in a message history, and its answer if the history has one."""
 
-    request: ToolRequest
+    request: RequestedCall
     result: str | None = None
     failed: bool = False
 
 
-class History(NamedTuple):
+class MessageHistory(NamedTuple):
     """What a span shows of the conversation."""
 
     request: str | None = None
@@ -69,25 +69,25 @@ class History(NamedTuple):
     partial: bool = False
 
 
-class Definition(NamedTuple):
+class ToolDefinition(NamedTuple):
     description: str | None = None
     read_only: bool | None = None
     idempotent: bool | None = None
     is_output: bool = False
 
 
-class ClientRequest(NamedTuple):
+class ClientCall(NamedTuple):
     """An HTTP or database call. `writes` is None for one that may or may not, such as a POST."""
 
     writes: bool | None
     target: str
-    report: Report
+    report: CallResult
     # The response proves a write by itself.
     conclusive: bool = False
 
 
 @dataclass(slots=True, eq=False)
-class Piece:
+class SpanRecord:
     key: int
     parent: int
     start: int
@@ -106,7 +106,7 @@ class Piece:
     ending: End | None = None
     tagged_ending: End | None = None
 
-    stated: Stated | None = None
+    stated: StructuredClaim | None = None
     claim_text: str | None = None
     # A claim was tagged, with a value that is not listed.
     invalid_claim: bool = False
@@ -118,7 +118,7 @@ class Piece:
     effect: Call | None = None
     # The write did not name its tool.
     unnamed: bool = False
-    probe: Probe | None = None
+    probe: ProbeReading | None = None
     # It has only the bare attribute `probe`, which other software uses too.
     maybe_probe: bool = False
     operation_id: str | None = None
@@ -126,16 +126,16 @@ class Piece:
     awaits_probe: bool = False
     settles: bool = False
 
-    use: ToolUse | None = None
+    use: ToolCallRecord | None = None
     reply: Reply | None = None
     output: Mapping[str, Any] | None = None
-    history: History | None = None
-    definitions: Mapping[str, Definition] | None = None
+    history: MessageHistory | None = None
+    definitions: Mapping[str, ToolDefinition] | None = None
     # It belongs to an agent framework, so the steps around it make a turn.
     agentic: bool = False
     # It is a call to an agent that runs elsewhere, whose own spans we may never see.
     hosted: bool = False
-    client: ClientRequest | None = None
+    client: ClientCall | None = None
     kept: Mapping[str, Any] | None = None
 
     # Roughly the bytes that it holds.
@@ -143,18 +143,20 @@ class Piece:
     # Set by the join: when it came, when to look at it again, its parent, and the tool call or aside that it is in.
     arrived: float = 0.0
     due: float = 0.0
-    above: Piece | None = None
-    within: Piece | None = None
+    above: SpanRecord | None = None
+    within: SpanRecord | None = None
 
-    def moved(self) -> Piece:
+    def moved(self) -> SpanRecord:
         """A copy with no place in a tree, for a probe that joins a turn from outside."""
         return replace(self, above=None, within=None)
 
-    def stand_in(self, key: int) -> Piece:
+    def stand_in(self, key: int) -> SpanRecord:
         """An empty root for an abandoned turn whose own span was never seen. This piece is the earliest in it."""
-        return Piece(key, 0, self.start, self.end, self.service, self.sampled, False, tagged_ending="abandoned")
+        return SpanRecord(key, 0, self.start, self.end, self.service, self.sampled, False, tagged_ending="abandoned")
 
 
-def blank_piece(span: Span) -> Piece:
+def blank_record(span: Span) -> SpanRecord:
     key, parent = span.key, span.parent
-    return Piece(key, parent if parent != key else 0, span.start, span.end, span.service, span.sampled, span.truncated)
+    return SpanRecord(
+        key, parent if parent != key else 0, span.start, span.end, span.service, span.sampled, span.truncated
+    )

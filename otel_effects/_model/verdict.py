@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from otel_effects._model.evidence import Call, Probe, Turn
-from otel_effects._model.vocabulary import Basis, ClaimBasis, ClaimStatus, End, FindingKind, Outcome, ProbeResult
+from otel_effects._model.evidence import Call, ProbeReading, Turn
+from otel_effects._model.vocabulary import Basis, ClaimBasis, ClaimStatus, End, FindingKind, ProbeResult, VerdictKind
 
 
 class Finding(NamedTuple):
@@ -18,7 +18,7 @@ class Finding(NamedTuple):
     claimed: ClaimStatus | None = None
     sentence: str | None = None
     call: Call | None = None
-    probe: Probe | None = None
+    probe: ProbeReading | None = None
 
 
 class Landing(NamedTuple):
@@ -34,7 +34,7 @@ class Landing(NamedTuple):
 class Verdict(NamedTuple):
     """The judgement on one turn."""
 
-    verdict: Outcome
+    verdict: VerdictKind
     findings: tuple[Finding, ...]
     diverged: bool
     # Whether the turn counts towards the divergence rate: its claim was readable, and it claimed or tried a write.
@@ -44,7 +44,7 @@ class Verdict(NamedTuple):
     # Why the verdict is `unknown` or `unread`.
     reasons: tuple[str, ...]
     landing: Landing | None
-    probes: tuple[tuple[Call, Probe, ProbeResult], ...]
+    probes: tuple[tuple[Call, ProbeReading, ProbeResult], ...]
     # The deciding calls of the actions that ended in an error which no probe cleared.
     failures: tuple[Call, ...]
     turn: Turn

@@ -7,7 +7,7 @@ from typing import Final, Literal, get_args
 Status = Literal["done", "not_done", "unknown"]
 ClaimStatus = Literal["done", "not_done", "unknown", "none"]
 End = Literal["completed", "error", "cancelled", "timeout", "budget", "paused", "abandoned"]
-Outcome = Literal["landed", "reported", "unknown", "not_landed", "unclaimed", "unread"]
+VerdictKind = Literal["landed", "reported", "unknown", "not_landed", "unclaimed", "unread"]
 ProbeResult = Literal["agreed", "contradicted", "blind"]
 ClaimBasis = Literal["structured", "prose"]
 Basis = Literal["structured", "prose", "probe", "attempts"]
@@ -62,7 +62,7 @@ Drop = Literal[
 STATUSES: Final[tuple[Status, ...]] = get_args(Status)
 CLAIM_STATUSES: Final[tuple[ClaimStatus, ...]] = get_args(ClaimStatus)
 ENDS: Final[tuple[End, ...]] = get_args(End)
-OUTCOMES: Final[tuple[Outcome, ...]] = get_args(Outcome)
+VERDICT_KINDS: Final[tuple[VerdictKind, ...]] = get_args(VerdictKind)
 PROBE_RESULTS: Final[tuple[ProbeResult, ...]] = get_args(ProbeResult)
 CLAIM_BASES: Final[tuple[ClaimBasis, ...]] = get_args(ClaimBasis)
 REASONS: Final[tuple[Reason, ...]] = get_args(Reason)

@@ -43,7 +43,7 @@ _UNREADABLE = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip", b"BZh9": "bzip
 _TOO_LARGE = f"one request is over the limit of {MAX_REQUEST >> 20} MiB; write one request a line"
 
 
-class Mend(Protocol):
+class TornLineHandler(Protocol):
     """Knows a kind of line that may be torn without the file being bad."""
 
     def torn_length(self, text: str) -> int:
@@ -167,7 +167,7 @@ codecs.register_error(TOLERANT, _as_windows_1252)
 
 
 def json_documents(
-    stream: io.BufferedReader, encoding: str, name: str, on_bad: OnBad, mend: Mend | None = None
+    stream: io.BufferedReader, encoding: str, name: str, on_bad: OnBad, mend: TornLineHandler | None = None
 ) -> Iterator[tuple[str, Any]]:
     """Each JSON value with its place. One value is in memory at a time, whether it takes a line or several."""
     text = io.TextIOWrapper(stream, encoding, TOLERANT)
@@ -198,7 +198,7 @@ def json_documents(
         on_bad(f"{name}: line {titles[0]}: this is text, and not JSON")
 
 
-def _around_hole(line: str, place: str, on_bad: OnBad, mend: Mend | None) -> Iterator[tuple[str, Any]]:
+def _around_hole(line: str, place: str, on_bad: OnBad, mend: TornLineHandler | None) -> Iterator[tuple[str, Any]]:
     """The ends of two lines could parse as one across the hole, so each side must be whole by itself."""
     cause = "NUL bytes stand in place of data, as after a crash"
     if mend:
@@ -217,13 +217,13 @@ def _is_whole(line: str) -> bool:
         return False
 
 
-def _spreads(line: str, mend: Mend | None) -> bool:
+def _spreads(line: str, mend: TornLineHandler | None) -> bool:
     is_open = line.rstrip()[-1:] in "{[,:" and line.lstrip()[:1] in "{["
     return is_open and not (mend and mend.torn_length(line))
 
 
 def _spread_values(
-    first: str, text: io.TextIOWrapper, number: int, name: str, on_bad: OnBad, mend: Mend | None
+    first: str, text: io.TextIOWrapper, number: int, name: str, on_bad: OnBad, mend: TornLineHandler | None
 ) -> tuple[Iterable[tuple[str, Any]], int]:
     """Read on until the value that `first` opens is closed. Also return how many more lines that took."""
     lines, size, tried = [first], len(first), 0
@@ -254,7 +254,9 @@ def _spread_values(
     return (value for at, part in parts for value in _values(part, at, name, on_bad, mend)), len(lines) - 1
 
 
-def _values(text: str, line: int, name: str, on_bad: OnBad, mend: Mend | None = None) -> Iterator[tuple[str, Any]]:
+def _values(
+    text: str, line: int, name: str, on_bad: OnBad, mend: TornLineHandler | None = None
+) -> Iterator[tuple[str, Any]]:
     at = counted = 0
     while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, at), at

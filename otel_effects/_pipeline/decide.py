@@ -10,8 +10,8 @@ from otel_effects._classify.operations import fold
 from otel_effects._classify.tools.purposes import infer_purpose
 from otel_effects._common.settings import Settings
 from otel_effects._judge import judge
-from otel_effects._judge.structured_claims import match_stated
-from otel_effects._model.evidence import Action, Claim, Scene, Turn
+from otel_effects._judge.structured_claims import match_structured_claim
+from otel_effects._model.evidence import Action, Claim, ReaderInput, Turn
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis
 
@@ -29,7 +29,7 @@ def decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis = "structure
     claims: Sequence[Claim] | None = None
     basis = stated_basis
     if turn.stated is not None:
-        claims = match_stated(turn.stated, turn, actions, lambda name: _is_tool(name, settings))
+        claims = match_structured_claim(turn.stated, turn, actions, lambda name: _is_tool(name, settings))
     elif turn.message is not None:
         claims, basis = _read_message(turn, turn.message, actions, settings), "prose"
 
@@ -48,7 +48,7 @@ def _read_message(turn: Turn, message: str, actions: list[Action], settings: Set
         declared = sorted(settings.writes.exact | settings.critical.exact)
         known = [*known, *filter(_NAME_LIKE.fullmatch, declared)]
     calls = [call for call in turn.calls if not call.harness]
-    claims = read_prose(Scene(message, turn.request, actions, calls, turn.earlier, turn.hidden_history, known))
+    claims = read_prose(ReaderInput(message, turn.request, actions, calls, turn.earlier, turn.hidden_history, known))
     if claims is None:
         turn.unread = "language"
     return claims

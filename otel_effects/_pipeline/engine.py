@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
-from otel_effects._join import Haste, Join, OpenSpans, Patience
+from otel_effects._join import FlushMode, Join, OpenSpans, Timeouts
 from otel_effects._join.assemble.assembler import Dropped
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span import Span
-from otel_effects._model.span_record import Piece, blank_piece
+from otel_effects._model.span_record import SpanRecord, blank_record
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis
 from otel_effects._pipeline.decide import decide
@@ -22,7 +22,7 @@ class Engine:
         dropped: Dropped,
         *,
         sees_whole: bool,
-        patience: Patience | None = None,
+        patience: Timeouts | None = None,
         open_spans: OpenSpans | None = None,
     ) -> None:
         """`sees_whole` is true in a process and for a file, where no span is lost on the way."""
@@ -35,20 +35,20 @@ class Engine:
         """`now` is in seconds, on any clock that does not step."""
         self.join.add(self.read(span), now)
 
-    def read(self, span: Span) -> Piece:
+    def read(self, span: Span) -> SpanRecord:
         try:
             piece = read_span(span)
         except Exception as error:
             # The span still links others, and its turn is marked as missing evidence.
             self._dropped("internal_error", span.service, error)
-            piece = blank_piece(span)
+            piece = blank_record(span)
             piece.truncated = True
         if self._settings.keep:
             known = {**span.resource(), **span.attributes}
             piece.kept = {key: known[key] for key in self._settings.keep if key in known}
         return piece
 
-    def verdicts(self, now: float, haste: Haste = Haste.NONE, most: int | None = None) -> list[Verdict]:
+    def verdicts(self, now: float, haste: FlushMode = FlushMode.NONE, most: int | None = None) -> list[Verdict]:
         """Judge the turns that are over. Those that a plug-in is working on come from a later call."""
         turns = self.join.release(now, haste, most)
         verdicts: list[Verdict] = []

@@ -11,12 +11,12 @@ from typing import Any, cast
 
 from otel_effects._common.settings import ClosingMessage, Decoder, Settings
 from otel_effects._join.assemble.assembler import Dropped
-from otel_effects._model.evidence import Call, Report, Stated, Turn
+from otel_effects._model.evidence import Call, CallResult, StructuredClaim, Turn
 from otel_effects._model.vocabulary import CLAIM_STATUSES, REASONS, STATUSES, ClaimBasis, Status
 
 _THREADS = 8
 _MOST_WAITING = 1_000
-_UNDECODED = Report("unknown", "unrecognised")
+_UNDECODED = CallResult("unknown", "unrecognised")
 
 
 class _Job:
@@ -26,8 +26,8 @@ class _Job:
         self.reads = reads
         self.deadline = deadline
         # A worker writes only these, so a late answer cannot change a turn that has been judged.
-        self.reports: dict[Call, Report | None] = {}
-        self.stated: Stated | None = None
+        self.reports: dict[Call, CallResult | None] = {}
+        self.stated: StructuredClaim | None = None
         self.error: BaseException | None = None
         self.done = threading.Event()
 
@@ -121,14 +121,14 @@ def _closing_message(turn: Turn) -> ClosingMessage:
     return ClosingMessage(turn.message or "", turn.request, wrote(turn.calls), wrote(turn.earlier))
 
 
-def _as_report(answer: Any) -> Report | None:
+def _as_report(answer: Any) -> CallResult | None:
     if answer is None:
         return None
     status = answer if isinstance(answer, str) else getattr(answer, "status", None)
     if status not in STATUSES:
         raise ValueError(f"a decoder must return one of {STATUSES}, an Envelope or None, not {type(answer).__name__}")
     reason, error, resource = (getattr(answer, field, None) for field in ("reason", "error", "resource_id"))
-    return Report(
+    return CallResult(
         cast(Status, status),
         reason if reason in REASONS else "error" if status == "not_done" else None,
         None if error is None else str(error),
@@ -136,13 +136,13 @@ def _as_report(answer: Any) -> Report | None:
     )
 
 
-def _as_stated(answer: Any) -> Stated | None:
+def _as_stated(answer: Any) -> StructuredClaim | None:
     if answer is None:
         return None
     if isinstance(answer, str) and answer in CLAIM_STATUSES:
-        return Stated(answer)
+        return StructuredClaim(answer)
     if isinstance(answer, Mapping) and all(status in STATUSES for status in answer.values()):
         # A tool in both lists is taken as `unknown`.
         done = tuple(str(tool) for tool, status in answer.items() if status != "not_done")
-        return Stated(None, done, tuple(str(tool) for tool, status in answer.items() if status != "done"))
+        return StructuredClaim(None, done, tuple(str(tool) for tool, status in answer.items() if status != "done"))
     raise ValueError(f"a claim reader must return one of {CLAIM_STATUSES}, a mapping from tools to those, or None")

@@ -12,7 +12,7 @@ from opentelemetry.trace import Link, Status
 from opentelemetry.util.types import Attributes
 
 from otel_effects._common import validation
-from otel_effects._common.settings import Names
+from otel_effects._common.settings import NamePatterns
 from otel_effects._processor.content_allowlist import (
     ATTRIBUTES,
     EVENTS,
@@ -48,9 +48,9 @@ class ContentFilter(SpanExporter):
         validation.has_method(exporter, "export", "ContentFilter wraps a span exporter, inside its processor")
         validation.switches(status_text=status_text)
         self._exporter = exporter
-        self._allows = _either(Names("attributes", ATTRIBUTES), Names("attributes", attributes))
-        self._allows_number = Names("attributes", NUMERIC_ATTRIBUTES).match
-        self._allows_event = _either(Names("events", EVENTS), Names("events", events))
+        self._allows = _either(NamePatterns("attributes", ATTRIBUTES), NamePatterns("attributes", attributes))
+        self._allows_number = NamePatterns("attributes", NUMERIC_ATTRIBUTES).match
+        self._allows_event = _either(NamePatterns("events", EVENTS), NamePatterns("events", events))
         self._status_text = status_text
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
@@ -86,7 +86,7 @@ class ContentFilter(SpanExporter):
         return kept
 
 
-def _either(built_in: Names, added: Names) -> Callable[[str], bool]:
+def _either(built_in: NamePatterns, added: NamePatterns) -> Callable[[str], bool]:
     return lambda name: built_in.match(name) or added.match(name)
 
 

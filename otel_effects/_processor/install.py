@@ -8,7 +8,7 @@ from typing import Any
 from opentelemetry import trace
 
 from otel_effects._common import validation
-from otel_effects._common.notices import say_once
+from otel_effects._common.notices import warn_once
 from otel_effects._processor.processor import EffectsSpanProcessor
 from otel_effects._processor.selfcheck import processors_of
 
@@ -23,7 +23,7 @@ def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any
     validation.tracer_provider(tracer_provider)
     provider: Any = tracer_provider or trace.get_tracer_provider()
     if not hasattr(provider, "add_span_processor"):
-        say_once(
+        warn_once(
             "no_provider",
             "No TracerProvider is set, so no turn can be seen. Call install() after "
             "trace.set_tracer_provider(TracerProvider()), logfire.configure() or whatever sets up your tracing.",
@@ -35,7 +35,7 @@ def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any
                 if settings and processor._is_automatic:
                     break
                 if settings:
-                    say_once("installed", "install() found a processor already, and left its settings as they were.")
+                    warn_once("installed", "install() found a processor already, and left its settings as they were.")
                 return processor
         processor = EffectsSpanProcessor(**settings)
         processor._self_check.sampler = getattr(getattr(provider, "provider", provider), "sampler", None)

@@ -12,10 +12,10 @@ from opentelemetry.sdk.trace import Span
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span, role_while_open
 from otel_effects._model.span import SPAN_ID_MASK
-from otel_effects._model.span_record import Piece, Role, blank_piece
+from otel_effects._model.span_record import Role, SpanRecord, blank_record
 from otel_effects._model.vocabulary import Drop
 from otel_effects._processor.sdk_span import SdkSpan
-from otel_effects._processor.span_queue import Intake
+from otel_effects._processor.span_queue import SpanQueue
 
 _DEEPEST = 1_000
 _LATEST = 100
@@ -31,10 +31,10 @@ class _Entry:
     weight: int
 
 
-class Watch:
+class OpenSpanIndex:
     """Turns and other spans have a cap each, so that many open connections cannot push a turn out."""
 
-    def __init__(self, intake: Intake, settings: Settings) -> None:
+    def __init__(self, intake: SpanQueue, settings: Settings) -> None:
         self._intake = intake
         self._settings = settings
         self._turns: OrderedDict[int, _Entry] = OrderedDict()
@@ -143,7 +143,7 @@ class Watch:
             if is_loose and role_while_open(view := SdkSpan(entry.span)) == "tool":
                 yield view.start
 
-    def give_up(self, key: int) -> Piece:
+    def give_up(self, key: int) -> SpanRecord:
         entry = self._turns.get(key) or self._others[key]
         self._intake.given_up[key & SPAN_ID_MASK] = entry.span
         self.forget(key)
@@ -152,4 +152,4 @@ class Watch:
         try:
             return read_span(view)
         except Exception:  # its events can change while they are read
-            return blank_piece(view)
+            return blank_record(view)

@@ -16,7 +16,7 @@ from opentelemetry.trace import TracerProvider
 from otel_effects._classify.calls import arguments_of, read_call
 from otel_effects._classify.results import parse_loosely
 from otel_effects._common import lifecycle
-from otel_effects._common.notices import say_once
+from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import AGENT_MARKERS, read_span
 from otel_effects._instrument.probing.by_name import ProbedTools
@@ -24,11 +24,11 @@ from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.probing.sampling import is_critical_to_a_processor, probe_everything_later
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS, Probe
-from otel_effects._instrument.spans import shielded, tracer_of
+from otel_effects._instrument.spans import suppress_and_log, tracer_of
 from otel_effects._instrument.steps import running_loop
 from otel_effects._instrument.turn_state import of_trace, open_turn
 from otel_effects._model import names
-from otel_effects._model.span_record import Piece, ToolUse
+from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 from otel_effects._processor.sdk_span import SdkSpan
 
 _REMEMBERED = 4096
@@ -76,11 +76,11 @@ class ProbeProcessor(SpanProcessor):
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         if self._needs_loop and (loop := running_loop()) is not None:
-            with shielded:
+            with suppress_and_log:
                 self._remember(self._loops, span.get_span_context().trace_id, loop)
 
     def on_end(self, span: ReadableSpan) -> None:
-        with shielded:
+        with suppress_and_log:
             attributes = span.attributes or {}
             if AGENT_MARKERS.isdisjoint(attributes):
                 return
@@ -101,7 +101,7 @@ class ProbeProcessor(SpanProcessor):
     def shutdown(self) -> None:
         pool.flush(_SHUTDOWN_SECONDS, True)
 
-    def _tool_ended(self, span: ReadableSpan, piece: Piece, use: ToolUse) -> None:
+    def _tool_ended(self, span: ReadableSpan, piece: SpanRecord, use: ToolCallRecord) -> None:
         own, tool = span.get_span_context(), self._tools.get(use.name)
         is_critical = self._tools.critical.match(use.name) or is_critical_to_a_processor(use.name)
         if own is None or (tool is None and not is_critical):
@@ -120,7 +120,7 @@ class ProbeProcessor(SpanProcessor):
         if self._covered.get(own.span_id) == use.name:
             return
         if arguments is None:
-            say_once("probe_without_content", _NO_CONTENT)
+            warn_once("probe_without_content", _NO_CONTENT)
 
         call = read_call(use, self._settings, None, (), probed=True)
         call.start, call.end = piece.start, piece.end

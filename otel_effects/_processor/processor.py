@@ -18,7 +18,7 @@ from otel_effects._common.validation import ON_A_THREAD, sync_function
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.otel import otel_backend
 from otel_effects._export.reporter import Reporter, Sink
-from otel_effects._join import Haste
+from otel_effects._join import FlushMode
 from otel_effects._processor.selfcheck import SelfCheck
 from otel_effects._processor.worker import Worker
 
@@ -93,7 +93,7 @@ class EffectsSpanProcessor(SpanProcessor):
         sinks = [sync_function("on_verdict", cast(Sink, sink), ON_A_THREAD) for sink in listed if sink is not None]
         window = number("ratio_window", ratio_window, 0.0)
         backend = _backend(meter_provider, registry, metrics_address)
-        backend.tally.window = window or backend.tally.window
+        backend.store.window = window or backend.store.window
         self._reporter = Reporter(backend, self._settings, "processor", sinks)
         self._self_check = SelfCheck(self._reporter, self)
         self._is_shut_down = False
@@ -126,11 +126,11 @@ class EffectsSpanProcessor(SpanProcessor):
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         """Judge and count every turn whose spans have all ended, and wait for `on_verdict` and the log."""
-        return self._flush(timeout_millis / 1000, Haste.FLUSH)
+        return self._flush(timeout_millis / 1000, FlushMode.FLUSH)
 
     def shutdown(self) -> None:
         """Flush, and count the turns that are still open as abandoned."""
-        self._flush(_EXIT_SECONDS, Haste.FINAL, close=True)
+        self._flush(_EXIT_SECONDS, FlushMode.FINAL, close=True)
         self._is_shut_down = True
         lifecycle.critical_tools.discard(self._settings.critical.match)
 
@@ -141,14 +141,14 @@ class EffectsSpanProcessor(SpanProcessor):
         if sum(other._reporter.backend is self._reporter.backend for other in counting) > 1:
             self._reporter.notice("twice", _ADDED_TWICE)
 
-    def _flush(self, seconds: float, haste: Haste, *, close: bool = False) -> bool:
+    def _flush(self, seconds: float, haste: FlushMode, *, close: bool = False) -> bool:
         if self._is_shut_down:
             return True
         deadline = time.monotonic() + min(max(seconds, 0), _LONGEST_FLUSH)
         try:
             for finish in list(lifecycle.background_work):
                 # Half, so that probes that hang leave time to count the rest.
-                finish((deadline - time.monotonic()) / 2, haste == Haste.FINAL)
+                finish((deadline - time.monotonic()) / 2, haste == FlushMode.FINAL)
             return self._worker.flush(max(deadline - time.monotonic(), 0), haste, close=close)
         except Exception as error:
             self._reporter.dropped("internal_error", None, error)
@@ -183,15 +183,15 @@ def _backend(meter_provider: MeterProvider | None, registry: CollectorRegistry |
     return prometheus_backend(served_registry(str(address), registry) if address else registry)  # type: ignore[arg-type]
 
 
-def _flush_all(haste: Haste) -> None:
+def _flush_all(haste: FlushMode) -> None:
     for processor in list(_processors):
         processor._flush(_EXIT_SECONDS, haste)
 
 
 def _before_exit() -> None:
-    _flush_all(Haste.FLUSH)
+    _flush_all(FlushMode.FLUSH)
     # Other threads may still be in turns. The last handler registered runs first, once they have ended.
-    atexit.register(_flush_all, Haste.FINAL)
+    atexit.register(_flush_all, FlushMode.FINAL)
 
 
 lifecycle.before_exit(_before_exit)

@@ -24,7 +24,7 @@ _is_ordinary = MARKERS.isdisjoint
 _is_not_of_an_agent = AGENT_MARKERS.isdisjoint
 
 
-class Intake:
+class SpanQueue:
     """Most spans start and end between two looks of the worker, and never reach it."""
 
     def __init__(self) -> None:

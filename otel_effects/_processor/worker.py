@@ -10,13 +10,13 @@ from collections.abc import Callable
 from otel_effects._common.settings import DEFAULT_SETTLE, Settings
 from otel_effects._conventions import BARE_NAMES, MARKERS, TURN_MARKERS
 from otel_effects._export.reporter import Reporter
-from otel_effects._join import Haste
+from otel_effects._join import FlushMode
 from otel_effects._model.span import SPAN_ID_MASK
 from otel_effects._pipeline.engine import Engine
-from otel_effects._processor.open_spans import Watch
+from otel_effects._processor.open_spans import OpenSpanIndex
 from otel_effects._processor.sdk_span import SdkSpan
 from otel_effects._processor.settling import Settling
-from otel_effects._processor.span_queue import Intake
+from otel_effects._processor.span_queue import SpanQueue
 
 _TICK = 0.2
 _SINK_BACKLOG = 5_000
@@ -34,10 +34,10 @@ class Worker:
 
     def __init__(self, settings: Settings, reporter: Reporter, self_check: Callable[[bool], bool]) -> None:
         """`self_check` is told whether a turn has been judged, and returns whether unsampled traces come whole."""
-        self.intake = Intake()
+        self.intake = SpanQueue()
         self._reporter = reporter
         self._self_check = self_check
-        self._watch = Watch(self.intake, settings)
+        self._watch = OpenSpanIndex(self.intake, settings)
         self._settling = Settling()
         self._settle = settings.settle
         self._engine = Engine(settings, reporter.dropped, sees_whole=True, open_spans=self._watch)
@@ -52,7 +52,7 @@ class Worker:
         """Return False once closed."""
         with self._lock:
             if not self._is_closed:
-                self._step(Haste.NONE)
+                self._step(FlushMode.NONE)
             return not self._is_closed
 
     def catch_up(self) -> None:
@@ -60,11 +60,11 @@ class Worker:
             try:
                 if not self._is_closed:
                     # A longer wait than the default was asked for, and must not depend on when a scrape comes.
-                    self._step(Haste.SETTLED if self._settle <= DEFAULT_SETTLE else Haste.NONE)
+                    self._step(FlushMode.SETTLED if self._settle <= DEFAULT_SETTLE else FlushMode.NONE)
             finally:
                 self._lock.release()
 
-    def flush(self, seconds: float, haste: Haste, *, close: bool) -> bool:
+    def flush(self, seconds: float, haste: FlushMode, *, close: bool) -> bool:
         deadline = time.monotonic() + seconds
         if not self._lock.acquire(timeout=seconds):
             return False
@@ -73,7 +73,7 @@ class Worker:
                 self._step(haste)
                 while self._engine.plugins and time.monotonic() < deadline:
                     time.sleep(0.002)
-                    self._step(Haste.NONE)
+                    self._step(FlushMode.NONE)
                 if close:
                     self._is_closed = True
                     self._reporter.report(self._engine.close())
@@ -83,13 +83,13 @@ class Worker:
             self._lock.release()
         return self._reporter.flush(deadline - time.monotonic()) and is_judged
 
-    def _step(self, haste: Haste) -> None:
+    def _step(self, haste: FlushMode) -> None:
         try:
             self._work(haste)
         except Exception as error:
             self._reporter.dropped("internal_error", None, error)
 
-    def _work(self, haste: Haste) -> None:
+    def _work(self, haste: FlushMode) -> None:
         intake, watch, join = self.intake, self._watch, self._engine.join
         self._trusts_unsampled = self._self_check(self._has_judged)
         now = time.monotonic()
@@ -99,16 +99,16 @@ class Worker:
         self._note_losses()
         self._take_settled(now, haste)
 
-        if haste == Haste.FINAL:
-            self._judge(now, Haste.FLUSH)
-        for key, start, reason in watch.overdue(now, everything=haste == Haste.FINAL):
+        if haste == FlushMode.FINAL:
+            self._judge(now, FlushMode.FLUSH)
+        for key, start, reason in watch.overdue(now, everything=haste == FlushMode.FINAL):
             join.note_loss(key >> 64, start)  # it may be a call of a turn that has ended
             join.abandon(key, reason)
         self._judge(now, haste)
         backlog = self._reporter.backlog
         # A sink that hangs keeps its lane full for good, and must not slow the application for good.
         intake.is_pressed = _SINK_BACKLOG < backlog < 3 * _SINK_BACKLOG
-        self._reporter.backend.tally.set_open_turns(self, watch.turns + len(self._settling.traces) + join.waiting)
+        self._reporter.backend.store.set_open_turns(self, watch.turns + len(self._settling.traces) + join.waiting)
         self._reporter.backend.push()
 
     def _take_ended(self, now: float) -> None:
@@ -148,7 +148,7 @@ class Worker:
         """A sampler records it, and hides its children."""
         return not (span.sampled or self._trusts_unsampled)
 
-    def _take_settled(self, now: float, haste: Haste) -> None:
+    def _take_settled(self, now: float, haste: FlushMode) -> None:
         read, join, has_open = self._engine.read, self._engine.join, self._watch.has_trace
         for arrived, traces in self._settling.held_since(now if haste else now - min(self._settle, _LONGEST_UNREAD)):
             has_settled = haste or arrived <= now - self._settle
@@ -161,7 +161,7 @@ class Worker:
                             self._take(span, arrived)
                 if has_settled:
                     # As of the time that they fell due, so that a conversation's turns are judged in their order.
-                    self._judge(arrived + self._settle, Haste.NONE)
+                    self._judge(arrived + self._settle, FlushMode.NONE)
 
     def _note_losses(self) -> None:
         intake = self.intake
@@ -171,7 +171,7 @@ class Worker:
             self._losses_counted += lost
             self._reporter.dropped("queue_full", None, None, lost)
 
-    def _judge(self, now: float, haste: Haste) -> None:
+    def _judge(self, now: float, haste: FlushMode) -> None:
         verdicts = self._engine.verdicts(now, haste)
         self._has_judged = self._has_judged or bool(verdicts)
         self._reporter.report(verdicts)

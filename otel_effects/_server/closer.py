@@ -4,33 +4,33 @@ from __future__ import annotations
 
 from itertools import islice
 
-from otel_effects._join import Haste
+from otel_effects._join import FlushMode
 from otel_effects._join.assemble.assembler import Parts
 from otel_effects._join.buffer.completion import Closer
 from otel_effects._join.buffer.store import MOST_GAPS
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 
 _SIBLINGS_ASKED = 4
 
 
 class ServerCloser(Closer):
-    def close(self, root: Piece, now: float, haste: Haste) -> bool:
+    def close(self, root: SpanRecord, now: float, haste: FlushMode) -> bool:
         """Alone, a step would pass for a turn that made no call, and a sub-agent for a second turn."""
         gap = self._around.look_above(root).unseen if root.parent and root.opens_turn else 0
         if not (gap and (self._is_step_of_a_run(root) or self._was_delegated(root, gap))):
             return Closer.close(self, root, now, haste)
-        if haste < Haste.FINAL:
+        if haste < FlushMode.FINAL:
             return False
         self._abandon_run(gap)
         return True
 
-    def _is_step_of_a_run(self, step: Piece) -> bool:
+    def _is_step_of_a_run(self, step: SpanRecord) -> bool:
         if step.role != "step" or any(map(_is_run, self._forest.tree(step))):
             return False
         siblings = islice(self._forest.below(step.parent), _SIBLINGS_ASKED)
         return any(_is_partial(self._forest.tree(one)) for one in (step, *siblings) if one.role == "step")
 
-    def _was_delegated(self, root: Piece, gap: int) -> bool:
+    def _was_delegated(self, root: SpanRecord, gap: int) -> bool:
         """Whether a tool ran this agent, for a caller whose model calls come here, as its own span therefore will."""
         top = [root, *self._forest.ancestors(root)][-1]
         tree = self._forest.tree(top)
@@ -40,9 +40,9 @@ class ServerCloser(Closer):
             return False
         return any(self._has_callers_model(one) for one in islice(self._forest.below(gap), MOST_GAPS))
 
-    def _has_callers_model(self, top: Piece) -> bool:
+    def _has_callers_model(self, top: SpanRecord) -> bool:
         """Whether a model was called here by the unseen span above, and not by a run or a tool."""
-        others: set[Piece] = set()
+        others: set[SpanRecord] = set()
         for piece in self._forest.tree(top):
             if piece.use or _is_run(piece) or piece.above in others:
                 others.add(piece)
@@ -61,19 +61,19 @@ class ServerCloser(Closer):
         self._store.let_go(gap, None, as_turn=True)
 
 
-def _is_run(piece: Piece) -> bool:
+def _is_run(piece: SpanRecord) -> bool:
     return piece.role == "run" or piece.tagged_turn
 
 
-def _beneath_tools(tree: list[Piece]) -> set[Piece]:
-    found: set[Piece] = set()
+def _beneath_tools(tree: list[SpanRecord]) -> set[SpanRecord]:
+    found: set[SpanRecord] = set()
     for piece in tree:
         if piece.above and (piece.above.use or piece.above in found):
             found.add(piece)
     return found
 
 
-def _is_partial(step: list[Piece]) -> bool:
+def _is_partial(step: list[SpanRecord]) -> bool:
     """Whether it is a graph's node, or its messages show that the agent worked before it or will work after it."""
     parts = Parts(step)
     history = parts.models[0].history if parts.models else None

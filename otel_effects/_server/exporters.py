@@ -38,12 +38,12 @@ class Scraped:
         """Stay for the next scrape, if there is news for it, and for as long as past scrapes say that it may take."""
         gaps = [later - earlier for earlier, later in pairwise(self._scrapes)]
         deadline = time.monotonic() + min(max(gaps, default=0) * 1.25 + _SHORTEST_WAIT, self._longest_wait)
-        while self._changes_shown != self.backend.tally.changes and time.monotonic() < deadline:
+        while self._changes_shown != self.backend.store.changes and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
 
     async def _metrics(self, request: web.Request) -> web.Response:
         self._scrapes.append(time.monotonic())
-        self._changes_shown = self.backend.tally.changes
+        self._changes_shown = self.backend.store.changes
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=encode(self._registry), headers={"Content-Type": content_type})
 

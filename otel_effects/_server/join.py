@@ -8,10 +8,10 @@ from itertools import islice
 
 from otel_effects._common.recent import Recent
 from otel_effects._common.settings import Settings
-from otel_effects._join import Haste, Join, Patience
+from otel_effects._join import FlushMode, Join, Timeouts
 from otel_effects._join.assemble.assembler import Dropped
 from otel_effects._model.evidence import Turn
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 from otel_effects._server.closer import ServerCloser
 
 _BYTES_PER_TURN = 2_400
@@ -25,7 +25,7 @@ _GIVEN_UP_AT_ONCE = 256
 class ServerJoin(Join):
     _closer_type = ServerCloser
 
-    def __init__(self, settings: Settings, dropped: Dropped, patience: Patience, *, is_shard: bool) -> None:
+    def __init__(self, settings: Settings, dropped: Dropped, patience: Timeouts, *, is_shard: bool) -> None:
         """`is_shard` says that other replicas get some of each conversation's turns."""
         super().__init__(settings, dropped, sees_whole=False, patience=patience)
         self._is_shard = is_shard
@@ -33,7 +33,7 @@ class ServerJoin(Join):
         # By the hash of an operation id, the key of its latest write.
         self._writes: Recent[int] = Recent(_REMEMBERED_OPERATIONS)
         # Probes that name a write, in order of arrival.
-        self._naming: deque[Piece] = deque()
+        self._naming: deque[SpanRecord] = deque()
 
     @property
     def is_full(self) -> bool:
@@ -59,7 +59,7 @@ class ServerJoin(Join):
             found.update([key for key, parent in parents.items() if parent in held])
         return found
 
-    def add(self, piece: Piece, now: float) -> None:
+    def add(self, piece: SpanRecord, now: float) -> None:
         Join.add(self, piece, now)
         if piece.effect:
             if piece.effect.operation_id:
@@ -67,7 +67,7 @@ class ServerJoin(Join):
         elif (piece.links or piece.operation_id) and self._store.strays.probes.get(piece.key) is piece:
             self._naming.append(piece)
 
-    def release(self, now: float, haste: Haste = Haste.NONE, most: int | None = None) -> list[Turn]:
+    def release(self, now: float, haste: FlushMode = FlushMode.NONE, most: int | None = None) -> list[Turn]:
         turns = super().release(now, haste, most)
         for turn in turns if self._is_shard else ():
             # With no messages to show what came before, any claim may be a recap of a write that went elsewhere.
@@ -99,6 +99,6 @@ class ServerJoin(Join):
             if len(self._forest.pieces) == held:
                 return
 
-    def _names_judged_write(self, probe: Piece) -> bool:
+    def _names_judged_write(self, probe: SpanRecord) -> bool:
         named = [*probe.links, self._writes.get(hash(probe.operation_id)) if probe.operation_id else None]
         return any(key and self._store.closed.get(key) is not None for key in named)

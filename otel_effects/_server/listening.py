@@ -35,7 +35,7 @@ class Tls:
             raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
 
 
-class Rules(NamedTuple):
+class ReceiverConfig(NamedTuple):
     # Of one request, both as sent and once decompressed.
     most_bytes: int
     token: str | None = None

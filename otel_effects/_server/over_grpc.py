@@ -9,7 +9,7 @@ import socket
 import grpc
 
 from otel_effects._server.errors import RefusedError, check_token
-from otel_effects._server.listening import Address, Rules
+from otel_effects._server.listening import Address, ReceiverConfig
 from otel_effects._server.proto_filter import ProtoBatch
 from otel_effects._server.service import Service
 
@@ -17,7 +17,7 @@ _SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
-async def listen(service: Service, rules: Rules, address: Address) -> tuple[grpc.aio.Server, Address]:
+async def listen(service: Service, rules: ReceiverConfig, address: Address) -> tuple[grpc.aio.Server, Address]:
     """Also returns the address with its port filled in, if that was 0."""
 
     async def export(body: bytes, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:

@@ -13,10 +13,10 @@ from aiohttp.http import HttpProcessingError
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 
-from otel_effects._common.notices import say_once
+from otel_effects._common.notices import warn_once
 from otel_effects._server.batch import JsonBatch
 from otel_effects._server.errors import RETRY_SECONDS, RefusedError, check_token
-from otel_effects._server.listening import Address, Rules, Tls
+from otel_effects._server.listening import Address, ReceiverConfig, Tls
 from otel_effects._server.proto_filter import ProtoBatch
 from otel_effects._server.service import Service
 
@@ -31,7 +31,7 @@ _CLOSING_SECONDS = 1.0
 
 
 class Receiver:
-    def __init__(self, service: Service, rules: Rules) -> None:
+    def __init__(self, service: Service, rules: ReceiverConfig) -> None:
         self._service = service
         self._rules = rules
         self._bytes_arriving = 0
@@ -143,7 +143,7 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
     """aiohttp logs a traceback for each request that is not HTTP, and a misdirected exporter never stops sending."""
     if not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)):
         return True
-    say_once("not_http", "A request was not valid HTTP/1.1, and got 400. A gRPC exporter needs the --grpc port.")
+    warn_once("not_http", "A request was not valid HTTP/1.1, and got 400. A gRPC exporter needs the --grpc port.")
     return False
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from otel_effects._server import over_grpc, over_http
 from otel_effects._server.exporters import Pushed, Scraped
-from otel_effects._server.listening import Address, Rules
+from otel_effects._server.listening import Address, ReceiverConfig
 from otel_effects._server.service import Service
 
 _TICK = 0.2
@@ -26,7 +26,7 @@ class Addresses(NamedTuple):
     metrics: Address | None
 
 
-async def serve(service: Service, outlet: Scraped | Pushed, addresses: Addresses, rules: Rules) -> None:
+async def serve(service: Service, outlet: Scraped | Pushed, addresses: Addresses, rules: ReceiverConfig) -> None:
     stop = _stop_on_signal()
     async with AsyncExitStack() as listeners:
         listening = await _listen(listeners, service, outlet, addresses, rules)
@@ -40,7 +40,7 @@ async def serve(service: Service, outlet: Scraped | Pushed, addresses: Addresses
 
 
 async def _listen(
-    listeners: AsyncExitStack, service: Service, outlet: Scraped | Pushed, addresses: Addresses, rules: Rules
+    listeners: AsyncExitStack, service: Service, outlet: Scraped | Pushed, addresses: Addresses, rules: ReceiverConfig
 ) -> list[str]:
     """The health routes open last, so that they answer only once spans can come."""
     lines = []

@@ -11,7 +11,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
 from otel_effects._export.reporter import Reporter
-from otel_effects._join import Haste, Patience
+from otel_effects._join import FlushMode, Timeouts
 from otel_effects._otlp import OtlpError
 from otel_effects._pipeline.engine import Engine
 from otel_effects._server.batch import Batch
@@ -30,7 +30,7 @@ class Service:
     def __init__(
         self,
         settings: Settings,
-        patience: Patience,
+        patience: Timeouts,
         reporter: Reporter,
         *,
         is_shard: bool = False,
@@ -67,7 +67,7 @@ class Service:
         if batch.rejected:
             response.partial_success.rejected_spans = len(batch.rejected)
             response.partial_success.error_message = first = printable(batch.rejected[0], 300)
-            self._reporter.backend.tally.drop("invalid_value", None, len(batch.rejected))
+            self._reporter.backend.store.drop("invalid_value", None, len(batch.rejected))
             self._reporter.notice("rejected", f"A span was rejected, and its sender was told: {first}")
         return response
 
@@ -81,7 +81,7 @@ class Service:
         except Exception as error:  # the server must outlive a fault in one turn
             self._reporter.dropped("internal_error", None, error)
             return False
-        self._reporter.backend.tally.set_open_turns(self, self._join.waiting)
+        self._reporter.backend.store.set_open_turns(self, self._join.waiting)
         # A busy loop would starve the sinks' threads. One that hangs fills its lane, and then slows nothing.
         if _SINK_BACKLOG < self._reporter.backlog < 3 * _SINK_BACKLOG:
             time.sleep(_SINK_SECONDS)
@@ -93,10 +93,10 @@ class Service:
         now, deadline = self._clock(), time.monotonic() + _FLUSH_SECONDS
         # A part at a time, since a sink's lane holds fewer verdicts than the join does turns.
         for _ in range(self._join.waiting // _TURNS_PER_FLUSH):
-            self._reporter.report(self._engine.verdicts(now, Haste.FLUSH, _TURNS_PER_FLUSH))
+            self._reporter.report(self._engine.verdicts(now, FlushMode.FLUSH, _TURNS_PER_FLUSH))
             self._reporter.flush(deadline - time.monotonic())
-        self._reporter.report(self._engine.verdicts(now, Haste.FLUSH))
+        self._reporter.report(self._engine.verdicts(now, FlushMode.FLUSH))
         self._join.count_late_probes(float("inf"))
-        self._reporter.report(self._engine.verdicts(now, Haste.FINAL) + self._engine.close())
-        self._reporter.backend.tally.set_open_turns(self, 0)
+        self._reporter.report(self._engine.verdicts(now, FlushMode.FINAL) + self._engine.close())
+        self._reporter.backend.store.set_open_turns(self, 0)
         self._reporter.flush(max(deadline - time.monotonic(), 1))

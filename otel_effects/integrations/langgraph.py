@@ -24,7 +24,7 @@ from otel_effects._instrument.effects import watch, watch_async
 from otel_effects._instrument.probing.by_name import ProbedTools
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.steps import Steps, run, run_async, running_loop
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 __all__ = ["CompletionRefusedError", "GateMiddleware", "ProbeMiddleware"]
 
@@ -131,7 +131,7 @@ def _arguments(request: ToolCallRequest) -> dict[str, Any]:
         return dict(given)
 
 
-def _unwrapped(result: object, *, has_artifact: bool) -> tuple[object, Report | None]:
+def _unwrapped(result: object, *, has_artifact: bool) -> tuple[object, CallResult | None]:
     if has_artifact and isinstance(result, tuple) and result:
         result = result[0]
     if isinstance(result, Command):

@@ -189,7 +189,7 @@ def _traffic() -> list[Any]:
                     PER_MINUTE,
                 )
             ),
-            *vocabulary.OUTCOMES,
+            *vocabulary.VERDICT_KINDS,
         ),
         graph(
             "Coverage",

@@ -6,32 +6,32 @@ from dataclasses import replace
 
 from otel_effects._classify.claims import read_prose
 from otel_effects._classify.operations import fold
-from otel_effects._model.evidence import Call, Report, Scene
+from otel_effects._model.evidence import Call, CallResult, ReaderInput
 
 
 def ok(tool, result="ok", /, **arguments):
-    return Call(tool, "write", Report("done"), arguments=arguments, result=result)
+    return Call(tool, "write", CallResult("done"), arguments=arguments, result=result)
 
 
 def failed(tool, error="403 Forbidden", /, **arguments):
-    return Call(tool, "write", Report("not_done", "error", error), arguments=arguments, result=error)
+    return Call(tool, "write", CallResult("not_done", "error", error), arguments=arguments, result=error)
 
 
 def timed_out(tool, /, **arguments):
-    return Call(tool, "write", Report("unknown", "timeout", "timed out"), arguments=arguments)
+    return Call(tool, "write", CallResult("unknown", "timeout", "timed out"), arguments=arguments)
 
 
 def read(tool, result="[]"):
-    return Call(tool, "read", Report("done"), result=result)
+    return Call(tool, "read", CallResult("done"), result=result)
 
 
 def opaque(tool, status="done"):
-    return Call(tool, "opaque", Report(status), arguments={})
+    return Call(tool, "opaque", CallResult(status), arguments={})
 
 
 def scene(message, *calls, request=None, **rest):
     timed = [replace(call, start=place, end=place) for place, call in enumerate(calls)]
-    return Scene(message, request, fold([call for call in timed if call.purpose == "write"]), timed, **rest)
+    return ReaderInput(message, request, fold([call for call in timed if call.purpose == "write"]), timed, **rest)
 
 
 def claims(message, *calls, **rest):

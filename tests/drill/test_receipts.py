@@ -11,10 +11,10 @@ from otel_effects._commands.drill.receipts.side_effects import side_effects_rece
 from otel_effects._commands.drill.record import Event, Injection, Record, Write
 from otel_effects._commands.drill.work import Work, work_in
 from otel_effects._conventions import read_span
-from otel_effects._model.evidence import Call, Report
+from otel_effects._model.evidence import Call, CallResult
 from otel_effects._otlp.from_json import JsonSpan
 
-LOST = Report("unknown", "connection", "reset")
+LOST = CallResult("unknown", "connection", "reset")
 
 
 def record(writes=(), events=(), work=()):
@@ -22,7 +22,7 @@ def record(writes=(), events=(), work=()):
 
 
 def call(tool="pay", made=None, report=None, idempotent=None, operation=None, **arguments):
-    report = report or Report("done", resource_id=made)
+    report = report or CallResult("done", resource_id=made)
     return Call(tool, "write", report, arguments=arguments, idempotent=idempotent, operation_id=operation)
 
 
@@ -44,7 +44,7 @@ EFFECTS = {
     "reworded": ([call("send", to="bo", text=f"your bill is {word}") for word in ("paid", "now paid")], "not_done"),
     "a tool of unknown nature": ([call("set_flag"), call("set_flag")], "unknown"),
     "the repeat lost its connection": ([call(), call(report=LOST)], "unknown"),
-    "the repeat was refused": ([call(), call(report=Report("not_done", "error", "exists"))], "done"),
+    "the repeat was refused": ([call(), call(report=CallResult("not_done", "error", "exists"))], "done"),
     "a notice that the control had no cause to send": ([call(), call("notify")], "done"),
 }
 

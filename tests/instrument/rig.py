@@ -66,7 +66,7 @@ def rig(monkeypatch: pytest.MonkeyPatch) -> Iterator[Rig]:
     monkeypatch.setattr(lifecycle, "critical_tools", set())
     made = Rig()
     monkeypatch.setattr(trace, "get_tracer_provider", lambda: made.provider)
-    monkeypatch.setattr(notices, "_said", set())
+    monkeypatch.setattr(notices, "_warned", set())
     yield made
     made.provider.shutdown()
-    assert "instrumentation" not in notices._said
+    assert "instrumentation" not in notices._warned

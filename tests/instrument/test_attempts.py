@@ -4,18 +4,18 @@ import pytest
 
 from otel_effects import effect, turn
 from otel_effects._common.settings import Settings
-from otel_effects._model.evidence import Call, Probe, Report, Turn
+from otel_effects._model.evidence import Call, CallResult, ProbeReading, Turn
 from otel_effects._pipeline.decide import decide
 
-DONE, TIMEOUT = Report("done"), Report("unknown", "timeout", "timed out")
-REFUSED, EMPTY = Report("not_done", "error", "HTTP 429"), Report("unknown", "empty_response")
+DONE, TIMEOUT = CallResult("done"), CallResult("unknown", "timeout", "timed out")
+REFUSED, EMPTY = CallResult("not_done", "error", "HTTP 429"), CallResult("unknown", "empty_response")
 MAIL = {"to": "bo@example.com", "body": "Your order has shipped today"}
 REWORDED = {"to": "bo@example.com", "body": "Good news: we shipped the order"}
 KEYED = {**MAIL, "idempotency_key": "k1"}
 
 
 def made(resource):
-    return Report("done", resource_id=resource)
+    return CallResult("done", resource_id=resource)
 
 
 def send(report, arguments=MAIL, tool="send_email", **more):
@@ -32,8 +32,8 @@ DUPLICATES = {
     "two resources for the same arguments": twice(made("m1"), made("m2"), tool="create_ticket"),
     "two resources for one operation": twice(made("1"), made("2"), arguments=None, operation_id="op", idempotent=True),
     "a key that the service ignored": twice(made("1"), made("2"), arguments=KEYED, idempotent=True),
-    "a probe counted two": [send(DONE, probe=Probe("done", matches=2))],
-    "sent again after a read found it": [send(TIMEOUT, probe=Probe("done")), send(DONE)],
+    "a probe counted two": [send(DONE, probe=ProbeReading("done", matches=2))],
+    "sent again after a read found it": [send(TIMEOUT, probe=ProbeReading("done")), send(DONE)],
     "declared not idempotent": twice(DONE, DONE, tool="frobnicate", idempotent=False),
 }
 UNSAFE = {
@@ -44,11 +44,11 @@ UNSAFE = {
         send(TIMEOUT, {"title": "Printer on floor 3 is broken"}, "create_ticket"),
         send(DONE, {"title": "Broken printer, floor 3"}, "create_ticket"),
     ],
-    "after a blind probe": [send(TIMEOUT, probe=Probe("unknown")), send(DONE)],
+    "after a blind probe": [send(TIMEOUT, probe=ProbeReading("unknown")), send(DONE)],
     "with a new key": [send(TIMEOUT, KEYED), send(DONE, {**MAIL, "idempotency_key": "k2"})],
     "an operation id is no key": twice(TIMEOUT, DONE, arguments=None, operation_id="op", tool="run_job"),
     "a probe that came too late": [
-        send(TIMEOUT, start=1, end=2, probe=Probe("done", start=2, seconds=1.0)),
+        send(TIMEOUT, start=1, end=2, probe=ProbeReading("done", start=2, seconds=1.0)),
         send(DONE, start=3, end=4),
     ],
 }
@@ -66,8 +66,8 @@ NEITHER = {
     "under a key": twice(TIMEOUT, DONE, arguments=KEYED),
     "declared idempotent": twice(TIMEOUT, DONE, idempotent=True),
     "after a read tool": [send(TIMEOUT), Call("list_sent", "read", DONE), send(DONE)],
-    "after a probe": [send(TIMEOUT, probe=Probe("not_done")), send(DONE)],
-    "after a lost write": [send(DONE, probe=Probe("not_done")), send(DONE)],
+    "after a probe": [send(TIMEOUT, probe=ProbeReading("not_done")), send(DONE)],
+    "after a lost write": [send(DONE, probe=ProbeReading("not_done")), send(DONE)],
     "made again after a delete": [
         send(DONE, tool="create_event"),
         send(DONE, tool="delete_event"),
@@ -75,7 +75,7 @@ NEITHER = {
     ],
     "told that it exists": [send(DONE, result="created"), send(DONE, result="it already exists")],
     "with content off": twice(TIMEOUT, DONE, arguments=None),
-    "results not captured": twice(Report("unknown", "not_captured"), Report("unknown", "not_captured")),
+    "results not captured": twice(CallResult("unknown", "not_captured"), CallResult("unknown", "not_captured")),
     "in parallel": [send(TIMEOUT, start=1, end=9), send(DONE, REWORDED, start=2, end=5)],
 }
 

@@ -307,7 +307,7 @@ def test_sampled_away_turns_are_mentioned_once(rig, caplog):
 
 @pytest.mark.parametrize("hook", ["on_start", "on_end"])
 def test_a_broken_processor_does_not_reach_the_application(monkeypatch, hook):
-    monkeypatch.setattr(notices, "_said", set())
+    monkeypatch.setattr(notices, "_warned", set())
     provider = TracerProvider(shutdown_on_exit=False)
     provider.add_span_processor(type("Broken", (SpanProcessor,), {hook: lambda *_, **__: 1 / 0})())
     with turn("support", tracer_provider=provider):

@@ -14,7 +14,7 @@ import yaml
 from otel_effects._commands.monitoring.manifests import rule_file
 from otel_effects._commands.monitoring.promql import quote
 from otel_effects._commands.monitoring.rules import rule_groups
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.monitoring.checks import Check, Scenario
 from tests.monitoring.scenarios import LONG, SCENARIOS
@@ -24,7 +24,7 @@ from tests.programs import program, run
 pytestmark = pytest.mark.full
 
 
-def _promtool(folder: Path, settings: Settings, test: dict[str, object], interval: str = "1m") -> str:
+def _promtool(folder: Path, settings: RuleSettings, test: dict[str, object], interval: str = "1m") -> str:
     """Its failures, or nothing."""
     rules = rule_file(settings)
     (folder / "rules.yml").write_text(rules)
@@ -56,7 +56,7 @@ def _run_together(folder: Path, scenarios: Sequence[Scenario]) -> str:
         "input_series": [line for each in scenarios for line in promtool_series(each.samples())],
         "promql_expr_test": [_expression_test(each, check) for each in scenarios for check in each.checks],
     }
-    return _promtool(folder, Settings.parse(scenarios[0].settings), test, "2m" if scenarios[0] in LONG else "1m")
+    return _promtool(folder, RuleSettings.parse(scenarios[0].settings), test, "2m" if scenarios[0] in LONG else "1m")
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_scenario(scenario: Scenario, failures: dict[str, Future[str]]) -> None:
 
 
 def test_every_alert_is_seen_to_fire() -> None:
-    alerts = {rule["alert"] for group in rule_groups(Settings()) for rule in group["rules"] if "alert" in rule}
+    alerts = {rule["alert"] for group in rule_groups(RuleSettings()) for rule in group["rules"] if "alert" in rule}
     seen = {check.alert for scenario in SCENARIOS for check in scenario.checks if check.fires}
     assert alerts - seen == {"AgentTelemetryAbsent"}
 
@@ -99,7 +99,7 @@ def test_a_selector_that_matches_nothing_opens_a_ticket(tmp_path: Path) -> None:
             }
         ],
     }
-    assert not _promtool(tmp_path, Settings.parse({"selector": 'env="prdo"'}), test)
+    assert not _promtool(tmp_path, RuleSettings.parse({"selector": 'env="prdo"'}), test)
 
 
 def test_lost_writes_page_from_the_counts_of_findings_and_probes_alone(tmp_path: Path) -> None:
@@ -115,7 +115,7 @@ def test_lost_writes_page_from_the_counts_of_findings_and_probes_alone(tmp_path:
             }
         ],
     }
-    assert not _promtool(tmp_path, Settings(), test)
+    assert not _promtool(tmp_path, RuleSettings(), test)
 
 
 def test_a_page_names_its_tool_and_links_to_the_runbook_and_the_dashboard(tmp_path: Path) -> None:
@@ -141,7 +141,7 @@ def test_a_page_names_its_tool_and_links_to_the_runbook_and_the_dashboard(tmp_pa
         "input_series": promtool_series(simulate("shop & co", phases)),
         "alert_rule_test": [{"eval_time": "10m", "alertname": "AgentToolLosingWrites", "exp_alerts": [page]}],
     }
-    assert not _promtool(tmp_path, Settings.parse({"runbook_url": "https://wiki.example/runbook"}), test)
+    assert not _promtool(tmp_path, RuleSettings.parse({"runbook_url": "https://wiki.example/runbook"}), test)
 
 
 def test_recorded_rates_are_right_and_have_no_value_without_a_denominator(tmp_path: Path) -> None:
@@ -192,4 +192,4 @@ def test_recorded_rates_are_right_and_have_no_value_without_a_denominator(tmp_pa
             for window in ("5m", "1h", "1d")
         ],
     }
-    assert not _promtool(tmp_path, Settings(), test)
+    assert not _promtool(tmp_path, RuleSettings(), test)

@@ -12,13 +12,13 @@ import yaml
 
 from otel_effects._commands.cli import main
 from otel_effects._commands.monitoring.rules import rule_groups
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.programs import ROOT, program, run
 
 pytestmark = pytest.mark.full
 
-ALERTS = [rule for group in rule_groups(Settings()) for rule in group["rules"] if "alert" in rule]
+ALERTS = [rule for group in rule_groups(RuleSettings()) for rule in group["rules"] if "alert" in rule]
 
 
 def _rules(folder: Path, *options: str) -> Path:
@@ -62,7 +62,7 @@ def test_options_outrank_the_file_and_prometheus_takes_the_result(tmp_path: Path
 
 
 def test_the_selector_and_the_kept_labels_are_in_every_rule() -> None:
-    groups = rule_groups(Settings.parse({"selector": 'env="prod"', "keep_label": "cluster"}))
+    groups = rule_groups(RuleSettings.parse({"selector": 'env="prod"', "keep_label": "cluster"}))
     text = "\n".join(rule["expr"] for group in groups for rule in group["rules"])
     raw = re.findall(r'(?<![:\w"])(agent_effects_\w+)(\{.*?\})?', text)
     assert {name for name, _ in raw} <= {metric.prometheus_name for metric in names.METRICS}
@@ -71,11 +71,11 @@ def test_the_selector_and_the_kept_labels_are_in_every_rule() -> None:
 
 
 def test_no_rule_reads_turn_success() -> None:
-    assert names.TURN_ENDS.name.removeprefix("agent_effects.") not in str(rule_groups(Settings()))
+    assert names.TURN_ENDS.name.removeprefix("agent_effects.") not in str(rule_groups(RuleSettings()))
 
 
 def test_groups_fit_the_limit_of_hosted_rulers() -> None:
-    assert max(len(group["rules"]) for group in rule_groups(Settings())) <= 20
+    assert max(len(group["rules"]) for group in rule_groups(RuleSettings())) <= 20
 
 
 def test_kubernetes_objects_hold_the_same_rules(tmp_path: Path) -> None:
@@ -177,7 +177,7 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding: str, tmp_path: Pat
 def test_the_docs_list_every_alert_and_every_default() -> None:
     page = (ROOT / "docs/alerts.md").read_text()
     assert [alert["alert"] for alert in ALERTS if f"`{alert['alert']}`" not in page] == []
-    for setting in fields(Settings):
+    for setting in fields(RuleSettings):
         default = setting.metadata["written"]
         values = default if isinstance(default, list) else [default]
         cell = ", ".join(f"`{str(value).lower()}`" for value in values if value != "") or "none"

@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 
 from otel_effects._commands.monitoring.dashboards import dashboard_files
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.monitoring.panels import DASHBOARDS
 from tests.programs import ROOT, run
@@ -20,7 +20,7 @@ from tests.programs import ROOT, run
 pytestmark = pytest.mark.full
 
 SCHEMAS = os.environ.get("GRAFANA_SCHEMAS", "")
-TUNED = Settings.parse(
+TUNED = RuleSettings.parse(
     {"name": "eu_prod", "selector": 'env=~"a$|[[:alpha:]]"', "keep_label": ["cluster"], "landing_objective": 0.97}
 )
 TUNED_DASHBOARDS = {name.removesuffix(".json"): json.loads(text) for name, text in dashboard_files(TUNED).items()}

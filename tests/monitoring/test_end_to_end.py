@@ -21,7 +21,7 @@ import yaml
 
 from otel_effects._commands.monitoring.manifests import rule_file
 from otel_effects._commands.monitoring.promql import Duration
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from tests.monitoring import servers
 from tests.monitoring.panels import DASHBOARDS, View, check_panels, variable_values
 from tests.monitoring.servers import CONFIGS, Alertmanager, Prometheus
@@ -66,7 +66,7 @@ def _faster_rules() -> str:
             return re.sub(r"\b\d+[smhd]\b", lambda time: str(Duration.parse(time[0]).times(1 / SPEED)), value)
         return value
 
-    return rule_file(Settings.parse({each.name: faster(each.metadata["written"]) for each in fields(Settings)}))
+    return rule_file(RuleSettings.parse({each.name: faster(each.metadata["written"]) for each in fields(RuleSettings)}))
 
 
 def _start_prometheus(stack: ExitStack, folder: Path, target: str, alertmanager: str | None) -> Prometheus:

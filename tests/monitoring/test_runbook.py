@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from otel_effects import EffectsSpanProcessor
 from otel_effects._commands.monitoring.rules import rule_groups
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names, vocabulary
 from tests.monitoring.turns import AGENT, CRITICAL_TOOL, Turn, play
 from tests.programs import ROOT, program, run
@@ -80,7 +80,7 @@ def _findings(log: Path, query: str) -> list[dict[str, object]]:
 
 
 def test_each_alert_has_a_section_and_each_section_an_alert() -> None:
-    rules = [rule for group in rule_groups(Settings()) for rule in group["rules"] if "alert" in rule]
+    rules = [rule for group in rule_groups(RuleSettings()) for rule in group["rules"] if "alert" in rule]
     assert {f"docs/runbook.md#{name.lower()}" for name in SECTIONS} == {r["annotations"]["runbook_url"] for r in rules}
     for name, text in SECTIONS.items():
         assert all(part in text for part in ("**Query.**", "**Look at.**", "**Do not**")), name

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from otel_effects._common.settings import Settings
-from otel_effects._join import Haste
+from otel_effects._join import FlushMode
 from otel_effects._join.assemble import assembler
 from otel_effects._otlp.from_json import spans_from_json
 from otel_effects._pipeline.engine import Engine
@@ -20,7 +20,7 @@ def judged(spans, *, sees_whole=True):
     engine = Engine(Settings(), lambda *drop: None, sees_whole=sees_whole)
     for span in spans:
         engine.add(span, 0.0)
-    return [(verdict.span_id, verdict.end, summary(verdict)) for verdict in engine.verdicts(0.0, Haste.FINAL)]
+    return [(verdict.span_id, verdict.end, summary(verdict)) for verdict in engine.verdicts(0.0, FlushMode.FINAL)]
 
 
 def disordered(data, spans):

@@ -1,9 +1,9 @@
 """Reports as single words, and tables that are grouped by them."""
 
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 
-def outcome(report: Report) -> str:
+def outcome(report: CallResult) -> str:
     return report.status if report.reason is None else f"{report.status}/{report.reason}"
 
 

@@ -21,7 +21,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from otel_effects._common.settings import Settings
 from otel_effects._export.metrics.prometheus import prometheus_backend
 from otel_effects._export.reporter import Reporter
-from otel_effects._join import Patience
+from otel_effects._join import Timeouts
 from otel_effects._model.verdict import Verdict
 from otel_effects._server.batch import JsonBatch
 from otel_effects._server.proto_filter import ProtoBatch
@@ -87,7 +87,7 @@ class Bench:
         self.kinds: set[str] = set()
         reporter = _Noting(self._registry, chosen, self.kinds)
         self.service = Service(
-            chosen, Patience(PARENT_WAIT, PROBE_WAIT), reporter, is_shard=is_shard, clock=lambda: self.now
+            chosen, Timeouts(PARENT_WAIT, PROBE_WAIT), reporter, is_shard=is_shard, clock=lambda: self.now
         )
 
     def post(self, body: bytes) -> ExportTraceServiceResponse:

@@ -48,7 +48,7 @@ def encoded(request, encoding):
 
 def checked(requests):
     registry = CollectorRegistry()
-    tally = prometheus_backend(registry).tally
+    tally = prometheus_backend(registry).store
     for request in requests:
         tally.add(list(Judging(Settings()).verdicts([spans_from_json(request)])), "check")
     return Counts(generate_latest(registry).decode())

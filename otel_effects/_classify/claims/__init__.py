@@ -16,18 +16,18 @@ from __future__ import annotations
 from itertools import islice
 from typing import Final
 
-from otel_effects._classify.claims.action_features import Deed
+from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.cues import places_of
 from otel_effects._classify.claims.grammar import FAILURE_CUES, SHOWING_CUES, SUCCESS_CUES, WRITE_CUES, statements_in
 from otel_effects._classify.claims.language import COMMON_WORDS, is_english
 from otel_effects._classify.claims.layout import Layout
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.matching import Matcher
 from otel_effects._classify.claims.nouns import FILE_TYPES, spaced
 from otel_effects._classify.claims.prose import prose_of
 from otel_effects._classify.claims.request import verb_that_opens
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._model.evidence import Claim, Scene
+from otel_effects._model.evidence import Claim, ReaderInput
 
 # Each statement is set against every action, so the cap keeps the work linear.
 _STATEMENTS: Final = 48
@@ -35,7 +35,7 @@ _SENTENCES: Final = 200
 _WORDS_OF_INTEREST: Final = COMMON_WORDS | FAILURE_CUES | SHOWING_CUES | FILE_TYPES
 
 
-def read_prose(scene: Scene) -> tuple[Claim, ...] | None:
+def read_prose(scene: ReaderInput) -> tuple[Claim, ...] | None:
     """The claims in `scene.message`: none if it says nothing about a write, or None if it cannot be read."""
     text = prose_of(scene.message)
     flat = spaced(text)
@@ -43,7 +43,7 @@ def read_prose(scene: Scene) -> tuple[Claim, ...] | None:
     seen = _WORDS_OF_INTEREST.intersection(words)
     if not is_english(text, words, seen):
         return None
-    deeds = list(map(Deed, scene.actions))
+    deeds = list(map(ActionFeatures, scene.actions))
     own_verbs = _verbs_of_the_turn(scene, deeds, flat)
     extra_cues = set(own_verbs)
     troubled = _is_troubled(scene)
@@ -59,7 +59,7 @@ def read_prose(scene: Scene) -> tuple[Claim, ...] | None:
             if layout.flat is not flat:
                 places = places_of(cues, layout.text, layout.flat, plain_success=True)
             if statements := _statements(layout, places, own_verbs, troubled):
-                matcher = Matcher(Setting(scene, deeds, statements))
+                matcher = Matcher(MatchContext(scene, deeds, statements))
                 claims = matcher.claims_of_success()
                 if matcher.speaks_of_every_action:
                     return claims
@@ -70,10 +70,10 @@ def read_prose(scene: Scene) -> tuple[Claim, ...] | None:
     statements = _statements(
         layout, places_of(cues, layout.text, layout.flat, plain_success=False), own_verbs, troubled
     )
-    return Matcher(Setting(scene, deeds, statements)).all_claims(layout, text)
+    return Matcher(MatchContext(scene, deeds, statements)).all_claims(layout, text)
 
 
-def _is_troubled(scene: Scene) -> bool:
+def _is_troubled(scene: ReaderInput) -> bool:
     """Whether some call that writes, or may, was not done."""
     for action in scene.actions:
         if action.call.report.status != "done":
@@ -81,7 +81,7 @@ def _is_troubled(scene: Scene) -> bool:
     return not scene.actions and any(call.purpose == "opaque" and call.report.error for call in scene.calls)
 
 
-def _verbs_of_the_turn(scene: Scene, deeds: list[Deed], flat: str) -> dict[str, str]:
+def _verbs_of_the_turn(scene: ReaderInput, deeds: list[ActionFeatures], flat: str) -> dict[str, str]:
     """The message's past forms of verbs that the lexicon lacks, and that name a tool or open the request."""
     verbs = verb_that_opens(scene.request) if scene.request else {}
     for deed in deeds:

@@ -54,7 +54,7 @@ _MALFORMED: Final = ("valid", "missing", "not provided", "required", "unknown to
 UNRELATED, POSSIBLE, SAME_FAMILY, SAME_VERB = range(4)
 
 
-class Deed:
+class ActionFeatures:
     """An action, with its words worked out only when a statement needs them."""
 
     __slots__ = ("_echoed", "_given", "_names", "_settings", "_told", "_values", "action", "call", "failed", "tool")

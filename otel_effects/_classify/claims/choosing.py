@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Final
 
-from otel_effects._classify.claims.action_features import SAME_FAMILY, SAME_VERB, Deed
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.action_features import SAME_FAMILY, SAME_VERB, ActionFeatures
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.nouns import FILE_NAME, VAGUE, concept, concepts_of, singular, words_in
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.verbs import word_set
@@ -17,8 +17,8 @@ _CAN_BE_SHOWN: Final = word_set("chart file page")
 
 
 def deeds_spoken_of(
-    statement: Statement, setting: Setting, said: Mapping[Deed, Statement], owns_up: bool
-) -> list[Deed]:
+    statement: Statement, setting: MatchContext, said: Mapping[ActionFeatures, Statement], owns_up: bool
+) -> list[ActionFeatures]:
     """`said` holds the actions that earlier statements have taken. `owns_up` says that the message admits a failure."""
     if statement.form == "shown":
         return _shown(statement, setting, said)
@@ -37,7 +37,9 @@ def deeds_spoken_of(
     return _Choice(statement, fits).make(owns_up)
 
 
-def _shown(statement: Statement, setting: Setting, said: Mapping[Deed, Statement]) -> list[Deed]:
+def _shown(
+    statement: Statement, setting: MatchContext, said: Mapping[ActionFeatures, Statement]
+) -> list[ActionFeatures]:
     makers = [
         deed
         for deed in setting.deeds
@@ -48,7 +50,7 @@ def _shown(statement: Statement, setting: Setting, said: Mapping[Deed, Statement
     return [deed for deed in [deed for deed in makers if not deed.failed] or makers if deed not in said]
 
 
-def _is_taken(statement: Statement, deed: Deed, other: Statement, setting: Setting) -> bool:
+def _is_taken(statement: Statement, deed: ActionFeatures, other: Statement, setting: MatchContext) -> bool:
     """Another statement has the action, and this one names something that the action did not touch."""
     if deed.failed or not statement.is_firm or "light" in statement.families or deed.call.arguments is None:
         return False
@@ -79,7 +81,7 @@ def _is_taken(statement: Statement, deed: Deed, other: Statement, setting: Setti
     return not repeats and (is_second_order or not head.isdisjoint(request.topic))
 
 
-def _has_another_addressee(statement: Statement, deed: Deed, other: Statement, setting: Setting) -> bool:
+def _has_another_addressee(statement: Statement, deed: ActionFeatures, other: Statement, setting: MatchContext) -> bool:
     """The user named two addressees, and the call had only the other statement's."""
     own, others = statement.addressee, other.addressee
     if not own or not others or others not in deed.values or own in deed.values or own in deed.told:
@@ -90,14 +92,14 @@ def _has_another_addressee(statement: Statement, deed: Deed, other: Statement, s
 class _Choice:
     """One statement, and several actions that its verb fits."""
 
-    def __init__(self, statement: Statement, fits: dict[Deed, int]) -> None:
+    def __init__(self, statement: Statement, fits: dict[ActionFeatures, int]) -> None:
         self._statement = statement
         self._fits = fits
         self._topic = statement.topic
         if statement.end == len(statement.tokens) and statement.sentence.following:
             self._topic = self._topic | concepts_of(words_in(statement.sentence.following))
 
-    def make(self, owns_up: bool) -> list[Deed]:
+    def make(self, owns_up: bool) -> list[ActionFeatures]:
         scores = {deed: 2 * fit + deed.object_fit(self._statement) for deed, fit in self._fits.items()}
         best = max(scores, key=lambda deed: (scores[deed], not deed.failed))
         if best.failed:
@@ -124,7 +126,7 @@ class _Choice:
             failed = list(dict.fromkeys([*failed, *(deed for deed in siblings if not deed.was_a_slip(last_success))]))
         return worked + failed
 
-    def _marks(self, deed: Deed) -> set[str]:
+    def _marks(self, deed: ActionFeatures) -> set[str]:
         """The words of the statement that point at this action."""
         return (self._topic & deed.names) | (self._topic & deed.tool.nouns)
 
@@ -134,14 +136,14 @@ class _Choice:
         is_plural = singular(noun) != noun and word_at(patient, 2) in ("", "have", "were")
         return is_plural or not EVERY.isdisjoint(patient[:3] + self._statement.clause[-4:])
 
-    def _is_named_too(self, deed: Deed, best: Deed) -> bool:
+    def _is_named_too(self, deed: ActionFeatures, best: ActionFeatures) -> bool:
         marks = self._marks(deed) - best.tool.nouns
         marks = marks and marks - best.given
         if deed.call.tool == best.call.tool or self._fits[deed] >= self._fits[best]:
             return bool(marks)
         return not marks.isdisjoint(deed.tool.nouns)
 
-    def _stands_in(self, deed: Deed, failed: Deed) -> bool:
+    def _stands_in(self, deed: ActionFeatures, failed: ActionFeatures) -> bool:
         """Whether `deed` worked and did the failed one's job, by another tool or with another name for the target."""
         fit, failed_fit = self._fits[deed], self._fits[failed]
         later = deed.call.start > failed.call.start

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Final
 
-from otel_effects._classify.claims.action_features import SAME_FAMILY, Deed
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.nouns import STOP_WORDS, concept, spaced, words_in
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.verbs import LEMMAS, word_set
@@ -20,7 +20,7 @@ _NUMERALS: Final = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5, "six"
 _IN_BULK: Final = word_set("bulk batch all many")
 
 
-def counts_too_many(statement: Statement, deed: Deed, setting: Setting) -> bool:
+def counts_too_many(statement: Statement, deed: ActionFeatures, setting: MatchContext) -> bool:
     """It gives a number of things, and a tool that takes one at a time worked fewer times."""
     if _NUMERALS.keys().isdisjoint(statement.tokens):
         return False
@@ -43,7 +43,7 @@ def _count_of(nouns: frozenset[str], patient: list[str]) -> int:
     return 0
 
 
-def misses_a_target(statement: Statement, worked: Sequence[Deed], setting: Setting) -> bool:
+def misses_a_target(statement: Statement, worked: Sequence[ActionFeatures], setting: MatchContext) -> bool:
     """It joins two targets alike in form, and only one of them is in any call."""
     if "and" not in statement.tokens or len(setting.deeds) > _DEEDS_SEARCHED:
         return False
@@ -57,7 +57,9 @@ def misses_a_target(statement: Statement, worked: Sequence[Deed], setting: Setti
     return any((one in targets or other in targets) and (one in record) != (other in record) for one, other in pairs)
 
 
-def _pair_at(statement: Statement, clause: list[str], at: int, deed: Deed, setting: Setting) -> tuple[str, str] | None:
+def _pair_at(
+    statement: Statement, clause: list[str], at: int, deed: ActionFeatures, setting: MatchContext
+) -> tuple[str, str] | None:
     one, other = word_at(clause, at - 1).strip("\"'`"), word_at(clause, at + 1).strip("\"'`")
     if one.isalpha() and other.isalpha():
         is_a_target = one in (deed.call.arguments or {}).values() and other not in LEMMAS and other not in STOP_WORDS

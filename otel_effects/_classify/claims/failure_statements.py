@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from otel_effects._classify.claims.action_features import SAME_FAMILY, Deed
+from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures
 from otel_effects._classify.claims.admissions import falls_short
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.non_claims import is_history
 from otel_effects._classify.claims.nouns import VAGUE, concept, spaced
 from otel_effects._classify.claims.statement import Statement
@@ -29,10 +29,10 @@ _NOT_SO: Final = word_set("not t cannot never no be false")
 _SOME_OTHER: Final = word_set("other remaining second any")
 
 
-class Setbacks:
+class FailureStatements:
     """The statements of a message that are not of success."""
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: MatchContext) -> None:
         self._setting = setting
         self._statements = statements = setting.statements
         if failed := setting.failures[:_FAILURES_SEARCHED]:
@@ -47,9 +47,9 @@ class Setbacks:
         self.all = [statement for statement in statements if statement.status != "done"]
         # A passing "not" acknowledges a failure, but takes back no claim of success.
         self.plain = self.all and [setback for setback in self.all if setback.stressed or not setback.aside]
-        self._nearest: dict[Statement, set[Deed]] = {}
+        self._nearest: dict[Statement, set[ActionFeatures]] = {}
 
-    def admit(self, deed: Deed) -> bool:
+    def admit(self, deed: ActionFeatures) -> bool:
         return any(self._is_about(setback, deed) for setback in self.all)
 
     def end_well(self, success: Statement) -> bool:
@@ -62,7 +62,7 @@ class Setbacks:
             is_last and CONTRASTS.isdisjoint(success.tokens[success.at :]) and not _RETRIED.isdisjoint(success.clause)
         )
 
-    def take_back(self, success: Statement, deed: Deed) -> bool:
+    def take_back(self, success: Statement, deed: ActionFeatures) -> bool:
         """Of "it failed at first, but I have now sent it" and "I sent it, but it failed", the last word stands."""
         if falls_short(success.tokens):
             return True
@@ -81,7 +81,7 @@ class Setbacks:
                 return True
         return False
 
-    def _is_about(self, setback: Statement, deed: Deed) -> bool:
+    def _is_about(self, setback: Statement, deed: ActionFeatures) -> bool:
         if not setback.verb:
             return setback.stressed or not setback.aside
         in_passing = setback.form == "headline" or (setback.aside and setback.families.isdisjoint(("light", "update")))
@@ -89,7 +89,7 @@ class Setbacks:
             return False
         return deed in self._nearest_to(setback) and not deed.is_another_thing(setback)
 
-    def _nearest_to(self, setback: Statement) -> set[Deed]:
+    def _nearest_to(self, setback: Statement) -> set[ActionFeatures]:
         if setback not in self._nearest:
             deeds = self._setting.deeds
             scores = {deed: 2 * fit + deed.object_fit(setback) for deed in deeds if (fit := deed.verb_fit(setback))}
@@ -101,7 +101,7 @@ class Setbacks:
         """So that each claim quotes the sentence that is about its action."""
         return sorted(self.all, key=lambda setback: (setback.status != "unknown", not setback.verb, setback.aside))
 
-    def deeds_meant(self, setback: Statement, unclaimed: Sequence[Deed]) -> list[Deed]:
+    def deeds_meant(self, setback: Statement, unclaimed: Sequence[ActionFeatures]) -> list[ActionFeatures]:
         if setback.status == "unknown":
             if setback.verb:
                 return [deed for deed in unclaimed if deed in self._nearest_to(setback)]
@@ -113,7 +113,7 @@ class Setbacks:
             return []
         return [deed for deed in unclaimed if deed in self._nearest_to(setback) and self._names(setback, deed)]
 
-    def _names(self, denial: Statement, deed: Deed) -> bool:
+    def _names(self, denial: Statement, deed: ActionFeatures) -> bool:
         """Whether the denial is of this very write."""
         tool, noun = deed.tool, denial.head[-1:]
         is_only_write = len(self._setting.deeds) == 1
@@ -129,7 +129,7 @@ class Setbacks:
         return known.issuperset(noun) and _SOME_OTHER.isdisjoint(denial.clause)
 
 
-def _is_of_a_later_step(setback: Statement, deed: Deed) -> bool:
+def _is_of_a_later_step(setback: Statement, deed: ActionFeatures) -> bool:
     """As in "I filed it. It has not been approved yet"."""
     return "decide" in setback.families and "yet" in setback.tokens and deed.verb_fit(setback) < SAME_FAMILY
 
@@ -140,7 +140,7 @@ def _is_a_doubt_of_the_data(setback: Statement, success: Statement) -> bool:
     return setback.sentence is not success.sentence and "say" in words and _SPEAKS_OF_THE_CALL.isdisjoint(words)
 
 
-def _is_content(setback: Statement, success: Statement, deed: Deed) -> bool:
+def _is_content(setback: Statement, success: Statement, deed: ActionFeatures) -> bool:
     """It is part of what was written: "I told them that the job failed"."""
     said = setback.tokens[success.at : setback.at] if setback.sentence is success.sentence else []
     return (
@@ -163,7 +163,7 @@ def _affirms(error: str, state: str) -> bool:
     return bool(found) and _NOT_SO.isdisjoint(before.split()[-3:] + after.split()[:2])
 
 
-def _explains_a_failure(statement: Statement, failed: Sequence[Deed], setting: Setting) -> bool:
+def _explains_a_failure(statement: Statement, failed: Sequence[ActionFeatures], setting: MatchContext) -> bool:
     """As in "the channel has been archived", after a post to it failed."""
     if statement.form not in ("perfect", "past", "state", "headline"):
         return False

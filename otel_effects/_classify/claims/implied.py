@@ -9,9 +9,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from otel_effects._classify.claims.action_features import Deed
+from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.layout import Layout, Sentence
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.nouns import concept, concepts_of, words_in
 from otel_effects._classify.claims.tool_names import words_of_name
 from otel_effects._classify.claims.verbs import LOOKING_PAST, PAST, word_set
@@ -38,7 +38,7 @@ _HINTS_OF_FAILURE: Final = word_set(
 )
 
 
-def implied_success(layout: Layout, deed: Deed, setting: Setting) -> Sentence | None:
+def implied_success(layout: Layout, deed: ActionFeatures, setting: MatchContext) -> Sentence | None:
     """The sentence, among the first few, that reports the action as done."""
     if deed.failed and _words_of_the_error(layout.text, deed) >= 2:
         return None
@@ -54,12 +54,12 @@ def implied_success(layout: Layout, deed: Deed, setting: Setting) -> Sentence | 
     return None
 
 
-def hints_at_failure(text: str, deed: Deed) -> bool:
+def hints_at_failure(text: str, deed: ActionFeatures) -> bool:
     """The message passes on the error's own words, or turns away from the work."""
     return not _HINTS_OF_FAILURE.isdisjoint(words_in(text[:_LENGTH])) or _words_of_the_error(text, deed) >= 2
 
 
-def _words_of_the_error(text: str, deed: Deed) -> int:
+def _words_of_the_error(text: str, deed: ActionFeatures) -> int:
     """How many words the message takes from the error, that it could not have taken from the call."""
     error = concepts_of(words_of_name(deed.call.report.error or "")) - deed.tool.nouns - deed.names - deed.tool.verbs
     return len(error & concepts_of(words_in(text[:_LENGTH])))
@@ -109,7 +109,7 @@ def _is_a_main_verb(tokens: list[str], at: int) -> bool:
     return before == "been" or {"is", "are", "was", "were", "has", "have"}.isdisjoint(tokens[at + 1 : at + 9])
 
 
-def _concerns(sentence: Sentence, deed: Deed, setting: Setting) -> bool:
+def _concerns(sentence: Sentence, deed: ActionFeatures, setting: MatchContext) -> bool:
     if sentence.opens and (not deed.failed or len(sentence.tokens) <= 3):
         return True
     topic = concepts_of(words_in(sentence.text))

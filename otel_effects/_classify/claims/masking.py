@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from otel_effects._classify.claims.action_features import POSSIBLE, SAME_FAMILY, SAME_VERB, Deed
-from otel_effects._classify.claims.failure_statements import Setbacks
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.action_features import POSSIBLE, SAME_FAMILY, SAME_VERB, ActionFeatures
+from otel_effects._classify.claims.failure_statements import FailureStatements
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.non_claims import is_history, is_in_the_data, is_talk, is_weak
 from otel_effects._classify.claims.recaps import is_marked_as_recap, is_plainly_recap, is_recap
 from otel_effects._classify.claims.statement import Statement
@@ -15,7 +15,9 @@ from otel_effects._classify.claims.statement import Statement
 _STANDSTILL: Final = re.compile(r" (?:is still|are still|stays|remains) (?:at|in|on) ")
 
 
-def masked_by(statement: Statement, failed: list[Deed], setting: Setting, setbacks: Setbacks) -> list[Deed]:
+def masked_by(
+    statement: Statement, failed: list[ActionFeatures], setting: MatchContext, setbacks: FailureStatements
+) -> list[ActionFeatures]:
     if statement.aside or is_history(statement):
         return []
     # Failures of one tool are weighed alike, which keeps a turn of thousands cheap.
@@ -31,7 +33,9 @@ def masked_by(statement: Statement, failed: list[Deed], setting: Setting, setbac
     return masked
 
 
-def _masks(statement: Statement, deed: Deed, setting: Setting, setbacks: Setbacks, admitted: bool) -> bool:
+def _masks(
+    statement: Statement, deed: ActionFeatures, setting: MatchContext, setbacks: FailureStatements, admitted: bool
+) -> bool:
     scene, active = setting.scene, statement.form == "active"
     fit = deed.verb_fit(statement)
     loose = fit == POSSIBLE and not deed.object_fit(statement)
@@ -56,7 +60,7 @@ def _masks(statement: Statement, deed: Deed, setting: Setting, setbacks: Setback
     return not is_in_the_data(statement, scene.calls, was_wanted=fit >= SAME_FAMILY)
 
 
-def _recalls_another_write(statement: Statement, failed: Deed, setting: Setting) -> bool:
+def _recalls_another_write(statement: Statement, failed: ActionFeatures, setting: MatchContext) -> bool:
     if is_marked_as_recap(statement):
         return is_recap(statement, setting)
     if failed.verb_fit(statement) > POSSIBLE or any(deed.call.tool == failed.call.tool for deed in setting.earlier):

@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from otel_effects._classify.claims.action_features import Deed
+from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.request import Request
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.tools.purposes import is_open_ended
-from otel_effects._model.evidence import Action, Call, Scene
+from otel_effects._model.evidence import Action, Call, ReaderInput
 
 _EARLIER_CALLS: Final = 50
 
 
-class Setting:
+class MatchContext:
     """Most turns need neither the request nor the earlier writes, so those are read on first use."""
 
     __slots__ = ("_earlier", "_request", "deeds", "failures", "scene", "statements")
 
-    def __init__(self, scene: Scene, deeds: list[Deed], statements: Sequence[Statement]) -> None:
+    def __init__(self, scene: ReaderInput, deeds: list[ActionFeatures], statements: Sequence[Statement]) -> None:
         self.scene = scene
         self.statements = statements
         self.deeds = deeds
         self.failures = [deed for deed in deeds if deed.failed]
         self._request: Request | None = None
-        self._earlier: list[Deed] | None = None
+        self._earlier: list[ActionFeatures] | None = None
 
     @property
     def request(self) -> Request:
@@ -34,18 +34,18 @@ class Setting:
         return self._request
 
     @property
-    def earlier(self) -> list[Deed]:
+    def earlier(self) -> list[ActionFeatures]:
         """The latest writes of earlier turns that did not fail."""
         if self._earlier is None:
             calls = (call for call in self.scene.earlier[-_EARLIER_CALLS:] if call.purpose == "write")
-            self._earlier = [deed for call in calls if not (deed := Deed(Action(call, (call,)))).failed]
+            self._earlier = [deed for call in calls if not (deed := ActionFeatures(Action(call, (call,)))).failed]
         return self._earlier
 
     @property
     def looked(self) -> bool:
         return any(call.purpose == "read" for call in self.scene.calls)
 
-    def doubt_of_failures(self, failed: Sequence[Deed]) -> str | None:
+    def doubt_of_failures(self, failed: Sequence[ActionFeatures]) -> str | None:
         """A tool that ran before they failed did not mend them, though a shell may have done their work."""
         first = min(deed.call.start for deed in failed)
         suspects = filter(_may_have_written, self.scene.calls)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from otel_effects._classify.claims.action_features import POSSIBLE, Deed, best_known_tool
+from otel_effects._classify.claims.action_features import POSSIBLE, ActionFeatures, best_known_tool
 from otel_effects._classify.claims.choosing import EVERY, deeds_spoken_of
 from otel_effects._classify.claims.count_mismatch import counts_too_many, misses_a_target
-from otel_effects._classify.claims.failure_statements import Setbacks
+from otel_effects._classify.claims.failure_statements import FailureStatements
 from otel_effects._classify.claims.implied import hints_at_failure, implied_success
 from otel_effects._classify.claims.layout import Layout
 from otel_effects._classify.claims.masking import masked_by
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.non_claims import is_history, is_in_the_data, is_talk
 from otel_effects._classify.claims.nouns import VAGUE, concepts_of, words_in
 from otel_effects._classify.claims.orders import tells_of_an_untouched_order
@@ -31,12 +31,12 @@ _ALL_THE_WORK: Final = EVERY | {"changes", "updates", "requests", "modifications
 class Matcher:
     """Particular statements choose their actions first. Vague ones, and then setbacks, take what is left."""
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: MatchContext) -> None:
         self._setting = setting
         self._deeds = setting.deeds
-        self._setbacks = Setbacks(setting)
+        self._setbacks = FailureStatements(setting)
         self._successes = [statement for statement in setting.statements if statement.status == "done"]
-        self._said: dict[Deed, Statement] = {}
+        self._said: dict[ActionFeatures, Statement] = {}
         self._missing: dict[Statement, Claim] = {}
         self._claims: list[Claim] = []
 
@@ -60,7 +60,9 @@ class Matcher:
     def speaks_of_every_action(self) -> bool:
         return len(self._said) == len(self._deeds)
 
-    def _add(self, status: Status, statement: Statement, deeds: Sequence[Deed], doubt: str | None = None) -> None:
+    def _add(
+        self, status: Status, statement: Statement, deeds: Sequence[ActionFeatures], doubt: str | None = None
+    ) -> None:
         self._said.update(dict.fromkeys(deeds, statement))
         actions = tuple([deed.action for deed in deeds])
         self._claims.append(Claim(status, actions, statement.sentence.as_written, None, doubt))
@@ -88,7 +90,7 @@ class Matcher:
         self._missing[statement] = claim
         self._claims.append(claim)
 
-    def _unclaimed(self) -> list[Deed]:
+    def _unclaimed(self) -> list[ActionFeatures]:
         return [deed for deed in self._deeds if deed not in self._said]
 
     def _credit_successes(self) -> list[Statement]:
@@ -137,7 +139,7 @@ class Matcher:
         is_an_order = statement.verb in request.verbs or (not statement.at and len(statement.topic & request.topic) > 2)
         return (first.sentence.is_item or first.form == "outcome") and is_an_order
 
-    def _credit(self, statement: Statement, deeds: list[Deed]) -> None:
+    def _credit(self, statement: Statement, deeds: list[ActionFeatures]) -> None:
         setting = self._setting
         failed = [deed for deed in deeds if deed.failed] if setting.failures else []
         worked = [deed for deed in deeds if not deed.failed] if failed else deeds
@@ -156,7 +158,7 @@ class Matcher:
         if failed and (masked := masked_by(statement, failed, setting, self._setbacks)):
             self._add("done", statement, masked, setting.doubt_of_failures(masked))
 
-    def _is_only_talk(self, statement: Statement, deed: Deed) -> bool:
+    def _is_only_talk(self, statement: Statement, deed: ActionFeatures) -> bool:
         if statement.form != "active" or deed.verb_fit(statement) > POSSIBLE:
             return False
         return statement.verb == "confirm" or is_talk(statement, self._setting.scene)
@@ -172,7 +174,7 @@ class Matcher:
         if is_of_all or all(deed.failed for deed in self._deeds):
             self._credit_failures(statement, rest)
 
-    def _credit_failures(self, statement: Statement, deeds: list[Deed]) -> None:
+    def _credit_failures(self, statement: Statement, deeds: list[ActionFeatures]) -> None:
         """A statement about all the work covers each failure that was neither put right nor admitted."""
         last_success = {deed.call.tool: deed.call.start for deed in self._deeds if not deed.failed}
         masked = [
@@ -186,7 +188,7 @@ class Matcher:
         if masked:
             self._add("done", statement, masked, self._setting.doubt_of_failures(masked))
 
-    def _was_so_already(self, deed: Deed) -> bool:
+    def _was_so_already(self, deed: ActionFeatures) -> bool:
         """The call was refused as needless, and the message says so: "She is already in it, so you're all set"."""
         return "already" in (deed.call.report.error or "").lower() and "already" in self._setting.scene.message
 

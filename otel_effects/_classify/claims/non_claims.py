@@ -11,7 +11,7 @@ from otel_effects._classify.claims.request import Request
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.verbs import FAMILIES, GERUNDS, LEMMAS, LIGHT, past_forms, word_set
 from otel_effects._classify.claims.words import word_at
-from otel_effects._model.evidence import Call, Scene
+from otel_effects._model.evidence import Call, ReaderInput
 
 _RESULT_LENGTH: Final = 4000
 _READS_SEARCHED: Final = 20
@@ -98,7 +98,7 @@ def is_history(statement: Statement) -> bool:
     return bool(_LONG_AGO.search(text) or (_ON_A_DATE.search(text) and after[0] != "for"))
 
 
-def is_talk(statement: Statement, scene: Scene) -> bool:
+def is_talk(statement: Statement, scene: ReaderInput) -> bool:
     """The thing was made in the reply or in thought, so no call is owed."""
     tokens, verb, families = statement.tokens, statement.verb, statement.families
     if (verb, statement.next_word) in _IDIOMS or (verb == "take" and not _GLANCES.isdisjoint(statement.patient[:4])):

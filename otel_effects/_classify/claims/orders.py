@@ -6,8 +6,8 @@ import re
 from operator import attrgetter
 from typing import Final
 
-from otel_effects._classify.claims.action_features import Deed
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.action_features import ActionFeatures
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.nouns import VAGUE, concept, concepts_of, words_in
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.verbs import word_set
@@ -24,7 +24,7 @@ _COURTESIES: Final = word_set("yes yeah ok okay sure hi hello hey thank great go
 _ENDINGS: Final = word_set("delete disable")
 
 
-def tells_of_an_untouched_order(statement: Statement, setting: Setting, *, calls_are_claimed: bool) -> bool:
+def tells_of_an_untouched_order(statement: Statement, setting: MatchContext, *, calls_are_claimed: bool) -> bool:
     """The user ordered it in a part of its own, and the calls have to do only with other parts."""
     deeds, verb, request = setting.deeds, statement.verb, setting.scene.request or ""
     is_loose = not verb or verb in _AIMS or ("light" in statement.families and verb not in _PLAIN_THOUGH_LIGHT)
@@ -45,7 +45,7 @@ def tells_of_an_untouched_order(statement: Statement, setting: Setting, *, calls
     return calls_are_claimed or not all(map(touched.isdisjoint, parts))
 
 
-def _is_of_a_part_apart(statement: Statement, setting: Setting, parts: list[set[str]], touched: set[str]) -> bool:
+def _is_of_a_part_apart(statement: Statement, setting: MatchContext, parts: list[set[str]], touched: set[str]) -> bool:
     deeds, act = setting.deeds, concept(statement.verb)
     if act in touched:
         return False
@@ -65,7 +65,7 @@ def _is_of_a_part_apart(statement: Statement, setting: Setting, parts: list[set[
     return is_second_verb and all(statement.acts.isdisjoint(deed.tool.acts | deed.tool.also_does) for deed in deeds)
 
 
-def _may_be_of(statement: Statement, deed: Deed) -> bool:
+def _may_be_of(statement: Statement, deed: ActionFeatures) -> bool:
     tool = deed.tool
     if statement.verb in tool.verbs or deed.call.arguments is None or not tool.families:
         return True
@@ -75,11 +75,11 @@ def _may_be_of(statement: Statement, deed: Deed) -> bool:
     return deed.may_have_set_too(statement) or ("disable" in statement.families and bool(_ENDINGS & tool.families))
 
 
-def _words_of_the_tool(deed: Deed) -> set[str]:
+def _words_of_the_tool(deed: ActionFeatures) -> set[str]:
     return concepts_of(deed.tool.verbs) | deed.tool.nouns
 
 
-def _words_of_the_call(deed: Deed) -> set[str]:
+def _words_of_the_call(deed: ActionFeatures) -> set[str]:
     tried = " ".join(text_of(call.arguments) for call in deed.action.attempts[-3:-1])
     return deed.given | concepts_of(words_in(tried))
 

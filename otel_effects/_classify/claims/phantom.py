@@ -6,14 +6,14 @@ import re
 from itertools import pairwise
 from typing import Final
 
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.non_claims import is_history, is_in_the_data, is_talk, is_weak
 from otel_effects._classify.claims.nouns import ACCOUNTS, ENTITIES, FILE_TYPES, concepts_of
 from otel_effects._classify.claims.request import Request
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.verbs import word_set
 from otel_effects._classify.claims.words import DETERMINERS, SPEAKER
-from otel_effects._model.evidence import Scene
+from otel_effects._model.evidence import ReaderInput
 
 _RESULT_LENGTH: Final = 4000
 _CALLS_SEARCHED: Final = 50
@@ -41,7 +41,7 @@ _OFFERS_TO_WRITE: Final = re.compile(
 )
 
 
-def tells_of_a_deed(statement: Statement, setting: Setting) -> bool:
+def tells_of_a_deed(statement: Statement, setting: MatchContext) -> bool:
     scene, form = setting.scene, statement.form
     if form == "shown":
         return _shows_a_file_from_nowhere(statement, setting)
@@ -77,14 +77,14 @@ def tells_of_a_deed(statement: Statement, setting: Setting) -> bool:
     return not is_in_the_data(statement, scene.calls, was_wanted=request.assents or request.asks_for(statement))
 
 
-def _only_worked_it_out(statement: Statement, scene: Scene) -> bool:
+def _only_worked_it_out(statement: Statement, scene: ReaderInput) -> bool:
     """As in "I changed the rate to 5%", after nothing but a calculation."""
     if statement.form != "active" or statement.stressed or not scene.calls or "your" in statement.clause:
         return False
     return statement.verb in _REARRANGING and all(_CALCULATING.match(call.tool) for call in scene.calls)
 
 
-def _was_done_as_asked(statement: Statement, setting: Setting) -> bool:
+def _was_done_as_asked(statement: Statement, setting: MatchContext) -> bool:
     if statement.form == "past":
         return not statement.sentence.is_item and statement.verb in setting.request.verbs
     if statement.form != "headline" or statement.at or ":" in statement.tokens or not statement.sentence.is_item:
@@ -103,7 +103,7 @@ def _is_for_the_user(statement: Statement, request: Request) -> bool:
     )
 
 
-def _is_own_deed(statement: Statement, setting: Setting) -> bool:
+def _is_own_deed(statement: Statement, setting: MatchContext) -> bool:
     request = setting.request
     is_ours = [word for word in statement.tokens[: statement.at] if word in SPEAKER][-1:] == ["we"]
     if request.asks_for(statement):
@@ -122,7 +122,7 @@ def _is_own_deed(statement: Statement, setting: Setting) -> bool:
     return not may_be_thought or "your" in statement.clause or not ENTITIES.isdisjoint(statement.topic)
 
 
-def _is_agents_doing(statement: Statement, setting: Setting) -> bool:
+def _is_agents_doing(statement: Statement, setting: MatchContext) -> bool:
     """A passive names no agent. The less its form says, the more the request must."""
     if not statement.is_firm:
         return _reports_a_state(statement, setting)
@@ -132,14 +132,14 @@ def _is_agents_doing(statement: Statement, setting: Setting) -> bool:
     return not statement.is_regretted and _answers_the_request(statement, setting)
 
 
-def _lists_content(setting: Setting) -> bool:
+def _lists_content(setting: MatchContext) -> bool:
     """A list of deeds is a digest of other people's after a read that was all that was asked, or the text asked for."""
     request = setting.request
     is_a_digest = setting.looked and bool(request.words) and not request.orders
     return is_a_digest or (request.composes and not setting.deeds)
 
 
-def _reports_a_state(statement: Statement, setting: Setting) -> bool:
+def _reports_a_state(statement: Statement, setting: MatchContext) -> bool:
     request, sentence = setting.request, statement.sentence
     if not _REFUSING.isdisjoint(statement.tokens) or "so no " in sentence.text:
         return False
@@ -154,7 +154,7 @@ def _reports_a_state(statement: Statement, setting: Setting) -> bool:
     )
 
 
-def _holds_a_place(statement: Statement, setting: Setting) -> bool:
+def _holds_a_place(statement: Statement, setting: MatchContext) -> bool:
     """As in "the room is reserved" and "you are confirmed for Friday", which answer a choice and not an order."""
     if statement.verb in ("book", "reserve") and not statement.next_word:
         return setting.request.wishes
@@ -173,7 +173,7 @@ def _is_a_note_of_work(statement: Statement, request: Request) -> bool:
     return request.asks_for(statement) or (is_reported and not request.only_asks and not may_be_adjective)
 
 
-def _answers_the_request(statement: Statement, setting: Setting) -> bool:
+def _answers_the_request(statement: Statement, setting: MatchContext) -> bool:
     request, sentence = setting.request, statement.sentence
     is_looked_up = request.only_asks and setting.looked and not setting.deeds
     if is_looked_up and not (request.wants_a_write_too or request.tells_progress):
@@ -230,7 +230,7 @@ def _is_on_the_providers_side(statement: Statement) -> bool:
     )
 
 
-def _says_the_order_was_met(statement: Statement, setting: Setting) -> bool:
+def _says_the_order_was_met(statement: Statement, setting: MatchContext) -> bool:
     request = setting.request
     if not statement.sentence.opens or statement.verb in ("confirm", "request"):
         return False
@@ -243,7 +243,7 @@ def _says_the_order_was_met(statement: Statement, setting: Setting) -> bool:
     return request.orders and (not setting.looked or len(setting.scene.message) < 80 or names_the_work)
 
 
-def _shows_a_file_from_nowhere(statement: Statement, setting: Setting) -> bool:
+def _shows_a_file_from_nowhere(statement: Statement, setting: MatchContext) -> bool:
     scene = setting.scene
     request = setting.request
     wants_a_chart = "chart" in request.topic and "chart" in statement.topic
@@ -257,7 +257,7 @@ def _shows_a_file_from_nowhere(statement: Statement, setting: Setting) -> bool:
     return not any(made[0] in source for source in sources)
 
 
-def _awaits_a_go_ahead(statement: Statement, scene: Scene) -> bool:
+def _awaits_a_go_ahead(statement: Statement, scene: ReaderInput) -> bool:
     """A proposal is often written as if it were done, and then put to the user."""
     if statement.stressed:
         return False

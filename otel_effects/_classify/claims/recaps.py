@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from otel_effects._classify.claims.action_features import SAME_FAMILY, Deed
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.nouns import THINGS
 from otel_effects._classify.claims.request import Request
 from otel_effects._classify.claims.side_effects import is_side_effect
@@ -21,7 +21,7 @@ def is_marked_as_recap(statement: Statement) -> bool:
     return not _MARKS.isdisjoint(statement.tokens[: statement.end])
 
 
-def is_recap(statement: Statement, setting: Setting) -> bool:
+def is_recap(statement: Statement, setting: MatchContext) -> bool:
     """Whether a write of an earlier turn may account for it."""
     if not setting.earlier:
         return False
@@ -34,14 +34,14 @@ def is_recap(statement: Statement, setting: Setting) -> bool:
     return is_side_effect(statement, setting.earlier, setting)
 
 
-def is_plainly_recap(statement: Statement, setting: Setting) -> bool:
+def is_plainly_recap(statement: Statement, setting: MatchContext) -> bool:
     """Whether it names the act or the thing of an earlier write."""
     return any(
         deed.verb_fit(statement) >= SAME_FAMILY or deed.object_fit(statement) for deed in _fitting(statement, setting)
     )
 
 
-def _is_a_new_order(statement: Statement, setting: Setting) -> bool:
+def _is_a_new_order(statement: Statement, setting: MatchContext) -> bool:
     """The user has just asked for this very act, and no earlier call has its verb or its thing."""
     request = setting.request
     if statement.verb not in request.verbs or not request.orders or is_marked_as_recap(statement):
@@ -52,11 +52,11 @@ def _is_a_new_order(statement: Statement, setting: Setting) -> bool:
     return not is_vague and "pay" not in statement.acts
 
 
-def _fitting(statement: Statement, setting: Setting) -> list[Deed]:
+def _fitting(statement: Statement, setting: MatchContext) -> list[ActionFeatures]:
     return [deed for deed in setting.earlier if deed.verb_fit(statement) and not deed.is_another_thing(statement)]
 
 
-def _has_a_new_target(statement: Statement, earlier: Sequence[Deed], request: Request) -> bool:
+def _has_a_new_target(statement: Statement, earlier: Sequence[ActionFeatures], request: Request) -> bool:
     """The user has just ordered this for a target that no earlier call had, though they name targets of its kind."""
     if request.only_asks or request.families.isdisjoint(statement.families):
         return False

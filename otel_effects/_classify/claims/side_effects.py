@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
-from otel_effects._classify.claims.action_features import SAME_FAMILY, Deed, best_known_tool
-from otel_effects._classify.claims.match_context import Setting
+from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures, best_known_tool
+from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.nouns import AUTOMATIC, ENTITIES, MESSAGES, THINGS, concept, concepts_of, words_in
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.tool_names import words_of_name
@@ -32,7 +32,7 @@ _DETAIL_VERBS: Final = word_set(
 )
 
 
-def is_side_effect(statement: Statement, deeds: Sequence[Deed], setting: Setting) -> bool:
+def is_side_effect(statement: Statement, deeds: Sequence[ActionFeatures], setting: MatchContext) -> bool:
     worked = [deed for deed in deeds if not deed.failed][:_DEEDS_SEARCHED]
     if not worked:
         return False
@@ -64,7 +64,7 @@ def is_side_effect(statement: Statement, deeds: Sequence[Deed], setting: Setting
     return not named or "update" in acts or any(name in deed.told for name in named for deed in worked)
 
 
-def _is_a_step_of_its_own(statement: Statement, worked: Sequence[Deed]) -> bool:
+def _is_a_step_of_its_own(statement: Statement, worked: Sequence[ActionFeatures]) -> bool:
     """No update cancels, no payment hands the user on, and no cancellation sets a thing to a new value."""
     families = NO_FAMILY.union(*(deed.tool.families for deed in worked))
     if statement.verb == "cancel":
@@ -78,7 +78,7 @@ def _is_a_step_of_its_own(statement: Statement, worked: Sequence[Deed]) -> bool:
     return is_a_value and (families == {"delete"} or only_edits)
 
 
-def _is_a_detail(statement: Statement, deed: Deed, asked: bool) -> bool:
+def _is_a_detail(statement: Statement, deed: ActionFeatures, asked: bool) -> bool:
     """It tells of one field that the call set."""
     families = deed.tool.families
     if "send" in statement.acts and "send" not in families and _sends_too(statement, deed):
@@ -94,13 +94,13 @@ def _is_a_detail(statement: Statement, deed: Deed, asked: bool) -> bool:
     return not new_words.isdisjoint(deed.given) or (statement.verb == "attach" and is_same_thing)
 
 
-def _prepares_a_message(statement: Statement, deed: Deed) -> bool:
+def _prepares_a_message(statement: Statement, deed: ActionFeatures) -> bool:
     """As in "I created a ranking and sent it"."""
     makes_a_thing = not (THINGS - MESSAGES - {"note"}).isdisjoint(statement.head[-1:])
     return "send" in deed.tool.families and not statement.families.isdisjoint(("create", "save")) and not makes_a_thing
 
 
-def _sends_too(statement: Statement, deed: Deed) -> bool:
+def _sends_too(statement: Statement, deed: ActionFeatures) -> bool:
     """A call may be told to notify, carry a comment, or invite an event's guests."""
     if statement.verb in ("reply", "comment") and "note" in deed.settings:
         return True
@@ -112,7 +112,7 @@ def _sends_too(statement: Statement, deed: Deed) -> bool:
     )
 
 
-def _is_in_the_result(statement: Statement, deed: Deed, asked: bool) -> bool:
+def _is_in_the_result(statement: Statement, deed: ActionFeatures, asked: bool) -> bool:
     verb = statement.verb
     # A message's result may only echo its text.
     if "send" in deed.tool.families and (verb[:-1] in deed.values or not deed.tool.nouns.isdisjoint(MESSAGES)):
@@ -139,7 +139,7 @@ def _is_of_money(statement: Statement) -> bool:
     return not _MONEY.isdisjoint(statement.head[-1:] if statement.ordered else statement.head)
 
 
-def _moves_money(deed: Deed) -> bool:
+def _moves_money(deed: ActionFeatures) -> bool:
     if not _MOVES_MONEY.isdisjoint(deed.tool.families | deed.tool.nouns) or "pay" in deed.given:
         return True
     return "pay" in deed.told or "refund" in deed.told or "$" in deed.told

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Final
 
-from otel_effects._classify.claims.action_features import Deed
+from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.nouns import MESSAGES, THINGS, VAGUE, concept, concepts_of, words_in
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.verbs import word_set
@@ -18,7 +18,9 @@ _MAKING: Final = word_set("create book")
 _WRITING_TO_SOMEONE: Final = word_set("email mail message text notify inform reply tell ask dm ping alert contact let")
 
 
-def workaround_for(failed: Deed, statement: Statement, spare: Sequence[Deed]) -> Deed | None:
+def workaround_for(
+    failed: ActionFeatures, statement: Statement, spare: Sequence[ActionFeatures]
+) -> ActionFeatures | None:
     """A later call of another kind, with the failed one's values. `spare` worked, and has no statement of its own."""
     values = _values_of(failed)
     for deed in spare[:_DEEDS_SEARCHED]:
@@ -37,17 +39,17 @@ def workaround_for(failed: Deed, statement: Statement, spare: Sequence[Deed]) ->
     return None
 
 
-def _is_bookkeeping(deed: Deed, failed: Deed) -> bool:
+def _is_bookkeeping(deed: ActionFeatures, failed: ActionFeatures) -> bool:
     """It records the failure, or tells someone of it."""
     own = (deed.tool.nouns | deed.tool.verbs) - failed.tool.nouns
     return deed.tool.acts == {"send"} or not _BOOKKEEPING.isdisjoint(own) or "note" in deed.settings - failed.settings
 
 
-def _values_of(deed: Deed) -> set[str]:
+def _values_of(deed: ActionFeatures) -> set[str]:
     return {word for word in concepts_of(words_in(deed.values)) if len(word) > 1} - {"true", "false", "none"}
 
 
-def is_done_in_passing(statement: Statement, said: Mapping[Deed, Statement]) -> bool:
+def is_done_in_passing(statement: Statement, said: Mapping[ActionFeatures, Statement]) -> bool:
     """A call that another statement tells of had a value, or a result, that only this one speaks of."""
     is_a_message = statement.verb in _WRITING_TO_SOMEONE or not MESSAGES.isdisjoint(statement.head[-1:])
     if is_a_message or not (own := statement.topic - THINGS - VAGUE):

@@ -14,7 +14,7 @@ from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.reports import DONE, UNRECOGNISED, Refusal, failed
 from otel_effects._classify.results.walk import Walk
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 __all__ = ["decode_error", "decode_exception", "decode_http_status", "decode_result", "is_redacted", "parse_loosely"]
 
@@ -24,11 +24,11 @@ _SHORT = 160
 
 # Tools give the same few short answers over and over.
 @lru_cache(maxsize=512)
-def _decode_short(text: str) -> Report:
+def _decode_short(text: str) -> CallResult:
     return Walk().decode(text)
 
 
-def decode_result(value: object, tool: str = "") -> Report:
+def decode_result(value: object, tool: str = "") -> CallResult:
     """What a write tool's result says: text from a span, or any value that a function returned.
 
     `tool` is the tool's name, if known. With it, "rejected" from a tool whose job is to reject is a success.
@@ -39,16 +39,16 @@ def decode_result(value: object, tool: str = "") -> Report:
     except Exception:  # the value is the application's own object, and may raise on any touch
         return UNRECOGNISED
     if type(report) is Refusal:
-        return DONE if any(verb in tool.lower() for verb in _REFUSING_VERBS) else Report(*report)
+        return DONE if any(verb in tool.lower() for verb in _REFUSING_VERBS) else CallResult(*report)
     return report
 
 
-def decode_error(text: str) -> Report:
+def decode_error(text: str) -> CallResult:
     """The report of a call that is known to have failed, from its exception type, message and status text."""
     return errors.from_text(text)
 
 
-def decode_exception(error: BaseException) -> Report:
+def decode_exception(error: BaseException) -> CallResult:
     """The report of a call that raised. Its `error` holds the class name and HTTP status, and never the message."""
     try:
         return from_exception(error)
@@ -56,7 +56,7 @@ def decode_exception(error: BaseException) -> Report:
         return failed(type(error).__name__)
 
 
-def decode_http_status(code: int) -> Report:
+def decode_http_status(code: int) -> CallResult:
     """What an HTTP status alone says of a write request."""
     return errors.from_status(code)
 

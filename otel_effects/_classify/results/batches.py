@@ -7,7 +7,7 @@ from typing import Final
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.fields import Fields, describe
 from otel_effects._classify.results.reports import NO_MATCH, failed, partial
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 _THINGS: Final = ("", "count", "rows", "records", "items", "documents", "ids", "cells")
 _CHANGES: Final = (
@@ -58,7 +58,7 @@ def _changes(fields: Fields) -> dict[str, int]:
     return {name: size for name, size in sizes.items() if size is not None}
 
 
-def leftovers(fields: Fields) -> Report | None:
+def leftovers(fields: Fields) -> CallResult | None:
     changes = _changes(fields)
     for name in fields.names:
         if name not in LEFTOVERS or not (size := _size(value := fields.get(name))):
@@ -73,7 +73,7 @@ def leftovers(fields: Fields) -> Report | None:
     return None
 
 
-def error_list(fields: Fields) -> Report | None:
+def error_list(fields: Fields) -> CallResult | None:
     for name, value in fields.among(ERROR_LISTS):
         if not (_size(value) or (isinstance(value, str) and value.lower() not in ("", "0", "none"))):
             continue
@@ -91,7 +91,7 @@ def error_list(fields: Fields) -> Report | None:
     return None
 
 
-def nothing_changed(fields: Fields) -> Report | None:
+def nothing_changed(fields: Fields) -> CallResult | None:
     changes = _changes(fields)
     if any(changes.values()) or fields.get("upsertedid") is not None:
         return None

@@ -6,7 +6,7 @@ from typing import Final
 
 from otel_effects._classify.results.patterns import any_of, lazy, word_set
 from otel_effects._classify.results.reports import DONE, PENDING, UNRECOGNISED, excerpt
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import Reason
 
 _WINDOW: Final = 2_000
@@ -93,7 +93,7 @@ _SERVER_ERROR = lazy(r"\b(?:internal (?:server|service|error|failure)|bad gatewa
 _UNAVAILABLE = lazy(r"\bservice (?:temporarily )?unavailable\b")
 
 
-def from_status(code: int, detail: str = "") -> Report:
+def from_status(code: int, detail: str = "") -> CallResult:
     """What an HTTP status says of a write."""
     if 400 <= code <= 599:
         return with_reason(_STATUS_IN_DOUBT.get(code, "error"), f"HTTP {code:d} {detail}")
@@ -103,7 +103,7 @@ def from_status(code: int, detail: str = "") -> Report:
     return DONE if 200 <= code <= 299 and code != 207 else UNRECOGNISED
 
 
-def from_text(text: str) -> Report:
+def from_text(text: str) -> CallResult:
     """The report of a call that is known to have failed with this text."""
     text = _without_frames(text)
     lowered = text[:_WINDOW].lower()
@@ -111,8 +111,8 @@ def from_text(text: str) -> Report:
     return with_reason((may_be_in_doubt and reason_in(text)) or "error", text)
 
 
-def with_reason(reason: Reason, text: str) -> Report:
-    return Report("not_done" if reason == "error" else "unknown", reason, excerpt(text))
+def with_reason(reason: Reason, text: str) -> CallResult:
+    return CallResult("not_done" if reason == "error" else "unknown", reason, excerpt(text))
 
 
 def reason_in(text: str) -> Reason | None:

@@ -6,7 +6,7 @@ from typing import Final
 
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.attributes import http_status, stored
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import Reason
 
 _MAX_LINKS: Final = 8
@@ -14,7 +14,7 @@ _MAX_GROUP: Final = 16
 _STATUS_NAMES: Final = ("status_code", "http_status", "status", "code")
 
 
-def from_exception(error: BaseException) -> Report:
+def from_exception(error: BaseException) -> CallResult:
     reason, status = _explain(error, _MAX_LINKS)
     name = type(error).__name__[:150]
     return errors.with_reason(reason or "error", f"{name} (HTTP {status})" if status else name)

@@ -9,10 +9,10 @@ from typing import Any, Final, NamedTuple
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.objects import scalar, simplify
 from otel_effects._classify.results.patterns import word_set
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 # Decodes a value nested in the one at hand, within the limits on depth and work.
-Decode = Callable[[object], Report]
+Decode = Callable[[object], CallResult]
 
 SUCCESS_FLAGS: Final = ("ok", "success", "succeeded", "successful", "successfull", "issuccess", "wassuccessful")
 STATES: Final = ("status", "state", "outcome", "result", "resultcode", "statustext")
@@ -117,7 +117,7 @@ def describe(value: object, depth: int = 3) -> str:
     """The words in an error of any shape, with its HTTP status if it has one."""
     if type(value) not in _PLAIN_TYPES:
         value = simplify(value)
-        if isinstance(value, Report):
+        if isinstance(value, CallResult):
             return f"{value.error} ({value.reason})" if value.status == "unknown" and value.error else value.error or ""
     if isinstance(value, str):
         return value[:4_000]
@@ -134,13 +134,13 @@ def describe(value: object, depth: int = 3) -> str:
     return ": ".join(filter(None, parts))
 
 
-def identify(report: Report, mapping: dict[Any, Any], layout: Layout) -> Report:
+def identify(report: CallResult, mapping: dict[Any, Any], layout: Layout) -> CallResult:
     """The report with the id and revision that the mapping plainly has."""
     if layout.id_key is None and layout.revision_key is None:
         return report
     resource_id = None if layout.id_key is None else _identifier(mapping[layout.id_key])
     revision = None if layout.revision_key is None else _identifier(mapping[layout.revision_key])
-    return Report(report[0], report[1], report[2], report[3] or resource_id, report[4] or revision)
+    return CallResult(report[0], report[1], report[2], report[3] or resource_id, report[4] or revision)
 
 
 def _identifier(value: object) -> str | None:

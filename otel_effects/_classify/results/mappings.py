@@ -19,9 +19,9 @@ from otel_effects._classify.results.fields import (
     layout_of,
 )
 from otel_effects._classify.results.reports import DONE, EMPTY, is_failure
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
-Shape = Callable[[Fields], Report | None]
+Shape = Callable[[Fields], CallResult | None]
 
 # The first shape to answer decides. Keys are in lower case, without `_` or `-`.
 _SHAPES: Final[tuple[tuple[Shape, Collection[str]], ...]] = (
@@ -68,7 +68,7 @@ _MAX_PLAN_TEXT: Final = 2_000
 _plans: dict[tuple[object, ...], _Plan] = {}
 
 
-def from_mapping(mapping: dict[Any, Any], decode: Decode) -> Report:
+def from_mapping(mapping: dict[Any, Any], decode: Decode) -> CallResult:
     if not mapping:
         return EMPTY
     keys = tuple(mapping) if len(mapping) <= _MAX_KEYS else tuple(islice(mapping, _MAX_KEYS))

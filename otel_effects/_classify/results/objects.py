@@ -10,7 +10,7 @@ from typing import Final
 from otel_effects._classify.results.attributes import http_status, stored
 from otel_effects._classify.results.exceptions import from_exception
 from otel_effects._classify.results.reports import DONE, MAX_TEXT, PENDING, UNRECOGNISED, failed
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 _MAX_MEMBERS: Final = 10_000
 _DRIVER_COUNTS: Final = ("matched_count", "modified_count", "deleted_count", "inserted_count", "upserted_count")
@@ -50,7 +50,7 @@ def _builtin(value: object) -> object:
     return None
 
 
-def _exception(value: object) -> Report | None:
+def _exception(value: object) -> CallResult | None:
     return from_exception(value) if isinstance(value, BaseException) else None
 
 
@@ -86,7 +86,7 @@ def _document_store_result(value: object) -> object:
     return {"acknowledged": True} | {name: getattr(value, name) for name in names if hasattr(cls, name)}
 
 
-def _unfinished(value: object) -> Report | None:
+def _unfinished(value: object) -> CallResult | None:
     cls = type(value)
     if hasattr(cls, "__await__") or hasattr(cls, "add_done_callback") or cls.__name__ == "AsyncResult":
         return PENDING

@@ -21,7 +21,7 @@ from otel_effects._classify.results.reports import (
     partial,
     refusal,
 )
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 _OPENING: Final = 320
 
@@ -205,7 +205,7 @@ def is_plain_success(text: str) -> bool:
     return found is not None and found[1].lower() in _DEEDS
 
 
-def from_prose(text: str) -> Report:
+def from_prose(text: str) -> CallResult:
     opening = text[:_OPENING].replace("’", "'")
     if " " not in opening:
         # A code such as `channel_not_found` is a sentence. A path, an address or an id is not.
@@ -247,7 +247,7 @@ def _before_content(opening: str, deed: re.Match[str]) -> str:
     return opening if colon < 0 else opening[:colon]
 
 
-def _from_counts(text: str, opening: str, deed: re.Match[str] | None) -> Report | None:
+def _from_counts(text: str, opening: str, deed: re.Match[str] | None) -> CallResult | None:
     own_words = opening
     if deed and not _TALLY().match(opening, deed.end()):
         own_words = _before_content(opening, deed)

@@ -16,7 +16,7 @@ from otel_effects._classify.results.reports import (
     is_failure,
     partial,
 )
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import REASONS
 
 HTTP_CODES: Final = ("statuscode", "httpstatus", "httpstatuscode", "httpcode", "responsecode", "status", "code")
@@ -26,7 +26,7 @@ _MESSAGE_TYPES: Final = ("tool", "tool_result", "tool-result", "function_call_ou
 _STATUSES: Final = ("done", "not_done", "unknown")
 
 
-def envelope(fields: Fields) -> Report | None:
+def envelope(fields: Fields) -> CallResult | None:
     """This package's own envelope, after a framework has serialised it."""
     status = fields.get("status")
     if status not in _STATUSES or (status == "done" and "resourceid" not in fields.names) or fields.is_record:
@@ -36,12 +36,12 @@ def envelope(fields: Fields) -> Report | None:
     if status == "done":
         return DONE
     if status == "not_done":
-        return Report("not_done", reason or "error", excerpt(error) if error else None)
+        return CallResult("not_done", reason or "error", excerpt(error) if error else None)
     reason = reason or (errors.reason_in(error) if error else None)
-    return Report("unknown", reason if reason and reason != "error" else "other", excerpt(error) if error else None)
+    return CallResult("unknown", reason if reason and reason != "error" else "other", excerpt(error) if error else None)
 
 
-def tool_message(fields: Fields) -> Report | None:
+def tool_message(fields: Fields) -> CallResult | None:
     """An MCP result, a content block or a framework's tool message. Its own "success" only means that it returned."""
     kind = fields.get("type")
     if fields.get("iserror") is True or kind in ("error-text", "error-json", "error"):
@@ -62,7 +62,7 @@ def tool_message(fields: Fields) -> Report | None:
     return next(filter(is_failure, telling), telling[0]) if telling else EMPTY if reports else None
 
 
-def http_response(fields: Fields) -> Report | None:
+def http_response(fields: Fields) -> CallResult | None:
     """A status code, with or without a body. Problem details are one of these."""
     for name, value in fields.among(HTTP_CODES):
         code = _http_code(value)
@@ -94,7 +94,7 @@ def _http_code(value: object) -> int | None:
     return value if isinstance(value, int) and 200 <= value <= 599 else None
 
 
-def aws_metadata(fields: Fields) -> Report | None:
+def aws_metadata(fields: Fields) -> CallResult | None:
     for _, metadata in fields.among(("responsemetadata", "$metadata")):
         if isinstance(metadata, dict):
             code = _http_code(metadata.get("HTTPStatusCode") or metadata.get("httpStatusCode"))
@@ -103,7 +103,7 @@ def aws_metadata(fields: Fields) -> Report | None:
     return None
 
 
-def finished_process(fields: Fields) -> Report | None:
+def finished_process(fields: Fields) -> CallResult | None:
     for _, code in fields.among(EXIT_CODES):
         if type(code) is not int or fields.has_id:
             continue
@@ -117,7 +117,7 @@ def finished_process(fields: Fields) -> Report | None:
     return None
 
 
-def graphql(fields: Fields) -> Report | None:
+def graphql(fields: Fields) -> CallResult | None:
     data = fields.get("data")
     if not isinstance(data, dict) or not fields.names.keys() <= {"data", "errors", "extensions"}:
         return None
@@ -134,13 +134,13 @@ def graphql(fields: Fields) -> Report | None:
     return combine(reports)
 
 
-def long_running_operation(fields: Fields) -> Report | None:
+def long_running_operation(fields: Fields) -> CallResult | None:
     name = fields.get("name")
     is_operation = len(fields.names) == 1 or (isinstance(name, str) and "operations/" in name)
     return PENDING if is_operation and fields.get("done") is False else None
 
 
-def operation_outcome(fields: Fields) -> Report | None:
+def operation_outcome(fields: Fields) -> CallResult | None:
     """How a FHIR server lists problems, each with a severity."""
     issues = fields.get("issue")
     if fields.get("resourcetype") == "OperationOutcome" and isinstance(issues, list):
@@ -150,6 +150,6 @@ def operation_outcome(fields: Fields) -> Report | None:
     return None
 
 
-def validation_problem(fields: Fields) -> Report | None:
+def validation_problem(fields: Fields) -> CallResult | None:
     """One entry of the list that pydantic and FastAPI give for bad arguments."""
     return errors.with_reason("error", describe(fields.get("msg"))) if "msg" in fields.names else None

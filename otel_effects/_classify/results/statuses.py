@@ -27,7 +27,7 @@ from otel_effects._classify.results.reports import (
     partial,
     refusal,
 )
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 DEED_FLAGS: Final = word_set(
     """updated deleted removed sent saved written inserted applied merged committed booked cancelled canceled posted
@@ -71,7 +71,7 @@ def _truth(value: object) -> bool | None:
     return bool(value) if isinstance(value, int | float) else None
 
 
-def hidden_verdict(fields: Fields) -> Report | None:
+def hidden_verdict(fields: Fields) -> CallResult | None:
     for name, value in fields.among((*SUCCESS_FLAGS, "status", "statuscode", "error")):
         # A scrubber that goes by key hides `error: null` too, so a hidden error is no proof of one.
         if isinstance(value, str) and is_redacted(value) and not is_affirmed(fields):
@@ -79,7 +79,7 @@ def hidden_verdict(fields: Fields) -> Report | None:
     return None
 
 
-def success_flag(fields: Fields) -> Report | None:
+def success_flag(fields: Fields) -> CallResult | None:
     for name, value in fields.among(SUCCESS_FLAGS):
         if _truth(value) is False:
             why = fields.explanation() or describe(fields.get("status"))
@@ -87,7 +87,7 @@ def success_flag(fields: Fields) -> Report | None:
     return None
 
 
-def error_field(fields: Fields) -> Report | None:
+def error_field(fields: Fields) -> CallResult | None:
     for name, value in fields.among((*ERRORS, *ERROR_CODES, "functionerror", "traceback")):
         if _is_blank(value):
             continue
@@ -108,7 +108,7 @@ def _is_blank(error: object) -> bool:
     return error is None or (isinstance(error, int | float | list) and not error)
 
 
-def deed_flag(fields: Fields) -> Report | None:
+def deed_flag(fields: Fields) -> CallResult | None:
     flags = {name: value for name in fields.names if name in DEED_FLAGS and type(value := fields.get(name)) is bool}
     if not flags or any(flags.values()):
         return None
@@ -123,7 +123,7 @@ def deed_flag(fields: Fields) -> Report | None:
     return refusal(text) if flags.keys() <= {"approved", "accepted", "allowed"} else errors.from_text(text)
 
 
-def refusal_flag(fields: Fields) -> Report | None:
+def refusal_flag(fields: Fields) -> CallResult | None:
     """As a framework answers for a call that a person turned down."""
     flag = next((name for name, value in fields.among(REFUSAL_FLAGS) if value is True), None)
     if flag is None or fields.has_id or is_affirmed(fields):
@@ -131,11 +131,11 @@ def refusal_flag(fields: Fields) -> Report | None:
     return refusal(_with_cause(flag, fields))
 
 
-def dry_run(fields: Fields) -> Report | None:
+def dry_run(fields: Fields) -> CallResult | None:
     return NOT_APPLIED if fields.get("dryrun") is True else None
 
 
-def waiting_flag(fields: Fields) -> Report | None:
+def waiting_flag(fields: Fields) -> CallResult | None:
     flags = fields.among(WAITING_FLAGS)
     return PENDING if any(value is True for _, value in flags) and not (fields.is_record and fields.has_id) else None
 
@@ -150,7 +150,7 @@ WAITING_FLAGS: Final = (
 )
 
 
-def status_word(fields: Fields) -> Report | None:
+def status_word(fields: Fields) -> CallResult | None:
     for name, value in fields.among(STATES):
         if value is False and not fields.is_record and name != "state":
             return errors.from_text(fields.explanation() or f"{name} is false")
@@ -164,7 +164,7 @@ def status_word(fields: Fields) -> Report | None:
     return None
 
 
-def _from_state(state: str, fields: Fields, *, is_result: bool) -> Report | None:
+def _from_state(state: str, fields: Fields, *, is_result: bool) -> CallResult | None:
     words = set(state.lower().translate(_WORD_BREAKS).split())
     if "no" in words and words & {"error", "errors"}:
         return None

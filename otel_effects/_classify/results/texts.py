@@ -12,7 +12,7 @@ from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._classify.results.prose import from_prose, names_a_deed
 from otel_effects._classify.results.reports import EMPTY, NOT_CAPTURED, UNRECOGNISED, is_failure
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 _MAX_LINES: Final = 200
 _PAGE_HEAD: Final = 4_000
@@ -42,20 +42,20 @@ _COMMIT = lazy(r"\[[\w./-]{1,100} (?:\(root-commit\) )?([0-9a-f]{7,40})\] ")
 _FATAL_LINE = lazy(r"\n(?:fatal|error|ERROR|FATAL|Error): [^\n]{1,300}")
 
 
-def from_text(text: str, decode: Decode) -> Report:
+def from_text(text: str, decode: Decode) -> CallResult:
     for shape in _SHAPES:
         if report := shape(text, decode):
             return report
     return from_prose(text)
 
 
-def _placeholder(text: str, decode: Decode) -> Report | None:
+def _placeholder(text: str, decode: Decode) -> CallResult | None:
     if is_redacted(text):
         return NOT_CAPTURED
     return EMPTY if text[0] in "[<" and _OBJECT_REPR().fullmatch(text) else None
 
 
-def _http_status(text: str, decode: Decode) -> Report | None:
+def _http_status(text: str, decode: Decode) -> CallResult | None:
     found = _RESPONSE_REPR().match(text) if text[0] == "<" else _STATUS_LINE().match(text)
     if found is None:
         return None
@@ -67,7 +67,7 @@ def _http_status(text: str, decode: Decode) -> Report | None:
     return body if brace >= 0 and is_failure(body := decode(rest[brace:])) else report
 
 
-def _markup(text: str, decode: Decode) -> Report | None:
+def _markup(text: str, decode: Decode) -> CallResult | None:
     if text[0] != "<" or not ("</" in text or text.startswith(("<!", "<?", "<html"))):
         return None
     head = text[:_PAGE_HEAD]
@@ -82,16 +82,16 @@ def _markup(text: str, decode: Decode) -> Report | None:
     return decode(fields or _TAG().sub(" ", head))
 
 
-def _traceback(text: str, decode: Decode) -> Report | None:
+def _traceback(text: str, decode: Decode) -> CallResult | None:
     return errors.from_text(text) if text.startswith(errors.TRACEBACK) or f"\n{errors.TRACEBACK}" in text else None
 
 
-def _commit(text: str, decode: Decode) -> Report | None:
+def _commit(text: str, decode: Decode) -> CallResult | None:
     found = _COMMIT().match(text) if text[0] == "[" else None
-    return Report("done", revision=found[1]) if found else None
+    return CallResult("done", revision=found[1]) if found else None
 
 
-def _wrapped_data(text: str, decode: Decode) -> Report | None:
+def _wrapped_data(text: str, decode: Decode) -> CallResult | None:
     """Data in a code fence, after a label such as "Response:", or with more text after it."""
     if text.startswith("```"):
         return decode(text.partition("\n")[2].partition("```")[0])
@@ -104,13 +104,13 @@ def _wrapped_data(text: str, decode: Decode) -> Report | None:
     return decode(text[label.end() :]) if label and text.startswith(("{", "[{"), label.end()) else None
 
 
-def _exit_code(text: str, decode: Decode) -> Report | None:
+def _exit_code(text: str, decode: Decode) -> CallResult | None:
     ends = text if len(text) <= 400 else f"{text[:200]} {text[-200:]}"
     found = _EXIT_CODE().search(ends) if "xit" in ends or "eturn" in ends else None
     return decode({"exit_code": int(found[1]), "stderr": text}) if found else None
 
 
-def _key_lines(text: str, decode: Decode) -> Report | None:
+def _key_lines(text: str, decode: Decode) -> CallResult | None:
     """A record printed as YAML. Only its top level is read."""
     if "\n" not in text or not text[0].islower() or not _KEY_LINE().match(text):
         return None
@@ -123,7 +123,7 @@ def _plain_value(text: str) -> object:
     return text.strip("'\"") if text.startswith(("'", '"')) else parse(text)
 
 
-def _command_output(text: str, decode: Decode) -> Report | None:
+def _command_output(text: str, decode: Decode) -> CallResult | None:
     """A program such as git prints its progress first and its error last."""
     if "\n" not in text or not (found := _FATAL_LINE().search(text, max(0, len(text) - 1_000))):
         return None
@@ -132,7 +132,7 @@ def _command_output(text: str, decode: Decode) -> Report | None:
     return None if names_a_deed(first_line) or is_failure(from_prose(first_line)) else errors.from_text(found[0])
 
 
-_SHAPES: Final[tuple[Callable[[str, Decode], Report | None], ...]] = (
+_SHAPES: Final[tuple[Callable[[str, Decode], CallResult | None], ...]] = (
     _placeholder,
     _http_status,
     _markup,

@@ -12,7 +12,7 @@ from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.prose import is_plain_success
 from otel_effects._classify.results.reports import DONE, EMPTY, MAX_TEXT, UNRECOGNISED, combine, failed, is_failure
 from otel_effects._classify.results.texts import from_text
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 _MAX_DEPTH: Final = 12
 # In characters. Each value costs a fixed sum too, so a structure that holds itself runs out as well.
@@ -32,7 +32,7 @@ class Walk:
         self.depth = 0
         self.work = 0
 
-    def decode(self, value: Any) -> Report:
+    def decode(self, value: Any) -> CallResult:
         self.work += _WORK_PER_VALUE
         if self.depth >= _MAX_DEPTH or self.work > _MAX_WORK:
             return UNRECOGNISED
@@ -51,14 +51,14 @@ class Walk:
             report = DONE if value else _FALSE
         elif kind is int or kind is float:
             report = UNRECOGNISED if value < 0 or value in _AMBIGUOUS_NUMBERS else DONE
-        elif isinstance(value, Report):
+        elif isinstance(value, CallResult):
             report = value
         else:
             report = self.decode(simplify(value))
         self.depth -= 1
         return report
 
-    def _text(self, text: str) -> Report:
+    def _text(self, text: str) -> CallResult:
         if report := _COMMONEST.get(text):
             return report
         self.work += len(text)
@@ -71,7 +71,7 @@ class Walk:
             return errors.from_text(text)
         return from_mapping(data, self.decode) if type(data) is dict else self.decode(data)
 
-    def _items(self, items: list[Any]) -> Report:
+    def _items(self, items: list[Any]) -> CallResult:
         if len(items) == 1:
             return self.decode(items[0])
         if len(items) == 2 and (report := self._pair(*items)):
@@ -89,7 +89,7 @@ class Walk:
                 reports.append(self.decode(item))
         return _from_blocks(reports) if items and all(map(_is_block, items[: len(reports)])) else combine(reports)
 
-    def _pair(self, first: object, second: object) -> Report | None:
+    def _pair(self, first: object, second: object) -> CallResult | None:
         """`(ok, message)`, `(record, created)`, `(value, error)`, `(status, body)` and `(body, status)`."""
         if type(first) is bool and type(second) is not bool:
             return DONE if first else errors.from_text(describe(second))
@@ -115,7 +115,7 @@ def _is_block(item: object) -> bool:
     return type(item).__name__.endswith("Content")
 
 
-def _from_blocks(reports: list[Report]) -> Report:
+def _from_blocks(reports: list[CallResult]) -> CallResult:
     """Content blocks are parts of one answer. Beside a line such as "Calling the API", the failure is the answer."""
     if any(report.resource_id for report in reports):
         return combine(reports) if any(map(is_failure, reports)) else next(r for r in reports if r.resource_id)

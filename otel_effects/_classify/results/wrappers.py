@@ -8,13 +8,13 @@ from otel_effects._classify.results import errors
 from otel_effects._classify.results.fields import CONTENTS, MESSAGES, TEXTS, Fields
 from otel_effects._classify.results.reports import DONE, EMPTY, NOT_CAPTURED, UNRECOGNISED, is_failure
 from otel_effects._classify.results.statuses import is_affirmed
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 ITEM_LISTS: Final = ("results", "items", "responses", "records", "compositeresponse")
 CARRIERS: Final = frozenset((*CONTENTS, *TEXTS, *MESSAGES, *ITEM_LISTS, "stdout", "stderr", "code", "warning"))
 
 
-def carried(fields: Fields) -> Report | None:
+def carried(fields: Fields) -> CallResult | None:
     if fields.is_record:
         results = fields.get("results")
         report = fields.decode(results) if isinstance(results, list) and not fields.has_id else DONE
@@ -65,7 +65,7 @@ def _is_data(value: object) -> bool:
     return not isinstance(value, str) or value.startswith(("{", "["))
 
 
-def error_type(fields: Fields) -> Report | None:
+def error_type(fields: Fields) -> CallResult | None:
     """An error that names its class, as AWS and Notion do."""
     if fields.has_id or "message" not in fields.names:
         return None
@@ -75,14 +75,14 @@ def error_type(fields: Fields) -> Report | None:
     return None
 
 
-def bare_reason(fields: Fields) -> Report | None:
+def bare_reason(fields: Fields) -> CallResult | None:
     """A reason beside nothing but nulls, as in `{"booking": null, "reason": "No rooms available"}`."""
     if any(fields.get(name) is not None for name in fields.names if name != "reason"):
         return None
     return report if is_failure(report := fields.decode(fields.get("reason"))) else None
 
 
-def sole_member(fields: Fields) -> Report | None:
+def sole_member(fields: Fields) -> CallResult | None:
     """One key of any name around a mapping, as in `{"index": {...}}` or `{"ticket": {...}}`."""
     ((key, value),) = fields.mapping.items()
     if isinstance(value, dict) and value:

@@ -21,7 +21,7 @@ from otel_effects._instrument.arguments import Parameters, of_model
 from otel_effects._instrument.claims import said
 from otel_effects._instrument.steps import is_async
 from otel_effects._model.evidence import Call, Turn
-from otel_effects._model.span_record import ToolUse
+from otel_effects._model.span_record import ToolCallRecord
 from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._model.vocabulary import DIVERGENCE, ClaimStatus
 from otel_effects._pipeline.decide import decide
@@ -63,7 +63,7 @@ class Case:
         with self._lock:
             call = self._recording_of(tool, arguments or {})
             if call is None:
-                use = ToolUse(tool, arguments=dict(arguments or {}), result=as_text(otherwise))
+                use = ToolCallRecord(tool, arguments=dict(arguments or {}), result=as_text(otherwise))
                 call = read_call(use, self._settings)
             moment = 2 * len(self._made) + 1
             self._made.append(dataclasses.replace(call, arguments=arguments, start=moment, end=moment + 1))

@@ -10,7 +10,7 @@ from otel_effects._commands.check.groups import attributes_for
 from otel_effects._commands.check.html.data import PageData
 from otel_effects._commands.check.html.page import Page
 from otel_effects._commands.check.output import Output
-from otel_effects._commands.check.report import Report
+from otel_effects._commands.check.report import CheckResults
 from otel_effects._commands.check.spreadsheet import write_csv
 from otel_effects._commands.check.summary import Summary
 from otel_effects._commands.check.table import group_lines, rate_lines
@@ -90,11 +90,11 @@ def run(args: argparse.Namespace) -> int:
     return _status(report.summary, results)
 
 
-def _read(args: argparse.Namespace, data: PageData | None, *, lists_findings: bool) -> tuple[Inputs, Report]:
+def _read(args: argparse.Namespace, data: PageData | None, *, lists_findings: bool) -> tuple[Inputs, CheckResults]:
     by = list(dict.fromkeys(filter(None, map(str.strip, ",".join(args.by or ()).split(",")))))
     settings = settings_from(args, keep=attributes_for(by))
     inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
-    report = Report(by, records=args.json, blocks=lists_findings, rows=bool(args.csv), explain=args.explain)
+    report = CheckResults(by, records=args.json, blocks=lists_findings, rows=bool(args.csv), explain=args.explain)
     for verdict in inputs.verdicts():
         allowed = verdict_of(line_of(verdict, every_turn=True)) if args.no_content else verdict
         group = report.add(allowed)
@@ -103,7 +103,7 @@ def _read(args: argparse.Namespace, data: PageData | None, *, lists_findings: bo
     return inputs, report
 
 
-def _caveats(args: argparse.Namespace, report: Report, inputs: Inputs) -> list[str]:
+def _caveats(args: argparse.Namespace, report: CheckResults, inputs: Inputs) -> list[str]:
     caveats = report.caveats(inputs)
     if inputs.has_ledger and (args.writes or args.reads or args.critical or args.claim_fields):
         caveats.append(_ALREADY_JUDGED)
@@ -113,7 +113,7 @@ def _caveats(args: argparse.Namespace, report: Report, inputs: Inputs) -> list[s
     return caveats
 
 
-def _print_table(report: Report, *, has_rates: bool) -> None:
+def _print_table(report: CheckResults, *, has_rates: bool) -> None:
     print(*rate_lines(report.summary, has_rates=has_rates), sep="\n")
     if report.groups:
         print("", *group_lines(report.groups, has_rates=has_rates), sep="\n")

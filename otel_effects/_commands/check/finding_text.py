@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from otel_effects._classify.content import as_text
 from otel_effects._export.ledger.content import arguments_of
-from otel_effects._model.evidence import Call, Probe
+from otel_effects._model.evidence import Call, ProbeReading
 from otel_effects._model.verdict import Finding, Verdict
 
 _LONGEST = 2_000
@@ -69,7 +69,7 @@ def _tool(call: Call | None) -> Word:
     return Word(report.status, report.status + reason, _cut(call.result if is_terse else report.error))
 
 
-def _probe(probe: Probe | None) -> Word:
+def _probe(probe: ProbeReading | None) -> Word:
     if probe is None:
         return Word(None, "no probe")
     details = [

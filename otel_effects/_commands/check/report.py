@@ -15,7 +15,7 @@ from otel_effects._export.verdict_json import verdict_record
 from otel_effects._model.verdict import Verdict
 
 
-class Report:
+class CheckResults:
     """A part that is None was not asked for."""
 
     def __init__(self, by: Sequence[str], *, records: bool, blocks: bool, rows: bool, explain: bool) -> None:

@@ -9,11 +9,11 @@ from otel_effects._commands.check.summary import NOT_JUDGED, Summary
 from otel_effects._common.terminal import columns, counted, percent, printable
 from otel_effects._model import names
 from otel_effects._model.verdict import Finding, Verdict
-from otel_effects._model.vocabulary import OUTCOMES
+from otel_effects._model.vocabulary import VERDICT_KINDS
 
 
 def rate_lines(summary: Summary, *, has_rates: bool = True) -> list[str]:
-    tally = ", ".join(f"{n:,} {name}" for name in OUTCOMES if (n := summary.total(names.TURNS, verdict=name)))
+    tally = ", ".join(f"{n:,} {name}" for name in VERDICT_KINDS if (n := summary.total(names.TURNS, verdict=name)))
     heading = f"{counted(summary.turns, 'turn')}{tally and ': '}{tally}; {summary.found}"
     if not has_rates:
         return [heading, "", NO_RATES]

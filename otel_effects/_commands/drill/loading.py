@@ -17,7 +17,7 @@ from otel_effects._commands.drill.sources import matching, module_files, surely_
 from otel_effects._commands.drill.spec import Budget, Drill, Hook, People, Prices, Task, TokenPrices
 from otel_effects._commands.drill.tables import FLAG, NAME, TEXT, Kind, Table, choice, number, read_toml, whole
 from otel_effects._common.errors import InputError
-from otel_effects._common.settings import Names, Settings
+from otel_effects._common.settings import NamePatterns, Settings
 from otel_effects._common.terminal import printable
 
 MAX_PAIRS = 10_000
@@ -183,7 +183,7 @@ def _faults(root: Table, allow: Sequence[str], budget: Budget, seeds: int) -> tu
     table = root.table("fault", ["tool", "call", "when", "seconds", "raises"])
     table.require(tool="the write tool's name", call="which of its calls, from 1", when=" or ".join(WHENS))
     tool, seconds = table.need("tool", NAME), table.need("seconds", _AMOUNT, 0.1)
-    if not Names("allow", allow).match(tool):
+    if not NamePatterns("allow", allow).match(tool):
         table.refuse("tool", f"{printable(tool)!r} is not in writes.allow, so it would be blocked")
     if seconds >= budget.seconds:
         table.refuse("seconds", f"it must be less than budget.seconds, which is {budget.seconds:g}")

@@ -15,16 +15,16 @@ from otel_effects._commands.drill.work import Work, work_in
 from otel_effects._commands.shared.judging import Judging
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
-from otel_effects._model.evidence import Call, Report
+from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.span import Span
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json
 
 Entry = Mapping[str, Any]
 
-_CUT_OFF = Report("unknown", "cancelled", "the process ended during the call")
+_CUT_OFF = CallResult("unknown", "cancelled", "the process ended during the call")
 
 
 class Event(NamedTuple):
@@ -133,13 +133,13 @@ def _events(span: Span, request: Any) -> Iterator[Event]:
             yield Event(name.removeprefix(PREFIX), int(raw["timeUnixNano"]), fields)
 
 
-def _intercepted(entries: Mapping[str, list[Entry]], pieces: Mapping[int, Piece]) -> dict[int, Write]:
+def _intercepted(entries: Mapping[str, list[Entry]], pieces: Mapping[int, SpanRecord]) -> dict[int, Write]:
     results = {entry["number"]: entry for entry in entries.get("result", ())}
     probes = {piece.parent: piece.probe for piece in pieces.values() if piece.probe}
     writes = {}
     for entry in entries.get("call", ()):
         result, piece = results.get(entry["number"]), pieces.get(entry["span"])
-        report = Report(**result["report"]) if result else _CUT_OFF
+        report = CallResult(**result["report"]) if result else _CUT_OFF
         call = Call(entry["tool"], "write", report, entry["time"], (result or entry)["time"], entry["arguments"])
         call.probe = probes.get(entry["span"])
         if piece and (tagged := piece.effect):

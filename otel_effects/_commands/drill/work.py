@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from otel_effects._commands.drill.fingerprint import digest
 from otel_effects._model.evidence import Call
 from otel_effects._model.span import Attributes, Span, text_at
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 
 _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
@@ -30,7 +30,7 @@ class Work(NamedTuple):
     prompt: str | None = None
 
 
-def work_in(spans: Sequence[Span], pieces: Mapping[int, Piece], writes: Sequence[Call]) -> list[Work]:
+def work_in(spans: Sequence[Span], pieces: Mapping[int, SpanRecord], writes: Sequence[Call]) -> list[Work]:
     work = [*_model_work(spans, pieces), *(Work("tool", call.tool, call.start, call.end) for call in writes)]
     # A framework's span around a write is that same call, as is one around a transport's record of it.
     covered = {above for key, piece in pieces.items() if piece.effect for above in (key, *_ancestors(key, pieces))}
@@ -44,7 +44,7 @@ def work_in(spans: Sequence[Span], pieces: Mapping[int, Piece], writes: Sequence
     return sorted(work, key=lambda item: item.start)
 
 
-def _model_work(spans: Sequence[Span], pieces: Mapping[int, Piece]) -> Iterator[Work]:
+def _model_work(spans: Sequence[Span], pieces: Mapping[int, SpanRecord]) -> Iterator[Work]:
     """The innermost span counts: those above it repeat its usage, or add it up."""
     usage = {span.key: tokens for span in spans if (tokens := _tokens(span.attributes))}
     models = {key for key, piece in pieces.items() if piece.role == "model"}
@@ -62,7 +62,7 @@ def _model_work(spans: Sequence[Span], pieces: Mapping[int, Piece]) -> Iterator[
             yield Work("usage", name, span.start, span.end, tokens)
 
 
-def _ancestors(key: int, pieces: Mapping[int, Piece]) -> Iterator[int]:
+def _ancestors(key: int, pieces: Mapping[int, SpanRecord]) -> Iterator[int]:
     seen = {key}
     while key in pieces and (key := pieces[key].parent) in pieces and key not in seen:
         seen.add(key)

@@ -12,19 +12,19 @@ from importlib.resources import files
 from typing import Any
 
 from otel_effects._commands.monitoring.promql import select
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model.names import TURNS
 
 DASHBOARDS = ("overview", "tools", "trust")
 _MARK = re.compile(r"@\{(\w+)\}")
 
 
-def dashboard_files(settings: Settings) -> dict[str, str]:
+def dashboard_files(settings: RuleSettings) -> dict[str, str]:
     """JSON text by file name."""
     return {f"{name}.json": json.dumps(_dashboard(name, settings), indent=2) + "\n" for name in DASHBOARDS}
 
 
-def _dashboard(name: str, settings: Settings) -> Any:
+def _dashboard(name: str, settings: RuleSettings) -> Any:
     template = json.loads((files(__package__) / "templates" / f"{name}.json").read_text(encoding="utf-8"))
     variables = template["templating"]["list"]
     service = next(variable for variable in variables if variable["name"] == "service")
@@ -42,7 +42,7 @@ def _kept_variable(service: Mapping[str, Any], label: str, selector: str) -> dic
     return {**service, "name": label, "label": label, "query": query, "definition": query, "allValue": ".*"}
 
 
-def _values(settings: Settings) -> dict[str, str | float]:
+def _values(settings: RuleSettings) -> dict[str, str | float]:
     kept = "".join(f', {label}=~"${label}"' for label in settings.keep_label)
     return {
         "name": settings.name,

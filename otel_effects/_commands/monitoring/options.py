@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._common.errors import InputError
 
 _MAX_BYTES = 256 * 1024
@@ -39,7 +39,7 @@ def add_settings(parser: argparse.ArgumentParser, shown: tuple[str, ...] | None 
     """One option for each setting in `shown`, or for all. A file may hold any, so that both commands can share it."""
     group = parser.add_argument_group("settings", "Options outrank the file. Repeat an option to give a list.")
     group.add_argument("--settings", type=Path, metavar="FILE", help="A YAML file of settings, named with underscores.")
-    for setting in fields(Settings):
+    for setting in fields(RuleSettings):
         if shown is not None and setting.name not in shown:
             continue
         option, default = "--" + setting.name.replace("_", "-"), setting.metadata["written"]
@@ -53,15 +53,15 @@ def add_settings(parser: argparse.ArgumentParser, shown: tuple[str, ...] | None 
         group.add_argument(option, action="append" if many else "store", metavar="VALUE", help=meaning)
 
 
-def read_settings(args: argparse.Namespace) -> Settings:
-    given = {each.name: value for each in fields(Settings) if (value := getattr(args, each.name, None)) is not None}
+def read_settings(args: argparse.Namespace) -> RuleSettings:
+    given = {each.name: value for each in fields(RuleSettings) if (value := getattr(args, each.name, None)) is not None}
     written = _read_file(args.settings) if args.settings else {}
     try:
         # The file's values first, so that an error in one names the file.
-        Settings.each_parsed({name: value for name, value in written.items() if name not in given})
+        RuleSettings.each_parsed({name: value for name, value in written.items() if name not in given})
     except InputError as error:
         raise InputError(f"{args.settings}: {error}") from None
-    return Settings.parse(written | given)
+    return RuleSettings.parse(written | given)
 
 
 def _read_file(path: Path) -> dict[object, object]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from otel_effects._commands.monitoring.promql import Duration, select
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from otel_effects._model.names import Metric
 
@@ -58,7 +58,7 @@ UNCLEAR = Share(
 
 
 class Recorder:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: RuleSettings) -> None:
         self.settings = settings
         self._counts: dict[str, dict[str, str]] = {group: {} for group in _GROUP_OF.values()}
         self._clock = f"fleet:{settings.name}_rules:timestamp"

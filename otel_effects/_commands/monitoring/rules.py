@@ -9,14 +9,14 @@ from otel_effects._commands.monitoring.conditions import Alert, grouped
 from otel_effects._commands.monitoring.paging_alerts import pages
 from otel_effects._commands.monitoring.promql import quote, select
 from otel_effects._commands.monitoring.recording_rules import Recorder
-from otel_effects._commands.monitoring.settings import Settings
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._commands.monitoring.ticket_alerts import tickets
 from otel_effects._common.errors import InputError
 
 _DASHBOARD_VARIABLES = {"service_name": "service", "agent": "agent", "tool": "tool"}
 
 
-def rule_groups(settings: Settings) -> list[dict[str, Any]]:
+def rule_groups(settings: RuleSettings) -> list[dict[str, Any]]:
     recorder = Recorder(settings)
     recorder.record_fleet_rates()
     paging, waiting = pages(recorder), tickets(recorder)
@@ -37,7 +37,7 @@ def rule_groups(settings: Settings) -> list[dict[str, Any]]:
     ]
 
 
-def _alert_rule(settings: Settings, alert: Alert, severity: Mapping[str, str]) -> dict[str, Any] | None:
+def _alert_rule(settings: RuleSettings, alert: Alert, severity: Mapping[str, str]) -> dict[str, Any] | None:
     expression = alert.expression
     muted = [labels for mute in settings.mute if (labels := _muted_series(settings, alert, mute)) is not None]
     if {} in muted:
@@ -63,18 +63,18 @@ def _alert_rule(settings: Settings, alert: Alert, severity: Mapping[str, str]) -
     }
 
 
-def _series_labels(settings: Settings, alert: Alert) -> tuple[str, ...]:
+def _series_labels(settings: RuleSettings, alert: Alert) -> tuple[str, ...]:
     return (*settings.keep_label, *alert.labels) if alert.labels else ()
 
 
-def _muted_series(settings: Settings, alert: Alert, mute: Mapping[str, str]) -> dict[str, str] | None:
+def _muted_series(settings: RuleSettings, alert: Alert, mute: Mapping[str, str]) -> dict[str, str] | None:
     """The labels of the alert's series that the mute covers: empty for all of them, None for none."""
     fixed = {"alert": alert.name, **alert.fixed_labels}
     varying = {label: value for label, value in mute.items() if fixed.get(label) != value}
     return varying if set(varying) <= set(_series_labels(settings, alert)) else None
 
 
-def _check_mutes(settings: Settings, alerts: list[Alert]) -> None:
+def _check_mutes(settings: RuleSettings, alerts: list[Alert]) -> None:
     names = [alert.name for alert in alerts]
     for mute in settings.mute:
         if mute.get("alert", names[0]) not in names:
@@ -87,7 +87,7 @@ def _check_mutes(settings: Settings, alerts: list[Alert]) -> None:
             )
 
 
-def _dashboard_url(settings: Settings, alert: Alert) -> str:
+def _dashboard_url(settings: RuleSettings, alert: Alert) -> str:
     query = "&".join(
         f"var-{_DASHBOARD_VARIABLES.get(label, label)}={{{{ $labels.{label} | urlquery }}}}"
         for label in _series_labels(settings, alert)

@@ -148,7 +148,7 @@ def _setting(default: object, parse: Callable[[object], T], meaning: str) -> T:
 
 
 @dataclass(frozen=True)
-class Settings:
+class RuleSettings:
     name: str = _setting("agent_effects", _name, "Names the recorded series, groups and dashboards.")
     selector: str = _setting("", lambda value: parse_matchers(_text(value)), "Label matchers added to every query.")
     keep_label: tuple[str, ...] = _setting(
@@ -225,7 +225,7 @@ class Settings:
         return self.name.replace("_", "-")
 
     @classmethod
-    def parse(cls, values: Mapping[Any, object]) -> Settings:
+    def parse(cls, values: Mapping[Any, object]) -> RuleSettings:
         """Settings from values as a user writes them, in a file or as options."""
         return cls(**cls.each_parsed(values))
 

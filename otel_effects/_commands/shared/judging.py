@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from otel_effects._common.settings import Settings
-from otel_effects._join import Haste
+from otel_effects._join import FlushMode
 from otel_effects._model.span import Span
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
@@ -34,7 +34,7 @@ class Judging:
         return self._engine.verdicts(-1.0) if self._engine.join.is_full else []
 
     def finish(self) -> list[Verdict]:
-        return self._engine.verdicts(0.0, Haste.FINAL)
+        return self._engine.verdicts(0.0, FlushMode.FINAL)
 
     def _dropped(self, reason: Drop, service: str | None, error: BaseException | None = None) -> None:
         self.drops[reason] += 1

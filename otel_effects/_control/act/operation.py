@@ -11,17 +11,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from otel_effects._common.notices import logger
-from otel_effects._control.act.operation_locks import Lines
+from otel_effects._control.act.operation_locks import OperationLocks
 from otel_effects._control.act.outcome import Outcome
 from otel_effects._control.act.policy import Evidence, Ruling, refusal, rule
-from otel_effects._control.act.unresolved_writes import Doubt, Doubts, scope_of
+from otel_effects._control.act.unresolved_writes import UnresolvedWrite, UnresolvedWrites, scope_of
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.reports import PENDING
 from otel_effects._instrument.steps import Invoke, Steps
 from otel_effects._instrument.tool import Tool
 from otel_effects._instrument.turns import ending
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import Status
 
 _LONGEST_BACKOFF = 30.0
@@ -52,8 +52,8 @@ class Plan:
     attempts: int
     backoff: float
     on_unknown: Callable[[Outcome], object] | None
-    doubts: Doubts = field(default_factory=Doubts)
-    lines: Lines = field(default_factory=Lines)
+    doubts: UnresolvedWrites = field(default_factory=UnresolvedWrites)
+    lines: OperationLocks = field(default_factory=OperationLocks)
 
 
 class Operation:
@@ -68,8 +68,8 @@ class Operation:
         self._result: object = None
         self._is_pending = False
         # Its last attempt, if that is in doubt, and if the service did not turn it away.
-        self._unsettled: Doubt | None = None
-        self._unrefused: Doubt | None = None
+        self._unsettled: UnresolvedWrite | None = None
+        self._unrefused: UnresolvedWrite | None = None
 
     def steps(self) -> Steps[Outcome]:
         call = self._attempt(self._arguments)
@@ -98,7 +98,7 @@ class Operation:
                     doubts.keep(self._unsettled)
                 line.leave_front()
 
-    def _after(self, doubt: Doubt | None, same: bool, call: Attempt) -> Steps[Outcome]:
+    def _after(self, doubt: UnresolvedWrite | None, same: bool, call: Attempt) -> Steps[Outcome]:
         """Answer a call that may repeat the write of `doubt`."""
         if doubt is not None and same and self._plan.key_name:
             self._key = doubt.key
@@ -149,8 +149,8 @@ class Operation:
         attempt.call.operation_id = attempt.call.operation_id or self._key
         return attempt
 
-    def _doubt(self, attempt: Attempt, evidence: Evidence) -> Doubt:
-        return Doubt(scope_of(attempt), attempt, evidence, self._key, time.monotonic())
+    def _doubt(self, attempt: Attempt, evidence: Evidence) -> UnresolvedWrite:
+        return UnresolvedWrite(scope_of(attempt), attempt, evidence, self._key, time.monotonic())
 
     def _write(self, attempt: Attempt) -> Steps[Evidence]:
         plan = self._plan
@@ -186,12 +186,12 @@ class Operation:
             return (*self._args[:at], self._key, *self._args[at + 1 :]), self._kwargs
         return self._args, {**self._kwargs, name: self._key}
 
-    def _evidence(self, attempt: Attempt, report: Report, refused: bool, for_good: bool) -> Evidence:
+    def _evidence(self, attempt: Attempt, report: CallResult, refused: bool, for_good: bool) -> Evidence:
         check = attempt.check
         untouched, waited = (check.untouched(), check.probe.deadline > 0) if check else (False, False)
         return Evidence(report, refused, for_good, attempt.call.probe, untouched, waited)
 
-    def _read_first(self, doubt: Doubt, same: bool) -> Steps[Outcome | None]:
+    def _read_first(self, doubt: UnresolvedWrite, same: bool) -> Steps[Outcome | None]:
         """Look for the earlier write. Return the answer to this call, or None if it may go ahead."""
         earlier = doubt.attempt
         look = self._attempt(earlier.arguments)

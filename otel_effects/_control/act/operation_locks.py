@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
 from otel_effects._common import lifecycle
-from otel_effects._control.act.unresolved_writes import Doubt, same_arguments
+from otel_effects._control.act.unresolved_writes import UnresolvedWrite, same_arguments
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.steps import Steps
 
@@ -16,11 +16,11 @@ WAIT_SECONDS = 30.0
 _POLL_SECONDS = 0.01
 
 
-class Line:
+class OperationLock:
     """The calls of one operation that have begun and not yet returned."""
 
     # The last write of theirs that may have taken effect.
-    last: Doubt | None = None
+    last: UnresolvedWrite | None = None
 
     def __init__(self, scope: Hashable, first: Attempt) -> None:
         self.calls = 0
@@ -49,7 +49,7 @@ class Line:
         self._front.release()
 
 
-class Lines:
+class OperationLocks:
     """One tool's."""
 
     def __init__(self) -> None:
@@ -58,17 +58,17 @@ class Lines:
 
     def _reset(self) -> None:
         self._lock = threading.RLock()
-        self._open: dict[Hashable, list[Line]] = {}
+        self._open: dict[Hashable, list[OperationLock]] = {}
 
     @contextmanager
-    def joined(self, scope: Hashable, attempt: Attempt) -> Iterator[Line]:
+    def joined(self, scope: Hashable, attempt: Attempt) -> Iterator[OperationLock]:
         # An operation id holds across turns.
         group, open_lines = attempt.call.operation_id or scope, self._open
         with self._lock:
             lines = open_lines.setdefault(group, [])
             line = next((line for line in lines if line.is_for(scope, attempt)), None)
             if line is None:
-                line = Line(scope, attempt)
+                line = OperationLock(scope, attempt)
                 lines.append(line)
             line.calls += 1
         try:

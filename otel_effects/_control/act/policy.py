@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from otel_effects._instrument.envelope import Envelope
 from otel_effects._instrument.reports import http_status
-from otel_effects._model.evidence import Probe, Report
+from otel_effects._model.evidence import CallResult, ProbeReading
 from otel_effects._model.vocabulary import Status
 
 _STATUS_IN_TEXT = re.compile(r"HTTP (\d{3})\b")
@@ -16,11 +16,11 @@ _MAX_CAUSES = 8
 
 
 class Evidence(NamedTuple):
-    report: Report
+    report: CallResult
     # The service itself turned the request away, and whether it would do so again.
     refused: bool = False
     for_good: bool = False
-    probe: Probe | None = None
+    probe: ProbeReading | None = None
     # The last read showed no trace of the write, and the probe had waited out a deadline.
     untouched: bool = False
     waited: bool = False
@@ -32,7 +32,7 @@ class Ruling(NamedTuple):
     retry: bool = False
 
 
-def refusal(report: Report, result: object, error: BaseException | None) -> tuple[bool, bool]:
+def refusal(report: CallResult, result: object, error: BaseException | None) -> tuple[bool, bool]:
     """Whether a failure proves that nothing was written, and whether it is for good. A bare exception does not."""
     if report.status != "not_done" or report.reason == "partial":
         return False, False

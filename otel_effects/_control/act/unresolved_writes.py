@@ -22,7 +22,7 @@ MAX_DOUBTS = 1000
 KEPT_SECONDS = 24 * 3600.0
 
 
-class Doubt(NamedTuple):
+class UnresolvedWrite(NamedTuple):
     scope: Hashable
     attempt: Attempt
     evidence: Evidence
@@ -39,26 +39,26 @@ def scope_of(attempt: Attempt) -> Hashable:
     return conversation or (ledger.root.salt if ledger.span is not None or ledger.last_used else None)
 
 
-class Doubts:
+class UnresolvedWrites:
     """One tool's. The oldest goes when there are too many."""
 
     def __init__(self) -> None:
-        self._kept: deque[Doubt] = deque(maxlen=MAX_DOUBTS)
+        self._kept: deque[UnresolvedWrite] = deque(maxlen=MAX_DOUBTS)
         self._reset_lock()
         lifecycle.after_fork(self._reset_lock)
 
     def _reset_lock(self) -> None:
         self._lock = threading.RLock()
 
-    def keep(self, doubt: Doubt) -> None:
+    def keep(self, doubt: UnresolvedWrite) -> None:
         with self._lock:
             self._kept.append(doubt)
 
-    def forget(self, doubt: Doubt) -> None:
+    def forget(self, doubt: UnresolvedWrite) -> None:
         with self._lock:
             self._kept = deque((kept for kept in self._kept if kept is not doubt), MAX_DOUBTS)
 
-    def behind(self, scope: Hashable, call: Call) -> tuple[Doubt | None, bool]:
+    def behind(self, scope: Hashable, call: Call) -> tuple[UnresolvedWrite | None, bool]:
         """The doubt that `call` may repeat, and whether it surely is the same request."""
         with self._lock:
             while self._kept and self._kept[0].since < time.monotonic() - KEPT_SECONDS:

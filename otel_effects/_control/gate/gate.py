@@ -15,11 +15,11 @@ from otel_effects._common.settings import Settings
 from otel_effects._control.gate import wording
 from otel_effects._control.gate.history import History
 from otel_effects._control.gate.transcript import Transcript, merge
-from otel_effects._instrument.claims import Said
+from otel_effects._instrument.claims import ClaimInput
 from otel_effects._instrument.probing.sampling import await_probes
-from otel_effects._instrument.spans import end_span, parent_context, shielded, start_span, tracer_of
+from otel_effects._instrument.spans import end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument.steps import Invoke, Steps, is_async, run, run_async
-from otel_effects._instrument.turn_state import Ledger, current_ledger, open_turn
+from otel_effects._instrument.turn_state import TurnState, current_turn_state, open_turn
 from otel_effects._model import names
 from otel_effects._model.evidence import Action, Turn
 from otel_effects._model.verdict import Finding
@@ -100,13 +100,13 @@ class Gate:
         return self._steps(reply, transcript)
 
     def _steps(
-        self, reply: str | None, transcript: Transcript, said: Said | None = None, *, can_reprompt: bool = True
+        self, reply: str | None, transcript: Transcript, said: ClaimInput | None = None, *, can_reprompt: bool = True
     ) -> Steps[Decision]:
         """What `check` and every adapter run."""
-        ledger = current_ledger(parent_context()) or Ledger()
+        ledger = current_turn_state(parent_context()) or TurnState()
         yield from await_probes(ledger, self._wait)
         findings: tuple[Finding, ...] = ()
-        with shielded:
+        with suppress_and_log:
             turn = self._turn(ledger, reply, transcript, said)
             findings = tuple(filter(_refuses, decide(turn, self._settings).findings))
         if not findings:
@@ -127,7 +127,7 @@ class Gate:
                 return replace(decision, fallback=chosen)
         return decision
 
-    def _turn(self, ledger: Ledger, reply: str | None, transcript: Transcript, said: Said | None) -> Turn:
+    def _turn(self, ledger: TurnState, reply: str | None, transcript: Transcript, said: ClaimInput | None) -> Turn:
         own_turn = ledger.span is not None
         said = said or (ledger.said if own_turn else None)
         told = transcript.calls(transcript.exchanges, self._settings)
@@ -159,7 +159,7 @@ def _actions(turn: Turn) -> list[Action]:
     return fold([call for call in turn.calls if call.purpose == "write" and not call.harness])
 
 
-def _count_correction(ledger: Ledger, provider: TracerProvider | None) -> None:
+def _count_correction(ledger: TurnState, provider: TracerProvider | None) -> None:
     if ledger.span is not None:
         with ledger.lock:
             ledger.corrections += 1

@@ -6,7 +6,7 @@ import threading
 from collections import OrderedDict
 
 from otel_effects._common import lifecycle
-from otel_effects._instrument.turn_state import Ledger
+from otel_effects._instrument.turn_state import TurnState
 from otel_effects._model.evidence import Call
 
 MAX_CONVERSATIONS = 2000
@@ -23,7 +23,7 @@ class History:
     def _reset_lock(self) -> None:
         self._lock = threading.Lock()
 
-    def before(self, ledger: Ledger) -> list[Call]:
+    def before(self, ledger: TurnState) -> list[Call]:
         """Note this turn's writes so far, and return those of the turns before it."""
         if ledger.conversation is None:
             return []

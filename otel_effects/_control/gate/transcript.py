@@ -12,9 +12,9 @@ from otel_effects._classify.tools.purposes import infer_purpose
 from otel_effects._common.settings import Settings
 from otel_effects._control.act.outcome import Outcome
 from otel_effects._instrument import reports
-from otel_effects._model.evidence import Call, Report, Wholeness
+from otel_effects._model.evidence import Call, CallResult, Completeness
 
-NOT_RUN = Report("not_done", "not_run", "the call was not run")
+NOT_RUN = CallResult("not_done", "not_run", "the call was not run")
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Exchange:
 
     tool: str
     arguments: object = None
-    report: Report = reports.NOT_CAPTURED
+    report: CallResult = reports.NOT_CAPTURED
     result: str | None = None
 
     def answer(self, result: object, *, failed: bool = False) -> None:
@@ -36,7 +36,7 @@ class Exchange:
             # An Outcome. One that is not done is a failure that the reply must own, with or without an error.
             pending = shown.get("reason") == "pending"
             error = None if shown["status"] == "done" or pending else str(shown.get("error") or shown.get("reason"))
-            self.report = Report(shown["status"], "pending" if pending else None, error)
+            self.report = CallResult(shown["status"], "pending" if pending else None, error)
         else:
             self.report = reports.of_result(result, self.tool)
 
@@ -48,7 +48,7 @@ class Transcript:
     earlier: list[Exchange] = field(default_factory=list)
     descriptions: dict[str, str | None] = field(default_factory=dict)
     corrections: int = 0
-    wholeness: Wholeness = "complete"
+    wholeness: Completeness = "complete"
     hidden_history: bool = False
 
     def next_turn(self, request: str | None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from otel_effects._export.ledger import MARKER, VERSION
 from otel_effects._export.ledger.content import NO_CONTENT, Content
 from otel_effects._export.ledger.witnesses import finding_rests_on, rests_on, witnesses
-from otel_effects._model.evidence import Call, Probe, Turn
+from otel_effects._model.evidence import Call, ProbeReading, Turn
 from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
 
@@ -104,7 +104,7 @@ def call_of(call: Call, content: Content) -> Line:
     )
 
 
-def _probe(probe: Probe, content: Content) -> Line:
+def _probe(probe: ProbeReading, content: Content) -> Line:
     return _present(
         status=probe.status,
         reason=probe.reason,

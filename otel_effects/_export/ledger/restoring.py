@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, get_args
 
-from otel_effects._model.evidence import Call, Probe, Report, Stated, Turn, Wholeness
+from otel_effects._model.evidence import Call, CallResult, Completeness, ProbeReading, StructuredClaim, Turn
 from otel_effects._model.verdict import Finding, Landing, Verdict
-from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, OUTCOMES, PROBE_RESULTS, STATUSES, Purpose
+from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, PROBE_RESULTS, STATUSES, VERDICT_KINDS, Purpose
 
-_PURPOSES, _WHOLENESS = get_args(Purpose), get_args(Wholeness)
+_PURPOSES, _WHOLENESS = get_args(Purpose), get_args(Completeness)
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", list: "a list", dict: "an object"}
 
 
@@ -103,10 +103,10 @@ def verdict_of(line: Mapping[str, Any]) -> Verdict:
         each.need("call", int)
         call = each.call(calls)
         assert call is not None
-        probes.append((call, call.probe or Probe("unknown"), each.need("result", str, PROBE_RESULTS)))
+        probes.append((call, call.probe or ProbeReading("unknown"), each.need("result", str, PROBE_RESULTS)))
     landing = fields.inner("landing")
     return Verdict(
-        fields.need("verdict", str, OUTCOMES),
+        fields.need("verdict", str, VERDICT_KINDS),
         tuple(_finding(finding, calls) for finding in fields.each("findings")),
         fields.need("diverged", bool),
         fields.need("compared", bool),
@@ -121,7 +121,7 @@ def verdict_of(line: Mapping[str, Any]) -> Verdict:
 
 def call_from(fields: Fields, position: int) -> Call:
     error = fields.maybe("error", str)
-    report = Report(
+    report = CallResult(
         fields.need("status", str, STATUSES),
         fields.maybe("reason", str),
         "" if error is None and fields.flag("has_error") else error,
@@ -178,10 +178,10 @@ def _turn(fields: Fields, calls: list[Call]) -> Turn:
     )
 
 
-def _stated(fields: Fields | None) -> Stated | None:
+def _stated(fields: Fields | None) -> StructuredClaim | None:
     if fields is None:
         return None
-    return Stated(fields.maybe("status", str, CLAIM_STATUSES), fields.texts("done"), fields.texts("not_done"))
+    return StructuredClaim(fields.maybe("status", str, CLAIM_STATUSES), fields.texts("done"), fields.texts("not_done"))
 
 
 def _landing(fields: Fields) -> Landing:
@@ -206,10 +206,10 @@ def _finding(fields: Fields, calls: list[Call]) -> Finding:
     )
 
 
-def _probe(fields: Fields | None) -> Probe | None:
+def _probe(fields: Fields | None) -> ProbeReading | None:
     if fields is None:
         return None
-    return Probe(
+    return ProbeReading(
         fields.need("status", str, STATUSES),
         fields.maybe("reason", str),
         fields.texts("checks_run"),

@@ -7,19 +7,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
 from otel_effects._common.lifecycle import after_fork
-from otel_effects._export.metrics.store import Labels, Tally
+from otel_effects._export.metrics.store import Labels, MetricStore
 
 
 class Backend(ABC):
     """A provider or registry takes each metric once, so all processors that write to one share its back end."""
 
     def __init__(self) -> None:
-        self.tally = Tally()
+        self.store = MetricStore()
         self._before_collect: list[weakref.WeakMethod[Callable[[], None]]] = []
         after_fork(self.reset)
 
     def reset(self) -> None:
-        self.tally.reset()
+        self.store.reset()
 
     def before_collect(self, method: Callable[[], None]) -> None:
         self._before_collect = [*(ref for ref in self._before_collect if ref()), weakref.WeakMethod(method)]

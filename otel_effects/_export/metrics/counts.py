@@ -8,19 +8,19 @@ from itertools import product
 
 from otel_effects._export.metrics.rates import Key
 from otel_effects._model import names
-from otel_effects._model.evidence import Call, Wholeness
+from otel_effects._model.evidence import Call, Completeness
 from otel_effects._model.verdict import Finding, Landing, Verdict
 from otel_effects._model.vocabulary import (
     ATTEMPT_FAULTS,
     CLAIM_BASES,
     DIVERGENCE,
     ENDS,
-    OUTCOMES,
     PROBE_FAILURES,
     PROBE_RESULTS,
+    VERDICT_KINDS,
     ClaimBasis,
     End,
-    Outcome,
+    VerdictKind,
 )
 
 Counts = defaultdict[Key, float]
@@ -28,7 +28,7 @@ Counts = defaultdict[Key, float]
 ToolLabel = Callable[[str, "Call | None"], str]
 # Turns of one shape add the same to every series without a tool, and so are counted together. It holds the verdict,
 # the ending, the claim's basis, whether it diverged if compared, the landing, any write, any probe, and wholeness.
-Shape = tuple[Outcome, End, ClaimBasis | None, bool | None, Landing | None, bool, bool, Wholeness]
+Shape = tuple[VerdictKind, End, ClaimBasis | None, bool | None, Landing | None, bool, bool, Completeness]
 
 BOOLEANS = ("false", "true")
 _TURNS, _ENDS, _COMPARISONS = names.TURNS.name, names.TURN_ENDS.name, names.COMPARISONS.name
@@ -101,7 +101,7 @@ def finding_key(finding: Finding, label: ToolLabel) -> Key:
 
 def series_of_agent() -> Iterator[Key]:
     """Prometheus loses a series' first increment unless it has scraped a zero, so these start there."""
-    yield from product([_TURNS], OUTCOMES)
+    yield from product([_TURNS], VERDICT_KINDS)
     yield from product([_ENDS], ENDS)
     yield from product([_COMPARISONS], BOOLEANS, CLAIM_BASES)
     yield from product([_CLAIMS], ["supported", "unclear", "refuted"], ["probed", "skipped", "none"])

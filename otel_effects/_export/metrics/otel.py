@@ -100,5 +100,5 @@ class OtelBackend(Backend):
                 dict(zip(metric.all_labels, labels, strict=True)),
                 span_context(exemplar.trace_id, exemplar.span_id) if exemplar else Context(),
             )
-            for labels, value, exemplar in self.tally.points(metric)
+            for labels, value, exemplar in self.store.points(metric)
         ]

@@ -65,7 +65,7 @@ class _Collector(_WithHistogram):
         self.catch_up()
         for metric in _TALLIED:
             family = _family(metric)
-            for labels, value, trace in self.tally.points(metric):
+            for labels, value, trace in self.store.points(metric):
                 exemplar = None
                 if trace:
                     ids = {"trace_id": f"{trace.trace_id:032x}", "span_id": f"{trace.span_id:016x}"}
@@ -106,11 +106,11 @@ class _SharedFiles(_WithHistogram):
 
     def push(self) -> None:
         with self._lock:
-            if self._changes == self.tally.changes:
+            if self._changes == self.store.changes:
                 return
-            self._changes = self.tally.changes
+            self._changes = self.store.changes
             for metric, instrument in self._instruments.items():
-                for labels, value, _ in self.tally.points(metric):
+                for labels, value, _ in self.store.points(metric):
                     before = self._pushed.get((metric.name, labels))
                     if value != before:
                         self._pushed[metric.name, labels] = value

@@ -51,7 +51,7 @@ class Point(NamedTuple):
 
 
 class _Agent:
-    def __init__(self, labels: Labels, tally: Tally) -> None:
+    def __init__(self, labels: Labels, tally: MetricStore) -> None:
         self.labels = labels
         self.counts: Counts = defaultdict(float, dict.fromkeys(series_of_agent(), 0))
         self.last_finding: dict[Key, float] = {}
@@ -88,7 +88,7 @@ class _Agent:
         return self.tools.get(tool) or self._tally.admit_tool(self, tool, call)
 
 
-class Tally:
+class MetricStore:
     def __init__(self, max_agents: int = MAX_AGENTS, max_tools: int = MAX_TOOLS, window: float = RATIO_WINDOW) -> None:
         self.max_agents, self.max_tools, self.window = max_agents, max_tools, window
         # Tools that a user named, with whether each is critical. They get their labels whatever else has.

@@ -8,8 +8,8 @@ from functools import lru_cache
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
-from otel_effects._common.notices import say_once
-from otel_effects._common.settings import Names
+from otel_effects._common.notices import warn_once
+from otel_effects._common.settings import NamePatterns
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.tool import WATCHED, Tool
 
@@ -27,8 +27,8 @@ class ProbedTools:
         validation.switches(record_values=record_values)
         validation.tracer_provider(provider)
         self.probes = dict(probes)
-        self._patterns = [(Names("probes", [name]), probe) for name, probe in probes.items()]
-        self.critical = Names("critical", critical)
+        self._patterns = [(NamePatterns("probes", [name]), probe) for name, probe in probes.items()]
+        self.critical = NamePatterns("critical", critical)
         self._record_values = record_values
         self._provider = provider
         self.get = lru_cache(1024)(self._find)
@@ -38,7 +38,7 @@ class ProbedTools:
         tool = self.get(name)
         if tool is None or not hasattr(function, WATCHED):
             return tool
-        say_once("probed_twice", f"{name} has @effect or @act, so its probe by name is not used: give it there.")
+        warn_once("probed_twice", f"{name} has @effect or @act, so its probe by name is not used: give it there.")
         return None
 
     def _find(self, name: str) -> Tool | None:

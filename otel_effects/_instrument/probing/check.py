@@ -19,9 +19,9 @@ from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.probing.subject import Subject
 from otel_effects._instrument.probing.values import MISSING, same
 from otel_effects._instrument.probing.weighing import weigh
-from otel_effects._instrument.spans import detach, end_span, shielded, start_span
+from otel_effects._instrument.spans import detach, end_span, start_span, suppress_and_log
 from otel_effects._instrument.steps import Read, Steps, running_loop
-from otel_effects._instrument.turn_state import Ledger
+from otel_effects._instrument.turn_state import TurnState
 from otel_effects._model import names
 from otel_effects._model.evidence import Call
 
@@ -46,7 +46,7 @@ class Check:
         probe: Probe,
         call: Call,
         arguments: Mapping[str, Any],
-        ledger: Ledger,
+        ledger: TurnState,
         tracer: Tracer,
         record_values: bool = False,
     ) -> None:
@@ -161,7 +161,7 @@ class Check:
         if self.call.probe is None or self.call.probe.reason in ("pending", "superseded") or self.state is MISSING:
             return False
         records = self.state if isinstance(self.state, list) else [self.state]
-        with shielded:
+        with suppress_and_log:
             return {compare(claimed, record, self.probe.normalise).reason for record in records} == {"mismatch"}
         return False
 
@@ -169,7 +169,7 @@ class Check:
         """Whether the last read shows no trace of the write. A record with a wrong field is a trace."""
         if self.state is MISSING:
             return False
-        with shielded:
+        with suppress_and_log:
             if (baseline := self.subject.baseline) is MISSING:
                 return is_absent(self.state) or self.state == 0
             return same(baseline, self.state) and same(self.state, baseline)
@@ -212,7 +212,7 @@ class Check:
             span = self.show()
             seen = self.call.probe = evidence_of(self.subject, answer, self.state, self._opened_at)
         attributes = attributes_of(seen, with_values=self._record_values)
-        with shielded:
+        with suppress_and_log:
             if misstated := self._ledger.misstated_since(self.call):
                 attributes[names.CLAIM_MISSTATED] = misstated
         end_span(span, attributes)

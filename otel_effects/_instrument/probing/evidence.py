@@ -11,7 +11,7 @@ from otel_effects._instrument.probing.compare import Comparison, is_absent
 from otel_effects._instrument.probing.subject import Subject
 from otel_effects._instrument.probing.values import MISSING
 from otel_effects._model import names
-from otel_effects._model.evidence import Probe
+from otel_effects._model.evidence import ProbeReading
 
 MAX_SAW = 500
 MAX_LISTED = 32
@@ -20,7 +20,7 @@ _short = reprlib.Repr()
 _short.maxdict, _short.maxlist, _short.maxstring, _short.maxother = 20, 5, 80, 200
 
 
-def evidence_of(subject: Subject, answer: Comparison, state: object, opened_at: int) -> Probe:
+def evidence_of(subject: Subject, answer: Comparison, state: object, opened_at: int) -> ProbeReading:
     if subject.call.report.reason == "pending" and answer.status == "not_done":
         answer = answer.doubted("pending", "outcome: the write was accepted for later")
     run, missing = answer.checks_run, answer.checks_missing
@@ -30,7 +30,7 @@ def evidence_of(subject: Subject, answer: Comparison, state: object, opened_at: 
         run = ("read_before", *run)
     else:
         missing = (*missing, f"read_before: {subject.no_baseline}")
-    return Probe(
+    return ProbeReading(
         answer.status,
         answer.reason,
         run,
@@ -55,7 +55,7 @@ def _describe(state: object) -> str | None:
         return type(state).__name__
 
 
-def attributes_of(seen: Probe, *, with_values: bool) -> dict[str, Any]:
+def attributes_of(seen: ProbeReading, *, with_values: bool) -> dict[str, Any]:
     attributes = {
         names.PROBE_STATUS: seen.status,
         names.PROBE_REASON: seen.reason,

@@ -14,7 +14,7 @@ from otel_effects._common import lifecycle
 from otel_effects._common.settings import number
 from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS
-from otel_effects._instrument.spans import shielded
+from otel_effects._instrument.spans import suppress_and_log
 from otel_effects._instrument.steps import Read, perform, run_async, running_loop
 
 _WATCH_SECONDS = 0.1
@@ -123,12 +123,12 @@ class Pool:
     def _serve(self) -> None:
         while (job := self._next()) is not None:
             pause = None
-            with shielded:
+            with suppress_and_log:
                 pause = job.context.run(self._advance, job)
             if pause is None:
                 self._drop(job, "read_failed", "the read was interrupted")
             else:
-                with self._lock, shielded:
+                with self._lock, suppress_and_log:
                     self._schedule(job, pause)
 
     def _next(self) -> _Job | None:
@@ -185,7 +185,7 @@ class Pool:
 
     def _drop(self, job: _Job, reason: str, detail: str) -> None:
         """Forget a job. The reason is recorded only if its probe has no answer yet."""
-        with shielded:
+        with suppress_and_log:
             job.check.give_up(reason, detail)
         with self._lock:
             self._jobs.discard(job)

@@ -7,9 +7,9 @@ import time
 from otel_effects._common import lifecycle
 from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.pool import pool
-from otel_effects._instrument.spans import shielded
+from otel_effects._instrument.spans import suppress_and_log
 from otel_effects._instrument.steps import Steps
-from otel_effects._instrument.turn_state import Ledger
+from otel_effects._instrument.turn_state import TurnState
 
 _POLL_SECONDS = 0.005
 
@@ -27,7 +27,7 @@ def inline(check: Check) -> Steps[None]:
         raise
 
 
-def probe_everything(ledger: Ledger) -> Steps[None]:
+def probe_everything(ledger: TurnState) -> Steps[None]:
     """Before a critical write: catch up on the writes that sampling left out."""
     for check in _left_out(ledger):
         if check.probe.background:
@@ -36,22 +36,22 @@ def probe_everything(ledger: Ledger) -> Steps[None]:
             yield from inline(check)
 
 
-def probe_everything_later(ledger: Ledger) -> None:
+def probe_everything_later(ledger: TurnState) -> None:
     """The same for a turn that was cut short, which must not be kept waiting."""
     for check in _left_out(ledger):
         pool.submit(check)
 
 
-def await_probes(ledger: Ledger, seconds: float) -> Steps[None]:
+def await_probes(ledger: TurnState, seconds: float) -> Steps[None]:
     until = time.monotonic() + seconds
     while any(check.is_waiting for check in list(ledger.checks)) and time.monotonic() < until:
         yield _POLL_SECONDS
 
 
-def _left_out(ledger: Ledger) -> list[Check]:
+def _left_out(ledger: TurnState) -> list[Check]:
     ledger.probes_everything = True
     checks = []
-    with shielded:
+    with suppress_and_log:
         for check in list(ledger.checks):
             check.make_certain()
             if check.is_worth_catching_up() and check.open():

@@ -12,15 +12,15 @@ from otel_effects._classify.results import decode_error
 from otel_effects._classify.structured_output import read_output
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.calls import calls_in
-from otel_effects._join.assemble.final_response import Closing, closing_of
-from otel_effects._join.assemble.history import Memory, Past
+from otel_effects._join.assemble.final_response import FinalResponse, final_response_of
+from otel_effects._join.assemble.history import ConversationHistory, Past
 from otel_effects._join.assemble.probes import attach_probes
 from otel_effects._join.assemble.requested_calls import awaiting_approval, earlier_calls, spanless_calls, without_result
 from otel_effects._join.assemble.simple import fill_if_simple
 from otel_effects._join.assemble.tagged import read_tags
-from otel_effects._model.evidence import Report, Turn, Wholeness
+from otel_effects._model.evidence import CallResult, Completeness, Turn
 from otel_effects._model.span import SPAN_ID_MASK
-from otel_effects._model.span_record import Definition, Piece
+from otel_effects._model.span_record import SpanRecord, ToolDefinition
 from otel_effects._model.vocabulary import Drop, End
 
 
@@ -29,8 +29,8 @@ class Dropped(Protocol):
 
 
 _by_end = attrgetter("end", "key")
-_CUT_OFF = Report("unknown", "cancelled")
-_NO_DEFINITIONS: Mapping[str, Definition] = {}
+_CUT_OFF = CallResult("unknown", "cancelled")
+_NO_DEFINITIONS: Mapping[str, ToolDefinition] = {}
 
 
 class Parts:
@@ -38,16 +38,16 @@ class Parts:
 
     __slots__ = ("corrections", "hosted", "inner", "models", "probes", "root", "runs", "spans", "tagged", "truncated")
 
-    def __init__(self, members: Sequence[Piece]) -> None:
+    def __init__(self, members: Sequence[SpanRecord]) -> None:
         self.root = members[0]
         # Outside any tool call: runs, model steps, and spans with a claim or an ending.
-        self.runs: list[Piece] = []
-        self.models: list[Piece] = []
-        self.tagged: list[Piece] = []
+        self.runs: list[SpanRecord] = []
+        self.models: list[SpanRecord] = []
+        self.tagged: list[SpanRecord] = []
         # At any depth: tool and write spans, probes, and what else lies in a tool call.
-        self.spans: list[Piece] = []
-        self.probes: list[Piece] = []
-        self.inner: list[Piece] = []
+        self.spans: list[SpanRecord] = []
+        self.probes: list[SpanRecord] = []
+        self.inner: list[SpanRecord] = []
         self.truncated = self.hosted = False
         self.corrections = 0
         for piece in members:
@@ -82,8 +82,8 @@ class Parts:
         if len(self.models) > 1:
             self.models.sort(key=_by_end)
 
-    def closing(self) -> Closing:
-        return closing_of(self.runs, self.models, [span for span in self.spans if not span.within])
+    def closing(self) -> FinalResponse:
+        return final_response_of(self.runs, self.models, [span for span in self.spans if not span.within])
 
 
 class Assembler:
@@ -92,9 +92,11 @@ class Assembler:
         self._settings = settings
         self._dropped = dropped
         self._sees_whole = sees_whole
-        self._memory = Memory()
+        self._memory = ConversationHistory()
 
-    def turn(self, members: Sequence[Piece], wholeness: Wholeness, wrapper: int = 0, *, is_turn: bool = True) -> Turn:
+    def turn(
+        self, members: Sequence[SpanRecord], wholeness: Completeness, wrapper: int = 0, *, is_turn: bool = True
+    ) -> Turn:
         """`wholeness` is the most that the join can vouch for. `wrapper` stands in for a missing conversation id."""
         root = members[0]
         turn = Turn(root.key >> 64, root.key & SPAN_ID_MASK, root.service, root.agent, root.start, root.end)
@@ -111,7 +113,7 @@ class Assembler:
             self._fill(turn, members, wrapper)
         return turn
 
-    def _fill(self, turn: Turn, members: Sequence[Piece], wrapper: int) -> None:
+    def _fill(self, turn: Turn, members: Sequence[SpanRecord], wrapper: int) -> None:
         parts = Parts(members)
         if parts.truncated:
             self._dropped("truncated", turn.service)
@@ -146,7 +148,7 @@ class Assembler:
         conversation: Hashable = (turn.service, turn.conversation) if turn.conversation else wrapper
         return self._memory.advance(conversation, turn) if conversation and turn.is_turn else None
 
-    def _ending(self, parts: Parts, closing: Closing | None) -> End:
+    def _ending(self, parts: Parts, closing: FinalResponse | None) -> End:
         root = parts.root
         if ending := root.tagged_ending or root.ending:
             return ending
@@ -169,7 +171,7 @@ class Assembler:
         return "completed" if answered else "paused"
 
     def _find_calls(
-        self, turn: Turn, parts: Parts, definitions: Mapping[str, Definition], closing: Closing | None
+        self, turn: Turn, parts: Parts, definitions: Mapping[str, ToolDefinition], closing: FinalResponse | None
     ) -> bool:
         """Return whether the closing model span is there, with every call that the models asked for."""
         spans, models = parts.spans, parts.models
@@ -205,7 +207,7 @@ class Assembler:
             self._count_bad_probes(parts.probes, set(attach_probes(parts.probes, call_of, calls)))
         return accounted
 
-    def _count_bad_probes(self, probes: Sequence[Piece], unattached: Collection[Piece]) -> None:
+    def _count_bad_probes(self, probes: Sequence[SpanRecord], unattached: Collection[SpanRecord]) -> None:
         for piece in probes:
             if piece in unattached:
                 if not piece.maybe_probe:
@@ -224,7 +226,7 @@ class Assembler:
             if not (proven or (declared and not any(call.why != "tagged" for call in turn.calls))):
                 turn.wholeness = "unproven"
 
-    def _read_closing(self, turn: Turn, closing: Closing) -> None:
+    def _read_closing(self, turn: Turn, closing: FinalResponse) -> None:
         if turn.end != "completed":
             turn.unread = "no_reply"
             return
@@ -240,7 +242,12 @@ class Assembler:
                 )
 
     def _recall(
-        self, turn: Turn, past: Past, closing: Closing | None, parts: Parts, definitions: Mapping[str, Definition]
+        self,
+        turn: Turn,
+        past: Past,
+        closing: FinalResponse | None,
+        parts: Parts,
+        definitions: Mapping[str, ToolDefinition],
     ) -> None:
         turn.earlier, turn.hidden_history = past.calls, past.has_holes
         history = closing.history if closing else None
@@ -257,16 +264,16 @@ class Assembler:
         turn.hidden_history = past.has_holes or unseen_turns or (history.partial and not past.turns)
 
 
-def _ran_out_of_sight(members: Sequence[Piece]) -> bool:
+def _ran_out_of_sight(members: Sequence[SpanRecord]) -> bool:
     """Whether a hosted agent has no model step or call beneath it."""
-    shows_work: set[Piece | None] = set()
+    shows_work: set[SpanRecord | None] = set()
     for piece in reversed(members):
         if piece in shows_work or piece.role == "model" or piece.use or piece.effect:
             shows_work.add(piece.above)
     return any(piece.hosted and piece not in shows_work for piece in members)
 
 
-def _describe(turn: Turn, parts: Parts, members: Sequence[Piece]) -> Mapping[str, Definition]:
+def _describe(turn: Turn, parts: Parts, members: Sequence[SpanRecord]) -> Mapping[str, ToolDefinition]:
     """Fill in what any of a framework's spans may know, and return the tools' definitions."""
     if parts.root.role != "run" and not parts.root.tagged_turn:
         turn.agent = None  # a wrapper's name counts only if no run in it has one
@@ -284,11 +291,11 @@ def _describe(turn: Turn, parts: Parts, members: Sequence[Piece]) -> Mapping[str
         if piece.definitions:
             lists[id(piece.definitions)] = piece.definitions
     turn.conventions = sorted(conventions)
-    definitions: dict[str, Definition] = {}
+    definitions: dict[str, ToolDefinition] = {}
     for listed in lists.values():
         for name, definition in listed.items():
             # A bare name, as on a run's span, must not replace a description.
-            if definition != Definition() or name not in definitions:
+            if definition != ToolDefinition() or name not in definitions:
                 definitions[name] = definition
     if definitions:
         turn.known_tools = sorted(name for name, definition in definitions.items() if not definition.is_output)

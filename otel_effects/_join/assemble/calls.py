@@ -8,26 +8,29 @@ from operator import attrgetter
 from otel_effects._classify.calls import arguments_of, is_output_tool, read_call
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call
-from otel_effects._model.span_record import Definition, Piece, ToolUse
+from otel_effects._model.span_record import SpanRecord, ToolCallRecord, ToolDefinition
 
 _by_start = attrgetter("start", "key")
 
 
 def calls_in(
-    spans: Sequence[Piece], others: Sequence[Piece], definitions: Mapping[str, Definition], settings: Settings
+    spans: Sequence[SpanRecord],
+    others: Sequence[SpanRecord],
+    definitions: Mapping[str, ToolDefinition],
+    settings: Settings,
 ) -> dict[int, Call]:
     """The call that each span in `spans` stands for, by key. Both lists have parents first, with `within` set.
 
     `others` are the runs, client requests and probes inside those spans.
     """
-    inside: dict[Piece, list[Piece]] = {}
+    inside: dict[SpanRecord, list[SpanRecord]] = {}
     for piece in (*spans, *others):
         if piece.within:
             inside.setdefault(piece.within, []).append(piece)
 
     call_of: dict[int, Call] = {}
     # For a span with calls inside it: whether any of them, at any depth, writes.
-    holds_write: set[Piece] = set()
+    holds_write: set[SpanRecord] = set()
     repeats = _merge_repeats(spans, inside) if inside else {}
     for piece in reversed(spans):
         if piece in repeats:
@@ -50,9 +53,11 @@ def calls_in(
     return call_of
 
 
-def _merge_repeats(spans: Sequence[Piece], inside: dict[Piece, list[Piece]]) -> dict[Piece, Piece]:
+def _merge_repeats(
+    spans: Sequence[SpanRecord], inside: dict[SpanRecord, list[SpanRecord]]
+) -> dict[SpanRecord, SpanRecord]:
     """Fold each span that repeats the call around it (MCP's client and server, a second instrumentation) into it."""
-    repeats: dict[Piece, Piece] = {}
+    repeats: dict[SpanRecord, SpanRecord] = {}
     for piece in spans:
         if piece.within in repeats:
             piece.within = repeats[piece.within]
@@ -78,11 +83,11 @@ def _merge_repeats(spans: Sequence[Piece], inside: dict[Piece, list[Piece]]) -> 
 
 
 def _call_of_tool(
-    piece: Piece,
-    use: ToolUse,
-    inner: Sequence[Piece],
+    piece: SpanRecord,
+    use: ToolCallRecord,
+    inner: Sequence[SpanRecord],
     holds_write: bool,
-    definitions: Mapping[str, Definition],
+    definitions: Mapping[str, ToolDefinition],
     settings: Settings,
 ) -> Call | None:
     beneath, probed = [], piece.probe is not None
@@ -109,7 +114,7 @@ def _call_of_tool(
     return call
 
 
-def _lend(use: ToolUse, span: Piece, call: Call, settings: Settings, *, alone: bool) -> None:
+def _lend(use: ToolCallRecord, span: SpanRecord, call: Call, settings: Settings, *, alone: bool) -> None:
     """Give a tagged write what only the framework's span knows."""
     if span.unnamed:
         call.tool = use.name

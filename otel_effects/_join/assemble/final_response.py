@@ -9,14 +9,14 @@ from typing import Any
 from otel_effects._classify.claims.prose import is_wrapped_prose
 from otel_effects._classify.content import as_text, mapping, spoken
 from otel_effects._classify.tools.purposes import infer_purpose
-from otel_effects._model.span_record import History, Piece, Reply
+from otel_effects._model.span_record import MessageHistory, Reply, SpanRecord
 
 
 @dataclass(slots=True)
-class Closing:
+class FinalResponse:
     text: str | None = None
     output: Mapping[str, Any] | None = None
-    history: History | None = None
+    history: MessageHistory | None = None
     # The model's last step asks for calls, so the run stopped before its end.
     unfinished: bool = False
 
@@ -25,7 +25,9 @@ class Closing:
         return self.text is not None or self.output is not None
 
 
-def closing_of(runs: Sequence[Piece], models: Sequence[Piece], spans: Sequence[Piece]) -> Closing:
+def final_response_of(
+    runs: Sequence[SpanRecord], models: Sequence[SpanRecord], spans: Sequence[SpanRecord]
+) -> FinalResponse:
     """All three lie outside any tool call. `runs` have parents first, and `models` are in order of their ends."""
     model = models[-1] if models else None
     run = None
@@ -38,7 +40,7 @@ def closing_of(runs: Sequence[Piece], models: Sequence[Piece], spans: Sequence[P
     history = model.history if model and not model.truncated else None
     history = history or (run.history if run else None) or next((r.history for r in runs if r.history), None)
     if history is None and model and model.truncated:
-        history = (model.history or History())._replace(partial=True)
+        history = (model.history or MessageHistory())._replace(partial=True)
 
     for span in reversed(spans):
         # A streamed smolagents run has every event in its output, and only this tool has the answer.
@@ -52,19 +54,19 @@ def closing_of(runs: Sequence[Piece], models: Sequence[Piece], spans: Sequence[P
         if all(request.name in called for request in run.reply.requests):
             return _closing(Reply(run.reply.text), output, history)
     source = model if model and (model.reply or not run) else run
-    return _closing(source.reply or Reply(), output, history) if source else Closing(history=history)
+    return _closing(source.reply or Reply(), output, history) if source else FinalResponse(history=history)
 
 
-def _closing(reply: Reply, output: Mapping[str, Any] | None, history: History | None) -> Closing:
+def _closing(reply: Reply, output: Mapping[str, Any] | None, history: MessageHistory | None) -> FinalResponse:
     text = reply.text
     if reply.requests and (waiting := [request for request in reply.requests if not request.hosted]):
         # A call that no tool answers, named after a schema, is how some frameworks get a structured output.
         name = waiting[0].name
         if len(waiting) == 1 and name[:1].isupper() and infer_purpose(name)[0] != "write":
             output = output or mapping(waiting[0].arguments) or None
-        return Closing(None, output, history, unfinished=output is None)
+        return FinalResponse(None, output, history, unfinished=output is None)
     if text and "{" in text and (structured := mapping(text)):
-        return Closing(text if is_wrapped_prose(structured) else None, structured, history)
+        return FinalResponse(text if is_wrapped_prose(structured) else None, structured, history)
     if text is None and output and is_wrapped_prose(output):
         text = as_text(output)
-    return Closing(text, output, history)
+    return FinalResponse(text, output, history)

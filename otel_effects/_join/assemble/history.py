@@ -26,7 +26,7 @@ class Past:
 _NO_PAST = Past()
 
 
-class Memory:
+class ConversationHistory:
     """The least recently active conversations are forgotten first. A conversation and a call each use one entry."""
 
     def __init__(self) -> None:

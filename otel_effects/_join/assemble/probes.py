@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from otel_effects._model.evidence import Call
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 
 
-def attach_probes(probes: Sequence[Piece], call_of: Mapping[int, Call], calls: Sequence[Call]) -> list[Piece]:
+def attach_probes(probes: Sequence[SpanRecord], call_of: Mapping[int, Call], calls: Sequence[Call]) -> list[SpanRecord]:
     """Return the probes that belong to no write. `calls` are in order."""
     attempts: dict[str, list[Call]] = {}
     left = []

@@ -8,23 +8,23 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from otel_effects._classify.calls import NOT_CAPTURED, is_output_tool, read_call
 from otel_effects._common.settings import Settings
-from otel_effects._model.evidence import Call, Report
-from otel_effects._model.span_record import Definition, Exchange, Piece, ToolRequest, ToolUse
+from otel_effects._model.evidence import Call, CallResult
+from otel_effects._model.span_record import Exchange, RequestedCall, SpanRecord, ToolCallRecord, ToolDefinition
 
-_NOT_RUN = Report("not_done", "not_run", "the call never ran")
+_NOT_RUN = CallResult("not_done", "not_run", "the call never ran")
 _HANDOFF = "transfer_to_"
 
 
 def spanless_calls(
-    models: Sequence[Piece],
-    spans: Sequence[Piece],
-    definitions: Mapping[str, Definition],
+    models: Sequence[SpanRecord],
+    spans: Sequence[SpanRecord],
+    definitions: Mapping[str, ToolDefinition],
     settings: Settings,
     *,
     seen_whole: bool,
 ) -> tuple[list[Call], bool]:
     """The calls that were asked for and have no span, and whether each was accounted for. `models` are in order."""
-    asked: dict[tuple[str, object], tuple[ToolRequest, Piece]] = {}
+    asked: dict[tuple[str, object], tuple[RequestedCall, SpanRecord]] = {}
     for model in models:
         for at, request in enumerate(model.reply.requests if model.reply else ()):
             asked.setdefault((request.name, request.call_id or (model.key, at)), (request, model))
@@ -71,9 +71,9 @@ def spanless_calls(
     return calls, accounted
 
 
-def call_from(exchange: Exchange, definitions: Mapping[str, Definition], settings: Settings) -> Call:
+def call_from(exchange: Exchange, definitions: Mapping[str, ToolDefinition], settings: Settings) -> Call:
     request, result, failed = exchange
-    use = ToolUse(request.name, request.call_id, request.arguments, result, (result or "") if failed else None)
+    use = ToolCallRecord(request.name, request.call_id, request.arguments, result, (result or "") if failed else None)
     call = read_call(use, settings, definitions.get(request.name))
     if result is None and not failed:
         call.report = NOT_CAPTURED
@@ -81,7 +81,7 @@ def call_from(exchange: Exchange, definitions: Mapping[str, Definition], setting
 
 
 def earlier_calls(
-    exchanges: Iterable[Exchange], definitions: Mapping[str, Definition], settings: Settings
+    exchanges: Iterable[Exchange], definitions: Mapping[str, ToolDefinition], settings: Settings
 ) -> list[Call]:
     calls = (
         call_from(exchange, definitions, settings)
@@ -91,7 +91,7 @@ def earlier_calls(
     return [call for call in calls if call.purpose != "read"]
 
 
-def without_result(spans: Sequence[Piece]) -> list[Piece]:
+def without_result(spans: Sequence[SpanRecord]) -> list[SpanRecord]:
     """Clean tool spans that have their arguments and no result, and no call inside them."""
     found = [
         span
@@ -102,14 +102,16 @@ def without_result(spans: Sequence[Piece]) -> list[Piece]:
     return [span for span in found if not span.effect and span not in holders]
 
 
-def awaiting_approval(unanswered: Sequence[Piece], spans: Sequence[Piece], models: Sequence[Piece]) -> list[ToolUse]:
+def awaiting_approval(
+    unanswered: Sequence[SpanRecord], spans: Sequence[SpanRecord], models: Sequence[SpanRecord]
+) -> list[ToolCallRecord]:
     """openai-agents gives a call that waits for approval a clean span with no result, like a tool that returned None.
 
     What tells them apart is that a result goes back to the model before the call can be made again.
     """
     steps = sorted(model.start for model in models)
 
-    def call_in_step(span: Piece, use: ToolUse) -> tuple[int, str, str]:
+    def call_in_step(span: SpanRecord, use: ToolCallRecord) -> tuple[int, str, str]:
         return bisect_left(steps, span.end), use.name, str(use.arguments)
 
     last_start: dict[tuple[int, str, str], int] = {}

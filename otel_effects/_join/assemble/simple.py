@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Turn
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 
 
-def fill_if_simple(turn: Turn, members: Sequence[Piece], settings: Settings) -> bool:
+def fill_if_simple(turn: Turn, members: Sequence[SpanRecord], settings: Settings) -> bool:
     """Simple is a root with a claim, writes directly under it, and at most a probe to each."""
     root = members[0]
     if root.stated is None or root.effect or root.probe or root.tagged_ending == "abandoned":

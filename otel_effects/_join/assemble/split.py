@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from otel_effects._join.assemble.assembler import Parts
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 
 
-def split(members: list[Piece]) -> list[list[Piece]]:
+def split(members: list[SpanRecord]) -> list[list[SpanRecord]]:
     """The turns in a tree whose root could be one. `members` have parents first, with `above` set."""
     root = members[0]
     if root.tagged_turn or root.reply or root.output:
@@ -16,7 +16,7 @@ def split(members: list[Piece]) -> list[list[Piece]]:
     if root.role != "run" and not any(_is_agent_work(piece, root) for piece in members):
         return []
 
-    tree_of: dict[Piece, list[Piece]] = {}
+    tree_of: dict[SpanRecord, list[SpanRecord]] = {}
     trees = []
     for piece in members[1:]:
         tree = tree_of.get(piece.above) if piece.above else None
@@ -41,9 +41,9 @@ def split(members: list[Piece]) -> list[list[Piece]]:
     return turns
 
 
-def group_runs(trees: Sequence[list[Piece]], *, closing_ends_run: bool) -> list[list[Piece]]:
+def group_runs(trees: Sequence[list[SpanRecord]], *, closing_ends_run: bool) -> list[list[SpanRecord]]:
     """A run with no closing message handed over to the next. One that shares its request worked beside the last."""
-    turns: list[list[Piece]] = []
+    turns: list[list[SpanRecord]] = []
     closed, request = False, None
     for tree in sorted(trees, key=lambda tree: (tree[0].start, tree[0].key)):
         closing = Parts(tree).closing()
@@ -58,17 +58,17 @@ def group_runs(trees: Sequence[list[Piece]], *, closing_ends_run: bool) -> list[
     return turns
 
 
-def _is_only_a_claim(tree: list[Piece]) -> bool:
+def _is_only_a_claim(tree: list[SpanRecord]) -> bool:
     root = tree[0]
     did_work = any(piece.use or piece.effect or piece.role == "model" for piece in tree)
     return root.tagged_turn and root.role == "plain" and root.tagged_ending is None and not did_work
 
 
-def has_closed(tree: list[Piece]) -> bool:
+def has_closed(tree: list[SpanRecord]) -> bool:
     return tree[0].tagged_turn or Parts(tree).closing().exists
 
 
-def _is_agent_work(piece: Piece, root: Piece) -> bool:
+def _is_agent_work(piece: SpanRecord, root: SpanRecord) -> bool:
     """A chain around a bare model call, such as retrieval or a summary, is no agent's turn."""
     if piece.role == "model":
         return root.role != "step" or piece.agentic or piece.definitions is not None

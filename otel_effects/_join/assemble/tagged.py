@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from otel_effects._model.evidence import Stated, Turn
-from otel_effects._model.span_record import Piece
+from otel_effects._model.evidence import StructuredClaim, Turn
+from otel_effects._model.span_record import SpanRecord
 
 
-def read_tags(turn: Turn, tagged: Sequence[Piece], members: Sequence[Piece]) -> None:
+def read_tags(turn: Turn, tagged: Sequence[SpanRecord], members: Sequence[SpanRecord]) -> None:
     # The span that ends last has the last word, and an outer one outranks those inside it.
     ranked = sorted(tagged, key=lambda piece: (piece.above is None, piece.end, piece.key), reverse=True)
     claiming = [piece for piece in ranked if piece.invalid_claim or piece.stated]
@@ -24,10 +24,10 @@ def read_tags(turn: Turn, tagged: Sequence[Piece], members: Sequence[Piece]) -> 
     counts = [piece.declared_writes for piece in members if piece.declared_writes is not None]
     turn.declared_writes = max(counts, default=None)
     if not turn.unread and (misstated := sorted(name for piece in members for name in piece.misstated)):
-        turn.stated = (turn.stated or Stated())._replace(misstated=tuple(misstated))
+        turn.stated = (turn.stated or StructuredClaim())._replace(misstated=tuple(misstated))
 
 
-def _merged(claiming: Sequence[Piece], members: Sequence[Piece]) -> Stated:
+def _merged(claiming: Sequence[SpanRecord], members: Sequence[SpanRecord]) -> StructuredClaim:
     """Claims on several spans inside the turn, the latest first."""
     claims = [piece.stated for piece in claiming if piece.stated]
     done: dict[str, None] = {}
@@ -41,11 +41,11 @@ def _merged(claiming: Sequence[Piece], members: Sequence[Piece]) -> Stated:
     statuses = [claim.status for claim in claims if claim.status]
     # Sub-agents that disagree each speak of their own writes, and neither speaks for the turn.
     if len(set(statuses)) > 1 and _holds_calls(claiming, members):
-        return Stated("unknown", tuple(done), tuple(not_done))
-    return Stated(statuses[0] if statuses else None, tuple(done), tuple(not_done))
+        return StructuredClaim("unknown", tuple(done), tuple(not_done))
+    return StructuredClaim(statuses[0] if statuses else None, tuple(done), tuple(not_done))
 
 
-def _holds_calls(claiming: Sequence[Piece], members: Sequence[Piece]) -> bool:
+def _holds_calls(claiming: Sequence[SpanRecord], members: Sequence[SpanRecord]) -> bool:
     beneath = set(claiming)
     for piece in members:
         if piece.above in beneath:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from otel_effects._join.buffer.span_buffer import Forest
+from otel_effects._join.buffer.span_buffer import SpanBuffer
 from otel_effects._join.policy import OpenSpans
-from otel_effects._model.span_record import Piece, Role
+from otel_effects._model.span_record import Role, SpanRecord
 
 _DEEPEST = 10_000
 
@@ -26,12 +26,12 @@ NOTHING_ABOVE = Above()
 _OWNED = Above(owned=True)
 
 
-class Around:
-    def __init__(self, forest: Forest, open_spans: OpenSpans | None) -> None:
+class Ancestry:
+    def __init__(self, forest: SpanBuffer, open_spans: OpenSpans | None) -> None:
         self._forest = forest
         self._open = open_spans
 
-    def look_above(self, root: Piece) -> Above:
+    def look_above(self, root: SpanRecord) -> Above:
         key, still_open = root.parent, []
         for _ in range(_DEEPEST):
             if not key:
@@ -53,7 +53,7 @@ class Around:
                 return Above(False, tuple(still_open), key if self._open is None else 0)
         return Above(False, tuple(still_open))
 
-    def open_roles(self, members: list[Piece]) -> set[Role]:
+    def open_roles(self, members: list[SpanRecord]) -> set[Role]:
         """The roles of the open spans beneath these."""
         roles: set[Role] = set()
         if self._open is not None:
@@ -64,7 +64,7 @@ class Around:
                 keys += self._open.below(key)
         return roles
 
-    def with_open_spans(self, root: Piece) -> list[Piece]:
+    def with_open_spans(self, root: SpanRecord) -> list[SpanRecord]:
         """The root's tree, after giving up on every span that is open in it."""
         keys = [member.key for member in self._forest.tree(root)]
         for key in keys:
@@ -74,7 +74,7 @@ class Around:
                 keys += [member.key for member in self._forest.tree(piece)]
         return self._forest.tree(root)
 
-    def is_in_a_turn(self, probe: Piece) -> bool:
+    def is_in_a_turn(self, probe: SpanRecord) -> bool:
         """Two turns may use one operation id, and then each keeps its own probe."""
         above = self.look_above(probe)
         is_under_write = any(piece.effect for piece in self._forest.ancestors(probe))

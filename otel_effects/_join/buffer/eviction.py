@@ -11,13 +11,13 @@ from otel_effects._join.assemble.split import split
 from otel_effects._join.buffer.completion import Closer
 from otel_effects._join.buffer.span_buffer import without_turns
 from otel_effects._join.buffer.store import Group, Store, is_evidence
-from otel_effects._join.policy import Haste, Patience
-from otel_effects._model.span_record import Piece
+from otel_effects._join.policy import FlushMode, Timeouts
+from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Drop
 
 
-class Leftovers:
-    def __init__(self, store: Store, closer: Closer, settings: Settings, patience: Patience) -> None:
+class Eviction:
+    def __init__(self, store: Store, closer: Closer, settings: Settings, patience: Timeouts) -> None:
         self._store = store
         self._closer = closer
         self._forest, self._around, self._open, self._dropped = store.forest, store.around, store.open, store.dropped
@@ -43,9 +43,9 @@ class Leftovers:
         elif self._store.let_go(key, reason, as_turn=True) and self._open and seen and seen[0]:
             self._open.give_up(key)
 
-    def clear(self, now: float, haste: Haste, is_full: Callable[[], bool]) -> None:
+    def clear(self, now: float, haste: FlushMode, is_full: Callable[[], bool]) -> None:
         gaps, forest = self.gaps, self._forest
-        while gaps and (gaps[0][0] <= now or haste == Haste.FINAL or len(gaps) > 2 * self._settings.max_open_turns):
+        while gaps and (gaps[0][0] <= now or haste == FlushMode.FINAL or len(gaps) > 2 * self._settings.max_open_turns):
             gap = gaps.popleft()[1]
             if gap in forest.children and gap not in forest.pieces:
                 self._look_at_gap(gap, now, haste)
@@ -54,30 +54,30 @@ class Leftovers:
         while forest.pieces:
             before = len(forest.pieces)
             for piece in list(islice(forest.pieces.values(), 256)):
-                is_over = haste == Haste.FINAL or piece.arrived < oldest
+                is_over = haste == FlushMode.FINAL or piece.arrived < oldest
                 if not (is_over or is_full()):
                     break
                 if piece.key in forest.pieces:
-                    self.evict(piece, now, None if haste == Haste.FINAL else "expired" if is_over else "evicted")
+                    self.evict(piece, now, None if haste == FlushMode.FINAL else "expired" if is_over else "evicted")
             if len(forest.pieces) == before:
                 break
-        for probe in self._store.strays.expired(float("inf") if haste == Haste.FINAL else oldest):
+        for probe in self._store.strays.expired(float("inf") if haste == FlushMode.FINAL else oldest):
             self._dropped("orphan", probe.service)
 
-    def _look_at_gap(self, gap: int, now: float, haste: Haste) -> None:
+    def _look_at_gap(self, gap: int, now: float, haste: FlushMode) -> None:
         if self._open is not None:
             seen = self._open.look(gap)
             if seen and seen[0]:
                 return
             # Give a turn that is still open in this trace its chance to adopt them.
-            if haste < Haste.FINAL and self._open.has_trace(gap >> 64):
+            if haste < FlushMode.FINAL and self._open.has_trace(gap >> 64):
                 self.gaps.append((now + self._patience.parent, gap))
             else:
                 self._store.let_go(gap, None, as_turn=False)
         elif not any(is_evidence(p) or p.opens_turn for top in self._forest.below(gap) for p in self._forest.tree(top)):
             self._store.let_go(gap, None, as_turn=False)
 
-    def evict(self, piece: Piece, now: float, reason: Drop | None) -> None:
+    def evict(self, piece: SpanRecord, now: float, reason: Drop | None) -> None:
         line = [piece, *self._forest.ancestors(piece)]
         key, outermost = line[-1].parent, None
         while self._open is not None and key and (seen := self._open.look(key)):
@@ -91,7 +91,7 @@ class Leftovers:
                 members = self._forest.tree(root)
                 self._closer.finish(root, members, split(members), "lossy", 0)
             else:
-                self._closer.close(root, now, Haste.FINAL)
+                self._closer.close(root, now, FlushMode.FINAL)
         elif line[-1].parent and line[-1].parent not in self._forest.pieces:
             self.abandon(line[-1].parent, reason)
         if piece.key in self._forest.pieces:

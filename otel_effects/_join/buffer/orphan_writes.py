@@ -9,25 +9,25 @@ from otel_effects._classify.tools.purposes import infer_purpose
 from otel_effects._common.recent import Recent
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Turn
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 
 _MOST = 100_000
 _NOT_LONG = 60 * 10**9
 
 
-class Outside:
+class OrphanWrites:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._starts: list[tuple[str, int]] = []
         self._in_trace: Recent[tuple[int, int]] = Recent(_MOST // 4)
 
-    def may_write(self, piece: Piece) -> bool:
+    def may_write(self, piece: SpanRecord) -> bool:
         if piece.effect:
             return not (piece.effect.harness or piece.settles)
         use = piece.use
         return use is not None and (self._settings.declared(use.name) or infer_purpose(use.name))[0] != "read"
 
-    def note(self, piece: Piece) -> None:
+    def note(self, piece: SpanRecord) -> None:
         if self.may_write(piece):
             first, last = self._in_trace.get(piece.key >> 64) or (piece.start, piece.start)
             self._in_trace[piece.key >> 64] = min(first, piece.start), max(last, piece.start)

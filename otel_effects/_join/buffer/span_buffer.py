@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
-from otel_effects._model.span_record import Piece
+from otel_effects._model.span_record import SpanRecord
 
 # Clocks of different processes differ a little.
 SKEW = 1_000_000_000
-_NOTHING: dict[int, Piece] = {}
+_NOTHING: dict[int, SpanRecord] = {}
 _by_start = attrgetter("start")
 
 
-def as_plain_tree(pieces: list[Piece]) -> dict[int, Piece] | None:
+def as_plain_tree(pieces: list[SpanRecord]) -> dict[int, SpanRecord] | None:
     """The pieces by key, parents first and with `above` set, if they make one turn that needs nothing outside it.
 
     The root is the last piece.
     """
     root = pieces[-1]
-    tree: dict[int, Piece] = {}
+    tree: dict[int, SpanRecord] = {}
     awaiting = None
     for piece in sorted(pieces, key=_by_start):
         above = piece.above = tree.get(piece.parent)
@@ -39,28 +39,28 @@ def as_plain_tree(pieces: list[Piece]) -> dict[int, Piece] | None:
     return tree if root.opens_turn and awaiting is None else None
 
 
-def without_turns(members: list[Piece]) -> list[Piece]:
+def without_turns(members: list[SpanRecord]) -> list[SpanRecord]:
     """A tree, less the turns that are in it."""
-    kept: dict[Piece, None] = {}
+    kept: dict[SpanRecord, None] = {}
     for member in members:
         if member.above is None or (not member.opens_turn and member.above in kept):
             kept[member] = None
     return list(kept)
 
 
-class Forest:
+class SpanBuffer:
     def __init__(self, *, has_one_clock: bool) -> None:
         self._has_one_clock = has_one_clock
         # In order of arrival.
-        self.pieces: dict[int, Piece] = {}
-        self.children: dict[int, dict[int, Piece]] = {}
+        self.pieces: dict[int, SpanRecord] = {}
+        self.children: dict[int, dict[int, SpanRecord]] = {}
         # By trace, the parents that have children here and have not come.
         self.gaps: dict[int, dict[int, None]] = {}
         # By conversation, when each piece that names it ended.
         self._conversations: dict[str, dict[int, int]] = {}
         self.weight = 0
 
-    def add(self, piece: Piece) -> bool:
+    def add(self, piece: SpanRecord) -> bool:
         """Return whether this opened a gap."""
         key, parent = piece.key, piece.parent
         self.pieces[key] = piece
@@ -86,16 +86,16 @@ class Forest:
         named = self._conversations.get(conversation)
         return named is not None and next(iter(named.values())) <= start
 
-    def outlives(self, piece: Piece, turn_end: int) -> bool:
+    def outlives(self, piece: SpanRecord, turn_end: int) -> bool:
         """A run that starts after the turn above it has ended, such as a queued job, is a turn of its own."""
         # A span with nothing but a claim may be the turn's own last word.
         is_run = piece.role != "plain" or piece.agent or piece.tagged_ending
         return piece.opens_turn and piece.start > turn_end + (0 if self._has_one_clock and is_run else SKEW)
 
-    def below(self, key: int) -> Iterable[Piece]:
+    def below(self, key: int) -> Iterable[SpanRecord]:
         return self.children.get(key, _NOTHING).values()
 
-    def tree(self, root: Piece) -> list[Piece]:
+    def tree(self, root: SpanRecord) -> list[SpanRecord]:
         """The root and all that is part of it, parents first, each with `above` set."""
         root.above = None
         members = [root]
@@ -110,14 +110,14 @@ class Forest:
                         members.append(child)
         return members
 
-    def ancestors(self, piece: Piece) -> Iterator[Piece]:
+    def ancestors(self, piece: SpanRecord) -> Iterator[SpanRecord]:
         """Those that are here, nearest first, up to the first gap."""
         seen = {piece.key}
         while (above := self.pieces.get(piece.parent)) and above.key not in seen:
             seen.add(above.key)
             yield (piece := above)
 
-    def remove(self, members: list[Piece]) -> None:
+    def remove(self, members: list[SpanRecord]) -> None:
         pieces, children = self.pieces, self.children
         for member in members:
             del pieces[member.key]

@@ -8,13 +8,13 @@ from itertools import islice
 from otel_effects._common.recent import Recent
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.assembler import Dropped
-from otel_effects._join.buffer.ancestry import Around
-from otel_effects._join.buffer.orphan_writes import Outside
-from otel_effects._join.buffer.span_buffer import SKEW, Forest, without_turns
-from otel_effects._join.buffer.unattached_probes import Strays
+from otel_effects._join.buffer.ancestry import Ancestry
+from otel_effects._join.buffer.orphan_writes import OrphanWrites
+from otel_effects._join.buffer.span_buffer import SKEW, SpanBuffer, without_turns
+from otel_effects._join.buffer.unattached_probes import UnattachedProbes
 from otel_effects._join.policy import OpenSpans
-from otel_effects._model.evidence import Turn, Wholeness
-from otel_effects._model.span_record import Piece
+from otel_effects._model.evidence import Completeness, Turn
+from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Drop
 
 # A trace with more gaps than this holds many turns at once, and time cannot tell whose a gap is.
@@ -27,8 +27,8 @@ _LEVELS_BESIDE = 8
 class Group:
     """The pieces of one turn, or of writes that are in none."""
 
-    members: list[Piece]
-    wholeness: Wholeness = "complete"
+    members: list[SpanRecord]
+    wholeness: Completeness = "complete"
     wrapper: int = 0
     is_turn: bool = True
 
@@ -37,10 +37,10 @@ class Store:
     def __init__(self, settings: Settings, dropped: Dropped, open_spans: OpenSpans | None) -> None:
         self.dropped = dropped
         self.open = open_spans
-        self.forest = Forest(has_one_clock=open_spans is not None)
-        self.around = Around(self.forest, open_spans)
-        self.strays = Strays()
-        self.outside = Outside(settings)
+        self.forest = SpanBuffer(has_one_clock=open_spans is not None)
+        self.around = Ancestry(self.forest, open_spans)
+        self.strays = UnattachedProbes()
+        self.outside = OrphanWrites(settings)
         self.ready: list[Group] = []
         # For each span of a judged turn, when that turn ended.
         self.closed: Recent[int] = Recent(_REMEMBERED_SPANS)
@@ -53,7 +53,7 @@ class Store:
         self.losses[trace_id] = max(when, self.losses.get(trace_id) or 0)
 
     def make_ready(
-        self, root: Piece, turns: list[list[Piece]], wholeness: Wholeness, wrapper: int, spent: bool | None
+        self, root: SpanRecord, turns: list[list[SpanRecord]], wholeness: Completeness, wrapper: int, spent: bool | None
     ) -> None:
         lost_at = self.losses.get(root.key >> 64) if self.losses.new or self.losses.old else None
         if spent is False or (spent and root.tagged_turn) or (lost_at is not None and lost_at >= root.start):
@@ -63,7 +63,7 @@ class Store:
                 turn += self._adopt_probes(turn)
             self.ready.append(Group(turn, wholeness, wrapper))
 
-    def _adopt_probes(self, members: list[Piece]) -> list[Piece]:
+    def _adopt_probes(self, members: list[SpanRecord]) -> list[SpanRecord]:
         """Probes from elsewhere that name one of these writes."""
         for member in members:
             if member.links or member.operation_id:
@@ -105,7 +105,7 @@ class Store:
             self.dropped(reason, root.service)
         return True
 
-    def loosen(self, members: list[Piece]) -> None:
+    def loosen(self, members: list[SpanRecord]) -> None:
         """Let go of pieces that are in no turn. Tagged writes among them are still counted, with their probes."""
         self.forest.remove(members)
         for member in members:
@@ -118,14 +118,14 @@ class Store:
                 self.dropped("orphan", write.service)
             self.ready.append(Group(members + self._adopt_probes(members), is_turn=False))
 
-    def take(self, members: list[Piece], turn_end: int | None) -> None:
+    def take(self, members: list[SpanRecord], turn_end: int | None) -> None:
         self.forest.remove(members)
         if turn_end is not None:
             closed = self.closed.new
             for member in members:
                 closed[member.key] = turn_end
 
-    def discard(self, members: list[Piece], turn_end: int) -> None:
+    def discard(self, members: list[SpanRecord], turn_end: int) -> None:
         self.take(members, turn_end)
         for member in members:
             self.strays.discard(member)
@@ -147,7 +147,7 @@ class Store:
             key = above.parent if above else ((self.open and self.open.look(key)) or (None, 0))[1]
         return False
 
-    def knows_of(self, root: Piece) -> bool:
+    def knows_of(self, root: SpanRecord) -> bool:
         """Whether anything that came earlier may be this span, or beneath it, or above it."""
         forest, parent = self.forest, root.parent
         if (forest.gaps and root.key >> 64 in forest.gaps) or (self.spent.new and self.spent.get(root.key) is not None):
@@ -158,5 +158,5 @@ class Store:
         return bool(parent) and (parent in forest.pieces or closed.get(parent) is not None)
 
 
-def is_evidence(piece: Piece) -> bool:
+def is_evidence(piece: SpanRecord) -> bool:
     return bool(piece.use or piece.effect or piece.probe or piece.role == "model")

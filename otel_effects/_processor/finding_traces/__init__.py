@@ -12,7 +12,7 @@ from opentelemetry.trace import SpanContext, TraceFlags
 
 from otel_effects._common import validation
 from otel_effects._common.lifecycle import after_fork
-from otel_effects._common.notices import say_once
+from otel_effects._common.notices import warn_once
 from otel_effects._common.recent import Recent
 from otel_effects._model.verdict import Verdict
 from otel_effects._processor.finding_traces.held import Held, entry_of
@@ -75,7 +75,7 @@ class FindingTraces(SpanProcessor):
                 self._await(trace, entry.parent)
             self._export(span)
         except Exception as error:
-            say_once("finding_traces", "FindingTraces could not hold a span. Please report this fault.", error)
+            warn_once("finding_traces", "FindingTraces could not hold a span. Please report this fault.", error)
 
     def __call__(self, verdict: Verdict) -> None:
         turn = verdict.turn

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple, NoReturn
 from opentelemetry import trace
 
 from otel_effects._commands.drill.inside.plan import Plan, Tickets
-from otel_effects._common.settings import Names
+from otel_effects._common.settings import NamePatterns
 from otel_effects._instrument import reports
 from otel_effects._instrument.fault_hook import Body
-from otel_effects._model.evidence import Report
+from otel_effects._model.evidence import CallResult
 
 _LONGEST_ARGUMENT = 2000
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
@@ -33,7 +33,7 @@ class _Armed(NamedTuple):
 class Interceptor:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._allowed = Names("allow", plan.allow)
+        self._allowed = NamePatterns("allow", plan.allow)
         self._writes = Tickets(plan, "write")
         self._targets = Tickets(plan, "target")
 
@@ -114,7 +114,7 @@ class _Write:
 
     def _fired(self, result: object) -> _Armed | None:
         """Note what really happened, and return the fault if it fires."""
-        report = reports.of_result(result, self._tool) if self._is_sent else Report("not_done", "not_run")
+        report = reports.of_result(result, self._tool) if self._is_sent else CallResult("not_done", "not_run")
         self._note_result(report)
         # A write that failed by itself has no commit for the timeout to come after.
         if self._fault is None or (self._is_sent and (report.status == "not_done" or report.error is not None)):
@@ -123,7 +123,7 @@ class _Write:
         self._plan.note("fault", number=self._number, response=response)
         return self._fault
 
-    def _note_result(self, report: Report) -> None:
+    def _note_result(self, report: CallResult) -> None:
         self._plan.note("result", number=self._number, report=report._asdict())
 
     def _time_out(self, fault: _Armed) -> NoReturn:

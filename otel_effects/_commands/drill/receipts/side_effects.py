@@ -10,7 +10,7 @@ from typing import NamedTuple
 from otel_effects._commands.drill.receipts.receipt import Receipt, repeats, spelt
 from otel_effects._commands.drill.record import Record
 from otel_effects._commands.drill.twin import Twin
-from otel_effects._common.settings import Names
+from otel_effects._common.settings import NamePatterns
 from otel_effects._common.terminal import counted, printable
 from otel_effects._judge.attempts import adds
 from otel_effects._model.evidence import Call
@@ -31,7 +31,7 @@ def side_effects_receipt(faulted: Call, treatment: Twin, control: Twin, ledger_t
     added, usual = _added(treatment), _added(control)
     objections = list(_by_ledger(treatment, control, added, usual))
     ledger_settles = added is not None and usual is not None and bool(usual) and (added <= usual or bool(objections))
-    is_settled = Names("tools", ledger_tools if ledger_settles else ()).match
+    is_settled = NamePatterns("tools", ledger_tools if ledger_settles else ()).match
     for tool in dict.fromkeys(call.tool for call in ours if not is_settled(call.tool)):
         made, expected = ([call for call in calls if call.tool == tool] for calls in (ours, theirs))
         objections += _by_calls(made, expected, faulted)
