@@ -24,6 +24,7 @@ ON_DROP: dict[Drop, str] = {
     "queue_full": "Spans came faster than they could be read, and some were dropped.",
     "evicted": "More turns were open than max_open_turns allows. The oldest were counted as abandoned.",
     "expired": "A turn was open for longer than turn_timeout, and was counted as abandoned.",
+    "history": "A conversation went on after its earlier writes were forgotten, so its claims may be recaps.",
     "orphan": (
         "A tagged write or a probe was in no turn. If it ran on another thread, "
         "pass the context on: executor.submit(contextvars.copy_context().run, tool, ...)."

@@ -49,6 +49,7 @@ Drop = Literal[
     "queue_full",  # spans came faster than they could be read
     "evicted",  # an open turn was pushed out by the cap
     "expired",  # an open turn passed the time limit
+    "history",  # a conversation went on after its earlier writes were evicted
     "late",  # evidence came after its turn was judged
     "orphan",  # a tagged write or a probe that belongs to no turn
     "invalid_value",  # a tag whose value is not on its list

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -10,16 +11,16 @@ from opentelemetry import trace
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._classify.operations import fold
-from otel_effects._common import validation
+from otel_effects._common import lifecycle, validation
 from otel_effects._common.settings import Settings
 from otel_effects._control.gate import wording
-from otel_effects._control.gate.history import History
 from otel_effects._control.gate.transcript import Transcript, merge
 from otel_effects._instrument.claims import ClaimInput
 from otel_effects._instrument.probing.sampling import await_probes
 from otel_effects._instrument.spans import end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument.steps import Invoke, Steps, is_async, run, run_async
 from otel_effects._instrument.turn_state import TurnState, current_turn_state, open_turn
+from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model import names
 from otel_effects._model.evidence import Action, Turn
 from otel_effects._model.verdict import Finding
@@ -75,10 +76,15 @@ class Gate:
         self._max_reprompts = validation.count("max_reprompts", max_reprompts, 0)
         self._on_failure = validation.function("on_failure", on_failure)
         self._wait = validation.seconds("wait", wait)
-        self._history = History()
+        self._history = ConversationHistory()
+        self._make_lock()
+        lifecycle.after_fork(self._make_lock)
         validation.tracer_provider(tracer_provider)
         self._provider = tracer_provider
         self._settings = Settings(writes=writes, reads=reads, critical=critical)
+
+    def _make_lock(self) -> None:
+        self._history_lock = threading.Lock()
 
     def check(self, reply: str | None = None, *, request: str | None = None) -> Decision:
         """Judge `reply`, or else the claim on the open `turn()`. A structured claim outranks text."""
@@ -134,16 +140,24 @@ class Gate:
         if own_turn and told:
             ledger.told = told
         earlier = [call for call in transcript.calls(transcript.earlier, self._settings) if call.purpose != "read"]
+        remembered = EarlierTurns() if earlier else self._earlier_turns(ledger)
         return Turn(
             calls=merge(told, list(ledger.calls), all_ours=own_turn),
             stated=said.stated(ledger.checks) if said else None,
             message=reply if reply is not None or said is None else said.text,
             request=transcript.request,
             wholeness="lossy" if ledger.overflowed else transcript.wholeness,
-            earlier=earlier or self._history.before(ledger),
-            hidden_history=transcript.hidden_history,
+            earlier=earlier or remembered.calls,
+            hidden_history=transcript.hidden_history or remembered.is_partial,
             known_tools=sorted(transcript.descriptions),
         )
+
+    def _earlier_turns(self, ledger: TurnState) -> EarlierTurns:
+        """Record this turn's writes so far, and return those of its conversation's other turns."""
+        if ledger.conversation is None:
+            return EarlierTurns()
+        with self._history_lock:
+            return self._history.record(ledger.conversation, ledger.salt, ledger.calls, is_partial=ledger.overflowed)
 
 
 def _refuses(finding: Finding) -> bool:

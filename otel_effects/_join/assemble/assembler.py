@@ -13,11 +13,11 @@ from otel_effects._classify.structured_output import read_output
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.calls import calls_in
 from otel_effects._join.assemble.final_response import FinalResponse, final_response_of
-from otel_effects._join.assemble.history import ConversationHistory, Past
 from otel_effects._join.assemble.probes import attach_probes
 from otel_effects._join.assemble.requested_calls import awaiting_approval, earlier_calls, spanless_calls, without_result
 from otel_effects._join.assemble.simple import fill_if_simple
 from otel_effects._join.assemble.tagged import read_tags
+from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model.evidence import CallResult, Completeness, Turn
 from otel_effects._model.span import SPAN_ID_MASK
 from otel_effects._model.span_record import SpanRecord, ToolDefinition
@@ -92,7 +92,7 @@ class Assembler:
         self._settings = settings
         self._dropped = dropped
         self._sees_whole = sees_whole
-        self._memory = ConversationHistory()
+        self._history = ConversationHistory()
 
     def turn(
         self, members: Sequence[SpanRecord], wholeness: Completeness, wrapper: int = 0, *, is_turn: bool = True
@@ -108,7 +108,7 @@ class Assembler:
         if fill_if_simple(turn, members, self._settings):
             self._weigh_wholeness(turn, accounted=None)
             if past := self._remember(turn, wrapper):
-                turn.earlier, turn.hidden_history = past.calls, past.has_holes
+                turn.earlier, turn.hidden_history = past.calls, past.is_partial
         else:
             self._fill(turn, members, wrapper)
         return turn
@@ -141,12 +141,19 @@ class Assembler:
 
         past = self._remember(turn, wrapper)
         if past or (closing and closing.history):
-            self._recall(turn, past or Past(), closing, parts, definitions)
+            self._recall(turn, past or EarlierTurns(), closing, parts, definitions)
 
-    def _remember(self, turn: Turn, wrapper: int) -> Past | None:
+    def _remember(self, turn: Turn, wrapper: int) -> EarlierTurns | None:
         """Add the turn to its conversation, and return what came before it."""
         conversation: Hashable = (turn.service, turn.conversation) if turn.conversation else wrapper
-        return self._memory.advance(conversation, turn) if conversation and turn.is_turn else None
+        if not (conversation and turn.is_turn):
+            return None
+        turn_id = turn.trace_id, turn.span_id
+        earlier = self._history.record(conversation, turn_id, turn.calls, is_partial=turn.wholeness == "lossy")
+        if earlier.was_evicted:
+            # Counted now and not at the eviction: most conversations are over by then, and lose nothing.
+            self._dropped("history", turn.service)
+        return earlier
 
     def _ending(self, parts: Parts, closing: FinalResponse | None) -> End:
         root = parts.root
@@ -244,12 +251,12 @@ class Assembler:
     def _recall(
         self,
         turn: Turn,
-        past: Past,
+        past: EarlierTurns,
         closing: FinalResponse | None,
         parts: Parts,
         definitions: Mapping[str, ToolDefinition],
     ) -> None:
-        turn.earlier, turn.hidden_history = past.calls, past.has_holes
+        turn.earlier, turn.hidden_history = past.calls, past.is_partial
         history = closing.history if closing else None
         if history is None:
             return
@@ -261,7 +268,7 @@ class Assembler:
         if turn.message is not None and (history.earlier or resumed):
             turn.earlier = [*past.calls, *earlier_calls((*history.earlier, *resumed), definitions, self._settings)]
         unseen_turns = history.earlier_turns > past.turns and not history.earlier
-        turn.hidden_history = past.has_holes or unseen_turns or (history.partial and not past.turns)
+        turn.hidden_history = past.is_partial or unseen_turns or (history.partial and not past.turns)
 
 
 def _ran_out_of_sight(members: Sequence[SpanRecord]) -> bool:

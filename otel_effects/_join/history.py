@@ -1,0 +1,83 @@
+"""What the earlier turns of each conversation wrote, so that a recap is not taken for a new claim."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from otel_effects._common.bloom_filter import BloomFilter
+from otel_effects._common.bounded_map import BoundedMap
+from otel_effects._model.evidence import Call
+
+# A conversation counts as one entry, and so does each of its calls.
+MAX_ENTRIES = 50_000
+_MAX_CALLS_EACH = 48
+_MAX_ARGUMENTS = 8
+_MAX_ARGUMENT_LENGTH = 80
+
+
+class EarlierTurns(NamedTuple):
+    """What is known of a conversation before one of its turns."""
+
+    turns: int = 0
+    calls: tuple[Call, ...] = ()
+    # Some earlier write is missing from `calls`, so any claim may be a recap.
+    is_partial: bool = False
+    # The conversation had been evicted, and this is its first turn since.
+    was_evicted: bool = False
+
+
+class _Conversation(NamedTuple):
+    turns: int = 0
+    # The latest calls that may have written, each after the id of its turn.
+    calls: tuple[tuple[Hashable, Call], ...] = ()
+    is_partial: bool = False
+
+
+class ConversationHistory:
+    """The least recently active conversations are evicted first. One thread uses it at a time."""
+
+    def __init__(self) -> None:
+        evicted = self._evicted = BloomFilter()
+
+        def note_eviction(key: Hashable, conversation: _Conversation) -> None:
+            if conversation.calls or conversation.is_partial:
+                evicted.add(key)
+
+        self._conversations: BoundedMap[Hashable, _Conversation] = BoundedMap(
+            MAX_ENTRIES, weigh=lambda conversation: 1 + len(conversation.calls), on_evict=note_eviction
+        )
+
+    def record(self, key: Hashable, turn_id: Hashable, calls: Sequence[Call], *, is_partial: bool) -> EarlierTurns:
+        """Add a turn's calls to a conversation, and return what came before that turn.
+
+        Recording a turn again replaces its calls. `is_partial` says that the turn made calls which are not given.
+        """
+        known = self._conversations.get(key)
+        was_evicted = known is None and key in self._evicted
+        known = known or _Conversation(is_partial=was_evicted)
+        earlier = [entry for entry in known.calls if entry[0] != turn_id]
+        writes = [call for call in calls if call.purpose != "read" and not call.harness]
+        kept = (*earlier, *((turn_id, _summary(call)) for call in writes[-_MAX_CALLS_EACH:]))[-_MAX_CALLS_EACH:]
+        is_partial = is_partial or known.is_partial or len(earlier) + len(writes) > _MAX_CALLS_EACH
+        self._conversations.put(key, _Conversation(known.turns + 1, kept, is_partial))
+        return EarlierTurns(known.turns, tuple(call for _, call in earlier), known.is_partial, was_evicted)
+
+
+def _summary(call: Call) -> Call:
+    """The call without its result, and with only the short arguments, which are the ones that name things."""
+    short = [
+        (str(name)[:_MAX_ARGUMENT_LENGTH], value)
+        for name, value in (call.arguments or {}).items()
+        if (len(value) <= _MAX_ARGUMENT_LENGTH if isinstance(value, str) else isinstance(value, int | float))
+    ]
+    return Call(
+        call.tool,
+        call.purpose,
+        call.report,
+        call.start,
+        call.end,
+        arguments=dict(short[:_MAX_ARGUMENTS]) if call.arguments else None,
+        alias=call.alias,
+        operation_id=call.operation_id,
+    )
