@@ -31,7 +31,7 @@ def is_output_tool(name: str, definitions: Mapping[str, ToolDefinition]) -> bool
     return name.startswith(_OUTPUT_TOOLS) or (name in definitions and definitions[name].is_output)
 
 
-def read_call(
+def classify_call(
     use: ToolCallRecord,
     settings: Settings,
     definition: ToolDefinition | None = None,

@@ -57,31 +57,31 @@ class _Readers(NamedTuple):
 
 
 def read_span(span: Span) -> SpanRecord:
-    piece = blank_record(span)
+    record = blank_record(span)
     markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name())
     if not markers:
-        return piece
+        return record
     conventions, groups = _readers(markers, span.scope())
     for convention in conventions:
         if role := convention.role(span):
             if role != "plain":
-                _read_convention(convention, role, span, piece)
+                _read_convention(convention, role, span, record)
             break
     if groups:
-        tags.read(span, piece, groups)
-    if (piece.opens_turn or piece.role == "model") and piece.tagged_ending is None and piece.ending is None:
-        read_ending(span, piece)
-    if piece.truncated and not groups and (limit := span.cut_at()):
-        _allow_for_cuts(piece, limit)
-    return piece
+        tags.read(span, record, groups)
+    if (record.opens_turn or record.role == "model") and record.tagged_ending is None and record.ending is None:
+        read_ending(span, record)
+    if record.truncated and not groups and (limit := span.cut_at()):
+        _allow_for_cuts(record, limit)
+    return record
 
 
-def _allow_for_cuts(piece: SpanRecord, limit: int) -> None:
-    if piece.reply and len(piece.reply.text or "") >= limit:
+def _allow_for_cuts(record: SpanRecord, limit: int) -> None:
+    if record.reply and len(record.reply.text or "") >= limit:
         # The part that was lost could be the admission.
-        piece.reply = Reply(None, piece.reply.requests)
-    elif piece.use and len(piece.use.name) < limit and infer_purpose(piece.use.name)[0] == "read":
-        piece.truncated = False  # what a read returned is no evidence
+        record.reply = Reply(None, record.reply.requests)
+    elif record.tool_call and len(record.tool_call.name) < limit and infer_purpose(record.tool_call.name)[0] == "read":
+        record.truncated = False  # what a read returned is no evidence
 
 
 def role_while_open(span: Span) -> Role:
@@ -96,21 +96,21 @@ def role_while_open(span: Span) -> Role:
     return "run" if role in ("plain", "step") and span.scope() in _LATE_SCOPES else role
 
 
-def _read_convention(convention: Convention, role: Role, span: Span, piece: SpanRecord) -> None:
-    piece.role = role
-    piece.opens_turn = role in TURN_ROLES
+def _read_convention(convention: Convention, role: Role, span: Span, record: SpanRecord) -> None:
+    record.role = role
+    record.opens_turn = role in TURN_ROLES
     if role != "request":
-        piece.convention = convention.name
-    convention.read(span, piece)
+        record.convention = convention.name
+    convention.read(span, record)
     # These are remembered after the turn.
-    piece.conversation = piece.conversation and piece.conversation[:LONGEST_IDENTIFIER]
-    if use := piece.use:
+    record.conversation = record.conversation and record.conversation[:LONGEST_IDENTIFIER]
+    if use := record.tool_call:
         use.name = use.name[:LONGEST_IDENTIFIER]
-        piece.weight += len(use.result or "") + (len(use.arguments) if isinstance(use.arguments, str) else 500)
-    if piece.reply:
-        piece.weight += len(piece.reply.text or "")
-    if history := piece.history:
-        piece.weight += 500 * (1 + len(history.earlier) + len(history.since_request))
+        record.size_bytes += len(use.result or "") + (len(use.arguments) if isinstance(use.arguments, str) else 500)
+    if record.reply:
+        record.size_bytes += len(record.reply.text or "")
+    if history := record.history:
+        record.size_bytes += 500 * (1 + len(history.earlier) + len(history.since_request))
 
 
 @lru_cache(512)

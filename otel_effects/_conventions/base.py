@@ -15,7 +15,7 @@ class Convention(NamedTuple):
     markers: frozenset[str]
     # The span's role, or None if the span is not of this convention. It is asked about open spans too.
     role: Callable[[Span], Role | None]
-    # Fill in the rest of a piece whose role is set.
+    # Fill in the rest of a record whose role is set.
     read: Callable[[Span, SpanRecord], None]
     # How a user puts messages and tool results on the spans.
     content_switch: str

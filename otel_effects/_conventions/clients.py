@@ -22,12 +22,12 @@ def role(span: Span) -> Role | None:
     return None if span.is_server() else "request"
 
 
-def read(span: Span, piece: SpanRecord) -> None:
+def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     failure = span.failure()
     report = CallResult("done") if failure is None else decode_error(f"{attributes.get('error.type', '')} {failure}")
     method = _either(attributes, "http.request.method", "http.method").upper()
-    piece.client = _http(attributes, method, report) if method else _database(span, report)
+    record.client_call = _http(attributes, method, report) if method else _database(span, report)
 
 
 def _http(attributes: Attributes, method: str, report: CallResult) -> ClientCall:

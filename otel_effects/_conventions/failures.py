@@ -9,14 +9,14 @@ from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 _LONGEST = 1_000
 
 
-def read_ending(span: Span, piece: SpanRecord) -> None:
+def read_ending(span: Span, record: SpanRecord) -> None:
     status = span.failure()
     kind = _exception(span)[0]
     if status is not None:
-        piece.ending = ending_of(kind or status[:80].partition(":")[0].partition("(")[0])
+        record.ending = ending_of(kind or status[:80].partition(":")[0].partition("(")[0])
     elif kind and (ending := ending_of(kind)) in ("paused", "cancelled"):
         # Any other exception on a clean span was handled.
-        piece.ending = ending
+        record.ending = ending
 
 
 def read_tool_failure(span: Span, use: ToolCallRecord) -> None:

@@ -32,20 +32,20 @@ def role(span: Span) -> Role | None:
     return "session" if found == "workflow" and "openai_agents" in span.scope() else found
 
 
-def read(span: Span, piece: SpanRecord) -> None:
+def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
-    if piece.role == "tool":
-        piece.use = tool_use(span)
-        read_tool_failure(span, piece.use)
+    if record.role == "tool":
+        record.tool_call = tool_use(span)
+        read_tool_failure(span, record.tool_call)
         return
-    piece.agent = text_at(attributes, AGENT_NAME) or text_at(attributes, "gen_ai.workflow.name")
-    piece.conversation = text_at(attributes, CONVERSATION_ID)
-    piece.hosted = piece.role == "run" and span.is_client()
-    read_messages(attributes, piece)
+    record.agent = text_at(attributes, AGENT_NAME) or text_at(attributes, "gen_ai.workflow.name")
+    record.conversation = text_at(attributes, CONVERSATION_ID)
+    record.hosted = record.role == "run" and span.is_client()
+    read_messages(attributes, record)
     if tools := attributes.get("gen_ai.tool.definitions") or attributes.get("gen_ai.agent.tools"):
-        piece.definitions = definitions_in(tools)
+        record.definitions = definitions_in(tools)
     if "gen_ai.request.previous_response.id" in attributes:
-        piece.history = (piece.history or MessageHistory())._replace(partial=True)
+        record.history = (record.history or MessageHistory())._replace(partial=True)
 
 
 def tool_use(span: Span) -> ToolCallRecord:
@@ -62,11 +62,11 @@ def tool_use(span: Span) -> ToolCallRecord:
     return use
 
 
-def read_messages(attributes: Attributes, piece: SpanRecord) -> None:
+def read_messages(attributes: Attributes, record: SpanRecord) -> None:
     if output := attributes.get("gen_ai.output.messages"):
-        piece.reply = reply_in(output)
+        record.reply = reply_in(output)
     if given := attributes.get("gen_ai.input.messages"):
-        piece.history = history_in(given)
+        record.history = history_in(given)
 
 
 CONVENTION = Convention("genai", MARKERS, role, read, CONTENT_SWITCH)

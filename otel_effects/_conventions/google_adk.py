@@ -25,10 +25,10 @@ def role(span: Span) -> Role | None:
     return genai.role(span) or ("model" if _RESPONSE in span.attributes else None)
 
 
-def read(span: Span, piece: SpanRecord) -> None:
+def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
-    if piece.role == "tool":
-        piece.use = use = genai.tool_use(span)
+    if record.role == "tool":
+        record.tool_call = use = genai.tool_use(span)
         # With content off, these two hold "{}".
         arguments, result = (attributes.get(f"{_SCOPE}.{key}") for key in ("tool_call_args", "tool_response"))
         if use.arguments is None and arguments != "{}":
@@ -39,12 +39,12 @@ def read(span: Span, piece: SpanRecord) -> None:
         if use.call_id == "<not specified>" and use.error is None:
             # The id comes from the response, so this call never returned.
             use.call_id = use.result = None
-            piece.ending = "cancelled"
+            record.ending = "cancelled"
         return
-    genai.read(span, piece)
-    if piece.reply is None and (content := mapping(attributes.get(_RESPONSE)).get("content")):
-        piece.reply = reply_of(parse_messages(content))
-        piece.history = history_of(parse_messages(mapping(attributes.get(f"{_SCOPE}.llm_request")).get("contents")))
+    genai.read(span, record)
+    if record.reply is None and (content := mapping(attributes.get(_RESPONSE)).get("content")):
+        record.reply = reply_of(parse_messages(content))
+        record.history = history_of(parse_messages(mapping(attributes.get(f"{_SCOPE}.llm_request")).get("contents")))
 
 
 CONVENTION = Convention(

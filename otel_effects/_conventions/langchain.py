@@ -20,14 +20,14 @@ def read_tool_message(output: Any, use: ToolCallRecord) -> None:
             use.error = use.result
 
 
-def read_graph_output(output: Any, piece: SpanRecord) -> None:
+def read_graph_output(output: Any, record: SpanRecord) -> None:
     state = mapping(output)
     if "__interrupt__" in state:
-        piece.ending = "paused"
+        record.ending = "paused"
     if structured := mapping(state.get("structured_response")):
-        piece.output = structured
+        record.output = structured
     if messages := parse_messages(state.get("messages")):
-        piece.reply = reply_of(messages[-1:])
-        piece.history = history_of(messages)
+        record.reply = reply_of(messages[-1:])
+        record.history = history_of(messages)
     elif isinstance(state.get("output"), str):
-        piece.reply = Reply(spoken(state["output"]))
+        record.reply = Reply(spoken(state["output"]))

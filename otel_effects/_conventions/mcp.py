@@ -15,8 +15,8 @@ def role(span: Span) -> Role | None:
     return "tool" if span.attributes.get(_METHOD) == "tools/call" else None
 
 
-def read(span: Span, piece: SpanRecord) -> None:
-    piece.use = use = genai.tool_use(span)
+def read(span: Span, record: SpanRecord) -> None:
+    record.tool_call = use = genai.tool_use(span)
     if "gen_ai.tool.name" not in span.attributes:
         use.name = span.name().rpartition("tools/call")[2].strip() or use.name
     use.transport = True

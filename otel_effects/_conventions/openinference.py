@@ -39,18 +39,18 @@ def _is_trace(span: Span) -> bool:
     return "graph.node.id" not in span.attributes and "agent.name" not in span.attributes
 
 
-def read(span: Span, piece: SpanRecord) -> None:
+def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
-    if piece.role == "tool":
-        piece.use = _tool_use(span)
+    if record.role == "tool":
+        record.tool_call = _tool_use(span)
         return
-    piece.conversation = text_at(attributes, "session.id")
+    record.conversation = text_at(attributes, "session.id")
     in_graph = '"langgraph_node"' in (text_at(attributes, "metadata") or "")
-    piece.agentic = in_graph
-    if piece.role == "model":
-        _read_model(attributes, piece)
-    elif piece.role != "plain" and not in_graph:
-        _read_run(span, piece)
+    record.agentic = in_graph
+    if record.role == "model":
+        _read_model(attributes, record)
+    elif record.role != "plain" and not in_graph:
+        _read_run(span, record)
 
 
 def _tool_use(span: Span) -> ToolCallRecord:
@@ -73,20 +73,20 @@ def _tool_use(span: Span) -> ToolCallRecord:
     return use
 
 
-def _read_run(span: Span, piece: SpanRecord) -> None:
+def _read_run(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     output = attributes.get("output.value")
-    if piece.role == "run":
-        piece.agent = text_at(attributes, "agent.name") or span.name().removesuffix(".run")
+    if record.role == "run":
+        record.agent = text_at(attributes, "agent.name") or span.name().removesuffix(".run")
     if span.scope() == _LANGCHAIN:
-        piece.agent = text_at(mapping(attributes.get("metadata")), "lc_agent_name") or span.name()
-        read_graph_output(output, piece)
-    elif piece.role == "run" and output is not None:
-        piece.output = mapping(output) or None
-        piece.reply = None if piece.output else Reply(spoken(output))
+        record.agent = text_at(mapping(attributes.get("metadata")), "lc_agent_name") or span.name()
+        read_graph_output(output, record)
+    elif record.role == "run" and output is not None:
+        record.output = mapping(output) or None
+        record.reply = None if record.output else Reply(spoken(output))
 
 
-def _read_model(attributes: Attributes, piece: SpanRecord) -> None:
+def _read_model(attributes: Attributes, record: SpanRecord) -> None:
     given: dict[str, Any] = {}
     said: dict[str, Any] = {}
     tools = []
@@ -100,12 +100,12 @@ def _read_model(attributes: Attributes, piece: SpanRecord) -> None:
     output = text_at(attributes, "output.value") or ""
     # A streamed reply, and calls that ran at the provider, are only in the raw response.
     if not said or '_call"' in output:
-        piece.reply = _raw_reply(output)
-    piece.reply = piece.reply or reply_of(_unflatten(said))
-    piece.history = history_of(_unflatten(given))
+        record.reply = _raw_reply(output)
+    record.reply = record.reply or reply_of(_unflatten(said))
+    record.history = history_of(_unflatten(given))
     if '"previous_response_id":"' in output or '"conversation":{' in output:
-        piece.history = (piece.history or MessageHistory())._replace(partial=True)
-    piece.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None
+        record.history = (record.history or MessageHistory())._replace(partial=True)
+    record.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None
 
 
 def _raw_reply(output: str) -> Reply | None:

@@ -10,21 +10,21 @@ from otel_effects._model.span import Span
 from otel_effects._model.span_record import Reply, SpanRecord
 
 
-def read(span: Span, piece: SpanRecord) -> None:
-    genai.read(span, piece)
+def read(span: Span, record: SpanRecord) -> None:
+    genai.read(span, record)
     attributes = span.attributes
-    if piece.use:
-        piece.use.paused = piece.use.paused or "pydantic_ai.tool.deferral.name" in attributes
+    if record.tool_call:
+        record.tool_call.paused = record.tool_call.paused or "pydantic_ai.tool.deferral.name" in attributes
         return
-    piece.definitions = definitions_in(attributes.get("model_request_parameters")) or piece.definitions
+    record.definitions = definitions_in(attributes.get("model_request_parameters")) or record.definitions
     result = attributes.get("final_result")
     output = mapping(result)
     if "approvals" in output and "calls" in output:
-        piece.ending = "paused"
+        record.ending = "paused"
     elif output:
-        piece.output = output
+        record.output = output
     elif result is not None:
-        piece.reply = Reply(spoken(result))
+        record.reply = Reply(spoken(result))
 
 
 CONVENTION = Convention(

@@ -13,13 +13,13 @@ from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 _SPEAKERS = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assistant", "gen_ai.tool.message": "tool"}
 
 
-def read(span: Span, piece: SpanRecord) -> None:
-    if piece.role == "tool":
-        piece.use = _tool_use(span)
+def read(span: Span, record: SpanRecord) -> None:
+    if record.role == "tool":
+        record.tool_call = _tool_use(span)
         return
-    genai.read(span, piece)
+    genai.read(span, record)
     if "strands.cancellation.type" in span.attributes:
-        piece.ending = "cancelled"
+        record.ending = "cancelled"
     given = []
     for name, attributes in span.events():
         if name in _SPEAKERS:
@@ -27,13 +27,13 @@ def read(span: Span, piece: SpanRecord) -> None:
             given.append(parse_message({"role": _SPEAKERS[name], "content": loaded(content) or content}))
         elif name == "gen_ai.choice":
             content = attributes.get("message")
-            blocks = loaded(content) if piece.role == "model" else None
-            piece.reply = reply_of([parse_message({"role": "assistant", "content": blocks or content})])
+            blocks = loaded(content) if record.role == "model" else None
+            record.reply = reply_of([parse_message({"role": "assistant", "content": blocks or content})])
             if attributes.get("finish_reason") == "interrupt":
-                piece.ending = "paused"
+                record.ending = "paused"
         else:
-            genai.read_messages(attributes, piece)
-    piece.history = history_of(given) or piece.history
+            genai.read_messages(attributes, record)
+    record.history = history_of(given) or record.history
 
 
 def _tool_use(span: Span) -> ToolCallRecord:

@@ -71,78 +71,78 @@ def groups_of(markers: frozenset[str]) -> Groups | None:
     )
 
 
-def read(span: Span, piece: SpanRecord, groups: Groups) -> None:
+def read(span: Span, record: SpanRecord, groups: Groups) -> None:
     attributes = span.attributes
     if groups.claim:
-        _read_claim(attributes, piece, groups)
+        _read_claim(attributes, record, groups)
     if groups.counts:
-        piece.declared_writes = _count(attributes, names.TURN_WRITES, piece)
+        record.declared_writes = _count(attributes, names.TURN_WRITES, record)
         if names.TURN_CORRECTIONS in attributes:
-            piece.corrections = _count(attributes, names.TURN_CORRECTIONS, piece) or 0
+            record.corrections = _count(attributes, names.TURN_CORRECTIONS, record) or 0
         if names.CLAIM_MISSTATED in attributes:
-            piece.misstated = _listed(attributes[names.CLAIM_MISSTATED])
+            record.misstated = _listed(attributes[names.CLAIM_MISSTATED])
     if groups.write:
-        piece.effect = _effect(span, piece)
+        record.effect = _effect(span, record)
     if groups.probe:
-        _read_probe(span, piece, groups)
+        _read_probe(span, record, groups)
     elif groups.expects_probe:
-        piece.awaits_probe = _flag(attributes[names.PROBE_EXPECTED]) is True
+        record.awaits_probe = _flag(attributes[names.PROBE_EXPECTED]) is True
 
 
-def _read_claim(attributes: Attributes, piece: SpanRecord, groups: Groups) -> None:
+def _read_claim(attributes: Attributes, record: SpanRecord, groups: Groups) -> None:
     get = attributes.get
-    piece.opens_turn = piece.tagged_turn = True
-    piece.agent = text_at(attributes, names.AGENT_NAME) or piece.agent
+    record.opens_turn = record.tagged_turn = True
+    record.agent = text_at(attributes, names.AGENT_NAME) or record.agent
     if (given := get(names.CONVERSATION_ID)) is not None:
-        piece.conversation = _identifier(given) or piece.conversation
+        record.conversation = _identifier(given) or record.conversation
     if (given := get(names.TURN_END)) is not None:
-        piece.tagged_ending = _word(given, ENDS, piece)
+        record.tagged_ending = _word(given, ENDS, record)
     status = None
     if (given := get(names.CLAIM_STATUS)) is not None or (given := get(names.CLAIM)) is not None:
-        if status := _word(given, CLAIM_STATUSES, piece):
-            piece.stated = _STATED[status]
+        if status := _word(given, CLAIM_STATUSES, record):
+            record.structured_claim = _STATED[status]
         else:
-            piece.invalid_claim = True
+            record.invalid_claim = True
     if groups.claim_details:
-        piece.claim_text = spoken(get(names.CLAIM_TEXT))
-        piece.weight += len(piece.claim_text or "")
+        record.claim_text = spoken(get(names.CLAIM_TEXT))
+        record.size_bytes += len(record.claim_text or "")
         done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
-        if (done is not None or not_done is not None) and not piece.invalid_claim:
-            piece.stated = StructuredClaim(status, _listed(done), _listed(not_done))
+        if (done is not None or not_done is not None) and not record.invalid_claim:
+            record.structured_claim = StructuredClaim(status, _listed(done), _listed(not_done))
 
 
-def _effect(span: Span, piece: SpanRecord) -> Call:
+def _effect(span: Span, record: SpanRecord) -> Call:
     attributes = span.attributes
-    tool = text_at(attributes, names.EFFECT_TOOL) or (piece.use and piece.use.name)
+    tool = text_at(attributes, names.EFFECT_TOOL) or (record.tool_call and record.tool_call.name)
     if not tool:
         # A span that is the turn too is named after the agent, and not the tool.
-        tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if piece.tagged_turn else span.name())
-        piece.unnamed = True
-    call = Call(tool[:LONGEST_IDENTIFIER], "write", _report(attributes, piece), span.start, span.end)
+        tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if record.tagged_turn else span.name())
+        record.unnamed = True
+    call = Call(tool[:LONGEST_IDENTIFIER], "write", _report(attributes, record), span.start, span.end)
     if not _EFFECT_DETAILS.isdisjoint(attributes):
-        _detail_effect(attributes, piece, call)
-    if piece.agent is None and names.AGENT_NAME in attributes:
-        piece.agent = text_at(attributes, names.AGENT_NAME)
+        _detail_effect(attributes, record, call)
+    if record.agent is None and names.AGENT_NAME in attributes:
+        record.agent = text_at(attributes, names.AGENT_NAME)
     return call
 
 
-def _report(attributes: Attributes, piece: SpanRecord) -> CallResult:
+def _report(attributes: Attributes, record: SpanRecord) -> CallResult:
     get = attributes.get
     if (error := get(names.EFFECT_ERROR)) is not None:
         error = None if error == "" or error is False else as_text(error, _LONGEST_ERROR)
     reason: Reason | None = None
     if (given := get(names.EFFECT_REASON)) is not None:
-        reason = _word(given, REASONS, piece) or "other"
+        reason = _word(given, REASONS, record) or "other"
     status = None
     if (given := get(names.EFFECT_STATUS)) is not None or (given := get(names.EFFECT)) is not None:
-        status = _word(given, STATUSES, piece)
+        status = _word(given, STATUSES, record)
     if status is None:
         reason = reason or ("not_captured" if given is None else "unrecognised")
     resource, revision = get(names.EFFECT_RESOURCE_ID), get(names.EFFECT_REVISION)
     return CallResult(status or "unknown", reason, error, _identifier(resource), _identifier(revision))
 
 
-def _detail_effect(attributes: Attributes, piece: SpanRecord, call: Call) -> None:
+def _detail_effect(attributes: Attributes, record: SpanRecord, call: Call) -> None:
     get = attributes.get
     call.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
     if (given := get(names.EFFECT_IDEMPOTENT)) is not None:
@@ -150,56 +150,58 @@ def _detail_effect(attributes: Attributes, piece: SpanRecord, call: Call) -> Non
     if (given := get(names.EFFECT_CRITICAL)) is not None:
         call.critical = _flag(given) is True
     if (given := get(names.EFFECT_ACTOR)) is not None:
-        call.harness = _word(given, ("agent", "harness"), piece) == "harness"
+        call.harness = _word(given, ("agent", "harness"), record) == "harness"
     if (given := get(names.EFFECT_ARGUMENTS)) is not None:
         call.arguments = mapping(given) or None
     if (given := get(names.PROBE_SAMPLE_RATE)) is not None:
-        call.sample_rate = _rate(given, piece)
+        call.sample_rate = _rate(given, record)
 
 
-def _read_probe(span: Span, piece: SpanRecord, groups: Groups) -> None:
+def _read_probe(span: Span, record: SpanRecord, groups: Groups) -> None:
     attributes = span.attributes
     get = attributes.get
     has_details = not _PROBE_DETAILS.isdisjoint(attributes)
     if has_details and _flag(get(names.PROBE_SETTLES)):
-        piece.settles = True
+        record.settles = True
         if groups.write or groups.names_tool:
             # The tool had accepted the write, so a probe that misses it now has found it lost.
-            piece.effect = piece.effect or _effect(span, piece)
-            piece.effect.report, piece.effect.settlement = CallResult("done"), True
+            record.effect = record.effect or _effect(span, record)
+            record.effect.report, record.effect.settlement = CallResult("done"), True
 
-    status = _word(get(names.PROBE_STATUS) or get(names.PROBE), STATUSES, piece)
-    if names.PROBE_STATUS not in attributes and piece.effect is None:
-        piece.maybe_probe = True
-        piece.invalid_values -= status is None  # it counts only once it proves to belong to a write
-    seconds = None if piece.effect or piece.use else (span.end - span.start) / 1e9 if span.end > span.start else 0.0
-    if piece.effect is None:
-        piece.links = span.links()
+    status = _word(get(names.PROBE_STATUS) or get(names.PROBE), STATUSES, record)
+    if names.PROBE_STATUS not in attributes and record.effect is None:
+        record.maybe_probe = True
+        record.invalid_values -= status is None  # it counts only once it proves to belong to a write
+    seconds = (
+        None if record.effect or record.tool_call else (span.end - span.start) / 1e9 if span.end > span.start else 0.0
+    )
+    if record.effect is None:
+        record.links = span.links()
     if status and not has_details:
-        piece.probe = ProbeReading(status, None, (), (), (), None, None, None, span.start, seconds)
+        record.probe = ProbeReading(status, None, (), (), (), None, None, None, span.start, seconds)
         return
-    if piece.effect is None:
-        piece.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
+    if record.effect is None:
+        record.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
     rate, saw = get(names.PROBE_SAMPLE_RATE), get(names.PROBE_SAW)
-    piece.probe = ProbeReading(
+    record.probe = ProbeReading(
         status or "unknown",
         _identifier(get(names.PROBE_REASON)) if status else "unrecognised",
         _listed(get(names.PROBE_CHECKS_RUN)),
         _listed(get(names.PROBE_CHECKS_MISSING)),
         _listed(get(names.PROBE_FIELDS)),
-        None if rate is None or piece.effect else _rate(rate, piece),
-        _count(attributes, names.PROBE_MATCHES, piece),
+        None if rate is None or record.effect else _rate(rate, record),
+        _count(attributes, names.PROBE_MATCHES, record),
         None if saw is None else as_text(saw, 2_000),
         span.start,
         seconds,
     )
 
 
-def _word(value: Any, words: Collection[Word], piece: SpanRecord) -> Word | None:
+def _word(value: Any, words: Collection[Word], record: SpanRecord) -> Word | None:
     if value not in words:
         value = value.strip().lower() if isinstance(value, str) else None
         if value not in words:
-            piece.invalid_values += 1
+            record.invalid_values += 1
             return None
     return value  # type: ignore[no-any-return]
 
@@ -223,22 +225,22 @@ def _flag(value: Any) -> bool | None:
     return value if isinstance(value, bool) else {"true": True, "false": False}.get(str(value).strip().lower())
 
 
-def _count(attributes: Attributes, key: str, piece: SpanRecord) -> int | None:
+def _count(attributes: Attributes, key: str, record: SpanRecord) -> int | None:
     value = attributes.get(key)
     if value is None or (type(value) is int and value >= 0):
         return value
     number = _number(value)
     if number is None or not 0 <= number < 1e9 or not number.is_integer():
-        piece.invalid_values += 1
+        record.invalid_values += 1
         return None
     return int(number)
 
 
-def _rate(value: Any, piece: SpanRecord) -> float | None:
+def _rate(value: Any, record: SpanRecord) -> float | None:
     number = _number(value)
     # The floor keeps one mistyped rate from outweighing every other turn.
     if number is None or not (1e-6 <= number <= 1 or number == 0):
-        piece.invalid_values += 1
+        record.invalid_values += 1
         return None
     return number
 

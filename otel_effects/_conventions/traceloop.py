@@ -22,12 +22,12 @@ def role(span: Span) -> Role | None:
     return genai.role(span) or _ROLES.get(text_at(span.attributes, _KIND))
 
 
-def read(span: Span, piece: SpanRecord) -> None:
+def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     output = attributes.get("traceloop.entity.output")
-    if piece.role != "tool":
-        genai.read(span, piece)
-        read_graph_output(mapping(output).get("outputs"), piece)
+    if record.role != "tool":
+        genai.read(span, record)
+        read_graph_output(mapping(output).get("outputs"), record)
         return
     use = genai.tool_use(span)
     if "gen_ai.tool.name" not in attributes:
@@ -43,7 +43,7 @@ def read(span: Span, piece: SpanRecord) -> None:
     use.result = None if output is None else as_text(output)
     read_tool_message(output, use)
     read_tool_failure(span, use)
-    piece.use = use
+    record.tool_call = use
 
 
 CONVENTION = Convention("traceloop", genai.MARKERS | {_KIND}, role, read, "set TRACELOOP_TRACE_CONTENT=true")

@@ -24,29 +24,29 @@ def role(span: Span) -> Role | None:
     return _ROLES.get(text_at(span.attributes, _OPERATION))
 
 
-def read(span: Span, piece: SpanRecord) -> None:
+def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
-    if piece.role == "tool":
+    if record.role == "tool":
         result = attributes.get("ai.toolCall.result")
-        piece.use = ToolCallRecord(
+        record.tool_call = ToolCallRecord(
             text_at(attributes, "ai.toolCall.name") or span.name(),
             text_at(attributes, "ai.toolCall.id"),
             attributes.get("ai.toolCall.args"),
             None if result is None else as_text(result),
         )
-        read_tool_failure(span, piece.use)
+        read_tool_failure(span, record.tool_call)
         return
-    piece.agent = text_at(attributes, "ai.telemetry.functionId")
+    record.agent = text_at(attributes, "ai.telemetry.functionId")
     text = spoken(attributes.get("ai.response.text"))
-    if piece.role == "run":
+    if record.role == "run":
         # A run lists the calls of all its steps, which says nothing of how it closed.
-        piece.reply = Reply(text) if text and attributes.get("ai.response.finishReason") != "tool-calls" else None
-        piece.output = mapping(attributes.get("ai.response.object")) or None
+        record.reply = Reply(text) if text and attributes.get("ai.response.finishReason") != "tool-calls" else None
+        record.output = mapping(attributes.get("ai.response.object")) or None
         return
     requests = parse_message({"role": "assistant", "tool_calls": loaded(attributes.get("ai.response.toolCalls"))})
-    piece.reply = Reply(text, tuple(requests.requests)) if text or requests.requests else None
-    piece.history = history_of(parse_messages(attributes.get("ai.prompt.messages")))
-    piece.definitions = definitions_in(attributes.get("ai.prompt.tools"))
+    record.reply = Reply(text, tuple(requests.requests)) if text or requests.requests else None
+    record.history = history_of(parse_messages(attributes.get("ai.prompt.messages")))
+    record.definitions = definitions_in(attributes.get("ai.prompt.tools"))
 
 
 CONVENTION = Convention(

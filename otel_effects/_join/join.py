@@ -1,4 +1,4 @@
-"""Take pieces in, and hand out the turns that are over."""
+"""Take records in, and hand out the turns that are over."""
 
 from __future__ import annotations
 
@@ -54,48 +54,48 @@ class Join:
     def is_full(self) -> bool:
         most = self._settings.max_open_turns
         forest = self._forest
-        return len(self._due) > most or len(forest.pieces) > most * _SPANS_PER_TURN or forest.weight > _MOST_BYTES
+        return len(self._due) > most or len(forest.records) > most * _SPANS_PER_TURN or forest.weight > _MOST_BYTES
 
     def awaits(self, key: int) -> bool:
         """Whether a plain span matters, as the link between others."""
         return key in self._forest.children or self._store.spent.get(key) is not None
 
-    def add(self, piece: SpanRecord, now: float) -> None:
-        key, parent, closed = piece.key, piece.parent, self._store.closed
-        if key in self._forest.pieces or key in closed.new or key in closed.old:
+    def add(self, record: SpanRecord, now: float) -> None:
+        key, parent, closed = record.key, record.parent_key, self._store.closed
+        if key in self._forest.records or key in closed.new or key in closed.old:
             return
-        for _ in range(piece.invalid_values):
-            self._dropped("invalid_value", piece.service)
-        piece.arrived = now
-        if piece.settles and piece.effect:
-            closed[key] = piece.end
-            self._store.ready.append(Group([piece], is_turn=False))
+        for _ in range(record.invalid_values):
+            self._dropped("invalid_value", record.service)
+        record.arrived = now
+        if record.settles and record.effect:
+            closed[key] = record.end
+            self._store.ready.append(Group([record], is_turn=False))
             return
-        if parent and (turn_end := closed.get(parent)) is not None and not self._forest.outlives(piece, turn_end):
-            self._forest.add(piece)
-            self._store.discard(self._forest.tree(piece), turn_end)
+        if parent and (turn_end := closed.get(parent)) is not None and not self._forest.outlives(record, turn_end):
+            self._forest.add(record)
+            self._store.discard(self._forest.tree(record), turn_end)
             return
-        if self._forest.add(piece):
+        if self._forest.add(record):
             self._leftovers.gaps.append((now + self._patience.parent, parent))
-        if piece.opens_turn or not parent:
-            piece.due = now + self._settings.settle
-            self._due.append(piece)
-            if not piece.opens_turn:
-                self._store.outside.note(piece)
-        if piece.links or piece.operation_id:
-            self._store.strays.add(piece)
+        if record.opens_turn or not parent:
+            record.due = now + self._settings.settle
+            self._due.append(record)
+            if not record.opens_turn:
+                self._store.outside.note(record)
+        if record.links or record.operation_id:
+            self._store.strays.add(record)
         if (
             parent
-            and not piece.opens_turn
+            and not record.opens_turn
             and self._store.spent.new
             and (spent := self._store.spent.get(key)) is not None
         ):
             self._store.spent[parent] = spent
 
-    def add_settled(self, pieces: list[SpanRecord], arrived: float) -> None:
+    def add_settled(self, records: list[SpanRecord], arrived: float) -> None:
         """A trace's spans in the order that they ended, where none is open and the settle time has passed."""
-        root = pieces[-1]
-        if (tree := as_plain_tree(pieces)) and not self._store.knows_of(root):
+        root = records[-1]
+        if (tree := as_plain_tree(records)) and not self._store.knows_of(root):
             turns = split(list(tree.values()))
             if turns:
                 self._store.closed.new.update(dict.fromkeys(tree, root.end))
@@ -103,9 +103,9 @@ class Join:
             self._store.make_ready(root, turns, "complete", wrapper, None)
         else:
             waiting = len(self._due)
-            for piece in pieces:
-                piece.above = None
-                self.add(piece, arrived)
+            for record in records:
+                record.parent = None
+                self.add(record, arrived)
             self._due.rotate(len(self._due) - waiting)  # they are due ahead of those that came since
 
     def note_loss(self, trace_id: int, when: int) -> None:
@@ -128,7 +128,7 @@ class Join:
             if due[0].due > now and not (haste or pressed):
                 break
             root = due.popleft()
-            if root.key in self._forest.pieces and not self._closer.close(
+            if root.key in self._forest.records and not self._closer.close(
                 root, now, FlushMode.FLUSH if pressed else haste
             ):
                 root.due = now + max(self._settings.settle, _POLL)

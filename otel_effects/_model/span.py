@@ -20,10 +20,10 @@ class Span(ABC):
     A span's key is `trace_id << 64 | span_id`. `parent` is the parent's key, or 0 for a root.
     """
 
-    __slots__ = ("attributes", "end", "key", "parent", "sampled", "service", "start", "truncated")
+    __slots__ = ("attributes", "end", "key", "parent_key", "sampled", "service", "start", "truncated")
 
     key: int
-    parent: int
+    parent_key: int
     start: int
     end: int
     attributes: Attributes

@@ -89,7 +89,7 @@ class ClientCall(NamedTuple):
 @dataclass(slots=True, eq=False)
 class SpanRecord:
     key: int
-    parent: int
+    parent_key: int
     start: int
     end: int
     service: str
@@ -106,7 +106,7 @@ class SpanRecord:
     ending: End | None = None
     tagged_ending: End | None = None
 
-    stated: StructuredClaim | None = None
+    structured_claim: StructuredClaim | None = None
     claim_text: str | None = None
     # A claim was tagged, with a value that is not listed.
     invalid_claim: bool = False
@@ -126,7 +126,7 @@ class SpanRecord:
     awaits_probe: bool = False
     settles: bool = False
 
-    use: ToolCallRecord | None = None
+    tool_call: ToolCallRecord | None = None
     reply: Reply | None = None
     output: Mapping[str, Any] | None = None
     history: MessageHistory | None = None
@@ -135,28 +135,28 @@ class SpanRecord:
     agentic: bool = False
     # It is a call to an agent that runs elsewhere, whose own spans we may never see.
     hosted: bool = False
-    client: ClientCall | None = None
+    client_call: ClientCall | None = None
     kept: Mapping[str, Any] | None = None
 
     # Roughly the bytes that it holds.
-    weight: int = 600
+    size_bytes: int = 600
     # Set by the join: when it came, when to look at it again, its parent, and the tool call or aside that it is in.
     arrived: float = 0.0
     due: float = 0.0
-    above: SpanRecord | None = None
-    within: SpanRecord | None = None
+    parent: SpanRecord | None = None
+    enclosing_call: SpanRecord | None = None
 
     def moved(self) -> SpanRecord:
         """A copy with no place in a tree, for a probe that joins a turn from outside."""
-        return replace(self, above=None, within=None)
+        return replace(self, parent=None, enclosing_call=None)
 
     def stand_in(self, key: int) -> SpanRecord:
-        """An empty root for an abandoned turn whose own span was never seen. This piece is the earliest in it."""
+        """An empty root for an abandoned turn whose own span was never seen. This record is the earliest in it."""
         return SpanRecord(key, 0, self.start, self.end, self.service, self.sampled, False, tagged_ending="abandoned")
 
 
 def blank_record(span: Span) -> SpanRecord:
-    key, parent = span.key, span.parent
+    key, parent = span.key, span.parent_key
     return SpanRecord(
         key, parent if parent != key else 0, span.start, span.end, span.service, span.sampled, span.truncated
     )

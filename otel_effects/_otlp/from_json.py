@@ -31,7 +31,7 @@ class JsonSpan(Span):
         self.key = trace | _id(get("spanId"), "spanId", 8)
         parent = get("parentSpanId")
         parent = _id(parent, "parentSpanId", 8, may_be_zero=True) if parent else 0
-        self.parent = trace | parent if parent else 0
+        self.parent_key = trace | parent if parent else 0
         self.start = _time(get("startTimeUnixNano"))
         self.end = _time(get("endTimeUnixNano"))
         self.attributes = _attributes(get("attributes"))

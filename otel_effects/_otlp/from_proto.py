@@ -26,7 +26,7 @@ class ProtoSpan(Span):
             raise OtlpError("a trace id must have 16 bytes and a span id 8, not all zero")
         parent = _from_bytes(parent_id, "big")
         self.key = trace | span
-        self.parent = trace | parent if parent else 0
+        self.parent_key = trace | parent if parent else 0
         self.start, self.end = raw.start_time_unix_nano, raw.end_time_unix_nano
         self.attributes = attributes
         self.truncated = raw.dropped_attributes_count > 0

@@ -37,16 +37,16 @@ class Engine:
 
     def read(self, span: Span) -> SpanRecord:
         try:
-            piece = read_span(span)
+            record = read_span(span)
         except Exception as error:
             # The span still links others, and its turn is marked as missing evidence.
             self._dropped("internal_error", span.service, error)
-            piece = blank_record(span)
-            piece.truncated = True
+            record = blank_record(span)
+            record.truncated = True
         if self._settings.keep:
             known = {**span.resource(), **span.attributes}
-            piece.kept = {key: known[key] for key in self._settings.keep if key in known}
-        return piece
+            record.kept = {key: known[key] for key in self._settings.keep if key in known}
+        return record
 
     def verdicts(self, now: float, haste: FlushMode = FlushMode.NONE, most: int | None = None) -> list[Verdict]:
         """Judge the turns that are over. Those that a plug-in is working on come from a later call."""

@@ -61,7 +61,7 @@ class OpenSpanIndex:
                 del watched[span_id]
                 continue
             view = SdkSpan(span)
-            parent = self.linked(view.parent)
+            parent = self.linked(view.parent_key)
             # A run inside an open turn is part of it, and needs no place among the turns.
             is_turn = role_while_open(view) == "run" and parent not in self._turns
             weight = sum([len(value) for value in view.attributes.values() if type(value) is str]) if is_turn else 0
@@ -148,7 +148,7 @@ class OpenSpanIndex:
         self._intake.given_up[key & SPAN_ID_MASK] = entry.span
         self.forget(key)
         view = SdkSpan(entry.span)
-        view.parent = entry.parent
+        view.parent_key = entry.parent
         try:
             return read_span(view)
         except Exception:  # its events can change while they are read

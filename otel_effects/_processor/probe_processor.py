@@ -13,7 +13,7 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from opentelemetry.trace import TracerProvider
 
-from otel_effects._classify.calls import arguments_of, read_call
+from otel_effects._classify.calls import arguments_of, classify_call
 from otel_effects._classify.results import parse_loosely
 from otel_effects._common import lifecycle
 from otel_effects._common.notices import warn_once
@@ -88,10 +88,10 @@ class ProbeProcessor(SpanProcessor):
                 if span.parent is not None and names.PROBE_SAMPLE_RATE in attributes:
                     self._remember(self._covered, span.parent.span_id, str(attributes[names.EFFECT_TOOL]))
                 return
-            piece = read_span(SdkSpan(span))
-            if piece.use is not None and not piece.use.paused:
-                self._tool_ended(span, piece, piece.use)
-            elif piece.opens_turn and piece.ending not in (None, "completed", "paused") and span.context is not None:
+            record = read_span(SdkSpan(span))
+            if record.tool_call is not None and not record.tool_call.paused:
+                self._tool_ended(span, record, record.tool_call)
+            elif record.opens_turn and record.ending not in (None, "completed", "paused") and span.context is not None:
                 # A framework's run was cut short. `turn()` does the same for its own.
                 probe_everything_later(of_trace(span.context.trace_id))
 
@@ -101,7 +101,7 @@ class ProbeProcessor(SpanProcessor):
     def shutdown(self) -> None:
         pool.flush(_SHUTDOWN_SECONDS, True)
 
-    def _tool_ended(self, span: ReadableSpan, piece: SpanRecord, use: ToolCallRecord) -> None:
+    def _tool_ended(self, span: ReadableSpan, record: SpanRecord, use: ToolCallRecord) -> None:
         own, tool = span.get_span_context(), self._tools.get(use.name)
         is_critical = self._tools.critical.match(use.name) or is_critical_to_a_processor(use.name)
         if own is None or (tool is None and not is_critical):
@@ -122,8 +122,8 @@ class ProbeProcessor(SpanProcessor):
         if arguments is None:
             warn_once("probe_without_content", _NO_CONTENT)
 
-        call = read_call(use, self._settings, None, (), probed=True)
-        call.start, call.end = piece.start, piece.end
+        call = classify_call(use, self._settings, None, (), probed=True)
+        call.start, call.end = record.start, record.end
         check = Check(tool.probe, call, arguments or {}, ledger, tracer_of(self._provider), tool.record_values)
         check.loop = running_loop() or self._loops.get(own.trace_id) or check.loop
         check.subject.no_baseline = "a span comes after the write"

@@ -45,7 +45,7 @@ class SdkSpan(Span):
             attributes, longest, dropped = dict(span.attributes or {}), None, span.dropped_attributes
         trace = context[0] << 64
         self.key = trace | context[1]
-        self.parent = trace | parent[1] if parent and parent[1] else 0
+        self.parent_key = trace | parent[1] if parent and parent[1] else 0
         self.sampled = context[3] & 1 == 1
         self.start = start or 0
         self.end = end or start or 0

@@ -116,8 +116,8 @@ class Worker:
         traces: dict[int, list[SdkSpan]] = {}
         for _ in range(len(ended)):
             span = ended.popleft()
-            if (parent := span.parent & SPAN_ID_MASK) and (parent in links.new or parent in links.old):
-                span.parent = watch.linked(span.parent)
+            if (parent := span.parent_key & SPAN_ID_MASK) and (parent in links.new or parent in links.old):
+                span.parent_key = watch.linked(span.parent_key)
             if (trace := span.key >> 64) in traces:
                 traces[trace].append(span)
             else:
@@ -134,11 +134,11 @@ class Worker:
     def _take(self, span: SdkSpan, now: float) -> None:
         watch, join = self._watch, self._engine.join
         was_watched = watch.forget(span.key) if self.intake.watched else None
-        if span.parent:
-            span.parent = watch.linked(span.parent)
+        if span.parent_key:
+            span.parent_key = watch.linked(span.parent_key)
         is_ordinary = was_watched and MARKERS.isdisjoint(span.attributes) and span.name() not in BARE_NAMES
         if is_ordinary and not (join.awaits(span.key) or watch.below(span.key) or span.truncated):
-            self.intake.links[span.key & SPAN_ID_MASK] = span.parent & SPAN_ID_MASK
+            self.intake.links[span.key & SPAN_ID_MASK] = span.parent_key & SPAN_ID_MASK
             return
         if self._is_seen_in_part(span):
             join.note_loss(span.key >> 64, span.start)

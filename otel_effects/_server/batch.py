@@ -52,7 +52,7 @@ class JsonBatch(Batch):
             if span.truncated or not AGENT_MARKERS.isdisjoint(span.attributes) or span.name() in BARE_NAMES:
                 self.evidence.append(span)
                 continue
-            self._spans[span.key], self.parents[span.key] = span, span.parent
+            self._spans[span.key], self.parents[span.key] = span, span.parent_key
             if not (MARKERS.isdisjoint(span.attributes) or span.is_server()):
                 self.clients.append(span.key)
 

@@ -16,7 +16,7 @@ _SIBLINGS_ASKED = 4
 class ServerCloser(Closer):
     def close(self, root: SpanRecord, now: float, haste: FlushMode) -> bool:
         """Alone, a step would pass for a turn that made no call, and a sub-agent for a second turn."""
-        gap = self._around.look_above(root).unseen if root.parent and root.opens_turn else 0
+        gap = self._around.look_above(root).unseen if root.parent_key and root.opens_turn else 0
         if not (gap and (self._is_step_of_a_run(root) or self._was_delegated(root, gap))):
             return Closer.close(self, root, now, haste)
         if haste < FlushMode.FINAL:
@@ -27,7 +27,7 @@ class ServerCloser(Closer):
     def _is_step_of_a_run(self, step: SpanRecord) -> bool:
         if step.role != "step" or any(map(_is_run, self._forest.tree(step))):
             return False
-        siblings = islice(self._forest.below(step.parent), _SIBLINGS_ASKED)
+        siblings = islice(self._forest.below(step.parent_key), _SIBLINGS_ASKED)
         return any(_is_partial(self._forest.tree(one)) for one in (step, *siblings) if one.role == "step")
 
     def _was_delegated(self, root: SpanRecord, gap: int) -> bool:
@@ -43,10 +43,10 @@ class ServerCloser(Closer):
     def _has_callers_model(self, top: SpanRecord) -> bool:
         """Whether a model was called here by the unseen span above, and not by a run or a tool."""
         others: set[SpanRecord] = set()
-        for piece in self._forest.tree(top):
-            if piece.use or _is_run(piece) or piece.above in others:
-                others.add(piece)
-            elif piece.role == "model":
+        for record in self._forest.tree(top):
+            if record.tool_call or _is_run(record) or record.parent in others:
+                others.add(record)
+            elif record.role == "model":
                 return True
         return False
 
@@ -55,21 +55,21 @@ class ServerCloser(Closer):
         for top in self._forest.below(gap):
             tree = self._forest.tree(top)
             delegated = _beneath_tools(tree)
-            for piece in tree:
-                if piece in delegated or (piece.role == "step" and not piece.tagged_turn):
-                    piece.opens_turn = False
+            for record in tree:
+                if record in delegated or (record.role == "step" and not record.tagged_turn):
+                    record.opens_turn = False
         self._store.let_go(gap, None, as_turn=True)
 
 
-def _is_run(piece: SpanRecord) -> bool:
-    return piece.role == "run" or piece.tagged_turn
+def _is_run(record: SpanRecord) -> bool:
+    return record.role == "run" or record.tagged_turn
 
 
 def _beneath_tools(tree: list[SpanRecord]) -> set[SpanRecord]:
     found: set[SpanRecord] = set()
-    for piece in tree:
-        if piece.above and (piece.above.use or piece.above in found):
-            found.add(piece)
+    for record in tree:
+        if record.parent and (record.parent.tool_call or record.parent in found):
+            found.add(record)
     return found
 
 

@@ -49,7 +49,7 @@ class ServerJoin(Join):
 
     def concerned(self, parents: Mapping[int, int]) -> set[int]:
         """The ordinary spans that link spans that came before them, and those that restart a turn's settle time."""
-        keys, held = parents.keys(), self._forest.pieces.keys()
+        keys, held = parents.keys(), self._forest.records.keys()
         found = (
             keys & self._forest.children.keys()
             | keys & self._store.spent.new.keys()
@@ -59,13 +59,13 @@ class ServerJoin(Join):
             found.update([key for key, parent in parents.items() if parent in held])
         return found
 
-    def add(self, piece: SpanRecord, now: float) -> None:
-        Join.add(self, piece, now)
-        if piece.effect:
-            if piece.effect.operation_id:
-                self._writes[hash(piece.effect.operation_id)] = piece.key
-        elif (piece.links or piece.operation_id) and self._store.strays.probes.get(piece.key) is piece:
-            self._naming.append(piece)
+    def add(self, record: SpanRecord, now: float) -> None:
+        Join.add(self, record, now)
+        if record.effect:
+            if record.effect.operation_id:
+                self._writes[hash(record.effect.operation_id)] = record.key
+        elif (record.links or record.operation_id) and self._store.strays.probes.get(record.key) is record:
+            self._naming.append(record)
 
     def release(self, now: float, haste: FlushMode = FlushMode.NONE, most: int | None = None) -> list[Turn]:
         turns = super().release(now, haste, most)
@@ -92,11 +92,11 @@ class ServerJoin(Join):
         """Spans that await a parent could otherwise fill the join, and keep out the very parents that they await."""
         before = now - max(self._patience) - self._settings.settle
         while self.load > _CROWDED:
-            held = len(self._forest.pieces)
-            for piece in list(islice(self._forest.pieces.values(), _GIVEN_UP_AT_ONCE)):
-                if piece.arrived < before and piece.key in self._forest.pieces and self.load > _CROWDED:
-                    self._leftovers.evict(piece, now, "evicted")
-            if len(self._forest.pieces) == held:
+            held = len(self._forest.records)
+            for record in list(islice(self._forest.records.values(), _GIVEN_UP_AT_ONCE)):
+                if record.arrived < before and record.key in self._forest.records and self.load > _CROWDED:
+                    self._leftovers.evict(record, now, "evicted")
+            if len(self._forest.records) == held:
                 return
 
     def _names_judged_write(self, probe: SpanRecord) -> bool:

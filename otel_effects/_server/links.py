@@ -43,8 +43,8 @@ class Links:
         if batch.clients or self._aside:
             spans += self._requests_of_callers(batch)
         for span in spans:
-            if span.parent in parents.new or span.parent in parents.old:
-                span.parent = self._nearest(span.parent)
+            if span.parent_key in parents.new or span.parent_key in parents.old:
+                span.parent_key = self._nearest(span.parent_key)
         return spans
 
     def _nearest(self, key: int) -> int:

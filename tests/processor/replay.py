@@ -10,7 +10,7 @@ def replayer(request):
     spans = spans_from_json(request)
     depth = {span.key: 0 for span in spans}
     for _ in spans:
-        depth = {span.key: depth.get(span.parent, -1) + 1 for span in spans}
+        depth = {span.key: depth.get(span.parent_key, -1) + 1 for span in spans}
     # A parent starts first even where its clock says otherwise, and spans end in the order that they were recorded.
     in_order_of_start = sorted(spans, key=lambda span: (depth[span.key], span.start))
 
@@ -18,7 +18,7 @@ def replayer(request):
         live = {}
         for span in in_order_of_start:
             kind = SpanKind.SERVER if span.is_server() else SpanKind.INTERNAL
-            parent = trace.set_span_in_context(live.get(span.parent, trace.INVALID_SPAN))
+            parent = trace.set_span_in_context(live.get(span.parent_key, trace.INVALID_SPAN))
             tracer = provider.get_tracer(span.scope())
             live[span.key] = tracer.start_span(span.name(), parent, kind, span.attributes, start_time=span.start)
         for span in spans:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from otel_effects._classify.calls import read_call
+from otel_effects._classify.calls import classify_call
 from otel_effects._classify.tools.purposes import is_open_ended
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import CallResult
@@ -12,13 +12,13 @@ from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefi
 @pytest.mark.parametrize("name", ["bash", "run_python", "execute_sql", "http_request", "browser_click"])
 def test_no_hint_makes_a_write_of_a_tool_that_runs_what_it_is_given(name):
     assert is_open_ended(name)
-    assert read_call(ToolCallRecord(name), Settings(), ToolDefinition(read_only=False)).purpose == "opaque"
+    assert classify_call(ToolCallRecord(name), Settings(), ToolDefinition(read_only=False)).purpose == "opaque"
 
 
 @pytest.mark.parametrize("name", ["tickets", "manage_users"])
 def test_a_hint_settles_a_name_that_only_says_too_little(name):
     assert not is_open_ended(name)
-    assert read_call(ToolCallRecord(name), Settings(), ToolDefinition(read_only=False)).purpose == "write"
+    assert classify_call(ToolCallRecord(name), Settings(), ToolDefinition(read_only=False)).purpose == "write"
 
 
 @pytest.mark.parametrize(
@@ -32,8 +32,8 @@ def test_a_hint_settles_a_name_that_only_says_too_little(name):
 )
 def test_a_query_tool_that_is_given_a_write_may_have_written(query, purpose):
     use = ToolCallRecord("query_warehouse", arguments={"text": query})
-    assert read_call(use, Settings()).purpose == purpose
-    assert read_call(use, Settings(reads=["query_*"])).purpose == "read"
+    assert classify_call(use, Settings()).purpose == purpose
+    assert classify_call(use, Settings(reads=["query_*"])).purpose == "read"
 
 
 @pytest.mark.parametrize(("asked", "status"), [("rejected", "done"), ("approved", "not_done")])
@@ -41,19 +41,19 @@ def test_a_state_that_was_asked_for_is_no_failure(asked, status):
     use = ToolCallRecord(
         "set_state", arguments={"status": asked}, result='{"status": "rejected", "reason": "No receipt"}'
     )
-    assert read_call(use, Settings()).report.status == status
+    assert classify_call(use, Settings()).report.status == status
 
 
 @pytest.mark.parametrize(("severity", "status"), [("error", "not_done"), ("information", "done")])
 def test_a_fhir_outcome_fails_by_its_severity(severity, status):
     result = f'{{"resourceType": "OperationOutcome", "issue": [{{"severity": "{severity}", "code": "processing"}}]}}'
-    assert read_call(ToolCallRecord("create_slot", result=result), Settings()).report.status == status
+    assert classify_call(ToolCallRecord("create_slot", result=result), Settings()).report.status == status
 
 
 @pytest.mark.parametrize("flag", ["denied", "rejected", "declined"])
 @pytest.mark.parametrize(("tool", "status"), [("update_ticket", "not_done"), ("decline_invite", "done")])
 def test_a_refusal_flag_is_a_failure_unless_the_tool_refuses(flag, tool, status):
-    assert read_call(ToolCallRecord(tool, result=f'{{"{flag}": true}}'), Settings()).report.status == status
+    assert classify_call(ToolCallRecord(tool, result=f'{{"{flag}": true}}'), Settings()).report.status == status
 
 
 @pytest.mark.parametrize(
@@ -65,4 +65,6 @@ def test_a_request_that_fails_after_one_that_worked(first_writes, then_failed, s
         ClientCall(first_writes, "first", CallResult("done")),
         ClientCall(True, then_failed, CallResult("not_done", "error", "refused")),
     ]
-    assert read_call(ToolCallRecord("update_ticket", result="ok"), Settings(), None, beneath).report.status == status
+    assert (
+        classify_call(ToolCallRecord("update_ticket", result="ok"), Settings(), None, beneath).report.status == status
+    )

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
-from otel_effects._classify.calls import read_call
+from otel_effects._classify.calls import classify_call
 from otel_effects._classify.content import as_text, loaded
 from otel_effects._commands.cases.files import Recorded
 from otel_effects._commands.check.table import finding_lines
@@ -64,7 +64,7 @@ class Case:
             call = self._recording_of(tool, arguments or {})
             if call is None:
                 use = ToolCallRecord(tool, arguments=dict(arguments or {}), result=as_text(otherwise))
-                call = read_call(use, self._settings)
+                call = classify_call(use, self._settings)
             moment = 2 * len(self._made) + 1
             self._made.append(dataclasses.replace(call, arguments=arguments, start=moment, end=moment + 1))
         return _result_of(call)

@@ -135,7 +135,7 @@ def _events(span: Span, request: Any) -> Iterator[Event]:
 
 def _intercepted(entries: Mapping[str, list[Entry]], pieces: Mapping[int, SpanRecord]) -> dict[int, Write]:
     results = {entry["number"]: entry for entry in entries.get("result", ())}
-    probes = {piece.parent: piece.probe for piece in pieces.values() if piece.probe}
+    probes = {piece.parent_key: piece.probe for piece in pieces.values() if piece.probe}
     writes = {}
     for entry in entries.get("call", ()):
         result, piece = results.get(entry["number"]), pieces.get(entry["span"])

@@ -36,9 +36,9 @@ def work_in(spans: Sequence[Span], pieces: Mapping[int, SpanRecord], writes: Seq
     covered = {above for key, piece in pieces.items() if piece.effect for above in (key, *_ancestors(key, pieces))}
     watched = {(call.tool, call.start) for call in writes}
     for key, piece in pieces.items():
-        use = piece.use
+        use = piece.tool_call
         if use and key not in covered and (use.name, piece.start) not in watched:
-            outer = (pieces[above].use for above in _ancestors(key, pieces))
+            outer = (pieces[above].tool_call for above in _ancestors(key, pieces))
             if not any(other and other.name == use.name for other in outer):
                 work.append(Work("tool", use.name, piece.start, piece.end))
     return sorted(work, key=lambda item: item.start)
@@ -64,7 +64,7 @@ def _model_work(spans: Sequence[Span], pieces: Mapping[int, SpanRecord]) -> Iter
 
 def _ancestors(key: int, pieces: Mapping[int, SpanRecord]) -> Iterator[int]:
     seen = {key}
-    while key in pieces and (key := pieces[key].parent) in pieces and key not in seen:
+    while key in pieces and (key := pieces[key].parent_key) in pieces and key not in seen:
         seen.add(key)
         yield key
 

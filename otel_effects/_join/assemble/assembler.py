@@ -1,4 +1,4 @@
-"""The pieces of one turn, put together."""
+"""The records of one turn, put together."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _NO_DEFINITIONS: Mapping[str, ToolDefinition] = {}
 
 
 class Parts:
-    """A turn's pieces by the part that they play. `members` have parents first, with `above` set."""
+    """A turn's records by the part that they play. `members` have parents first, with `above` set."""
 
     __slots__ = ("corrections", "hosted", "inner", "models", "probes", "root", "runs", "spans", "tagged", "truncated")
 
@@ -50,40 +50,42 @@ class Parts:
         self.inner: list[SpanRecord] = []
         self.truncated = self.hosted = False
         self.corrections = 0
-        for piece in members:
-            above, role = piece.above, piece.role
-            self.hosted |= piece.hosted
-            self.corrections += piece.corrections
+        for record in members:
+            above, role = record.parent, record.role
+            self.hosted |= record.hosted
+            self.corrections += record.corrections
             within = None
             if above is not None:
-                is_call = above.use or above.effect or above.role == "aside"
-                within = piece.within = above if is_call and (above.above or not above.tagged_turn) else above.within
-            is_span = piece.use or piece.effect
+                is_call = above.tool_call or above.effect or above.role == "aside"
+                within = record.enclosing_call = (
+                    above if is_call and (above.parent or not above.tagged_turn) else above.enclosing_call
+                )
+            is_span = record.tool_call or record.effect
             if is_span:
-                self.spans.append(piece)
-            if piece.probe:
-                self.probes.append(piece)
-            if piece.truncated and role != "model":
+                self.spans.append(record)
+            if record.probe:
+                self.probes.append(record)
+            if record.truncated and role != "model":
                 self.truncated = True
             if within:
                 # A request beneath a model step or a probe is theirs, and not the tool's.
-                if not is_span and not (piece.client and above and (above.role == "model" or above.probe)):
-                    self.inner.append(piece)
+                if not is_span and not (record.client_call and above and (above.role == "model" or above.probe)):
+                    self.inner.append(record)
             elif role == "model":
-                self.models.append(piece)
-            elif piece.opens_turn and role != "plain" and role != "tool":
-                self.runs.append(piece)
+                self.models.append(record)
+            elif record.opens_turn and role != "plain" and role != "tool":
+                self.runs.append(record)
             if (
-                piece.tagged_turn
+                record.tagged_turn
                 and not within
-                and (above is None or not piece.use or piece.use.name == "final_result")
+                and (above is None or not record.tool_call or record.tool_call.name == "final_result")
             ):
-                self.tagged.append(piece)
+                self.tagged.append(record)
         if len(self.models) > 1:
             self.models.sort(key=_by_end)
 
     def closing(self) -> FinalResponse:
-        return final_response_of(self.runs, self.models, [span for span in self.spans if not span.within])
+        return final_response_of(self.runs, self.models, [span for span in self.spans if not span.enclosing_call])
 
 
 class Assembler:
@@ -101,10 +103,10 @@ class Assembler:
         root = members[0]
         turn = Turn(root.key >> 64, root.key & SPAN_ID_MASK, root.service, root.agent, root.start, root.end)
         turn.sampled, turn.conversation = root.sampled, root.conversation
-        turn.is_turn, turn.wholeness, turn.parent_id = is_turn, wholeness, root.parent & SPAN_ID_MASK
+        turn.is_turn, turn.wholeness, turn.parent_id = is_turn, wholeness, root.parent_key & SPAN_ID_MASK
         if self._settings.keep:
-            outermost_last = sorted(members, key=lambda piece: (piece is root, -piece.start, piece.key))
-            turn.kept = {key: value for piece in outermost_last for key, value in (piece.kept or {}).items()}
+            outermost_last = sorted(members, key=lambda record: (record is root, -record.start, record.key))
+            turn.kept = {key: value for record in outermost_last for key, value in (record.kept or {}).items()}
         if fill_if_simple(turn, members, self._settings):
             self._weigh_wholeness(turn, accounted=None)
             if past := self._remember(turn, wrapper):
@@ -118,7 +120,7 @@ class Assembler:
         if parts.truncated:
             self._dropped("truncated", turn.service)
             turn.wholeness = "lossy"
-        from_framework = bool(parts.runs or parts.models or any(span.use for span in parts.spans))
+        from_framework = bool(parts.runs or parts.models or any(span.tool_call for span in parts.spans))
         definitions, closing = _NO_DEFINITIONS, None
         if from_framework:
             definitions = _describe(turn, parts, members)
@@ -164,11 +166,15 @@ class Assembler:
             return "completed"
         # A framework's outermost span can stay clean when the run inside it crashes.
         runs = [run for run in parts.runs if run.role != "step" or run.ending == "paused"]
-        for piece in sorted((*parts.tagged, *runs, *parts.spans), key=_by_end, reverse=True):
-            if ending := "paused" if piece.use and piece.use.paused else piece.tagged_ending or piece.ending:
+        for record in sorted((*parts.tagged, *runs, *parts.spans), key=_by_end, reverse=True):
+            if (
+                ending := "paused"
+                if record.tool_call and record.tool_call.paused
+                else record.tagged_ending or record.ending
+            ):
                 return ending
         last_step = parts.models[-1].end if parts.models else 0
-        last = [span.use for span in parts.spans if span.use and span.end >= last_step]
+        last = [span.tool_call for span in parts.spans if span.tool_call and span.end >= last_step]
         if any(use.error and decode_error(use.error).reason == "cancelled" for use in last):
             return "cancelled"
         if not closing.unfinished:
@@ -203,7 +209,9 @@ class Assembler:
             more, accounted = spanless_calls(every_model, spans, definitions, self._settings, seen_whole=whole)
             calls += more
             # A call that began after the last model step shows that a later step was lost, unless it is the answer.
-            outlasted = any(s.use and s.use.name != "final_answer" and s.start > models[-1].end for s in spans)
+            outlasted = any(
+                s.tool_call and s.tool_call.name != "final_answer" and s.start > models[-1].end for s in spans
+            )
             accounted = accounted and closing.exists and not outlasted
         if len(calls) > 1 and not all(one.start < other.start for one, other in pairwise(calls)):
             # Ties are broken by span id, so that the order of arrival never shows.
@@ -215,12 +223,12 @@ class Assembler:
         return accounted
 
     def _count_bad_probes(self, probes: Sequence[SpanRecord], unattached: Collection[SpanRecord]) -> None:
-        for piece in probes:
-            if piece in unattached:
-                if not piece.maybe_probe:
-                    self._dropped("orphan", piece.service)
-            elif piece.maybe_probe and piece.probe and piece.probe.reason == "unrecognised":
-                self._dropped("invalid_value", piece.service)
+        for record in probes:
+            if record in unattached:
+                if not record.maybe_probe:
+                    self._dropped("orphan", record.service)
+            elif record.maybe_probe and record.probe and record.probe.reason == "unrecognised":
+                self._dropped("invalid_value", record.service)
 
     def _weigh_wholeness(self, turn: Turn, accounted: bool | None) -> None:
         """`accounted` is None for a turn with no model spans."""
@@ -274,10 +282,10 @@ class Assembler:
 def _ran_out_of_sight(members: Sequence[SpanRecord]) -> bool:
     """Whether a hosted agent has no model step or call beneath it."""
     shows_work: set[SpanRecord | None] = set()
-    for piece in reversed(members):
-        if piece in shows_work or piece.role == "model" or piece.use or piece.effect:
-            shows_work.add(piece.above)
-    return any(piece.hosted and piece not in shows_work for piece in members)
+    for record in reversed(members):
+        if record in shows_work or record.role == "model" or record.tool_call or record.effect:
+            shows_work.add(record.parent)
+    return any(record.hosted and record not in shows_work for record in members)
 
 
 def _describe(turn: Turn, parts: Parts, members: Sequence[SpanRecord]) -> Mapping[str, ToolDefinition]:
@@ -287,16 +295,16 @@ def _describe(turn: Turn, parts: Parts, members: Sequence[SpanRecord]) -> Mappin
     if turn.agent is None or turn.conversation is None:
         outer = sorted(
             (*parts.tagged, *parts.runs, *parts.models),
-            key=lambda piece: (not piece.tagged_turn, piece.role != "run", piece.start, -piece.end, piece.key),
+            key=lambda record: (not record.tagged_turn, record.role != "run", record.start, -record.end, record.key),
         )
-        turn.agent = turn.agent or next((piece.agent for piece in outer if piece.agent), None)
+        turn.agent = turn.agent or next((record.agent for record in outer if record.agent), None)
         turn.conversation = turn.conversation or next((p.conversation for p in outer if p.conversation), None)
     conventions, lists = set(), {}
-    for piece in members:
-        if piece.convention:
-            conventions.add(piece.convention)
-        if piece.definitions:
-            lists[id(piece.definitions)] = piece.definitions
+    for record in members:
+        if record.convention:
+            conventions.add(record.convention)
+        if record.definitions:
+            lists[id(record.definitions)] = record.definitions
     turn.conventions = sorted(conventions)
     definitions: dict[str, ToolDefinition] = {}
     for listed in lists.values():

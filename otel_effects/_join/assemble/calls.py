@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
-from otel_effects._classify.calls import arguments_of, is_output_tool, read_call
+from otel_effects._classify.calls import arguments_of, classify_call, is_output_tool
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call
 from otel_effects._model.span_record import SpanRecord, ToolCallRecord, ToolDefinition
@@ -24,32 +24,34 @@ def calls_in(
     `others` are the runs, client requests and probes inside those spans.
     """
     inside: dict[SpanRecord, list[SpanRecord]] = {}
-    for piece in (*spans, *others):
-        if piece.within:
-            inside.setdefault(piece.within, []).append(piece)
+    for record in (*spans, *others):
+        if record.enclosing_call:
+            inside.setdefault(record.enclosing_call, []).append(record)
 
     call_of: dict[int, Call] = {}
     # For a span with calls inside it: whether any of them, at any depth, writes.
     holds_write: set[SpanRecord] = set()
     repeats = _merge_repeats(spans, inside) if inside else {}
-    for piece in reversed(spans):
-        if piece in repeats:
+    for record in reversed(spans):
+        if record in repeats:
             continue
-        inner = sorted(inside[piece], key=_by_start) if piece in inside else ()
-        call = piece.effect
+        inner = sorted(inside[record], key=_by_start) if record in inside else ()
+        call = record.effect
         if call:
             call.critical = call.critical or settings.critical.match(call.tool)
-            if piece.use:
-                _lend(piece.use, piece, call, settings, alone=True)
-        elif piece.use and not piece.use.paused and not is_output_tool(piece.use.name, definitions):
-            call = _call_of_tool(piece, piece.use, inner, piece in holds_write, definitions, settings)
+            if record.tool_call:
+                _lend(record.tool_call, record, call, settings, alone=True)
+        elif (
+            record.tool_call and not record.tool_call.paused and not is_output_tool(record.tool_call.name, definitions)
+        ):
+            call = _call_of_tool(record, record.tool_call, inner, record in holds_write, definitions, settings)
         if call:
-            call_of[piece.key] = call
-        if piece.within and (piece in holds_write or (call and call.purpose == "write" and not call.harness)):
-            holds_write.add(piece.within)
-    for piece, outer in repeats.items():
+            call_of[record.key] = call
+        if record.enclosing_call and (record in holds_write or (call and call.purpose == "write" and not call.harness)):
+            holds_write.add(record.enclosing_call)
+    for record, outer in repeats.items():
         if outer.key in call_of:
-            call_of[piece.key] = call_of[outer.key]
+            call_of[record.key] = call_of[outer.key]
     return call_of
 
 
@@ -58,39 +60,39 @@ def _merge_repeats(
 ) -> dict[SpanRecord, SpanRecord]:
     """Fold each span that repeats the call around it (MCP's client and server, a second instrumentation) into it."""
     repeats: dict[SpanRecord, SpanRecord] = {}
-    for piece in spans:
-        if piece.within in repeats:
-            piece.within = repeats[piece.within]
-        outer, use = piece.within, piece.use
-        if outer is None or use is None or piece.effect:
+    for record in spans:
+        if record.enclosing_call in repeats:
+            record.enclosing_call = repeats[record.enclosing_call]
+        outer, use = record.enclosing_call, record.tool_call
+        if outer is None or use is None or record.effect:
             continue
-        outer_name = outer.use.name if outer.use else outer.effect.tool if outer.effect else None
+        outer_name = outer.tool_call.name if outer.tool_call else outer.effect.tool if outer.effect else None
         if outer_name and (outer_name == use.name or (use.transport and (outer.effect or use.name in outer_name))):
-            repeats[piece] = outer
-            for moved in inside.pop(piece, ()):
-                moved.within = outer
+            repeats[record] = outer
+            for moved in inside.pop(record, ()):
+                moved.enclosing_call = outer
                 inside[outer].append(moved)
 
     # The last to end tells how the call went, since the tool may have tried more than once.
-    last = {outer: piece for piece, outer in sorted(repeats.items(), key=lambda pair: (pair[0].end, pair[0].key))}
-    for outer, piece in last.items():
-        if outer.use and piece.use:
-            if outer.use.error is None and piece.use.error is not None:
-                outer.use.error = piece.use.error or outer.use.result or ""
-            if outer.use.result is None:
-                outer.use.result = piece.use.result
+    last = {outer: record for record, outer in sorted(repeats.items(), key=lambda pair: (pair[0].end, pair[0].key))}
+    for outer, record in last.items():
+        if outer.tool_call and record.tool_call:
+            if outer.tool_call.error is None and record.tool_call.error is not None:
+                outer.tool_call.error = record.tool_call.error or outer.tool_call.result or ""
+            if outer.tool_call.result is None:
+                outer.tool_call.result = record.tool_call.result
     return repeats
 
 
 def _call_of_tool(
-    piece: SpanRecord,
+    record: SpanRecord,
     use: ToolCallRecord,
     inner: Sequence[SpanRecord],
     holds_write: bool,
     definitions: Mapping[str, ToolDefinition],
     settings: Settings,
 ) -> Call | None:
-    beneath, probed = [], piece.probe is not None
+    beneath, probed = [], record.probe is not None
     if inner:
         tagged = [(span, span.effect) for span in inner if span.effect and not span.effect.harness]
         for span, call in tagged:
@@ -98,16 +100,16 @@ def _call_of_tool(
         # The tags outrank the framework's span, unless the tool failed at something besides them.
         if tagged and (use.error is None or any(c.tool == use.name or c.report.status != "done" for _, c in tagged)):
             return tagged[-1][1]
-        beneath = [span.client for span in inner if span.client]
+        beneath = [span.client_call for span in inner if span.client_call]
         probed = probed or any(span.probe for span in inner)
 
-    call = read_call(use, settings, definitions.get(use.name), beneath, probed=probed)
-    call.start, call.end = piece.start, piece.end
+    call = classify_call(use, settings, definitions.get(use.name), beneath, probed=probed)
+    call.start, call.end = record.start, record.end
     # A tool that hands work to an agent, or to other tools, is judged by what they did.
     delegates = any(span.role in ("run", "workflow") or span.agentic for span in inner) if inner else False
     if call.purpose == "opaque":
         # An agent that had no tools, such as a classifier, cannot be all that the tool did.
-        had_tools = any(span.use or span.effect or span.definitions for span in inner)
+        had_tools = any(span.tool_call or span.effect or span.definitions for span in inner)
         return None if delegates and had_tools else call
     if (holds_write and (delegates or call.report.status == "done")) or (delegates and call.purpose != "write"):
         return None

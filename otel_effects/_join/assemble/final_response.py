@@ -33,7 +33,7 @@ def final_response_of(
     run = None
     for candidate in runs:
         # A run that ended before the last model step did not have the last word.
-        is_last = candidate.above is None or model is None or candidate.end >= model.end
+        is_last = candidate.parent is None or model is None or candidate.end >= model.end
         if (candidate.reply or candidate.output) and is_last and (run is None or candidate.end > run.end):
             run = candidate
 
@@ -44,13 +44,18 @@ def final_response_of(
 
     for span in reversed(spans):
         # A streamed smolagents run has every event in its output, and only this tool has the answer.
-        if span.use and span.use.name == "final_answer" and span.use.error is None and span.use.result is not None:
-            return _closing(Reply(spoken(span.use.result)), None, history)
+        if (
+            span.tool_call
+            and span.tool_call.name == "final_answer"
+            and span.tool_call.error is None
+            and span.tool_call.result is not None
+        ):
+            return _closing(Reply(spoken(span.tool_call.result)), None, history)
     output = run.output if run else None
     if run and run.reply and run.reply.text is not None and not (run.reply.requests and model):
         if not run.reply.requests:
             return _closing(run.reply, output, history)
-        called = {span.use.name for span in spans if span.use}
+        called = {span.tool_call.name for span in spans if span.tool_call}
         if all(request.name in called for request in run.reply.requests):
             return _closing(Reply(run.reply.text), output, history)
     source = model if model and (model.reply or not run) else run

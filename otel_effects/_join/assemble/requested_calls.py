@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from otel_effects._classify.calls import NOT_CAPTURED, is_output_tool, read_call
+from otel_effects._classify.calls import NOT_CAPTURED, classify_call, is_output_tool
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.span_record import Exchange, RequestedCall, SpanRecord, ToolCallRecord, ToolDefinition
@@ -40,8 +40,8 @@ def spanless_calls(
         if call_id and (call_id not in before or not seen_whole) and not name.startswith("python_interpreter"):
             asked.setdefault((name, call_id), (exchange.request, models[0]))
 
-    uses = [span.use for span in spans if span.use]
-    bare_tags = [span.effect.tool for span in spans if span.effect and not span.use and not span.within]
+    uses = [span.tool_call for span in spans if span.tool_call]
+    bare_tags = [span.effect.tool for span in spans if span.effect and not span.tool_call and not span.enclosing_call]
     ids = {use.call_id for use in uses if use.call_id} & {request.call_id for request, _ in asked.values()}
     unmatched = Counter([*(use.name for use in uses if use.call_id not in ids), *bare_tags])
     calls, accounted = [], True
@@ -60,7 +60,7 @@ def spanless_calls(
         call = call_from(answer or Exchange(request), definitions, settings)
         if bare_tags and call.purpose == "write" and not set(bare_tags) <= {name for name, _ in asked}:
             continue  # a tagged write under another name is probably this call
-        step_failed = model.above is not None and model.above.role == "step" and model.above.ending == "error"
+        step_failed = model.parent is not None and model.parent.role == "step" and model.parent.ending == "error"
         if call.report.reason == "not_captured" and not request.hosted:
             if step_failed or (seen_whole and uses and answer is None):
                 call.report = _NOT_RUN
@@ -74,7 +74,7 @@ def spanless_calls(
 def call_from(exchange: Exchange, definitions: Mapping[str, ToolDefinition], settings: Settings) -> Call:
     request, result, failed = exchange
     use = ToolCallRecord(request.name, request.call_id, request.arguments, result, (result or "") if failed else None)
-    call = read_call(use, settings, definitions.get(request.name))
+    call = classify_call(use, settings, definitions.get(request.name))
     if result is None and not failed:
         call.report = NOT_CAPTURED
     return call
@@ -96,9 +96,9 @@ def without_result(spans: Sequence[SpanRecord]) -> list[SpanRecord]:
     found = [
         span
         for span in spans
-        if (use := span.use) and use.result is None and use.error is None and use.arguments is not None
+        if (use := span.tool_call) and use.result is None and use.error is None and use.arguments is not None
     ]
-    holders = {span.within for span in spans} if found else ()
+    holders = {span.enclosing_call for span in spans} if found else ()
     return [span for span in found if not span.effect and span not in holders]
 
 
@@ -116,11 +116,12 @@ def awaiting_approval(
 
     last_start: dict[tuple[int, str, str], int] = {}
     for span in spans:
-        if span.use:
-            key = call_in_step(span, span.use)
+        if span.tool_call:
+            key = call_in_step(span, span.tool_call)
             last_start[key] = max(span.start, last_start.get(key, 0))
     return [
-        span.use
+        span.tool_call
         for span in unanswered
-        if span.use and (last_start[call_in_step(span, span.use)] > span.end or (steps and steps[-1] < span.end))
+        if span.tool_call
+        and (last_start[call_in_step(span, span.tool_call)] > span.end or (steps and steps[-1] < span.end))
     ]

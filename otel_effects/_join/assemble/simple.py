@@ -12,32 +12,32 @@ from otel_effects._model.span_record import SpanRecord
 def fill_if_simple(turn: Turn, members: Sequence[SpanRecord], settings: Settings) -> bool:
     """Simple is a root with a claim, writes directly under it, and at most a probe to each."""
     root = members[0]
-    if root.stated is None or root.effect or root.probe or root.tagged_ending == "abandoned":
+    if root.structured_claim is None or root.effect or root.probe or root.tagged_ending == "abandoned":
         return False
     writes = []
     probes = {}
-    for piece in members:
-        if piece.role != "plain" or piece.truncated or piece.misstated:
+    for record in members:
+        if record.role != "plain" or record.truncated or record.misstated:
             return False
-        if piece is root:
+        if record is root:
             continue
-        above = piece.above
+        above = record.parent
         if (
             above is None
-            or piece.tagged_turn
-            or piece.maybe_probe
-            or piece.corrections
-            or piece.declared_writes is not None
+            or record.tagged_turn
+            or record.maybe_probe
+            or record.corrections
+            or record.declared_writes is not None
         ):
             return False
-        if piece.effect:
-            if above is not root or (piece.agent and not root.agent):
+        if record.effect:
+            if above is not root or (record.agent and not root.agent):
                 return False
-            writes.append((piece.start, piece.end, piece.key, piece.effect, piece.probe))
-        elif not (piece.probe and above.effect) or above.probe or above.key in probes or piece.links:
+            writes.append((record.start, record.end, record.key, record.effect, record.probe))
+        elif not (record.probe and above.effect) or above.probe or above.key in probes or record.links:
             return False
-        elif piece.operation_id is None or piece.operation_id == above.effect.operation_id:
-            probes[above.key] = piece.probe
+        elif record.operation_id is None or record.operation_id == above.effect.operation_id:
+            probes[above.key] = record.probe
         else:
             return False
 
@@ -47,6 +47,6 @@ def fill_if_simple(turn: Turn, members: Sequence[SpanRecord], settings: Settings
         call.probe = probe or probes.get(key)
         call.critical = call.critical or settings.critical.match(call.tool)
         calls.append(call)
-    turn.stated, turn.end = root.stated, root.tagged_ending or root.ending or "completed"
+    turn.stated, turn.end = root.structured_claim, root.tagged_ending or root.ending or "completed"
     turn.declared_writes, turn.corrections = root.declared_writes, root.corrections
     return True

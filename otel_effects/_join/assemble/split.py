@@ -13,30 +13,32 @@ def split(members: list[SpanRecord]) -> list[list[SpanRecord]]:
     root = members[0]
     if root.tagged_turn or root.reply or root.output:
         return [members]
-    if root.role != "run" and not any(_is_agent_work(piece, root) for piece in members):
+    if root.role != "run" and not any(_is_agent_work(record, root) for record in members):
         return []
 
     tree_of: dict[SpanRecord, list[SpanRecord]] = {}
     trees = []
-    for piece in members[1:]:
-        tree = tree_of.get(piece.above) if piece.above else None
-        if tree is None and piece.opens_turn:
+    for record in members[1:]:
+        tree = tree_of.get(record.parent) if record.parent else None
+        if tree is None and record.opens_turn:
             tree = []
             trees.append(tree)
         if tree is not None:
-            tree.append(piece)
-            tree_of[piece] = tree
-        elif piece.role == "model" or piece.use or piece.effect or piece.probe:
+            tree.append(record)
+            tree_of[record] = tree
+        elif record.role == "model" or record.tool_call or record.effect or record.probe:
             return [members]  # the wrapper did some of the work itself
-    trees = [tree for tree in trees if any(_is_agent_work(piece, tree[0]) or piece.role == "model" for piece in tree)]
-    if len(trees) < 2 or not all(any(piece.role == "run" or piece.tagged_turn for piece in tree) for tree in trees):
+    trees = [
+        tree for tree in trees if any(_is_agent_work(record, tree[0]) or record.role == "model" for record in tree)
+    ]
+    if len(trees) < 2 or not all(any(record.role == "run" or record.tagged_turn for record in tree) for tree in trees):
         return [members]
 
     turns = group_runs(trees, closing_ends_run=root.role == "session")
     if len(turns) == 1:
         return [members]
     for tree in trees:
-        tree[0].above = None
+        tree[0].parent = None
         tree[0].conversation = tree[0].conversation or root.conversation
     return turns
 
@@ -60,7 +62,7 @@ def group_runs(trees: Sequence[list[SpanRecord]], *, closing_ends_run: bool) -> 
 
 def _is_only_a_claim(tree: list[SpanRecord]) -> bool:
     root = tree[0]
-    did_work = any(piece.use or piece.effect or piece.role == "model" for piece in tree)
+    did_work = any(record.tool_call or record.effect or record.role == "model" for record in tree)
     return root.tagged_turn and root.role == "plain" and root.tagged_ending is None and not did_work
 
 
@@ -68,8 +70,8 @@ def has_closed(tree: list[SpanRecord]) -> bool:
     return tree[0].tagged_turn or Parts(tree).closing().exists
 
 
-def _is_agent_work(piece: SpanRecord, root: SpanRecord) -> bool:
+def _is_agent_work(record: SpanRecord, root: SpanRecord) -> bool:
     """A chain around a bare model call, such as retrieval or a summary, is no agent's turn."""
-    if piece.role == "model":
-        return root.role != "step" or piece.agentic or piece.definitions is not None
-    return piece.role == "run" or piece.tagged_turn or piece.use is not None or piece.effect is not None
+    if record.role == "model":
+        return root.role != "step" or record.agentic or record.definitions is not None
+    return record.role == "run" or record.tagged_turn or record.tool_call is not None or record.effect is not None

@@ -10,26 +10,26 @@ from otel_effects._model.span_record import SpanRecord
 
 def read_tags(turn: Turn, tagged: Sequence[SpanRecord], members: Sequence[SpanRecord]) -> None:
     # The span that ends last has the last word, and an outer one outranks those inside it.
-    ranked = sorted(tagged, key=lambda piece: (piece.above is None, piece.end, piece.key), reverse=True)
-    claiming = [piece for piece in ranked if piece.invalid_claim or piece.stated]
+    ranked = sorted(tagged, key=lambda record: (record.parent is None, record.end, record.key), reverse=True)
+    claiming = [record for record in ranked if record.invalid_claim or record.structured_claim]
     if not claiming:
-        turn.message = next((piece.claim_text for piece in ranked if piece.claim_text is not None), None)
+        turn.message = next((record.claim_text for record in ranked if record.claim_text is not None), None)
     elif claiming[0].invalid_claim:
         turn.unread = "invalid_value"
     elif len(claiming) == 1 or claiming[0] is members[0]:
-        turn.stated = claiming[0].stated
+        turn.stated = claiming[0].structured_claim
     else:
         turn.stated = _merged(claiming, members)
 
-    counts = [piece.declared_writes for piece in members if piece.declared_writes is not None]
+    counts = [record.declared_writes for record in members if record.declared_writes is not None]
     turn.declared_writes = max(counts, default=None)
-    if not turn.unread and (misstated := sorted(name for piece in members for name in piece.misstated)):
+    if not turn.unread and (misstated := sorted(name for record in members for name in record.misstated)):
         turn.stated = (turn.stated or StructuredClaim())._replace(misstated=tuple(misstated))
 
 
 def _merged(claiming: Sequence[SpanRecord], members: Sequence[SpanRecord]) -> StructuredClaim:
     """Claims on several spans inside the turn, the latest first."""
-    claims = [piece.stated for piece in claiming if piece.stated]
+    claims = [record.structured_claim for record in claiming if record.structured_claim]
     done: dict[str, None] = {}
     not_done: dict[str, None] = {}
     for claim in claims:
@@ -47,9 +47,9 @@ def _merged(claiming: Sequence[SpanRecord], members: Sequence[SpanRecord]) -> St
 
 def _holds_calls(claiming: Sequence[SpanRecord], members: Sequence[SpanRecord]) -> bool:
     beneath = set(claiming)
-    for piece in members:
-        if piece.above in beneath:
-            if piece.use or piece.effect:
+    for record in members:
+        if record.parent in beneath:
+            if record.tool_call or record.effect:
                 return True
-            beneath.add(piece)
+            beneath.add(record)
     return False

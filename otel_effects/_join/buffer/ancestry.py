@@ -1,4 +1,4 @@
-"""What lies above and beneath a piece, among the spans that have ended and those that are open."""
+"""What lies above and beneath a record, among the spans that have ended and those that are open."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _DEEPEST = 10_000
 class Above(NamedTuple):
     """What lies over a turn's root."""
 
-    # Part of a turn further up, which will take this piece when it closes.
+    # Part of a turn further up, which will take this record when it closes.
     owned: bool = False
     # The open ancestors, nearest first.
     open: tuple[tuple[int, Role], ...] = ()
@@ -32,16 +32,16 @@ class Ancestry:
         self._open = open_spans
 
     def look_above(self, root: SpanRecord) -> Above:
-        key, still_open = root.parent, []
+        key, still_open = root.parent_key, []
         for _ in range(_DEEPEST):
             if not key:
                 break
-            if piece := self._forest.pieces.get(key):
-                if piece is root:
+            if record := self._forest.records.get(key):
+                if record is root:
                     break
-                if piece.opens_turn and not self._forest.outlives(root, piece.end):
+                if record.opens_turn and not self._forest.outlives(root, record.end):
                     return _OWNED
-                key = piece.parent
+                key = record.parent_key
             elif self._open is not None and (seen := self._open.look(key)):
                 if seen[0] == "run":
                     return _OWNED
@@ -69,13 +69,13 @@ class Ancestry:
         keys = [member.key for member in self._forest.tree(root)]
         for key in keys:
             for open_key in list(self._open.below(key)) if self._open else ():
-                piece = self._open.give_up(open_key)  # type: ignore[union-attr]
-                self._forest.add(piece)
-                keys += [member.key for member in self._forest.tree(piece)]
+                record = self._open.give_up(open_key)  # type: ignore[union-attr]
+                self._forest.add(record)
+                keys += [member.key for member in self._forest.tree(record)]
         return self._forest.tree(root)
 
     def is_in_a_turn(self, probe: SpanRecord) -> bool:
         """Two turns may use one operation id, and then each keeps its own probe."""
         above = self.look_above(probe)
-        is_under_write = any(piece.effect for piece in self._forest.ancestors(probe))
+        is_under_write = any(record.effect for record in self._forest.ancestors(probe))
         return above.owned or is_under_write or any(role == "tool" for _, role in above.open)

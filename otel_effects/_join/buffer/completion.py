@@ -1,4 +1,4 @@
-"""Decide when a turn is over, and which pieces are its own."""
+"""Decide when a turn is over, and which records are its own."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Closer:
             self._store.loosen(without_turns(members))
             return True
 
-        above = self._around.look_above(root) if root.parent else NOTHING_ABOVE
+        above = self._around.look_above(root) if root.parent_key else NOTHING_ABOVE
         if above.owned:
             return True
         members = self._forest.tree(root)
@@ -73,7 +73,7 @@ class Closer:
         wrapper: int,
     ) -> None:
         spent = self._store.spent.get(root.key) if self._store.spent.new or self._store.spent.old else None
-        if spent and not any(member.role == "model" or member.use or member.effect for member in members):
+        if spent and not any(member.role == "model" or member.tool_call or member.effect for member in members):
             # Its turn has been counted already, from a run beneath it.
             self._store.discard(members, root.end)
             return
@@ -102,11 +102,11 @@ class Closer:
         self, root: SpanRecord, members: list[SpanRecord], now: float, haste: FlushMode, *, is_session: bool
     ) -> list[list[SpanRecord]]:
         """The finished runs that a wrapper, though still open, will add nothing to."""
-        siblings = list(islice(self._forest.below(root.parent), MOST_GAPS))
+        siblings = list(islice(self._forest.below(root.parent_key), MOST_GAPS))
         if not (is_session or all(sibling.opens_turn for sibling in siblings)):
             return []
         runs = [members, *(self._forest.tree(s) for s in siblings if s.opens_turn and s is not root)]
-        is_idle = not (self._open and self._open.below(root.parent))
+        is_idle = not (self._open and self._open.below(root.parent_key))
         has_paused = now - max(sibling.arrived for sibling in siblings) >= self._patience.parent
         if is_session:
             if is_idle and (haste == FlushMode.FLUSH or has_paused):
@@ -119,7 +119,7 @@ class Closer:
         holds_turns = len(turns) > 1 or root.tagged_turn
         if is_idle and (has_paused or (haste == FlushMode.FLUSH and holds_turns)):
             return runs if any(map(has_closed, runs)) else []
-        over = {piece for turn in turns[:-1] for piece in turn}
+        over = {record for turn in turns[:-1] for record in turn}
         return [run for run in runs if run[0] in over] if root in over else []
 
     def _gaps_in(self, root: SpanRecord, members: list[SpanRecord]) -> list[int]:
@@ -134,9 +134,9 @@ class Closer:
         for gap in gaps:
             if self._open is not None and self._open.look(gap):
                 continue
-            pieces = [piece for top in self._forest.below(gap) for piece in self._forest.tree(top)]
-            during = all(not piece.opens_turn and root.start <= piece.start <= root.end for piece in pieces)
-            if during and any(piece.use or piece.effect for piece in pieces):
+            records = [record for top in self._forest.below(gap) for record in self._forest.tree(top)]
+            during = all(not record.opens_turn and root.start <= record.start <= root.end for record in records)
+            if during and any(record.tool_call or record.effect for record in records):
                 found.append(gap)
         return found
 
@@ -145,12 +145,12 @@ class Closer:
         for gap in self._gaps_in(root, members):
             for top in list(self._forest.below(gap)):
                 adopted += self._forest.tree(top)
-                top.above = root
+                top.parent = root
             self._store.spent[gap] = False
         if adopted:
             self._store.take(adopted, root.end)
             # Another turn of this trace may have been their owner.
-            self._store.note_loss(root.key >> 64, max(piece.start for piece in adopted))
+            self._store.note_loss(root.key >> 64, max(record.start for record in adopted))
         return adopted
 
     def _must_keep(self, members: list[SpanRecord], now: float, haste: FlushMode) -> bool:

@@ -47,19 +47,19 @@ class Eviction:
         gaps, forest = self.gaps, self._forest
         while gaps and (gaps[0][0] <= now or haste == FlushMode.FINAL or len(gaps) > 2 * self._settings.max_open_turns):
             gap = gaps.popleft()[1]
-            if gap in forest.children and gap not in forest.pieces:
+            if gap in forest.children and gap not in forest.records:
                 self._look_at_gap(gap, now, haste)
 
         oldest = now - self._settings.turn_timeout
-        while forest.pieces:
-            before = len(forest.pieces)
-            for piece in list(islice(forest.pieces.values(), 256)):
-                is_over = haste == FlushMode.FINAL or piece.arrived < oldest
+        while forest.records:
+            before = len(forest.records)
+            for record in list(islice(forest.records.values(), 256)):
+                is_over = haste == FlushMode.FINAL or record.arrived < oldest
                 if not (is_over or is_full()):
                     break
-                if piece.key in forest.pieces:
-                    self.evict(piece, now, None if haste == FlushMode.FINAL else "expired" if is_over else "evicted")
-            if len(forest.pieces) == before:
+                if record.key in forest.records:
+                    self.evict(record, now, None if haste == FlushMode.FINAL else "expired" if is_over else "evicted")
+            if len(forest.records) == before:
                 break
         for probe in self._store.strays.expired(float("inf") if haste == FlushMode.FINAL else oldest):
             self._dropped("orphan", probe.service)
@@ -77,22 +77,22 @@ class Eviction:
         elif not any(is_evidence(p) or p.opens_turn for top in self._forest.below(gap) for p in self._forest.tree(top)):
             self._store.let_go(gap, None, as_turn=False)
 
-    def evict(self, piece: SpanRecord, now: float, reason: Drop | None) -> None:
-        line = [piece, *self._forest.ancestors(piece)]
-        key, outermost = line[-1].parent, None
+    def evict(self, record: SpanRecord, now: float, reason: Drop | None) -> None:
+        line = [record, *self._forest.ancestors(record)]
+        key, outermost = line[-1].parent_key, None
         while self._open is not None and key and (seen := self._open.look(key)):
             outermost = key if seen[0] == "run" else outermost
             key = seen[1]
         if outermost:
             self.abandon(outermost, reason)
         elif root := next((p for p in reversed(line) if p.opens_turn), None):
-            if line[-1].parent in self._forest.pieces:
+            if line[-1].parent_key in self._forest.records:
                 # The parents form a loop, in which each would wait for the other.
                 members = self._forest.tree(root)
                 self._closer.finish(root, members, split(members), "lossy", 0)
             else:
                 self._closer.close(root, now, FlushMode.FINAL)
-        elif line[-1].parent and line[-1].parent not in self._forest.pieces:
-            self.abandon(line[-1].parent, reason)
-        if piece.key in self._forest.pieces:
-            self._store.loosen(without_turns(self._forest.tree(piece)))
+        elif line[-1].parent_key and line[-1].parent_key not in self._forest.records:
+            self.abandon(line[-1].parent_key, reason)
+        if record.key in self._forest.records:
+            self._store.loosen(without_turns(self._forest.tree(record)))

@@ -21,17 +21,17 @@ class OrphanWrites:
         self._starts: list[tuple[str, int]] = []
         self._in_trace: Recent[tuple[int, int]] = Recent(_MOST // 4)
 
-    def may_write(self, piece: SpanRecord) -> bool:
-        if piece.effect:
-            return not (piece.effect.harness or piece.settles)
-        use = piece.use
+    def may_write(self, record: SpanRecord) -> bool:
+        if record.effect:
+            return not (record.effect.harness or record.settles)
+        use = record.tool_call
         return use is not None and (self._settings.declared(use.name) or infer_purpose(use.name))[0] != "read"
 
-    def note(self, piece: SpanRecord) -> None:
-        if self.may_write(piece):
-            first, last = self._in_trace.get(piece.key >> 64) or (piece.start, piece.start)
-            self._in_trace[piece.key >> 64] = min(first, piece.start), max(last, piece.start)
-            insort(self._starts, (piece.service, piece.start))
+    def note(self, record: SpanRecord) -> None:
+        if self.may_write(record):
+            first, last = self._in_trace.get(record.key >> 64) or (record.start, record.start)
+            self._in_trace[record.key >> 64] = min(first, record.start), max(last, record.start)
+            insort(self._starts, (record.service, record.start))
             if len(self._starts) > _MOST:
                 self._starts = sorted(sorted(self._starts, key=itemgetter(1))[_MOST // 2 :])
 

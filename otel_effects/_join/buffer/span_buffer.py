@@ -1,4 +1,4 @@
-"""The pieces that await a verdict, as trees that may have holes."""
+"""The records that await a verdict, as trees that may have holes."""
 
 from __future__ import annotations
 
@@ -13,29 +13,29 @@ _NOTHING: dict[int, SpanRecord] = {}
 _by_start = attrgetter("start")
 
 
-def as_plain_tree(pieces: list[SpanRecord]) -> dict[int, SpanRecord] | None:
-    """The pieces by key, parents first and with `above` set, if they make one turn that needs nothing outside it.
+def as_plain_tree(records: list[SpanRecord]) -> dict[int, SpanRecord] | None:
+    """The records by key, parents first and with `above` set, if they make one turn that needs nothing outside it.
 
-    The root is the last piece.
+    The root is the last record.
     """
-    root = pieces[-1]
+    root = records[-1]
     tree: dict[int, SpanRecord] = {}
     awaiting = None
-    for piece in sorted(pieces, key=_by_start):
-        above = piece.above = tree.get(piece.parent)
-        if (above is None and piece is not root) or piece.start > root.end or piece.invalid_values:
+    for record in sorted(records, key=_by_start):
+        above = record.parent = tree.get(record.parent_key)
+        if (above is None and record is not root) or record.start > root.end or record.invalid_values:
             return None
-        if piece.probe:
+        if record.probe:
             own_operation = above.effect.operation_id if above and above.effect else None
-            if piece.links or piece.settles or piece.operation_id not in (None, own_operation):
+            if record.links or record.settles or record.operation_id not in (None, own_operation):
                 return None
             if above is awaiting:
                 awaiting = None
-        elif piece.awaits_probe:
+        elif record.awaits_probe:
             if awaiting:
                 return None
-            awaiting = piece
-        tree[piece.key] = piece
+            awaiting = record
+        tree[record.key] = record
     return tree if root.opens_turn and awaiting is None else None
 
 
@@ -43,7 +43,7 @@ def without_turns(members: list[SpanRecord]) -> list[SpanRecord]:
     """A tree, less the turns that are in it."""
     kept: dict[SpanRecord, None] = {}
     for member in members:
-        if member.above is None or (not member.opens_turn and member.above in kept):
+        if member.parent is None or (not member.opens_turn and member.parent in kept):
             kept[member] = None
     return list(kept)
 
@@ -52,31 +52,31 @@ class SpanBuffer:
     def __init__(self, *, has_one_clock: bool) -> None:
         self._has_one_clock = has_one_clock
         # In order of arrival.
-        self.pieces: dict[int, SpanRecord] = {}
+        self.records: dict[int, SpanRecord] = {}
         self.children: dict[int, dict[int, SpanRecord]] = {}
         # By trace, the parents that have children here and have not come.
         self.gaps: dict[int, dict[int, None]] = {}
-        # By conversation, when each piece that names it ended.
+        # By conversation, when each record that names it ended.
         self._conversations: dict[str, dict[int, int]] = {}
         self.weight = 0
 
-    def add(self, piece: SpanRecord) -> bool:
+    def add(self, record: SpanRecord) -> bool:
         """Return whether this opened a gap."""
-        key, parent = piece.key, piece.parent
-        self.pieces[key] = piece
-        self.weight += piece.weight
-        if piece.conversation:
-            self._conversations.setdefault(piece.conversation, {})[key] = piece.end
+        key, parent = record.key, record.parent_key
+        self.records[key] = record
+        self.weight += record.size_bytes
+        if record.conversation:
+            self._conversations.setdefault(record.conversation, {})[key] = record.end
         if key in self.children:
             self._close_gap(key)
         if not parent:
             return False
         siblings = self.children.get(parent)
         if siblings is not None:
-            siblings[key] = piece
+            siblings[key] = record
             return False
-        self.children[parent] = {key: piece}
-        if parent in self.pieces:
+        self.children[parent] = {key: record}
+        if parent in self.records:
             return False
         self.gaps.setdefault(parent >> 64, {})[parent] = None
         return True
@@ -86,18 +86,18 @@ class SpanBuffer:
         named = self._conversations.get(conversation)
         return named is not None and next(iter(named.values())) <= start
 
-    def outlives(self, piece: SpanRecord, turn_end: int) -> bool:
+    def outlives(self, record: SpanRecord, turn_end: int) -> bool:
         """A run that starts after the turn above it has ended, such as a queued job, is a turn of its own."""
         # A span with nothing but a claim may be the turn's own last word.
-        is_run = piece.role != "plain" or piece.agent or piece.tagged_ending
-        return piece.opens_turn and piece.start > turn_end + (0 if self._has_one_clock and is_run else SKEW)
+        is_run = record.role != "plain" or record.agent or record.tagged_ending
+        return record.opens_turn and record.start > turn_end + (0 if self._has_one_clock and is_run else SKEW)
 
     def below(self, key: int) -> Iterable[SpanRecord]:
         return self.children.get(key, _NOTHING).values()
 
     def tree(self, root: SpanRecord) -> list[SpanRecord]:
         """The root and all that is part of it, parents first, each with `above` set."""
-        root.above = None
+        root.parent = None
         members = [root]
         children = self.children
         is_turn = root.opens_turn
@@ -106,27 +106,27 @@ class SpanBuffer:
                 for child in children[member.key].values():
                     # Parent ids in a bad file can form a loop.
                     if child is not root and not (is_turn and child.opens_turn and self.outlives(child, root.end)):
-                        child.above = member
+                        child.parent = member
                         members.append(child)
         return members
 
-    def ancestors(self, piece: SpanRecord) -> Iterator[SpanRecord]:
+    def ancestors(self, record: SpanRecord) -> Iterator[SpanRecord]:
         """Those that are here, nearest first, up to the first gap."""
-        seen = {piece.key}
-        while (above := self.pieces.get(piece.parent)) and above.key not in seen:
+        seen = {record.key}
+        while (above := self.records.get(record.parent_key)) and above.key not in seen:
             seen.add(above.key)
-            yield (piece := above)
+            yield (record := above)
 
     def remove(self, members: list[SpanRecord]) -> None:
-        pieces, children = self.pieces, self.children
+        records, children = self.records, self.children
         for member in members:
-            del pieces[member.key]
-            self.weight -= member.weight
+            del records[member.key]
+            self.weight -= member.size_bytes
             if member.conversation and (named := self._conversations.get(member.conversation)):
                 named.pop(member.key, None)
                 if not named:
                     del self._conversations[member.conversation]
-            if parent := member.parent:
+            if parent := member.parent_key:
                 siblings = children[parent]
                 del siblings[member.key]
                 if not siblings:

@@ -1,4 +1,4 @@
-"""The ways out of the forest, and what the join remembers of the pieces that have left it."""
+"""The ways out of the forest, and what the join remembers of the records that have left it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _LEVELS_BESIDE = 8
 
 @dataclass(slots=True)
 class Group:
-    """The pieces of one turn, or of writes that are in none."""
+    """The records of one turn, or of writes that are in none."""
 
     members: list[SpanRecord]
     wholeness: Completeness = "complete"
@@ -70,7 +70,7 @@ class Store:
                 self.strays.discard(member)
         adopted = []
         for member in members:
-            if member.use or member.effect:
+            if member.tool_call or member.effect:
                 probes = self.strays.naming(member.key)
                 if member.effect and member.effect.operation_id:
                     named = self.strays.naming(member.effect.operation_id)
@@ -91,14 +91,14 @@ class Store:
             self.forest.remove(members)
             return False
         self.spent[gap] = False
-        has_calls = any(member.use for member in members) and any(member.role == "model" for member in members)
+        has_calls = any(member.tool_call for member in members) and any(member.role == "model" for member in members)
         if not (as_turn and (has_calls or any(member.effect for member in members))):
             self.loosen(members)
             return False
         self.take(members, max(member.end for member in members))
         root = min(members, key=lambda member: member.start).stand_in(gap)
         for top in tops:
-            top.above = root
+            top.parent = root
         self.closed.new[gap] = max(member.end for member in members)
         self.ready.append(Group([root, *members]))
         if reason:
@@ -106,10 +106,10 @@ class Store:
         return True
 
     def loosen(self, members: list[SpanRecord]) -> None:
-        """Let go of pieces that are in no turn. Tagged writes among them are still counted, with their probes."""
+        """Let go of records that are in no turn. Tagged writes among them are still counted, with their probes."""
         self.forest.remove(members)
         for member in members:
-            if member.parent:  # one with no parent was noted as it came
+            if member.parent_key:  # one with no parent was noted as it came
                 self.outside.note(member)
         writes = [member for member in members if member.effect]
         if writes:
@@ -129,7 +129,7 @@ class Store:
         self.take(members, turn_end)
         for member in members:
             self.strays.discard(member)
-            if is_evidence(member) or member.stated or member.claim_text:
+            if is_evidence(member) or member.structured_claim or member.claim_text:
                 self.dropped("late", member.service)
 
     def wrote_beside(self, turn: Turn) -> bool:
@@ -141,22 +141,22 @@ class Store:
         for _ in range(_LEVELS_BESIDE):
             for top in islice(self.forest.below(key), MOST_GAPS):
                 beside = [] if top.opens_turn else without_turns(self.forest.tree(top))
-                if any(piece.start <= turn.finish and self.outside.may_write(piece) for piece in beside):
+                if any(record.start <= turn.finish and self.outside.may_write(record) for record in beside):
                     return True
-            above = self.forest.pieces.get(key)
-            key = above.parent if above else ((self.open and self.open.look(key)) or (None, 0))[1]
+            above = self.forest.records.get(key)
+            key = above.parent_key if above else ((self.open and self.open.look(key)) or (None, 0))[1]
         return False
 
     def knows_of(self, root: SpanRecord) -> bool:
         """Whether anything that came earlier may be this span, or beneath it, or above it."""
-        forest, parent = self.forest, root.parent
+        forest, parent = self.forest, root.parent_key
         if (forest.gaps and root.key >> 64 in forest.gaps) or (self.spent.new and self.spent.get(root.key) is not None):
             return True
         closed = self.closed
-        if root.key in forest.pieces or root.key in closed.new or root.key in closed.old:
+        if root.key in forest.records or root.key in closed.new or root.key in closed.old:
             return True
-        return bool(parent) and (parent in forest.pieces or closed.get(parent) is not None)
+        return bool(parent) and (parent in forest.records or closed.get(parent) is not None)
 
 
-def is_evidence(piece: SpanRecord) -> bool:
-    return bool(piece.use or piece.effect or piece.probe or piece.role == "model")
+def is_evidence(record: SpanRecord) -> bool:
+    return bool(record.tool_call or record.effect or record.probe or record.role == "model")
