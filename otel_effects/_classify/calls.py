@@ -18,17 +18,11 @@ NOT_CAPTURED = CallResult("unknown", "not_captured")
 _EMPTY = CallResult("unknown", "empty_response")
 _DONE = CallResult("done")
 _NO_DEFINITION = ToolDefinition()
-_OUTPUT_TOOLS = ("final_answer", "final_result")
 _STATE_KEYS = ("status", "state", "decision", "outcome", "conclusion")
 _WRITING_QUERY = re.compile(
     r"""["'\s;(](?:insert into |update [\w."`\\]{1,100} set |delete from |(?:create|alter|drop) table |mutation[ {(])"""
 )
 _QUERY_LENGTH = 1000
-
-
-def is_output_tool(name: str, definitions: Mapping[str, ToolDefinition]) -> bool:
-    """It only hands the agent's answer back to the framework."""
-    return name.startswith(_OUTPUT_TOOLS) or (name in definitions and definitions[name].is_output)
 
 
 def classify_call(

@@ -139,7 +139,8 @@ def _report(attributes: Attributes, record: SpanRecord) -> CallResult:
     if status is None:
         reason = reason or ("not_captured" if given is None else "unrecognised")
     resource, revision = get(names.EFFECT_RESOURCE_ID), get(names.EFFECT_REVISION)
-    return CallResult(status or "unknown", reason, error, _identifier(resource), _identifier(revision))
+    assumed = status == "done" and names.EFFECT_ASSUMED in attributes and _flag(get(names.EFFECT_ASSUMED)) is True
+    return CallResult(status or "unknown", reason, error, _identifier(resource), _identifier(revision), assumed)
 
 
 def _detail_effect(attributes: Attributes, record: SpanRecord, call: Call) -> None:

@@ -44,6 +44,8 @@ def attributes_of(report: CallResult, error: BaseException | None, *, verbatim: 
     attributes: dict[str, Any] = {names.EFFECT_STATUS: report.status}
     if report.reason:
         attributes[names.EFFECT_REASON] = report.reason
+    if report.assumed:
+        attributes[names.EFFECT_ASSUMED] = True
     if report.resource_id:
         attributes[names.EFFECT_RESOURCE_ID] = report.resource_id
     if report.revision:

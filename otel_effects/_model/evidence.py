@@ -17,6 +17,8 @@ class CallResult(NamedTuple):
     error: str | None = None
     resource_id: str | None = None
     revision: str | None = None
+    # It is `done` only because nothing in it looked like a failure. That can back a claim, and never an accusation.
+    assumed: bool = False
 
 
 class ProbeReading(NamedTuple):

@@ -6,7 +6,7 @@ _OURS = (
     *(names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_MISSTATED, names.TURN_WRITES, names.TURN_CORRECTIONS),
     *(names.EFFECT_TOOL, names.EFFECT_OPERATION_ID, names.EFFECT_IDEMPOTENT, names.EFFECT_CRITICAL),
     *(names.PROBE_CHECKS_RUN, names.PROBE_CHECKS_MISSING, names.PROBE_FIELDS, names.PROBE_SAMPLE_RATE),
-    *(names.PROBE_MATCHES, names.PROBE_EXPECTED, names.PROBE_SETTLES),
+    *(names.EFFECT_ASSUMED, names.PROBE_MATCHES, names.PROBE_EXPECTED, names.PROBE_SETTLES),
 )
 _AGENTS = """
     gen_ai.operation.name gen_ai.provider.name gen_ai.system gen_ai.agent.name gen_ai.agent.id gen_ai.workflow.name

@@ -88,6 +88,7 @@ def call_of(call: Call, content: Content) -> Line:
         status=report.status,
         reason=report.reason,
         has_error=report.error is not None or None,
+        assumed=report.assumed or None,
         critical=call.critical or None,
         idempotent=call.idempotent,
         harness=call.harness or None,

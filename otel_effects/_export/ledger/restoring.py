@@ -127,6 +127,7 @@ def call_from(fields: Fields, position: int) -> Call:
         "" if error is None and fields.flag("has_error") else error,
         fields.maybe("resource_id", str),
         fields.maybe("revision", str),
+        fields.flag("assumed"),
     )
     return Call(
         fields.need("tool", str),

@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
-from otel_effects._classify.calls import arguments_of, classify_call, is_output_tool
+from otel_effects._classify.calls import arguments_of, classify_call
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call
 from otel_effects._model.span_record import SpanRecord, ToolCallRecord, ToolDefinition
 
 _by_start = attrgetter("start", "key")
+
+
+def is_output_tool(name: str, definitions: Mapping[str, ToolDefinition]) -> bool:
+    """It only hands the agent's answer back to the framework."""
+    return name.startswith(("final_answer", "final_result")) or (name in definitions and definitions[name].is_output)
 
 
 def calls_in(
