@@ -27,11 +27,12 @@ with atheris.instrument_imports(include=["otel_effects"]) if __name__ == "__main
     from otel_effects._classify.results.walk import Walk
     from otel_effects._commands.cli import main
     from otel_effects._common.errors import InputError
+    from otel_effects._common.files import refuse
     from otel_effects._common.settings import Settings
     from otel_effects._join import FlushMode
     from otel_effects._model.evidence import Call, CallResult, Turn
     from otel_effects._otlp import OtlpError
-    from otel_effects._otlp.files import refuse, requests_in
+    from otel_effects._otlp.files import requests_in
     from otel_effects._otlp.from_json import spans_from_json
     from otel_effects._pipeline.decide import decide
     from otel_effects._pipeline.engine import Engine

@@ -15,9 +15,9 @@ from otel_effects._commands.audit.sources import Record, Sources
 from otel_effects._commands.audit.tally import Group, Tally
 from otel_effects._commands.audit.truth import Truth
 from otel_effects._common.errors import InputError
+from otel_effects._common.files import OnBad, refuse, shown
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
-from otel_effects._otlp.files import OnBad, refuse, shown
 
 # How many runs are looked at to choose the field that says how they ended.
 _SAMPLE = 1_000

@@ -11,7 +11,7 @@ from otel_effects._commands.audit.as_text import report_lines
 from otel_effects._commands.audit.auditing import GroundTruth, Options, audit
 from otel_effects._commands.shared.options import add_settings, settings_from
 from otel_effects._common.errors import InputError
-from otel_effects._otlp.files import refuse
+from otel_effects._common.files import refuse
 
 EXIT_FOUND = 1
 EXIT_NOTHING_JUDGED = 3

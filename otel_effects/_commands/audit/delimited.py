@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from otel_effects._commands.audit.fields import Row, distinct, folded
 from otel_effects._commands.audit.values import UNIT, tidy, value_of
+from otel_effects._common.files import OnBad, refuse
 from otel_effects._common.terminal import counted
-from otel_effects._otlp.files import OnBad, refuse
 
 # In characters, for a line and for a cell.
 MAX_LINE = 16 * 2**20

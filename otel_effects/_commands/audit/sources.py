@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from otel_effects._commands.audit.delimited import delimited_rows
 from otel_effects._commands.shared.judging import Judging
+from otel_effects._common.files import TOLERANT, OnBad, opened, refuse, shown, text_encoding
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
 from otel_effects._export.ledger.line import line_of
 from otel_effects._export.ledger.reading import TornLines, flat_row, is_ledger_line, looks_like_ledger, version_problem
 from otel_effects._model.span import Span
 from otel_effects._otlp import files
-from otel_effects._otlp.files import OnBad, refuse
 
 Record = Mapping[str, Any]
 Documents = Iterator[tuple[str, Any]]
@@ -68,20 +68,20 @@ class Sources:
     def _files(self, paths: Iterable[str]) -> Iterator[_File]:
         for path in paths:
             if path.lower().endswith(_NOT_TEXT):
-                refuse(f"{files.shown(path)}: this kind of file cannot be read; save it as CSV or JSON Lines")
+                refuse(f"{shown(path)}: this kind of file cannot be read; save it as CSV or JSON Lines")
             yield self._file(path)
 
     def _file(self, path: str) -> _File:
         content = self._content(path)
-        return _File(files.shown(path), next(content), content)
+        return _File(shown(path), next(content), content)
 
     def _content(self, path: str) -> Iterator[Any]:
         """First whether the file holds traces, then what it holds. It is opened once, as it may be a pipe."""
-        name = files.shown(path)
-        with files.opened(path) as stream:
+        name = shown(path)
+        with opened(path) as stream:
             head = stream.peek(_HEAD)[:_HEAD]
             # A control character in a cell does not make a table binary. Protobuf has one in its first byte.
-            encoding = files.text_encoding(stream) or ("utf-8-sig" if _TEXT_LINE.match(head) else None)
+            encoding = text_encoding(stream) or ("utf-8-sig" if _TEXT_LINE.match(head) else None)
             if encoding is None:
                 yield True
                 yield from files.protobuf_requests(stream, name, self._on_bad)
@@ -90,7 +90,7 @@ class Sources:
                 yield from self._json(files.json_documents(stream, encoding, name, self._on_bad, mend))
             else:
                 yield False
-                text = io.TextIOWrapper(stream, encoding, files.TOLERANT)
+                text = io.TextIOWrapper(stream, encoding, TOLERANT)
                 yield from delimited_rows(text, name, self._is_wanted, self._on_bad, self._notes.append)
 
     def _torn(self, message: str) -> None:

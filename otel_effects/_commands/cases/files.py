@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from otel_effects._commands.cases import MARKER, VERSION
 from otel_effects._common.errors import InputError
+from otel_effects._common.files import opened, refuse, text_encoding
 from otel_effects._export.ledger.restoring import Fields, LineError, call_from
 from otel_effects._model.evidence import Turn
-from otel_effects._otlp.files import json_documents, opened, refuse, text_encoding
+from otel_effects._otlp.files import json_documents
 
 
 class Recorded(NamedTuple):

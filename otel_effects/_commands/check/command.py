@@ -18,10 +18,10 @@ from otel_effects._commands.check.thresholds import Result, add_thresholds, resu
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from
 from otel_effects._common.errors import InputError
+from otel_effects._common.files import shown
 from otel_effects._common.terminal import columns, printable
 from otel_effects._export.ledger.line import line_of
 from otel_effects._export.ledger.restoring import verdict_of
-from otel_effects._otlp.files import shown
 
 EXIT_FINDINGS = 1
 EXIT_NOTHING_JUDGED = 3

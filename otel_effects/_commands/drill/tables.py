@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
 from otel_effects._common.errors import InputError
+from otel_effects._common.files import TOLERANT, opened, shown, text_encoding
 from otel_effects._common.terminal import printable
-from otel_effects._otlp.files import TOLERANT, opened, shown, text_encoding
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 
 from otel_effects._commands.shared.judging import Judging
 from otel_effects._commands.shared.progress import Progress
+from otel_effects._common.files import opened, refuse, shown
 from otel_effects._common.recent import Recent
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
 from otel_effects._export.ledger.reading import ledger_lines, looks_like_ledger
 from otel_effects._export.ledger.restoring import LineError, verdict_of
 from otel_effects._model.verdict import Verdict
-from otel_effects._otlp.files import opened, refuse, requests_in, shown
+from otel_effects._otlp.files import requests_in
 
 _REMEMBERED_TURNS = 100_000
 _MOST_NAMED = 20

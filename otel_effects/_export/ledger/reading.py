@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from otel_effects._common.files import OnBad, text_encoding
 from otel_effects._export.ledger import MARKER, VERSION
-from otel_effects._otlp.files import OnBad, json_documents, text_encoding
+from otel_effects._otlp.files import json_documents
 
 _START = f'{{"{MARKER}":'
 _HEAD = 1 << 16
