@@ -91,7 +91,7 @@ def role_while_open(span: Span) -> Role:
     role: Role = next(filter(None, (convention.role(span) for convention in conventions)), "plain")
     if groups and groups.claim and role != "tool":
         return "run"
-    if groups and role in ("plain", "request"):
+    if groups and role in ("plain", "client_call"):
         return "tool"
     return "run" if role in ("plain", "step") and span.scope() in _LATE_SCOPES else role
 
@@ -99,7 +99,7 @@ def role_while_open(span: Span) -> Role:
 def _read_convention(convention: Convention, role: Role, span: Span, record: SpanRecord) -> None:
     record.role = role
     record.opens_turn = role in TURN_ROLES
-    if role != "request":
+    if role != "client_call":
         record.convention = convention.name
     convention.read(span, record)
     # These are remembered after the turn.
@@ -110,7 +110,7 @@ def _read_convention(convention: Convention, role: Role, span: Span, record: Spa
     if record.reply:
         record.size_bytes += len(record.reply.text or "")
     if history := record.history:
-        record.size_bytes += 500 * (1 + len(history.earlier) + len(history.since_request))
+        record.size_bytes += 500 * (1 + len(history.earlier) + len(history.current_calls))
 
 
 @lru_cache(512)

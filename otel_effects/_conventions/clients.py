@@ -19,7 +19,7 @@ _SIGN_IN = re.compile(r"/(token|oauth2?|login|auth|sessions?)\b", re.IGNORECASE)
 
 
 def role(span: Span) -> Role | None:
-    return None if span.is_server() else "request"
+    return None if span.is_server() else "client_call"
 
 
 def read(span: Span, record: SpanRecord) -> None:

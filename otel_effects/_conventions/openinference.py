@@ -17,7 +17,13 @@ from otel_effects._model.span_record import MessageHistory, Reply, Role, SpanRec
 _KIND = "openinference.span.kind"
 _LANGCHAIN = "openinference.instrumentation.langchain"
 _OPENAI_AGENTS = "openinference.instrumentation.openai_agents"
-_ROLES: dict[str, Role] = {"AGENT": "run", "CHAIN": "step", "LLM": "model", "GUARDRAIL": "aside", "EVALUATOR": "aside"}
+_ROLES: dict[str, Role] = {
+    "AGENT": "run",
+    "CHAIN": "step",
+    "LLM": "model",
+    "GUARDRAIL": "guardrail",
+    "EVALUATOR": "guardrail",
+}
 
 
 def role(span: Span) -> Role | None:
@@ -46,7 +52,7 @@ def read(span: Span, record: SpanRecord) -> None:
         return
     record.conversation = text_at(attributes, "session.id")
     in_graph = '"langgraph_node"' in (text_at(attributes, "metadata") or "")
-    record.agentic = in_graph
+    record.in_agent_graph = in_graph
     if record.role == "model":
         _read_model(attributes, record)
     elif record.role != "plain" and not in_graph:

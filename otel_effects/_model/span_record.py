@@ -13,7 +13,7 @@ from otel_effects._model.vocabulary import End
 # run: an agent's run.  workflow: may hold one run or several.  session: the same, and a closing message always ends
 # a run in it.  step: a run only if nothing above it is one, and an agent works beneath it.
 # aside: a guardrail or the like, whose messages are not the agent's.  request: an HTTP or database call.
-Role = Literal["run", "workflow", "session", "step", "model", "tool", "aside", "request", "plain"]
+Role = Literal["run", "workflow", "session", "step", "model", "tool", "guardrail", "client_call", "plain"]
 
 TURN_ROLES = frozenset({"run", "workflow", "session", "step"})
 
@@ -64,7 +64,7 @@ class MessageHistory(NamedTuple):
     request: str | None = None
     earlier_turns: int = 0
     earlier: Sequence[Exchange] = ()
-    since_request: Sequence[Exchange] = ()
+    current_calls: Sequence[Exchange] = ()
     # The provider holds messages that are not on the span.
     partial: bool = False
 
@@ -132,7 +132,7 @@ class SpanRecord:
     history: MessageHistory | None = None
     definitions: Mapping[str, ToolDefinition] | None = None
     # It belongs to an agent framework, so the steps around it make a turn.
-    agentic: bool = False
+    in_agent_graph: bool = False
     # It is a call to an agent that runs elsewhere, whose own spans we may never see.
     hosted: bool = False
     client_call: ClientCall | None = None
@@ -146,11 +146,11 @@ class SpanRecord:
     parent: SpanRecord | None = None
     enclosing_call: SpanRecord | None = None
 
-    def moved(self) -> SpanRecord:
+    def detached(self) -> SpanRecord:
         """A copy with no place in a tree, for a probe that joins a turn from outside."""
         return replace(self, parent=None, enclosing_call=None)
 
-    def stand_in(self, key: int) -> SpanRecord:
+    def placeholder_root(self, key: int) -> SpanRecord:
         """An empty root for an abandoned turn whose own span was never seen. This record is the earliest in it."""
         return SpanRecord(key, 0, self.start, self.end, self.service, self.sampled, False, tagged_ending="abandoned")
 

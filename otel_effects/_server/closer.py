@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from otel_effects._join import FlushMode
-from otel_effects._join.assemble.assembler import Parts
+from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._join.buffer.completion import Closer
 from otel_effects._join.buffer.store import MOST_GAPS
 from otel_effects._model.span_record import SpanRecord
@@ -75,7 +75,9 @@ def _beneath_tools(tree: list[SpanRecord]) -> set[SpanRecord]:
 
 def _is_partial(step: list[SpanRecord]) -> bool:
     """Whether it is a graph's node, or its messages show that the agent worked before it or will work after it."""
-    parts = Parts(step)
+    parts = TurnTree(step)
     history = parts.models[0].history if parts.models else None
-    began_earlier = bool(history and history.since_request)
-    return parts.root.agentic or (parts.root.reply is None and (began_earlier or parts.closing().unfinished))
+    began_earlier = bool(history and history.current_calls)
+    return parts.root.in_agent_graph or (
+        parts.root.reply is None and (began_earlier or parts.final_response().unfinished)
+    )

@@ -12,11 +12,12 @@ from otel_effects._classify.results import decode_error
 from otel_effects._classify.structured_output import read_output
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.calls import calls_in
-from otel_effects._join.assemble.final_response import FinalResponse, final_response_of
+from otel_effects._join.assemble.final_response import FinalResponse
 from otel_effects._join.assemble.probes import attach_probes
 from otel_effects._join.assemble.requested_calls import awaiting_approval, earlier_calls, spanless_calls, without_result
 from otel_effects._join.assemble.simple import fill_if_simple
 from otel_effects._join.assemble.tagged import read_tags
+from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model.evidence import CallResult, Completeness, Turn
 from otel_effects._model.span import SPAN_ID_MASK
@@ -31,61 +32,6 @@ class Dropped(Protocol):
 _by_end = attrgetter("end", "key")
 _CUT_OFF = CallResult("unknown", "cancelled")
 _NO_DEFINITIONS: Mapping[str, ToolDefinition] = {}
-
-
-class Parts:
-    """A turn's records by the part that they play. `members` have parents first, with `above` set."""
-
-    __slots__ = ("corrections", "hosted", "inner", "models", "probes", "root", "runs", "spans", "tagged", "truncated")
-
-    def __init__(self, members: Sequence[SpanRecord]) -> None:
-        self.root = members[0]
-        # Outside any tool call: runs, model steps, and spans with a claim or an ending.
-        self.runs: list[SpanRecord] = []
-        self.models: list[SpanRecord] = []
-        self.tagged: list[SpanRecord] = []
-        # At any depth: tool and write spans, probes, and what else lies in a tool call.
-        self.spans: list[SpanRecord] = []
-        self.probes: list[SpanRecord] = []
-        self.inner: list[SpanRecord] = []
-        self.truncated = self.hosted = False
-        self.corrections = 0
-        for record in members:
-            above, role = record.parent, record.role
-            self.hosted |= record.hosted
-            self.corrections += record.corrections
-            within = None
-            if above is not None:
-                is_call = above.tool_call or above.effect or above.role == "aside"
-                within = record.enclosing_call = (
-                    above if is_call and (above.parent or not above.tagged_turn) else above.enclosing_call
-                )
-            is_span = record.tool_call or record.effect
-            if is_span:
-                self.spans.append(record)
-            if record.probe:
-                self.probes.append(record)
-            if record.truncated and role != "model":
-                self.truncated = True
-            if within:
-                # A request beneath a model step or a probe is theirs, and not the tool's.
-                if not is_span and not (record.client_call and above and (above.role == "model" or above.probe)):
-                    self.inner.append(record)
-            elif role == "model":
-                self.models.append(record)
-            elif record.opens_turn and role != "plain" and role != "tool":
-                self.runs.append(record)
-            if (
-                record.tagged_turn
-                and not within
-                and (above is None or not record.tool_call or record.tool_call.name == "final_result")
-            ):
-                self.tagged.append(record)
-        if len(self.models) > 1:
-            self.models.sort(key=_by_end)
-
-    def closing(self) -> FinalResponse:
-        return final_response_of(self.runs, self.models, [span for span in self.spans if not span.enclosing_call])
 
 
 class Assembler:
@@ -116,7 +62,7 @@ class Assembler:
         return turn
 
     def _fill(self, turn: Turn, members: Sequence[SpanRecord], wrapper: int) -> None:
-        parts = Parts(members)
+        parts = TurnTree(members)
         if parts.truncated:
             self._dropped("truncated", turn.service)
             turn.wholeness = "lossy"
@@ -124,7 +70,7 @@ class Assembler:
         definitions, closing = _NO_DEFINITIONS, None
         if from_framework:
             definitions = _describe(turn, parts, members)
-            closing = parts.closing()
+            closing = parts.final_response()
             if parts.hosted and turn.wholeness == "complete" and _ran_out_of_sight(members):
                 turn.wholeness = "unproven"
         turn.end = self._ending(parts, closing)
@@ -157,7 +103,7 @@ class Assembler:
             self._dropped("history", turn.service)
         return earlier
 
-    def _ending(self, parts: Parts, closing: FinalResponse | None) -> End:
+    def _ending(self, parts: TurnTree, closing: FinalResponse | None) -> End:
         root = parts.root
         if ending := root.tagged_ending or root.ending:
             return ending
@@ -184,7 +130,7 @@ class Assembler:
         return "completed" if answered else "paused"
 
     def _find_calls(
-        self, turn: Turn, parts: Parts, definitions: Mapping[str, ToolDefinition], closing: FinalResponse | None
+        self, turn: Turn, parts: TurnTree, definitions: Mapping[str, ToolDefinition], closing: FinalResponse | None
     ) -> bool:
         """Return whether the closing model span is there, with every call that the models asked for."""
         spans, models = parts.spans, parts.models
@@ -261,7 +207,7 @@ class Assembler:
         turn: Turn,
         past: EarlierTurns,
         closing: FinalResponse | None,
-        parts: Parts,
+        parts: TurnTree,
         definitions: Mapping[str, ToolDefinition],
     ) -> None:
         turn.earlier, turn.hidden_history = past.calls, past.is_partial
@@ -271,8 +217,8 @@ class Assembler:
         turn.request = history.request
         first = parts.models[0].history if parts.models else None
         # A run that resumes after a pause starts with calls that the run before it made.
-        called = {call.tool for call in turn.calls} if first and first.since_request else set()
-        resumed = [e for e in first.since_request if e.request.name not in called] if first else []
+        called = {call.tool for call in turn.calls} if first and first.current_calls else set()
+        resumed = [e for e in first.current_calls if e.request.name not in called] if first else []
         if turn.message is not None and (history.earlier or resumed):
             turn.earlier = [*past.calls, *earlier_calls((*history.earlier, *resumed), definitions, self._settings)]
         unseen_turns = history.earlier_turns > past.turns and not history.earlier
@@ -288,7 +234,7 @@ def _ran_out_of_sight(members: Sequence[SpanRecord]) -> bool:
     return any(record.hosted and record not in shows_work for record in members)
 
 
-def _describe(turn: Turn, parts: Parts, members: Sequence[SpanRecord]) -> Mapping[str, ToolDefinition]:
+def _describe(turn: Turn, parts: TurnTree, members: Sequence[SpanRecord]) -> Mapping[str, ToolDefinition]:
     """Fill in what any of a framework's spans may know, and return the tools' definitions."""
     if parts.root.role != "run" and not parts.root.tagged_turn:
         turn.agent = None  # a wrapper's name counts only if no run in it has one

@@ -111,7 +111,7 @@ def _call_of_tool(
     call = classify_call(use, settings, definitions.get(use.name), beneath, probed=probed)
     call.start, call.end = record.start, record.end
     # A tool that hands work to an agent, or to other tools, is judged by what they did.
-    delegates = any(span.role in ("run", "workflow") or span.agentic for span in inner) if inner else False
+    delegates = any(span.role in ("run", "workflow") or span.in_agent_graph for span in inner) if inner else False
     if call.purpose == "opaque":
         # An agent that had no tools, such as a classifier, cannot be all that the tool did.
         had_tools = any(span.tool_call or span.effect or span.definitions for span in inner)

@@ -33,10 +33,10 @@ def spanless_calls(
         (exchange.request.name, exchange.request.call_id): exchange
         for model in models
         if model.history
-        for exchange in model.history.since_request
+        for exchange in model.history.current_calls
     }
     # The closing history also shows the requests of model spans that were lost.
-    before = {request.call_id for request, _, _ in models[0].history.since_request} if models[0].history else set()
+    before = {request.call_id for request, _, _ in models[0].history.current_calls} if models[0].history else set()
     for (name, call_id), exchange in answers.items():
         if call_id and (call_id not in before or not seen_whole) and not name.startswith("python_interpreter"):
             asked.setdefault((name, call_id), (exchange.request, models[0]))

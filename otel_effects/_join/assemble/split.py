@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from otel_effects._join.assemble.assembler import Parts
+from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._model.span_record import SpanRecord
 
 
@@ -48,7 +48,7 @@ def group_runs(trees: Sequence[list[SpanRecord]], *, closing_ends_run: bool) -> 
     turns: list[list[SpanRecord]] = []
     closed, request = False, None
     for tree in sorted(trees, key=lambda tree: (tree[0].start, tree[0].key)):
-        closing = Parts(tree).closing()
+        closing = TurnTree(tree).final_response()
         asked = closing.history and closing.history.request and closing.history[:2]
         is_new = closing_ends_run or tree[0].tagged_turn or (asked and request and asked != request)
         speaks_for_the_last = turns and not turns[-1][0].tagged_turn and _is_only_a_claim(tree)
@@ -67,11 +67,11 @@ def _is_only_a_claim(tree: list[SpanRecord]) -> bool:
 
 
 def has_closed(tree: list[SpanRecord]) -> bool:
-    return tree[0].tagged_turn or Parts(tree).closing().exists
+    return tree[0].tagged_turn or TurnTree(tree).final_response().exists
 
 
 def _is_agent_work(record: SpanRecord, root: SpanRecord) -> bool:
     """A chain around a bare model call, such as retrieval or a summary, is no agent's turn."""
     if record.role == "model":
-        return root.role != "step" or record.agentic or record.definitions is not None
+        return root.role != "step" or record.in_agent_graph or record.definitions is not None
     return record.role == "run" or record.tagged_turn or record.tool_call is not None or record.effect is not None

@@ -60,7 +60,7 @@ class Ancestry:
             keys = [key for member in members for key in self._open.below(member.key)]
             for key in keys:
                 role = (self._open.look(key) or (None,))[0]
-                roles.add("plain" if role in (None, "request") else role or "plain")
+                roles.add("plain" if role in (None, "client_call") else role or "plain")
                 keys += self._open.below(key)
         return roles
 

@@ -80,7 +80,7 @@ class Store:
                 for probe in probes:
                     self.strays.discard(probe)
                     self.closed.new[probe.key] = members[0].end
-                    adopted.append(probe.moved())
+                    adopted.append(probe.detached())
         return adopted
 
     def let_go(self, gap: int, reason: Drop | None, *, as_turn: bool) -> bool:
@@ -96,7 +96,7 @@ class Store:
             self.loosen(members)
             return False
         self.take(members, max(member.end for member in members))
-        root = min(members, key=lambda member: member.start).stand_in(gap)
+        root = min(members, key=lambda member: member.start).placeholder_root(gap)
         for top in tops:
             top.parent = root
         self.closed.new[gap] = max(member.end for member in members)
