@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -74,6 +75,12 @@ def read_span(span: Span) -> SpanRecord:
     if record.truncated and not groups and (limit := span.cut_at()):
         _allow_for_cuts(record, limit)
     return record
+
+
+def content_switches(names: Iterable[str]) -> list[tuple[str, str]]:
+    """How to turn on content capture, for each of the named conventions that can carry content."""
+    with_content = [name for name in names if name != mcp.CONVENTION.name] or [genai.CONVENTION.name]
+    return [(name, CONTENT_SWITCHES[name]) for name in with_content]
 
 
 def _allow_for_cuts(record: SpanRecord, limit: int) -> None:

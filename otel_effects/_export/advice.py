@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from otel_effects._conventions import CONTENT_SWITCHES
+from otel_effects._conventions import content_switches
 from otel_effects._model.evidence import Turn
 from otel_effects._model.vocabulary import Drop
 
@@ -41,8 +41,7 @@ ON_DROP: dict[Drop, str] = {
 def advice_on_unread(turn: Turn, reason: str) -> str | None:
     if reason != "no_content":
         return _BY_REASON.get(reason)
-    frameworks = [name for name in turn.conventions if name != "mcp"] or ["genai"]
-    switches = "; ".join(f"for {name}, {CONTENT_SWITCHES[name]}" for name in frameworks)
+    switches = "; ".join(f"for {name}, {switch}" for name, switch in content_switches(turn.conventions))
     return (
         f"A turn's closing message was not on its spans, so it is unread. To capture content: {switches}. "
         "Model calls must be traced too. That also gives users' text to every exporter, so wrap each: "
