@@ -6,10 +6,8 @@ from collections import deque
 
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.assembler import Assembler, Dropped
-from otel_effects._join.assemble.split import split
 from otel_effects._join.buffer.completion import Closer
 from otel_effects._join.buffer.eviction import Eviction
-from otel_effects._join.buffer.span_buffer import as_plain_tree
 from otel_effects._join.buffer.store import Group, Store
 from otel_effects._join.policy import FlushMode, OpenSpans, Timeouts
 from otel_effects._model.evidence import Turn
@@ -91,22 +89,6 @@ class Join:
             and (spent := self._store.spent.get(key)) is not None
         ):
             self._store.spent[parent] = spent
-
-    def add_settled(self, records: list[SpanRecord], arrived: float) -> None:
-        """A trace's spans in the order that they ended, where none is open and the settle time has passed."""
-        root = records[-1]
-        if (tree := as_plain_tree(records)) and not self._store.knows_of(root):
-            turns = split(list(tree.values()))
-            if turns:
-                self._store.closed.new.update(dict.fromkeys(tree, root.end))
-            wrapper = root.key if len(turns) > 1 or root.role == "session" else 0
-            self._store.make_ready(root, turns, "complete", wrapper, None)
-        else:
-            waiting = len(self._due)
-            for record in records:
-                record.parent = None
-                self.add(record, arrived)
-            self._due.rotate(len(self._due) - waiting)  # they are due ahead of those that came since
 
     def note_loss(self, trace_id: int, when: int) -> None:
         """No turn of this trace that had started by then may be accused."""

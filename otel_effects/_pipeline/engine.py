@@ -33,9 +33,9 @@ class Engine:
 
     def add(self, span: Span, now: float) -> None:
         """`now` is in seconds, on any clock that does not step."""
-        self.join.add(self.read(span), now)
+        self.join.add(self._read(span), now)
 
-    def read(self, span: Span) -> SpanRecord:
+    def _read(self, span: Span) -> SpanRecord:
         try:
             record = read_span(span)
         except Exception as error:

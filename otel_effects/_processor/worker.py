@@ -8,25 +8,18 @@ import weakref
 from collections.abc import Callable
 
 from otel_effects._common.settings import DEFAULT_SETTLE, Settings
-from otel_effects._conventions import BARE_NAMES, MARKERS, TURN_MARKERS
+from otel_effects._conventions import BARE_NAMES, MARKERS
 from otel_effects._export.reporter import Reporter
 from otel_effects._join import FlushMode
 from otel_effects._model.span import SPAN_ID_MASK
 from otel_effects._pipeline.engine import Engine
 from otel_effects._processor.open_spans import OpenSpanIndex
 from otel_effects._processor.sdk_span import SdkSpan
-from otel_effects._processor.settling import Settling
 from otel_effects._processor.span_queue import SpanQueue
 
 _TICK = 0.2
 _SINK_BACKLOG = 5_000
 _COLLECT_WAIT = 1.0
-# Unread spans are not weighed against the join's caps, so only this many seconds of them are held.
-_LONGEST_UNREAD = 1.0
-# Few enough that what is made of them stays in the processor's cache, and below the garbage collector's threshold.
-_JUDGED_AT_ONCE = 32
-
-_is_no_turn = TURN_MARKERS.isdisjoint
 
 
 class Worker:
@@ -38,7 +31,6 @@ class Worker:
         self._reporter = reporter
         self._self_check = self_check
         self._watch = OpenSpanIndex(self.intake, settings)
-        self._settling = Settling()
         self._settle = settings.settle
         self._engine = Engine(settings, reporter.dropped, sees_whole=True, open_spans=self._watch)
         self._lock = threading.Lock()
@@ -95,9 +87,9 @@ class Worker:
         now = time.monotonic()
         # In this order, every span that started before this step is either watched or taken.
         watch.take_started(now)
-        self._take_ended(now)
+        for _ in range(len(intake.ended)):
+            self._take(intake.ended.popleft(), now)
         self._note_losses()
-        self._take_settled(now, haste)
 
         if haste == FlushMode.FINAL:
             self._judge(now, FlushMode.FLUSH)
@@ -108,28 +100,8 @@ class Worker:
         backlog = self._reporter.backlog
         # A sink that hangs keeps its lane full for good, and must not slow the application for good.
         intake.is_pressed = _SINK_BACKLOG < backlog < 3 * _SINK_BACKLOG
-        self._reporter.backend.store.set_open_turns(self, watch.turns + len(self._settling.traces) + join.waiting)
+        self._reporter.backend.store.set_open_turns(self, watch.turns + join.waiting)
         self._reporter.backend.push()
-
-    def _take_ended(self, now: float) -> None:
-        ended, links, watch = self.intake.ended, self.intake.links, self._watch
-        traces: dict[int, list[SdkSpan]] = {}
-        for _ in range(len(ended)):
-            span = ended.popleft()
-            if (parent := span.parent_key & SPAN_ID_MASK) and (parent in links.new or parent in links.old):
-                span.parent_key = watch.linked(span.parent_key)
-            if (trace := span.key >> 64) in traces:
-                traces[trace].append(span)
-            else:
-                traces[trace] = [span]
-
-        held = self._settling.traces
-        for trace, spans in list(traces.items()):
-            last = spans[-1]
-            if trace in held or watch.has_trace(trace) or _is_no_turn(last.attributes) or self._is_seen_in_part(last):
-                for span in (*held.pop(trace, ()), *traces.pop(trace)):
-                    self._take(span, now)
-        self._settling.hold(traces, now)
 
     def _take(self, span: SdkSpan, now: float) -> None:
         watch, join = self._watch, self._engine.join
@@ -140,28 +112,9 @@ class Worker:
         if is_ordinary and not (join.awaits(span.key) or watch.below(span.key) or span.truncated):
             self.intake.links[span.key & SPAN_ID_MASK] = span.parent_key & SPAN_ID_MASK
             return
-        if self._is_seen_in_part(span):
+        if not (span.sampled or self._trusts_unsampled):  # a sampler records it, and hides its children
             join.note_loss(span.key >> 64, span.start)
         self._engine.add(span, now)
-
-    def _is_seen_in_part(self, span: SdkSpan) -> bool:
-        """A sampler records it, and hides its children."""
-        return not (span.sampled or self._trusts_unsampled)
-
-    def _take_settled(self, now: float, haste: FlushMode) -> None:
-        read, join, has_open = self._engine.read, self._engine.join, self._watch.has_trace
-        for arrived, traces in self._settling.held_since(now if haste else now - min(self._settle, _LONGEST_UNREAD)):
-            has_settled = haste or arrived <= now - self._settle
-            for start in range(0, len(traces), _JUDGED_AT_ONCE):
-                for spans in traces[start : start + _JUDGED_AT_ONCE]:
-                    if has_settled and not has_open(spans[0].key >> 64):
-                        join.add_settled([read(span) for span in spans], arrived)
-                    else:
-                        for span in spans:
-                            self._take(span, arrived)
-                if has_settled:
-                    # As of the time that they fell due, so that a conversation's turns are judged in their order.
-                    self._judge(arrived + self._settle, FlushMode.NONE)
 
     def _note_losses(self) -> None:
         intake = self.intake

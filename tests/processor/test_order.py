@@ -1,14 +1,10 @@
 """Span order, repeats and interleaving never change a verdict."""
 
-from contextlib import ExitStack
-from unittest import mock
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from otel_effects._common.settings import Settings
 from otel_effects._join import FlushMode
-from otel_effects._join.assemble import assembler
 from otel_effects._otlp.from_json import spans_from_json
 from otel_effects._pipeline.engine import Engine
 from tests.processor.test_table import ROWS, groups
@@ -75,19 +71,17 @@ USUAL = [{"turn_effect.status": "done"}, {"turn_effect.status": "not_done"}, {"p
 
 @settings(max_examples=300)
 @given(st.lists(st.tuples(st.integers(0, 9), st.one_of(st.sampled_from(USUAL), TAGS), DETAILS), max_size=4))
-def test_the_short_cuts_for_quick_and_simple_turns_change_nothing(tree):
-    def run(short_cuts):
+def test_a_turn_is_judged_alike_whether_or_not_the_worker_saw_it_open(tree):
+    def run(seen_open):
         app = Watched()
         spans = [app.start({"turn_claim.status": "done"})]
         for parent, tags, details in tree:
             spans.append(app.start({**tags, **details}, spans[parent % len(spans)]))
-        with ExitStack() as stack:
-            if not short_cuts:
-                app.provider.force_flush()
-                stack.enter_context(mock.patch.object(assembler, "fill_if_simple", return_value=False))
-            for span in reversed(spans):
-                span.end()
-            app.provider.shutdown()
+        if seen_open:
+            app.provider.force_flush()
+        for span in reversed(spans):
+            span.end()
+        app.provider.shutdown()
         return app.judged(), [sample for sample in app.samples() if "seconds" not in sample[0]]
 
-    assert run(short_cuts=True) == run(short_cuts=False)
+    assert run(seen_open=True) == run(seen_open=False)

@@ -3,40 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
 
 from otel_effects._model.span_record import SpanRecord
 
 # Clocks of different processes differ a little.
 SKEW = 1_000_000_000
 _NOTHING: dict[int, SpanRecord] = {}
-_by_start = attrgetter("start")
-
-
-def as_plain_tree(records: list[SpanRecord]) -> dict[int, SpanRecord] | None:
-    """The records by key, parents first and with `above` set, if they make one turn that needs nothing outside it.
-
-    The root is the last record.
-    """
-    root = records[-1]
-    tree: dict[int, SpanRecord] = {}
-    awaiting = None
-    for record in sorted(records, key=_by_start):
-        above = record.parent = tree.get(record.parent_key)
-        if (above is None and record is not root) or record.start > root.end or record.invalid_values:
-            return None
-        if record.probe:
-            own_operation = above.effect.operation_id if above and above.effect else None
-            if record.links or record.settles or record.operation_id not in (None, own_operation):
-                return None
-            if above is awaiting:
-                awaiting = None
-        elif record.awaits_probe:
-            if awaiting:
-                return None
-            awaiting = record
-        tree[record.key] = record
-    return tree if root.opens_turn and awaiting is None else None
 
 
 def without_turns(members: list[SpanRecord]) -> list[SpanRecord]:

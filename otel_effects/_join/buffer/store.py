@@ -147,16 +147,6 @@ class Store:
             key = above.parent_key if above else ((self.open and self.open.look(key)) or (None, 0))[1]
         return False
 
-    def knows_of(self, root: SpanRecord) -> bool:
-        """Whether anything that came earlier may be this span, or beneath it, or above it."""
-        forest, parent = self.forest, root.parent_key
-        if (forest.gaps and root.key >> 64 in forest.gaps) or (self.spent.new and self.spent.get(root.key) is not None):
-            return True
-        closed = self.closed
-        if root.key in forest.records or root.key in closed.new or root.key in closed.old:
-            return True
-        return bool(parent) and (parent in forest.records or closed.get(parent) is not None)
-
 
 def is_evidence(record: SpanRecord) -> bool:
     return bool(record.tool_call or record.effect or record.probe or record.role == "model")
