@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import deque
 
 from otel_effects._common.settings import Settings
-from otel_effects._join.assemble.assembler import Assembler, Dropped
+from otel_effects._join.assemble.assembler import Assembler
 from otel_effects._join.buffer.completion import Closer
 from otel_effects._join.buffer.eviction import Eviction
 from otel_effects._join.buffer.store import Group, Store
 from otel_effects._join.policy import FlushMode, OpenSpans, Timeouts
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span_record import SpanRecord
-from otel_effects._model.vocabulary import Drop
+from otel_effects._model.vocabulary import Drop, Dropped
 
 _POLL = 0.25
 _SPANS_PER_TURN = 10

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, Literal, get_args
+from typing import Final, Literal, Protocol, get_args
 
 Status = Literal["done", "not_done", "unknown"]
 ClaimStatus = Literal["done", "not_done", "unknown", "none"]
@@ -59,6 +59,13 @@ Drop = Literal[
     "sink",  # a verdict did not reach a callback, log or ledger
     "internal_error",
 ]
+
+
+class Dropped(Protocol):
+    """Counts one loss of evidence, by its reason and the service that it came from."""
+
+    def __call__(self, reason: Drop, service: str | None, error: BaseException | None = None, /) -> object: ...
+
 
 STATUSES: Final[tuple[Status, ...]] = get_args(Status)
 CLAIM_STATUSES: Final[tuple[ClaimStatus, ...]] = get_args(ClaimStatus)

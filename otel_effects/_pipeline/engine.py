@@ -5,12 +5,11 @@ from __future__ import annotations
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
 from otel_effects._join import FlushMode, Join, OpenSpans, Timeouts
-from otel_effects._join.assemble.assembler import Dropped
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span import Span
 from otel_effects._model.span_record import SpanRecord, blank_record
 from otel_effects._model.verdict import Verdict
-from otel_effects._model.vocabulary import ClaimBasis
+from otel_effects._model.vocabulary import ClaimBasis, Dropped
 from otel_effects._pipeline.decide import decide
 from otel_effects._pipeline.plugins import Plugins
 

@@ -10,9 +10,8 @@ from queue import SimpleQueue
 from typing import Any, cast
 
 from otel_effects._common.settings import ClosingMessage, Decoder, Settings
-from otel_effects._join.assemble.assembler import Dropped
 from otel_effects._model.evidence import Call, CallResult, StructuredClaim, Turn
-from otel_effects._model.vocabulary import CLAIM_STATUSES, REASONS, STATUSES, ClaimBasis, Status
+from otel_effects._model.vocabulary import CLAIM_STATUSES, REASONS, STATUSES, ClaimBasis, Dropped, Status
 
 _THREADS = 8
 _MOST_WAITING = 1_000

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import pairwise
 from operator import attrgetter
-from typing import Protocol
 
 from otel_effects._classify.calls import NOT_CAPTURED
 from otel_effects._classify.results import decode_error
@@ -22,12 +21,7 @@ from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model.evidence import CallResult, Completeness, Turn
 from otel_effects._model.span import SPAN_ID_MASK
 from otel_effects._model.span_record import SpanRecord, ToolDefinition
-from otel_effects._model.vocabulary import Drop, End
-
-
-class Dropped(Protocol):
-    def __call__(self, reason: Drop, service: str | None, error: BaseException | None = None, /) -> object: ...
-
+from otel_effects._model.vocabulary import Dropped, End
 
 _by_end = attrgetter("end", "key")
 _CUT_OFF = CallResult("unknown", "cancelled")

@@ -7,7 +7,6 @@ from itertools import islice
 
 from otel_effects._common.recent import Recent
 from otel_effects._common.settings import Settings
-from otel_effects._join.assemble.assembler import Dropped
 from otel_effects._join.buffer.ancestry import Ancestry
 from otel_effects._join.buffer.orphan_writes import OrphanWrites
 from otel_effects._join.buffer.span_buffer import SKEW, SpanBuffer, without_turns
@@ -15,7 +14,7 @@ from otel_effects._join.buffer.unattached_probes import UnattachedProbes
 from otel_effects._join.policy import OpenSpans
 from otel_effects._model.evidence import Completeness, Turn
 from otel_effects._model.span_record import SpanRecord
-from otel_effects._model.vocabulary import Drop
+from otel_effects._model.vocabulary import Drop, Dropped
 
 # A trace with more gaps than this holds many turns at once, and time cannot tell whose a gap is.
 MOST_GAPS = 64
