@@ -246,7 +246,7 @@ def test_only_a_reported_error_sets_error(value, expected):
     ],
 )
 def test_id_and_revision(value, resource_id, revision):
-    assert decode_result(value) == ("done", None, None, resource_id, revision)
+    assert decode_result(value) == ("done", None, None, resource_id, revision, False)
 
 
 def test_the_error_is_a_short_excerpt():

@@ -75,7 +75,7 @@ def test_object(value, expected):
     ],
 )
 def test_an_envelope_survives_being_printed(envelope, report):
-    assert [decode_result(form) for form in (envelope, str(envelope), repr(envelope))] == [report] * 3
+    assert [decode_result(form) for form in (envelope, str(envelope), repr(envelope))] == [(*report, False)] * 3
 
 
 def test_a_cursor_gives_its_row_count():

@@ -58,6 +58,11 @@ def _changes(fields: Fields) -> dict[str, int]:
     return {name: size for name, size in sizes.items() if size is not None}
 
 
+def counts_a_change(fields: Fields) -> bool:
+    sizes = [size for name, size in _changes(fields).items() if name not in _WEAK_COUNTS]
+    return any(size > 0 for size in sizes) or bool(_size(fields.get("success")))
+
+
 def leftovers(fields: Fields) -> CallResult | None:
     changes = _changes(fields)
     for name in fields.names:

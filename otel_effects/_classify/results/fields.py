@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, Final, NamedTuple
 
 from otel_effects._classify.results.markers import is_redacted
-from otel_effects._classify.results.objects import scalar, simplify
+from otel_effects._classify.results.objects import ID_CLASSES, scalar, simplify
 from otel_effects._classify.results.patterns import word_set
 from otel_effects._model.evidence import CallResult
 
@@ -140,7 +140,7 @@ def identify(report: CallResult, mapping: dict[Any, Any], layout: Layout) -> Cal
         return report
     resource_id = None if layout.id_key is None else _identifier(mapping[layout.id_key])
     revision = None if layout.revision_key is None else _identifier(mapping[layout.revision_key])
-    return CallResult(report[0], report[1], report[2], report[3] or resource_id, report[4] or revision)
+    return CallResult(*report[:3], report.resource_id or resource_id, report.revision or revision, report.assumed)
 
 
 def _identifier(value: object) -> str | None:
@@ -148,4 +148,4 @@ def _identifier(value: object) -> str | None:
         return value if 0 < len(value) <= _MAX_ID and not is_redacted(value) else None
     if type(value) is int:
         return str(value) if value.bit_length() <= 128 else None
-    return str(value) if type(value).__name__ in ("UUID", "ObjectId") else None
+    return str(value) if type(value).__name__ in ID_CLASSES else None

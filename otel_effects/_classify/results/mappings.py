@@ -18,7 +18,7 @@ from otel_effects._classify.results.fields import (
     identify,
     layout_of,
 )
-from otel_effects._classify.results.reports import DONE, EMPTY, is_failure
+from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, EMPTY, is_failure
 from otel_effects._model.evidence import CallResult
 
 Shape = Callable[[Fields], CallResult | None]
@@ -73,16 +73,29 @@ def from_mapping(mapping: dict[Any, Any], decode: Decode) -> CallResult:
         return EMPTY
     keys = tuple(mapping) if len(mapping) <= _MAX_KEYS else tuple(islice(mapping, _MAX_KEYS))
     layout, shapes, sole_verdict = _plans.get(keys) or _plan(keys)
-    report = DONE
-    if shapes and not (sole_verdict and _is_plain_yes(mapping[sole_verdict])):
-        fields = Fields(mapping, layout, decode)
-        for shape in shapes:
-            if answer := shape(fields):
-                report = answer
-                break
+    if sole_verdict and _is_plain_yes(mapping[sole_verdict]):
+        return identify(DONE, mapping, layout)
+    fields = Fields(mapping, layout, decode)
+    report, decided_by = ASSUMED_DONE, None
+    for shape in shapes:
+        if answer := shape(fields):
+            report, decided_by = answer, shape
+            break
     if report.status != "done" and (is_failure(report) or report is EMPTY) and "resourceid" not in layout.names:
         return report  # an id beside an error is as often the error's own
-    return identify(report, mapping, layout)
+    identified = identify(report, mapping, layout)
+    # A tool message's own id and status are the framework's, and say nothing of the write.
+    if (
+        report.assumed
+        and decided_by is not protocols.tool_message
+        and (identified.resource_id or _shows_success(fields))
+    ):
+        return identified._replace(assumed=False)
+    return identified
+
+
+def _shows_success(fields: Fields) -> bool:
+    return statuses.reports_success(fields) or protocols.has_2xx_status(fields) or batches.counts_a_change(fields)
 
 
 def _is_plain_yes(value: object) -> bool:

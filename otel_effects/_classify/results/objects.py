@@ -9,9 +9,10 @@ from typing import Final
 
 from otel_effects._classify.results.attributes import http_status, stored
 from otel_effects._classify.results.exceptions import from_exception
-from otel_effects._classify.results.reports import DONE, MAX_TEXT, PENDING, UNRECOGNISED, failed
+from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, MAX_TEXT, PENDING, UNRECOGNISED, failed
 from otel_effects._model.evidence import CallResult
 
+ID_CLASSES: Final = ("UUID", "ObjectId")
 _MAX_MEMBERS: Final = 10_000
 _DRIVER_COUNTS: Final = ("matched_count", "modified_count", "deleted_count", "inserted_count", "upserted_count")
 
@@ -98,6 +99,8 @@ def _fields(value: object) -> object:
     cls = type(value)
     if cls.__name__.endswith(("Error", "ErrorResponse", "ErrorResult", "Failure")) or cls.__name__ == "Err":
         return failed(cls.__name__)
+    if cls.__name__ in ID_CLASSES:
+        return DONE
     attributes = stored(value)
     fields = {name: field for name, field in attributes.items() if not name.startswith("_")}
     if isinstance(extra := attributes.get("__pydantic_extra__"), dict):
@@ -107,7 +110,7 @@ def _fields(value: object) -> object:
     if isinstance(body := attributes.get("_body"), dict):
         return body
     # A path, a date or a decimal is a value that came back. A bare object says nothing.
-    return DONE if cls.__repr__ is not object.__repr__ else None
+    return ASSUMED_DONE if cls.__repr__ is not object.__repr__ else None
 
 
 _CONVERTERS: Final[tuple[Callable[[object], object], ...]] = (

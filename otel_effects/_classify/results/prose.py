@@ -12,6 +12,7 @@ from typing import Final
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.patterns import any_of, lazy, word_set
 from otel_effects._classify.results.reports import (
+    ASSUMED_DONE,
     DONE,
     NO_MATCH,
     NOT_APPLIED,
@@ -39,6 +40,8 @@ _DEEDS: Final = word_set(
     reimbursed prescribed promoted terminated unassigned invalidated truncated drained toggled adjusted configured
     """
 )
+# "Now" shows where the new state starts, as in "is now locked", but alone it is no evidence of success.
+_SUCCESS_VERBS: Final = _DEEDS - {"now"}
 # These also open a noun phrase, as in "Saved card not found".
 _ADJECTIVES: Final = word_set(
     "scheduled saved assigned linked shared booked stored attached reserved uploaded registered archived submitted"
@@ -53,6 +56,8 @@ _PLAIN_SUCCESS = lazy(
     rf"(?:{_NAME} (?:with ID )?(?:{_ID} )?(?:was |has been )?(?=[a-z]))?([A-Za-z]{{2,20}})"
     rf"(?: (?:successfully|to|from|for|with|in|on|at|as|the|id|{_ID}|{_NAME})){{0,8}}[.!]?"
 )
+# `INV-2024-500`, a UUID or an address that ends in a number, and no error code such as `E1234`.
+_IDENTIFIER = lazy(r"(?a)(?!E[\d_-]|(?i:err))(?:https?://[\w./-]{1,200}/)?(?=[\w#-]{0,99}[1-9])[\w#-]{1,100}")
 _CLAUSE_END = r"(?= ?(?:$|[.:;,!(\n—–]|- ))"
 
 _ERROR_LABEL = lazy(
@@ -169,6 +174,7 @@ _NOTHING_CHANGED = lazy(
     r"\bnothing to (?:commit|update|delete|do|send|change)\b",
 )
 _SOME_CHANGED = lazy(rf"\b[1-9]\d{{0,9}} {_COUNTED}{_CHANGED}\b", rf"\b{_CHANGED}:? [1-9]")
+_COUNT_OF_CHANGES = lazy(rf"\b[1-9]\d{{0,9}} {_COUNTED}{_CHANGED}\b", r"^(?:update|delete|insert 0|merge) [1-9]")
 _SOME_FAILED = lazy(
     rf"(?:^|[,;.(:] ?|\b(?:but|and|with) )[1-9]\d{{0,9}} {_COUNTED}"
     r"(?:failed|rejected|could not be)\b(?! [a-z]{3,}s\b)",
@@ -202,7 +208,7 @@ _NEW_CLAUSE = lazy(r"[:;,\n]|\. | (?:to|as|about|titled|on|that|for) ")
 def is_plain_success(text: str) -> bool:
     """A quick test for the commonest sentences. False says nothing."""
     found = _PLAIN_SUCCESS().fullmatch(text)
-    return found is not None and found[1].lower() in _DEEDS
+    return found is not None and found[1].lower() in _SUCCESS_VERBS
 
 
 def from_prose(text: str) -> CallResult:
@@ -210,7 +216,7 @@ def from_prose(text: str) -> CallResult:
     if " " not in opening:
         # A code such as `channel_not_found` is a sentence. A path, an address or an id is not.
         if not opening.replace("_", "").rstrip(".!:").isalpha() and not _ERROR_LABEL().match(opening.lower()):
-            return DONE
+            return DONE if is_identifier(opening) else ASSUMED_DONE
         opening = opening.replace("_", " ")
     opening = _QUOTED().sub("_", opening).lower()
     deed = next((word for word in _WORD().finditer(opening) if word[0] in _DEEDS), None)
@@ -235,7 +241,17 @@ def from_prose(text: str) -> CallResult:
     if _FOR_LATER().search(own_words.partition(". ")[0] if deed and deed[0] not in _HANDED_IN else own_words):
         return PENDING
     # "Already cancelled": the state is as wanted, and this call may have had no part in it.
-    return UNRECOGNISED if _ALREADY().search(own_words) else DONE
+    if _ALREADY().search(own_words):
+        return UNRECOGNISED
+    return DONE if has_success_verb(opening) or _COUNT_OF_CHANGES().search(opening) else ASSUMED_DONE
+
+
+def is_identifier(text: str) -> bool:
+    return _IDENTIFIER().fullmatch(text) is not None
+
+
+def has_success_verb(text: str) -> bool:
+    return any(word[0] in _SUCCESS_VERBS for word in _WORD().finditer(text))
 
 
 def names_a_deed(text: str) -> bool:

@@ -15,6 +15,7 @@ from otel_effects._classify.results.reports import (
     excerpt,
     is_failure,
     partial,
+    with_evidence_from,
 )
 from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import REASONS
@@ -59,7 +60,9 @@ def tool_message(fields: Fields) -> CallResult | None:
     parts = fields.among(("structuredcontent", "content", "data", "output", "result"))
     reports = [fields.decode(part) for _, part in parts]
     telling = [report for report in reports if report is not EMPTY]
-    return next(filter(is_failure, telling), telling[0]) if telling else EMPTY if reports else None
+    if not telling:
+        return EMPTY if reports else None
+    return next(filter(is_failure, telling), None) or with_evidence_from(telling[0], telling)
 
 
 def http_response(fields: Fields) -> CallResult | None:
@@ -84,6 +87,11 @@ def http_response(fields: Fields) -> CallResult | None:
     return None
 
 
+def has_2xx_status(fields: Fields) -> bool:
+    codes = [_http_code(value) for _, value in fields.among(HTTP_CODES)] + _aws_statuses(fields)
+    return any(code is not None and code < 300 for code in codes)
+
+
 def _explains(fields: Fields) -> bool:
     return any(value for _, value in fields.among(("error", "errors", "reason", *MESSAGES)))
 
@@ -95,12 +103,16 @@ def _http_code(value: object) -> int | None:
 
 
 def aws_metadata(fields: Fields) -> CallResult | None:
-    for _, metadata in fields.among(("responsemetadata", "$metadata")):
-        if isinstance(metadata, dict):
-            code = _http_code(metadata.get("HTTPStatusCode") or metadata.get("httpStatusCode"))
-            if code and code >= 400:
-                return errors.from_status(code, fields.explanation())
-    return None
+    code = next((code for code in _aws_statuses(fields) if code and code >= 400), None)
+    return errors.from_status(code, fields.explanation()) if code else None
+
+
+def _aws_statuses(fields: Fields) -> list[int | None]:
+    return [
+        _http_code(metadata.get("HTTPStatusCode") or metadata.get("httpStatusCode"))
+        for _, metadata in fields.among(("responsemetadata", "$metadata"))
+        if isinstance(metadata, dict)
+    ]
 
 
 def finished_process(fields: Fields) -> CallResult | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Final
 
 from otel_effects._model.evidence import CallResult
@@ -9,7 +10,10 @@ from otel_effects._model.evidence import CallResult
 MAX_TEXT: Final = 64_000
 MAX_EXCERPT: Final = 200
 
+# A success with positive evidence: a flag, a status word, a 2xx, a success verb, a count or an id.
 DONE: Final = CallResult("done")
+# The default where nothing looks like a failure. It may be a failure in words that no rule knows.
+ASSUMED_DONE: Final = CallResult("done", assumed=True)
 EMPTY: Final = CallResult("unknown", "empty_response")
 PENDING: Final = CallResult("unknown", "pending")
 NOT_CAPTURED: Final = CallResult("unknown", "not_captured")
@@ -45,6 +49,13 @@ def is_failure(report: CallResult) -> bool:
     return report.status == "not_done" or report.error is not None
 
 
+def with_evidence_from(report: CallResult, parts: Iterable[CallResult]) -> CallResult:
+    """The report, no longer assumed if another part of the same answer has evidence of success."""
+    if report.assumed and any(part.status == "done" and not part.assumed for part in parts):
+        return report._replace(assumed=False)
+    return report
+
+
 def combine(reports: list[CallResult]) -> CallResult:
     """One report for the items of a batch."""
     failures = [report for report in reports if is_failure(report)]
@@ -52,7 +63,8 @@ def combine(reports: list[CallResult]) -> CallResult:
         telling = [report for report in reports if report is not EMPTY]
         if len(telling) < 2:
             return telling[0] if telling else EMPTY
-        return next((report for report in telling if report.status == "unknown"), DONE)
+        done = ASSUMED_DONE if any(report.assumed for report in telling) else DONE
+        return next((report for report in telling if report.status == "unknown"), done)
     refused = [report for report in failures if report.status == "not_done"]
     if refused and any(report.status == "done" for report in reports):
         return CallResult("not_done", "partial", refused[0].error)

@@ -17,6 +17,7 @@ from otel_effects._classify.results.fields import (
 )
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.patterns import word_set
+from otel_effects._classify.results.prose import has_success_verb
 from otel_effects._classify.results.reports import (
     NO_MATCH,
     NOT_APPLIED,
@@ -63,6 +64,17 @@ def is_affirmed(fields: Fields) -> bool:
     if isinstance(status, str) and status.lower() in _SUCCEEDED:
         return True
     return any(_truth(value) for _, value in fields.among(SUCCESS_FLAGS))
+
+
+def reports_success(fields: Fields) -> bool:
+    """Whether any flag or status word tells of success. It is wider than `is_affirmed`, and overrules no failure."""
+    flags = (
+        name for name in fields.names if name in DEED_FLAGS or name in ("acknowledged", "changed", "done", "status")
+    )
+    if is_affirmed(fields) or any(fields.get(name) is True for name in flags):
+        return True
+    states = (value for _, value in fields.among((*STATES, "code")) if isinstance(value, str) and len(value) <= 40)
+    return any(has_success_verb(state.lower().translate(_WORD_BREAKS)) for state in states)
 
 
 def _truth(value: object) -> bool | None:

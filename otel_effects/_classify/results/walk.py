@@ -9,8 +9,18 @@ from otel_effects._classify.results.fields import describe
 from otel_effects._classify.results.mappings import from_mapping
 from otel_effects._classify.results.objects import simplify
 from otel_effects._classify.results.parsing import parse
-from otel_effects._classify.results.prose import is_plain_success
-from otel_effects._classify.results.reports import DONE, EMPTY, MAX_TEXT, UNRECOGNISED, combine, failed, is_failure
+from otel_effects._classify.results.prose import is_identifier, is_plain_success
+from otel_effects._classify.results.reports import (
+    ASSUMED_DONE,
+    DONE,
+    EMPTY,
+    MAX_TEXT,
+    UNRECOGNISED,
+    combine,
+    failed,
+    is_failure,
+    with_evidence_from,
+)
 from otel_effects._classify.results.texts import from_text
 from otel_effects._model.evidence import CallResult
 
@@ -50,7 +60,7 @@ class Walk:
         elif kind is bool:
             report = DONE if value else _FALSE
         elif kind is int or kind is float:
-            report = UNRECOGNISED if value < 0 or value in _AMBIGUOUS_NUMBERS else DONE
+            report = UNRECOGNISED if value < 0 or value in _AMBIGUOUS_NUMBERS else _from_scalar(value)
         elif isinstance(value, CallResult):
             report = value
         else:
@@ -62,7 +72,7 @@ class Walk:
         if report := _COMMONEST.get(text):
             return report
         self.work += len(text)
-        if text[0].isalnum() and (is_plain_success(text) or _is_plain_id(text)):
+        if text[0].isalnum() and is_plain_success(text):
             return DONE
         data = parse(text, keep_cut_string=True)
         if data is text:
@@ -84,10 +94,12 @@ class Walk:
             # Numbers and words in a list are ids, labels or cells. Only an outright error among them counts.
             if type(item) in (int, float) or (type(item) is str and not item.startswith(("Error:", "ERROR", "{"))):
                 self.work += 1
-                reports.append(DONE)
+                reports.append(_from_scalar(item))
             else:
                 reports.append(self.decode(item))
-        return _from_blocks(reports) if items and all(map(_is_block, items[: len(reports)])) else combine(reports)
+        if items and all(map(_is_block, items[: len(reports)])):
+            return with_evidence_from(_from_blocks(reports), reports)
+        return combine(reports)
 
     def _pair(self, first: object, second: object) -> CallResult | None:
         """`(ok, message)`, `(record, created)`, `(value, error)`, `(status, body)` and `(body, status)`."""
@@ -105,8 +117,10 @@ class Walk:
         return None
 
 
-def _is_plain_id(text: str) -> bool:
-    return len(text) > 3 and text.isdecimal()
+def _from_scalar(value: float | str) -> CallResult:
+    """A number or a word that is no failure. Only a count or an id is evidence of success."""
+    is_evidence = is_identifier(value) if isinstance(value, str) else isinstance(value, int) and value > 0
+    return DONE if is_evidence else ASSUMED_DONE
 
 
 def _is_block(item: object) -> bool:

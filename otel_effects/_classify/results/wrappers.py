@@ -6,7 +6,14 @@ from typing import Final
 
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.fields import CONTENTS, MESSAGES, TEXTS, Fields
-from otel_effects._classify.results.reports import DONE, EMPTY, NOT_CAPTURED, UNRECOGNISED, is_failure
+from otel_effects._classify.results.reports import (
+    ASSUMED_DONE,
+    EMPTY,
+    NOT_CAPTURED,
+    UNRECOGNISED,
+    is_failure,
+    with_evidence_from,
+)
 from otel_effects._classify.results.statuses import is_affirmed
 from otel_effects._model.evidence import CallResult
 
@@ -17,7 +24,7 @@ CARRIERS: Final = frozenset((*CONTENTS, *TEXTS, *MESSAGES, *ITEM_LISTS, "stdout"
 def carried(fields: Fields) -> CallResult | None:
     if fields.is_record:
         results = fields.get("results")
-        report = fields.decode(results) if isinstance(results, list) and not fields.has_id else DONE
+        report = fields.decode(results) if isinstance(results, list) and not fields.has_id else EMPTY
         return report if is_failure(report) else None
     is_bare = not fields.has_id and not fields.layout.domain_fields
     is_backed = fields.has_id or is_affirmed(fields) or _has_good_code(fields)
@@ -43,7 +50,9 @@ def carried(fields: Fields) -> CallResult | None:
                 continue
             # Beside a success flag, or an addressee, a failing sentence may be the message that was sent.
             if is_affirmed(fields) or (name in TEXTS and not is_bare):
-                report = UNRECOGNISED if is_bare else DONE
+                report = UNRECOGNISED if is_bare else ASSUMED_DONE
+        if name == "code" and report.status == "done":
+            report = report._replace(assumed=True)  # an error's code looks like an id
         reports.append(report)
     if failure := next(filter(is_failure, reports), None):
         return failure
@@ -51,7 +60,7 @@ def carried(fields: Fields) -> CallResult | None:
         reports = [report for report in reports if report is not EMPTY and report is not NOT_CAPTURED]
     telling = [report for report in reports if report is not EMPTY]
     unsure = next((report for report in telling if report.status == "unknown"), None)
-    return unsure or (telling[0] if telling else EMPTY if reports else None)
+    return unsure or (with_evidence_from(telling[0], telling) if telling else EMPTY if reports else None)
 
 
 def _has_good_code(fields: Fields) -> bool:
