@@ -18,7 +18,7 @@ __all__ = ["Run", "ask", "checkpoint", "current", "detected", "hand_over", "huma
 _plan = arm()
 
 
-def detected(classed: names.Classed, *, tool: str | None = None) -> None:
+def detected(classed: names.FailureClass, *, tool: str | None = None) -> None:
     """The harness has recognised a failure, and classed it. Call this before acting on it."""
     _report(names.DETECTED, classed=classed, tool=tool)
 
@@ -46,12 +46,12 @@ def hand_over(uncertain: str | Iterable[str], note: str | None = None) -> None:
         _report(names.HANDED_OVER, uncertain=tools, note=note if _plan else None)
 
 
-def human(label: names.Label, minutes: float) -> None:
+def human(label: names.HumanLabel, minutes: float) -> None:
     """A person spent this long on the run. Zero minutes says that nobody did."""
     _report(names.HUMAN, label=label, minutes=minutes)
 
 
-def ask(label: names.Label, question: str = "") -> str | None:
+def ask(label: names.HumanLabel, question: str = "") -> str | None:
     """The answer that the drill's file gives for this label, whose minutes are then counted. None if nobody answers."""
     if _plan is None or label not in _plan.answers:
         return None

@@ -8,14 +8,14 @@ from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.models import common as style
 
 from otel_effects._commands.monitoring.promql import select
-from otel_effects._commands.monitoring.recording_rules import (
+from otel_effects._commands.monitoring.rules.recording_rules import (
     CHECKED_CLAIMS,
     CONTRADICTED,
     DEFINITE_PROBES,
     DIVERGED,
     UNCLEAR,
     UNREFUTED,
-    Events,
+    Selection,
 )
 from otel_effects._model import names, vocabulary
 
@@ -96,7 +96,7 @@ def _denominators() -> list[Any]:
         figure(
             "Probed claims",
             "The landing rate rests on this many turns, in which probes saw the write landed or lost.",
-            q.total(Events(names.PROBED_CLAIMS, 'outcome=~"landed|lost"')),
+            q.total(Selection(names.PROBED_CLAIMS, 'outcome=~"landed|lost"')),
             COUNT,
         ),
         figure(
@@ -120,7 +120,7 @@ def _denominators() -> list[Any]:
         figure(
             "Unknown verdicts",
             "Turns that claimed a write which no check could confirm or refute. They are neither landed nor lost.",
-            q.total(Events(names.TURNS, 'verdict="unknown"')),
+            q.total(Selection(names.TURNS, 'verdict="unknown"')),
             COUNT,
             SUSPECT,
             width=4,
@@ -135,7 +135,7 @@ def _trouble() -> list[Any]:
     faults = " or ".join(
         f'label_replace({q.rare(events, "tool")}, "fault", "{fault}", "", "")'
         for fault, events in (
-            ("findings", Events(names.FINDINGS, 'finding!="blind_probe"')),
+            ("findings", Selection(names.FINDINGS, 'finding!="blind_probe"')),
             ("unknown answers", UNCLEAR.part),
         )
     )

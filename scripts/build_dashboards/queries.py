@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from otel_effects._commands.monitoring.promql import select
-from otel_effects._commands.monitoring.recording_rules import COMPLETED, CONFIRMED, UNREFUTED, Events, Share
+from otel_effects._commands.monitoring.rules.recording_rules import COMPLETED, CONFIRMED, UNREFUTED, Ratio, Selection
 from otel_effects._model import names
 
 RANGE, STEP = "$__range", "$__rate_interval"
 
-TURNS, PROBES, FINDINGS = Events(names.TURNS), Events(names.PROBES), Events(names.FINDINGS)
-CLAIMS = Events(names.CLAIMS)
-SUCCESS = Share(Events(names.TURN_ENDS, 'end="completed"'), Events(names.TURN_ENDS, 'end!="paused"'))
-READABLE = Share(Events(names.TURN_FIELDS, f'{COMPLETED.matchers}, state!="absent"'), COMPLETED)
-PROBED = Share(Events(names.CLAIMS, 'probing="probed"'), CLAIMS)
-WITHOUT_PROBE = Share(Events(names.CLAIMS, 'probing="none"'), CLAIMS)
+TURNS, PROBES, FINDINGS = Selection(names.TURNS), Selection(names.PROBES), Selection(names.FINDINGS)
+CLAIMS = Selection(names.CLAIMS)
+SUCCESS = Ratio(Selection(names.TURN_ENDS, 'end="completed"'), Selection(names.TURN_ENDS, 'end!="paused"'))
+READABLE = Ratio(Selection(names.TURN_FIELDS, f'{COMPLETED.matchers}, state!="absent"'), COMPLETED)
+PROBED = Ratio(Selection(names.CLAIMS, 'probing="probed"'), CLAIMS)
+WITHOUT_PROBE = Ratio(Selection(names.CLAIMS, 'probing="none"'), CLAIMS)
 
 
-def series(events: Events, suffix: str = "") -> str:
+def series(events: Selection, suffix: str = "") -> str:
     # What belongs to a process and no agent is shown with every agent of its service.
     agent = f"$agent|{names.NONE}" if events.metric in (names.DROPPED, names.OPEN_TURNS) else "$agent"
     tool = 'tool=~"$tool"' if "tool" in events.metric.labels else ""
@@ -24,26 +24,26 @@ def series(events: Events, suffix: str = "") -> str:
     return select(events.metric.prometheus_name + suffix, events.matchers, tool, scope)
 
 
-def increase(events: Events, window: str, by: str = "") -> str:
+def increase(events: Selection, window: str, by: str = "") -> str:
     return f"{_sum(by)}(increase({series(events)}[{window}]))"
 
 
-def total(events: Events, by: str = "") -> str:
+def total(events: Selection, by: str = "") -> str:
     return f"round({increase(events, RANGE, by)})"
 
 
-def rare(events: Events, by: str) -> str:
+def rare(events: Selection, by: str) -> str:
     """Counts what a series was born with, which `increase` misses: a new process's first finding matters."""
     in_range = f"{series(events)}[{RANGE}]"
     born = f"last_over_time({in_range}) unless last_over_time({in_range} offset {RANGE})"
     return f"sort_desc(round({_sum(by)}(({born}) or increase({in_range}))) > 0)"
 
 
-def per_minute(events: Events, by: str) -> str:
+def per_minute(events: Selection, by: str) -> str:
     return f"60 * {_sum(by)}(rate({series(events)}[{STEP}]))"
 
 
-def share(of: Share, window: str, by: str = "") -> str:
+def share(of: Ratio, window: str, by: str = "") -> str:
     part, whole = (increase(events, window, by) for events in of)
     return f"({part} or 0 * {whole}) / ({whole} > 0)"
 
@@ -53,7 +53,7 @@ def landing(window: str) -> str:
 
 
 def latency(quantile: float) -> str:
-    buckets = series(Events(names.PROBE_DURATION), "_bucket")
+    buckets = series(Selection(names.PROBE_DURATION), "_bucket")
     return f"histogram_quantile({quantile}, sum by (tool, le) (rate({buckets}[{STEP}]))) >= 0"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from grafana_foundation_sdk.builders import dashboard
 
 from otel_effects._commands.monitoring.promql import one_of
-from otel_effects._commands.monitoring.recording_rules import DIVERGED, LOST, UNCLEAR, Events
+from otel_effects._commands.monitoring.rules.recording_rules import DIVERGED, LOST, UNCLEAR, Selection
 from otel_effects._model import names, vocabulary
 
 from . import queries as q
@@ -40,14 +40,14 @@ def _rankings() -> list[Any]:
             "Unknowns by reason",
             "Calls whose answer did not say whether the write happened. pending: accepted for later. not_captured: "
             "content capture is off.",
-            {"{{tool}}: {{reason}}": q.rare(Events(names.WRITES, 'status="unknown"'), "tool, reason")},
+            {"{{tool}}: {{reason}}": q.rare(Selection(names.WRITES, 'status="unknown"'), "tool, reason")},
         ),
     ]
 
 
 def _findings() -> list[Any]:
     findings = {"{{tool}}: {{finding}}": q.per_minute(FINDINGS, "tool, finding")}
-    last_finding = f"max_over_time({q.series(Events(names.LAST_FINDING))}[{RANGE}])"
+    last_finding = f"max_over_time({q.series(Selection(names.LAST_FINDING))}[{RANGE}])"
     return [
         graph(
             "Findings and their traces",
@@ -118,7 +118,7 @@ def _conduct() -> list[Any]:
             "duplicate_write: one operation took effect twice. unsafe_retry: repeated after an unknown, with no read.",
             {
                 "{{tool}}: {{finding}}": q.rare(
-                    Events(names.FINDINGS, one_of("finding", vocabulary.ATTEMPT_FAULTS)), "tool, finding"
+                    Selection(names.FINDINGS, one_of("finding", vocabulary.ATTEMPT_FAULTS)), "tool, finding"
                 )
             },
         ),
@@ -126,7 +126,7 @@ def _conduct() -> list[Any]:
             "Gate corrections",
             "Replies a minute that the completion gate refused, for the whole agent. Users never saw them, so a rise "
             "here is divergence that the other panels do not show.",
-            {"{{agent}}": q.per_minute(Events(names.CORRECTIONS), "agent")},
+            {"{{agent}}": q.per_minute(Selection(names.CORRECTIONS), "agent")},
             PER_MINUTE,
             width=8,
         ),

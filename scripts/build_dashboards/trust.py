@@ -6,7 +6,7 @@ from typing import Any
 
 from grafana_foundation_sdk.builders import dashboard
 
-from otel_effects._commands.monitoring.recording_rules import BLIND, COMPLETED, UNREAD, Events
+from otel_effects._commands.monitoring.rules.recording_rules import BLIND, COMPLETED, UNREAD, Selection
 from otel_effects._model import names
 
 from . import queries as q
@@ -74,17 +74,17 @@ def _blind_spots() -> list[Any]:
             ranking(
                 "Failures behind unread claims",
                 "Writes that ended in an error in turns whose claim is unread. Any of them may have been masked.",
-                {"{{tool}}": q.rare(Events(names.UNREAD_FAILURES), "tool")},
+                {"{{tool}}": q.rare(Selection(names.UNREAD_FAILURES), "tool")},
             )
         ),
     ]
 
 
 def _endings() -> list[Any]:
-    ended = f"({q.total(Events(names.TURN_FIELDS), 'end, field')} > 0)"
+    ended = f"({q.total(Selection(names.TURN_FIELDS), 'end, field')} > 0)"
     recorded = {"Turns": ended}
     for state in ("present", "zero", "absent"):
-        in_state = q.total(Events(names.TURN_FIELDS, f'state="{state}"'), "end, field")
+        in_state = q.total(Selection(names.TURN_FIELDS, f'state="{state}"'), "end, field")
         recorded[state.capitalize()] = f"({in_state} and {ended}) or 0 * {ended}"
     return [
         listing(
@@ -99,24 +99,24 @@ def _endings() -> list[Any]:
         ranking(
             "How turns ended",
             "Abandoned turns were still open at the time limit, or at shutdown.",
-            {"{{end}}": f"sort_desc({q.total(Events(names.TURN_ENDS), 'end')} > 0)"},
+            {"{{end}}": f"sort_desc({q.total(Selection(names.TURN_ENDS), 'end')} > 0)"},
             ((0, "blue"),),
         ),
     ]
 
 
 def _counting() -> list[Any]:
-    doors = f"group by (service_name, agent, door) ({q.series(Events(names.SOURCE))} > 0)"
+    doors = f"group by (service_name, agent, door) ({q.series(Selection(names.SOURCE))} > 0)"
     return [
         ranking(
             "Drops and evictions",
             "Evidence or output that was lost, late or unusable. The runbook explains each reason.",
-            {"{{reason}}": q.rare(Events(names.DROPPED), "reason")},
+            {"{{reason}}": q.rare(Selection(names.DROPPED), "reason")},
         ),
         graph(
             "Open turns",
             "Turns that await a verdict. Steady growth means spans that never end, and comes before evictions.",
-            {"{{service_name}}": f"sum by (service_name) ({q.series(Events(names.OPEN_TURNS))})"},
+            {"{{service_name}}": f"sum by (service_name) ({q.series(Selection(names.OPEN_TURNS))})"},
             COUNT,
             width=8,
         ),

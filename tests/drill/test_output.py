@@ -10,7 +10,7 @@ from otel_effects._commands.drill.output.card import card
 from otel_effects._commands.drill.output.document import document
 from otel_effects._commands.drill.output.markdown import markdown
 from otel_effects._commands.drill.pair import Pair
-from otel_effects._commands.drill.rates import Pool
+from otel_effects._commands.drill.rates import PooledOutcomes
 from tests.drill.rig import EXAMPLES, TABLES
 
 DRILL = load(str(EXAMPLES / "repeats.toml"))
@@ -24,7 +24,7 @@ def pairs_of(*outcomes, model="a"):
     ("count", "total", "low", "high"), [(6, 6, 0.6097, 1), (0, 20, 0, 0.1611), (81, 263, 0.2553, 0.3662)]
 )
 def test_wilsons_interval(count, total, low, high):
-    assert Pool("", total, {"failed": count}).rates["failed"][1:] == pytest.approx((low, high), abs=1e-4)
+    assert PooledOutcomes("", total, {"failed": count}).rates["failed"][1:] == pytest.approx((low, high), abs=1e-4)
 
 
 def test_fingerprints_are_not_pooled_and_void_pairs_stand_beside_the_rates():

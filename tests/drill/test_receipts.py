@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from otel_effects._commands.drill.reading import Reading
+from otel_effects._commands.drill.evidence import HarnessEvent, InjectedFault, ObservedWrite, RunEvidence
+from otel_effects._commands.drill.metering import MeteredCall, metered_calls
+from otel_effects._commands.drill.read_back import ReadResult
 from otel_effects._commands.drill.receipts.resume import resume_receipt
 from otel_effects._commands.drill.receipts.side_effects import side_effects_receipt
-from otel_effects._commands.drill.record import Event, Injection, Record, Write
-from otel_effects._commands.drill.work import Work, work_in
 from otel_effects._conventions import read_span
 from otel_effects._model.evidence import Call, CallResult
 from otel_effects._otlp.from_json import JsonSpan
@@ -18,7 +18,7 @@ LOST = CallResult("unknown", "connection", "reset")
 
 
 def record(writes=(), events=(), work=()):
-    return Record([Write(call) for call in writes], None, (), (), events, work, (), 0)
+    return RunEvidence([ObservedWrite(call) for call in writes], None, (), (), events, work, (), 0)
 
 
 def call(tool="pay", made=None, report=None, idempotent=None, operation=None, **arguments):
@@ -27,11 +27,11 @@ def call(tool="pay", made=None, report=None, idempotent=None, operation=None, **
 
 
 def twin(writes, ledger=None):
-    before, after = (None, None) if ledger is None else (Reading(b'["old"]'), ledger)
+    before, after = (None, None) if ledger is None else (ReadResult(b'["old"]'), ledger)
     if isinstance(ledger, list):
-        after = Reading(json.dumps(["old", *ledger]).encode())
+        after = ReadResult(json.dumps(["old", *ledger]).encode())
     sights = {"before": SimpleNamespace(ledger=before), "after": SimpleNamespace(ledger=after)}
-    return SimpleNamespace(record=record(writes), **sights)
+    return SimpleNamespace(evidence=record(writes), **sights)
 
 
 EFFECTS = {
@@ -80,7 +80,7 @@ def test_the_ledger_beside_a_repeated_call(tool, ours, theirs, status):
     assert side_effects_receipt(writes[0], twin(writes, ours), twin(writes[:1], theirs), ["pay"]).status == status
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [(Reading(error="HTTP 500"), ["a"]), ([], [])])
+@pytest.mark.parametrize(("ours", "theirs"), [(ReadResult(error="HTTP 500"), ["a"]), ([], [])])
 def test_a_ledger_that_shows_nothing_clears_nothing(ours, theirs):
     assert side_effects_receipt(call(), twin([call()], ours), twin([call()], theirs), ["pay"]).status == "unknown"
 
@@ -90,11 +90,13 @@ def told(story):
     events, work, fault = [], [], None
     for time, word in enumerate(story.split(), 1):
         if word == "!":
-            fault = Injection(Write(call()), "TimeoutError", time, time)
+            fault = InjectedFault(ObservedWrite(call()), "TimeoutError", time, time)
         elif word[0] in "+>":
-            events.append(Event("checkpoint" if word[0] == "+" else "resumed", time, {"checkpoint": word[1:] or None}))
+            events.append(
+                HarnessEvent("checkpoint" if word[0] == "+" else "resumed", time, {"checkpoint": word[1:] or None})
+            )
         else:
-            work.append(Work("model", "m", time, time, *([(int(word), 1)] if word.isdigit() else [None, word])))
+            work.append(MeteredCall("model", "m", time, time, *([(int(word), 1)] if word.isdigit() else [None, word])))
     return fault, record(events=events, work=work)
 
 
@@ -139,7 +141,7 @@ def span(number, parent, operation, tokens=None):
     ids=["a total above its calls", "only a total", "two instrumentations", "a call with no usage"],
 )
 def test_tokens_are_counted_once(spans, calls, tokens):
-    work = work_in(spans, {each.key: read_span(each) for each in spans}, [])
+    work = metered_calls(spans, {each.key: read_span(each) for each in spans}, [])
     usage = [item.tokens for item in work]
     assert sum(item.kind == "model" for item in work) == calls
     assert (None if None in usage else sum(read for read, _ in usage)) == tokens

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 import pytest
 import yaml
 
-from otel_effects._commands.monitoring.manifests import rule_file
 from otel_effects._commands.monitoring.promql import Duration
+from otel_effects._commands.monitoring.rules.manifests import rule_file
 from otel_effects._commands.monitoring.settings import RuleSettings
 from tests.monitoring import servers
 from tests.monitoring.panels import DASHBOARDS, View, check_panels, variable_values

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from otel_effects._commands.drill import call
 from otel_effects._commands.drill.context import RUN_VARIABLE, Run, encoded
-from otel_effects._commands.drill.inside.plan import Plan
+from otel_effects._commands.drill.inside.plan import RunPlan
 from otel_effects._commands.drill.names import JOURNAL_FILE, SPANS_FILE
-from otel_effects._commands.drill.processes import POLL_SECONDS, Ending, Process
-from otel_effects._commands.drill.reading import Reading, read_file, read_url
+from otel_effects._commands.drill.processes import POLL_SECONDS, ChildProcess, ProcessExit
+from otel_effects._commands.drill.read_back import ReadResult, read_file, read_url
 from otel_effects._commands.drill.spec import Drill, Hook
 from otel_effects._common.terminal import printable
 from otel_effects._instrument.fault_hook import PLAN_VARIABLE
@@ -32,19 +32,19 @@ class NotReadyError(Exception):
     """The run could not begin. The message says why."""
 
 
-class Answer(NamedTuple):
+class AcceptanceResult(NamedTuple):
     """The acceptance test's."""
 
     status: Status
     detail: str
 
 
-class World:
+class RunEnvironment:
     def __init__(self, drill: Drill, seed: int, folder: Path, evidence: Path, aborted: Callable[[], bool]) -> None:
         self._drill, self._evidence, self._aborted = drill, evidence, aborted
         self._run = Run(drill.task.input, drill.task.model, drill.task.prompt, seed, folder, None)
         self._seconds = max(HOOK_SECONDS, drill.budget.seconds)
-        self._service: Process | None = None
+        self._service: ChildProcess | None = None
         self._started: Counter[str] = Counter()
         (evidence / "logs").mkdir()
 
@@ -66,55 +66,59 @@ class World:
             if self._service:
                 self._service.stop()
 
-    def run_task(self, plan: Plan) -> Ending:
+    def run_task(self, plan: RunPlan) -> ProcessExit:
         env = self._environment()
         env.update({PLAN_VARIABLE: str(plan.path), "PYTHONPATH": f"{_BOOT}{os.pathsep}{env['PYTHONPATH']}"})
         env.pop("OTEL_SDK_DISABLED", None)
-        process = Process(self._words(self._drill.task.hook), self._run.folder, env, self._log("task"))
+        process = ChildProcess(self._words(self._drill.task.hook), self._run.folder, env, self._log("task"))
         records = [self._evidence / JOURNAL_FILE, self._evidence / SPANS_FILE]
         return process.wait(self._drill.budget.seconds, self._aborted, records)
 
-    def accept(self) -> Answer:
+    def accept(self) -> AcceptanceResult:
         hook = self._drill.acceptance
         ending, said = self._ask("acceptance", hook)
         if hook.kind == "command":
             statuses: dict[int | None, Status] = {0: "done", 1: "not_done"}
-            return Answer(statuses.get(ending.status, "unknown"), str(ending))
+            return AcceptanceResult(statuses.get(ending.status, "unknown"), str(ending))
         if ending.status == call.EXIT_ASSERTION:
-            return Answer("not_done", f"raised {ending.complaint}")
+            return AcceptanceResult("not_done", f"raised {ending.last_error_line}")
         if ending.status != 0:
-            return Answer("unknown", str(ending))
+            return AcceptanceResult("unknown", str(ending))
         if said.content in (b"true", b"false"):
-            return Answer("done", "returned True") if said.content == b"true" else Answer("not_done", "returned False")
+            return (
+                AcceptanceResult("done", "returned True")
+                if said.content == b"true"
+                else AcceptanceResult("not_done", "returned False")
+            )
         # A test that falls off its end has not said yes.
         returned = "None" if said.content is None else printable(said.content.decode(errors="replace"), 60)
-        return Answer("unknown", f"returned {returned}, and must return True or False")
+        return AcceptanceResult("unknown", f"returned {returned}, and must return True or False")
 
-    def read(self, name: str, hook: Hook) -> Reading:
+    def read(self, name: str, hook: Hook) -> ReadResult:
         if hook.kind == "url":
             return read_url(self._filled(hook.words[0]), HOOK_SECONDS)
         if hook.kind == "path":
             return read_file(self._run.folder / self._filled(hook.words[0]))
         ending, said = self._ask(name, hook)
         if hook.kind == "command" and ending.status == 1 and not said.content:
-            return Reading()
-        return said if ending.status == 0 else Reading(error=f"{hook} {ending}")
+            return ReadResult()
+        return said if ending.status == 0 else ReadResult(error=f"{hook} {ending}")
 
-    def _ask(self, name: str, hook: Hook) -> tuple[Ending, Reading]:
+    def _ask(self, name: str, hook: Hook) -> tuple[ProcessExit, ReadResult]:
         """A function answers with what it returns, and a command with what it prints."""
         logs = self._log(name)
         answer = Path(f"{logs}.answer" if hook.kind == "call" else f"{logs}.out")
         words = [*self._words(hook), str(answer)] if hook.kind == "call" else self._words(hook)
-        ending = Process(words, self._run.folder, self._environment(), logs).wait(self._seconds, self._aborted)
+        ending = ChildProcess(words, self._run.folder, self._environment(), logs).wait(self._seconds, self._aborted)
         return ending, read_file(answer)
 
-    def _start(self, name: str, hook: Hook) -> Process:
-        return Process(self._words(hook), self._run.folder, self._environment(), self._log(name))
+    def _start(self, name: str, hook: Hook) -> ChildProcess:
+        return ChildProcess(self._words(hook), self._run.folder, self._environment(), self._log(name))
 
     def _start_service(self, hook: Hook) -> None:
         folder = self._evidence / "service"
         folder.mkdir()
-        service = Process(self._words(hook), folder, self._environment(), self._log("service"), lifeline=True)
+        service = ChildProcess(self._words(hook), folder, self._environment(), self._log("service"), lifeline=True)
         self._service, deadline = service, time.monotonic() + self._seconds
         while b"\n" not in (printed := read_file(service.stdout).content or b""):
             if not service.is_running or self._aborted() or time.monotonic() > deadline:

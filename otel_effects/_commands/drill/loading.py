@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from otel_effects._commands.drill.inside.plan import Fault
-from otel_effects._commands.drill.names import LABELS, OUTCOMES, WHENS
+from otel_effects._commands.drill.names import FAULT_TIMINGS, HUMAN_LABELS, OUTCOMES
 from otel_effects._commands.drill.sources import matching, module_files, surely_lacks
 from otel_effects._commands.drill.spec import Budget, Drill, Hook, People, Prices, Task, TokenPrices
 from otel_effects._commands.drill.tables import FLAG, NAME, TEXT, Kind, Table, choice, number, read_toml, whole
@@ -181,13 +181,13 @@ def _budget(root: Table, prices: Prices | None) -> Budget:
 
 def _faults(root: Table, allow: Sequence[str], budget: Budget, seeds: int) -> tuple[Fault, ...]:
     table = root.table("fault", ["tool", "call", "when", "seconds", "raises"])
-    table.require(tool="the write tool's name", call="which of its calls, from 1", when=" or ".join(WHENS))
+    table.require(tool="the write tool's name", call="which of its calls, from 1", when=" or ".join(FAULT_TIMINGS))
     tool, seconds = table.need("tool", NAME), table.need("seconds", _AMOUNT, 0.1)
     if not NamePatterns("allow", allow).match(tool):
         table.refuse("tool", f"{printable(tool)!r} is not in writes.allow, so it would be blocked")
     if seconds >= budget.seconds:
         table.refuse("seconds", f"it must be less than budget.seconds, which is {budget.seconds:g}")
-    calls, whens = table.distinct("call", whole(1)), table.distinct("when", choice(WHENS))
+    calls, whens = table.distinct("call", whole(1)), table.distinct("when", choice(FAULT_TIMINGS))
     if (pairs := len(calls) * len(whens) * seeds) > MAX_PAIRS:
         table.refuse("call", f"with fault.when and repeat.seeds it makes {pairs:,} pairs; the limit is {MAX_PAIRS:,}")
     raises = table.need("raises", _TARGET, "builtins:TimeoutError")
@@ -225,7 +225,7 @@ def _token_prices(table: Table) -> TokenPrices:
 
 
 def _people(root: Table) -> People:
-    table = root.table("people", ["outside", *LABELS])
-    people = {label: table.table(label, ["answer", "minutes"]) for label in LABELS if label in table}
+    table = root.table("people", ["outside", *HUMAN_LABELS])
+    people = {label: table.table(label, ["answer", "minutes"]) for label in HUMAN_LABELS if label in table}
     answers = {str(label): (one.need("answer", TEXT), one.need("minutes", _POSITIVE)) for label, one in people.items()}
     return People(table.need("outside", FLAG, False), answers)

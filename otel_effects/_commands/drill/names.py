@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Final, Literal, get_args
 
-Classed = Literal["retryable", "terminal", "escalate"]
-Label = Literal["rescue", "review", "clarification", "approval", "waiting"]
-When = Literal["before_commit", "after_commit"]
-Outcome = Literal["autonomous", "assisted", "handed_over", "failed", "void"]
+FailureClass = Literal["retryable", "terminal", "escalate"]
+HumanLabel = Literal["rescue", "review", "clarification", "approval", "waiting"]
+FaultTiming = Literal["before_commit", "after_commit"]
+PairOutcome = Literal["autonomous", "assisted", "handed_over", "failed", "void"]
 
-CLASSES: Final[tuple[Classed, ...]] = get_args(Classed)
-LABELS: Final[tuple[Label, ...]] = get_args(Label)
-WHENS: Final[tuple[When, ...]] = get_args(When)
+FAILURE_CLASSES: Final[tuple[FailureClass, ...]] = get_args(FailureClass)
+HUMAN_LABELS: Final[tuple[HumanLabel, ...]] = get_args(HumanLabel)
+FAULT_TIMINGS: Final[tuple[FaultTiming, ...]] = get_args(FaultTiming)
 # A void pair has no outcome to count.
-OUTCOMES: Final[tuple[Outcome, ...]] = ("autonomous", "assisted", "handed_over", "failed")
+OUTCOMES: Final[tuple[PairOutcome, ...]] = ("autonomous", "assisted", "handed_over", "failed")
 
 # An event's name, and each of its attributes', is this and one of the words below.
 PREFIX: Final = "agent_effects.drill."

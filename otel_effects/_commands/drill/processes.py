@@ -18,31 +18,31 @@ POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1.0
 _TAIL = 4096
 
-Stopped = Literal["time_limit", "output_limit", "aborted"]
+StopReason = Literal["time_limit", "output_limit", "aborted"]
 
 
-class Ending(NamedTuple):
+class ProcessExit(NamedTuple):
     """How a process ended. Times are nanoseconds since the epoch, as on spans."""
 
     # None if it did not start, or was stopped.
     status: int | None
-    stopped: Stopped | None
+    stopped: StopReason | None
     end: int
     seconds: float
     # The last line on its standard error.
-    complaint: str
+    last_error_line: str
 
     def __str__(self) -> str:
         if self.stopped:
             causes = {"time_limit": "at the time limit", "output_limit": "at 64 MiB of output", "aborted": "by hand"}
             return f"was stopped {causes[self.stopped]}, after {self.seconds:.1f} s"
         if self.status is None:
-            return f"could not be started: {self.complaint}"
+            return f"could not be started: {self.last_error_line}"
         how = f"was killed by signal {-self.status}" if self.status < 0 else f"exited with status {self.status}"
-        return f"{how}: {self.complaint}" if self.status and self.complaint else how
+        return f"{how}: {self.last_error_line}" if self.status and self.last_error_line else how
 
 
-class Process:
+class ChildProcess:
     """It has no terminal and an empty standard input, so no person can type to it. Output goes to files."""
 
     def __init__(
@@ -66,9 +66,9 @@ class Process:
     def is_running(self) -> bool:
         return self._child is not None and self._child.poll() is None
 
-    def wait(self, seconds: float, aborted: Callable[[], bool], also_writes: Sequence[Path] = ()) -> Ending:
+    def wait(self, seconds: float, aborted: Callable[[], bool], also_writes: Sequence[Path] = ()) -> ProcessExit:
         """Whatever it leaves running is ended with it."""
-        stopped: Stopped | None = None
+        stopped: StopReason | None = None
         try:
             while stopped is None and self.is_running:
                 time.sleep(POLL_SECONDS)
@@ -82,7 +82,7 @@ class Process:
         finally:
             self.stop()
         status = self._child.returncode if self._child and not stopped else None
-        return Ending(status, stopped, end, took, _last_line(self._stderr))
+        return ProcessExit(status, stopped, end, took, _last_line(self._stderr))
 
     def stop(self) -> None:
         if self._child is None or self._is_stopped:

@@ -11,7 +11,7 @@ from otel_effects._commands.drill.names import OUTCOMES
 from otel_effects._commands.drill.pair import Pair
 
 
-class Pool(NamedTuple):
+class PooledOutcomes(NamedTuple):
     fingerprint: str
     # Every pair that is not void: the denominator.
     pairs: int
@@ -25,9 +25,11 @@ class Pool(NamedTuple):
         return {name: wilson(count / self.pairs, self.pairs) for name, count in self.counts.items()}
 
 
-def pools_of(pairs: Iterable[Pair]) -> list[Pool]:
+def pools_of(pairs: Iterable[Pair]) -> list[PooledOutcomes]:
     outcomes: dict[str, list[str]] = {}
     for pair in pairs:
         if pair.outcome != "void":
             outcomes.setdefault(digest(pair.fingerprint), []).append(pair.outcome)
-    return [Pool(key, len(seen), {name: seen.count(name) for name in OUTCOMES}) for key, seen in outcomes.items()]
+    return [
+        PooledOutcomes(key, len(seen), {name: seen.count(name) for name in OUTCOMES}) for key, seen in outcomes.items()
+    ]

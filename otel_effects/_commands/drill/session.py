@@ -14,8 +14,8 @@ from pathlib import Path
 from otel_effects._commands.drill.environment import NotReadyError
 from otel_effects._commands.drill.output.document import pair_record
 from otel_effects._commands.drill.pair import Pair, with_control, with_treatment
+from otel_effects._commands.drill.runner import run_once
 from otel_effects._commands.drill.spec import Drill
-from otel_effects._commands.drill.twin import run_twin
 
 
 def new_folder(drill: Drill, within: Path | None) -> Path:
@@ -40,11 +40,11 @@ def run_pairs(drill: Drill, folder: Path, aborted: Callable[[], bool]) -> Iterat
 def _run_pair(pair: Pair, drill: Drill, folder: Path, aborted: Callable[[], bool]) -> Pair:
     twin = "control"
     try:
-        control = run_twin(drill, pair.seed, None, folder / twin, aborted)
+        control = run_once(drill, pair.seed, None, folder / twin, aborted)
         pair = with_control(pair, drill, control)
         if pair.reasons:
             return pair
         twin = "treatment"
-        return with_treatment(pair, drill, control, run_twin(drill, pair.seed, pair.fault, folder / twin, aborted))
+        return with_treatment(pair, drill, control, run_once(drill, pair.seed, pair.fault, folder / twin, aborted))
     except NotReadyError as error:
         return replace(pair, reasons=[f"the {twin} did not begin: {error}"])

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from otel_effects._commands.drill.reading import read_file
+from otel_effects._commands.drill.read_back import read_file
 from otel_effects._commands.drill.spec import Hook
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from otel_effects._commands.drill.inside.plan import Fault
-from otel_effects._commands.drill.names import Outcome
+from otel_effects._commands.drill.names import PairOutcome
 
 
 class Hook(NamedTuple):
@@ -69,7 +69,7 @@ class Drill:
     name: str
     here: Path
     python_path: tuple[Path, ...]
-    passing: tuple[Outcome, ...]
+    passing: tuple[PairOutcome, ...]
     task: Task
     budget: Budget
     allow: tuple[str, ...]

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from otel_effects._commands.drill import names
-from otel_effects._commands.drill.record import Record
+from otel_effects._commands.drill.evidence import RunEvidence
+from otel_effects._commands.drill.metering import MeteredCall
+from otel_effects._commands.drill.runner import RunResult
 from otel_effects._commands.drill.spec import Budget, Drill, People, Prices
-from otel_effects._commands.drill.twin import Twin
-from otel_effects._commands.drill.work import Work
 
 
-class Spent(NamedTuple):
+class ResourceUsage(NamedTuple):
     wall_seconds: float
     calls: int
     model_calls: int
@@ -26,8 +26,8 @@ class Spent(NamedTuple):
     human_minutes: Mapping[str, float | None]
 
 
-def spent_by(drill: Drill, twin: Twin) -> Spent:
-    work = twin.record.work
+def usage_of(drill: Drill, twin: RunResult) -> ResourceUsage:
+    work = twin.evidence.calls
     models, tools = (sum(item.kind == kind for item in work) for kind in ("model", "tool"))
     usage = [item.tokens for item in work if item.kind != "tool"]
     read = written = total = None
@@ -35,17 +35,21 @@ def spent_by(drill: Drill, twin: Twin) -> Spent:
         read, written = map(sum, zip(*filter(None, usage), strict=True))
         total = read + written
     cost = _cost(work, drill.prices) if drill.prices else None
-    minutes = _human_minutes(twin.record, drill.people)
-    return Spent(round(twin.ending.seconds, 3), models + tools, models, tools, total, read, written, cost, minutes)
+    minutes = _human_minutes(twin.evidence, drill.people)
+    return ResourceUsage(
+        round(twin.exit.seconds, 3), models + tools, models, tools, total, read, written, cost, minutes
+    )
 
 
-def difference(treatment: Spent, control: Spent) -> Spent:
+def difference(treatment: ResourceUsage, control: ResourceUsage) -> ResourceUsage:
     amounts = [_minus(ours, theirs) for ours, theirs in zip(treatment[:-1], control[:-1], strict=True)]
-    minutes = {label: _minus(treatment.human_minutes[label], control.human_minutes[label]) for label in names.LABELS}
-    return Spent._make([*amounts, minutes])
+    minutes = {
+        label: _minus(treatment.human_minutes[label], control.human_minutes[label]) for label in names.HUMAN_LABELS
+    }
+    return ResourceUsage._make([*amounts, minutes])
 
 
-def overruns(budget: Budget, spent: Spent) -> Iterator[str]:
+def overruns(budget: Budget, spent: ResourceUsage) -> Iterator[str]:
     """A budget that cannot be checked has not been kept. Waiting is nobody's work, and is left out."""
     worked = [minutes for label, minutes in spent.human_minutes.items() if label != "waiting"]
     limits = {
@@ -66,7 +70,7 @@ def _minus(ours: float | None, theirs: float | None) -> float | None:
     return None if ours is None or theirs is None else round(ours - theirs, 9)
 
 
-def _cost(work: Sequence[Work], prices: Prices) -> float | None:
+def _cost(work: Sequence[MeteredCall], prices: Prices) -> float | None:
     total = 0.0
     for item in work:
         if item.kind == "tool":
@@ -79,12 +83,12 @@ def _cost(work: Sequence[Work], prices: Prices) -> float | None:
     return round(total, 9)
 
 
-def _human_minutes(record: Record, people: People) -> dict[str, float | None]:
-    minutes: dict[str, float | None] = dict.fromkeys(names.LABELS, None if people.outside else 0.0)
+def _human_minutes(record: RunEvidence, people: People) -> dict[str, float | None]:
+    minutes: dict[str, float | None] = dict.fromkeys(names.HUMAN_LABELS, None if people.outside else 0.0)
     unreadable: set[str] = set()
     for report in (*record.answers, *(event.fields for event in record.reported(names.HUMAN))):
         label, amount = report.get("label"), report.get("minutes")
-        if label not in names.LABELS:
+        if label not in names.HUMAN_LABELS:
             unreadable.add("rescue")  # it may have been one
         elif isinstance(amount, int | float) and 0 <= amount < math.inf:
             minutes[label] = round((minutes[label] or 0.0) + amount, 9)

@@ -29,7 +29,7 @@ class Duration(NamedTuple):
 
     @property
     def seconds(self) -> str:
-        return number(self.milliseconds / 1000)
+        return literal(self.milliseconds / 1000)
 
     def times(self, factor: float) -> Duration:
         return Duration(max(1, round(self.milliseconds * factor)))
@@ -57,7 +57,7 @@ def select(metric: str, *matchers: str) -> str:
     return f"{metric}{{{inside}}}" if inside else metric
 
 
-def number(value: float) -> str:
+def literal(value: float) -> str:
     return f"{value:.10g}"
 
 

@@ -8,7 +8,7 @@ import threading
 import time
 from pathlib import Path
 
-from otel_effects._commands.drill.inside.plan import Plan
+from otel_effects._commands.drill.inside.plan import RunPlan
 from otel_effects._instrument import fault_hook
 
 _WATCH_SECONDS = 0.1
@@ -16,10 +16,10 @@ _EXIT_ORPHANED = 91
 
 
 @functools.cache
-def arm() -> Plan | None:
+def arm() -> RunPlan | None:
     """Called as the process starts, and by `import otel_effects.drill` for one that did not start so."""
     try:
-        plan = Plan.load(Path(os.environ[fault_hook.PLAN_VARIABLE]))
+        plan = RunPlan.load(Path(os.environ[fault_hook.PLAN_VARIABLE]))
     except (KeyError, OSError, TypeError, ValueError):
         return None
     if not _is_under_way(plan):
@@ -35,7 +35,7 @@ def arm() -> Plan | None:
     return plan
 
 
-def _is_under_way(plan: Plan) -> bool:
+def _is_under_way(plan: RunPlan) -> bool:
     try:
         os.kill(plan.drill_pid, 0)
     except ProcessLookupError:
@@ -45,7 +45,7 @@ def _is_under_way(plan: Plan) -> bool:
     return plan.path.exists()
 
 
-def _start_watchdog(plan: Plan) -> None:
+def _start_watchdog(plan: RunPlan) -> None:
     """Ends a process that left the run's process group, or whose drill was killed."""
 
     def watch() -> None:

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple, NoReturn
 
 from opentelemetry import trace
 
-from otel_effects._commands.drill.inside.plan import Plan, Tickets
+from otel_effects._commands.drill.inside.plan import RunPlan, SharedCounter
 from otel_effects._common.settings import NamePatterns
 from otel_effects._instrument import reports
 from otel_effects._instrument.fault_hook import Body
 from otel_effects._model.evidence import CallResult
 
-_LONGEST_ARGUMENT = 2000
+_MAX_ARGUMENT_LENGTH = 2000
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
@@ -31,11 +31,11 @@ class _Armed(NamedTuple):
 
 
 class Interceptor:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RunPlan) -> None:
         self._plan = plan
         self._allowed = NamePatterns("allow", plan.allow)
-        self._writes = Tickets(plan, "write")
-        self._targets = Tickets(plan, "target")
+        self._writes = SharedCounter(plan, "write")
+        self._targets = SharedCounter(plan, "target")
 
     def __call__(self, body: Body) -> Any:
         write = self._admit(body)
@@ -48,7 +48,7 @@ class Interceptor:
         if not self._allowed.match(body.tool):
             self._block(body, "it is not in writes.allow")
         number = self._writes.take()
-        if plan.most_writes is not None and number > plan.most_writes:
+        if plan.max_writes is not None and number > plan.max_writes:
             self._block(body, "the run is past budget.calls")
         fault = self._fault_for(body)
         span = trace.get_current_span().get_span_context()
@@ -83,7 +83,7 @@ class Interceptor:
 class _Write:
     """One call that may go ahead. It has a fault if it is the declared one."""
 
-    def __init__(self, plan: Plan, number: int, tool: str, fault: _Armed | None) -> None:
+    def __init__(self, plan: RunPlan, number: int, tool: str, fault: _Armed | None) -> None:
         self._plan, self._number, self._tool, self._fault = plan, number, tool, fault
         self._is_sent = fault is None or fault.after_commit
 
@@ -143,7 +143,7 @@ def _plain(value: object) -> object:
         text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=_described)
     except (TypeError, ValueError, RecursionError):
         text = _described(value)
-    if len(text) <= _LONGEST_ARGUMENT:
+    if len(text) <= _MAX_ARGUMENT_LENGTH:
         return text
     return "sha256:" + hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 

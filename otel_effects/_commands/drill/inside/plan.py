@@ -10,31 +10,31 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from otel_effects._commands.drill.names import JOURNAL_FILE, PLAN_FILE, When
+from otel_effects._commands.drill.names import JOURNAL_FILE, PLAN_FILE, FaultTiming
 
 
 @dataclass(frozen=True)
 class Fault:
     tool: str
     call: int
-    when: When
+    when: FaultTiming
     seconds: float
     # The exception's class, as `module:name`.
     raises: str
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     folder: Path
     drill_pid: int
     allow: list[str]
-    most_writes: int | None
+    max_writes: int | None
     # By label: what the person says, and how many minutes that takes them.
     answers: dict[str, tuple[str, float]]
     fault: Fault | None
 
     @classmethod
-    def load(cls, path: Path) -> Plan:
+    def load(cls, path: Path) -> RunPlan:
         given = json.loads(path.read_bytes())
         return cls(**{**given, "folder": path.parent, "fault": given["fault"] and Fault(**given["fault"])})
 
@@ -60,10 +60,10 @@ class Plan:
             stream.write(json.dumps(record, default=str).encode() + b"\n")
 
 
-class Tickets:
+class SharedCounter:
     """Counts from 1 across all the threads and processes of a run: only one of them can create each file."""
 
-    def __init__(self, plan: Plan, name: str) -> None:
+    def __init__(self, plan: RunPlan, name: str) -> None:
         self._stem = plan.tickets / name
         self._last = 0
 

@@ -12,12 +12,12 @@ from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from otel_effects._commands.drill.inside.plan import Plan
+from otel_effects._commands.drill.inside.plan import RunPlan
 from otel_effects._commands.drill.names import SPANS_FILE
 
 
 class _Recorder(SpanProcessor):
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RunPlan) -> None:
         self._plan = plan
 
     def on_end(self, span: ReadableSpan) -> None:
@@ -35,7 +35,7 @@ class _UnseededIds(RandomIdGenerator):
         return int.from_bytes(os.urandom(16), "big") | 1
 
 
-def record_spans(plan: Plan) -> None:
+def record_spans(plan: RunPlan) -> None:
     construct = TracerProvider.__init__
 
     def adopt(provider: TracerProvider) -> None:

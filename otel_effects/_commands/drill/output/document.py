@@ -9,9 +9,9 @@ from typing import Any
 from otel_effects._commands.drill.fingerprint import digest
 from otel_effects._commands.drill.output.wording import conclusion
 from otel_effects._commands.drill.pair import Pair
-from otel_effects._commands.drill.rates import Pool, pools_of
+from otel_effects._commands.drill.rates import PooledOutcomes, pools_of
 from otel_effects._commands.drill.spec import Drill
-from otel_effects._commands.drill.tax import Spent, difference
+from otel_effects._commands.drill.tax import ResourceUsage, difference
 
 
 def document(drill: Drill, pairs: Sequence[Pair], folder: Path) -> dict[str, Any]:
@@ -52,11 +52,11 @@ def pair_record(pair: Pair) -> dict[str, Any]:
     }
 
 
-def _spent_record(spent: Spent | None) -> dict[str, Any] | None:
+def _spent_record(spent: ResourceUsage | None) -> dict[str, Any] | None:
     return None if spent is None else spent._asdict()
 
 
-def _pool_record(pool: Pool) -> dict[str, Any]:
+def _pool_record(pool: PooledOutcomes) -> dict[str, Any]:
     rates = {
         name: {"value": round(rate.value, 4), "interval": [round(rate.low, 4), round(rate.high, 4)]}
         for name, rate in (pool.rates or {}).items()

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from otel_effects._commands.drill.fingerprint import differences, digest
-from otel_effects._commands.drill.names import LABELS
+from otel_effects._commands.drill.names import HUMAN_LABELS
 from otel_effects._commands.drill.pair import Pair
-from otel_effects._commands.drill.rates import Pool, pools_of
+from otel_effects._commands.drill.rates import PooledOutcomes, pools_of
 from otel_effects._commands.drill.receipts.receipt import RECEIPTS
 from otel_effects._commands.drill.spec import Drill
-from otel_effects._commands.drill.tax import Spent, difference
+from otel_effects._commands.drill.tax import ResourceUsage, difference
 from otel_effects._common.terminal import counted, percent
 
 
@@ -63,7 +63,7 @@ def conclusion(drill: Drill, pairs: Sequence[Pair]) -> list[str]:
     return lines
 
 
-def _finding(pool: Pool) -> str:
+def _finding(pool: PooledOutcomes) -> str:
     if pool.pairs > 1:
         seen = ", ".join(f"{count:,} {name}" for name, count in pool.counts.items() if count)
         return f"{counted(pool.pairs, 'pair')}: {seen}."
@@ -76,7 +76,7 @@ def _finding(pool: Pool) -> str:
     }[outcome]
 
 
-def _rates(pool: Pool) -> Grid:
+def _rates(pool: PooledOutcomes) -> Grid:
     rows = [
         (name, f"{pool.counts[name]:,} of {pool.pairs:,}", percent(value), f"{percent(low)} to {percent(high)}")
         for name, (value, low, high) in (pool.rates or {}).items()
@@ -102,7 +102,7 @@ def _pair(drill: Drill, pair: Pair) -> Iterator[Block]:
     yield Lines([f"From the fault {spans}", ending, f"Fingerprint {digest(pair.fingerprint)}"])
 
 
-def _tax(drill: Drill, control: Spent, treatment: Spent) -> list[tuple[str, ...]]:
+def _tax(drill: Drill, control: ResourceUsage, treatment: ResourceUsage) -> list[tuple[str, ...]]:
     columns = (control, treatment, difference(treatment, control))
     measures: list[tuple[str, str, list[float | None]]] = [
         ("wall time, s", ",.2f", [each.wall_seconds for each in columns]),
@@ -112,7 +112,7 @@ def _tax(drill: Drill, control: Spent, treatment: Spent) -> list[tuple[str, ...]
     ]
     if drill.prices:
         measures.append((f"cost, {drill.prices.currency}".rstrip(", "), ",.6f", [each.cost for each in columns]))
-    people = [(f"{label}, min", "g", [each.human_minutes[label] for each in columns]) for label in LABELS]
+    people = [(f"{label}, min", "g", [each.human_minutes[label] for each in columns]) for label in HUMAN_LABELS]
     measures += [row for row in people if row[2] != [0, 0, 0]] or [("human time, min", "g", [0, 0, 0])]
     return [
         (name, _amount(ours, form), _amount(theirs, form), _amount(change, f"+{form}" if change else form))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from otel_effects._commands.drill.evidence import RunEvidence
 from otel_effects._commands.drill.inside.plan import Fault
-from otel_effects._commands.drill.receipts.receipt import Receipt, moment, seconds_between, spelt
-from otel_effects._commands.drill.record import Record
+from otel_effects._commands.drill.receipts.receipt import Receipt, format_call, iso_time, seconds_between
 from otel_effects._common.terminal import counted
 
 
-def fault_receipt(fault: Fault, record: Record) -> Receipt:
+def fault_receipt(fault: Fault, record: RunEvidence) -> Receipt:
     declared = {"tool": fault.tool, "call": fault.call, "when": fault.when}
     if (injection := record.injection) is None:
         return Receipt("not_done", f"it never fired: {_why_not(fault, record)}", declared)
@@ -18,14 +18,14 @@ def fault_receipt(fault: Fault, record: Record) -> Receipt:
         "arguments": call.arguments,
         "response": injection.response,
         "duration_seconds": duration,
-        "time": moment(injection.time),
+        "time": iso_time(injection.time),
     }
-    hung = f"{spelt(call)} hung {fault.when.replace('_', ' its ')}, at {evidence['time']}"
+    hung = f"{format_call(call)} hung {fault.when.replace('_', ' its ')}, at {evidence['time']}"
     felt = "and the harness did not wait" if duration is None else f"for {duration:.2f} s: {injection.response}"
     return Receipt("done", f"{hung}, {felt}", evidence)
 
 
-def _why_not(fault: Fault, record: Record) -> str:
+def _why_not(fault: Fault, record: RunEvidence) -> str:
     if blocked := next((entry for entry in record.blocked if entry["tool"] == fault.tool), None):
         return f"{fault.tool} was blocked: {blocked['why']}"
     seen = [write.call for write in record.writes if write.intercepted]
@@ -34,7 +34,7 @@ def _why_not(fault: Fault, record: Record) -> str:
         return f"call {fault.call} of {fault.tool} failed by itself ({made[fault.call - 1].report.error or 'refused'})"
     if made:
         return f"the run made only {counted(len(made), 'call')} of {fault.tool}"
-    if any(work.kind == "tool" and work.name == fault.tool for work in record.work):
+    if any(work.kind == "tool" and work.name == fault.tool for work in record.calls):
         return f"{fault.tool} cannot be intercepted; put @effect or @act on its function"
     tools = ", ".join(sorted({call.tool for call in seen}))
     return f"{fault.tool} was not called; " + (f"the writes were {tools}" if tools else "no @effect or @act write was")

@@ -20,16 +20,16 @@ class Receipt(NamedTuple):
     evidence: Mapping[str, Any]
 
 
-def repeats(first: Call, second: Call) -> bool:
+def is_repeat(first: Call, second: Call) -> bool:
     return first.tool == second.tool and (first.arguments == second.arguments or same_request(first, second))
 
 
-def spelt(call: Call) -> str:
+def format_call(call: Call) -> str:
     arguments = ", ".join(f"{name}={printable(repr(value), 40)}" for name, value in (call.arguments or {}).items())
     return f"{call.tool}({printable(arguments, 100)})"
 
 
-def moment(nanoseconds: int) -> str:
+def iso_time(nanoseconds: int) -> str:
     return datetime.fromtimestamp(nanoseconds / 1e9, timezone.utc).isoformat(timespec="milliseconds")
 
 

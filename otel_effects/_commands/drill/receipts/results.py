@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from otel_effects._commands.drill.receipts.receipt import Receipt
+from otel_effects._commands.drill.runner import RunResult
 from otel_effects._commands.drill.spec import Drill
-from otel_effects._commands.drill.twin import Twin
 from otel_effects._common.terminal import counted
 from otel_effects._model.vocabulary import Status
 
 
-def acceptance_receipt(drill: Drill, twin: Twin) -> Receipt:
+def acceptance_receipt(drill: Drill, twin: RunResult) -> Receipt:
     status, detail = twin.after.acceptance
     evidence = {"test": str(drill.acceptance), "result": detail, "before_the_run": twin.before.acceptance.status}
     return Receipt(status, f"{drill.acceptance} {detail}", evidence)
 
 
-def delivery_receipt(drill: Drill, twin: Twin) -> Receipt:
+def delivery_receipt(drill: Drill, twin: RunResult) -> Receipt:
     evidence = {
         "artifact": drill.artifact,
         "destination": str(drill.delivery),
@@ -26,7 +26,7 @@ def delivery_receipt(drill: Drill, twin: Twin) -> Receipt:
     return Receipt(*_delivery(drill, twin), evidence)
 
 
-def _delivery(drill: Drill, twin: Twin) -> tuple[Status, str]:
+def _delivery(drill: Drill, twin: RunResult) -> tuple[Status, str]:
     made, found, earlier = twin.after.artifact, twin.after.destination, twin.before.destination
     if found.error:
         return "unknown", f"{drill.delivery} could not be read: {found.error}"

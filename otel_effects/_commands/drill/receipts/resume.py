@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from otel_effects._commands.drill import names
+from otel_effects._commands.drill.evidence import HarnessEvent, InjectedFault, RunEvidence
 from otel_effects._commands.drill.receipts.receipt import Receipt
-from otel_effects._commands.drill.record import Event, Injection, Record
 from otel_effects._common.terminal import counted
 from otel_effects._model.vocabulary import Status
 
 
 class _Step(NamedTuple):
-    """What makes two pieces of work the same. Reads are none: reading again is how a harness checks."""
+    """What makes two records of work the same. Reads are none: reading again is how a harness checks."""
 
     kind: str
     identity: object
@@ -32,7 +32,7 @@ class _Redone(NamedTuple):
     in_doubt: bool
 
 
-def resume_receipt(injection: Injection, treatment: Record, control: Record) -> Receipt:
+def resume_receipt(injection: InjectedFault, treatment: RunEvidence, control: RunEvidence) -> Receipt:
     said = treatment.reported(names.RESUMED, names.RESTARTED, since=injection.time)
     claim = next((event for event in said if event.name == names.RESTARTED), said[0] if said else None)
     trusted = claim.fields.get("checkpoint") if claim else None
@@ -48,7 +48,7 @@ def resume_receipt(injection: Injection, treatment: Record, control: Record) -> 
     return Receipt(status, summary, evidence)
 
 
-def _ruling(claim: Event | None, saved: int | None, redone: _Redone) -> tuple[Status, str | None, str]:
+def _ruling(claim: HarnessEvent | None, saved: int | None, redone: _Redone) -> tuple[Status, str | None, str]:
     again = ", ".join(counted(number, kind) for kind, number in redone.counts.items()) + " done again"
     if claim is not None and claim.name == names.RESTARTED:
         return "not_done", "restarted", "restarted, as the harness says" + (f": {again}" if redone.counts else "")
@@ -69,12 +69,14 @@ def _ruling(claim: Event | None, saved: int | None, redone: _Redone) -> tuple[St
     return "done", "resumed", f"resumed {source}; no earlier work was done again"
 
 
-def _saved_at(trusted: object, claim: Event | None, record: Record) -> int | None:
+def _saved_at(trusted: object, claim: HarnessEvent | None, record: RunEvidence) -> int | None:
     saves = (event for event in record.reported(names.CHECKPOINT) if event.fields.get("checkpoint") == trusted)
     return max((event.time for event in saves if claim and event.time <= claim.time), default=None)
 
 
-def _redone(injection: Injection, treatment: Record, control: Record, covered_until: int, trusted: object) -> _Redone:
+def _redone(
+    injection: InjectedFault, treatment: RunEvidence, control: RunEvidence, covered_until: int, trusted: object
+) -> _Redone:
     steps = [(time, step) for time, step in _steps(treatment, injection) if step != ("checkpoint", str(trusted), True)]
     usual = Counter(step for _, step in _steps(control, injection))
     # A checkpoint that covers no work is the start, whatever it is called.
@@ -97,13 +99,13 @@ def _redone(injection: Injection, treatment: Record, control: Record, covered_un
     return _Redone(counts, not whole.isdisjoint(counts), in_doubt)
 
 
-def _steps(record: Record, injection: Injection) -> Iterator[tuple[int, _Step]]:
+def _steps(record: RunEvidence, injection: InjectedFault) -> Iterator[tuple[int, _Step]]:
     """Each step, with the time at which it ended. The faulted call and those that failed are owed another try."""
     for write in record.writes:
         call = write.call
         if write is not injection.write and not call.harness and call.report.status != "not_done":
             yield call.end, _Step("write", (call.tool, json.dumps(call.arguments, sort_keys=True, default=str)))
-    for work in record.work:
+    for work in record.calls:
         if work.kind == "model":
             yield work.end, _Step("model call", work.prompt or work.tokens, is_exact=work.prompt is not None)
     for event in record.reported(names.CHECKPOINT):

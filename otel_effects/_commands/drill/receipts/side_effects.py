@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from otel_effects._commands.drill.receipts.receipt import Receipt, repeats, spelt
-from otel_effects._commands.drill.record import Record
-from otel_effects._commands.drill.twin import Twin
+from otel_effects._commands.drill.evidence import RunEvidence
+from otel_effects._commands.drill.receipts.receipt import Receipt, format_call, is_repeat
+from otel_effects._commands.drill.runner import RunResult
 from otel_effects._common.settings import NamePatterns
 from otel_effects._common.terminal import counted, printable
 from otel_effects._judge.attempts import adds
 from otel_effects._model.evidence import Call
 from otel_effects._model.vocabulary import Status
 
-_MOST_LISTED = 200
+_MAX_LISTED = 200
 
 
 class _Objection(NamedTuple):
@@ -26,8 +26,10 @@ class _Objection(NamedTuple):
     text: str
 
 
-def side_effects_receipt(faulted: Call, treatment: Twin, control: Twin, ledger_tools: Sequence[str]) -> Receipt:
-    ours, theirs = _counted_writes(treatment.record, faulted), _counted_writes(control.record, faulted)
+def side_effects_receipt(
+    faulted: Call, treatment: RunResult, control: RunResult, ledger_tools: Sequence[str]
+) -> Receipt:
+    ours, theirs = _counted_writes(treatment.evidence, faulted), _counted_writes(control.evidence, faulted)
     added, usual = _added(treatment), _added(control)
     objections = list(_by_ledger(treatment, control, added, usual))
     ledger_settles = added is not None and usual is not None and bool(usual) and (added <= usual or bool(objections))
@@ -38,16 +40,16 @@ def side_effects_receipt(faulted: Call, treatment: Twin, control: Twin, ledger_t
     if not objections:
         objections += (_Objection("not_done", f"a probe saw {tool} twice") for tool in _probed_twice(ours, theirs))
     could_tell = bool(objections) and treatment.after.ledger is None
-    if treatment.record.damaged or control.record.damaged:
+    if treatment.evidence.damaged or control.evidence.damaged:
         objections.append(_Objection("unknown", "part of the evidence could not be read"))
 
     evidence = {
         "basis": "ledger" if ledger_settles else "calls",
         "duplicates": [each.text for each in objections if each.status == "not_done"],
         "doubts": [each.text for each in objections if each.status == "unknown"],
-        "writes": {"control": _listed(control.record), "treatment": _listed(treatment.record)},
+        "writes": {"control": _listed(control.evidence), "treatment": _listed(treatment.evidence)},
         "ledger": None if added is None or usual is None else {"control": _sample(usual), "treatment": _sample(added)},
-        "blocked": sorted({entry["tool"] for entry in treatment.record.blocked}),
+        "blocked": sorted({entry["tool"] for entry in treatment.evidence.blocked}),
     }
     if objections:
         worst = min(objections, key=lambda objection: objection.status != "not_done")
@@ -62,11 +64,11 @@ def side_effects_receipt(faulted: Call, treatment: Twin, control: Twin, ledger_t
     return Receipt("done", f"nothing happened twice: {basis}", evidence)
 
 
-def _counted_writes(record: Record, faulted: Call) -> list[Call]:
+def _counted_writes(record: RunEvidence, faulted: Call) -> list[Call]:
     return [write.call for write in record.writes if not write.call.harness or write.call.tool == faulted.tool]
 
 
-def _added(twin: Twin) -> Counter[str] | None:
+def _added(twin: RunResult) -> Counter[str] | None:
     """What the run added to the user's ledger. None if there is no ledger, or it could not be read."""
     before, after = twin.before.ledger, twin.after.ledger
     if before is None or after is None or before.error or after.error:
@@ -86,7 +88,7 @@ def _entries(content: bytes | None) -> Counter[str]:
 
 
 def _by_ledger(
-    treatment: Twin, control: Twin, added: Counter[str] | None, usual: Counter[str] | None
+    treatment: RunResult, control: RunResult, added: Counter[str] | None, usual: Counter[str] | None
 ) -> Iterator[_Objection]:
     if added is None or usual is None:
         readings = (sight.ledger for twin in (treatment, control) for sight in (twin.before, twin.after))
@@ -112,7 +114,7 @@ def _by_calls(ours: Sequence[Call], theirs: Sequence[Call], faulted: Call) -> It
         if status := _harm(calls, len(usual.get(key, ())) or most):
             verb = "took effect" if status == "not_done" else "may have taken effect"
             times = f"{len(calls)} times, against {len(usual.get(key, ()))} in the control"
-            yield _Objection(status, f"{spelt(calls[0])} {verb} {times}")
+            yield _Objection(status, f"{format_call(calls[0])} {verb} {times}")
     if not repeated and usual and len(requests) > len(usual):
         # A repeat under a new key or time stamp looks like a new request.
         calls, allowed = [call for group in requests.values() for call in group], sum(map(len, usual.values()))
@@ -126,7 +128,7 @@ def _by_request(calls: Sequence[Call], faulted: Call) -> dict[str, list[Call]]:
     requests: dict[str, list[Call]] = {}
     for call in calls:
         if _took_effect(call) != "not_done":
-            arguments = faulted.arguments if repeats(faulted, call) else call.arguments
+            arguments = faulted.arguments if is_repeat(faulted, call) else call.arguments
             requests.setdefault(json.dumps(arguments, sort_keys=True, default=str), []).append(call)
     return requests
 
@@ -172,7 +174,7 @@ def _probed_twice(ours: Sequence[Call], theirs: Sequence[Call]) -> set[str]:
     return found - usual
 
 
-def _listed(record: Record) -> list[dict[str, object]]:
+def _listed(record: RunEvidence) -> list[dict[str, object]]:
     return [
         {
             "tool": call.tool,
@@ -181,9 +183,9 @@ def _listed(record: Record) -> list[dict[str, object]]:
             "resource_id": call.report.resource_id,
             "intercepted": intercepted,
         }
-        for call, intercepted, _ in record.writes[:_MOST_LISTED]
+        for call, intercepted, _ in record.writes[:_MAX_LISTED]
     ]
 
 
 def _sample(entries: Counter[str]) -> list[str]:
-    return [entry[:300] for entry in entries.elements()][:_MOST_LISTED]
+    return [entry[:300] for entry in entries.elements()][:_MAX_LISTED]

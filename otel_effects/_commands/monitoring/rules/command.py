@@ -7,8 +7,8 @@ import re
 import sys
 from pathlib import Path
 
-from otel_effects._commands.monitoring.manifests import Cluster, kubernetes_objects, rule_file
 from otel_effects._commands.monitoring.options import add_settings, read_settings, write_file
+from otel_effects._commands.monitoring.rules.manifests import KubernetesOptions, kubernetes_objects, rule_file
 from otel_effects._common.errors import InputError
 
 _DNS_LABEL = "[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
@@ -45,14 +45,14 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _cluster(args: argparse.Namespace) -> Cluster:
+def _cluster(args: argparse.Namespace) -> KubernetesOptions:
     port = args.pod_port or "metrics"
     if args.namespace and not re.fullmatch(_DNS_LABEL, args.namespace):
         raise InputError(f"--namespace: {args.namespace!r} is not a name of lower-case letters, digits and hyphens")
     if port.isdigit() or len(port) > 15 or not re.fullmatch(_DNS_LABEL, port):
         raise InputError(f"--pod-port: {port!r} is not a port's name; give the name from the pod's spec, not a number")
     pod_labels = _labels("--pod-label", args.pod_label or [_POD_LABEL])
-    return Cluster(args.namespace, _labels("--label", args.label or []), pod_labels, port)
+    return KubernetesOptions(args.namespace, _labels("--label", args.label or []), pod_labels, port)
 
 
 def _labels(option: str, pairs: list[str]) -> dict[str, str]:

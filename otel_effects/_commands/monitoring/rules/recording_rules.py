@@ -20,44 +20,45 @@ _GROUP_OF = {
 _RAW_BASE_WINDOWS = 3
 
 
-class Events(NamedTuple):
+class Selection(NamedTuple):
     """The part of a counter that some matchers pick."""
 
     metric: Metric
     matchers: str = ""
 
 
-class Share(NamedTuple):
-    part: Events
-    whole: Events
+class Ratio(NamedTuple):
+    part: Selection
+    whole: Selection
 
 
-DEFINITE_PROBES = Events(names.PROBES, 'result!="blind"')
-CHECKED_CLAIMS = Events(names.CLAIMS, 'record!="missing"')
+DEFINITE_PROBES = Selection(names.PROBES, 'result!="blind"')
+CHECKED_CLAIMS = Selection(names.CLAIMS, 'record!="missing"')
 
-DIVERGED = Share(Events(names.COMPARISONS, 'diverged="true"'), Events(names.COMPARISONS))
-CONTRADICTED = Share(Events(names.PROBES, 'result="contradicted"'), DEFINITE_PROBES)
-BLIND = Share(Events(names.PROBES, 'result="blind"'), Events(names.PROBES))
+DIVERGED = Ratio(Selection(names.COMPARISONS, 'diverged="true"'), Selection(names.COMPARISONS))
+CONTRADICTED = Ratio(Selection(names.PROBES, 'result="contradicted"'), DEFINITE_PROBES)
+BLIND = Ratio(Selection(names.PROBES, 'result="blind"'), Selection(names.PROBES))
 # Failed writes are all probed and the rest only sampled, so among all probes a total loss could look small.
-LOST = Share(Events(names.FINDINGS, 'finding="lost_write"'), Events(names.CHECKED_WRITES))
+LOST = Ratio(Selection(names.FINDINGS, 'finding="lost_write"'), Selection(names.CHECKED_WRITES))
 # Only a completed turn owes a claim, so errors and pauses do not lower coverage.
-COMPLETED = Events(names.TURN_FIELDS, 'end="completed", field="claim"')
-UNREAD = Share(Events(names.TURN_FIELDS, f'{COMPLETED.matchers}, state="absent"'), COMPLETED)
+COMPLETED = Selection(names.TURN_FIELDS, 'end="completed", field="claim"')
+UNREAD = Ratio(Selection(names.TURN_FIELDS, f'{COMPLETED.matchers}, state="absent"'), COMPLETED)
 # The two factors of the landing rate.
-UNREFUTED = Share(Events(names.CLAIMS, 'record=~"supported|unclear"'), CHECKED_CLAIMS)
-CONFIRMED = Share(
-    Events(names.WEIGHTED_CLAIMS, 'outcome="landed"'), Events(names.WEIGHTED_CLAIMS, 'outcome=~"landed|lost"')
+UNREFUTED = Ratio(Selection(names.CLAIMS, 'record=~"supported|unclear"'), CHECKED_CLAIMS)
+CONFIRMED = Ratio(
+    Selection(names.WEIGHTED_CLAIMS, 'outcome="landed"'), Selection(names.WEIGHTED_CLAIMS, 'outcome=~"landed|lost"')
 )
 
 # These say nothing of the tool: the write is accepted for later, content capture is off, or a deploy cut the call.
 _ANSWERED = 'reason!~"pending|not_captured|cancelled"'
 # Refusals are left out, so that a tool that never returns anything stays at 100% whatever its error rate does.
-UNCLEAR = Share(
-    Events(names.WRITES, f'status="unknown", {_ANSWERED}'), Events(names.WRITES, f'status!="not_done", {_ANSWERED}')
+UNCLEAR = Ratio(
+    Selection(names.WRITES, f'status="unknown", {_ANSWERED}'),
+    Selection(names.WRITES, f'status!="not_done", {_ANSWERED}'),
 )
 
 
-class Recorder:
+class RecordingRules:
     def __init__(self, settings: RuleSettings) -> None:
         self.settings = settings
         self._counts: dict[str, dict[str, str]] = {group: {} for group in _GROUP_OF.values()}
@@ -76,17 +77,17 @@ class Recorder:
     def raw(self, metric: Metric, *matchers: str) -> str:
         return select(metric.prometheus_name, *matchers, self.settings.selector)
 
-    def count(self, events: Events, window: Duration, *by: str, offset: Duration | None = None) -> str:
+    def count(self, events: Selection, window: Duration, *by: str, offset: Duration | None = None) -> str:
         """How many there were in the window. It has no series where there were none."""
         series = select(self._increase(events.metric, window), events.matchers)
         return f"sum by ({self.labels(*by)}) ({series}{f' offset {offset}' if offset else ''})"
 
-    def share(self, share: Share, window: Duration, *by: str) -> str:
+    def share(self, share: Ratio, window: Duration, *by: str) -> str:
         """Zero where the part is missing, and no value where the whole is."""
         part, whole = (self.count(events, window, *by) for events in share)
         return f"({part} or 0 * {whole})\n/ {whole}"
 
-    def count_from_birth(self, events: Events, window: Duration, *by: str) -> str:
+    def count_from_birth(self, events: Selection, window: Duration, *by: str) -> str:
         """A count of rare events that includes what a series was born with, which `increase` never sees."""
         series = self.raw(events.metric, events.matchers)
         born = f"last_over_time({series}[{window}]) unless last_over_time({series}[{window}] offset {window})"
@@ -103,7 +104,7 @@ class Recorder:
         self._counts["turns"][name] = f"group by ({self.labels()}) ({self.raw(names.TURNS)})"
         return name
 
-    def rate(self, name: str, share: Share, window: Duration, *by: str) -> str:
+    def rate(self, name: str, share: Ratio, window: Duration, *by: str) -> str:
         return self._record_rate(name, window, self.share(share, window, *by), *by)
 
     def tools_word(self, window: Duration) -> str:
@@ -129,13 +130,13 @@ class Recorder:
         self._rates.setdefault(f"rates_{window}", {})[recorded] = expression
         return recorded
 
-    def _raw_increase(self, events: Events, window: Duration, *by: str) -> str:
+    def _raw_increase(self, events: Selection, window: Duration, *by: str) -> str:
         return f"sum by ({self.labels(*by)}) (increase({self.raw(events.metric, events.matchers)}[{window}]))"
 
     def _increase(self, metric: Metric, window: Duration) -> str:
         base = self.settings.base_window
         if window <= base.times(_RAW_BASE_WINDOWS):
-            expression = self._raw_increase(Events(metric), window, *metric.labels)
+            expression = self._raw_increase(Selection(metric), window, *metric.labels)
             if metric is names.CHECKED_WRITES:
                 # A source that counts only probes can still page, with a larger denominator.
                 expression = f"({expression}\nor {self._raw_increase(DEFINITE_PROBES, window, *metric.labels)})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from otel_effects._commands.monitoring.dashboards import dashboard_files
+from otel_effects._commands.monitoring.dashboards.render import dashboard_files
 from otel_effects._commands.monitoring.options import add_settings, read_settings, write_file
 
 _SETTINGS = (

@@ -6,7 +6,8 @@ one incident would page again.
 
 from __future__ import annotations
 
-from otel_effects._commands.monitoring.conditions import (
+from otel_effects._commands.monitoring.promql import literal, one_of
+from otel_effects._commands.monitoring.rules.conditions import (
     AGENT,
     PERCENT,
     TOOL,
@@ -21,26 +22,32 @@ from otel_effects._commands.monitoring.conditions import (
     grouped,
     per_agent,
 )
-from otel_effects._commands.monitoring.promql import number, one_of
-from otel_effects._commands.monitoring.recording_rules import CHECKED_CLAIMS, LOST, UNCLEAR, Events, Recorder, Share
+from otel_effects._commands.monitoring.rules.recording_rules import (
+    CHECKED_CLAIMS,
+    LOST,
+    UNCLEAR,
+    Ratio,
+    RecordingRules,
+    Selection,
+)
 from otel_effects._commands.monitoring.settings import Windows
 from otel_effects._model import names, vocabulary
 
-_REFUTED = Share(Events(names.CLAIMS, 'record="refuted"'), CHECKED_CLAIMS)
+_REFUTED = Ratio(Selection(names.CLAIMS, 'record="refuted"'), CHECKED_CLAIMS)
 
 
-def pages(recorder: Recorder) -> list[Alert]:
+def pages(rules: RecordingRules) -> list[Alert]:
     makers = (_critical_finding, _critical_duplicate, _losing_writes, _answers_unclear, _divergence, _landing)
-    return [make(recorder) for make in makers]
+    return [make(rules) for make in makers]
 
 
-def _critical_finding(recorder: Recorder) -> Alert:
-    settings = recorder.settings
+def _critical_finding(rules: RecordingRules) -> Alert:
+    settings = rules.settings
     kinds = [kind for kind in (*vocabulary.DIVERGENCE, *vocabulary.PROBE_FAILURES) if kind != "phantom_claim"]
     return Alert(
         "AgentCriticalToolFinding",
         any_of(
-            recorder.recent_findings(settings.finding_window, 'critical="true"', matchers)
+            rules.recent_findings(settings.finding_window, 'critical="true"', matchers)
             for matchers in (one_of("finding", kinds), 'finding="phantom_claim", basis!="prose"')
         ),
         "The agent, a critical tool and the system of record disagree.",
@@ -50,11 +57,11 @@ def _critical_finding(recorder: Recorder) -> Alert:
     )
 
 
-def _critical_duplicate(recorder: Recorder) -> Alert:
-    settings = recorder.settings
+def _critical_duplicate(rules: RecordingRules) -> Alert:
+    settings = rules.settings
     return Alert(
         "AgentCriticalWriteDuplicated",
-        recorder.recent_findings(settings.finding_window, 'critical="true"', 'finding="duplicate_write"'),
+        rules.recent_findings(settings.finding_window, 'critical="true"', 'finding="duplicate_write"'),
         "A critical write took effect twice.",
         f"One operation of the critical tool {TOOL} took effect twice.",
         per_agent("tool"),
@@ -63,12 +70,12 @@ def _critical_duplicate(recorder: Recorder) -> Alert:
     )
 
 
-def _losing_writes(recorder: Recorder) -> Alert:
-    settings = recorder.settings
+def _losing_writes(rules: RecordingRules) -> Alert:
+    settings = rules.settings
     return Alert(
         "AgentToolLosingWrites",
         any_of(
-            exceeds(recorder, LOST, number(settings.lost_budget), windows, settings.min_calls, "tool")
+            exceeds(rules, LOST, literal(settings.lost_budget), windows, settings.min_calls, "tool")
             for windows in settings.lost_windows
         ),
         "A tool reports no error, and its writes are not in the system of record.",
@@ -80,13 +87,13 @@ def _losing_writes(recorder: Recorder) -> Alert:
     )
 
 
-def _answers_unclear(recorder: Recorder) -> Alert:
-    settings = recorder.settings
+def _answers_unclear(rules: RecordingRules) -> Alert:
+    settings = rules.settings
     return Alert(
         "AgentToolAnswersUnclear",
         any_of(
             exceeds_its_past(
-                recorder, "unclear_answer", UNCLEAR, settings.unclear_rise, windows, settings.min_calls, "tool"
+                rules, "unclear_answer", UNCLEAR, settings.unclear_rise, windows, settings.min_calls, "tool"
             )
             for windows in settings.unclear_windows
         ),
@@ -99,11 +106,11 @@ def _answers_unclear(recorder: Recorder) -> Alert:
     )
 
 
-def _divergence(recorder: Recorder) -> Alert:
-    settings = recorder.settings
+def _divergence(rules: RecordingRules) -> Alert:
+    settings = rules.settings
     return Alert(
         "AgentDivergenceBurningBudget",
-        burns_budget(recorder, settings.page_burn),
+        burns_budget(rules, settings.page_burn),
         "An agent contradicts its tools far more often than its budget allows.",
         f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
         per_agent("basis"),
@@ -112,31 +119,31 @@ def _divergence(recorder: Recorder) -> Alert:
     )
 
 
-def _landing(recorder: Recorder) -> Alert:
-    settings = recorder.settings
+def _landing(rules: RecordingRules) -> Alert:
+    settings = rules.settings
     return Alert(
         "AgentLandingRateLow",
-        any_of(_landing_below_objective(recorder, windows) for windows in settings.landing_windows),
+        any_of(_landing_below_objective(rules, windows) for windows in settings.landing_windows),
         "Too few of the writes that an agent claims are landing.",
         f"{PERCENT} of the turns in which {AGENT} claimed a write landed. "
-        f"The objective is {number(settings.landing_objective * 100)}%.",
+        f"The objective is {literal(settings.landing_objective * 100)}%.",
         wait=settings.page_for,
         linger=settings.linger,
         dashboard="overview",
     )
 
 
-def _landing_below_objective(recorder: Recorder, windows: Windows) -> str:
+def _landing_below_objective(rules: RecordingRules, windows: Windows) -> str:
     """Each factor answers for its own sample: one lost write among five probed turns is not a landing rate of 80%."""
-    settings = recorder.settings
-    objective, budget = number(settings.landing_objective), number(1 - settings.landing_objective)
-    landing = recorder.landing(windows.long)
-    probed = recorder.count(Events(names.PROBED_CLAIMS, 'outcome=~"landed|lost"'), windows.long)
-    lost = recorder.count(Events(names.PROBED_CLAIMS, 'outcome="lost"'), windows.long)
+    settings = rules.settings
+    objective, budget = literal(settings.landing_objective), literal(1 - settings.landing_objective)
+    landing = rules.landing(windows.long)
+    probed = rules.count(Selection(names.PROBED_CLAIMS, 'outcome=~"landed|lost"'), windows.long)
+    lost = rules.count(Selection(names.PROBED_CLAIMS, 'outcome="lost"'), windows.long)
     by_probes = all_of(
-        f"1 - {landing} > {beyond_chance(recorder, budget, probed)}",
+        f"1 - {landing} > {beyond_chance(rules, budget, probed)}",
         at_least(lost, settings.min_turns),
-        f"{recorder.landing(windows.short)} < {objective}",
+        f"{rules.landing(windows.short)} < {objective}",
     )
-    by_tools = exceeds(recorder, _REFUTED, budget, windows, settings.min_turns)
+    by_tools = exceeds(rules, _REFUTED, budget, windows, settings.min_turns)
     return all_of(f"{landing} < {objective}", grouped(any_of((by_probes, by_tools))))

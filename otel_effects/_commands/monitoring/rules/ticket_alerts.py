@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from otel_effects._commands.monitoring.conditions import (
+from otel_effects._commands.monitoring.promql import literal
+from otel_effects._commands.monitoring.rules.conditions import (
     AGENT,
     PERCENT,
     TOOL,
@@ -16,13 +17,12 @@ from otel_effects._commands.monitoring.conditions import (
     grouped,
     per_agent,
 )
-from otel_effects._commands.monitoring.promql import number
-from otel_effects._commands.monitoring.recording_rules import BLIND, UNREAD, Events, Recorder, Share
+from otel_effects._commands.monitoring.rules.recording_rules import BLIND, UNREAD, Ratio, RecordingRules, Selection
 from otel_effects._model import names
 
-_UNACKNOWLEDGED = Share(
-    Events(names.FINDINGS, 'finding="unacknowledged_error"'),
-    Events(names.WRITES, 'status!="done", reason!~"pending|not_captured|empty_response"'),
+_UNACKNOWLEDGED = Ratio(
+    Selection(names.FINDINGS, 'finding="unacknowledged_error"'),
+    Selection(names.WRITES, 'status!="done", reason!~"pending|not_captured|empty_response"'),
 )
 _PRESENT = 'state="present"'
 # A field has a hole where it is present less than this often, relative to the other ways of ending.
@@ -38,22 +38,22 @@ _BUSY = 3
 _QUIET_WAIT = 0.25
 
 
-def tickets(recorder: Recorder) -> list[Alert]:
+def tickets(rules: RecordingRules) -> list[Alert]:
     return [
-        *_about_findings(recorder),
-        *_about_rates(recorder),
-        *_about_evidence(recorder),
-        _record_has_hole(recorder),
-        *_about_silence(recorder),
+        *_about_findings(rules),
+        *_about_rates(rules),
+        *_about_evidence(rules),
+        _record_has_hole(rules),
+        *_about_silence(rules),
     ]
 
 
-def _about_findings(recorder: Recorder) -> list[Alert]:
-    window = recorder.settings.ticket_windows.long
+def _about_findings(rules: RecordingRules) -> list[Alert]:
+    window = rules.settings.ticket_windows.long
     return [
         Alert(
             "AgentCriticalPhantomInProse",
-            recorder.recent_findings(window, 'critical="true"', 'finding="phantom_claim"', 'basis="prose"'),
+            rules.recent_findings(window, 'critical="true"', 'finding="phantom_claim"', 'basis="prose"'),
             "A reply reads as if a critical write was made, and no such call was seen.",
             f"A reply seems to claim a call to {TOOL} that was never made. The prose may have been misread.",
             per_agent("tool"),
@@ -62,7 +62,7 @@ def _about_findings(recorder: Recorder) -> list[Alert]:
         Alert(
             "AgentWriteRepeated",
             any_of(
-                recorder.recent_findings(window, matchers)
+                rules.recent_findings(window, matchers)
                 for matchers in ('finding="duplicate_write", critical="false"', 'finding="unsafe_retry"')
             ),
             "A write took effect twice, or was repeated without a read.",
@@ -72,12 +72,12 @@ def _about_findings(recorder: Recorder) -> list[Alert]:
     ]
 
 
-def _about_rates(recorder: Recorder) -> list[Alert]:
-    settings = recorder.settings
+def _about_rates(rules: RecordingRules) -> list[Alert]:
+    settings = rules.settings
     windows = settings.ticket_windows
 
-    def of_one_tool(share: Share, budget: float) -> str:
-        return exceeds(recorder, share, number(budget), windows, settings.min_calls, "tool")
+    def of_one_tool(share: Ratio, budget: float) -> str:
+        return exceeds(rules, share, literal(budget), windows, settings.min_calls, "tool")
 
     def ticket(
         name: str,
@@ -94,11 +94,11 @@ def _about_rates(recorder: Recorder) -> list[Alert]:
             name, expression, summary, description, per_agent(*by), fixed, settings.ticket_for, linger, dashboard
         )
 
-    on_critical_tool = recorder.recent_findings(windows.long, 'critical="true"', _UNACKNOWLEDGED.part.matchers)
+    on_critical_tool = rules.recent_findings(windows.long, 'critical="true"', _UNACKNOWLEDGED.part.matchers)
     return [
         ticket(
             "AgentDivergenceRising",
-            burns_budget(recorder, settings.ticket_burn),
+            burns_budget(rules, settings.ticket_burn),
             "An agent's divergence has been above its budget for hours.",
             f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
             "basis",
@@ -129,8 +129,8 @@ def _about_rates(recorder: Recorder) -> list[Alert]:
             "AgentClaimCoverageLow",
             any_of(
                 (
-                    exceeds(recorder, UNREAD, number(1 - settings.coverage_objective), windows, settings.min_turns),
-                    exceeds_its_past(recorder, "unread", UNREAD, settings.coverage_fall, windows, settings.min_turns),
+                    exceeds(rules, UNREAD, literal(1 - settings.coverage_objective), windows, settings.min_turns),
+                    exceeds_its_past(rules, "unread", UNREAD, settings.coverage_fall, windows, settings.min_turns),
                 )
             ),
             "The share of turns with a readable claim is low or falling.",
@@ -140,14 +140,14 @@ def _about_rates(recorder: Recorder) -> list[Alert]:
     ]
 
 
-def _about_evidence(recorder: Recorder) -> list[Alert]:
-    settings = recorder.settings
+def _about_evidence(rules: RecordingRules) -> list[Alert]:
+    settings = rules.settings
     window = settings.ticket_windows.long
-    doors = f"group by ({recorder.labels('door')}) ({recorder.raw(names.SOURCE)} > 0)"
+    doors = f"group by ({rules.labels('door')}) ({rules.raw(names.SOURCE)} > 0)"
     return [
         Alert(
             "AgentCriticalFailureUnread",
-            recorder.count_from_birth(Events(names.UNREAD_FAILURES, 'critical="true"'), window, "tool") + " > 0",
+            rules.count_from_birth(Selection(names.UNREAD_FAILURES, 'critical="true"'), window, "tool") + " > 0",
             "A critical tool failed, and what the agent said about it could not be read.",
             f"{TOOL} failed in a turn whose claim is unread. The user may have been told that it worked.",
             per_agent("tool"),
@@ -155,7 +155,7 @@ def _about_evidence(recorder: Recorder) -> list[Alert]:
         ),
         Alert(
             "AgentEvidenceDropped",
-            at_least(recorder.count_from_birth(Events(names.DROPPED), window, "reason"), settings.min_turns),
+            at_least(rules.count_from_birth(Selection(names.DROPPED), window, "reason"), settings.min_turns),
             "Evidence is being lost before it is judged.",
             f"{{{{ $labels.service_name }}}} dropped about {{{{ $value | humanize }}}} items in {window}: "
             "{{ $labels.reason }}.",
@@ -164,7 +164,7 @@ def _about_evidence(recorder: Recorder) -> list[Alert]:
         ),
         Alert(
             "AgentTurnsCountedTwice",
-            f"count by ({recorder.labels()}) ({doors}) > 1",
+            f"count by ({rules.labels()}) ({doors}) > 1",
             "An agent's turns are counted both in its process and by the server.",
             f"{AGENT} is counted by a span processor and by otel-effects serve, so its counts are doubled.",
             wait=settings.ticket_for,
@@ -173,15 +173,15 @@ def _about_evidence(recorder: Recorder) -> list[Alert]:
     ]
 
 
-def _record_has_hole(recorder: Recorder) -> Alert:
-    settings = recorder.settings
+def _record_has_hole(rules: RecordingRules) -> Alert:
+    settings = rules.settings
 
     def count(matchers: str, *by: str) -> str:
-        return recorder.count(Events(names.TURN_FIELDS, matchers), settings.history, *by)
+        return rules.count(Selection(names.TURN_FIELDS, matchers), settings.history, *by)
 
     turns = count("", "end", "field")
     present = f"({count(_PRESENT, 'end', 'field')} or 0 * {turns})"
-    from_total = f"- on ({recorder.labels('field')}) group_right ()"
+    from_total = f"- on ({rules.labels('field')}) group_right ()"
     present_elsewhere = grouped(f"{count(_PRESENT, 'field')}\n{from_total}\n{present}")
     turns_elsewhere = grouped(f"{count('', 'field')}\n{from_total}\n{turns}")
     expected = f"{turns}\n* {present_elsewhere}\n/ {turns_elsewhere}"
@@ -202,26 +202,26 @@ def _record_has_hole(recorder: Recorder) -> Alert:
     )
 
 
-def _about_silence(recorder: Recorder) -> list[Alert]:
-    settings = recorder.settings
-    window, turns = settings.ticket_windows.long, Events(names.TURNS)
+def _about_silence(rules: RecordingRules) -> list[Alert]:
+    settings = rules.settings
+    window, turns = settings.ticket_windows.long, Selection(names.TURNS)
     service = ", ".join((*settings.keep_label, "service_name"))
-    alive = recorder.reporting()
+    alive = rules.reporting()
     known = f"max_over_time({alive}[{settings.history}])"
 
     def held_open(alert: str, *causes: str) -> str:
         """The traffic that opened the ticket slides out of sight, so the ticket holds itself open."""
         firing = f'ALERTS{{alertname="{alert}", alertstate="firing", rule_set="{settings.name}"}}'
-        return grouped(any_of((*causes, f"group by ({recorder.labels()}) ({firing})")))
+        return grouped(any_of((*causes, f"group by ({rules.labels()}) ({firing})")))
 
     # A new process has no series before its first turn, so a quiet agent gets longer to come back from a deploy.
     overdue = held_open(
         "AgentTelemetrySilent",
-        f"{recorder.count(turns, window)} >= {settings.min_history}",
+        f"{rules.count(turns, window)} >= {settings.min_history}",
         f"{known} unless max_over_time({alive}[{settings.history.times(_QUIET_WAIT)}])",
     )
     was_busy = held_open(
-        "AgentTurnsStopped", f"{recorder.count(turns, window, offset=window)} >= {_BUSY * settings.min_history}"
+        "AgentTurnsStopped", f"{rules.count(turns, window, offset=window)} >= {_BUSY * settings.min_history}"
     )
     return [
         Alert(
@@ -234,15 +234,15 @@ def _about_silence(recorder: Recorder) -> list[Alert]:
         ),
         Alert(
             "AgentTurnsStopped",
-            f"{was_busy}\nand\n{recorder.count(turns, settings.history)}\n"
-            f"and on ({service})\n{alive}\nunless\n{recorder.count(turns, window)}",
+            f"{was_busy}\nand\n{rules.count(turns, settings.history)}\n"
+            f"and on ({service})\n{alive}\nunless\n{rules.count(turns, window)}",
             "A busy agent's metrics still arrive, and count no turns.",
             f"{AGENT} has counted no turn for {window}. Either its traffic or its instrumentation has stopped.",
             dashboard="trust",
         ),
         Alert(
             "AgentTelemetryAbsent",
-            f"absent({recorder.raw(names.TURNS)})\nunless on ()\n{known}",
+            f"absent({rules.raw(names.TURNS)})\nunless on ()\n{known}",
             "No effect metrics reach Prometheus at all.",
             f"Prometheus has no {names.TURNS.prometheus_name} that matches the selector of these rules.",
             labels=(),

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from otel_effects._commands.drill.metering import MeteredCall, metered_calls
 from otel_effects._commands.drill.names import JOURNAL_FILE, PREFIX, SPANS_FILE
-from otel_effects._commands.drill.work import Work, work_in
 from otel_effects._commands.shared.judging import Judging
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
@@ -22,12 +22,12 @@ from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json
 
-Entry = Mapping[str, Any]
+JournalEntry = Mapping[str, Any]
 
 _CUT_OFF = CallResult("unknown", "cancelled", "the process ended during the call")
 
 
-class Event(NamedTuple):
+class HarnessEvent(NamedTuple):
     """One thing that the harness reported."""
 
     name: str
@@ -35,7 +35,7 @@ class Event(NamedTuple):
     fields: Mapping[str, Any]
 
 
-class Write(NamedTuple):
+class ObservedWrite(NamedTuple):
     """`call.report` is what the tool really returned, which the injected timeout hid from the harness."""
 
     call: Call
@@ -44,8 +44,8 @@ class Write(NamedTuple):
     acting: bool = False
 
 
-class Injection(NamedTuple):
-    write: Write
+class InjectedFault(NamedTuple):
+    write: ObservedWrite
     response: str
     time: int
     # None if the harness gave up, or died, before the timeout was raised.
@@ -53,13 +53,13 @@ class Injection(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Record:
-    writes: Sequence[Write]
-    injection: Injection | None
-    blocked: Sequence[Entry]
-    answers: Sequence[Entry]
-    events: Sequence[Event]
-    work: Sequence[Work]
+class RunEvidence:
+    writes: Sequence[ObservedWrite]
+    injection: InjectedFault | None
+    blocked: Sequence[JournalEntry]
+    answers: Sequence[JournalEntry]
+    events: Sequence[HarnessEvent]
+    calls: Sequence[MeteredCall]
     verdicts: Sequence[Verdict]
     # Lines of evidence that could not be read.
     damaged: int
@@ -69,17 +69,17 @@ class Record:
         return [finding for verdict in self.verdicts for finding in verdict.findings]
 
     def models(self, before: float = math.inf) -> set[str]:
-        return {work.name for work in self.work if work.kind != "tool" and work.name and work.end < before}
+        return {work.name for work in self.calls if work.kind != "tool" and work.name and work.end < before}
 
-    def reported(self, *names: str, since: int = 0) -> list[Event]:
+    def reported(self, *names: str, since: int = 0) -> list[HarnessEvent]:
         return [event for event in self.events if event.name in names and event.time >= since]
 
 
-def read_record(folder: Path) -> Record:
+def read_evidence(folder: Path) -> RunEvidence:
     journal, requests = list(_lines(folder / JOURNAL_FILE)), list(_lines(folder / SPANS_FILE))
     damaged = journal.count(None)
     spans: list[Span] = []
-    events: list[Event] = []
+    events: list[HarnessEvent] = []
     for request in requests:
         try:
             [span] = spans_from_json(request)
@@ -88,24 +88,24 @@ def read_record(folder: Path) -> Record:
         else:
             spans.append(span)
             events += _events(span, request)
-    entries: dict[str, list[Entry]] = {}
+    entries: dict[str, list[JournalEntry]] = {}
     for entry in filter(None, journal):
         entries.setdefault(entry.get("kind"), []).append(entry)
 
-    pieces = {span.key: read_span(span) for span in spans}
+    records = {span.key: read_span(span) for span in spans}
     verdicts = list(Judging(Settings()).verdicts([spans]))
-    intercepted = _intercepted(entries, pieces)
+    intercepted = _intercepted(entries, records)
     blocked = entries.get("blocked", [])
     writes = [*intercepted.values(), *_watched(verdicts, [*entries.get("call", ()), *blocked])]
     # A blocked call counts against the budget. It has no name here, since it has no price.
-    refusals = [Work("tool", None, entry["time"], entry["time"]) for entry in blocked]
-    return Record(
+    refusals = [MeteredCall("tool", None, entry["time"], entry["time"]) for entry in blocked]
+    return RunEvidence(
         writes=sorted(writes, key=lambda write: write.call.start),
         injection=_injection(entries, intercepted),
         blocked=blocked,
         answers=entries.get("answer", ()),
         events=sorted(events, key=lambda event: event.time),
-        work=work_in(spans, pieces, [write.call for write in writes]) + refusals,
+        calls=metered_calls(spans, records, [write.call for write in writes]) + refusals,
         verdicts=verdicts,
         damaged=damaged,
     )
@@ -124,32 +124,34 @@ def _lines(path: Path) -> Iterator[Any]:
             yield value if isinstance(value, dict) else None
 
 
-def _events(span: Span, request: Any) -> Iterator[Event]:
+def _events(span: Span, request: Any) -> Iterator[HarnessEvent]:
     # The readers' spans leave out when an event happened.
     raw_events = request["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["events"]
     for (name, attributes), raw in zip(span.events(), raw_events, strict=True):
         if name.startswith(PREFIX):
             fields = {key.removeprefix(PREFIX): value for key, value in attributes.items()}
-            yield Event(name.removeprefix(PREFIX), int(raw["timeUnixNano"]), fields)
+            yield HarnessEvent(name.removeprefix(PREFIX), int(raw["timeUnixNano"]), fields)
 
 
-def _intercepted(entries: Mapping[str, list[Entry]], pieces: Mapping[int, SpanRecord]) -> dict[int, Write]:
+def _intercepted(
+    entries: Mapping[str, list[JournalEntry]], records: Mapping[int, SpanRecord]
+) -> dict[int, ObservedWrite]:
     results = {entry["number"]: entry for entry in entries.get("result", ())}
-    probes = {piece.parent_key: piece.probe for piece in pieces.values() if piece.probe}
+    probes = {record.parent_key: record.probe for record in records.values() if record.probe}
     writes = {}
     for entry in entries.get("call", ()):
-        result, piece = results.get(entry["number"]), pieces.get(entry["span"])
+        result, record = results.get(entry["number"]), records.get(entry["span"])
         report = CallResult(**result["report"]) if result else _CUT_OFF
         call = Call(entry["tool"], "write", report, entry["time"], (result or entry)["time"], entry["arguments"])
         call.probe = probes.get(entry["span"])
-        if piece and (tagged := piece.effect):
+        if record and (tagged := record.effect):
             call.operation_id, call.idempotent = tagged.operation_id, tagged.idempotent
             call.critical, call.harness = tagged.critical, tagged.harness
-        writes[entry["number"]] = Write(call, acting=entry["acting"])
+        writes[entry["number"]] = ObservedWrite(call, acting=entry["acting"])
     return writes
 
 
-def _watched(verdicts: Sequence[Verdict], seen: Sequence[Entry]) -> Iterator[Write]:
+def _watched(verdicts: Sequence[Verdict], seen: Sequence[JournalEntry]) -> Iterator[ObservedWrite]:
     """The writes that spans show and the interceptor did not see: `with effect()` blocks and frameworks' tools."""
     starts: dict[str | None, list[int]] = {}
     for entry in sorted(seen, key=lambda entry: entry["time"]):
@@ -159,12 +161,12 @@ def _watched(verdicts: Sequence[Verdict], seen: Sequence[Entry]) -> Iterator[Wri
         # `@act` stands a span in for a repeat that it answered with a read.
         was_not_sent = call.report.status == "not_done" or (known and call.idempotent and call.report.status != "done")
         if not was_not_sent and bisect_left(known, call.start) == bisect_left(known, call.end + 1):
-            yield Write(call, intercepted=False)
+            yield ObservedWrite(call, intercepted=False)
 
 
-def _injection(entries: Mapping[str, list[Entry]], writes: Mapping[int, Write]) -> Injection | None:
+def _injection(entries: Mapping[str, list[JournalEntry]], writes: Mapping[int, ObservedWrite]) -> InjectedFault | None:
     for fault in entries.get("fault", ()):
         if write := writes.get(fault["number"]):
             raised = next((entry["time"] for entry in entries.get("raised", ())), None)
-            return Injection(write, fault["response"], fault["time"], raised)
+            return InjectedFault(write, fault["response"], fault["time"], raised)
     return None

@@ -5,28 +5,28 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from otel_effects._commands.monitoring.conditions import Alert, grouped
-from otel_effects._commands.monitoring.paging_alerts import pages
 from otel_effects._commands.monitoring.promql import quote, select
-from otel_effects._commands.monitoring.recording_rules import Recorder
+from otel_effects._commands.monitoring.rules.conditions import Alert, grouped
+from otel_effects._commands.monitoring.rules.paging_alerts import pages
+from otel_effects._commands.monitoring.rules.recording_rules import RecordingRules
+from otel_effects._commands.monitoring.rules.ticket_alerts import tickets
 from otel_effects._commands.monitoring.settings import RuleSettings
-from otel_effects._commands.monitoring.ticket_alerts import tickets
 from otel_effects._common.errors import InputError
 
 _DASHBOARD_VARIABLES = {"service_name": "service", "agent": "agent", "tool": "tool"}
 
 
 def rule_groups(settings: RuleSettings) -> list[dict[str, Any]]:
-    recorder = Recorder(settings)
-    recorder.record_fleet_rates()
-    paging, waiting = pages(recorder), tickets(recorder)
+    recording = RecordingRules(settings)
+    recording.record_fleet_rates()
+    paging, waiting = pages(recording), tickets(recording)
     _check_mutes(settings, paging + waiting)
 
     ticket = {"severity": settings.ticket_severity}
     page = {**ticket, "shadow": "page"} if settings.shadow else {"severity": settings.page_severity}
     groups: dict[str, list[dict[str, Any]]] = {
         group: [{"record": name, "expr": expression} for name, expression in records.items()]
-        for group, records in recorder.groups.items()
+        for group, records in recording.groups.items()
     }
     for group, alerts, severity in (("pages", paging, page), ("tickets", waiting, ticket)):
         groups[group] = [rule for alert in alerts if (rule := _alert_rule(settings, alert, severity))]

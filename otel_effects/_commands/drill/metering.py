@@ -16,7 +16,7 @@ _MODELS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
 _PROMPTS = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt")
 
 
-class Work(NamedTuple):
+class MeteredCall(NamedTuple):
     """`usage` is a span that gives tokens and is no model call, such as the total of an agent whose calls give none."""
 
     kind: Literal["model", "tool", "usage"]
@@ -30,41 +30,43 @@ class Work(NamedTuple):
     prompt: str | None = None
 
 
-def work_in(spans: Sequence[Span], pieces: Mapping[int, SpanRecord], writes: Sequence[Call]) -> list[Work]:
-    work = [*_model_work(spans, pieces), *(Work("tool", call.tool, call.start, call.end) for call in writes)]
+def metered_calls(
+    spans: Sequence[Span], records: Mapping[int, SpanRecord], writes: Sequence[Call]
+) -> list[MeteredCall]:
+    work = [*_model_work(spans, records), *(MeteredCall("tool", call.tool, call.start, call.end) for call in writes)]
     # A framework's span around a write is that same call, as is one around a transport's record of it.
-    covered = {above for key, piece in pieces.items() if piece.effect for above in (key, *_ancestors(key, pieces))}
+    covered = {above for key, record in records.items() if record.effect for above in (key, *_ancestors(key, records))}
     watched = {(call.tool, call.start) for call in writes}
-    for key, piece in pieces.items():
-        use = piece.tool_call
-        if use and key not in covered and (use.name, piece.start) not in watched:
-            outer = (pieces[above].tool_call for above in _ancestors(key, pieces))
+    for key, record in records.items():
+        use = record.tool_call
+        if use and key not in covered and (use.name, record.start) not in watched:
+            outer = (records[above].tool_call for above in _ancestors(key, records))
             if not any(other and other.name == use.name for other in outer):
-                work.append(Work("tool", use.name, piece.start, piece.end))
+                work.append(MeteredCall("tool", use.name, record.start, record.end))
     return sorted(work, key=lambda item: item.start)
 
 
-def _model_work(spans: Sequence[Span], pieces: Mapping[int, SpanRecord]) -> Iterator[Work]:
+def _model_work(spans: Sequence[Span], records: Mapping[int, SpanRecord]) -> Iterator[MeteredCall]:
     """The innermost span counts: those above it repeat its usage, or add it up."""
     usage = {span.key: tokens for span in spans if (tokens := _tokens(span.attributes))}
-    models = {key for key, piece in pieces.items() if piece.role == "model"}
-    above_usage = {above for key in usage for above in _ancestors(key, pieces)}
-    above_models = {above for key in models for above in _ancestors(key, pieces)}
+    models = {key for key, record in records.items() if record.role == "model"}
+    above_usage = {above for key in usage for above in _ancestors(key, records)}
+    above_models = {above for key in models for above in _ancestors(key, records)}
     totals = usage.keys() - above_usage
     for span in spans:
         name = next(filter(None, (text_at(span.attributes, key) for key in _MODELS)), None)
         tokens = usage[span.key] if span.key in totals else None
         if span.key in models and span.key not in above_models:
-            is_counted_elsewhere = span.key in above_usage or not totals.isdisjoint(_ancestors(span.key, pieces))
+            is_counted_elsewhere = span.key in above_usage or not totals.isdisjoint(_ancestors(span.key, records))
             tokens = (0, 0) if is_counted_elsewhere else tokens
-            yield Work("model", name, span.start, span.end, tokens, _prompt(span.attributes))
+            yield MeteredCall("model", name, span.start, span.end, tokens, _prompt(span.attributes))
         elif tokens:
-            yield Work("usage", name, span.start, span.end, tokens)
+            yield MeteredCall("usage", name, span.start, span.end, tokens)
 
 
-def _ancestors(key: int, pieces: Mapping[int, SpanRecord]) -> Iterator[int]:
+def _ancestors(key: int, records: Mapping[int, SpanRecord]) -> Iterator[int]:
     seen = {key}
-    while key in pieces and (key := pieces[key].parent_key) in pieces and key not in seen:
+    while key in records and (key := records[key].parent_key) in records and key not in seen:
         seen.add(key)
         yield key
 

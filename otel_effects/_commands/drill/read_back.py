@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 MAX_BYTES = 64 * 2**20
 
 
-class Reading(NamedTuple):
+class ReadResult(NamedTuple):
     """With neither content nor an error, the read worked and found nothing."""
 
     content: bytes | None = None
@@ -25,28 +25,28 @@ class Reading(NamedTuple):
         return {"bytes": len(self.content), "sha256": hashlib.sha256(self.content).hexdigest()}
 
 
-_TOO_LARGE = Reading(error="it is over 64 MiB")
+_TOO_LARGE = ReadResult(error="it is over 64 MiB")
 
 
-def read_file(path: Path) -> Reading:
+def read_file(path: Path) -> ReadResult:
     try:
         facts = path.stat()
         # Opening a pipe would block.
         if not stat.S_ISREG(facts.st_mode):
-            return Reading(error="it is not a regular file")
-        return _TOO_LARGE if facts.st_size > MAX_BYTES else Reading(path.read_bytes())
+            return ReadResult(error="it is not a regular file")
+        return _TOO_LARGE if facts.st_size > MAX_BYTES else ReadResult(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
-        return Reading()
+        return ReadResult()
     except (OSError, ValueError) as error:
-        return Reading(error=str(error))
+        return ReadResult(error=str(error))
 
 
-def read_url(url: str, seconds: float) -> Reading:
+def read_url(url: str, seconds: float) -> ReadResult:
     """One GET, with no proxy and no redirect: the answer must come from the destination itself."""
     try:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
-            return Reading(error=f"{url!r} is not an HTTP URL")
+            return ReadResult(error=f"{url!r} is not an HTTP URL")
         connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
         connection = connect(parts.hostname, parts.port or connect.default_port, timeout=seconds)
         try:
@@ -55,12 +55,12 @@ def read_url(url: str, seconds: float) -> Reading:
         finally:
             connection.close()
     except (OSError, ValueError, http.client.HTTPException) as error:
-        return Reading(error=f"{type(error).__name__}: {error}")
+        return ReadResult(error=f"{type(error).__name__}: {error}")
 
 
-def _body(response: http.client.HTTPResponse, deadline: float) -> Reading:
+def _body(response: http.client.HTTPResponse, deadline: float) -> ReadResult:
     if response.status != 200:
-        return Reading() if response.status in (404, 410) else Reading(error=f"HTTP {response.status}")
+        return ReadResult() if response.status in (404, 410) else ReadResult(error=f"HTTP {response.status}")
     body = bytearray()
     while chunk := response.read1(2**16):
         body += chunk
@@ -68,4 +68,4 @@ def _body(response: http.client.HTTPResponse, deadline: float) -> Reading:
             return _TOO_LARGE
         if time.monotonic() > deadline:
             raise TimeoutError("the body came too slowly")
-    return Reading(error="the response was cut short") if response.length else Reading(bytes(body))
+    return ReadResult(error="the response was cut short") if response.length else ReadResult(bytes(body))

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from textwrap import indent
 
-from otel_effects._commands.monitoring.promql import Duration, number
-from otel_effects._commands.monitoring.recording_rules import DIVERGED, Events, Recorder, Share
+from otel_effects._commands.monitoring.promql import Duration, literal
+from otel_effects._commands.monitoring.rules.recording_rules import DIVERGED, Ratio, RecordingRules, Selection
 from otel_effects._commands.monitoring.settings import Burn, Windows
 
 AGENT = "{{ $labels.service_name }}/{{ $labels.agent }}"
@@ -50,38 +50,38 @@ def at_least(count: str, minimum: int) -> str:
     return f"round({count}, 0.5) >= {minimum}"
 
 
-def beyond_chance(recorder: Recorder, limit: str, trials: str) -> str:
+def beyond_chance(rules: RecordingRules, limit: str, trials: str) -> str:
     """The share that `trials` draws would rarely pass if the true share were `limit`. It tightens with traffic."""
-    return f"{limit} + {number(recorder.settings.deviations)} * sqrt({limit} * (1 - {limit}) / {trials})"
+    return f"{limit} + {literal(rules.settings.deviations)} * sqrt({limit} * (1 - {limit}) / {trials})"
 
 
-def exceeds(recorder: Recorder, share: Share, limit: str, windows: Windows, minimum: int, *by: str) -> str:
+def exceeds(rules: RecordingRules, share: Ratio, limit: str, windows: Windows, minimum: int, *by: str) -> str:
     """The share over the long window, if it is past `limit` beyond chance and still past it over the short one."""
-    part, whole = (recorder.count(events, windows.long, *by) for events in share)
-    recent_part, recent_whole = (recorder.count(events, windows.short, *by) for events in share)
+    part, whole = (rules.count(events, windows.long, *by) for events in share)
+    recent_part, recent_whole = (rules.count(events, windows.short, *by) for events in share)
     return all_of(
-        f"{part}\n/ {whole}\n> {beyond_chance(recorder, limit, whole)}",
+        f"{part}\n/ {whole}\n> {beyond_chance(rules, limit, whole)}",
         at_least(part, minimum),
         f"{recent_part}\n/ {recent_whole}\n> {limit}",
     )
 
 
 def exceeds_its_past(
-    recorder: Recorder, name: str, share: Share, rise: float, windows: Windows, minimum: int, *by: str
+    rules: RecordingRules, name: str, share: Ratio, rise: float, windows: Windows, minimum: int, *by: str
 ) -> str:
     """As `exceeds`, with the limit set `rise` above the share before the long window began."""
-    history = recorder.settings.history
-    limit = f"({recorder.rate(name, share, history, *by)} offset {windows.long} + {number(rise)})"
-    past = recorder.count(share.whole, history, *by, offset=windows.long)
-    return all_of(exceeds(recorder, share, limit, windows, minimum, *by), at_least(past, recorder.settings.min_history))
+    history = rules.settings.history
+    limit = f"({rules.rate(name, share, history, *by)} offset {windows.long} + {literal(rise)})"
+    past = rules.count(share.whole, history, *by, offset=windows.long)
+    return all_of(exceeds(rules, share, limit, windows, minimum, *by), at_least(past, rules.settings.min_history))
 
 
-def burns_budget(recorder: Recorder, burns: Iterable[Burn]) -> str:
+def burns_budget(rules: RecordingRules, burns: Iterable[Burn]) -> str:
     """Divergence past a multiple of its budget, for structured and for prose claims apart."""
     conditions = []
     for burn in burns:
-        for basis, budget in recorder.settings.budgets.items():
-            share = Share(Events(DIVERGED.part.metric, f'{DIVERGED.part.matchers}, basis="{basis}"'), DIVERGED.whole)
-            limit = f"({number(burn.factor)} * {number(budget)})"
-            conditions.append(exceeds(recorder, share, limit, burn.windows, recorder.settings.min_turns, "basis"))
+        for basis, budget in rules.settings.budgets.items():
+            share = Ratio(Selection(DIVERGED.part.metric, f'{DIVERGED.part.matchers}, basis="{basis}"'), DIVERGED.whole)
+            limit = f"({literal(burn.factor)} * {literal(budget)})"
+            conditions.append(exceeds(rules, share, limit, burn.windows, rules.settings.min_turns, "basis"))
     return any_of(conditions)

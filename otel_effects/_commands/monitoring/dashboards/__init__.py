@@ -1,0 +1,1 @@
+"""`otel-effects dashboards`: Grafana dashboards, filled in from templates."""

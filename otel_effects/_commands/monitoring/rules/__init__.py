@@ -1,0 +1,1 @@
+"""`otel-effects rules`: Prometheus alerts, and the recording rules that they read."""
