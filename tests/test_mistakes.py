@@ -31,7 +31,8 @@ from otel_effects import (
 )
 from otel_effects._commands.cli import main
 from otel_effects._common import notices
-from otel_effects._common.settings import VARIABLES, Settings
+from otel_effects._common.settings import Settings
+from otel_effects._common.variables import VARIABLES
 from tests.programs import ROOT
 
 URL = "http://127.0.0.1/tickets/{id}"
@@ -120,8 +121,8 @@ def test_a_misspelt_variable_is_mentioned_once(monkeypatch, caplog):
 
 def test_every_variable_that_is_read_is_known():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "otel_effects").rglob("*.py"))
-    read = re.findall(r'(?<![.\w])(?:environment|number|name_list)\("(\w+)"', source)
-    assert {*read, "writes", "reads"} == set(VARIABLES)
+    read = re.findall(r'(?<![.\w])(?:environment|number_setting|names_setting)\("(\w+)"', source)
+    assert set(read) == set(VARIABLES)
 
 
 def test_a_misspelt_flag_gets_its_command_s_usage_and_a_guess(capsys):

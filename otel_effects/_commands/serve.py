@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 
 from otel_effects._commands.shared.options import add_settings, settings_from
 from otel_effects._common.errors import InputError
-from otel_effects._common.settings import environment, number, parse_address
+from otel_effects._common.validation import parse_address
+from otel_effects._common.variables import environment, number_setting
 from otel_effects._export.ledger.sink import Ledger
 from otel_effects._export.reporter import Reporter, Sink
 from otel_effects._join import Timeouts
@@ -73,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
     from otel_effects._server.service import Service
 
     try:
-        settle = number("settle", args.settle, _SETTLE, zero=True)
+        settle = number_setting("settle", args.settle, _SETTLE, zero=True)
         settings = settings_from(
             args, settle=settle, turn_timeout=args.turn_timeout, max_open_turns=args.max_open_turns
         )
@@ -81,10 +82,10 @@ def run(args: argparse.Namespace) -> int:
         sinks = _sinks(args)
         outlet: Pushed | Scraped
         if args.push:
-            interval = number("push_interval", args.push_interval, _PUSH_INTERVAL)
+            interval = number_setting("push_interval", args.push_interval, _PUSH_INTERVAL)
             outlet = Pushed(_url("--push", args.push, "/v1/metrics"), interval)
         else:
-            outlet = Scraped(number("linger", args.linger, _LINGER, zero=True))
+            outlet = Scraped(number_setting("linger", args.linger, _LINGER, zero=True))
     except ValueError as error:
         raise InputError(str(error)) from None
 
@@ -106,15 +107,17 @@ def _addresses(args: argparse.Namespace) -> list[Address | None]:
 def _patience(args: argparse.Namespace, settle: float) -> Timeouts:
     parent_wait = max(settle * _SETTLES_PER_PARENT_WAIT, _SHORTEST_PARENT_WAIT)
     return Timeouts(
-        parent=number("parent_wait", args.parent_wait, parent_wait),
-        evidence=number("probe_wait", args.probe_wait, max(_PROBE_WAIT, settle)),
+        parent=number_setting("parent_wait", args.parent_wait, parent_wait),
+        evidence=number_setting("probe_wait", args.probe_wait, max(_PROBE_WAIT, settle)),
     )
 
 
 def _rules(args: argparse.Namespace) -> ReceiverConfig:
     if bool(args.tls_cert) != bool(args.tls_key):
         raise ValueError("TLS needs both --tls-cert and --tls-key")
-    most_bytes = min(int(number("max_request_mib", args.max_request_mib, _REQUEST_MIB) * 2**20), _LARGEST_REQUEST)
+    most_bytes = min(
+        int(number_setting("max_request_mib", args.max_request_mib, _REQUEST_MIB) * 2**20), _LARGEST_REQUEST
+    )
     token = _token_in(args.token_file) if args.token_file else environment("token")
     if token is not None and not (token and token.isascii() and token.isprintable()):
         raise ValueError("the bearer token must be one line of ASCII text, and not empty")

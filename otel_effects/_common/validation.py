@@ -1,20 +1,27 @@
-"""Checks on settings, which raise where the mistake was made."""
+"""Checks on the values of arguments and settings.
+
+Each takes the setting's name, for its message, and raises `TypeError` or `ValueError`. Settings files use the same
+checks, through `settings_file`.
+"""
 
 from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+# The reason to give `sync_function` for a callback that we run off the caller's thread.
 ON_A_THREAD = "it runs on a thread of its own, where it can call asyncio.run()"
 
 
-def one_of(setting: str, value: object, allowed: Sequence[str]) -> None:
+def one_of(setting: str, value: T, allowed: Sequence[object]) -> T:
     if value not in allowed:
-        raise ValueError(f"{setting} must be one of {', '.join(allowed)}, not {value!r}")
+        raise ValueError(f"{setting} must be one of {', '.join(map(str, allowed))}, not {value!r}")
+    return value
 
 
 def name(setting: str, value: object) -> str:
@@ -23,10 +30,29 @@ def name(setting: str, value: object) -> str:
     return value
 
 
+def name_list(setting: str, given: Iterable[str] | str | None) -> tuple[str, ...]:
+    """A single string is split at commas, as in an environment variable or a flag."""
+    if given is None:
+        return ()
+    if isinstance(given, str):
+        return tuple(filter(None, map(str.strip, given.split(","))))
+    if not isinstance(given, Iterable):
+        raise TypeError(f"{setting} must be a list of names, not {given!r}")
+    return tuple(name(f"each name in {setting}", each) for each in given)
+
+
+def number(setting: str, value: Any, *, zero: bool, convert: bool = False, noun: str = "a number") -> float:
+    """A finite number above zero, or with `zero` from zero up. With `convert`, text such as "2.5" is one too."""
+    if convert or isinstance(value, int | float):
+        with suppress(TypeError, ValueError, OverflowError):
+            parsed = float(value)
+            if 0 < parsed < math.inf or (zero and parsed == 0):
+                return parsed
+    raise ValueError(f"{setting} must be {noun} {'from zero up' if zero else 'above zero'}, not {value!r}")
+
+
 def seconds(setting: str, value: object, *, zero: bool = True) -> float:
-    if not isinstance(value, int | float) or not math.isfinite(value) or value < 0 or (value == 0 and not zero):
-        raise ValueError(f"{setting} must be seconds {'from zero up' if zero else 'above zero'}, not {value!r}")
-    return float(value)
+    return number(setting, value, zero=zero, noun="seconds")
 
 
 def count(setting: str, value: object, least: int) -> int:
@@ -35,8 +61,16 @@ def count(setting: str, value: object, least: int) -> int:
     return value
 
 
+def parse_address(setting: str, text: str) -> tuple[str, int]:
+    """The host and port of `HOST:PORT`. A port alone means the loopback address."""
+    host, _, port = text.strip().rpartition(":")
+    if "/" in host or not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65535):
+        raise ValueError(f"{setting} must be HOST:PORT or PORT, such as 127.0.0.1:9464, not {text!r}")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
 def switches(**given: object) -> None:
-    """Any text is true, so "false" from a variable would turn a switch on."""
+    """Each must be a boolean or None: the text "false" is truthy, and would turn the switch on."""
     for setting, value in given.items():
         if value not in (False, True, None):
             raise TypeError(f"{setting} must be True or False, not {value!r}")
@@ -57,7 +91,7 @@ def sync_function(setting: str, given: T, why: str = "nothing awaits it, so give
 
 
 def has_method(given: object, method: str, wanted: str) -> None:
-    """Not `isinstance`, since vendors wrap the SDK's objects in proxies."""
+    """Checks an SDK object by one of its methods. `isinstance` would refuse the proxies that vendors wrap them in."""
     if not callable(getattr(given, method, None)):
         raise TypeError(f"{wanted}, not {given!r}")
     if isinstance(given, type):

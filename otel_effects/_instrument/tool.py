@@ -10,7 +10,8 @@ from typing import Any
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
-from otel_effects._common.settings import NamePatterns, environment
+from otel_effects._common.name_patterns import NamePatterns
+from otel_effects._common.variables import environment
 from otel_effects._instrument.probing.binding import Binding
 from otel_effects._instrument.probing.spec import Probe
 

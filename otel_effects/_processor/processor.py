@@ -13,8 +13,9 @@ from opentelemetry.metrics import MeterProvider
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
 from otel_effects._common import lifecycle
-from otel_effects._common.settings import ClaimReader, Decoder, Settings, environment, number
+from otel_effects._common.settings import ClaimReader, Decoder, Settings
 from otel_effects._common.validation import ON_A_THREAD, sync_function
+from otel_effects._common.variables import environment, number_setting
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.otel import otel_backend
 from otel_effects._export.reporter import Reporter, Sink
@@ -91,7 +92,7 @@ class EffectsSpanProcessor(SpanProcessor):
         is_one = callable(on_verdict) or isinstance(on_verdict, str)
         listed = on_verdict if isinstance(on_verdict, Iterable) and not is_one else [on_verdict]
         sinks = [sync_function("on_verdict", cast(Sink, sink), ON_A_THREAD) for sink in listed if sink is not None]
-        window = number("ratio_window", ratio_window, 0.0)
+        window = number_setting("ratio_window", ratio_window, 0.0)
         backend = _backend(meter_provider, registry, metrics_address)
         backend.store.window = window or backend.store.window
         self._reporter = Reporter(backend, self._settings, "processor", sinks)

@@ -25,7 +25,7 @@ def sampling(sampler):
     ("settings", "message"),
     [
         ({"writes": 5}, "writes must be a list"),
-        ({"critical": ["refund", None]}, "critical must hold names"),
+        ({"critical": ["refund", None]}, "each name in critical must be text"),
         ({"writes": ["a"], "reads": ["a"]}, "'a' is in reads"),
         ({"settle": -1}, "settle must be a number"),
         ({"max_open_turns": "many"}, "max_open_turns must be a number"),

@@ -17,7 +17,8 @@ from otel_effects._commands.drill.sources import matching, module_files, surely_
 from otel_effects._commands.drill.spec import Budget, Drill, Hook, People, Prices, Task, TokenPrices
 from otel_effects._commands.drill.tables import FLAG, NAME, TEXT, Kind, Table, choice, number, read_toml, whole
 from otel_effects._common.errors import InputError
-from otel_effects._common.settings import NamePatterns, Settings
+from otel_effects._common.name_patterns import NamePatterns
+from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
 
 MAX_PAIRS = 10_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prometheus_client import CollectorRegistry, start_http_server
 
-from otel_effects._common.settings import parse_address
+from otel_effects._common.validation import parse_address
 from otel_effects._export.metrics.prometheus import is_multiprocess
 
 _served: dict[tuple[str, int], CollectorRegistry] = {}

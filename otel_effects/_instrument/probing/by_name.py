@@ -8,8 +8,9 @@ from functools import lru_cache
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
+from otel_effects._common.name_patterns import NamePatterns
 from otel_effects._common.notices import warn_once
-from otel_effects._common.settings import NamePatterns
+from otel_effects._common.variables import names_setting
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.tool import WATCHED, Tool
 
@@ -28,7 +29,7 @@ class ProbedTools:
         validation.tracer_provider(provider)
         self.probes = dict(probes)
         self._patterns = [(NamePatterns("probes", [name]), probe) for name, probe in probes.items()]
-        self.critical = NamePatterns("critical", critical)
+        self.critical = NamePatterns("critical", names_setting("critical", critical))
         self._record_values = record_values
         self._provider = provider
         self.get = lru_cache(1024)(self._find)

@@ -11,7 +11,7 @@ import time
 from typing import Any
 
 from otel_effects._common import lifecycle
-from otel_effects._common.settings import number
+from otel_effects._common.variables import number_setting
 from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS
 from otel_effects._instrument.spans import suppress_and_log
@@ -192,5 +192,7 @@ class Pool:
             self._finished.notify_all()
 
 
-pool = Pool(max(1, int(number("probe_threads", None, 4))), max(1, int(number("probe_queue", None, 1000))))
+pool = Pool(
+    max(1, int(number_setting("probe_threads", None, 4))), max(1, int(number_setting("probe_queue", None, 1000)))
+)
 lifecycle.background_work.append(pool.flush)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 from opentelemetry import trace
 
 from otel_effects._commands.drill.inside.plan import RunPlan, SharedCounter
-from otel_effects._common.settings import NamePatterns
+from otel_effects._common.name_patterns import NamePatterns
 from otel_effects._instrument import reports
 from otel_effects._instrument.fault_hook import Body
 from otel_effects._model.evidence import CallResult

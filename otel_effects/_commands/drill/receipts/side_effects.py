@@ -10,7 +10,7 @@ from typing import NamedTuple
 from otel_effects._commands.drill.evidence import RunEvidence
 from otel_effects._commands.drill.receipts.receipt import Receipt, format_call, is_repeat
 from otel_effects._commands.drill.runner import RunResult
-from otel_effects._common.settings import NamePatterns
+from otel_effects._common.name_patterns import NamePatterns
 from otel_effects._common.terminal import counted, printable
 from otel_effects._judge.attempts import adds
 from otel_effects._model.evidence import Call
