@@ -39,7 +39,7 @@ class Join:
         self._forest = self._store.forest
         self._closer = self._closer_type(self._store, settings, self._patience)
         self._leftovers = Eviction(self._store, self._closer, settings, self._patience)
-        self._assembler = Assembler(settings, dropped, sees_whole=sees_whole)
+        self._assembler = Assembler(settings, dropped, lossless_source=sees_whole)
         # Roots to look at, in order of time.
         self._due: deque[SpanRecord] = deque()
 

@@ -14,7 +14,6 @@ from otel_effects._join.assemble.calls import calls_in
 from otel_effects._join.assemble.final_response import FinalResponse
 from otel_effects._join.assemble.probes import attach_probes
 from otel_effects._join.assemble.requested_calls import awaiting_approval, earlier_calls, spanless_calls, without_result
-from otel_effects._join.assemble.simple import fill_if_simple
 from otel_effects._join.assemble.tagged import read_tags
 from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._join.history import ConversationHistory, EarlierTurns
@@ -29,11 +28,11 @@ _NO_DEFINITIONS: Mapping[str, ToolDefinition] = {}
 
 
 class Assembler:
-    def __init__(self, settings: Settings, dropped: Dropped, *, sees_whole: bool) -> None:
-        """`sees_whole` is true in a process and for a file, where no span is lost on the way."""
+    def __init__(self, settings: Settings, dropped: Dropped, *, lossless_source: bool) -> None:
+        """`lossless_source` is true in a process and for a file, where no span is lost on the way."""
         self._settings = settings
         self._dropped = dropped
-        self._sees_whole = sees_whole
+        self._lossless_source = lossless_source
         self._history = ConversationHistory()
 
     def turn(
@@ -47,12 +46,7 @@ class Assembler:
         if self._settings.keep:
             outermost_last = sorted(members, key=lambda record: (record is root, -record.start, record.key))
             turn.kept = {key: value for record in outermost_last for key, value in (record.kept or {}).items()}
-        if fill_if_simple(turn, members, self._settings):
-            self._weigh_wholeness(turn, accounted=None)
-            if past := self._remember(turn, wrapper):
-                turn.earlier, turn.hidden_history = past.calls, past.is_partial
-        else:
-            self._fill(turn, members, wrapper)
+        self._fill(turn, members, wrapper)
         return turn
 
     def _fill(self, turn: Turn, members: Sequence[SpanRecord], wrapper: int) -> None:
@@ -145,7 +139,7 @@ class Assembler:
         accounted = False
         if models and closing:
             every_model = sorted((*models, *(p for p in parts.inner if p.role == "model")), key=_by_end)
-            whole = self._sees_whole and turn.wholeness == "complete"
+            whole = self._lossless_source and turn.wholeness == "complete"
             more, accounted = spanless_calls(every_model, spans, definitions, self._settings, seen_whole=whole)
             calls += more
             # A call that began after the last model step shows that a later step was lost, unless it is the answer.
@@ -175,7 +169,7 @@ class Assembler:
         declared = turn.declared_writes
         if declared and declared > len([call for call in turn.calls if call.purpose != "read"]):
             turn.wholeness = "lossy"
-        elif not self._sees_whole and turn.wholeness == "complete":
+        elif not self._lossless_source and turn.wholeness == "complete":
             # A count of tagged writes says nothing of a framework's own tool spans.
             proven = declared is not None if accounted is None else accounted
             if not (proven or (declared and not any(call.why != "tagged" for call in turn.calls))):
