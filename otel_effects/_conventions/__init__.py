@@ -7,21 +7,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from otel_effects._classify.tools.purposes import infer_purpose
-from otel_effects._conventions import (
+from otel_effects._conventions import clients, genai, mcp, tags
+from otel_effects._conventions.base import Convention
+from otel_effects._conventions.failures import read_ending
+from otel_effects._conventions.frameworks import (
     agent_framework,
-    clients,
-    genai,
     google_adk,
-    mcp,
     openinference,
     pydantic_ai,
     strands,
-    tags,
     traceloop,
     vercel,
 )
-from otel_effects._conventions.base import Convention
-from otel_effects._conventions.failures import read_ending
 from otel_effects._model.names import SCOPE
 from otel_effects._model.span import LONGEST_IDENTIFIER, Span
 from otel_effects._model.span_record import TURN_ROLES, Reply, Role, SpanRecord, blank_record
