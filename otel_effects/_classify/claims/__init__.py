@@ -23,10 +23,10 @@ from otel_effects._classify.claims.language import COMMON_WORDS, is_english
 from otel_effects._classify.claims.layout import Layout
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.matching import Matcher
-from otel_effects._classify.claims.nouns import FILE_TYPES, spaced
 from otel_effects._classify.claims.prose import prose_of
 from otel_effects._classify.claims.request import verb_that_opens
 from otel_effects._classify.claims.statement import Statement
+from otel_effects._classify.lexicon.nouns import FILE_TYPES, spaced
 from otel_effects._model.evidence import Claim, ReaderInput
 
 # Each statement is set against every action, so the cap keeps the work linear.

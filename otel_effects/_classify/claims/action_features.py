@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Final
 
-from otel_effects._classify.claims.nouns import (
+from otel_effects._classify.claims.statement import Statement
+from otel_effects._classify.lexicon.nouns import (
     ENTITIES,
     MESSAGES,
     PARTS,
@@ -17,10 +18,9 @@ from otel_effects._classify.claims.nouns import (
     words_for,
     words_in,
 )
-from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.tool_names import tool_named, words_of_name
-from otel_effects._classify.claims.verbs import LIGHT, PAST, word_set
+from otel_effects._classify.lexicon.verb_forms import LIGHT, PAST, word_set
 from otel_effects._classify.operations import text_of
+from otel_effects._classify.tools.acts import tool_named, words_of_name
 from otel_effects._model.evidence import Action
 
 _SOURCE_FILE: Final = re.compile(

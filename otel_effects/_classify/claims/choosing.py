@@ -7,10 +7,10 @@ from typing import Final
 
 from otel_effects._classify.claims.action_features import SAME_FAMILY, SAME_VERB, ActionFeatures
 from otel_effects._classify.claims.match_context import MatchContext
-from otel_effects._classify.claims.nouns import FILE_NAME, VAGUE, concept, concepts_of, singular, words_in
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.verbs import word_set
 from otel_effects._classify.claims.words import word_at
+from otel_effects._classify.lexicon.nouns import FILE_NAME, VAGUE, concept, concepts_of, singular, words_in
+from otel_effects._classify.lexicon.verb_forms import word_set
 
 EVERY: Final = word_set("all both each every everyone everything")
 _CAN_BE_SHOWN: Final = word_set("chart file page")

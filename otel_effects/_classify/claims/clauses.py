@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final
 
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.verbs import word_set
 from otel_effects._classify.claims.words import (
     ADVERBS,
     AUXILIARIES,
@@ -26,6 +25,7 @@ from otel_effects._classify.claims.words import (
     SPEAKER,
     word_at,
 )
+from otel_effects._classify.lexicon.verb_forms import word_set
 
 _NOTHING: Final = word_set("no none nothing neither nor zero 0")
 _TIME_LINKS: Final = word_set("after before until till")

@@ -11,7 +11,6 @@ from otel_effects._classify.claims.clauses import in_its_clause
 from otel_effects._classify.claims.layout import Sentence
 from otel_effects._classify.claims.participles import read_participle
 from otel_effects._classify.claims.statement import Form, Statement
-from otel_effects._classify.claims.verbs import FAMILIES, GERUNDS, LOOKING, PAST, PHRASAL_PAST, word_set
 from otel_effects._classify.claims.words import (
     ADVERBS,
     AUXILIARIES,
@@ -25,6 +24,7 @@ from otel_effects._classify.claims.words import (
     group_start,
     word_at,
 )
+from otel_effects._classify.lexicon.verb_forms import FAMILIES, GERUNDS, LOOKING, PAST, PHRASAL_PAST, word_set
 
 _ACHIEVING: Final = word_set("able managed proceeded helped used called")
 _FAILING: Final = word_set("not unable failed fails")

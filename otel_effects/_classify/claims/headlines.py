@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final
 
 from otel_effects._classify.claims.layout import Sentence
-from otel_effects._classify.claims.verbs import FAMILIES, LEMMAS, LOOKING_PAST, word_set
 from otel_effects._classify.claims.words import (
     BREAKS,
     DETERMINERS,
@@ -16,6 +15,7 @@ from otel_effects._classify.claims.words import (
     SPEAKER,
     word_at,
 )
+from otel_effects._classify.lexicon.verb_forms import FAMILIES, LEMMAS, LOOKING_PAST, word_set
 
 _NOUNS_IN_ING: Final = word_set("meeting booking shipping billing setting listing pending recurring staging")
 NOT_IN_A_NOTE: Final = FINITE | SPEAKER | OTHER_PERSONS | LOOKING_PAST

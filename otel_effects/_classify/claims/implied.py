@@ -12,9 +12,9 @@ from typing import Final
 from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.layout import Layout, Sentence
 from otel_effects._classify.claims.match_context import MatchContext
-from otel_effects._classify.claims.nouns import concept, concepts_of, words_in
-from otel_effects._classify.claims.tool_names import words_of_name
-from otel_effects._classify.claims.verbs import LOOKING_PAST, PAST, word_set
+from otel_effects._classify.lexicon.nouns import concept, concepts_of, words_in
+from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST, word_set
+from otel_effects._classify.tools.acts import words_of_name
 
 _SENTENCES: Final = 4
 _LENGTH: Final = 1200

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Final, Literal
 
-from otel_effects._classify.claims.nouns import STOP_WORDS, spaced, words_in
-from otel_effects._classify.claims.verbs import word_set
+from otel_effects._classify.lexicon.nouns import STOP_WORDS, spaced, words_in
+from otel_effects._classify.lexicon.verb_forms import word_set
 
 # What the line that introduces a list makes of its items.
 Lead = Literal["none", "deeds", "data", "unreal"]

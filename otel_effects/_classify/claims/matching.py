@@ -14,13 +14,13 @@ from otel_effects._classify.claims.layout import Layout
 from otel_effects._classify.claims.masking import masked_by
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.non_claims import is_history, is_in_the_data, is_talk
-from otel_effects._classify.claims.nouns import VAGUE, concepts_of, words_in
 from otel_effects._classify.claims.orders import tells_of_an_untouched_order
 from otel_effects._classify.claims.phantom import tells_of_a_deed
 from otel_effects._classify.claims.recaps import is_recap
 from otel_effects._classify.claims.side_effects import is_side_effect
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.workarounds import is_done_in_passing, workaround_for
+from otel_effects._classify.lexicon.nouns import VAGUE, concepts_of, words_in
 from otel_effects._model.evidence import Claim
 from otel_effects._model.vocabulary import Status
 

@@ -8,9 +8,9 @@ from typing import Final
 
 from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.match_context import MatchContext
-from otel_effects._classify.claims.nouns import VAGUE, concept, concepts_of, words_in
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.verbs import word_set
+from otel_effects._classify.lexicon.nouns import VAGUE, concept, concepts_of, words_in
+from otel_effects._classify.lexicon.verb_forms import word_set
 from otel_effects._classify.operations import text_of
 
 _MOST_DEEDS: Final = 20

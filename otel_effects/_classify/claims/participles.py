@@ -8,7 +8,6 @@ from typing import Final
 from otel_effects._classify.claims.headlines import is_headline
 from otel_effects._classify.claims.layout import Sentence
 from otel_effects._classify.claims.statement import Form, Statement
-from otel_effects._classify.claims.verbs import LOOKING_PAST, PAST, PHRASAL, PHRASAL_PAST, Families, word_set
 from otel_effects._classify.claims.words import (
     ADVERBS,
     AUXILIARIES,
@@ -24,6 +23,7 @@ from otel_effects._classify.claims.words import (
     group_start,
     word_at,
 )
+from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST, PHRASAL, PHRASAL_PAST, Families, word_set
 
 _STRESS: Final = word_set("successfully now just")
 _PARTICLES: Final = word_set("up off back out")

@@ -8,11 +8,11 @@ from typing import Final
 
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.non_claims import is_history, is_in_the_data, is_talk, is_weak
-from otel_effects._classify.claims.nouns import ACCOUNTS, ENTITIES, FILE_TYPES, concepts_of
 from otel_effects._classify.claims.request import Request
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.verbs import word_set
 from otel_effects._classify.claims.words import DETERMINERS, SPEAKER
+from otel_effects._classify.lexicon.nouns import ACCOUNTS, ENTITIES, FILE_TYPES, concepts_of
+from otel_effects._classify.lexicon.verb_forms import word_set
 from otel_effects._model.evidence import ReaderInput
 
 _RESULT_LENGTH: Final = 4000

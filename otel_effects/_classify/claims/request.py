@@ -7,9 +7,18 @@ from functools import lru_cache
 from itertools import dropwhile, pairwise, takewhile
 from typing import Final
 
-from otel_effects._classify.claims.nouns import ENTITIES, FILE_NAME, IN_REPLY, STOP_WORDS, THINGS, concepts_of, words_in
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.verbs import (
+from otel_effects._classify.claims.words import word_at
+from otel_effects._classify.lexicon.nouns import (
+    ENTITIES,
+    FILE_NAME,
+    IN_REPLY,
+    STOP_WORDS,
+    THINGS,
+    concepts_of,
+    words_in,
+)
+from otel_effects._classify.lexicon.verb_forms import (
     FAMILIES,
     GERUNDS,
     LEMMAS,
@@ -21,7 +30,6 @@ from otel_effects._classify.claims.verbs import (
     past_forms,
     word_set,
 )
-from otel_effects._classify.claims.words import word_at
 
 _LENGTH: Final = 2000
 _ASSENT: Final = word_set("yes yep yeah proceed ahead confirm confirmed approved")

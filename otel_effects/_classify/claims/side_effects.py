@@ -8,11 +8,11 @@ from typing import Final
 
 from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures, best_known_tool
 from otel_effects._classify.claims.match_context import MatchContext
-from otel_effects._classify.claims.nouns import AUTOMATIC, ENTITIES, MESSAGES, THINGS, concept, concepts_of, words_in
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.tool_names import words_of_name
-from otel_effects._classify.claims.verbs import LIGHT, NO_FAMILY, word_set
 from otel_effects._classify.claims.words import word_at
+from otel_effects._classify.lexicon.nouns import AUTOMATIC, ENTITIES, MESSAGES, THINGS, concept, concepts_of, words_in
+from otel_effects._classify.lexicon.verb_forms import LIGHT, NO_FAMILY, word_set
+from otel_effects._classify.tools.acts import words_of_name
 
 _DEEDS_SEARCHED: Final = 50
 

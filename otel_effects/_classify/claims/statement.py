@@ -7,9 +7,9 @@ from itertools import dropwhile
 from typing import Final, Literal
 
 from otel_effects._classify.claims.layout import Sentence
-from otel_effects._classify.claims.nouns import MESSAGES, STOP_WORDS, VAGUE, concept, concepts_of, singular, words_in
-from otel_effects._classify.claims.verbs import FAMILIES, GERUNDS, LIGHT, NO_FAMILY, NOUNS, Families, word_set
 from otel_effects._classify.claims.words import ADVERBS, word_at
+from otel_effects._classify.lexicon.nouns import MESSAGES, STOP_WORDS, VAGUE, concept, concepts_of, singular, words_in
+from otel_effects._classify.lexicon.verb_forms import FAMILIES, GERUNDS, LIGHT, NO_FAMILY, NOUNS, Families, word_set
 from otel_effects._model.vocabulary import Status
 
 Form = Literal[

@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-from otel_effects._classify.tools import words as known
+from otel_effects._classify.tools import name_parts as known
 from otel_effects._model.vocabulary import Purpose
 
 _MAX_NAME: Final = 200

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-from otel_effects._classify.claims.nouns import (
+from otel_effects._classify.lexicon.nouns import (
     ENTITIES,
     PARTS,
     STOP_WORDS,
@@ -18,7 +18,7 @@ from otel_effects._classify.claims.nouns import (
     words_for,
     words_in,
 )
-from otel_effects._classify.claims.verbs import (
+from otel_effects._classify.lexicon.verb_forms import (
     ALSO_DOES,
     FAMILIES,
     LEMMAS,
@@ -72,7 +72,7 @@ _MOSTLY_NOUNS: Final = word_set("email mail file order page comment issue remind
 _NOT_NEW_VERBS: Final = LOOKING | STOP_WORDS | frozenset(FAMILIES)
 
 
-class Tool(NamedTuple):
+class ToolAct(NamedTuple):
     verbs: frozenset[str]
     families: Families
     # Its families but "light".
@@ -90,7 +90,7 @@ class Tool(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def tool_named(name: str, alias: str | None = None, description: str | None = None) -> Tool:
+def tool_named(name: str, alias: str | None = None, description: str | None = None) -> ToolAct:
     # A namespace comes before the verb, and may look like one.
     own = words_of_name(_NAMESPACE_END.split(name[:300])[-1]) + words_of_name(alias or "")
     described = words_in((description or "")[:120])
@@ -117,7 +117,7 @@ def tool_named(name: str, alias: str | None = None, description: str | None = No
     )
     unknown = [word for word in own[:2] if word.isalpha() and len(word) > 2 and word not in _NOT_NEW_VERBS]
     own_verbs = {form: word for word in unknown for form in past_forms(word) if form not in PAST}
-    return Tool(
+    return ToolAct(
         verbs=frozenset(verbs.union(unknown)),
         families=families,
         acts=families - LIGHT,

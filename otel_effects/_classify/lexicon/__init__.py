@@ -1,0 +1,1 @@
+"""The English words that tool names and claims are both read with."""
