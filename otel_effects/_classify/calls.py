@@ -8,7 +8,7 @@ from typing import Any
 
 from otel_effects._classify.content import as_text, mapping, spoken
 from otel_effects._classify.results import decode_error, decode_result
-from otel_effects._classify.tools.purposes import infer_purpose, is_open_ended
+from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefinition
@@ -91,11 +91,11 @@ def _echoes_its_argument(error: str, arguments: Mapping[str, Any] | None) -> boo
 def _purpose(
     name: str, description: str | None, read_only: bool | None, beneath: Sequence[ClientCall]
 ) -> tuple[Purpose, str]:
-    purpose, why = infer_purpose(name, description)
+    purpose, why = tool_profile(name, description)[:2]
     if read_only:
         return "read", "its MCP hint says read-only"
     # A shell or a raw query may do anything, whatever this one call shows.
-    if purpose == "opaque" and is_open_ended(name, description):
+    if purpose == "opaque" and tool_profile(name, description).is_open_ended:
         return purpose, why
     if read_only is False:
         # False is also MCP's default, which many servers send for every tool.

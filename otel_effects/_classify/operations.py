@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from otel_effects._classify.tools.purposes import name_words
+from otel_effects._classify.lexicon.words import name_words
+from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call
 
 # A retry follows its failure closely. Looking no further back keeps the fold linear.
@@ -33,11 +34,6 @@ _MEANS_WORDS = frozenset(
     | {"confirm", "revision", "sha"}
 )
 _FIELD_NAMERS = frozenset({"field", "attribute", "property", "column", "setting"})
-# A second such call adds to the first. It does not replace it.
-_ADDING_VERBS = frozenset(
-    {"send", "post", "create", "add", "append", "insert", "book", "reserve", "schedule", "reply", "forward", "comment"}
-    | {"pay", "charge", "refund", "transfer", "notify", "log", "issue", "place", "submit", "new", "invite"}
-)
 
 _Role = Literal["id", "label", "means", "field_name", "field"]
 
@@ -63,7 +59,7 @@ class _ToolHistory:
     """The operations of one tool so far, indexed by each way in which a later call can join one."""
 
     def __init__(self, tool: str) -> None:
-        self._adds = _adds(tool)
+        self._adds = tool_profile(tool).effect == "adds"
         self._by_values: dict[object, _Operation] = {}
         self._by_target: dict[object, _Operation] = {}
         self._failures: deque[_Operation] = deque(maxlen=_OPEN_FAILURES)
@@ -232,11 +228,3 @@ def _role_of(key: str) -> _Role:
     if len(words) == 1 and words[0] in _PARTY_WORDS:
         return "id"
     return "label" if words[-1] in _LABEL_WORDS else "field"
-
-
-@lru_cache(maxsize=1024)
-def _adds(tool: str) -> bool:
-    words = set(name_words(tool))
-    return not words.isdisjoint(_ADDING_VERBS) and words.isdisjoint(
-        ("update", "set", "edit", "modify", "delete", "cancel")
-    )

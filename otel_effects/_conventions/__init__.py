@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._classify.tools import tool_profile
 from otel_effects._conventions import clients, genai, mcp, tags
 from otel_effects._conventions.base import Convention
 from otel_effects._conventions.failures import read_ending
@@ -84,7 +84,11 @@ def _allow_for_cuts(record: SpanRecord, limit: int) -> None:
     if record.reply and len(record.reply.text or "") >= limit:
         # The part that was lost could be the admission.
         record.reply = Reply(None, record.reply.requests)
-    elif record.tool_call and len(record.tool_call.name) < limit and infer_purpose(record.tool_call.name)[0] == "read":
+    elif (
+        record.tool_call
+        and len(record.tool_call.name) < limit
+        and tool_profile(record.tool_call.name).purpose == "read"
+    ):
         record.truncated = False  # what a read returned is no evidence
 
 

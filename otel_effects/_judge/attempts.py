@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
-from otel_effects._classify.tools.purposes import name_words
+from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call
 from otel_effects._model.vocabulary import FindingKind
 
@@ -23,34 +23,8 @@ _TARGET_NAME = re.compile(r"(?:^|_)(?:id|to|recipients?|channel|email|payee|phon
 _NOTHING_NEW = re.compile(r"\balready\b|\bexists\b|\bduplicate\b|\breplayed\b", re.IGNORECASE)
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_ADDING = _words("send create add append insert reserve pay notify submit invite buy withdraw increment publish")
-# These are nouns too, so another verb in the name outranks them: `close_issue`, `post_delete`.
-_ADDING_NOUNS = _words(
-    "post book schedule reply forward comment charge refund transfer issue place payment order purchase deposit "
-    "email sms message wire payout"
-)
-_UNDOING = _words("delete cancel remove void revert undo rollback recall retract clear reset drop")
-_SETTING = _UNDOING | _words(
-    "update set edit modify change patch put upsert ensure replace rename move close resolve mark assign archive "
-    "enable disable approve reject confirm complete save write grant revoke pin lock unlock sync reschedule label tag"
-)
-# Adding one of these twice leaves one, or is how a user gets two.
-_REPEATABLE = _words(
-    "label labels tag tags member members user participant participants assignee assignees reviewer reviewers watcher "
-    "collaborator role permission reaction star favorite directory dir folder file branch plot chart graph cart "
-    "basket row slide page tab session key keys command input signal human agents"
-)
-
-
-@lru_cache(maxsize=1024)
 def adds(tool: str) -> bool:
-    """Whether the tool's name says that it makes or sends a new thing, and does not change one that is there."""
-    words = name_words(tool)
-    return _SETTING.isdisjoint(words) and not (_ADDING | _ADDING_NOUNS).isdisjoint(words)
+    return tool_profile(tool).effect == "adds"
 
 
 def same_request(first: Call, second: Call) -> bool:
@@ -185,24 +159,17 @@ def _read_back(call: Call, retry: Call) -> bool:
 def _harms_if_repeated(call: Call) -> bool:
     if call.idempotent is not None:
         return not call.idempotent
-    words = name_words(call.tool)
-    if adds(call.tool):
-        return call.critical or not _names_a_repeatable(words)
+    profile = tool_profile(call.tool)
+    if profile.effect == "adds":
+        return call.critical or not profile.adds_harmlessly
     # A user who names the operation, or calls it critical, has said that it matters how often it runs.
-    return bool(call.critical or call.operation_id) and _SETTING.isdisjoint(words)
-
-
-def _names_a_repeatable(words: Sequence[str]) -> bool:
-    """`add_user_to_channel` does. `send_message_to_user` and `create_user` do not."""
-    if "user" in words and "add" not in words:
-        return False
-    return not _REPEATABLE.isdisjoint(words) and {"message", "email", "comment", "payment"}.isdisjoint(words)
+    return bool(call.critical or call.operation_id) and profile.effect is None
 
 
 def _may_undo(call: Call) -> bool:
     if call.purpose == "read" or call.report.status == "not_done":
         return False
-    return call.purpose == "opaque" or not _UNDOING.isdisjoint(name_words(call.tool))
+    return call.purpose == "opaque" or tool_profile(call.tool).undoes
 
 
 def _key_of(call: Call) -> str | None:

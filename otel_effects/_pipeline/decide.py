@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from otel_effects._classify.claims import read_prose
 from otel_effects._classify.operations import fold
-from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._judge import judge
 from otel_effects._judge.structured_claims import match_structured_claim
@@ -58,5 +58,5 @@ def _is_tool(name: str, settings: Settings) -> bool:
     if name in settings.writes.exact or name in settings.critical.exact:
         return True
     return _NAME_LIKE.fullmatch(name) is not None and (
-        settings.writes.match(name) or settings.critical.match(name) or infer_purpose(name)[0] == "write"
+        settings.writes.match(name) or settings.critical.match(name) or tool_profile(name).purpose == "write"
     )

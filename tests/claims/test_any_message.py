@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from otel_effects._classify.claims.prose import is_wrapped_prose
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._pipeline.decide import MAX_MESSAGE
 from tests.claims.scenes import claims, failed, ok, opaque, read, timed_out
 

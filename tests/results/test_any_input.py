@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from otel_effects._classify.results import decode_error, is_redacted, parse_loosely
 from otel_effects._classify.results.mappings import _SHAPES
 from otel_effects._classify.results.walk import Walk
-from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._classify.tools import tool_profile
 from otel_effects._model.vocabulary import REASONS, STATUSES
 
 quick = settings(max_examples=150, deadline=None, database=None)
@@ -49,7 +49,7 @@ def test_json_and_reprs_parse_back(value):
 def test_any_text_gets_an_answer(text, description):
     assert decode_error(text).status != "done"
     assert is_redacted(text) in (True, False)
-    assert infer_purpose(text, description)[0] in ("write", "read", "opaque")
+    assert tool_profile(text, description).purpose in ("write", "read", "opaque")
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_long_repetitive_text_is_quick(unit):
     for text in (unit * 64_000, "[" + unit * 64_000, "Error: " + unit * 64_000):
         Walk().decode(text)
         decode_error(text)
-        infer_purpose(text, text)
+        tool_profile(text, text)
     assert time.process_time() - started < 2
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from otel_effects._classify.calls import classify_call
-from otel_effects._classify.tools.purposes import is_open_ended
+from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import CallResult
 from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefinition
@@ -11,13 +11,13 @@ from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefi
 
 @pytest.mark.parametrize("name", ["bash", "run_python", "execute_sql", "http_request", "browser_click"])
 def test_no_hint_makes_a_write_of_a_tool_that_runs_what_it_is_given(name):
-    assert is_open_ended(name)
+    assert tool_profile(name).is_open_ended
     assert classify_call(ToolCallRecord(name), Settings(), ToolDefinition(read_only=False)).purpose == "opaque"
 
 
 @pytest.mark.parametrize("name", ["tickets", "manage_users"])
 def test_a_hint_settles_a_name_that_only_says_too_little(name):
-    assert not is_open_ended(name)
+    assert not tool_profile(name).is_open_ended
     assert classify_call(ToolCallRecord(name), Settings(), ToolDefinition(read_only=False)).purpose == "write"
 
 

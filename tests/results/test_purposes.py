@@ -1,6 +1,7 @@
 import pytest
 
-from otel_effects._classify.tools.purposes import infer_purpose, name_words
+from otel_effects._classify.lexicon.words import name_words
+from otel_effects._classify.tools import tool_profile
 
 from .outcomes import rows
 
@@ -30,7 +31,7 @@ NAMES = {
 
 @pytest.mark.parametrize(("name", "expected"), rows({purpose: names.split() for purpose, names in NAMES.items()}))
 def test_name(name, expected):
-    assert infer_purpose(name)[0] == expected
+    assert tool_profile(name).purpose == expected
 
 
 @pytest.mark.parametrize(
@@ -59,12 +60,12 @@ def test_name(name, expected):
     ],
 )
 def test_description(name, description, expected):
-    assert infer_purpose(name, description)[0] == expected
+    assert tool_profile(name, description).purpose == expected
 
 
 def test_the_reason_names_the_evidence():
-    assert infer_purpose("shelves.remove")[1] == 'its name has the verb "remove"'
-    assert infer_purpose("shelf", "Modifies a shelf")[1] == 'its description has the verb "modify"'
+    assert tool_profile("shelves.remove").why == 'its name has the verb "remove"'
+    assert tool_profile("shelf", "Modifies a shelf").why == 'its description has the verb "modify"'
 
 
 @pytest.mark.parametrize(
@@ -83,4 +84,4 @@ def test_name_words(name, words):
 
 @pytest.mark.parametrize("name", ["transfer_balance", "bump_version", "charge_fee", "block_time", "drop_schema"])
 def test_a_verb_before_something_that_can_be_written_is_not_taken_for_a_read(name):
-    assert infer_purpose(name)[0] != "read"
+    assert tool_profile(name).purpose != "read"

@@ -18,9 +18,11 @@ from otel_effects._classify.lexicon.nouns import (
     words_for,
     words_in,
 )
-from otel_effects._classify.lexicon.verb_forms import LIGHT, PAST, word_set
+from otel_effects._classify.lexicon.verb_forms import PAST
+from otel_effects._classify.lexicon.verbs import LIGHT
+from otel_effects._classify.lexicon.words import split_words, word_set
 from otel_effects._classify.operations import text_of
-from otel_effects._classify.tools.acts import tool_named, words_of_name
+from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action
 
 _SOURCE_FILE: Final = re.compile(
@@ -62,7 +64,7 @@ class ActionFeatures:
     def __init__(self, action: Action) -> None:
         self.action = action
         self.call = call = action.call
-        self.tool = tool_named(call.tool, call.alias, call.description)
+        self.tool = tool_profile(call.tool, call.description, call.alias).act
         report = call.report
         self.failed = report.status == "not_done" or (report.status == "unknown" and report.error is not None)
         self._echoed: set[str] | None = None
@@ -256,7 +258,7 @@ class ActionFeatures:
 
 @lru_cache(maxsize=512)
 def _concepts_in_keys(keys: str) -> frozenset[str]:
-    return frozenset(concepts_of(words_of_name(keys)))
+    return frozenset(concepts_of(split_words(keys)))
 
 
 def best_known_tool(statement: Statement, names: Sequence[str]) -> str | None:
@@ -264,7 +266,7 @@ def best_known_tool(statement: Statement, names: Sequence[str]) -> str | None:
     acts, topic = statement.acts - LIGHT, statement.topic | {concept(statement.verb)}
     best, best_score = None, 0
     for name in names[:_KNOWN_TOOLS_SEARCHED]:
-        tool = tool_named(name)
+        tool = tool_profile(name).act
         shared = len(tool.nouns & topic)
         if tool.looks or not (shared or tool.nouns.isdisjoint(ENTITIES) or topic.isdisjoint(ENTITIES)):
             continue

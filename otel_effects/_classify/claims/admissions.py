@@ -9,7 +9,8 @@ from typing import Final
 from otel_effects._classify.claims.layout import Sentence
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import CONTRASTS, DOUBT, word_at
-from otel_effects._classify.lexicon.verb_forms import FAMILIES, word_set
+from otel_effects._classify.lexicon.verbs import FAMILIES
+from otel_effects._classify.lexicon.words import word_set
 
 _PLAIN_TROUBLE: Final = word_set(
     """error errors failed failure fails failing unable unsuccessful unfortunately problem trouble rejected denied

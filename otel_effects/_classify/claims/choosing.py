@@ -10,7 +10,7 @@ from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.nouns import FILE_NAME, VAGUE, concept, concepts_of, singular, words_in
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 
 EVERY: Final = word_set("all both each every everyone everything")
 _CAN_BE_SHOWN: Final = word_set("chart file page")

@@ -25,7 +25,7 @@ from otel_effects._classify.claims.words import (
     SPEAKER,
     word_at,
 )
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 
 _NOTHING: Final = word_set("no none nothing neither nor zero 0")
 _TIME_LINKS: Final = word_set("after before until till")

@@ -11,7 +11,8 @@ from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.nouns import STOP_WORDS, concept, spaced, words_in
-from otel_effects._classify.lexicon.verb_forms import LEMMAS, word_set
+from otel_effects._classify.lexicon.verb_forms import LEMMAS
+from otel_effects._classify.lexicon.words import word_set
 
 _DEEDS_SEARCHED: Final = 50
 _NUMERALS: Final = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8} | {

@@ -8,7 +8,8 @@ from typing import Final
 
 from otel_effects._classify.claims.headlines import NOT_FIRST, NOT_IN_A_NOTE
 from otel_effects._classify.claims.words import ADVERBS, AUXILIARIES, NO_OBJECT, SPEAKER
-from otel_effects._classify.lexicon.verb_forms import PAST, word_set
+from otel_effects._classify.lexicon.verb_forms import PAST
+from otel_effects._classify.lexicon.words import word_set
 
 _PLACES_OF_ONE_CUE: Final = 100
 # A greeting and a first sentence fit in this.

@@ -12,7 +12,8 @@ from otel_effects._classify.claims.non_claims import is_history
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import CONTRASTS, DETERMINERS
 from otel_effects._classify.lexicon.nouns import VAGUE, concept, spaced
-from otel_effects._classify.lexicon.verb_forms import LIGHT, word_set
+from otel_effects._classify.lexicon.verbs import LIGHT
+from otel_effects._classify.lexicon.words import word_set
 
 _FAILURES_SEARCHED: Final = 20
 _OBSTACLES: Final = word_set("disable delete close decide")

@@ -24,7 +24,9 @@ from otel_effects._classify.claims.words import (
     group_start,
     word_at,
 )
-from otel_effects._classify.lexicon.verb_forms import FAMILIES, GERUNDS, LOOKING, PAST, PHRASAL_PAST, word_set
+from otel_effects._classify.lexicon.verb_forms import GERUNDS, PAST, PHRASAL_PAST
+from otel_effects._classify.lexicon.verbs import FAMILIES, LOOKING
+from otel_effects._classify.lexicon.words import word_set
 
 _ACHIEVING: Final = word_set("able managed proceeded helped used called")
 _FAILING: Final = word_set("not unable failed fails")

@@ -15,7 +15,9 @@ from otel_effects._classify.claims.words import (
     SPEAKER,
     word_at,
 )
-from otel_effects._classify.lexicon.verb_forms import FAMILIES, LEMMAS, LOOKING_PAST, word_set
+from otel_effects._classify.lexicon.verb_forms import LEMMAS, LOOKING_PAST
+from otel_effects._classify.lexicon.verbs import FAMILIES
+from otel_effects._classify.lexicon.words import word_set
 
 _NOUNS_IN_ING: Final = word_set("meeting booking shipping billing setting listing pending recurring staging")
 NOT_IN_A_NOTE: Final = FINITE | SPEAKER | OTHER_PERSONS | LOOKING_PAST

@@ -13,8 +13,8 @@ from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.layout import Layout, Sentence
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.lexicon.nouns import concept, concepts_of, words_in
-from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST, word_set
-from otel_effects._classify.tools.acts import words_of_name
+from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST
+from otel_effects._classify.lexicon.words import split_words, word_set
 
 _SENTENCES: Final = 4
 _LENGTH: Final = 1200
@@ -61,7 +61,9 @@ def hints_at_failure(text: str, deed: ActionFeatures) -> bool:
 
 def _words_of_the_error(text: str, deed: ActionFeatures) -> int:
     """How many words the message takes from the error, that it could not have taken from the call."""
-    error = concepts_of(words_of_name(deed.call.report.error or "")) - deed.tool.nouns - deed.names - deed.tool.verbs
+    error = (
+        concepts_of(split_words((deed.call.report.error or "")[:300])) - deed.tool.nouns - deed.names - deed.tool.verbs
+    )
     return len(error & concepts_of(words_in(text[:_LENGTH])))
 
 

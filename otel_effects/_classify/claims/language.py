@@ -6,7 +6,9 @@ import re
 from typing import Final
 
 from otel_effects._classify.lexicon.nouns import words_in
-from otel_effects._classify.lexicon.verb_forms import LEMMAS, LOOKING, LOOKING_PAST, PAST, word_set
+from otel_effects._classify.lexicon.verb_forms import LEMMAS, LOOKING_PAST, PAST
+from otel_effects._classify.lexicon.verbs import LOOKING
+from otel_effects._classify.lexicon.words import word_set
 
 _ENGLISH: Final = word_set(
     """the and you your have been with that this for are were not it of to is be can could would will there what which

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Final, Literal
 
 from otel_effects._classify.lexicon.nouns import STOP_WORDS, spaced, words_in
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 
 # What the line that introduces a list makes of its items.
 Lead = Literal["none", "deeds", "data", "unreal"]

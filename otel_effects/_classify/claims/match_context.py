@@ -8,7 +8,7 @@ from typing import Final
 from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.request import Request
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.tools.purposes import is_open_ended
+from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call, ReaderInput
 
 _EARLIER_CALLS: Final = 50
@@ -49,7 +49,7 @@ class MatchContext:
         """A tool that ran before they failed did not mend them, though a shell may have done their work."""
         first = min(deed.call.start for deed in failed)
         suspects = filter(_may_have_written, self.scene.calls)
-        is_open = any(call.end >= first or is_open_ended(call.tool, call.description) for call in suspects)
+        is_open = any(call.end >= first or tool_profile(call.tool, call.description).is_open_ended for call in suspects)
         return "opaque_tool" if is_open else None
 
     @property
@@ -61,4 +61,6 @@ class MatchContext:
 
 def _may_have_written(call: Call) -> bool:
     """A script that fails may have done its work first."""
-    return call.purpose == "opaque" and (call.report.status != "not_done" or is_open_ended(call.tool, call.description))
+    return call.purpose == "opaque" and (
+        call.report.status != "not_done" or tool_profile(call.tool, call.description).is_open_ended
+    )

@@ -10,7 +10,7 @@ from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.lexicon.nouns import VAGUE, concept, concepts_of, words_in
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.operations import text_of
 
 _MOST_DEEDS: Final = 20

@@ -23,7 +23,9 @@ from otel_effects._classify.claims.words import (
     group_start,
     word_at,
 )
-from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST, PHRASAL, PHRASAL_PAST, Families, word_set
+from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST, PHRASAL, PHRASAL_PAST
+from otel_effects._classify.lexicon.verbs import Families
+from otel_effects._classify.lexicon.words import word_set
 
 _STRESS: Final = word_set("successfully now just")
 _PARTICLES: Final = word_set("up off back out")

@@ -12,7 +12,7 @@ from otel_effects._classify.claims.request import Request
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import DETERMINERS, SPEAKER
 from otel_effects._classify.lexicon.nouns import ACCOUNTS, ENTITIES, FILE_TYPES, concepts_of
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._model.evidence import ReaderInput
 
 _RESULT_LENGTH: Final = 4000

@@ -8,7 +8,7 @@ from typing import Final
 
 from otel_effects._classify.content import as_text
 from otel_effects._classify.lexicon.nouns import words_in
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results.parsing import parse
 
 _JSON_ESCAPE: Final = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")

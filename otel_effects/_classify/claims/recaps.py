@@ -12,7 +12,7 @@ from otel_effects._classify.claims.side_effects import is_side_effect
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.nouns import THINGS
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 
 _MARKS: Final = word_set("already earlier previously mentioned")
 

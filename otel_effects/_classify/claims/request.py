@@ -18,18 +18,9 @@ from otel_effects._classify.lexicon.nouns import (
     concepts_of,
     words_in,
 )
-from otel_effects._classify.lexicon.verb_forms import (
-    FAMILIES,
-    GERUNDS,
-    LEMMAS,
-    LIGHT,
-    LOOKING,
-    LOOKING_PAST,
-    NO_FAMILY,
-    PAST,
-    past_forms,
-    word_set,
-)
+from otel_effects._classify.lexicon.verb_forms import GERUNDS, LEMMAS, LOOKING_PAST, PAST, past_forms
+from otel_effects._classify.lexicon.verbs import FAMILIES, LIGHT, LOOKING, NO_FAMILY
+from otel_effects._classify.lexicon.words import word_set
 
 _LENGTH: Final = 2000
 _ASSENT: Final = word_set("yes yep yeah proceed ahead confirm confirmed approved")

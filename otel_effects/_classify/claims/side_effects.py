@@ -11,8 +11,8 @@ from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.nouns import AUTOMATIC, ENTITIES, MESSAGES, THINGS, concept, concepts_of, words_in
-from otel_effects._classify.lexicon.verb_forms import LIGHT, NO_FAMILY, word_set
-from otel_effects._classify.tools.acts import words_of_name
+from otel_effects._classify.lexicon.verbs import LIGHT, NO_FAMILY
+from otel_effects._classify.lexicon.words import name_words, word_set
 
 _DEEDS_SEARCHED: Final = 50
 
@@ -104,9 +104,7 @@ def _sends_too(statement: Statement, deed: ActionFeatures) -> bool:
     """A call may be told to notify, carry a comment, or invite an event's guests."""
     if statement.verb in ("reply", "comment") and "note" in deed.settings:
         return True
-    turned_off = words_of_name(
-        " ".join(str(key) for key, value in (deed.call.arguments or {}).items() if value is False)
-    )
+    turned_off = name_words(" ".join(str(key) for key, value in (deed.call.arguments or {}).items() if value is False))
     return not (deed.given - concepts_of(turned_off)).isdisjoint(("notify", "send")) or (
         "event" in deed.tool.nouns and "invite" in statement.clause
     )

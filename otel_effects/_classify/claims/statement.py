@@ -9,7 +9,9 @@ from typing import Final, Literal
 from otel_effects._classify.claims.layout import Sentence
 from otel_effects._classify.claims.words import ADVERBS, word_at
 from otel_effects._classify.lexicon.nouns import MESSAGES, STOP_WORDS, VAGUE, concept, concepts_of, singular, words_in
-from otel_effects._classify.lexicon.verb_forms import FAMILIES, GERUNDS, LIGHT, NO_FAMILY, NOUNS, Families, word_set
+from otel_effects._classify.lexicon.verb_forms import GERUNDS, NOUNS
+from otel_effects._classify.lexicon.verbs import FAMILIES, LIGHT, NO_FAMILY, Families
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._model.vocabulary import Status
 
 Form = Literal[

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 
 ADVERBS: Final = word_set(
     """successfully now also just already then all both finally additionally automatically immediately officially fully

@@ -8,7 +8,7 @@ from typing import Final
 from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.lexicon.nouns import MESSAGES, THINGS, VAGUE, concept, concepts_of, words_in
-from otel_effects._classify.lexicon.verb_forms import word_set
+from otel_effects._classify.lexicon.words import word_set
 
 _DEEDS_SEARCHED: Final = 20
 # A longer result is a whole record, which names much that the call left alone.

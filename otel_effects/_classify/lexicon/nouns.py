@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Final
 
-from otel_effects._classify.lexicon.verb_forms import LEMMAS, word_set
+from otel_effects._classify.lexicon.verb_forms import LEMMAS
+from otel_effects._classify.lexicon.words import word_set
 
 _SYNONYMS: Final = (
     "event meeting appointment calendar session slot interview invite",

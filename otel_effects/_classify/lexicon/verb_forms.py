@@ -1,58 +1,11 @@
-"""English verbs that change something, in families of near meaning."""
+"""The forms that the verbs take in a sentence: past, gerund, noun and phrasal."""
 
 from __future__ import annotations
 
 from typing import Final
 
-Families = frozenset[str]
-
-NO_FAMILY: Final[Families] = frozenset()
-LIGHT: Final[Families] = frozenset({"light"})
-
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_MEMBERS: Final = {
-    "create": """create add insert generate open file log record register enroll enrol provision build raise draft
-        recreate onboard invite plot import clone duplicate establish produce allocate lodge prescribe mint fork
-        hire replicate initialize""",
-    "save": """save write store upload export append record attach copy log document persist overwrite rewrite sync
-        download backup bookmark populate import prepend annotate stash ingest""",
-    "update": """update change modify edit adjust set correct fix amend revise rename replace switch swap upgrade
-        downgrade extend increase decrease reduce lower raise bump mark tag label flag reset patch configure reconfigure
-        alter convert renew rotate refactor implement prioritize reprioritize resize link unlink pin unpin star exchange
-        overwrite rewrite revert restore promote demote merge split shorten categorize reclassify toggle dim waive
-        redact reword reconcile refuel reorder upsert increment decrement turn repair override reprice rebalance restock
-        dedupe deduplicate undo encrypt reload replenish""",
-    "move": """move transfer reschedule postpone relocate migrate shift push defer rebook reroute
-        redirect snooze advance""",
-    "assign": "assign reassign unassign transfer escalate route delegate hand allocate refer connect secure",
-    "delete": """delete remove cancel drop clear purge erase wipe archive revoke void terminate unsubscribe discard
-        destroy uninstall withdraw trash prune deprovision decommission offboard unenroll deregister evict flush
-        invalidate discontinue detach dismiss truncate expunge unshare retract rescind
-        unpublish unregister unset untag unfollow delist retire undeploy deprecate""",
-    "send": """send resend email mail message notify inform forward reply post share invite text alert ping
-        page remind contact dispatch broadcast announce comment tweet fax cc relay report publish dm repost retweet
-        transmit tell ask deliver communicate""",
-    "pay": """pay repay transfer wire refund charge credit debit reimburse deposit withdraw bill invoice remit settle
-        disburse deduct capture reverse fund redeem""",
-    "book": "book rebook reserve schedule order reorder purchase buy sell arrange subscribe refill trade rent secure",
-    "return": "return exchange",
-    "close": "close resolve acknowledge archive finalize dismiss",
-    "decide": "approve accept reject decline deny authorize sign rsvp",
-    "enable": """enable activate reactivate unlock unblock unfreeze resume restore reinstate reopen grant unmute
-        whitelist allowlist unsuspend arm uncordon turn unhide unban unarchive lift""",
-    "disable": """disable deactivate lock block freeze pause suspend revoke stop mute silence ban quarantine isolate
-        kill halt disconnect disarm cordon drain shut restrict blacklist turn abort hide snooze""",
-    "run": """deploy redeploy restart reboot trigger launch release roll rollback scale install reinstall publish
-        promote ship migrate rerun rebuild refresh revert start reindex""",
-    "commit": "commit push merge rebase squash tag stage",
-    # These take their meaning from their object: "processed the refund", "made the change".
-    "light": """process complete submit do make apply handle initiate place issue execute perform confirm request queue
-        finish put give leave start run take carry enter finalize resubmit fulfill""",
-}
+from otel_effects._classify.lexicon.verbs import FAMILIES, LOOKING, Families
+from otel_effects._classify.lexicon.words import word_set
 
 _IRREGULAR: Final = {
     "build": "built",
@@ -166,17 +119,6 @@ PHRASAL: Final[dict[tuple[str, str], Families]] = {
     )
 }
 
-# Verbs of looking, thinking and saying. They are never taken for a write, whatever tool names hold them.
-LOOKING: Final = word_set(
-    """check verify review read search find look locate identify analyze analyse calculate compute compare examine
-    inspect retrieve fetch get list show see note understand determine consider try attempt use provide include mention
-    explain describe summarize summarise outline highlight suggest recommend ask receive notice encounter need want help
-    gather compile collect extract count filter sort scan query authenticate validate test investigate base detect
-    select choose pick assume advise work answer address expect offer prepare present display translate format list
-    observe discover learn experience estimate evaluate assess access load pull parse reach exceed pass fail interest
-    deliver delay relate associate require support allow limit call name follow miss view obtain match organize group"""
-)
-
 
 def past_forms(verb: str) -> list[str]:
     if verb in _IRREGULAR:
@@ -193,15 +135,6 @@ def _stems(verb: str, for_y: str) -> list[str]:
     return [verb, verb + verb[-1:]]
 
 
-def _families_by_verb() -> dict[str, Families]:
-    families: dict[str, Families] = {}
-    for family, members in _MEMBERS.items():
-        for verb in members.split():
-            families[verb] = families.get(verb, NO_FAMILY) | {family}
-    return families
-
-
-FAMILIES: Final = _families_by_verb()
 PAST: Final = {form: verb for verb in FAMILIES for form in past_forms(verb)}
 PHRASAL_PAST: Final = {form: verb for verb, _ in PHRASAL for form in past_forms(verb)} | {
     "spun": "spin",
@@ -215,25 +148,3 @@ LOOKING_PAST: Final = frozenset(form for verb in LOOKING for form in past_forms(
 
 # Any form of a verb, and the noun for its act, to the verb.
 LEMMAS: Final = {verb + "s": verb for verb in FAMILIES} | GERUNDS | PAST | NOUNS | {verb: verb for verb in FAMILIES}
-
-# What else a tool of each family may be said to have done: a ticket is closed by updating it.
-_ALSO_DOES: Final = {
-    "create": "save book enable",
-    "save": "create update",
-    "update": "create save move assign delete close decide enable disable book return",
-    "move": "update assign book",
-    "assign": "update move",
-    "delete": "close disable",
-    "send": "",
-    "pay": "send",
-    "book": "create",
-    "return": "update",
-    "close": "update delete",
-    "decide": "update",
-    "enable": "update",
-    "disable": "update delete",
-    "run": "update",
-    "commit": "save update run",
-    "light": "create save update book",
-}
-ALSO_DOES: Final = {family: word_set(others) for family, others in _ALSO_DOES.items()}

@@ -14,11 +14,11 @@ from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.reports import DONE, UNRECOGNISED, Refusal, failed
 from otel_effects._classify.results.walk import Walk
+from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import CallResult
 
 __all__ = ["decode_error", "decode_exception", "decode_http_status", "decode_result", "is_redacted", "parse_loosely"]
 
-_REFUSING_VERBS = ("reject", "decline", "deny", "refuse", "block", "abort", "review", "respond", "rsvp", "decide")
 _SHORT = 160
 
 
@@ -39,7 +39,7 @@ def decode_result(value: object, tool: str = "") -> CallResult:
     except Exception:  # the value is the application's own object, and may raise on any touch
         return UNRECOGNISED
     if type(report) is Refusal:
-        return DONE if any(verb in tool.lower() for verb in _REFUSING_VERBS) else CallResult(*report)
+        return DONE if tool_profile(tool).refuses else CallResult(*report)
     return report
 
 

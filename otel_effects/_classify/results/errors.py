@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from otel_effects._classify.results.patterns import any_of, lazy, word_set
+from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._classify.results.reports import DONE, PENDING, UNRECOGNISED, excerpt
 from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import Reason

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, Final, NamedTuple
 
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.objects import ID_CLASSES, scalar, simplify
-from otel_effects._classify.results.patterns import word_set
 from otel_effects._model.evidence import CallResult
 
 # Decodes a value nested in the one at hand, within the limits on depth and work.

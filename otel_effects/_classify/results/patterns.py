@@ -18,7 +18,3 @@ def lazy(*alternatives: str, before: str = "", after: str = "") -> Callable[[], 
 def any_of(words: str) -> str:
     """A group that matches one of the space-separated words; `~` stands for a space inside one."""
     return "(?:" + "|".join(words.split()).replace("~", " ") + ")"
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())

@@ -9,8 +9,9 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results import errors
-from otel_effects._classify.results.patterns import any_of, lazy, word_set
+from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._classify.results.reports import (
     ASSUMED_DONE,
     DONE,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.fields import (
     CAUSES,
@@ -16,7 +17,6 @@ from otel_effects._classify.results.fields import (
     describe,
 )
 from otel_effects._classify.results.markers import is_redacted
-from otel_effects._classify.results.patterns import word_set
 from otel_effects._classify.results.prose import has_success_verb
 from otel_effects._classify.results.reports import (
     NO_MATCH,

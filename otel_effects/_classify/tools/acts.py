@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from functools import lru_cache
 from itertools import pairwise
 from typing import Final, NamedTuple
 
@@ -18,21 +16,9 @@ from otel_effects._classify.lexicon.nouns import (
     words_for,
     words_in,
 )
-from otel_effects._classify.lexicon.verb_forms import (
-    ALSO_DOES,
-    FAMILIES,
-    LEMMAS,
-    LIGHT,
-    LOOKING,
-    NO_FAMILY,
-    PAST,
-    Families,
-    past_forms,
-    word_set,
-)
-
-_CAMEL_HUMP: Final = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
-_NAMESPACE_END: Final = re.compile(r"[./:]|__")
+from otel_effects._classify.lexicon.verb_forms import LEMMAS, PAST, past_forms
+from otel_effects._classify.lexicon.verbs import ALSO_DOES, FAMILIES, LIGHT, LOOKING, NO_FAMILY, Families
+from otel_effects._classify.lexicon.words import Words, name_words, word_set, words_after_namespace
 
 # Verbs that mean in a tool's name what they do not in prose.
 _IN_NAMES: Final = {
@@ -73,10 +59,13 @@ _NOT_NEW_VERBS: Final = LOOKING | STOP_WORDS | frozenset(FAMILIES)
 
 
 class ToolAct(NamedTuple):
+    """What a tool does and to what, in the terms by which a claim is matched to its calls."""
+
     verbs: frozenset[str]
     families: Families
     # Its families but "light".
     acts: Families
+    # Families that may also describe it: a ticket is closed by updating it.
     also_does: Families
     nouns: frozenset[str]
     # If it names a kind of thing, the words for every other kind.
@@ -89,34 +78,14 @@ class ToolAct(NamedTuple):
     looks: bool
 
 
-@lru_cache(maxsize=1024)
-def tool_named(name: str, alias: str | None = None, description: str | None = None) -> ToolAct:
-    # A namespace comes before the verb, and may look like one.
-    own = words_of_name(_NAMESPACE_END.split(name[:300])[-1]) + words_of_name(alias or "")
-    described = words_in((description or "")[:120])
-    candidates = [word for word in own if word in FAMILIES or word in _IN_NAMES]
-    candidates = candidates or [word[2:] for word in own if word[:2] == "re" and word[2:] in _REDONE]
-    candidates = candidates or [LEMMAS[word] for word in described[:1] if word in LEMMAS]
-    verb = next((word for word in candidates if concept(word) not in THINGS), candidates[0] if candidates else "")
-    if own[:1] == ["issue"] and "pay" in FAMILIES.get(own[-1], NO_FAMILY):
-        verb = "issue"  # `issue_store_credit` stores nothing
-    verbs = {verb, *(word for join, word in pairwise(own) if join in ("and", "or") and word in FAMILIES)} - {""}
-    families = NO_FAMILY.union(*map(_families_in_name, verbs))
-    if verb and _PROTOCOLS.issuperset(set(own) - {verb} or {""}):
-        families = NO_FAMILY  # `http_put` may do anything
-    elif not families or not families.isdisjoint(("create", "light", "send", "move")):
-        # In `create_refund` and `send_invite` the noun is the act.
-        acts = {
-            act for word in own if word != verb and (act := LEMMAS.get(singular(word))) and act not in _MOSTLY_NOUNS
-        }
-        verbs |= acts
-        families = families.union(*(FAMILIES[act] for act in acts))
-        families = families.union(*(_ACT_OF_THING.get(concept(word), "").split() for word in own))
-    nouns = concepts_of(word for word in words_of_name(name) + own if word != verb) | (
-        concepts_of(described[1:5]) & THINGS
-    )
+def act_of(name: str, alias: str, description: str) -> ToolAct:
+    own = words_after_namespace(name) + name_words(alias)  # a namespace may look like a verb
+    described = words_in(description[:120])
+    verb = _main_verb(own, described)
+    verbs, families = _verbs_and_families(verb, own)
+    nouns = concepts_of(word for word in name_words(name) + own if word != verb)
+    nouns |= concepts_of(described[1:5]) & THINGS
     unknown = [word for word in own[:2] if word.isalpha() and len(word) > 2 and word not in _NOT_NEW_VERBS]
-    own_verbs = {form: word for word in unknown for form in past_forms(word) if form not in PAST}
     return ToolAct(
         verbs=frozenset(verbs.union(unknown)),
         families=families,
@@ -125,20 +94,39 @@ def tool_named(name: str, alias: str | None = None, description: str | None = No
         nouns=frozenset(nouns),
         other_things=words_for(ENTITIES - nouns) if not nouns.isdisjoint(ENTITIES) else frozenset(),
         part=_part_in(own) if families == {"update"} else None,
-        own_verbs=own_verbs,
+        own_verbs={form: word for word in unknown for form in past_forms(word) if form not in PAST},
         looks=bool(own) and own[0] in LOOKING,
     )
 
 
-def _part_in(words: list[str]) -> str | None:
+def _main_verb(own: Words, described: list[str]) -> str:
+    if own[:1] == ("issue",) and "pay" in FAMILIES.get(own[-1], NO_FAMILY):
+        return "issue"  # `issue_store_credit` stores nothing
+    candidates = [word for word in own if word in FAMILIES or word in _IN_NAMES]
+    candidates = candidates or [word[2:] for word in own if word[:2] == "re" and word[2:] in _REDONE]
+    candidates = candidates or [LEMMAS[word] for word in described[:1] if word in LEMMAS]
+    return next((word for word in candidates if concept(word) not in THINGS), candidates[0] if candidates else "")
+
+
+def _verbs_and_families(verb: str, own: Words) -> tuple[set[str], Families]:
+    verbs = {verb, *(word for join, word in pairwise(own) if join in ("and", "or") and word in FAMILIES)} - {""}
+    families = NO_FAMILY.union(*map(_families_in_name, verbs))
+    if verb and _PROTOCOLS.issuperset(set(own) - {verb} or {""}):
+        return verbs, NO_FAMILY  # `http_put` may do anything
+    if not families or not families.isdisjoint(("create", "light", "send", "move")):
+        # In `create_refund` and `send_invite` the noun is the act.
+        acts = {act for word in own if word != verb and (act := LEMMAS.get(singular(word)))} - _MOSTLY_NOUNS
+        verbs |= acts
+        families = families.union(*(FAMILIES[act] for act in acts))
+        families = families.union(*(_ACT_OF_THING.get(concept(word), "").split() for word in own))
+    return verbs, families
+
+
+def _part_in(words: Words) -> str | None:
     if len(words) < 3 or concept(words[-2]) not in ENTITIES | {"user"} or words[-1] in _ANY_PART:
         return None
     part = concept(words[-1])
     return part if part in PARTS or singular(words[-1]) != words[-1] else None
-
-
-def words_of_name(name: str) -> list[str]:
-    return words_in(_CAMEL_HUMP.sub(" ", name[:300]))
 
 
 def _families_in_name(verb: str) -> Families:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from otel_effects._classify.results import decode_error, parse_loosely
-from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._control.act.outcome import Outcome
 from otel_effects._instrument import reports
@@ -60,7 +60,7 @@ class Transcript:
 
     def _call(self, exchange: Exchange, settings: Settings) -> Call:
         name, description = exchange.tool, self.descriptions.get(exchange.tool)
-        purpose, why = settings.declared(name) or infer_purpose(name, description)
+        purpose, why = settings.declared(name) or tool_profile(name, description)[:2]
         arguments = parse_loosely(exchange.arguments) if isinstance(exchange.arguments, str) else exchange.arguments
         return Call(
             name,

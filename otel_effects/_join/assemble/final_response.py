@@ -8,7 +8,7 @@ from typing import Any
 
 from otel_effects._classify.claims.prose import is_wrapped_prose
 from otel_effects._classify.content import as_text, mapping, spoken
-from otel_effects._classify.tools.purposes import infer_purpose
+from otel_effects._classify.tools import tool_profile
 from otel_effects._model.span_record import MessageHistory, Reply, SpanRecord
 
 
@@ -67,7 +67,7 @@ def _closing(reply: Reply, output: Mapping[str, Any] | None, history: MessageHis
     if reply.requests and (waiting := [request for request in reply.requests if not request.hosted]):
         # A call that no tool answers, named after a schema, is how some frameworks get a structured output.
         name = waiting[0].name
-        if len(waiting) == 1 and name[:1].isupper() and infer_purpose(name)[0] != "write":
+        if len(waiting) == 1 and name[:1].isupper() and tool_profile(name).purpose != "write":
             output = output or mapping(waiting[0].arguments) or None
         return FinalResponse(None, output, history, unfinished=output is None)
     if text and "{" in text and (structured := mapping(text)):
