@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
+import json
 import os
 import re
 import sys
@@ -16,13 +16,13 @@ from typing import Any, NoReturn
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import printable
 
-# Told of each bad place, in a message that names it. It raises to stop the reading.
+# Called with a message for each unreadable record. It raises to stop the reading, or returns to skip the record.
 OnBad = Callable[[str], object]
 
-_HEAD = 4096
-_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
-_HOLE_AT_START = re.compile(rb'\0{8,}\s*\{"')
-_UNREADABLE = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip", b"BZh9": "bzip2", b"\xfd7zX": "xz"}
+_HEAD_BYTES = 1 << 16
+# A crash can leave a run of NULs in place of a file's last writes. They say nothing about its encoding.
+_NUL_RUN = re.compile(rb"\0{4,}")
+_OTHER_COMPRESSIONS = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip", b"BZh9": "bzip2", b"\xfd7zX": "xz"}
 
 
 def refuse(message: str) -> NoReturn:
@@ -30,6 +30,7 @@ def refuse(message: str) -> NoReturn:
 
 
 def shown(path: str) -> str:
+    """A path as messages name it."""
     if path == "-":
         return "standard input"
     return path if path.isprintable() else printable(path, 1_000)
@@ -43,11 +44,11 @@ def opened(path: str, on_read: Callable[[int], object] | None = None) -> Iterato
     """
     try:
         with ExitStack() as stack:
-            stream = _with_head(sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")), on_read)
+            stream = _buffered(sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")), on_read)
             if stream.peek(2)[:2] == b"\x1f\x8b":
-                stream = _with_head(gzip.GzipFile(fileobj=stream))
-            if packing := _UNREADABLE.get(stream.peek(4)[:4]):
-                raise InputError(f"{shown(path)}: it is compressed with {packing}; unpack it, or use gzip")
+                stream = _buffered(gzip.GzipFile(fileobj=stream))
+            if compression := _OTHER_COMPRESSIONS.get(stream.peek(4)[:4]):
+                raise InputError(f"{shown(path)}: it is compressed with {compression}; unpack it, or use gzip")
             yield stream
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{shown(path)}: the gzip data is damaged or cut short ({error})") from None
@@ -61,8 +62,8 @@ def opened(path: str, on_read: Callable[[int], object] | None = None) -> Iterato
         raise InputError(f"{shown(path)}: {error.strerror or error}") from None
 
 
-class _Full(io.RawIOBase):
-    """Reads are never short, so that `peek` sees a whole head even from a pipe."""
+class _FullReads(io.RawIOBase):
+    """Reads are never short, so that `peek` sees a full buffer even from a pipe."""
 
     def __init__(self, source: Any, on_read: Callable[[int], object] | None) -> None:
         self._source = source
@@ -79,44 +80,46 @@ class _Full(io.RawIOBase):
         return len(data)
 
 
-def _with_head(source: Any, on_read: Callable[[int], object] | None = None) -> io.BufferedReader:
-    return io.BufferedReader(_Full(source, on_read), 1 << 16)
+def _buffered(source: Any, on_read: Callable[[int], object] | None = None) -> io.BufferedReader:
+    return io.BufferedReader(_FullReads(source, on_read), _HEAD_BYTES)
 
 
-def text_encoding(stream: io.BufferedReader) -> str | None:
-    """None for binary data."""
-    head = stream.peek(_HEAD)[:_HEAD]
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(head) >= 8 and head[1:8:2] == b"\0" * 4 and all(head[0:8:2]):
-        return "utf-16-le"
-    if len(head) >= 8 and head[0:8:2] == b"\0" * 4 and all(head[1:8:2]):
-        return "utf-16-be"
-    if head.startswith(b'{"'):  # as a length before a protobuf message, these bytes would be far over the limit
-        return "utf-8-sig"
-    if _HOLE_AT_START.match(stream.peek(_HEAD)):
-        return "utf-8-sig"
-    return None if _BINARY.search(head.rstrip(b"\x1a")) else "utf-8-sig"
+def peek_text(stream: io.BufferedReader) -> str:
+    """The start of an `opened` stream as text, for telling its format. Nothing is consumed."""
+    return stream.peek(_HEAD_BYTES).decode(_unicode_form(stream), "ignore")
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+def text_lines(stream: io.BufferedReader, max_length: int) -> Iterator[str]:
+    """The lines of an `opened` stream. One that is over `max_length` is cut just past it, for the caller to refuse."""
+    form = _unicode_form(stream)
+    text = io.TextIOWrapper(stream, form, "surrogateescape" if form.startswith("utf-8") else "replace")
+    while line := text.readline(max_length + 1):
+        yield line if line.isascii() else _decoded(line.encode("utf-8", "surrogateescape"))
 
 
-# Bytes that are not UTF-8 are nearly always from an editor that saved in the Windows code page.
-TOLERANT = "otel-effects-windows-1252"
-codecs.register_error(TOLERANT, _as_windows_1252)
+def _unicode_form(stream: io.BufferedReader) -> str:
+    return json.detect_encoding(_NUL_RUN.sub(b"", stream.peek(_HEAD_BYTES)))
+
+
+def _decoded(line: bytes) -> str:
+    """A line in UTF-8 or Windows-1252. Each line is decided alone, since a file's first accent can come anywhere."""
+    import charset_normalizer
+
+    # With no chunks to score, the choice rests on which encoding is valid. The scores can reject good UTF-8.
+    match = charset_normalizer.from_bytes(
+        line, steps=1, chunk_size=0, cp_isolation=["utf_8", "cp1252"], preemptive_behaviour=False
+    ).best()
+    return line.decode(match.encoding if match else "utf-8", "replace")
 
 
 def read_text(path: str, max_characters: int = 2**20) -> str:
     """The whole text of a small file, such as a settings file, with every line ending as a line feed."""
+    text = ""
     with opened(path) as stream:
-        text = io.TextIOWrapper(stream, text_encoding(stream) or "utf-8-sig", TOLERANT).read(max_characters + 1)
-    if len(text) > max_characters:
-        raise InputError(f"{shown(path)}: it is over {max_characters / 2**20:g} MiB, which is too large for this file")
+        for line in text_lines(stream, max_characters):
+            text += line
+            if len(text) > max_characters:
+                refuse(f"{shown(path)}: it is over {max_characters / 2**20:g} MiB, which is too large for this file")
     if "\0" in text:
         raise InputError(f"{shown(path)}: this is binary data, and not text")
     # Old Windows editors end a file with Ctrl-Z.

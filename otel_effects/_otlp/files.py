@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Protocol
 
-from otel_effects._common.files import TOLERANT, OnBad, refuse, text_encoding
+from otel_effects._common.files import OnBad, peek_text, refuse, text_lines
 from otel_effects._model.span import Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json, what_else
@@ -17,6 +17,10 @@ from otel_effects._otlp.from_json import spans_from_json, what_else
 # One request: a line, a JSON document or a protobuf message. A file may hold any number of them.
 MAX_REQUEST = 256 * 2**20
 
+# The two starts that could pass for UTF-16 or UTF-32: a length before a request's first tag, and an empty resource.
+_PROTOBUF_START = re.compile(rb"(?:\0{4})*(?!\0{4})[\0-\x08]...\n|\n\0\n[^\0]", re.DOTALL)
+_JSON_START = re.compile(r'[{\[]|[\0\s]*\{"')
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _BETWEEN = re.compile(r"[\s\ufeff\x1a\x00]*")
 # A crash can leave a run of NULs where a file's last writes should be. Writing may have gone on after it.
 _HOLE = "\0\0"
@@ -40,10 +44,17 @@ class TornLineHandler(Protocol):
 
 def requests_in(stream: io.BufferedReader, name: str, on_bad: OnBad) -> Iterator[list[Span]]:
     """The spans of each request in an `opened` stream."""
-    encoding = text_encoding(stream)
-    if encoding is None:
+    if is_protobuf(stream):
         return protobuf_requests(stream, name, on_bad)
-    return json_requests(json_documents(stream, encoding, name, on_bad), on_bad)
+    return json_requests(json_documents(stream, name, on_bad), on_bad)
+
+
+def is_protobuf(stream: io.BufferedReader) -> bool:
+    """Whether an `opened` stream is binary, and so to be read as protobuf. Nothing is consumed."""
+    if _PROTOBUF_START.match(stream.peek()):
+        return True
+    head = peek_text(stream)
+    return not _JSON_START.match(head) and bool(_CONTROL.search(head[:4096].rstrip("\x1a")))
 
 
 def json_requests(documents: Iterator[tuple[str, Any]], on_bad: OnBad) -> Iterator[list[Span]]:
@@ -67,13 +78,13 @@ def json_requests(documents: Iterator[tuple[str, Any]], on_bad: OnBad) -> Iterat
 
 
 def json_documents(
-    stream: io.BufferedReader, encoding: str, name: str, on_bad: OnBad, mend: TornLineHandler | None = None
+    stream: io.BufferedReader, name: str, on_bad: OnBad, mend: TornLineHandler | None = None
 ) -> Iterator[tuple[str, Any]]:
     """Each JSON value with its place. One value is in memory at a time, whether it takes a line or several."""
-    text = io.TextIOWrapper(stream, encoding, TOLERANT)
+    text = text_lines(stream, MAX_REQUEST)
     number, may_spread, has_begun = 0, True, False
     titles: list[int] = []
-    while line := text.readline(MAX_REQUEST + 1):
+    for line in text:
         number += 1
         if _HOLE in line and (mend or _HOLE in line.rstrip("\0")):
             yield from _around_hole(line, f"{name}: line {number}", on_bad, mend)
@@ -123,11 +134,11 @@ def _spreads(line: str, mend: TornLineHandler | None) -> bool:
 
 
 def _spread_values(
-    first: str, text: io.TextIOWrapper, number: int, name: str, on_bad: OnBad, mend: TornLineHandler | None
+    first: str, text: Iterator[str], number: int, name: str, on_bad: OnBad, mend: TornLineHandler | None
 ) -> tuple[Iterable[tuple[str, Any]], int]:
     """Read on until the value that `first` opens is closed. Also return how many more lines that took."""
     lines, size, tried = [first], len(first), 0
-    line = text.readline(MAX_REQUEST + 1)
+    line = next(text, "")
     if mend and first.strip() == "{" and line[:1] in "{":
         # No object goes on like this, so it is a line that was torn after its first byte.
         return chain(_values("{", number, name, on_bad, mend), _values(line, number + 1, name, on_bad, mend)), 1
@@ -145,7 +156,7 @@ def _spread_values(
             if not faults:
                 return values, len(lines) - 1
             tried = size
-        line = text.readline(MAX_REQUEST + 1)
+        line = next(text, "")
     # A line that was cut where a value could go on must not take the whole lines after it along.
     end = len(lines)
     while end > 1 and _is_whole(lines[end - 1]):

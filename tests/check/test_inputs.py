@@ -42,6 +42,8 @@ FORMS = {
     "NUL padding": LINES + "\0" * 900,
     "byte-order mark": LINES.encode("utf-8-sig"),
     "UTF-16 from PowerShell": LINES.encode("utf-16"),
+    "UTF-16 with no mark": LINES.encode("utf-16-be"),
+    "UTF-32": LINES.encode("utf-32"),
     "Windows-1252": LINES.encode("cp1252"),
     "a title above": "Traces of 21 September\n\n" + LINES,
     "comments and a fence": f"# exported\n```json\n{LINES}```\n",
@@ -52,6 +54,8 @@ FORMS = {
     "gzip": gzip.compress(LINES.encode()),
     "protobuf": protobuf(MERGED),
     "protobuf with lengths": FRAMED,
+    "protobuf after an empty request": bytes(4) + FRAMED,
+    "protobuf after an empty resource": b"\n\0" + protobuf(MERGED),
     "gzipped protobuf": gzip.compress(FRAMED),
 }
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from otel_effects._commands.audit.fields import Row, distinct, folded
 from otel_effects._commands.audit.values import UNIT, tidy, value_of
-from otel_effects._common.files import OnBad, refuse
+from otel_effects._common.files import OnBad, refuse, text_lines
 from otel_effects._common.terminal import counted
 
 # In characters, for a line and for a cell.
@@ -43,11 +43,11 @@ class _Header(NamedTuple):
 
 
 def delimited_rows(
-    text: io.TextIOBase, name: str, is_wanted: Callable[[str], bool], on_bad: OnBad, note: Callable[[str], object]
+    stream: io.BufferedReader, name: str, is_wanted: Callable[[str], bool], on_bad: OnBad, note: Callable[[str], object]
 ) -> Iterator[Row]:
     """`is_wanted` knows a name that the header should have. `note` is told what was left out or assumed."""
     csv.field_size_limit(MAX_LINE)
-    lines = _lines(text, name)
+    lines = _lines(stream, name)
     head = list(islice(lines, _HEAD_LINES))
     if not any(line.strip(_SEPARATORS + " \r\n") for line in head):
         head += islice((line for line in lines if line.strip(_SEPARATORS + " \r\n")), _HEAD_LINES)
@@ -118,8 +118,8 @@ def _column_name(title: str, at: int) -> str:
     return (name.lower() if is_dressed else name) if folded(name) else f"{_UNNAMED}{at + 1}"
 
 
-def _lines(text: io.TextIOBase, name: str) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
+def _lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
+    for number, line in enumerate(text_lines(stream, MAX_LINE), 1):
         if len(line) > MAX_LINE:
             refuse(f"{name}: line {number} is over the limit of {MAX_LINE:,} characters")
         # Padding, an old end-of-file mark, and the byte-order marks of files that were joined end to end.

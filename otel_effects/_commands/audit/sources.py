@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 
 from otel_effects._commands.audit.delimited import delimited_rows
 from otel_effects._commands.shared.judging import Judging
-from otel_effects._common.files import TOLERANT, OnBad, opened, refuse, shown, text_encoding
+from otel_effects._common.files import OnBad, opened, peek_text, refuse, shown
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
 from otel_effects._export.ledger.line import line_of
@@ -22,13 +21,12 @@ from otel_effects._otlp import files
 Record = Mapping[str, Any]
 Documents = Iterator[tuple[str, Any]]
 
-_HEAD = 1 << 16
 _MOST_NAMED = 20
 _REMARK = r"(?:```|//|#)[^\r\n]*"
 _IS_JSON = re.compile(rf"(?:[\s\ufeff\0]|{_REMARK}[\r\n])*(?:\{{\s*(?:[\"'}}]|\Z)|\[\s*(?:[\[\]{{]|\Z))")
 # Under a title, one object a line.
 _IS_TITLED_JSON = re.compile(r'(?:[^\r\n{]*\r?\n){1,10}\{ ?"[^"\r\n]*" ?:[^\r\n\t]*\}[\r\n]')
-_TEXT_LINE = re.compile(rb"[^\x00-\x08\n-\x1f]{3,}[\r\n]")
+_TEXT_LINE = re.compile(r"[^\x00-\x08\n-\x1f]{3,}[\r\n]")
 _OTLP_KEYS = ("resourceSpans", "resource_spans", "resourceMetrics", "resourceLogs")
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".sqlite", ".db")
 
@@ -79,19 +77,17 @@ class Sources:
         """First whether the file holds traces, then what it holds. It is opened once, as it may be a pipe."""
         name = shown(path)
         with opened(path) as stream:
-            head = stream.peek(_HEAD)[:_HEAD]
+            head = peek_text(stream)
             # A control character in a cell does not make a table binary. Protobuf has one in its first byte.
-            encoding = text_encoding(stream) or ("utf-8-sig" if _TEXT_LINE.match(head) else None)
-            if encoding is None:
+            if files.is_protobuf(stream) and not _TEXT_LINE.match(head):
                 yield True
                 yield from files.protobuf_requests(stream, name, self._on_bad)
-            elif _is_json(head.decode(encoding, "ignore")):
+            elif _is_json(head):
                 mend = TornLines(self._torn) if looks_like_ledger(stream) else None
-                yield from self._json(files.json_documents(stream, encoding, name, self._on_bad, mend))
+                yield from self._json(files.json_documents(stream, name, self._on_bad, mend))
             else:
                 yield False
-                text = io.TextIOWrapper(stream, encoding, TOLERANT)
-                yield from delimited_rows(text, name, self._is_wanted, self._on_bad, self._notes.append)
+                yield from delimited_rows(stream, name, self._is_wanted, self._on_bad, self._notes.append)
 
     def _torn(self, message: str) -> None:
         self._counts[_TORN] += 1

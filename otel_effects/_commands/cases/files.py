@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from otel_effects._commands.cases import MARKER, VERSION
 from otel_effects._common.errors import InputError
-from otel_effects._common.files import opened, refuse, text_encoding
+from otel_effects._common.files import opened, refuse
 from otel_effects._export.ledger.restoring import Fields, LineError, call_from
 from otel_effects._model.evidence import Turn
 from otel_effects._otlp.files import json_documents
@@ -49,7 +49,7 @@ def case_paths(path: Path) -> list[Path]:
 
 def read_case(path: Path) -> Recorded:
     with opened(str(path)) as stream:
-        documents = [each for _, each in json_documents(stream, text_encoding(stream) or "utf-8", str(path), refuse)]
+        documents = [each for _, each in json_documents(stream, str(path), refuse)]
     try:
         if len(documents) != 1:
             raise LineError(f"a case file holds one JSON object, and this one has {len(documents)}")

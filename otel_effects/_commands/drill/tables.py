@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import io
 import math
 import re
 import sys
@@ -11,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
 from otel_effects._common.errors import InputError
-from otel_effects._common.files import TOLERANT, opened, shown, text_encoding
+from otel_effects._common.files import read_text, shown
 from otel_effects._common.terminal import printable
 
 if sys.version_info >= (3, 11):
@@ -21,22 +20,14 @@ else:
 
 T = TypeVar("T")
 
-MAX_CHARACTERS = 2**20
 _LINE_NUMBER = re.compile(r"at line (\d+)")
 
 
 def read_toml(path: str, keys: Sequence[str]) -> Table:
     name = shown(path)
-    with opened(path) as stream:
-        encoding = text_encoding(stream)
-        if encoding is None:
-            raise InputError(f"{name}: this is binary data, and not a TOML file")
-        text = io.TextIOWrapper(stream, encoding, TOLERANT).read(MAX_CHARACTERS + 1)
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"{name}: it is over 1 MiB, which is too large for a drill's file")
+    text = read_text(path)
     try:
-        # Old Windows editors end a file with Ctrl-Z.
-        return Table(name, "", tomllib.loads(text.rstrip("\x1a")), keys)
+        return Table(name, "", tomllib.loads(text), keys)
     except RecursionError:
         raise InputError(f"{name}: it is not valid TOML: it is nested too deeply") from None
     except ValueError as error:

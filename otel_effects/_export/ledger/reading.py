@@ -8,12 +8,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from otel_effects._common.files import OnBad, text_encoding
+from otel_effects._common.files import OnBad, peek_text
 from otel_effects._export.ledger import MARKER, VERSION
-from otel_effects._otlp.files import json_documents
+from otel_effects._otlp.files import is_protobuf, json_documents
 
 _START = f'{{"{MARKER}":'
-_HEAD = 1 << 16
 _PART_OF_A_TOKEN = re.compile(r"|t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}")
 
 
@@ -53,16 +52,14 @@ def is_ledger_line(document: Any) -> bool:
 
 def looks_like_ledger(stream: io.BufferedReader) -> bool:
     """Whether an `opened` stream starts as a ledger does. Nothing is consumed."""
-    encoding = text_encoding(stream)
-    return encoding is not None and f'"{MARKER}"' in stream.peek(_HEAD).decode(encoding, "ignore")[:_HEAD]
+    return not is_protobuf(stream) and f'"{MARKER}"' in peek_text(stream)
 
 
 def ledger_lines(
     stream: io.BufferedReader, name: str, on_bad: OnBad, on_torn: OnBad
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each line of an `opened` stream, with its place."""
-    encoding = text_encoding(stream) or "utf-8-sig"
-    for place, document in json_documents(stream, encoding, name, on_bad, TornLines(on_torn)):
+    for place, document in json_documents(stream, name, on_bad, TornLines(on_torn)):
         for line in document if isinstance(document, list) else [document]:
             if not is_ledger_line(line):
                 on_bad(f"{place}: this is not a ledger line: it has no {MARKER}")
