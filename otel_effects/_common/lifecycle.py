@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import atexit
 import os
-import threading
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+
+from otel_effects._common import compat
 
 # Work that makes spans off the application's threads, such as background probes. A processor calls each before it
 # flushes, with the seconds that it may take and whether this is the last flush.
@@ -27,11 +27,10 @@ def after_fork(method: Callable[[], object]) -> None:
 def before_exit(callback: Callable[[], object]) -> None:
     """Call `callback` at exit, ahead of the SDK's own handlers where Python allows it.
 
-    A MeterProvider built after the TracerProvider shuts down first, and would miss the last counts. Threading's
-    exit hook runs before every `atexit` handler, and also in `multiprocessing` children, which skip those.
+    A MeterProvider built after the TracerProvider shuts down first, and would miss the last counts.
     """
     with suppress(RuntimeError):  # the interpreter is already exiting
-        getattr(threading, "_register_atexit", atexit.register)(callback)
+        compat.register_before_atexit(callback)
 
 
 def _in_child() -> None:

@@ -6,13 +6,11 @@ import inspect
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from opentelemetry import trace
 
-from otel_effects._common import validation
+from otel_effects._common import compat, validation
 from otel_effects._export.ledger.content import Redact
 from otel_effects._export.ledger.recorder import Recorder
 from otel_effects._export.ledger.witnesses import rests_on, witnesses
@@ -23,8 +21,6 @@ from otel_effects._model.verdict import Verdict
 EVENT = "gen_ai.evaluation.result"
 EVALUATION = "agent_effects.verdict"
 
-# The logs API lost its underscore in 1.46.
-_logs: Any = import_module("opentelemetry.logs" if find_spec("opentelemetry.logs") else "opentelemetry._logs")
 # Any other verdict says nothing of whether the write landed, so it has no score.
 _SCORES = {"landed": 1.0, "not_landed": 0.0}
 _NO_PROVIDER = (
@@ -65,7 +61,7 @@ class FindingEvents:
 
     def _send(self, verdict: Verdict, body: str) -> None:
         if self._emit is None:
-            provider = self._provider or _logs.get_logger_provider()
+            provider = self._provider or compat.logs_api().get_logger_provider()
             if type(provider).__name__ == "ProxyLoggerProvider":
                 raise LookupError(_NO_PROVIDER)
             self._emit = _emitter(provider.get_logger(names.SCOPE))
@@ -75,7 +71,7 @@ class FindingEvents:
             timestamp=turn.finish or None,
             observed_timestamp=time.time_ns(),
             context=span_context(turn.trace_id, turn.span_id, sampled=turn.sampled),
-            severity_number=_logs.SeverityNumber[severity],
+            severity_number=compat.logs_api().SeverityNumber[severity],
             severity_text=severity,
             body=body,
             attributes=_attributes(verdict),
@@ -110,7 +106,7 @@ def _emitter(logger: Any) -> Callable[..., object]:
     """`Logger.emit` takes a record's fields from SDK 1.38. Before that it takes the SDK's record, which changed too."""
     if "event_name" in inspect.signature(logger.emit).parameters:
         return logger.emit  # type: ignore[no-any-return]
-    record = import_module("opentelemetry.sdk._logs").LogRecord
+    record = compat.sdk_log_record_class()
     known = inspect.signature(record.__init__).parameters
 
     def emit(**fields: Any) -> None:

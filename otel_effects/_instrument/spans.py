@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
-from contextvars import Token
 from functools import lru_cache
 from types import TracebackType
 from typing import Any
@@ -13,6 +12,7 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.trace import Span, StatusCode, Tracer, TracerProvider
 
+from otel_effects._common import compat
 from otel_effects._common.notices import warn_once
 from otel_effects._model.names import SCOPE
 
@@ -87,10 +87,4 @@ def parent_context() -> Context:
     return current
 
 
-def detach(token: Token[Context]) -> None:
-    """A generator may be closed from another task, whose context was never changed. OTel would log an error."""
-    if isinstance(token, Token):
-        with suppress(ValueError):
-            token.var.reset(token)
-    else:
-        context.detach(token)
+detach = compat.detach_context

@@ -45,7 +45,10 @@ def is_async(function: object) -> bool:
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
-    return asyncio._get_running_loop()
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def run(steps: Steps[T]) -> T:

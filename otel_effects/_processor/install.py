@@ -7,10 +7,9 @@ from typing import Any
 
 from opentelemetry import trace
 
-from otel_effects._common import validation
+from otel_effects._common import compat, validation
 from otel_effects._common.notices import warn_once
 from otel_effects._processor.processor import EffectsSpanProcessor
-from otel_effects._processor.selfcheck import processors_of
 
 _lock = threading.Lock()
 
@@ -30,7 +29,7 @@ def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any
         )
         return None
     with _lock:
-        for processor in processors_of(provider):
+        for processor in compat.processors_of_provider(provider):
             if isinstance(processor, EffectsSpanProcessor) and not processor._is_shut_down:
                 if settings and processor._is_automatic:
                     break

@@ -12,7 +12,7 @@ from opentelemetry.context import Context
 from opentelemetry.metrics import MeterProvider
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
-from otel_effects._common import lifecycle
+from otel_effects._common import compat, lifecycle
 from otel_effects._common.settings import ClaimReader, Decoder, Settings
 from otel_effects._common.validation import ON_A_THREAD, sync_function
 from otel_effects._common.variables import environment, number_setting
@@ -136,8 +136,8 @@ class EffectsSpanProcessor(SpanProcessor):
         lifecycle.critical_tools.discard(self._settings.critical.match)
 
     def _meet_provider(self, span: Span) -> None:
-        self._self_check.sampler = getattr(span, "_sampler", None) or False
-        beside = getattr(getattr(span, "_span_processor", None), "_span_processors", ())
+        self._self_check.sampler = compat.sampler_of(span) or False
+        beside = compat.processors_of_span(span)
         counting = [other for other in beside if isinstance(other, EffectsSpanProcessor) and not other._is_shut_down]
         if sum(other._reporter.backend is self._reporter.backend for other in counting) > 1:
             self._reporter.notice("twice", _ADDED_TWICE)

@@ -9,17 +9,10 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanKind, StatusCode
 
+from otel_effects._common import compat
 from otel_effects._model.span import UNKNOWN_SERVICE, Attributes, Event, Span
 
 _ERROR, _CLIENT = StatusCode.ERROR, SpanKind.CLIENT
-
-
-def attributes_of(span: Any) -> Attributes:
-    """The span's own dict where the SDK has one: the public view costs ten times as much to search."""
-    try:
-        return span._attributes._dict  # type: ignore[no-any-return]
-    except AttributeError:
-        return span.attributes or {}
 
 
 class SdkSpan(Span):
@@ -28,21 +21,12 @@ class SdkSpan(Span):
     __slots__ = ("_cut_at", "_kind", "_name", "_resource", "_scope", "_span", "_status")
 
     def __init__(self, span: ReadableSpan) -> None:
-        # The SDK's own fields cost a fraction of its properties.
-        fields: Any = span
-        try:
-            context, parent, bounded = fields._context, fields._parent, fields._attributes
-            start, end, resource = fields._start_time, fields._end_time, fields._resource
-            self._name, self._kind, self._status = fields._name, fields._kind, fields._status
-            self._scope: str = fields._instrumentation_scope._name
-            self._span = span if fields._events._dq or fields._links._dq else None
-            attributes, longest, dropped = bounded._dict, bounded.max_value_len, bounded.dropped
-        except AttributeError:  # another processor has rebuilt the span, or the SDK has changed
-            context, parent, resource = span.context, span.parent, span.resource
-            start, end, self._span = span.start_time, span.end_time, span
-            self._name, self._kind, self._status = span.name, span.kind, span.status
-            self._scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
-            attributes, longest, dropped = dict(span.attributes or {}), None, span.dropped_attributes
+        context: Any = span.context
+        parent, resource, scope = span.parent, span.resource, span.instrumentation_scope
+        start, end = span.start_time, span.end_time
+        self._name, self._kind, self._status = span.name, span.kind, span.status
+        self._scope = scope.name if scope else ""
+        self._span = span if span.events or span.links else None
         trace = context[0] << 64
         self.key = trace | context[1]
         self.parent_key = trace | parent[1] if parent and parent[1] else 0
@@ -52,16 +36,20 @@ class SdkSpan(Span):
         self._resource: Resource = resource
         last, service = _last_service
         self.service = service if resource is last else _service_of(resource)
-        # An open span's attributes can change under us.
-        self.attributes = attributes if end else attributes.copy()
-        self._cut_at: int | None = None if dropped else longest
-        self.truncated = dropped > 0 or (longest is not None and _is_cut(tuple(self.attributes.values()), longest))
+        attributes = compat.span_attributes(span)
+        # Only the SDK's own dict, of a span that has ended, is sure not to change.
+        self.attributes = attributes if end and isinstance(attributes, dict) else dict(attributes)
+        limit, dropped = compat.attribute_length_limit(span), span.dropped_attributes
+        self._cut_at: int | None = None if dropped else limit
+        self.truncated = dropped > 0 or (
+            limit is not None and compat.longest_text(tuple(self.attributes.values())) >= limit
+        )
 
     def cut_at(self) -> int | None:
         return self._cut_at
 
     def name(self) -> str:
-        return self._name  # type: ignore[no-any-return]
+        return self._name
 
     def scope(self) -> str:
         return self._scope
@@ -85,12 +73,6 @@ class SdkSpan(Span):
     def links(self) -> Sequence[int]:
         span = self._span
         return [link.context.trace_id << 64 | link.context.span_id for link in span.links] if span else ()
-
-
-def _is_cut(value: object, longest: int) -> bool:
-    if isinstance(value, str):
-        return len(value) >= longest
-    return isinstance(value, tuple | list) and any(_is_cut(item, longest) for item in value)
 
 
 # A process nearly always has one resource, and hashing it costs more than reading a span.

@@ -7,6 +7,7 @@ from typing import Any
 
 from opentelemetry import trace
 
+from otel_effects._common import compat
 from otel_effects._common.notices import SAMPLED_AWAY
 from otel_effects._export.reporter import Reporter
 
@@ -41,11 +42,11 @@ class SelfCheck:
     def _global_sampler(self) -> Any:
         """A sampler that drops everything starts no span for us to learn it from."""
         provider = trace.get_tracer_provider()
-        is_ours = any(id(processor) == self._owner_id for processor in processors_of(provider))
+        is_ours = any(id(processor) == self._owner_id for processor in compat.processors_of_provider(provider))
         return getattr(provider, "sampler", None) if is_ours else None
 
     def _check_sampler(self) -> None:
-        self._trusts_unsampled = True
+        self._trusts_unsampled = bool(self.sampler)
         description = str(self.sampler.get_description()) if self.sampler else ""
         is_parent_based = description.startswith("ParentBased")
         root = description.partition("remoteParentSampled")[0]
@@ -54,9 +55,3 @@ class SelfCheck:
             self._reporter.notice("sampled_away", "The recording sampler is inside ParentBased. " + SAMPLED_AWAY)
         elif root.removeprefix("ParentBased{root:").startswith(("AlwaysOff", "TraceIdRatio")) and "{1.0}" not in root:
             self._reporter.notice("sampled_away", SAMPLED_AWAY)
-
-
-def processors_of(provider: Any) -> tuple[object, ...]:
-    """A provider's span processors, looking through a proxy such as Logfire's."""
-    active = getattr(getattr(provider, "provider", provider), "_active_span_processor", None)
-    return tuple(getattr(active, "_span_processors", ()))

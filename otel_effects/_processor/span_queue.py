@@ -10,9 +10,10 @@ from weakref import WeakValueDictionary
 
 from opentelemetry.sdk.trace import ReadableSpan, Span
 
+from otel_effects._common import compat
 from otel_effects._common.recent import Recent
 from otel_effects._conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
-from otel_effects._processor.sdk_span import SdkSpan, attributes_of
+from otel_effects._processor.sdk_span import SdkSpan
 
 WAKE_AT = 512
 _YIELD_AT = 4_096
@@ -99,7 +100,7 @@ class SpanQueue:
             if parent is None or parent.is_remote:
                 return True
             above = self.started.get(parent[1]) or self.watched.get(parent[1])
-            if above is None or not _is_not_of_an_agent(tuple(attributes_of(above))):
+            if above is None or not _is_not_of_an_agent(tuple(compat.span_attributes(above))):
                 return False
             parent = above.parent
         return True

@@ -13,7 +13,7 @@ from langgraph.types import Command
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._classify.results import decode_error, parse_loosely
-from otel_effects._common import validation
+from otel_effects._common import compat, validation
 from otel_effects._control.gate.gate import CompletionRefusedError, Decision, Gate
 from otel_effects._control.gate.transcript import Exchange, Transcript
 from otel_effects._control.gate.wording import OPENING
@@ -109,16 +109,10 @@ class ProbeMiddleware(AgentMiddleware[Any, Any]):
                 made.check.loop = loop  # a sync tool is run on a thread
             return made
 
-        # LangChain reads these two methods' signatures.
-        @functools.wraps(real._run)
-        def watched(*args: Any, **kwargs: Any) -> Any:
-            return watch(attempt(), real._run, args, kwargs)
-
-        @functools.wraps(real._arun)
-        async def watched_async(*args: Any, **kwargs: Any) -> Any:
-            return await watch_async(attempt(), real._arun, args, kwargs)
-
-        return request.override(tool=real.model_copy(update={"_run": watched, "_arun": watched_async}))
+        watched = compat.wrap_langchain_tool(
+            real, lambda *call: watch(attempt(), *call), lambda *call: watch_async(attempt(), *call)
+        )
+        return request.override(tool=watched)
 
 
 def _arguments(request: ToolCallRequest) -> dict[str, Any]:

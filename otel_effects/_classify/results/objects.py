@@ -10,6 +10,7 @@ from typing import Final
 from otel_effects._classify.results.attributes import http_status, stored
 from otel_effects._classify.results.exceptions import from_exception
 from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, MAX_TEXT, PENDING, UNRECOGNISED, failed
+from otel_effects._common import compat
 from otel_effects._model.evidence import CallResult
 
 ID_CLASSES: Final = ("UUID", "ObjectId")
@@ -62,11 +63,11 @@ def _http_response(value: object) -> object:
     code = http_status(attributes, "status_code", "status", "code")
     if code is None or not ("headers" in attributes or any(name.startswith("_") for name in attributes)):
         return None
-    # Each client keeps a body that has been read under one of these names. An unread one is left unread.
-    for name in ("_content", "_body", "body", "data"):
-        if isinstance(body := attributes.get(name), bytes | str | dict | list):
-            return {"status_code": code, "body": body}
-    return {"status_code": code}
+    body = compat.response_body(value, attributes)
+    if body is compat.GONE:
+        # The body of a successful response may still hold an error.
+        return UNRECOGNISED if code < 400 else {"status_code": code}
+    return {"status_code": code} if body is None else {"status_code": code, "body": body}
 
 
 def _cursor(value: object) -> object:
@@ -107,7 +108,7 @@ def _fields(value: object) -> object:
         fields.update(extra)
     if fields:
         return fields["root"] if fields.keys() == {"root"} else fields
-    if isinstance(body := attributes.get("_body"), dict):
+    if isinstance(body := compat.wrapped_body(attributes), dict):
         return body
     # A path, a date or a decimal is a value that came back. A bare object says nothing.
     return ASSUMED_DONE if cls.__repr__ is not object.__repr__ else None

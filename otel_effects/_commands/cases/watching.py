@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from otel_effects._commands.check.table import finding_lines
 from otel_effects._commands.shared.judging import Judging
-from otel_effects._common import lifecycle
+from otel_effects._common import compat, lifecycle
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
 from otel_effects._export.advice import advice_on_unread
@@ -105,8 +105,7 @@ def watching() -> Iterator[AgentEffects]:
     effects = AgentEffects()
     is_unset = isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
     if is_unset:
-        # `set_tracer_provider` works once in a process, and another test may need that once.
-        trace._TRACER_PROVIDER = _own_provider()
+        compat.swap_tracer_provider(_own_provider())
     try:
         if hasattr(provider := trace.get_tracer_provider(), "add_span_processor"):
             effects.watch(provider)
@@ -114,5 +113,5 @@ def watching() -> Iterator[AgentEffects]:
     finally:
         for tap in effects._taps:
             tap.spans = None
-        if is_unset and trace._TRACER_PROVIDER is _own_provider():
-            trace._TRACER_PROVIDER = None
+        if is_unset and compat.peek_tracer_provider() is _own_provider():
+            compat.swap_tracer_provider(None)

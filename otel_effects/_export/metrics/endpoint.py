@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from prometheus_client import CollectorRegistry, start_http_server
 
+from otel_effects._common import compat
 from otel_effects._common.validation import parse_address
-from otel_effects._export.metrics.prometheus import is_multiprocess
 
 _served: dict[tuple[str, int], CollectorRegistry] = {}
 
@@ -13,7 +13,7 @@ _served: dict[tuple[str, int], CollectorRegistry] = {}
 def served_registry(address: str, registry: CollectorRegistry | None) -> CollectorRegistry:
     """The registry behind that address, which is served from the first call on."""
     host, port = place = parse_address("metrics_address", address)
-    if is_multiprocess():
+    if compat.is_prometheus_multiprocess():
         raise ValueError("metrics_address serves one process: with several workers, pass registry= and serve it")
     if place not in _served:
         registry = registry or CollectorRegistry()

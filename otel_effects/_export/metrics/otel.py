@@ -12,7 +12,7 @@ from opentelemetry import metrics, trace
 from opentelemetry.context import Context
 from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
 
-from otel_effects._common import validation
+from otel_effects._common import compat, validation
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.store import Labels
 from otel_effects._model import names
@@ -76,9 +76,8 @@ class OtelBackend(Backend):
 
     def missing_outlet(self) -> str | None:
         provider = self._real_provider()
-        config = getattr(provider, "_sdk_config", None)
-        readers = getattr(provider, "_metric_readers", None) or getattr(config, "metric_readers", None)
-        if provider is not None and not isinstance(provider, metrics.NoOpMeterProvider) and (readers or not config):
+        is_real = provider is not None and not isinstance(provider, metrics.NoOpMeterProvider)
+        if is_real and compat.has_metric_reader(provider):
             return None
         return (
             "Metrics have nowhere to go: no MeterProvider with a reader is set. Set one, pass meter_provider= or a "
@@ -86,9 +85,12 @@ class OtelBackend(Backend):
         )
 
     def _real_provider(self) -> Any:
-        """What stands behind the API's stand-in, or Logfire's."""
+        """The provider behind the API's proxy or Logfire's. None if the global one is not set yet."""
         provider = self._provider()
-        return getattr(provider, "_real_meter_provider", getattr(provider, "provider", provider))
+        if type(provider).__name__.endswith("ProxyMeterProvider") and not hasattr(provider, "provider"):
+            current = metrics.get_meter_provider()
+            return None if current is provider else current
+        return getattr(provider, "provider", provider)
 
     def _observe(self, metric: names.Metric, options: CallbackOptions) -> Iterable[Observation]:
         # A collection calls the instruments in order of creation. Catching up once keeps them in step.

@@ -7,9 +7,10 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, values
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
 from prometheus_client.samples import Exemplar
 
+from otel_effects._common import compat
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.store import Labels
 from otel_effects._model import names
@@ -23,7 +24,7 @@ _GAUGE_MODES = {names.LAST_FINDING: "max", names.SOURCE: "livemax", names.OPEN_T
 def prometheus_backend(registry: CollectorRegistry) -> Backend:
     if not isinstance(registry, CollectorRegistry):
         raise TypeError(f"registry must be a prometheus_client.CollectorRegistry, not {registry!r}")
-    if is_multiprocess():
+    if compat.is_prometheus_multiprocess():
         if not _multiprocess:
             _multiprocess.append(_SharedFiles())
         return _multiprocess[0]
@@ -31,10 +32,6 @@ def prometheus_backend(registry: CollectorRegistry) -> Backend:
         _backends[registry] = collector = _Collector()
         registry.register(collector)
     return _backends[registry]
-
-
-def is_multiprocess() -> bool:
-    return bool(getattr(values.ValueClass, "_multiprocess", False))
 
 
 class _WithHistogram(Backend):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import threading
-from copy import copy
 from typing import Any
 
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from opentelemetry.trace import SpanContext, TraceFlags
 
-from otel_effects._common import validation
+from otel_effects._common import compat, validation
 from otel_effects._common.lifecycle import after_fork
 from otel_effects._common.notices import warn_once
 from otel_effects._common.recent import Recent
@@ -55,8 +54,7 @@ class FindingTraces(SpanProcessor):
         self._processor.on_start(span, parent_context)
 
     def _on_ending(self, span: Span) -> None:
-        if hook := getattr(self._processor, "_on_ending", None):
-            hook(span)
+        compat.call_on_ending(self._processor, span)
 
     def on_end(self, span: ReadableSpan) -> None:
         context: Any = span.context
@@ -123,8 +121,7 @@ class FindingTraces(SpanProcessor):
 
     def _export(self, span: ReadableSpan) -> None:
         context: Any = span.context
-        sampled = copy(span)
         flags = TraceFlags(context.trace_flags | TraceFlags.SAMPLED)
-        sampled._context = SpanContext(context.trace_id, context.span_id, False, flags, context.trace_state)
-        self._processor.on_end(sampled)
+        sampled = SpanContext(context.trace_id, context.span_id, False, flags, context.trace_state)
+        self._processor.on_end(compat.with_span_context(span, sampled))
         self._has_unflushed = True

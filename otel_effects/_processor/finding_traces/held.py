@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from opentelemetry.sdk.trace import ReadableSpan
 
+from otel_effects._common import compat
 from otel_effects._common.recent import Recent
 from otel_effects._conventions import AGENT_MARKERS
-from otel_effects._processor.sdk_span import attributes_of
 
 # Measured on the SDK: a span with its containers and our index, and one more attribute or event.
 _SPAN_BYTES = 3_000
@@ -86,11 +86,11 @@ class Held:
 
 
 def _is_of_an_agent(entry: Entry) -> bool:
-    return not AGENT_MARKERS.isdisjoint(attributes_of(entry.span))
+    return not AGENT_MARKERS.isdisjoint(compat.span_attributes(entry.span))
 
 
 def entry_of(span: ReadableSpan) -> Entry:
-    size = _SPAN_BYTES + _size(attributes_of(span).values())
+    size = _SPAN_BYTES + _size(compat.span_attributes(span).values())
     for attributes in (*(event.attributes for event in span.events), *(link.attributes for link in span.links)):
         size += _EVENT_BYTES + _size((attributes or {}).values())
     return Entry(span, span.parent.span_id if span.parent else 0, size)

@@ -14,6 +14,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from otel_effects._commands.drill.inside.plan import RunPlan
 from otel_effects._commands.drill.names import SPANS_FILE
+from otel_effects._common import compat
 
 
 class _Recorder(SpanProcessor):
@@ -48,11 +49,10 @@ def record_spans(plan: RunPlan) -> None:
         adopt(provider)
 
     TracerProvider.__init__ = construct_and_adopt  # type: ignore[method-assign, assignment]
-    if isinstance(existing := trace._TRACER_PROVIDER, TracerProvider):
+    if isinstance(existing := compat.peek_tracer_provider(), TracerProvider):
         adopt(existing)
     elif existing is None:
-        # `set_tracer_provider` works once, and that once is left for the harness.
-        trace._TRACER_PROVIDER = TracerProvider()
+        compat.swap_tracer_provider(TracerProvider())
 
 
 def _request(span: ReadableSpan) -> dict[str, Any]:
