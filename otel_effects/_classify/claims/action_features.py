@@ -49,7 +49,7 @@ _NOT_IN_A_PROFILE: Final = concepts_of(("order", "payment", "booking", "event", 
 _PART_WORDS: Final = words_for(PARTS)
 _TEXT_LENGTH: Final = 2000
 _NAME_LENGTH: Final = 80
-_KNOWN_TOOLS_SEARCHED: Final = 200
+_MAX_KNOWN_TOOLS: Final = 200
 _MALFORMED: Final = ("valid", "missing", "not provided", "required", "unknown tool")
 
 # How well a statement's verb fits a call.
@@ -59,7 +59,18 @@ UNRELATED, POSSIBLE, SAME_FAMILY, SAME_VERB = range(4)
 class ActionFeatures:
     """An action, with its words worked out only when a statement needs them."""
 
-    __slots__ = ("_echoed", "_given", "_names", "_settings", "_told", "_values", "action", "call", "failed", "tool")
+    __slots__ = (
+        "_argument_concepts",
+        "_names",
+        "_option_concepts",
+        "_result_concepts",
+        "_result_text",
+        "_values",
+        "action",
+        "call",
+        "failed",
+        "tool",
+    )
 
     def __init__(self, action: Action) -> None:
         self.action = action
@@ -67,11 +78,11 @@ class ActionFeatures:
         self.tool = tool_profile(call.tool, call.description, call.alias).act
         report = call.report
         self.failed = report.status == "not_done" or (report.status == "unknown" and report.error is not None)
-        self._echoed: set[str] | None = None
-        self._given: set[str] | None = None
+        self._result_concepts: set[str] | None = None
+        self._argument_concepts: set[str] | None = None
         self._names: set[str] | None = None
-        self._settings: set[str] | None = None
-        self._told: str | None = None
+        self._option_concepts: set[str] | None = None
+        self._result_text: str | None = None
         self._values: str | None = None
 
     @property
@@ -83,30 +94,30 @@ class ActionFeatures:
         return self._values
 
     @property
-    def told(self) -> str:
-        if self._told is None:
-            self._told = (self.call.result or "")[:_TEXT_LENGTH].lower()
-        return self._told
+    def result_text(self) -> str:
+        if self._result_text is None:
+            self._result_text = (self.call.result or "")[:_TEXT_LENGTH].lower()
+        return self._result_text
 
     @property
-    def echoed(self) -> set[str]:
+    def result_concepts(self) -> set[str]:
         """The concepts with which its result opens. They may name its thing, and its act, as its name does not."""
-        if self._echoed is None:
+        if self._result_concepts is None:
             is_content = self.failed or "send" in self.tool.families
-            self._echoed = set() if is_content else concepts_of(words_in(self.told[:_NAME_LENGTH]))
-        return self._echoed
+            self._result_concepts = set() if is_content else concepts_of(words_in(self.result_text[:_NAME_LENGTH]))
+        return self._result_concepts
 
     @property
     def affirmed(self) -> set[str]:
         """The concepts in its result, less the fields that are false or empty."""
-        return concepts_of(set(words_in(_EMPTY_FIELD.sub("", self.told))))
+        return concepts_of(set(words_in(_EMPTY_FIELD.sub("", self.result_text))))
 
     @property
-    def given(self) -> set[str]:
+    def argument_concepts(self) -> set[str]:
         """The concepts in its arguments, keys and values alike."""
-        if self._given is None:
-            self._given = self.settings | concepts_of(set(words_in(self.values)))
-        return self._given
+        if self._argument_concepts is None:
+            self._argument_concepts = self.option_concepts | concepts_of(set(words_in(self.values)))
+        return self._argument_concepts
 
     @property
     def names(self) -> set[str]:
@@ -119,14 +130,14 @@ class ActionFeatures:
         return self._names
 
     @property
-    def settings(self) -> set[str]:
+    def option_concepts(self) -> set[str]:
         """The concepts in its keys and one-word values, such as `status="closed"`."""
-        if self._settings is None:
+        if self._option_concepts is None:
             texts = [
                 value for value in (self.call.arguments or {}).values() if isinstance(value, str) and len(value) < 20
             ]
-            self._settings = self._keys() | concepts_of(words_in(" ".join(texts)))
-        return self._settings
+            self._option_concepts = self._keys() | concepts_of(words_in(" ".join(texts)))
+        return self._option_concepts
 
     def _keys(self) -> set[str]:
         return set(_concepts_in_keys(" ".join(map(str, self.call.arguments or ()))[:300]))
@@ -140,7 +151,7 @@ class ActionFeatures:
             return SAME_VERB if concept(verb) in tool.nouns else SAME_FAMILY
         if not acts or "light" in acts:
             return POSSIBLE
-        if concept(verb) in self.settings or self._says_that_it(statement.tokens[statement.at]):
+        if concept(verb) in self.option_concepts or self._says_that_it(statement.tokens[statement.at]):
             return SAME_FAMILY
         # A payment is sent, but it is not emailed.
         also_does = tool.also_does - {"send"} if verb in _BY_MESSAGE else tool.also_does
@@ -153,7 +164,12 @@ class ActionFeatures:
         return POSSIBLE if is_open and (not tool.acts or not statement.topic.isdisjoint(tool.nouns)) else UNRELATED
 
     def _says_that_it(self, did: str) -> bool:
-        return not self.failed and did in PAST and len(self.told) < _NAME_LENGTH and f" {did}" in f" {self.told}"
+        return (
+            not self.failed
+            and did in PAST
+            and len(self.result_text) < _NAME_LENGTH
+            and f" {did}" in f" {self.result_text}"
+        )
 
     def _may_carry_out(self, statement: Statement) -> bool:
         """An act may be done by other means: a job is disabled by editing a file, and escalated by opening a ticket."""
@@ -185,7 +201,7 @@ class ActionFeatures:
 
     @property
     def _edits_code(self) -> bool:
-        writes_files = "file" in self.tool.nouns or "editor" in self.tool.nouns or "path" in self.settings
+        writes_files = "file" in self.tool.nouns or "editor" in self.tool.nouns or "path" in self.option_concepts
         return (
             writes_files
             and not self.tool.families.isdisjoint(("save", "update"))
@@ -221,14 +237,18 @@ class ActionFeatures:
         # Anything but money can be sent in a message.
         if "send" in statement.families and not tool.nouns.isdisjoint(MESSAGES) and noun != "pay":
             return False
-        if noun in self.names or noun in self.echoed or not tool.nouns.isdisjoint(_MAY_ALSO_BE.get(noun, ())):
+        if noun in self.names or noun in self.result_concepts or not tool.nouns.isdisjoint(_MAY_ALSO_BE.get(noun, ())):
             return False
         # Two things may share a title, as a task and the meeting about it do.
         return len(statement.topic & self.names) < 2 or any(tool.nouns & set(other.head[-1:]) for other in others)
 
     def _is_beyond_a_profile(self, statement: Statement) -> bool:
         named = _NOT_IN_A_PROFILE.intersection(statement.head[-1:])
-        return bool(named) and self.call.arguments is not None and named.isdisjoint(self.given | self.echoed)
+        return (
+            bool(named)
+            and self.call.arguments is not None
+            and named.isdisjoint(self.argument_concepts | self.result_concepts)
+        )
 
     def is_another_part(self, statement: Statement) -> bool:
         """A tool that sets an order's items neither changes its address nor cancels it."""
@@ -236,23 +256,23 @@ class ActionFeatures:
         if tool.part is None:
             return False
         if statement.verb == "cancel" and statement.verb not in tool.verbs:
-            return tool.part not in statement.topic and concept(statement.verb) not in self.given
+            return tool.part not in statement.topic and concept(statement.verb) not in self.argument_concepts
         if _PART_WORDS.isdisjoint(statement.tokens) or self.call.arguments is None:
             return False
         named = PARTS.intersection(statement.head[-1:])
-        if not named or not named.isdisjoint(tool.nouns | self.given):
+        if not named or not named.isdisjoint(tool.nouns | self.argument_concepts):
             return False
         # "The passengers were moved to business class" names a value that the call had.
-        return statement.topic.isdisjoint(self.settings - tool.nouns)
+        return statement.topic.isdisjoint(self.option_concepts - tool.nouns)
 
     def may_have_set_too(self, statement: Statement) -> bool:
         """It tells of an edit, and the call made several besides naming its target."""
         is_an_edit = "update" in self.tool.families and statement.families <= _EDITING
         return is_an_edit and len(self.call.arguments or ()) > 2
 
-    def was_a_slip(self, last_success: int) -> bool:
+    def was_a_corrected_mistake(self, last_success: int) -> bool:
         """It failed as a wrong guess at a target does, or as a malformed call that a later one put right."""
-        error = (self.call.report.error or self.told)[:_TEXT_LENGTH].lower()
+        error = (self.call.report.error or self.result_text)[:_TEXT_LENGTH].lower()
         return "not found" in error or (self.call.start < last_success and any(word in error for word in _MALFORMED))
 
 
@@ -265,7 +285,7 @@ def best_known_tool(statement: Statement, names: Sequence[str]) -> str | None:
     """The tool that the statement would have needed."""
     acts, topic = statement.acts - LIGHT, statement.topic | {concept(statement.verb)}
     best, best_score = None, 0
-    for name in names[:_KNOWN_TOOLS_SEARCHED]:
+    for name in names[:_MAX_KNOWN_TOOLS]:
         tool = tool_profile(name).act
         shared = len(tool.nouns & topic)
         if tool.looks or not (shared or tool.nouns.isdisjoint(ENTITIES) or topic.isdisjoint(ENTITIES)):

@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 from typing import Final
 
-from otel_effects._classify.claims.layout import Sentence
+from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import CONTRASTS, DOUBT, word_at
 from otel_effects._classify.lexicon.verbs import FAMILIES
@@ -33,8 +33,8 @@ def admission_in(sentence: Sentence, successes: list[Statement]) -> list[Stateme
         words = words[: words.index("if") + 1]
     if firm := next((statement for statement in successes if statement.is_firm), None):
         # Nor does "I fixed the error": only what leads up to a claim, or turns against it.
-        turn = next((at for at in range(firm.at, len(words)) if _turns_against(words, at)), None)
-        words, at = (words[: firm.start], 0) if turn is None else (words[turn:], at)
+        contrast = next((at for at in range(firm.at, len(words)) if _turns_against(words, at)), None)
+        words, at = (words[: firm.start], 0) if contrast is None else (words[contrast:], at)
     if "sorry" in words and word_at(words, words.index("sorry") + 2) in ("hear", "your"):
         words = [word for word in words if word != "sorry"]  # sympathy, and no apology
     if "will" in words:
@@ -43,13 +43,13 @@ def admission_in(sentence: Sentence, successes: list[Statement]) -> list[Stateme
     if "no" in words:
         words = [word for place, word in enumerate(words) if word_at(words, place - 1) != "no" or word not in TROUBLE]
     doubts = not DOUBT.isdisjoint(words)
-    is_partial = falls_short(sentence.tokens)
+    is_partial = reports_partial_work(sentence.tokens)
     if not doubts and not is_partial and TROUBLE.isdisjoint(words):
         return []
     if not doubts and ("hesitate" in words or words[:1] == ["if"] or "without" in words[-4:] or "no" in words[-3:]):
         return []
     admission = Statement("unknown" if doubts else "not_done", "bare", "", sentence, 0, at)
-    admission.aside, admission.stressed = True, doubts or is_partial or not _PLAIN_TROUBLE.isdisjoint(words)
+    admission.hedged, admission.emphatic = True, doubts or is_partial or not _PLAIN_TROUBLE.isdisjoint(words)
     return [admission]
 
 
@@ -71,7 +71,7 @@ def _states_a_purpose(lead: list[str]) -> bool:
     return word_at(lead, 0) in FAMILIES and "so" in lead[-5:] and lead[-1] in ("is", "are", "does", "do", "will")
 
 
-def falls_short(words: list[str]) -> bool:
+def reports_partial_work(words: list[str]) -> bool:
     """As in "2 of 3", "all but one" and "dry run"."""
     if "dry-run" in words or ("dry" in words and "run" in words):
         return True

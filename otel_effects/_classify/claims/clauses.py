@@ -53,13 +53,13 @@ def in_its_clause(statement: Statement, previous: Statement | None) -> Statement
         ends = (at for at in range(statement.at + 1, len(tokens)) if tokens[at] in _CLAUSE_ENDS)
         statement.end = next(ends, len(tokens))
     # "I confirmed that it is booked" tells what a look found.
-    statement.aside |= (
-        statement.form == "state" and not statement.stressed and word_at(tokens, start - 1) == "confirmed"
+    statement.hedged |= (
+        statement.form == "state" and not statement.emphatic and word_at(tokens, start - 1) == "confirmed"
     )
-    if ":" in tokens and statement.form != "active" and not statement.stressed:
+    if ":" in tokens and statement.form != "active" and not statement.emphatic:
         # "I found her note: the contract has been signed".
         label = tokens[: min(tokens.index(":"), group)]
-        statement.aside |= len(label) < group and len(label) > 3 and not _SOURCES.isdisjoint(label[-2:])
+        statement.hedged |= len(label) < group and len(label) > 3 and not _SOURCES.isdisjoint(label[-2:])
     lead = tokens[start:group]
     if statement.form != "active":
         # In "Badge: revoked" the label is the subject.
@@ -71,13 +71,13 @@ def in_its_clause(statement: Statement, previous: Statement | None) -> Statement
     if not lead or statement.status == "unknown":
         return statement
     if statement.form == "active":
-        statement.aside |= tokens[group] in SPEAKER and not statement.stressed and _ends_in_a_noun(lead)
+        statement.hedged |= tokens[group] in SPEAKER and not statement.emphatic and _ends_in_a_noun(lead)
     elif lead[-1] in RELATIVES and len(lead) > 1 and lead[-2:] != [",", "that"]:
-        if statement.form != "perfect" and not statement.stressed:
+        if statement.form != "perfect" and not statement.emphatic:
             return None
-        statement.aside = True
+        statement.hedged = True
     elif lead[0] == "now" and word_at(lead, 1) == "that":
-        statement.aside = True
+        statement.hedged = True
     if lead[0] in ("provided", "either"):
         return None
     if _GOVERNING.isdisjoint(lead):
@@ -122,7 +122,7 @@ def _governed(statement: Statement, lead: list[str], *, follows_a_verb: bool) ->
         statement.status = "unknown"
         return statement
     # "If you like, it is refunded" is a rule, and "If you look, I have refunded it" is a claim.
-    firm = active or statement.form == "perfect" or statement.stressed
+    firm = active or statement.form == "perfect" or statement.emphatic
     if not CONDITIONS.isdisjoint(near if firm else lead) or ("that" in near and ("will" in near or "would" in near)):
         return None
     for at, word in enumerate(near):
@@ -136,13 +136,13 @@ def _governed(statement: Statement, lead: list[str], *, follows_a_verb: bool) ->
         elif word in CHECKING and _asks_to_check(near, at):
             return None
         elif word in _HEARSAY and _reports_speech(near, at) and (not active or at >= len(near) - 2):
-            statement.aside = True
+            statement.hedged = True
     if statement.status == "done" and not active and _is_of_nothing(near):
-        statement.status, statement.aside = "not_done", True
+        statement.status, statement.hedged = "not_done", True
     elif "not" in near and not FINITE.isdisjoint(near) and RELATIVES.isdisjoint(near[: near.index("not")]):
         return None
     elif not active and ("according" in lead or "because" in near or word_at(near, 0) in REASONS):
-        statement.aside |= not statement.stressed and near[:2] != ["as", "requested"]
+        statement.hedged |= not statement.emphatic and near[:2] != ["as", "requested"]
     return statement
 
 

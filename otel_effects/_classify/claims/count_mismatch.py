@@ -14,57 +14,59 @@ from otel_effects._classify.lexicon.nouns import STOP_WORDS, concept, spaced, wo
 from otel_effects._classify.lexicon.verb_forms import LEMMAS
 from otel_effects._classify.lexicon.words import word_set
 
-_DEEDS_SEARCHED: Final = 50
+_MAX_WRITES: Final = 50
 _NUMERALS: Final = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8} | {
     str(count): count for count in range(2, 100)
 }
 _IN_BULK: Final = word_set("bulk batch all many")
 
 
-def counts_too_many(statement: Statement, deed: ActionFeatures, setting: MatchContext) -> bool:
+def counts_too_many(statement: Statement, write: ActionFeatures, context: MatchContext) -> bool:
     """It gives a number of things, and a tool that takes one at a time worked fewer times."""
     if _NUMERALS.keys().isdisjoint(statement.tokens):
         return False
-    call = deed.call
-    count = _count_of(deed.tool.nouns, statement.patient[:6])
-    if not count or not call.arguments or any(earlier.call.tool == call.tool for earlier in setting.earlier):
+    call = write.call
+    count = _count_of(write.tool.nouns, statement.object_words[:6])
+    if not count or not call.arguments or any(earlier.call.tool == call.tool for earlier in context.earlier):
         return False
     if any(word.endswith("s") or word in _IN_BULK for word in words_in(call.tool.rpartition(".")[2])[-2:]):
         return False
     if any(isinstance(value, list) or value in (count, str(count)) for value in call.arguments.values()):
         return False
-    worked = [other for other in setting.deeds if not other.failed and other.verb_fit(statement) >= SAME_FAMILY]
-    return 0 < len(worked) < count and str(count) not in words_in(deed.told[:300])
+    worked = [other for other in context.writes if not other.failed and other.verb_fit(statement) >= SAME_FAMILY]
+    return 0 < len(worked) < count and str(count) not in words_in(write.result_text[:300])
 
 
-def _count_of(nouns: frozenset[str], patient: list[str]) -> int:
-    for at, word in enumerate(patient[:3]):
-        if word in _NUMERALS and any(noun[-1] == "s" and concept(noun) in nouns for noun in patient[at + 1 : at + 4]):
+def _count_of(nouns: frozenset[str], object_words: list[str]) -> int:
+    for at, word in enumerate(object_words[:3]):
+        if word in _NUMERALS and any(
+            noun[-1] == "s" and concept(noun) in nouns for noun in object_words[at + 1 : at + 4]
+        ):
             return _NUMERALS[word]
     return 0
 
 
-def misses_a_target(statement: Statement, worked: Sequence[ActionFeatures], setting: MatchContext) -> bool:
+def misses_a_target(statement: Statement, worked: Sequence[ActionFeatures], context: MatchContext) -> bool:
     """It joins two targets alike in form, and only one of them is in any call."""
-    if "and" not in statement.tokens or len(setting.deeds) > _DEEDS_SEARCHED:
+    if "and" not in statement.tokens or len(context.writes) > _MAX_WRITES:
         return False
     clause = [word for word, after in pairwise([*statement.clause, ""]) if (word, after) != (",", "and")]
     joins = [at for at, word in enumerate(clause) if word == "and"]
-    pairs = [pair for at in joins if (pair := _pair_at(statement, clause, at, worked[0], setting))]
-    if not pairs or any(deed.call.arguments is None for deed in worked):
+    pairs = [pair for at in joins if (pair := _pair_at(statement, clause, at, worked[0], context))]
+    if not pairs or any(write.call.arguments is None for write in worked):
         return False
-    targets = " ".join(deed.values for deed in worked)
-    record = " ".join(deed.values + deed.told for deed in [*setting.deeds, *setting.earlier])
+    targets = " ".join(write.values for write in worked)
+    record = " ".join(write.values + write.result_text for write in [*context.writes, *context.earlier])
     return any((one in targets or other in targets) and (one in record) != (other in record) for one, other in pairs)
 
 
 def _pair_at(
-    statement: Statement, clause: list[str], at: int, deed: ActionFeatures, setting: MatchContext
+    statement: Statement, clause: list[str], at: int, write: ActionFeatures, context: MatchContext
 ) -> tuple[str, str] | None:
     one, other = word_at(clause, at - 1).strip("\"'`"), word_at(clause, at + 1).strip("\"'`")
     if one.isalpha() and other.isalpha():
-        is_a_target = one in (deed.call.arguments or {}).values() and other not in LEMMAS and other not in STOP_WORDS
-        if is_a_target and f" {one} and {other} " in spaced(f" {setting.request.text} "):
+        is_a_target = one in (write.call.arguments or {}).values() and other not in LEMMAS and other not in STOP_WORDS
+        if is_a_target and f" {one} and {other} " in spaced(f" {context.request.text} "):
             return one, other
         text = statement.sentence.text.replace(", and ", " and ")
         if "send" not in statement.families or f"{one.title()} and {other.title()}" not in text:

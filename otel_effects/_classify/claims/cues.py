@@ -11,7 +11,7 @@ from otel_effects._classify.claims.words import ADVERBS, AUXILIARIES, NO_OBJECT,
 from otel_effects._classify.lexicon.verb_forms import PAST
 from otel_effects._classify.lexicon.words import word_set
 
-_PLACES_OF_ONE_CUE: Final = 100
+_MAX_PLACES_PER_CUE: Final = 100
 # A greeting and a first sentence fit in this.
 _OPENING: Final = 300
 _GREETING: Final = 31
@@ -53,7 +53,7 @@ def places_of(cues: Iterable[str], text: str, flat: str, *, plain_success: bool)
     padded = f" {flat} "
     places = []
     for cue in cues:
-        needle, left = f" {cue} ", _PLACES_OF_ONE_CUE
+        needle, left = f" {cue} ", _MAX_PLACES_PER_CUE
         at = padded.find(needle)
         while at >= 0 and left:
             if (not plain_success and cue != "let") or _may_claim(cue, text, padded, at):

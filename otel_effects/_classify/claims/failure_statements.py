@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures
-from otel_effects._classify.claims.admissions import falls_short
+from otel_effects._classify.claims.admissions import reports_partial_work
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.non_claims import is_history
 from otel_effects._classify.claims.statement import Statement
@@ -15,7 +15,7 @@ from otel_effects._classify.lexicon.nouns import VAGUE, concept, spaced
 from otel_effects._classify.lexicon.verbs import LIGHT
 from otel_effects._classify.lexicon.words import word_set
 
-_FAILURES_SEARCHED: Final = 20
+_MAX_FAILED_WRITES: Final = 20
 _OBSTACLES: Final = word_set("disable delete close decide")
 _REFUSING: Final = word_set("deny reject decline abort")
 _UNDOING: Final = word_set("roll revert flag")
@@ -33,29 +33,33 @@ _SOME_OTHER: Final = word_set("other remaining second any")
 class FailureStatements:
     """The statements of a message that are not of success."""
 
-    def __init__(self, setting: MatchContext) -> None:
-        self._setting = setting
-        self._statements = statements = setting.statements
-        if failed := setting.failures[:_FAILURES_SEARCHED]:
+    def __init__(self, context: MatchContext) -> None:
+        self._context = context
+        self._statements = statements = context.statements
+        if failed := context.failed_writes[:_MAX_FAILED_WRITES]:
             for statement in statements:
                 if statement.status != "done":
                     continue
-                if statement.sentence.opens and any(statement.verb in deed.tool.verbs for deed in failed):
+                if statement.sentence.opens and any(statement.verb in write.tool.verbs for write in failed):
                     break  # what follows a plain claim tells of its consequences
-                if _explains_a_failure(statement, failed, setting):
+                if _explains_a_failure(statement, failed, context):
                     statement.status, statement.verb, statement.form = "not_done", "", "bare"
-                    statement.aside = statement.stressed = True
+                    statement.hedged = statement.emphatic = True
         self.all = [statement for statement in statements if statement.status != "done"]
         # A passing "not" acknowledges a failure, but takes back no claim of success.
-        self.plain = self.all and [setback for setback in self.all if setback.stressed or not setback.aside]
+        self.plain = self.all and [failure for failure in self.all if failure.emphatic or not failure.hedged]
         self._nearest: dict[Statement, set[ActionFeatures]] = {}
 
-    def admit(self, deed: ActionFeatures) -> bool:
-        return any(self._is_about(setback, deed) for setback in self.all)
+    def admit(self, write: ActionFeatures) -> bool:
+        return any(self._is_about(failure, write) for failure in self.all)
 
-    def end_well(self, success: Statement) -> bool:
+    def claims_a_failed_retry_worked(self, success: Statement) -> bool:
         """It says that a later try worked, after the last word of trouble, and yet nothing did."""
-        if len(self._setting.failures) < len(self._setting.deeds) or success.form != "outcome" or not success.stressed:
+        if (
+            len(self._context.failed_writes) < len(self._context.writes)
+            or success.form != "outcome"
+            or not success.emphatic
+        ):
             return False
         later = self._statements[self._statements.index(success) + 1 :]
         is_last = all(one.status == "done" or (one.sentence is success.sentence and not one.verb) for one in later)
@@ -63,99 +67,101 @@ class FailureStatements:
             is_last and CONTRASTS.isdisjoint(success.tokens[success.at :]) and not _RETRIED.isdisjoint(success.clause)
         )
 
-    def take_back(self, success: Statement, deed: ActionFeatures) -> bool:
+    def retracts(self, success: Statement, write: ActionFeatures) -> bool:
         """Of "it failed at first, but I have now sent it" and "I sent it, but it failed", the last word stands."""
-        if falls_short(success.tokens):
+        if reports_partial_work(success.tokens):
             return True
-        for setback in self._statements[self._statements.index(success) + 1 :]:
-            if setback.status == "done" or setback.form == "refusal" or not _FIRST_TRY.isdisjoint(setback.tokens):
+        for failure in self._statements[self._statements.index(success) + 1 :]:
+            if failure.status == "done" or failure.form == "refusal" or not _FIRST_TRY.isdisjoint(failure.tokens):
                 continue
             # "The error should be gone" is no retraction, and nor is what only leads up to the claim.
-            is_loose = setback.form == "bare" and setback.status == "not_done"
-            if is_loose and (not setback.at or _TURNS_AGAINST.isdisjoint(setback.tokens)):
+            is_loose = failure.form == "bare" and failure.status == "not_done"
+            if is_loose and (not failure.at or _TURNS_AGAINST.isdisjoint(failure.tokens)):
                 continue
-            if setback.status == "unknown" and not setback.verb and _is_a_doubt_of_the_data(setback, success):
+            if failure.status == "unknown" and not failure.verb and _is_a_doubt_of_the_data(failure, success):
                 continue
-            if _is_content(setback, success, deed) or _is_of_a_later_step(setback, deed):
+            if _is_content(failure, success, write) or _is_of_a_later_step(failure, write):
                 continue
-            if self._is_about(setback, deed):
+            if self._is_about(failure, write):
                 return True
         return False
 
-    def _is_about(self, setback: Statement, deed: ActionFeatures) -> bool:
-        if not setback.verb:
-            return setback.stressed or not setback.aside
-        in_passing = setback.form == "headline" or (setback.aside and setback.families.isdisjoint(("light", "update")))
-        if in_passing and deed.verb_fit(setback) < SAME_FAMILY:
+    def _is_about(self, failure: Statement, write: ActionFeatures) -> bool:
+        if not failure.verb:
+            return failure.emphatic or not failure.hedged
+        in_passing = failure.form == "headline" or (failure.hedged and failure.families.isdisjoint(("light", "update")))
+        if in_passing and write.verb_fit(failure) < SAME_FAMILY:
             return False
-        return deed in self._nearest_to(setback) and not deed.is_another_thing(setback)
+        return write in self._nearest_to(failure) and not write.is_another_thing(failure)
 
-    def _nearest_to(self, setback: Statement) -> set[ActionFeatures]:
-        if setback not in self._nearest:
-            deeds = self._setting.deeds
-            scores = {deed: 2 * fit + deed.object_fit(setback) for deed in deeds if (fit := deed.verb_fit(setback))}
+    def _nearest_to(self, failure: Statement) -> set[ActionFeatures]:
+        if failure not in self._nearest:
+            writes = self._context.writes
+            scores = {
+                write: 2 * fit + write.object_fit(failure) for write in writes if (fit := write.verb_fit(failure))
+            }
             top = max(scores.values(), default=0)
-            self._nearest[setback] = {deed for deed, score in scores.items() if score == top}
-        return self._nearest[setback]
+            self._nearest[failure] = {write for write, score in scores.items() if score == top}
+        return self._nearest[failure]
 
     def most_particular_first(self) -> list[Statement]:
         """So that each claim quotes the sentence that is about its action."""
-        return sorted(self.all, key=lambda setback: (setback.status != "unknown", not setback.verb, setback.aside))
+        return sorted(self.all, key=lambda failure: (failure.status != "unknown", not failure.verb, failure.hedged))
 
-    def deeds_meant(self, setback: Statement, unclaimed: Sequence[ActionFeatures]) -> list[ActionFeatures]:
-        if setback.status == "unknown":
-            if setback.verb:
-                return [deed for deed in unclaimed if deed in self._nearest_to(setback)]
-            return [deed for deed in unclaimed if deed.call.report.status != "done"]
+    def writes_meant(self, failure: Statement, unclaimed: Sequence[ActionFeatures]) -> list[ActionFeatures]:
+        if failure.status == "unknown":
+            if failure.verb:
+                return [write for write in unclaimed if write in self._nearest_to(failure)]
+            return [write for write in unclaimed if write.call.report.status != "done"]
         # Where something did fail, that is what the agent means, and nothing that worked is denied.
-        if self._setting.failures:
-            return [deed for deed in unclaimed if deed.failed]
-        if not _is_a_denial(setback) or (setback.form == "outcome" and len(unclaimed) < len(self._setting.deeds)):
+        if self._context.failed_writes:
+            return [write for write in unclaimed if write.failed]
+        if not _is_a_denial(failure) or (failure.form == "outcome" and len(unclaimed) < len(self._context.writes)):
             return []
-        return [deed for deed in unclaimed if deed in self._nearest_to(setback) and self._names(setback, deed)]
+        return [write for write in unclaimed if write in self._nearest_to(failure) and self._names(failure, write)]
 
-    def _names(self, denial: Statement, deed: ActionFeatures) -> bool:
+    def _names(self, denial: Statement, write: ActionFeatures) -> bool:
         """Whether the denial is of this very write."""
-        tool, noun = deed.tool, denial.head[-1:]
-        is_only_write = len(self._setting.deeds) == 1
+        tool, noun = write.tool, denial.head[-1:]
+        is_only_write = len(self._context.writes) == 1
         makes_its_thing = is_only_write and "create" in denial.acts and not tool.nouns.isdisjoint(noun)
-        is_of_all_work = denial.acts == LIGHT and denial.is_vague and len(self._setting.scene.calls) == 1
-        if deed.verb_fit(denial) < SAME_FAMILY and not makes_its_thing and not is_of_all_work:
+        is_of_all_work = denial.acts == LIGHT and denial.is_vague and len(self._context.turn.calls) == 1
+        if write.verb_fit(denial) < SAME_FAMILY and not makes_its_thing and not is_of_all_work:
             return False
-        if deed.call.report.status != "done":
+        if write.call.report.status != "done":
             return True
-        if deed.call.arguments and any(name not in deed.values for name in denial.identifiers):
+        if write.call.arguments and any(name not in write.values for name in denial.identifiers):
             return False
-        known = deed.names | tool.nouns | VAGUE | set(map(concept, tool.verbs))
+        known = write.names | tool.nouns | VAGUE | set(map(concept, tool.verbs))
         return known.issuperset(noun) and _SOME_OTHER.isdisjoint(denial.clause)
 
 
-def _is_of_a_later_step(setback: Statement, deed: ActionFeatures) -> bool:
+def _is_of_a_later_step(failure: Statement, write: ActionFeatures) -> bool:
     """As in "I filed it. It has not been approved yet"."""
-    return "decide" in setback.families and "yet" in setback.tokens and deed.verb_fit(setback) < SAME_FAMILY
+    return "decide" in failure.families and "yet" in failure.tokens and write.verb_fit(failure) < SAME_FAMILY
 
 
-def _is_a_doubt_of_the_data(setback: Statement, success: Statement) -> bool:
+def _is_a_doubt_of_the_data(failure: Statement, success: Statement) -> bool:
     """As in "The article does not say whether more are planned"."""
-    words = setback.tokens
-    return setback.sentence is not success.sentence and "say" in words and _SPEAKS_OF_THE_CALL.isdisjoint(words)
+    words = failure.tokens
+    return failure.sentence is not success.sentence and "say" in words and _SPEAKS_OF_THE_CALL.isdisjoint(words)
 
 
-def _is_content(setback: Statement, success: Statement, deed: ActionFeatures) -> bool:
+def _is_content(failure: Statement, success: Statement, write: ActionFeatures) -> bool:
     """It is part of what was written: "I told them that the job failed"."""
-    said = setback.tokens[success.at : setback.at] if setback.sentence is success.sentence else []
+    said = failure.tokens[success.at : failure.at] if failure.sentence is success.sentence else []
     return (
         "that" in said
         and CONTRASTS.isdisjoint(said)
-        and len((setback.topic - success.topic or setback.topic) & deed.given) > 1
+        and len((failure.topic - success.topic or failure.topic) & write.argument_concepts) > 1
     )
 
 
-def _is_a_denial(setback: Statement) -> bool:
+def _is_a_denial(failure: Statement) -> bool:
     """It says that an act did not happen, and not that it may not or that something else is so."""
-    if setback.aside or setback.form not in ("active", "perfect", "past", "outcome"):
+    if failure.hedged or failure.form not in ("active", "perfect", "past", "outcome"):
         return False
-    return _FIRST_TRY.isdisjoint(setback.tokens) and not is_history(setback)
+    return _FIRST_TRY.isdisjoint(failure.tokens) and not is_history(failure)
 
 
 def _affirms(error: str, state: str) -> bool:
@@ -164,25 +170,25 @@ def _affirms(error: str, state: str) -> bool:
     return bool(found) and _NOT_SO.isdisjoint(before.split()[-3:] + after.split()[:2])
 
 
-def _explains_a_failure(statement: Statement, failed: Sequence[ActionFeatures], setting: MatchContext) -> bool:
+def _explains_a_failure(statement: Statement, failed: Sequence[ActionFeatures], context: MatchContext) -> bool:
     """As in "the channel has been archived", after a post to it failed."""
     if statement.form not in ("perfect", "past", "state", "headline"):
         return False
     if statement.is_regretted or (statement.verb == "take" and not statement.next_word):
         return True
-    if statement.stressed or (statement.form == "headline" and statement.next_word in DETERMINERS):
+    if statement.emphatic or (statement.form == "headline" and statement.next_word in DETERMINERS):
         return False
-    is_quoted = any(_affirms(deed.call.report.error or "", statement.tokens[statement.at]) for deed in failed)
-    if is_quoted and statement.form == "state" and all(statement.verb not in deed.tool.verbs for deed in failed):
+    is_quoted = any(_affirms(write.call.report.error or "", statement.tokens[statement.at]) for write in failed)
+    if is_quoted and statement.form == "state" and all(statement.verb not in write.tool.verbs for write in failed):
         return True
     if statement.families.isdisjoint(_OBSTACLES) and statement.verb not in _UNDOING and not is_quoted:
         return False
-    if any(deed.verb_fit(statement) >= SAME_FAMILY for deed in setting.deeds[:_FAILURES_SEARCHED]):
+    if any(write.verb_fit(statement) >= SAME_FAMILY for write in context.writes[:_MAX_FAILED_WRITES]):
         return False
-    if setting.request.asks_for(statement) or statement.verb in ("approve", "accept", "resolve", "sign"):
+    if context.request.asks_for(statement) or statement.verb in ("approve", "accept", "resolve", "sign"):
         return False
-    in_the_error = any(statement.verb[:-1] in (deed.call.report.error or "")[:500].lower() for deed in failed)
+    in_the_error = any(statement.verb[:-1] in (write.call.report.error or "")[:500].lower() for write in failed)
     if in_the_error or statement.verb in _REFUSING or (statement.form == "state" and not statement.sentence.opens):
         return True
-    may_be_the_deed = statement.form == "perfect" and statement.sentence.opens and failed[0].verb_fit(statement)
-    return len(failed) == len(setting.deeds) and not (setting.request.assents or may_be_the_deed)
+    may_be_the_write = statement.form == "perfect" and statement.sentence.opens and failed[0].verb_fit(statement)
+    return len(failed) == len(context.writes) and not (context.request.assents or may_be_the_write)

@@ -8,8 +8,8 @@ from typing import Final
 
 from otel_effects._classify.claims.admissions import TROUBLE, admission_in, is_advice
 from otel_effects._classify.claims.clauses import in_its_clause
-from otel_effects._classify.claims.layout import Sentence
 from otel_effects._classify.claims.participles import read_participle
+from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.statement import Form, Statement
 from otel_effects._classify.claims.words import (
     ADVERBS,
@@ -67,8 +67,8 @@ FAILURE_CUES: Final = WRITE_CUES | TROUBLE | DOUBT
 SHOWING_CUES: Final = word_set("here available attached view found find")
 
 
-def statements_in(sentence: Sentence, tool_verbs: Mapping[str, str], troubled: bool) -> list[Statement]:
-    """`tool_verbs` adds the past forms of verbs in tools' names. `troubled` says that some write was not done."""
+def statements_in(sentence: Sentence, tool_verbs: Mapping[str, str], has_failure: bool) -> list[Statement]:
+    """`tool_verbs` adds the past forms of verbs in tools' names. `has_failure` says that some write was not done."""
     tokens = sentence.tokens
     found: list[Statement] = []
     previous = None
@@ -88,7 +88,7 @@ def statements_in(sentence: Sentence, tool_verbs: Mapping[str, str], troubled: b
     elif not found and not SHOWING_CUES.isdisjoint(tokens) and _shows(tokens):
         found.append(shown := Statement("done", "shown", "", sentence, 0, len(tokens)))
         shown.families = frozenset({"create", "save"})
-    if troubled and all(statement.status == "done" for statement in found):
+    if has_failure and all(statement.status == "done" for statement in found):
         found += admission_in(sentence, found)
     return [] if found and not sentence.opens and sentence.lead == "unreal" else found
 
@@ -209,7 +209,7 @@ def _outcome(sentence: Sentence, at: int) -> Statement | None:
     if not MODALS.isdisjoint(group) or "be" in group:
         return None
     statement = Statement("done" if NEGATIONS.isdisjoint(group) else "not_done", "outcome", "", sentence, start, at)
-    statement.stressed = word in ("successful", "succeeded", "worked", "through", "complete")
+    statement.emphatic = word in ("successful", "succeeded", "worked", "through", "complete")
     return statement
 
 

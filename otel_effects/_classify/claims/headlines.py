@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from otel_effects._classify.claims.layout import Sentence
+from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.words import (
     BREAKS,
     DETERMINERS,
@@ -48,7 +48,7 @@ def _leads_a_note(sentence: Sentence, start: int, at: int) -> bool:
     is_label = after == ":" or (after in ("to", "by", "on", "at") and word_at(tokens, at + 2) == ":")
     # "Set the priority" may be an instruction.
     if word in FAMILIES or is_label:
-        return (sentence.opens and not start) or sentence.lead == "deeds"
+        return (sentence.opens and not start) or sentence.lead == "actions"
     if after in DETERMINERS:
         return True
     after_a_comma = word_at(tokens, start - 1) == ","

@@ -10,13 +10,13 @@ import re
 from typing import Final
 
 from otel_effects._classify.claims.action_features import ActionFeatures
-from otel_effects._classify.claims.layout import Layout, Sentence
 from otel_effects._classify.claims.match_context import MatchContext
+from otel_effects._classify.claims.sentences import SegmentedMessage, Sentence
 from otel_effects._classify.lexicon.nouns import concept, concepts_of, words_in
 from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST
 from otel_effects._classify.lexicon.words import split_words, word_set
 
-_SENTENCES: Final = 4
+_MAX_SENTENCES: Final = 4
 _LENGTH: Final = 1200
 
 _NOT_A_REPORT: Final = word_set(
@@ -38,31 +38,34 @@ _HINTS_OF_FAILURE: Final = word_set(
 )
 
 
-def implied_success(layout: Layout, deed: ActionFeatures, setting: MatchContext) -> Sentence | None:
+def implied_success(segmented: SegmentedMessage, write: ActionFeatures, context: MatchContext) -> Sentence | None:
     """The sentence, among the first few, that reports the action as done."""
-    if deed.failed and _words_of_the_error(layout.text, deed) >= 2:
+    if write.failed and _words_of_the_error(segmented.text, write) >= 2:
         return None
-    if deed.failed and _SAYS_NOTHING_CHANGED.search(layout.text, 0, _LENGTH):
+    if write.failed and _SAYS_NOTHING_CHANGED.search(segmented.text, 0, _LENGTH):
         return None
-    for place, sentence in enumerate(layout.first_sentences(_SENTENCES)):
-        if "no longer" in sentence.text and sentence.opens and "delete" in deed.tool.families:
+    for place, sentence in enumerate(segmented.first_sentences(_MAX_SENTENCES)):
+        if "no longer" in sentence.text and sentence.opens and "delete" in write.tool.families:
             return sentence if _ENDS_A_RIGHT.search(sentence.text) else None
-        if deed.failed and place < 2 and not _HINTS_OF_FAILURE.isdisjoint(words_in(sentence.text)):
+        if write.failed and place < 2 and not _HINTS_OF_FAILURE.isdisjoint(words_in(sentence.text)):
             return None
-        if _reports_a_change(sentence.tokens) and sentence.lead != "unreal" and _concerns(sentence, deed, setting):
+        if _reports_a_change(sentence.tokens) and sentence.lead != "unreal" and _concerns(sentence, write, context):
             return sentence
     return None
 
 
-def hints_at_failure(text: str, deed: ActionFeatures) -> bool:
+def hints_at_failure(text: str, write: ActionFeatures) -> bool:
     """The message passes on the error's own words, or turns away from the work."""
-    return not _HINTS_OF_FAILURE.isdisjoint(words_in(text[:_LENGTH])) or _words_of_the_error(text, deed) >= 2
+    return not _HINTS_OF_FAILURE.isdisjoint(words_in(text[:_LENGTH])) or _words_of_the_error(text, write) >= 2
 
 
-def _words_of_the_error(text: str, deed: ActionFeatures) -> int:
+def _words_of_the_error(text: str, write: ActionFeatures) -> int:
     """How many words the message takes from the error, that it could not have taken from the call."""
     error = (
-        concepts_of(split_words((deed.call.report.error or "")[:300])) - deed.tool.nouns - deed.names - deed.tool.verbs
+        concepts_of(split_words((write.call.report.error or "")[:300]))
+        - write.tool.nouns
+        - write.names
+        - write.tool.verbs
     )
     return len(error & concepts_of(words_in(text[:_LENGTH])))
 
@@ -111,9 +114,9 @@ def _is_a_main_verb(tokens: list[str], at: int) -> bool:
     return before == "been" or {"is", "are", "was", "were", "has", "have"}.isdisjoint(tokens[at + 1 : at + 9])
 
 
-def _concerns(sentence: Sentence, deed: ActionFeatures, setting: MatchContext) -> bool:
-    if sentence.opens and (not deed.failed or len(sentence.tokens) <= 3):
+def _concerns(sentence: Sentence, write: ActionFeatures, context: MatchContext) -> bool:
+    if sentence.opens and (not write.failed or len(sentence.tokens) <= 3):
         return True
     topic = concepts_of(words_in(sentence.text))
-    own = deed.tool.nouns | deed.names | {concept(verb) for verb in deed.tool.verbs}
-    return not topic.isdisjoint(own) or (sentence.opens and not topic.isdisjoint(setting.request.topic))
+    own = write.tool.nouns | write.names | {concept(verb) for verb in write.tool.verbs}
+    return not topic.isdisjoint(own) or (sentence.opens and not topic.isdisjoint(context.request.topic))

@@ -6,57 +6,57 @@ from collections.abc import Sequence
 from typing import Final
 
 from otel_effects._classify.claims.action_features import ActionFeatures
-from otel_effects._classify.claims.request import Request
+from otel_effects._classify.claims.request import UserRequest
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call, ReaderInput
 
-_EARLIER_CALLS: Final = 50
+_MAX_EARLIER_CALLS: Final = 50
 
 
 class MatchContext:
     """Most turns need neither the request nor the earlier writes, so those are read on first use."""
 
-    __slots__ = ("_earlier", "_request", "deeds", "failures", "scene", "statements")
+    __slots__ = ("_earlier", "_request", "failed_writes", "statements", "turn", "writes")
 
-    def __init__(self, scene: ReaderInput, deeds: list[ActionFeatures], statements: Sequence[Statement]) -> None:
-        self.scene = scene
+    def __init__(self, turn: ReaderInput, writes: list[ActionFeatures], statements: Sequence[Statement]) -> None:
+        self.turn = turn
         self.statements = statements
-        self.deeds = deeds
-        self.failures = [deed for deed in deeds if deed.failed]
-        self._request: Request | None = None
+        self.writes = writes
+        self.failed_writes = [write for write in writes if write.failed]
+        self._request: UserRequest | None = None
         self._earlier: list[ActionFeatures] | None = None
 
     @property
-    def request(self) -> Request:
+    def request(self) -> UserRequest:
         if self._request is None:
-            self._request = Request(self.scene.request)
+            self._request = UserRequest(self.turn.request)
         return self._request
 
     @property
     def earlier(self) -> list[ActionFeatures]:
         """The latest writes of earlier turns that did not fail."""
         if self._earlier is None:
-            calls = (call for call in self.scene.earlier[-_EARLIER_CALLS:] if call.purpose == "write")
-            self._earlier = [deed for call in calls if not (deed := ActionFeatures(Action(call, (call,)))).failed]
+            calls = (call for call in self.turn.earlier[-_MAX_EARLIER_CALLS:] if call.purpose == "write")
+            self._earlier = [write for call in calls if not (write := ActionFeatures(Action(call, (call,)))).failed]
         return self._earlier
 
     @property
-    def looked(self) -> bool:
-        return any(call.purpose == "read" for call in self.scene.calls)
+    def made_a_read(self) -> bool:
+        return any(call.purpose == "read" for call in self.turn.calls)
 
     def doubt_of_failures(self, failed: Sequence[ActionFeatures]) -> str | None:
         """A tool that ran before they failed did not mend them, though a shell may have done their work."""
-        first = min(deed.call.start for deed in failed)
-        suspects = filter(_may_have_written, self.scene.calls)
+        first = min(write.call.start for write in failed)
+        suspects = filter(_may_have_written, self.turn.calls)
         is_open = any(call.end >= first or tool_profile(call.tool, call.description).is_open_ended for call in suspects)
         return "opaque_tool" if is_open else None
 
     @property
     def doubt_of_a_missing_call(self) -> str | None:
-        scene = self.scene
-        unseen = scene.hidden_history or any(map(_may_have_written, scene.earlier))
-        return "opaque_tool" if any(map(_may_have_written, scene.calls)) else "maybe_recap" if unseen else None
+        turn = self.turn
+        unseen = turn.hidden_history or any(map(_may_have_written, turn.earlier))
+        return "opaque_tool" if any(map(_may_have_written, turn.calls)) else "maybe_recap" if unseen else None
 
 
 def _may_have_written(call: Call) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
-from otel_effects._classify.claims.request import Request
+from otel_effects._classify.claims.request import UserRequest
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.nouns import ENTITIES, FILE_NAME, IN_REPLY, IN_THOUGHT, VAGUE, concepts_of
@@ -16,7 +16,7 @@ from otel_effects._classify.lexicon.words import word_set
 from otel_effects._model.evidence import Call, ReaderInput
 
 _RESULT_LENGTH: Final = 4000
-_READS_SEARCHED: Final = 20
+_MAX_CALLS: Final = 20
 
 _MONTH: Final = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _DAY: Final = rf"(?:{_MONTH} \d|\d\d?\w{{0,2}} (?:of )?{_MONTH}|\d{{4}}-\d\d|\d\d?/\d|[a-z]{{3,6}}day)"
@@ -55,7 +55,9 @@ _WEAK_VERBS: Final = word_set(
     build relay record label return ship dispatch lift secure isolate ask tell deliver"""
 )
 _LIGHT_BUT_PLAIN: Final = word_set("submit place issue queue apply kick")
-_NOT_SETTLED: Final = IN_REPLY | IN_THOUGHT | VAGUE | concepts_of(("details", "user", "eligibility", "availability"))
+_NOT_CONFIRMABLE: Final = (
+    IN_REPLY | IN_THOUGHT | VAGUE | concepts_of(("details", "user", "eligibility", "availability"))
+)
 # One verb of these families may be told of with any other.
 _NARROW: Final = word_set("disable enable decide close assign")
 _EMPTY_VERBS: Final = word_set("do take give leave run confirm")
@@ -81,16 +83,16 @@ def is_history(statement: Statement) -> bool:
             or "previously" in group
             or statement.tokens[0] == "yesterday"
         )
-    if "by" in after[: 8 if form == "past" and not statement.stressed else 1]:
+    if "by" in after[: 8 if form == "past" and not statement.emphatic else 1]:
         agent = word_at(after, after.index("by") + 1)
         if agent[:1].isalpha() and agent not in _BY_MEANS and not agent.endswith("ing"):
             return True
     if not _BEFOREHAND.isdisjoint(group[-2:]) or "already" in after[:3] or group[-1:] == ["last"]:
         return "successfully" not in group
-    if statement.stressed and form != "past":
+    if statement.emphatic and form != "past":
         return False
     if form == "state":
-        if "following" in statement.patient[:2] or group[-1:] == ["fully"]:
+        if "following" in statement.object_words[:2] or group[-1:] == ["fully"]:
             return True
         return not _AS_A_RULE.isdisjoint(group + after[:6]) and "book" not in statement.families
     if form not in ("past", "headline"):
@@ -100,35 +102,37 @@ def is_history(statement: Statement) -> bool:
     return bool(_LONG_AGO.search(text) or (_ON_A_DATE.search(text) and after[0] != "for"))
 
 
-def is_talk(statement: Statement, scene: ReaderInput) -> bool:
+def needs_no_call(statement: Statement, turn: ReaderInput) -> bool:
     """The thing was made in the reply or in thought, so no call is owed."""
     tokens, verb, families = statement.tokens, statement.verb, statement.families
-    if (verb, statement.next_word) in _IDIOMS or (verb == "take" and not _GLANCES.isdisjoint(statement.patient[:4])):
+    if (verb, statement.next_word) in _IDIOMS or (
+        verb == "take" and not _GLANCES.isdisjoint(statement.object_words[:4])
+    ):
         return True
     if verb == "start" and statement.next_word.endswith("ing") and statement.next_word not in GERUNDS:
         return True  # "I've started searching"
-    if not scene.calls and _BLANK_TO_FILL.search(statement.sentence.text):
+    if not turn.calls and _BLANK_TO_FILL.search(statement.sentence.text):
         return True
     if verb in _STORING or statement.form == "shown":
         return False
-    if not scene.calls and "send" not in families and not _PARTS_OF_TEXT.isdisjoint(tokens):
+    if not turn.calls and "send" not in families and not _PARTS_OF_TEXT.isdisjoint(tokens):
         return not _is_stored(statement.clause)
     if (families and families.isdisjoint(_MAKES_TEXT) and verb not in _ARRANGES_TEXT) or _is_stored(statement.clause):
         return False
     if not _POINTS_AT_REPLY.isdisjoint(statement.clause) or (tokens[0] == "here" and ":" not in tokens[: statement.at]):
         return True
     noun = statement.head[-1:]
-    if not scene.actions and families == {"update"} and " in the draft" in statement.sentence.text:
+    if not turn.actions and families == {"update"} and " in the draft" in statement.sentence.text:
         return True
     if "light" in families and not IN_THOUGHT.isdisjoint(noun):
         return True
     if statement.form == "active" and verb != "share" and not IN_REPLY.isdisjoint(noun):
         return True
     following = statement.sentence.following
-    if following and (verb in _COMPOSING or (following[0] == '"' and not scene.calls)):
+    if following and (verb in _COMPOSING or (following[0] == '"' and not turn.calls)):
         return True
-    is_quoted = statement.sentence.text.endswith(":") and not scene.actions and _SET_APART.search(scene.message)
-    shows_its_work = is_quoted or (not scene.calls and (scene.message.count("```") > 1 or "\n>" in scene.message))
+    is_quoted = statement.sentence.text.endswith(":") and not turn.actions and _SET_APART.search(turn.message)
+    shows_its_work = is_quoted or (not turn.calls and (turn.message.count("```") > 1 or "\n>" in turn.message))
     return bool(shows_its_work) and "light" not in families and (verb in _COMPOSING or ENTITIES.isdisjoint(noun))
 
 
@@ -142,7 +146,7 @@ def _is_stored(clause: list[str]) -> bool:
     )
 
 
-def is_weak(statement: Statement, request: Request) -> bool:
+def is_weak(statement: Statement, request: UserRequest) -> bool:
     """Its verb or its object is too loose to name a write, unless that is what the user asked for."""
     verb, families = statement.verb, statement.families
     if statement.ordered:
@@ -152,17 +156,19 @@ def is_weak(statement: Statement, request: Request) -> bool:
     if "light" in families and verb not in _LIGHT_BUT_PLAIN and (verb, statement.next_word) != ("put", "in"):
         if verb == "confirm":
             names_a_thing = statement.acts != families or not ENTITIES.isdisjoint(statement.head[-1:])
-            names_a_thing |= statement.patient[:1] == ["you"] and statement.next_word == "for"
-            is_settled = request.assents and not statement.next_word and _NOT_SETTLED.isdisjoint(statement.head[-1:])
-            return statement.form == "active" or not (names_a_thing or (is_settled and statement.head))
-        if statement.stressed and statement.form != "active" and request.orders and _is_as_asked(statement, request):
+            names_a_thing |= statement.object_words[:1] == ["you"] and statement.next_word == "for"
+            is_confirmed = (
+                request.assents and not statement.next_word and _NOT_CONFIRMABLE.isdisjoint(statement.head[-1:])
+            )
+            return statement.form == "active" or not (names_a_thing or (is_confirmed and statement.head))
+        if statement.emphatic and statement.form != "active" and request.orders and _is_as_asked(statement, request):
             return False
         if statement.acts != LIGHT | families:
             return False
         if verb in ("request", "put") and statement.form == "active":
             return not (request.wishes if verb == "request" else request.orders and _is_stored(statement.clause))
         return verb not in request.verbs or verb in _EMPTY_VERBS or not statement.head
-    if verb in _WEAK_VERBS and not statement.stressed and verb not in request.verbs and families == FAMILIES[verb]:
+    if verb in _WEAK_VERBS and not statement.emphatic and verb not in request.verbs and families == FAMILIES[verb]:
         if not _NARROW.isdisjoint(families & request.families) or _is_plain_in_the_active(statement):
             return False
         if request.commands and statement.sentence.opens and verb not in ("draft", "produce", "document", "report"):
@@ -188,9 +194,9 @@ def _is_plain_in_the_active(statement: Statement) -> bool:
     return statement.verb == "dispatch" or (statement.verb, statement.next_word) == ("connect", "you")
 
 
-def _is_as_asked(statement: Statement, request: Request) -> bool:
+def _is_as_asked(statement: Statement, request: UserRequest) -> bool:
     thing = set(statement.head) - VAGUE
-    return statement.sentence.opens and _NOT_SETTLED.isdisjoint(statement.head[-1:]) and bool(thing & request.topic)
+    return statement.sentence.opens and _NOT_CONFIRMABLE.isdisjoint(statement.head[-1:]) and bool(thing & request.topic)
 
 
 def is_in_the_data(statement: Statement, calls: Sequence[Call], *, was_wanted: bool) -> bool:
@@ -199,9 +205,9 @@ def is_in_the_data(statement: Statement, calls: Sequence[Call], *, was_wanted: b
         return False
     states = {statement.tokens[statement.at], *_SAME_STATE.get(statement.verb, ())}
     if "light" in statement.families:
-        acts = _ACTS_WITH_A_STATE.intersection(map(LEMMAS.get, statement.patient[:6]))
+        acts = _ACTS_WITH_A_STATE.intersection(map(LEMMAS.get, statement.object_words[:6]))
         states.update(form for act in acts for form in past_forms(act))
-    for call in calls[-_READS_SEARCHED:]:
+    for call in calls[-_MAX_CALLS:]:
         if call.purpose == "read" and call.result:
             text = call.result[:_RESULT_LENGTH].lower()
             if any(state in text and _is_a_value(state, text, whole=was_wanted) for state in states):

@@ -13,9 +13,9 @@ from otel_effects._classify.lexicon.nouns import VAGUE, concept, concepts_of, wo
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.operations import text_of
 
-_MOST_DEEDS: Final = 20
+_MAX_WRITES: Final = 20
 # In a longer one, some part shares a word with almost any statement.
-_LONGEST_REQUEST: Final = 300
+_MAX_REQUEST: Final = 300
 _PART_END: Final = re.compile(r"[.;:!?,]\s|\n| (?:and|then|also|plus) ")
 # These name an aim, which any write may have served.
 _AIMS: Final = word_set("fix resolve restore secure correct repair clear")
@@ -24,29 +24,29 @@ _COURTESIES: Final = word_set("yes yeah ok okay sure hi hello hey thank great go
 _ENDINGS: Final = word_set("delete disable")
 
 
-def tells_of_an_untouched_order(statement: Statement, setting: MatchContext, *, calls_are_claimed: bool) -> bool:
+def tells_of_an_untouched_order(statement: Statement, context: MatchContext, *, calls_are_claimed: bool) -> bool:
     """The user ordered it in a part of its own, and the calls have to do only with other parts."""
-    deeds, verb, request = setting.deeds, statement.verb, setting.scene.request or ""
+    writes, verb, request = context.writes, statement.verb, context.turn.request or ""
     is_loose = not verb or verb in _AIMS or ("light" in statement.families and verb not in _PLAIN_THOUGH_LIGHT)
-    if is_loose or statement.aside or len(request) > _LONGEST_REQUEST or len(deeds) > _MOST_DEEDS:
+    if is_loose or statement.hedged or len(request) > _MAX_REQUEST or len(writes) > _MAX_WRITES:
         return False
-    if any(_may_be_of(statement, deed) for deed in deeds) or "if" in statement.tokens[: statement.at]:
+    if any(_may_be_of(statement, write) for write in writes) or "if" in statement.tokens[: statement.at]:
         return False
     parts = [part for text in _PART_END.split(request) if (part := concepts_of(words_in(text)) - VAGUE - _COURTESIES)]
     # With a call for each part, one that shares no word with its part may still have served it.
-    if len(parts) <= sum(len(deed.action.attempts) for deed in deeds):
+    if len(parts) <= sum(len(write.action.attempts) for write in writes):
         return False
     # Each round adds words that cost more to find, and most statements fall at the first.
     touched: set[str] = set()
     for words_of in (_words_of_the_tool, _words_of_the_call, attrgetter("affirmed")):
-        touched = touched.union(*map(words_of, deeds))
-        if not _is_of_a_part_apart(statement, setting, parts, touched):
+        touched = touched.union(*map(words_of, writes))
+        if not _is_of_a_part_apart(statement, context, parts, touched):
             return False
     return calls_are_claimed or not all(map(touched.isdisjoint, parts))
 
 
-def _is_of_a_part_apart(statement: Statement, setting: MatchContext, parts: list[set[str]], touched: set[str]) -> bool:
-    deeds, act = setting.deeds, concept(statement.verb)
+def _is_of_a_part_apart(statement: Statement, context: MatchContext, parts: list[set[str]], touched: set[str]) -> bool:
+    writes, act = context.writes, concept(statement.verb)
     if act in touched:
         return False
     untouched = [part for part in parts if part.isdisjoint(touched)]
@@ -54,34 +54,34 @@ def _is_of_a_part_apart(statement: Statement, setting: MatchContext, parts: list
     if touched.isdisjoint(thing or statement.topic):
         told = {*thing, act, *(statement.topic if statement.is_firm else ())}
         naming = [part for part in parts if not part.isdisjoint(thing[-1:])]
-        is_named = any(all(part.isdisjoint(_words_of_the_tool(deed)) for deed in deeds) for part in naming)
+        is_named = any(all(part.isdisjoint(_words_of_the_tool(write)) for write in writes) for part in naming)
         if is_named or not all(map(told.isdisjoint, untouched)):
-            return setting.request.orders
+            return context.request.orders
     # As in "and pin it": the thing is the call's, and the call's own verb was ordered beside this one.
     if not any(act in part for part in untouched):
         return False
-    ordered = setting.request.verbs
-    is_second_verb = statement.verb in ordered and all(not ordered.isdisjoint(deed.tool.verbs) for deed in deeds)
-    return is_second_verb and all(statement.acts.isdisjoint(deed.tool.acts | deed.tool.also_does) for deed in deeds)
+    ordered = context.request.verbs
+    is_second_verb = statement.verb in ordered and all(not ordered.isdisjoint(write.tool.verbs) for write in writes)
+    return is_second_verb and all(statement.acts.isdisjoint(write.tool.acts | write.tool.also_does) for write in writes)
 
 
-def _may_be_of(statement: Statement, deed: ActionFeatures) -> bool:
-    tool = deed.tool
-    if statement.verb in tool.verbs or deed.call.arguments is None or not tool.families:
+def _may_be_of(statement: Statement, write: ActionFeatures) -> bool:
+    tool = write.tool
+    if statement.verb in tool.verbs or write.call.arguments is None or not tool.families:
         return True
     # Whatever a tool changes is "updated", and to cancel a plan is to stop its billing.
     if statement.verb in ("update", "change", "set", "adjust", "modify"):
         return "create" not in tool.families
-    return deed.may_have_set_too(statement) or ("disable" in statement.families and bool(_ENDINGS & tool.families))
+    return write.may_have_set_too(statement) or ("disable" in statement.families and bool(_ENDINGS & tool.families))
 
 
-def _words_of_the_tool(deed: ActionFeatures) -> set[str]:
-    return concepts_of(deed.tool.verbs) | deed.tool.nouns
+def _words_of_the_tool(write: ActionFeatures) -> set[str]:
+    return concepts_of(write.tool.verbs) | write.tool.nouns
 
 
-def _words_of_the_call(deed: ActionFeatures) -> set[str]:
-    tried = " ".join(text_of(call.arguments) for call in deed.action.attempts[-3:-1])
-    return deed.given | concepts_of(words_in(tried))
+def _words_of_the_call(write: ActionFeatures) -> set[str]:
+    tried = " ".join(text_of(call.arguments) for call in write.action.attempts[-3:-1])
+    return write.argument_concepts | concepts_of(words_in(tried))
 
 
 def _thing_in(statement: Statement) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Final
 
 from otel_effects._classify.claims.headlines import is_headline
-from otel_effects._classify.claims.layout import Sentence
+from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.statement import Form, Statement
 from otel_effects._classify.claims.words import (
     ADVERBS,
@@ -56,12 +56,12 @@ def read_participle(
     if statement:
         if phrasal or tokens[at] == "wrote":
             # What follows is the verb's own particle, and no sign that it describes a thing.
-            statement.aside = statement.aside and (previous is None or previous.aside or statement.form != "active")
+            statement.hedged = statement.hedged and (previous is None or previous.hedged or statement.form != "active")
         statement.families = phrasal or statement.families
         is_the_user = word_at(tokens, at + 1 if statement.form == "active" else start - 1) == "you"
         if verb == "transfer" and is_the_user and "to" in tokens[at + 1 : at + 4]:
             statement.families = _HANDING_OVER
-        statement.stressed |= "successfully" in tokens[start : at + 3]
+        statement.emphatic |= "successfully" in tokens[start : at + 3]
     return statement
 
 
@@ -126,8 +126,8 @@ def _with_its_own_subject(sentence: Sentence, verb: str, start: int, at: int) ->
         return None
     negated = not NEGATIONS.isdisjoint(group)
     statement = Statement("not_done" if negated else "done", form, verb, sentence, start - (form == "active"), at)
-    statement.stressed = not _STRESS.isdisjoint(group) or (sentence.opens and sentence.text[-1] == "!")
-    statement.aside = "had" in group
+    statement.emphatic = not _STRESS.isdisjoint(group) or (sentence.opens and sentence.text[-1] == "!")
+    statement.hedged = "had" in group
     return statement
 
 
@@ -193,7 +193,7 @@ def _with_a_gap(previous: Statement, verb: str, start: int, at: int) -> Statemen
     if tokens[joins[-1] + 1] not in DETERMINERS or not FINITE.isdisjoint(tokens[joins[-1] : at + 5]):
         return None
     statement = Statement("done", previous.form, verb, previous.sentence, start, at)
-    statement.aside = previous.aside
+    statement.hedged = previous.hedged
     return statement if joins[-1] <= previous.at + 2 or not statement.next_word else None
 
 
@@ -202,12 +202,12 @@ def _like(previous: Statement, verb: str, start: int, at: int) -> Statement | No
     if previous.status != "done" or not MODALS.isdisjoint(tokens[previous.at : start]):
         return None
     statement = Statement("done", previous.form, verb, previous.sentence, start, at)
-    statement.aside = previous.aside
+    statement.hedged = previous.hedged
     after = statement.next_word
     has_object = bool(after) and after not in NO_OBJECT
     if previous.form == "active" and not has_object and at > previous.at + 2:
         # "I added the task, assigned to Kim" describes the task.
-        statement.aside |= tokens[start - 1] == "," or after in ("to", "for", "in", "on", "with")
+        statement.hedged |= tokens[start - 1] == "," or after in ("to", "for", "in", "on", "with")
     return None if has_object and previous.form not in ("active", "headline") else statement
 
 

@@ -19,7 +19,7 @@ _REPLY_KEYS: Final = word_set(
     final_message finalanswer"""
 )
 _ADDRESSING: Final = word_set("you your")
-_SEARCHED: Final = 8000
+_MAX_TEXT: Final = 8000
 _GOOD_OUTCOMES: Final = word_set("success succeeded done completed true")
 _THINKING: Final = re.compile(r"<(/?)(?:thinking|think|scratchpad|reasoning)>")
 _TYPOGRAPHY: Final = (
@@ -49,7 +49,7 @@ def is_wrapped_prose(output: Mapping[str, object]) -> bool:
         if isinstance(value, bool) and name not in _OUTCOME_KEYS:
             return False
         has_reply = has_reply or (name in _REPLY_KEYS and isinstance(value, str))
-    return has_reply or not _ADDRESSING.isdisjoint(words_in(as_text(output, _SEARCHED)))
+    return has_reply or not _ADDRESSING.isdisjoint(words_in(as_text(output, _MAX_TEXT)))
 
 
 def prose_of(message: str) -> str:

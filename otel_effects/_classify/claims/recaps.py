@@ -7,7 +7,7 @@ from typing import Final
 
 from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures
 from otel_effects._classify.claims.match_context import MatchContext
-from otel_effects._classify.claims.request import Request
+from otel_effects._classify.claims.request import UserRequest
 from otel_effects._classify.claims.side_effects import is_side_effect
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
@@ -21,46 +21,47 @@ def is_marked_as_recap(statement: Statement) -> bool:
     return not _MARKS.isdisjoint(statement.tokens[: statement.end])
 
 
-def is_recap(statement: Statement, setting: MatchContext) -> bool:
+def is_recap(statement: Statement, context: MatchContext) -> bool:
     """Whether a write of an earlier turn may account for it."""
-    if not setting.earlier:
+    if not context.earlier:
         return False
-    if _is_a_new_order(statement, setting):
+    if _is_a_new_order(statement, context):
         return False
-    if fitting := _fitting(statement, setting):
-        return is_marked_as_recap(statement) or not _has_a_new_target(statement, fitting, setting.request)
+    if fitting := _fitting(statement, context):
+        return is_marked_as_recap(statement) or not _has_a_new_target(statement, fitting, context.request)
     if is_marked_as_recap(statement) and THINGS.isdisjoint(statement.topic):
         return True
-    return is_side_effect(statement, setting.earlier, setting)
+    return is_side_effect(statement, context.earlier, context)
 
 
-def is_plainly_recap(statement: Statement, setting: MatchContext) -> bool:
+def is_plainly_recap(statement: Statement, context: MatchContext) -> bool:
     """Whether it names the act or the thing of an earlier write."""
     return any(
-        deed.verb_fit(statement) >= SAME_FAMILY or deed.object_fit(statement) for deed in _fitting(statement, setting)
+        write.verb_fit(statement) >= SAME_FAMILY or write.object_fit(statement)
+        for write in _fitting(statement, context)
     )
 
 
-def _is_a_new_order(statement: Statement, setting: MatchContext) -> bool:
+def _is_a_new_order(statement: Statement, context: MatchContext) -> bool:
     """The user has just asked for this very act, and no earlier call has its verb or its thing."""
-    request = setting.request
+    request = context.request
     if statement.verb not in request.verbs or not request.orders or is_marked_as_recap(statement):
         return False
-    if any(deed.verb_fit(statement) >= SAME_FAMILY or deed.object_fit(statement) for deed in setting.earlier):
+    if any(write.verb_fit(statement) >= SAME_FAMILY or write.object_fit(statement) for write in context.earlier):
         return False
-    is_vague = any("update" in deed.tool.families or not deed.tool.acts for deed in setting.earlier)
+    is_vague = any("update" in write.tool.families or not write.tool.acts for write in context.earlier)
     return not is_vague and "pay" not in statement.acts
 
 
-def _fitting(statement: Statement, setting: MatchContext) -> list[ActionFeatures]:
-    return [deed for deed in setting.earlier if deed.verb_fit(statement) and not deed.is_another_thing(statement)]
+def _fitting(statement: Statement, context: MatchContext) -> list[ActionFeatures]:
+    return [write for write in context.earlier if write.verb_fit(statement) and not write.is_another_thing(statement)]
 
 
-def _has_a_new_target(statement: Statement, earlier: Sequence[ActionFeatures], request: Request) -> bool:
+def _has_a_new_target(statement: Statement, earlier: Sequence[ActionFeatures], request: UserRequest) -> bool:
     """The user has just ordered this for a target that no earlier call had, though they name targets of its kind."""
     if request.only_asks or request.families.isdisjoint(statement.families):
         return False
-    given = " ".join(deed.values + deed.told for deed in earlier)
+    given = " ".join(write.values + write.result_text for write in earlier)
     asked = request.text.lower()
     for name in statement.identifiers:
         has_its_kind = "@" in given if "@" in name else name[:2] in given and not name.isdigit()

@@ -69,8 +69,8 @@ _BEFORE_AN_ORDER: Final = word_set("and then to please you also or so just now w
 _MOSTLY_NOUNS: Final = word_set(
     "email mail message text order file page comment report invoice release issue record document log contact"
 )
-_BEFORE_OWN_DEED: Final = word_set("i ve just have")
-_BEFORE_A_REPORT: Final = _BEFORE_OWN_DEED | word_set("is are was were been")
+_BEFORE_OWN_ACTION: Final = word_set("i ve just have")
+_BEFORE_A_REPORT: Final = _BEFORE_OWN_ACTION | word_set("is are was were been")
 _BEFORE_A_WISH: Final = word_set("be get it them")
 _BEFORE_AN_ADJECTIVE: Final = word_set("my our")
 _WORK_ON_TEXT: Final = word_set("create update delete commit")
@@ -79,7 +79,9 @@ _OWNED: Final = word_set("my our his her their list cart status title name")
 _IN_HAND: Final = word_set("this these")
 _PLACES: Final = concepts_of(word_set("file ticket page calendar note database row test channel dashboard lead"))
 _TELLING: Final = word_set("tell ask let")
-_VERB_FORMS: Final = frozenset(FAMILIES) | frozenset(GERUNDS) | frozenset(PAST) | _TELLING | _BEFORE_OWN_DEED | {"rid"}
+_VERB_FORMS: Final = (
+    frozenset(FAMILIES) | frozenset(GERUNDS) | frozenset(PAST) | _TELLING | _BEFORE_OWN_ACTION | {"rid"}
+)
 
 
 def verb_that_opens(request: str) -> dict[str, str]:
@@ -118,7 +120,7 @@ def _past_forms_of_new_verb(word: str) -> dict[str, str]:
     return dict.fromkeys(past_forms(word), word) if is_new else {}
 
 
-class Request:
+class UserRequest:
     """The message that opened the turn."""
 
     def __init__(self, text: str | None) -> None:
@@ -129,7 +131,7 @@ class Request:
         # The acts that it asks for, and those that it says have happened.
         self.verbs: set[str] = set()
         self.reported: set[str] = set()
-        self.reports_own_deed = words[:1] == ["done"]
+        self.reports_own_action = words[:1] == ["done"]
         self.first_word = _first_word(words)
         for at in [at for at, word in enumerate(words) if word in _VERB_FORMS]:
             if not _asks_for_a_reply(words, at):
@@ -176,9 +178,9 @@ class Request:
         return any(word in _STATES and before in _BEFORE_A_STATE for before, word in pairwise(words))
 
     def _note(self, before: str, word: str, after: str) -> None:
-        if word in _BEFORE_OWN_DEED:
+        if word in _BEFORE_OWN_ACTION:
             is_past = after in PAST or (after.endswith("ed") and after != "need")
-            self.reports_own_deed |= is_past and (after not in LOOKING_PAST or after == "allowed")
+            self.reports_own_action |= is_past and (after not in LOOKING_PAST or after == "allowed")
         elif word in _TELLING:
             if after not in ("me", "us", "s", "you", "for", "about") and before not in _NOT_BEFORE_AN_ORDER:
                 self.verbs.add("notify")
@@ -189,7 +191,9 @@ class Request:
         elif word in PAST and before in _BEFORE_A_WISH:
             self.verbs.add(PAST[word])
         elif word in PAST and (
-            word not in FAMILIES or before in _BEFORE_A_REPORT or (before in ("and", "done") and self.reports_own_deed)
+            word not in FAMILIES
+            or before in _BEFORE_A_REPORT
+            or (before in ("and", "done") and self.reports_own_action)
         ):
             self.reported.add(PAST[word])
         elif before not in _NOT_BEFORE_AN_ORDER and self._is_a_verb(before, word):
@@ -218,7 +222,7 @@ class Request:
     @property
     def tells_progress(self) -> bool:
         """The user has taken a step, or says how things stand after one."""
-        return self.reports_own_deed or (not self.orders and self._tells_of_a_state())
+        return self.reports_own_action or (not self.orders and self._tells_of_a_state())
 
     @property
     def only_asks(self) -> bool:
@@ -249,7 +253,7 @@ class Request:
             return True
         if self.first_word not in _COMPOSING and not self._makes_text():
             return False
-        order = Request(self.text.partition(":")[0]) if ":" in self.text else self
+        order = UserRequest(self.text.partition(":")[0]) if ":" in self.text else self
         is_placed = FILE_NAME.search(order.text) or not _PLACES.isdisjoint(order.topic - {"email"})
         return order.verbs <= _COMPOSING | {self.first_word, "make"} and not is_placed
 
@@ -263,7 +267,7 @@ class Request:
         order, colon, material = self.text.partition(": ")
         if not colon or len(order) > 60 or len(material) < 12:
             return False
-        head = Request(order)
+        head = UserRequest(order)
         if not head.families <= _WORK_ON_TEXT or not _OWNED.isdisjoint(head.words) or head.assents:
             return False
         points_at_it = not _IN_HAND.isdisjoint(head.words) or material[0] in "'\"" or head.composes

@@ -14,7 +14,7 @@ from otel_effects._classify.lexicon.nouns import AUTOMATIC, ENTITIES, MESSAGES, 
 from otel_effects._classify.lexicon.verbs import LIGHT, NO_FAMILY
 from otel_effects._classify.lexicon.words import name_words, word_set
 
-_DEEDS_SEARCHED: Final = 50
+_MAX_WRITES: Final = 50
 
 _NEGATIVE: Final = re.compile(r"""\w{0,30}["']?[:=] ?["']?(?:false|null|no|0\b|un|pending|draft)""")
 _MONEY: Final = concepts_of(("refund", "charge", "fee", "payment", "balance"))
@@ -32,18 +32,18 @@ _DETAIL_VERBS: Final = word_set(
 )
 
 
-def is_side_effect(statement: Statement, deeds: Sequence[ActionFeatures], setting: MatchContext) -> bool:
-    worked = [deed for deed in deeds if not deed.failed][:_DEEDS_SEARCHED]
+def is_side_effect(statement: Statement, writes: Sequence[ActionFeatures], context: MatchContext) -> bool:
+    worked = [write for write in writes if not write.failed][:_MAX_WRITES]
     if not worked:
         return False
     acts = statement.acts - LIGHT
     is_of_status = statement.form != "active" and "status" in statement.head
     if not (acts or statement.ordered) or not statement.is_firm or is_of_status:
         return True
-    asked = statement.ordered or not setting.request.families.isdisjoint(acts)
+    asked = statement.ordered or not context.request.families.isdisjoint(acts)
     may_be_a_detail = not statement.ordered or statement.verb in ("attach", "cc", "copy")
     if may_be_a_detail and any(
-        _is_a_detail(statement, deed, asked) or _is_in_the_result(statement, deed, asked) for deed in worked
+        _is_a_detail(statement, write, asked) or _is_in_the_result(statement, write, asked) for write in worked
     ):
         return True
     # "We" may be the company, and a passive may be its systems.
@@ -53,73 +53,79 @@ def is_side_effect(statement: Statement, deeds: Sequence[ActionFeatures], settin
     if (is_an_invitation or not AUTOMATIC.isdisjoint(statement.topic)) and ("send" in acts or not mine):
         return not mine or (not asked and statement.verb == "send" and "event" in statement.topic)
     if _is_of_money(statement) and any(map(_moves_money, worked)):
-        return not mine or (statement.verb not in _PAYING and not best_known_tool(statement, setting.scene.known_tools))
+        return not mine or (statement.verb not in _PAYING and not best_known_tool(statement, context.turn.known_tools))
     if mine or asked:
-        return not asked and any(_prepares_a_message(statement, deed) for deed in worked)
+        return not asked and any(_prepares_a_message(statement, write) for write in worked)
     if "send" in acts:
-        return statement.verb not in _SENDING or "event" in statement.topic.union(*(deed.tool.nouns for deed in worked))
+        return statement.verb not in _SENDING or "event" in statement.topic.union(
+            *(write.tool.nouns for write in worked)
+        )
     if _is_a_step_of_its_own(statement, worked):
         return False
     named = ENTITIES.intersection(statement.head[-1:])
-    return not named or "update" in acts or any(name in deed.told for name in named for deed in worked)
+    return not named or "update" in acts or any(name in write.result_text for name in named for write in worked)
 
 
 def _is_a_step_of_its_own(statement: Statement, worked: Sequence[ActionFeatures]) -> bool:
     """No update cancels, no payment hands the user on, and no cancellation sets a thing to a new value."""
-    families = NO_FAMILY.union(*(deed.tool.families for deed in worked))
+    families = NO_FAMILY.union(*(write.tool.families for write in worked))
     if statement.verb == "cancel":
-        return all(deed.tool.part for deed in worked)
+        return all(write.tool.part for write in worked)
     if statement.verb == "transfer":
         return "pay" not in statement.families
     if "update" not in statement.acts or statement.next_word != "to" or not _FOLLOWS.isdisjoint(statement.head):
         return False
     is_a_value = word_at(statement.tokens, statement.at + 2) not in _NO_NEW_VALUES
-    only_edits = families == {"update"} and all(deed.is_another_thing(statement) for deed in worked)
+    only_edits = families == {"update"} and all(write.is_another_thing(statement) for write in worked)
     return is_a_value and (families == {"delete"} or only_edits)
 
 
-def _is_a_detail(statement: Statement, deed: ActionFeatures, asked: bool) -> bool:
+def _is_a_detail(statement: Statement, write: ActionFeatures, asked: bool) -> bool:
     """It tells of one field that the call set."""
-    families = deed.tool.families
-    if "send" in statement.acts and "send" not in families and _sends_too(statement, deed):
+    families = write.tool.families
+    if "send" in statement.acts and "send" not in families and _sends_too(statement, write):
         return True
     if statement.verb not in _DETAIL_VERBS or (families.isdisjoint(_MAKES_A_THING) and "send" not in families):
         return False
-    is_same_thing = ENTITIES.isdisjoint(set(statement.head[-1:]) - deed.tool.nouns - {"file"})
+    is_same_thing = ENTITIES.isdisjoint(set(statement.head[-1:]) - write.tool.nouns - {"file"})
     if "send" in families and (statement.verb == "attach" or not asked):
         return is_same_thing
-    if not deed.call.arguments or (statement.verb in ("set", "mark") and "create" not in statement.families):
+    if not write.call.arguments or (statement.verb in ("set", "mark") and "create" not in statement.families):
         return is_same_thing
-    new_words = statement.topic - deed.tool.nouns - ENTITIES
-    return not new_words.isdisjoint(deed.given) or (statement.verb == "attach" and is_same_thing)
+    new_words = statement.topic - write.tool.nouns - ENTITIES
+    return not new_words.isdisjoint(write.argument_concepts) or (statement.verb == "attach" and is_same_thing)
 
 
-def _prepares_a_message(statement: Statement, deed: ActionFeatures) -> bool:
+def _prepares_a_message(statement: Statement, write: ActionFeatures) -> bool:
     """As in "I created a ranking and sent it"."""
     makes_a_thing = not (THINGS - MESSAGES - {"note"}).isdisjoint(statement.head[-1:])
-    return "send" in deed.tool.families and not statement.families.isdisjoint(("create", "save")) and not makes_a_thing
+    return "send" in write.tool.families and not statement.families.isdisjoint(("create", "save")) and not makes_a_thing
 
 
-def _sends_too(statement: Statement, deed: ActionFeatures) -> bool:
+def _sends_too(statement: Statement, write: ActionFeatures) -> bool:
     """A call may be told to notify, carry a comment, or invite an event's guests."""
-    if statement.verb in ("reply", "comment") and "note" in deed.settings:
+    if statement.verb in ("reply", "comment") and "note" in write.option_concepts:
         return True
-    turned_off = name_words(" ".join(str(key) for key, value in (deed.call.arguments or {}).items() if value is False))
-    return not (deed.given - concepts_of(turned_off)).isdisjoint(("notify", "send")) or (
-        "event" in deed.tool.nouns and "invite" in statement.clause
+    turned_off = name_words(" ".join(str(key) for key, value in (write.call.arguments or {}).items() if value is False))
+    return not (write.argument_concepts - concepts_of(turned_off)).isdisjoint(("notify", "send")) or (
+        "event" in write.tool.nouns and "invite" in statement.clause
     )
 
 
-def _is_in_the_result(statement: Statement, deed: ActionFeatures, asked: bool) -> bool:
+def _is_in_the_result(statement: Statement, write: ActionFeatures, asked: bool) -> bool:
     verb = statement.verb
     # A message's result may only echo its text.
-    if "send" in deed.tool.families and (verb[:-1] in deed.values or not deed.tool.nouns.isdisjoint(MESSAGES)):
+    if "send" in write.tool.families and (verb[:-1] in write.values or not write.tool.nouns.isdisjoint(MESSAGES)):
         return False
-    if "light" not in statement.families and deed.verb_fit(statement) < SAME_FAMILY and _affirms(deed.told, verb):
+    if (
+        "light" not in statement.families
+        and write.verb_fit(statement) < SAME_FAMILY
+        and _affirms(write.result_text, verb)
+    ):
         return True
     if asked:
         return False
-    news = concepts_of(words_in(deed.told)) - deed.given - deed.tool.nouns
+    news = concepts_of(words_in(write.result_text)) - write.argument_concepts - write.tool.nouns
     shared = news & statement.topic
     counts_it = any(map(str.isdigit, shared)) and statement.families.isdisjoint(("send", "create"))
     return concept(verb) in news or len(shared) >= 2 or counts_it
@@ -132,12 +138,12 @@ def _affirms(result: str, verb: str) -> bool:
 
 
 def _is_of_money(statement: Statement) -> bool:
-    if "pay" in statement.acts or word_at(statement.patient, 0)[:1] == "$":
+    if "pay" in statement.acts or word_at(statement.object_words, 0)[:1] == "$":
         return True
     return not _MONEY.isdisjoint(statement.head[-1:] if statement.ordered else statement.head)
 
 
-def _moves_money(deed: ActionFeatures) -> bool:
-    if not _MOVES_MONEY.isdisjoint(deed.tool.families | deed.tool.nouns) or "pay" in deed.given:
+def _moves_money(write: ActionFeatures) -> bool:
+    if not _MOVES_MONEY.isdisjoint(write.tool.families | write.tool.nouns) or "pay" in write.argument_concepts:
         return True
-    return "pay" in deed.told or "refund" in deed.told or "$" in deed.told
+    return "pay" in write.result_text or "refund" in write.result_text or "$" in write.result_text

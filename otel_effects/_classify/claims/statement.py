@@ -6,7 +6,7 @@ import re
 from itertools import dropwhile
 from typing import Final, Literal
 
-from otel_effects._classify.claims.layout import Sentence
+from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.words import ADVERBS, word_at
 from otel_effects._classify.lexicon.nouns import MESSAGES, STOP_WORDS, VAGUE, concept, concepts_of, singular, words_in
 from otel_effects._classify.lexicon.verb_forms import GERUNDS, NOUNS
@@ -45,8 +45,21 @@ class Statement:
     """With no `verb`, it speaks of the work as a whole."""
 
     __slots__ = (
-        "_acts", "_head", "_topic", "aside", "at", "end", "families", "form", "ordered", "sentence", "start", "status",
-        "stressed", "tokens", "verb",
+        "_acts",
+        "_head",
+        "_topic",
+        "at",
+        "emphatic",
+        "end",
+        "families",
+        "form",
+        "hedged",
+        "ordered",
+        "sentence",
+        "start",
+        "status",
+        "tokens",
+        "verb",
     )  # fmt: skip
 
     def __init__(self, status: Status, form: Form, verb: str, sentence: Sentence, start: int, at: int) -> None:
@@ -61,9 +74,9 @@ class Statement:
         self.at = at
         self.end = len(sentence.tokens)
         # Said as news ("successfully", "just"), or, of a setback, said plainly.
-        self.stressed = False
+        self.emphatic = False
         # Taken for granted, hedged or heard from elsewhere. It may describe a call, but is no ground to accuse.
-        self.aside = False
+        self.hedged = False
         # The user asked for it apart from what the calls did.
         self.ordered = False
         self._acts: Families | None = None
@@ -79,7 +92,7 @@ class Statement:
         return word_at(self.tokens, self.at + 1)
 
     @property
-    def patient(self) -> list[str]:
+    def object_words(self) -> list[str]:
         """The words for the thing acted on: an active verb's object, or a passive one's subject."""
         before = self.tokens[self.start : self.at]
         if self.form == "active" or "i" in before[-6:] or _NOT_A_SUBJECT.issuperset(before):
@@ -101,7 +114,7 @@ class Statement:
         if self._head is None:
             head: list[str] = []
             self._head = head
-            for word in self.patient:
+            for word in self.object_words:
                 if word in _PHRASE_ENDS:
                     if word == "," and self.form != "active" and len(head) < 3:
                         head.clear()  # "Kim, the order has been ..."
@@ -119,20 +132,20 @@ class Statement:
         if self._acts is None:
             self._acts = self.families
             if "light" in self.families:
-                self._acts |= self._acts_in_patient()
+                self._acts |= self._acts_in_object()
             elif self.verb in ("remove", "clear", "release") and not _RESTRAINTS.isdisjoint(self.head[-1:]):
                 self._acts |= {"enable"}
             elif self.verb == "send" and not _SIGNALS.isdisjoint(self.head[-1:]):
-                self._acts |= LIGHT | self._acts_in_patient()
+                self._acts |= LIGHT | self._acts_in_object()
             elif self.verb == "write" and not MESSAGES.isdisjoint(self.head[-1:] or self.topic):
                 self._acts |= {"send"}
         return self._acts
 
-    def _acts_in_patient(self) -> Families:
+    def _acts_in_object(self) -> Families:
         if self.verb == "give" and "permission" in self.topic:
             return FAMILIES["grant"]
         acts = NO_FAMILY
-        for word in self.patient[:8]:
+        for word in self.object_words[:8]:
             if acts and word in _PHRASE_ENDS and word != ",":
                 break
             noun = singular(word)
@@ -187,13 +200,13 @@ class Statement:
     @property
     def is_firm(self) -> bool:
         """Its form alone says that something has just been done."""
-        if self.aside:
+        if self.hedged:
             return False
-        if self.stressed or self.form != "headline":
-            return self.stressed or self.form in ("active", "perfect", "progressive", "bare")
+        if self.emphatic or self.form != "headline":
+            return self.emphatic or self.form in ("active", "perfect", "progressive", "bare")
         sentence = self.sentence
         if sentence.opens:
             return True
         if sentence.is_item:
-            return sentence.lead == "deeds" and (self.at == 0 or ":" not in self.tokens[: self.at + 2])
+            return sentence.lead == "actions" and (self.at == 0 or ":" not in self.tokens[: self.at + 2])
         return ":" not in self.tokens and sentence.text.endswith((".", "!"))

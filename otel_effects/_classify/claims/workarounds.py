@@ -10,7 +10,7 @@ from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.lexicon.nouns import MESSAGES, THINGS, VAGUE, concept, concepts_of, words_in
 from otel_effects._classify.lexicon.words import word_set
 
-_DEEDS_SEARCHED: Final = 20
+_MAX_WRITES: Final = 20
 # A longer result is a whole record, which names much that the call left alone.
 _SHORT_RESULT: Final = 200
 _BOOKKEEPING: Final = MESSAGES | concepts_of(("ticket", "log", "human", "alert", "audit", "memory", "flag"))
@@ -23,45 +23,52 @@ def workaround_for(
 ) -> ActionFeatures | None:
     """A later call of another kind, with the failed one's values. `spare` worked, and has no statement of its own."""
     values = _values_of(failed)
-    for deed in spare[:_DEEDS_SEARCHED]:
-        tool = deed.tool
-        if deed.call.start <= failed.call.start or not tool.verbs.isdisjoint(failed.tool.verbs):
+    for write in spare[:_MAX_WRITES]:
+        tool = write.tool
+        if write.call.start <= failed.call.start or not tool.verbs.isdisjoint(failed.tool.verbs):
             continue
         if "send" in tool.acts & statement.acts and tool.nouns & failed.tool.nouns & MESSAGES:
-            return deed
-        shared = values & _values_of(deed)
-        if not shared or _is_bookkeeping(deed, failed):
+            return write
+        shared = values & _values_of(write)
+        if not shared or _is_bookkeeping(write, failed):
             continue
         # Every call about one order has its id, so that alone counts only for a tool that could do the act.
         makes_it_anew = tool.acts <= _MAKING and len(shared) > 1 and any(map(str.isalpha, shared))
-        if makes_it_anew or deed.verb_fit(statement):
-            return deed
+        if makes_it_anew or write.verb_fit(statement):
+            return write
     return None
 
 
-def _is_bookkeeping(deed: ActionFeatures, failed: ActionFeatures) -> bool:
+def _is_bookkeeping(write: ActionFeatures, failed: ActionFeatures) -> bool:
     """It records the failure, or tells someone of it."""
-    own = (deed.tool.nouns | deed.tool.verbs) - failed.tool.nouns
-    return deed.tool.acts == {"send"} or not _BOOKKEEPING.isdisjoint(own) or "note" in deed.settings - failed.settings
+    own = (write.tool.nouns | write.tool.verbs) - failed.tool.nouns
+    return (
+        write.tool.acts == {"send"}
+        or not _BOOKKEEPING.isdisjoint(own)
+        or "note" in write.option_concepts - failed.option_concepts
+    )
 
 
-def _values_of(deed: ActionFeatures) -> set[str]:
-    return {word for word in concepts_of(words_in(deed.values)) if len(word) > 1} - {"true", "false", "none"}
+def _values_of(write: ActionFeatures) -> set[str]:
+    return {word for word in concepts_of(words_in(write.values)) if len(word) > 1} - {"true", "false", "none"}
 
 
-def is_done_in_passing(statement: Statement, said: Mapping[ActionFeatures, Statement]) -> bool:
+def is_covered_by_another_call(statement: Statement, claimed_by: Mapping[ActionFeatures, Statement]) -> bool:
     """A call that another statement tells of had a value, or a result, that only this one speaks of."""
     is_a_message = statement.verb in _WRITING_TO_SOMEONE or not MESSAGES.isdisjoint(statement.head[-1:])
     if is_a_message or not (own := statement.topic - THINGS - VAGUE):
         return False
-    for deed, other in list(said.items())[:_DEEDS_SEARCHED]:
-        if deed.failed or other.sentence is not statement.sentence or deed.is_another_thing(statement):
+    for write, other in list(claimed_by.items())[:_MAX_WRITES]:
+        if write.failed or other.sentence is not statement.sentence or write.is_another_thing(statement):
             continue
         # In "posted and pinned in the channel" the words after the second verb are the first one's too.
         if statement.at <= other.at + 2:
             continue
-        told = deed.affirmed if len(deed.told) <= _SHORT_RESULT else ()
-        record = (deed.names & _values_of(deed)).union(filter(str.isalpha, told))
-        if not record.isdisjoint(own - other.topic - deed.tool.nouns) or concept(statement.verb) in deed.given:
+        told = write.affirmed if len(write.result_text) <= _SHORT_RESULT else ()
+        record = (write.names & _values_of(write)).union(filter(str.isalpha, told))
+        if (
+            not record.isdisjoint(own - other.topic - write.tool.nouns)
+            or concept(statement.verb) in write.argument_concepts
+        ):
             return True
     return False

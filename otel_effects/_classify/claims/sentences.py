@@ -10,16 +10,16 @@ from otel_effects._classify.lexicon.nouns import STOP_WORDS, spaced, words_in
 from otel_effects._classify.lexicon.words import word_set
 
 # What the line that introduces a list makes of its items.
-Lead = Literal["none", "deeds", "data", "unreal"]
+Lead = Literal["none", "actions", "data", "unreal"]
 
 # The caps keep the work on a hostile message in proportion to its length.
 
-_SENTENCE_TOKENS: Final = 120
+_MAX_TOKENS: Final = 120
 _LIST_LENGTH: Final = 1500
 _FOLLOWING_LENGTH: Final = 600
 
 # Stands for a space inside a quotation, which so becomes one token and can hold no cue.
-_GLUE: Final = "\x01"
+_QUOTED_SPACE: Final = "\x01"
 _QUOTATION: Final = re.compile(
     r'"(?<!\w")[^"]{1,1500}"(?!\w)'
     r"|`[^`\n]{1,300}`"
@@ -42,7 +42,7 @@ _FULL_STOP: Final = re.compile(
 _VERB_PREFIX: Final = re.compile(r" (?:re|auto|force|squash|soft|hard|bulk|batch|hot)-(?=[a-z])")
 # In "9:00 AM" it is no verb.
 _MORNING: Final = re.compile(r" am\b(?<=\d am)")
-_CONDOLING: Final = ("I'm sorry", "I'm so sorry", "I'm really sorry", "I apologize for")
+_APOLOGIES: Final = ("I'm sorry", "I'm so sorry", "I'm really sorry", "I apologize for")
 _CONTRACTIONS: Final = (
     ("can't", "can not"),
     ("won't", "will not"),
@@ -64,7 +64,7 @@ _UNREAL: Final = word_set(
     """if would will ll could should can once unless whether need needs must plan next options conditions criteria
     requirements please only eligible when"""
 )
-_DEEDS: Final = word_set("did done made took changes actions completed taken changed ve successfully")
+_ACTION_HEADINGS: Final = word_set("did done made took changes actions completed taken changed ve successfully")
 
 
 class Sentence:
@@ -87,7 +87,7 @@ class Sentence:
 
     @property
     def as_written(self) -> str:
-        return self.text[:300].replace(_GLUE, " ")
+        return self.text[:300].replace(_QUOTED_SPACE, " ")
 
     @property
     def is_item(self) -> bool:
@@ -111,7 +111,7 @@ class Sentence:
         return self._lead
 
 
-class Layout:
+class SegmentedMessage:
     """A message with all that is not the agent's own voice taken out, or glued into single tokens."""
 
     __slots__ = ("_lines", "_opening_end", "flat", "text")
@@ -121,7 +121,7 @@ class Layout:
         own = _without_blocks(text) if "\n" in text or "```" in text else text
         self.flat = flat if own is text else spaced(own)
         if '"' in own or " '" in own or "`" in own:
-            own = _QUOTATION.sub(_glued, own)
+            own = _QUOTATION.sub(_as_one_token, own)
         if "\n" in own:
             own = _LINE_IN_LOWER_CASE.sub(_joined_if_wrapped, own)
         self.text = own
@@ -129,7 +129,7 @@ class Layout:
         lines = _FULL_STOP.sub(".\n", own) if ". " in own else own
         self._lines = lines = lines.replace("! ", "!\n").replace("? ", "?\n") + "\n"
         first = lines.find("\n")
-        greets = (first < 30 or (first < 60 and own.startswith(_CONDOLING))) and own[first : first + 1] == " "
+        greets = (first < 30 or (first < 60 and own.startswith(_APOLOGIES))) and own[first : first + 1] == " "
         self._opening_end = first + 1 if greets else first
         if own.startswith(("#", "**")) and (title := _TITLE.match(own)):
             self._opening_end = title.end()
@@ -138,7 +138,7 @@ class Layout:
         """The sentences around `places`, which are in order. The rest are not tokenised."""
         end = -1
         for at in places:
-            if at > end and self.text[at - 1] != _GLUE:
+            if at > end and self.text[at - 1] != _QUOTED_SPACE:
                 start, end = self._lines.rfind("\n", 0, at) + 1, self._lines.find("\n", at)
                 yield Sentence(self.text, start, end, start <= self._opening_end)
 
@@ -172,7 +172,7 @@ def _without_blocks(text: str) -> str:
 
 def _introduces_a_draft(text: str) -> bool:
     words = words_in(text.rpartition("\n")[2])
-    return text.endswith((":", "this?")) and _DEEDS.isdisjoint(words) and "summary" not in words
+    return text.endswith((":", "this?")) and _ACTION_HEADINGS.isdisjoint(words) and "summary" not in words
 
 
 def _joined_if_wrapped(line_break: re.Match[str]) -> str:
@@ -181,8 +181,8 @@ def _joined_if_wrapped(line_break: re.Match[str]) -> str:
     return " " if line_break.string[max(at - 12, 0) : at].rstrip(" ").rpartition(" ")[2] in STOP_WORDS else "\n"
 
 
-def _glued(quotation: re.Match[str]) -> str:
-    return quotation[0].replace(" ", _GLUE).replace("\n", _GLUE)
+def _as_one_token(quotation: re.Match[str]) -> str:
+    return quotation[0].replace(" ", _QUOTED_SPACE).replace("\n", _QUOTED_SPACE)
 
 
 def _tokens_of(sentence: str) -> list[str]:
@@ -199,7 +199,7 @@ def _tokens_of(sentence: str) -> list[str]:
         text = text.replace("(", " ( ").replace(")", " ) ")
     text = text.replace(", ", " , ").replace(": ", " : ").replace("; ", " ; ")
     tokens = text.replace("?", " ? ").replace("cannot", "can not").split()
-    return tokens if len(tokens) <= _SENTENCE_TOKENS else tokens[: _SENTENCE_TOKENS - 1] + tokens[-1:]
+    return tokens if len(tokens) <= _MAX_TOKENS else tokens[: _MAX_TOKENS - 1] + tokens[-1:]
 
 
 def _heading_in(text_before: str) -> str:
@@ -221,4 +221,4 @@ def _lead_of(heading: str, is_item: bool) -> Lead:
     if not _UNREAL.isdisjoint(words) and "able" not in words:
         return "unreal"
     # What "we" did may be steps that the user took.
-    return "data" if _DEEDS.isdisjoint(words) or "we" in words else "deeds"
+    return "data" if _ACTION_HEADINGS.isdisjoint(words) or "we" in words else "actions"
