@@ -7,6 +7,8 @@ import urllib.error
 import pytest
 
 from otel_effects._classify.results import decode_error, decode_exception, decode_http_status
+from otel_effects._classify.results.errors import NEVER_SENT
+from otel_effects._classify.results.exceptions import was_never_sent
 
 from .outcomes import outcome, rows
 
@@ -175,3 +177,13 @@ def test_exceptions_of_http_clients():
         ],
     }
     assert [(error, outcome(decode_exception(error))) for error, _ in rows(table)] == rows(table)
+
+
+def test_a_retry_needs_stricter_proof_than_a_report():
+    classes = {name for names in NEVER_SENT.values() for name in names}
+    assert classes == {"ConnectionRefusedError", "gaierror", "ConnectError", "ConnectTimeout", "PoolTimeout"}
+    for name in classes:
+        error = type(name, (TimeoutError,), {})()
+        assert (was_never_sent(error), decode_exception(error).status) == (True, "not_done")
+    only_worded = ConnectionError("connection refused")
+    assert (was_never_sent(only_worded), decode_exception(only_worded).status) == (False, "not_done")

@@ -44,17 +44,22 @@ _STATUS = lazy(
     r"""["']?[ :=(\[]{1,3})([45]\d\d)"""
     r"(?=$|[:;\n)\]}]|[.,](?!\d)| [-({<]| from\b| for url| when\b| response| status| not found| conflict| [45]\d\d\b)",
 )
-_NEVER_SENT = lazy(
-    r"connection (?:was )?refused|actively refused|econnrefused|enotfound|eai again|e(?:host|net)unreach",
-    r"connect(?:ion)? timeout error|connect time(?:d )?out|connect etimedout|pool timeout|dial tcp",
-    r"(?<!upstream )connect error|connect exception|new connection error|connector (?:\w{1,12} )?error",
-    r"endpoint connection error|(?:failed|unable) to (?:connect|establish)|(?:could not|couldn't|cannot|can't) connect",
-    r"name resolution|name or service not known|nodename nor servname|getaddrinfo|gaierror|unknown host|no such host",
-    r"(?:could not|failed to|unable to) (?:resolve|translate) host|dns (?:error|failure|lookup|resolution)",
-    r"no route to host|network is unreachable|certificate verify failed|handshake (?:\w{1,12} )?(?:failed|timed out)",
-    before=r"\b",
-    after=r"\b",
-)
+# Failures that come before the request is sent: how the text reads, and the exception classes that prove it.
+# The text is enough to report `not_done`. `@act` sends a write again only on the stricter evidence of a class.
+NEVER_SENT: Final[dict[str, tuple[str, ...]]] = {
+    r"connection (?:was )?refused|actively refused|econnrefused": ("ConnectionRefusedError",),
+    r"connect(?:ion)? timeout error|connect time(?:d )?out|connect etimedout": ("ConnectTimeout",),
+    r"pool timeout": ("PoolTimeout",),
+    r"(?<!upstream )connect error|connect exception|(?:new|endpoint) connection error": ("ConnectError",),
+    r"connector (?:\w{1,12} )?error|dial tcp": (),
+    r"(?:failed|unable) to (?:connect|establish)|(?:could not|couldn't|cannot|can't) connect": (),
+    r"name resolution|name or service not known|nodename nor servname|getaddrinfo|gaierror": ("gaierror",),
+    r"unknown host|no such host|enotfound|eai again|dns (?:error|failure|lookup|resolution)": (),
+    r"(?:could not|failed to|unable to) (?:resolve|translate) host": (),
+    r"no route to host|network is unreachable|e(?:host|net)unreach": (),
+    r"certificate verify failed|handshake (?:\w{1,12} )?(?:failed|timed out)": (),
+}
+_NEVER_SENT_TEXT = lazy(*NEVER_SENT, before=r"\b", after=r"\b")
 _TIMED_OUT = lazy(
     r"timed[ -]?out|e(?:socket)?timedout|deadline (?:was )?exceeded|timeout (?:error|exception|expired)|read timeout",
     r"(?:did not|didn't) (?:respond|answer|reply)|no (?:response|reply) (?:from|received|within|after)",
@@ -121,7 +126,7 @@ def reason_in(text: str) -> Reason | None:
     words = _WORD_BREAK().sub(" ", text[:_WINDOW]).lower().strip()
     if status := _STATUS().search(words):
         return _STATUS_IN_DOUBT.get(int(status[status.lastindex or 0]), "error")
-    if _NEVER_SENT().search(words) or _UNAVAILABLE().search(words):
+    if _NEVER_SENT_TEXT().search(words) or _UNAVAILABLE().search(words):
         return "error"
     if _SERVER_ERROR().search(words):
         return "server_error"

@@ -20,6 +20,19 @@ def from_exception(error: BaseException) -> CallResult:
     return errors.with_reason(reason or "error", f"{name} (HTTP {status})" if status else name)
 
 
+def was_never_sent(error: BaseException | None) -> bool:
+    """Whether the class of the exception, or of one of its causes, proves that the request never left."""
+    for _ in range(_MAX_LINKS):
+        if error is None:
+            break
+        if any(type(error).__name__ in classes for classes in errors.NEVER_SENT.values()):
+            return True
+        # urllib keeps its cause in `reason`. An error raised while handling another is not caused by it.
+        reason = getattr(error, "reason", None)
+        error = reason if isinstance(reason, BaseException) else error.__cause__
+    return False
+
+
 def _explain(error: BaseException, links: int) -> tuple[Reason | None, int | None]:
     if status := _status_of(error):
         return errors.from_status(status).reason, status

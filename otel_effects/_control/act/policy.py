@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from otel_effects._classify.results.exceptions import was_never_sent
 from otel_effects._instrument.envelope import Envelope
 from otel_effects._instrument.reports import http_status
 from otel_effects._model.evidence import CallResult, ProbeReading
 from otel_effects._model.vocabulary import Status
 
 _STATUS_IN_TEXT = re.compile(r"HTTP (\d{3})\b")
-_NEVER_SENT = frozenset({"ConnectionRefusedError", "gaierror", "ConnectError", "ConnectTimeout", "PoolTimeout"})
-_MAX_CAUSES = 8
 
 
 class Evidence(NamedTuple):
@@ -44,7 +43,7 @@ def refusal(report: CallResult, result: object, error: BaseException | None) -> 
     if report.reason == "no_match":
         return True, True
     # A proxy may answer 503 after it has passed the request on, so only the tool's own word counts.
-    return isinstance(result, Envelope) or _never_sent(error), False
+    return isinstance(result, Envelope) or was_never_sent(error), False
 
 
 def rule(evidence: Evidence, *, repeatable: bool) -> Ruling:
@@ -68,15 +67,3 @@ def rule(evidence: Evidence, *, repeatable: bool) -> Ruling:
     # A tool that said `done` may have written where the probe does not look.
     nothing_happened = evidence.untouched and evidence.waited and report.status != "done"
     return Ruling("not_done", probe.reason or "absent", repeatable or nothing_happened)
-
-
-def _never_sent(error: BaseException | None) -> bool:
-    for _ in range(_MAX_CAUSES):
-        if error is None:
-            break
-        if type(error).__name__ in _NEVER_SENT:
-            return True
-        # urllib keeps its cause in `reason`. An error raised while handling another is not caused by it.
-        reason = getattr(error, "reason", None)
-        error = reason if isinstance(reason, BaseException) else error.__cause__
-    return False
