@@ -12,8 +12,8 @@ from opentelemetry import trace
 
 from otel_effects._common import compat, validation
 from otel_effects._export.ledger.content import Redact
-from otel_effects._export.ledger.recorder import Recorder
-from otel_effects._export.ledger.witnesses import rests_on, witnesses
+from otel_effects._export.ledger.encoder import LineEncoder
+from otel_effects._export.ledger.evidence_sources import evidence_presence, rests_on
 from otel_effects._export.metrics.otel import span_context
 from otel_effects._model import names
 from otel_effects._model.verdict import Verdict
@@ -53,11 +53,11 @@ class FindingEvents:
                 logger_provider, "get_logger", "logger_provider must be an OpenTelemetry LoggerProvider"
             )
         self._provider = logger_provider
-        self._recorder = Recorder(every_turn, content, redact, longest=128 * 2**10)
+        self._encoder = LineEncoder(every_turn, content, redact, longest=128 * 2**10)
         self._emit: Callable[..., object] | None = None
 
     def __call__(self, verdict: Verdict) -> None:
-        self._recorder.record(verdict, partial(self._send, verdict))
+        self._encoder.record(verdict, partial(self._send, verdict))
 
     def _send(self, verdict: Verdict, body: str) -> None:
         if self._emit is None:
@@ -97,7 +97,7 @@ def _attributes(verdict: Verdict) -> dict[str, Any]:
         "agent_effects.critical": any(finding.critical for finding in findings) if findings else None,
         "agent_effects.diverged": verdict.diverged if verdict.compared else None,
         "agent_effects.rests_on": rests_on(verdict),
-        **{f"agent_effects.witness.{name}": presence for name, presence in witnesses(verdict).items()},
+        **{f"agent_effects.witness.{name}": presence for name, presence in evidence_presence(verdict).items()},
     }
     return {key: value for key, value in attributes.items() if value is not None}
 

@@ -8,7 +8,7 @@ import logging
 from opentelemetry import context
 
 from otel_effects._export.metrics.otel import span_context
-from otel_effects._export.metrics.store import clean
+from otel_effects._export.metrics.store import safe_label
 from otel_effects._model.verdict import Verdict
 
 logger = logging.getLogger("otel_effects.findings")
@@ -23,7 +23,7 @@ def log_findings(verdict: Verdict) -> None:
             fields = {
                 "event": "agent_effects.finding",
                 "finding": finding.kind,
-                "tool": clean(finding.tool),
+                "tool": safe_label(finding.tool),
                 "critical": finding.critical,
                 "basis": finding.basis,
                 "verdict": verdict.verdict,

@@ -22,29 +22,29 @@ Sink = Callable[[Verdict], object]
 class Reporter:
     """Nothing here waits for a log handler or a sink, except `flush`."""
 
-    def __init__(self, backend: Backend, settings: Settings, door: str, sinks: Sequence[Sink] = ()) -> None:
+    def __init__(self, backend: Backend, settings: Settings, entry_point: str, sinks: Sequence[Sink] = ()) -> None:
         self.backend = backend
-        self._door = door
+        self._entry_point = entry_point
         self._sinks = sinks
         self._noticed: set[object] = set()
         for tool in sorted(settings.critical.exact) + sorted(settings.writes.exact):
             if not set(tool) & set("*?["):
                 backend.store.declared[tool] = settings.critical.match(tool)
-        self._open_lanes()
-        after_fork(self._open_lanes)
+        self._open_queues()
+        after_fork(self._open_queues)
 
-    def _open_lanes(self) -> None:
+    def _open_queues(self) -> None:
         self._log: SinkQueue[Callable[[], object]] = SinkQueue(lambda say: say(), self._lost)
-        self._lanes = [SinkQueue(sink, self._lost) for sink in self._sinks]
+        self._sink_queues = [SinkQueue(sink, self._lost) for sink in self._sinks]
 
     @property
     def backlog(self) -> int:
-        return max([len(self._log), *map(len, self._lanes)])
+        return max([len(self._log), *map(len, self._sink_queues)])
 
     def report(self, verdicts: Sequence[Verdict]) -> None:
         if not verdicts:
             return
-        if durations := self.backend.store.add(verdicts, self._door):
+        if durations := self.backend.store.add(verdicts, self._entry_point):
             self.backend.record_probe_durations(durations)
         lines = []
         for verdict in verdicts:
@@ -54,8 +54,8 @@ class Reporter:
                 self._advise(verdict)
         if lines:
             self._log.put(lines)
-        for lane in self._lanes:
-            lane.put(verdicts)
+        for queue in self._sink_queues:
+            queue.put(verdicts)
 
     def dropped(self, reason: Drop, service: str | None, error: BaseException | None = None, amount: int = 1) -> None:
         self.backend.store.drop(reason, service, amount)
@@ -70,9 +70,9 @@ class Reporter:
     def flush(self, seconds: float) -> bool:
         """Wait for the lanes, then call `flush()` on each sink that has one."""
         deadline = time.monotonic() + seconds
-        emptied = [lane.flush(deadline - time.monotonic()) for lane in self._lanes]
-        for lane, is_empty in zip(self._lanes, emptied, strict=True):
-            if is_empty and callable(flush := getattr(lane.sink, "flush", None)):
+        emptied = [queue.flush(deadline - time.monotonic()) for queue in self._sink_queues]
+        for queue, is_empty in zip(self._sink_queues, emptied, strict=True):
+            if is_empty and callable(flush := getattr(queue.sink, "flush", None)):
                 try:
                     flush()
                 except Exception as error:

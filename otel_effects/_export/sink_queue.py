@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-_MOST_WAITING = 20_000
+_MAX_QUEUED = 20_000
 _IDLE_SECONDS = 5.0
 
 
@@ -26,7 +26,7 @@ class SinkQueue(Generic[Item]):
 
     def put(self, items: Sequence[Item]) -> None:
         with self._changed:
-            room = _MOST_WAITING - len(self._items)
+            room = _MAX_QUEUED - len(self._items)
             self._items.extend(items[:room])
             self._changed.notify_all()
             if self._thread is None:

@@ -14,11 +14,11 @@ from otel_effects._model.evidence import Call, CallResult, StructuredClaim, Turn
 from otel_effects._model.vocabulary import CLAIM_STATUSES, REASONS, STATUSES, ClaimBasis, Dropped, Status
 
 _THREADS = 8
-_MOST_WAITING = 1_000
+_MAX_QUEUED = 1_000
 _UNDECODED = CallResult("unknown", "unrecognised")
 
 
-class _Job:
+class _PluginJob:
     def __init__(self, turn: Turn, decodings: list[tuple[Call, Decoder]], reads: bool, deadline: float) -> None:
         self.turn = turn
         self.decodings = decodings
@@ -35,9 +35,9 @@ class Plugins:
     def __init__(self, settings: Settings, dropped: Dropped) -> None:
         self._settings = settings
         self._dropped = dropped
-        self._jobs: deque[_Job] = deque()
-        self._refused: list[_Job] = []
-        self._queue: SimpleQueue[_Job | None] = SimpleQueue()
+        self._jobs: deque[_PluginJob] = deque()
+        self._refused: list[_PluginJob] = []
+        self._queue: SimpleQueue[_PluginJob | None] = SimpleQueue()
         self._threads = 0
 
     def __len__(self) -> int:
@@ -55,9 +55,9 @@ class Plugins:
         reads = self._settings.claim_reader is not None and turn.stated is None and turn.message is not None
         if not (decodings or reads):
             return False
-        job = _Job(turn, decodings, reads, time.monotonic() + self._settings.plugin_timeout)
+        job = _PluginJob(turn, decodings, reads, time.monotonic() + self._settings.plugin_timeout)
         # The queue is measured too, as it outlasts jobs that have run out of time.
-        if max(len(self._jobs), self._queue.qsize()) >= _MOST_WAITING:
+        if max(len(self._jobs), self._queue.qsize()) >= _MAX_QUEUED:
             self._refused.append(job)
             return True
         self._jobs.append(job)
@@ -81,7 +81,7 @@ class Plugins:
             self._queue.put(None)
         self._threads = 0
 
-    def _applied(self, job: _Job) -> Turn:
+    def _applied(self, job: _PluginJob) -> Turn:
         turn = job.turn
         if job.error or not job.done.is_set():
             self._dropped("plugin", turn.service, job.error)

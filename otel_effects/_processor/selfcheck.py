@@ -35,7 +35,7 @@ class SelfCheck:
                 self._check_sampler()
         if has_judged and not self._checked_outlet:
             self._checked_outlet = True
-            if advice := self._reporter.backend.missing_outlet():
+            if advice := self._reporter.backend.missing_reader_advice():
                 self._reporter.notice("no_outlet", advice)
         return self._trusts_unsampled is not False
 

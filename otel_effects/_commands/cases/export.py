@@ -10,7 +10,7 @@ from collections.abc import Collection
 from typing import Any
 
 from otel_effects._commands.cases import MARKER, VERSION
-from otel_effects._export.ledger.content import Content
+from otel_effects._export.ledger.content import ContentPolicy
 from otel_effects._export.ledger.line import call_of, context_of, stated_of
 from otel_effects._model.verdict import Finding, Verdict
 
@@ -26,7 +26,7 @@ USUAL_KINDS = (
 KINDS = (*USUAL_KINDS, "lost_write")
 
 MOST_CASES = 2_000
-_EVERYTHING = Content(True)
+_EVERYTHING = ContentPolicy(True)
 # Ids, amounts, times and addresses: what differs between two turns that are the same test.
 _PARTICULAR = re.compile(r"(?<![\w.+@-])[\w.+@-]*?[\d@][\w.+@-]*")
 _COMPARED_LENGTH = 1_000

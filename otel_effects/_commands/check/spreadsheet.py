@@ -9,7 +9,7 @@ from typing import IO
 
 from otel_effects._commands.check.finding_text import testimony_of
 from otel_effects._common.terminal import moment, printable
-from otel_effects._export.ledger.witnesses import finding_rests_on
+from otel_effects._export.ledger.evidence_sources import finding_rests_on
 from otel_effects._model.verdict import Finding, Verdict
 
 _LONGEST_CELL = 2_000

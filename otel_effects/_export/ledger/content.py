@@ -9,18 +9,18 @@ from typing import Any, Literal, get_args
 from otel_effects._common.validation import ON_A_THREAD, sync_function
 from otel_effects._model.evidence import Call
 
-Kind = Literal["text", "arguments", "results", "resource_ids"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+ContentKind = Literal["text", "arguments", "results", "resource_ids"]
+KINDS: tuple[ContentKind, ...] = get_args(ContentKind)
 # Given the kind of content and one value. It returns what to write, or None to leave the value out.
 Redact = Callable[[str, str], "str | None"]
 
-LONGEST = 16_000
-_DEEPEST = 12
-_MOST_ITEMS = 200
+_MAX_CHARACTERS = 16_000
+_MAX_DEPTH = 12
+_MAX_ITEMS = 200
 _DIGEST = re.compile(r"h1[0-9a-f]{10}")
 
 
-class Content:
+class ContentPolicy:
     def __init__(self, allowed: bool | Iterable[str] = False, redact: Redact | None = None) -> None:
         if isinstance(allowed, bool):
             allowed = KINDS if allowed else ()
@@ -33,7 +33,7 @@ class Content:
         self.kinds = tuple(kind for kind in KINDS if kind in listed)
         self._redact: Redact | None = sync_function("redact", redact, ON_A_THREAD)
 
-    def text(self, kind: Kind, value: str | None) -> str | None:
+    def text(self, kind: ContentKind, value: str | None) -> str | None:
         if value is None or kind not in self.kinds:
             return None
         if self._redact is not None:
@@ -41,25 +41,25 @@ class Content:
             value = self._redact(kind, value)
             if not isinstance(value, str | None):
                 raise TypeError(f"redact must return text or None, not {type(value).__name__}")
-        return value and value[:LONGEST]
+        return value and value[:_MAX_CHARACTERS]
 
     def arguments(self, call: Call) -> Any:
         return self._data(arguments_of(call), 0) if "arguments" in self.kinds else None
 
     def _data(self, value: Any, depth: int) -> Any:
-        if value is None or isinstance(value, bool) or depth > _DEEPEST:
-            return value if depth <= _DEEPEST else None
+        if value is None or isinstance(value, bool) or depth > _MAX_DEPTH:
+            return value if depth <= _MAX_DEPTH else None
         if isinstance(value, Mapping):
-            return {str(key): self._data(item, depth + 1) for key, item in list(value.items())[:_MOST_ITEMS]}
+            return {str(key): self._data(item, depth + 1) for key, item in list(value.items())[:_MAX_ITEMS]}
         if isinstance(value, list | tuple):
-            return [self._data(item, depth + 1) for item in value[:_MOST_ITEMS]]
+            return [self._data(item, depth + 1) for item in value[:_MAX_ITEMS]]
         # A card number can come as a number, so the hook sees those too.
         written = self.text("arguments", str(value))
         is_number = isinstance(value, int | float) and written not in ("nan", "inf", "-inf")
         return value if is_number and written == str(value) else written
 
 
-NO_CONTENT = Content()
+NO_CONTENT = ContentPolicy()
 
 
 def arguments_of(call: Call) -> Mapping[str, Any] | None:

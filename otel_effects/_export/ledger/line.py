@@ -7,8 +7,8 @@ from collections import Counter
 from typing import Any
 
 from otel_effects._export.ledger import MARKER, VERSION
-from otel_effects._export.ledger.content import NO_CONTENT, Content
-from otel_effects._export.ledger.witnesses import finding_rests_on, rests_on, witnesses
+from otel_effects._export.ledger.content import NO_CONTENT, ContentPolicy
+from otel_effects._export.ledger.evidence_sources import evidence_presence, finding_rests_on, rests_on
 from otel_effects._model.evidence import Call, ProbeReading, Turn
 from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
@@ -16,7 +16,7 @@ from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
 Line = dict[str, Any]
 
 
-def line_of(verdict: Verdict, *, every_turn: bool, content: Content = NO_CONTENT) -> Line:
+def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_CONTENT) -> Line:
     """At the top level and in `counts`, what is absent is null. Deeper down it is left out."""
     turn, landing = verdict.turn, verdict.landing
     places = {call: at for at, call in enumerate(turn.calls)}
@@ -36,7 +36,7 @@ def line_of(verdict: Verdict, *, every_turn: bool, content: Content = NO_CONTENT
         "verdict": verdict.verdict,
         "reasons": list(verdict.reasons),
         "rests_on": rests_on(verdict),
-        "witnesses": witnesses(verdict),
+        "witnesses": evidence_presence(verdict),
         "wholeness": turn.wholeness,
         "basis": verdict.basis,
         "compared": verdict.compared,
@@ -79,7 +79,7 @@ def counts_of(verdict: Verdict) -> dict[str, int | None]:
     }
 
 
-def call_of(call: Call, content: Content) -> Line:
+def call_of(call: Call, content: ContentPolicy) -> Line:
     report = call.report
     return _present(
         tool=call.tool,
@@ -105,7 +105,7 @@ def call_of(call: Call, content: Content) -> Line:
     )
 
 
-def _probe(probe: ProbeReading, content: Content) -> Line:
+def _probe(probe: ProbeReading, content: ContentPolicy) -> Line:
     return _present(
         status=probe.status,
         reason=probe.reason,
@@ -119,7 +119,7 @@ def _probe(probe: ProbeReading, content: Content) -> Line:
     )
 
 
-def _finding(finding: Finding, places: dict[Call, int], content: Content) -> Line:
+def _finding(finding: Finding, places: dict[Call, int], content: ContentPolicy) -> Line:
     return _present(
         kind=finding.kind,
         tool=finding.tool,
@@ -134,7 +134,7 @@ def _finding(finding: Finding, places: dict[Call, int], content: Content) -> Lin
     )
 
 
-def stated_of(verdict: Verdict, content: Content) -> Line | None:
+def stated_of(verdict: Verdict, content: ContentPolicy) -> Line | None:
     """A claim that was given as data. A name in it that is no tool's is an operation id."""
     turn, stated = verdict.turn, verdict.turn.stated
     if stated is None:
@@ -148,7 +148,7 @@ def stated_of(verdict: Verdict, content: Content) -> Line | None:
     return _present(status=stated.status, done=allowed(stated.done), not_done=allowed(stated.not_done))
 
 
-def context_of(turn: Turn, content: Content) -> Line:
+def context_of(turn: Turn, content: ContentPolicy) -> Line:
     """What a regression case needs besides, to judge a new reply as this one was judged."""
     return _present(
         known_tools=list(turn.known_tools) or None,

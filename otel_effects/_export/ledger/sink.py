@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from otel_effects._common import validation
-from otel_effects._export.ledger.appending import SharedFile
 from otel_effects._export.ledger.content import Redact
-from otel_effects._export.ledger.recorder import Recorder
+from otel_effects._export.ledger.encoder import LineEncoder
+from otel_effects._export.ledger.shared_file import SharedFile
 from otel_effects._model.verdict import Verdict
 
 
@@ -39,7 +39,7 @@ class Ledger:
     ) -> None:
         validation.count("max_bytes", max_bytes, 0)
         validation.count("backups", backups, 1)
-        self._recorder = Recorder(every_turn, content, redact, longest=4 * 2**20)
+        self._encoder = LineEncoder(every_turn, content, redact, longest=4 * 2**20)
         # Resolved now: the application may change folder, and every name for one file must share one lock.
         resolved = Path(path).expanduser().resolve()
         if resolved.exists() and not resolved.is_file():
@@ -51,7 +51,7 @@ class Ledger:
             raise ValueError(f"the ledger {os.fspath(path)} cannot be written: {error.strerror}") from None
 
     def __call__(self, verdict: Verdict) -> None:
-        self._recorder.record(verdict, lambda line: self._file.append(f"{line}\n".encode()))
+        self._encoder.record(verdict, lambda line: self._file.append(f"{line}\n".encode()))
 
     def flush(self) -> None:
         """Ask the system to put what has been written on the disk."""

@@ -36,6 +36,6 @@ class Backend(ABC):
     @abstractmethod
     def record_probe_durations(self, durations: Mapping[Labels, Sequence[float]]) -> None: ...
 
-    def missing_outlet(self) -> str | None:
+    def missing_reader_advice(self) -> str | None:
         """What to tell a user whose metrics go nowhere."""
         return None

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import product
 
-from otel_effects._export.metrics.rates import Key
+from otel_effects._export.metrics.rates import SeriesKey
 from otel_effects._model import names
 from otel_effects._model.evidence import Call, Completeness
 from otel_effects._model.verdict import Finding, Landing, Verdict
@@ -23,7 +23,7 @@ from otel_effects._model.vocabulary import (
     VerdictKind,
 )
 
-Counts = defaultdict[Key, float]
+Counts = defaultdict[SeriesKey, float]
 # From a tool's name, and the call if there is one, to its label.
 ToolLabel = Callable[[str, "Call | None"], str]
 # Turns of one shape add the same to every series without a tool, and so are counted together. It holds the verdict,
@@ -94,12 +94,12 @@ def count_turns(shape: Shape, turns: int, counts: Counts) -> None:
     counts[_FIELDS, end, "probes", "present" if probed else "absent" if wrote else no_writes] += turns
 
 
-def finding_key(finding: Finding, label: ToolLabel) -> Key:
+def finding_key(finding: Finding, label: ToolLabel) -> SeriesKey:
     tool = label(finding.tool, finding.call)
     return names.FINDINGS.name, tool, finding.kind, BOOLEANS[finding.critical], finding.basis
 
 
-def series_of_agent() -> Iterator[Key]:
+def series_of_agent() -> Iterator[SeriesKey]:
     """Prometheus loses a series' first increment unless it has scraped a zero, so these start there."""
     yield from product([_TURNS], VERDICT_KINDS)
     yield from product([_ENDS], ENDS)
@@ -112,7 +112,7 @@ def series_of_agent() -> Iterator[Key]:
     yield (names.CORRECTIONS.name,)
 
 
-def series_of_tool(tool: str, critical: bool) -> Iterator[Key]:
+def series_of_tool(tool: str, critical: bool) -> Iterator[SeriesKey]:
     findings, flag = [names.FINDINGS.name], [BOOLEANS[critical]]
     of_claims = [kind for kind in (*DIVERGENCE, "unacknowledged_error") if kind != "misstated_value"]
     yield from product(findings, [tool], of_claims, flag, CLAIM_BASES)

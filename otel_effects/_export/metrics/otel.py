@@ -74,7 +74,7 @@ class OtelBackend(Backend):
             for seconds in observed[: max(_DURATIONS_A_SECOND - before, 0)]:
                 self._durations.record(seconds, dict(zip(names.PROBE_DURATION.all_labels, labels, strict=True)))
 
-    def missing_outlet(self) -> str | None:
+    def missing_reader_advice(self) -> str | None:
         provider = self._real_provider()
         is_real = provider is not None and not isinstance(provider, metrics.NoOpMeterProvider)
         if is_real and compat.has_metric_reader(provider):

@@ -17,7 +17,7 @@ from otel_effects._model import names
 
 _backends: weakref.WeakKeyDictionary[CollectorRegistry, Backend] = weakref.WeakKeyDictionary()
 _multiprocess: list[Backend] = []
-_TALLIED = [metric for metric in names.METRICS if metric.kind != "histogram"]
+_STORED_METRICS = [metric for metric in names.METRICS if metric.kind != "histogram"]
 _GAUGE_MODES = {names.LAST_FINDING: "max", names.SOURCE: "livemax", names.OPEN_TURNS: "livesum"}
 
 
@@ -56,11 +56,11 @@ class _WithHistogram(Backend):
 
 class _Collector(_WithHistogram):
     def describe(self) -> Iterable[Metric]:
-        return [*map(_family, _TALLIED), *self._durations.describe()]
+        return [*map(_family, _STORED_METRICS), *self._durations.describe()]
 
     def collect(self) -> Iterable[Metric]:
         self.catch_up()
-        for metric in _TALLIED:
+        for metric in _STORED_METRICS:
             family = _family(metric)
             for labels, value, trace in self.store.points(metric):
                 exemplar = None
@@ -87,7 +87,7 @@ class _SharedFiles(_WithHistogram):
     def __init__(self) -> None:
         super().__init__()
         self._instruments: dict[names.Metric, Any] = {}
-        for metric in _TALLIED:
+        for metric in _STORED_METRICS:
             described = (metric.prometheus_name, metric.description, metric.all_labels)
             if metric.kind == "counter":
                 self._instruments[metric] = Counter(*described, registry=None)

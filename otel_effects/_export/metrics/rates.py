@@ -9,10 +9,10 @@ from otel_effects._model import names
 from otel_effects._model.vocabulary import CLAIM_BASES
 
 # A series of one agent: the metric's name, then its own labels.
-Key = tuple[str, ...]
+SeriesKey = tuple[str, ...]
 
 
-class Share(NamedTuple):
+class Proportion(NamedTuple):
     part: float
     whole: float
 
@@ -34,7 +34,7 @@ class Totals(NamedTuple):
     lost_weight: float = 0
 
     @classmethod
-    def of(cls, counts: Mapping[Key, float]) -> Totals:
+    def of(cls, counts: Mapping[SeriesKey, float]) -> Totals:
         def total(metric: names.Metric, *first_labels: str) -> float:
             return sum(n for key, n in counts.items() if key[0] == metric.name and key[1] in first_labels)
 
@@ -57,22 +57,22 @@ class Totals(NamedTuple):
         return Totals(*(now - then for now, then in zip(self, earlier, strict=True)))
 
     @property
-    def divergence(self) -> Share:
-        return Share(self.diverged, self.compared)
+    def divergence(self) -> Proportion:
+        return Proportion(self.diverged, self.compared)
 
     @property
-    def probe_failure(self) -> Share:
-        return Share(self.contradicted, self.agreed + self.contradicted)
+    def probe_failure(self) -> Proportion:
+        return Proportion(self.contradicted, self.agreed + self.contradicted)
 
     @property
-    def tools_word(self) -> Share:
+    def tools_word(self) -> Proportion:
         """The landing rate's first factor, seen in every turn."""
-        return Share(self.upheld, self.upheld + self.refuted)
+        return Proportion(self.upheld, self.upheld + self.refuted)
 
     @property
-    def confirmed(self) -> Share:
+    def confirmed(self) -> Proportion:
         """The second factor, seen in probed turns and weighted for those that were not."""
-        return Share(self.landed_weight, self.landed_weight + self.lost_weight)
+        return Proportion(self.landed_weight, self.landed_weight + self.lost_weight)
 
     @property
     def landing(self) -> float | None:

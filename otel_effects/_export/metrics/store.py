@@ -18,7 +18,7 @@ from otel_effects._export.metrics.counts import (
     series_of_agent,
     series_of_tool,
 )
-from otel_effects._export.metrics.rates import Key, Totals
+from otel_effects._export.metrics.rates import SeriesKey, Totals
 from otel_effects._model import names
 from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.span import UNKNOWN_SERVICE
@@ -33,7 +33,7 @@ MAX_TOOLS = 90
 RATIO_WINDOW = 300.0
 
 _WINDOW_STEPS = 30
-_LONGEST_LABEL = 100
+_MAX_LABEL_LENGTH = 100
 _REMEMBERED_NAMES = 2_000
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
@@ -50,17 +50,17 @@ class Point(NamedTuple):
     exemplar: Exemplar | None = None
 
 
-class _Agent:
-    def __init__(self, labels: Labels, tally: MetricStore) -> None:
+class _AgentSeries:
+    def __init__(self, labels: Labels, store: MetricStore) -> None:
         self.labels = labels
         self.counts: Counts = defaultdict(float, dict.fromkeys(series_of_agent(), 0))
-        self.last_finding: dict[Key, float] = {}
-        self.exemplars: dict[Key, Exemplar] = {}
-        self.doors: set[str] = set()
+        self.last_finding: dict[SeriesKey, float] = {}
+        self.exemplars: dict[SeriesKey, Exemplar] = {}
+        self.entry_points: set[str] = set()
         self.tools: dict[str, str] = {names.NONE: names.NONE}
         # The totals at the start of each step of the window in which something was counted.
         self.steps: deque[tuple[float, Totals]] = deque()
-        self._tally = tally
+        self._store = store
 
     def add(self, verdicts: Sequence[Verdict]) -> dict[str, list[float]]:
         """Return the probes' durations by tool."""
@@ -85,7 +85,7 @@ class _Agent:
         return durations
 
     def tool_label(self, tool: str, call: Call | None) -> str:
-        return self.tools.get(tool) or self._tally.admit_tool(self, tool, call)
+        return self.tools.get(tool) or self._store.admit_tool(self, tool, call)
 
 
 class MetricStore:
@@ -99,25 +99,25 @@ class MetricStore:
     def reset(self) -> None:
         """Start again from nothing, as a forked child must."""
         self._lock = threading.RLock()
-        self._agents: dict[Labels, _Agent] = {}
-        self._by_name: dict[tuple[str, str | None], _Agent] = {}
+        self._agents: dict[Labels, _AgentSeries] = {}
+        self._by_name: dict[tuple[str, str | None], _AgentSeries] = {}
         self._tools = self._unproven_tools = 0
         self._dropped: dict[Labels, float] = {}
         self._service = UNKNOWN_SERVICE
         self._open_turns: dict[int, int] = {}
         self.changes = 0
 
-    def add(self, verdicts: Sequence[Verdict], door: str) -> dict[Labels, list[float]]:
+    def add(self, verdicts: Sequence[Verdict], entry_point: str) -> dict[Labels, list[float]]:
         """Return the probes' durations, which go to the back end's own histogram."""
         durations: dict[Labels, list[float]] = {}
         with self._lock:
             self.changes += 1
-            by_agent: dict[_Agent, list[Verdict]] = defaultdict(list)
+            by_agent: dict[_AgentSeries, list[Verdict]] = defaultdict(list)
             for verdict in verdicts:
                 turn = verdict.turn
                 by_agent[self._by_name.get((turn.service, turn.agent)) or self._admit_agent(turn)].append(verdict)
             for agent, its_verdicts in by_agent.items():
-                agent.doors.add(door)
+                agent.entry_points.add(entry_point)
                 self._step(agent, self.clock())
                 for tool, seconds in agent.add(its_verdicts).items():
                     durations[(*agent.labels, tool)] = seconds
@@ -151,11 +151,11 @@ class MetricStore:
                 for labels, value, exemplar in self._points_of(agent, metric)
             ]
 
-    def _points_of(self, agent: _Agent, metric: names.Metric) -> Iterable[tuple[Labels, float, Exemplar | None]]:
+    def _points_of(self, agent: _AgentSeries, metric: names.Metric) -> Iterable[tuple[Labels, float, Exemplar | None]]:
         if metric is names.LAST_FINDING:
             return [(key[1:], when, None) for key, when in agent.last_finding.items()]
         if metric is names.SOURCE:
-            return [((door,), 1, None) for door in agent.doors]
+            return [((entry_point,), 1, None) for entry_point in agent.entry_points]
         if metric in names.RATIOS:
             totals = self._in_window(agent)
             values = (totals.landing, totals.divergence.value, totals.probe_failure.value)
@@ -164,21 +164,21 @@ class MetricStore:
         name = metric.name
         return [(key[1:], value, agent.exemplars.get(key)) for key, value in agent.counts.items() if key[0] == name]
 
-    def _step(self, agent: _Agent, now: float) -> None:
+    def _step(self, agent: _AgentSeries, now: float) -> None:
         if not agent.steps or now - agent.steps[-1][0] >= self.window / _WINDOW_STEPS:
             self._slide(agent, now)
             agent.steps.append((now, Totals.of(agent.counts)))
 
-    def _slide(self, agent: _Agent, now: float) -> None:
+    def _slide(self, agent: _AgentSeries, now: float) -> None:
         while agent.steps and agent.steps[0][0] <= now - self.window:
             agent.steps.popleft()
 
-    def _in_window(self, agent: _Agent) -> Totals:
+    def _in_window(self, agent: _AgentSeries) -> Totals:
         self._slide(agent, self.clock())
         return Totals.of(agent.counts).since(agent.steps[0][1]) if agent.steps else Totals()
 
     def _service_label(self, service: str) -> str:
-        label = clean(service)
+        label = safe_label(service)
         if (label, names.NONE, DROPS[0]) not in self._dropped:
             if len(self._dropped) >= self.max_agents * len(DROPS):
                 label = names.OTHER
@@ -186,14 +186,14 @@ class MetricStore:
                 self._dropped.setdefault((label, names.NONE, reason), 0)
         return label
 
-    def _admit_agent(self, turn: Turn) -> _Agent:
+    def _admit_agent(self, turn: Turn) -> _AgentSeries:
         self._service = turn.service
-        labels = (self._service_label(turn.service), clean(turn.agent or names.NONE))
+        labels = (self._service_label(turn.service), safe_label(turn.agent or names.NONE))
         if labels not in self._agents and len(self._agents) >= self.max_agents:
             self.drop("label_overflow", turn.service)
             labels = (labels[0], names.OTHER)
         if labels not in self._agents:
-            agent = self._agents[labels] = _Agent(labels, self)
+            agent = self._agents[labels] = _AgentSeries(labels, self)
             # Which agent has which tool is not known, so only the first few agents get them all at zero.
             for tool in list(self.declared)[: max(self.max_tools // 3 - self._tools, 0)]:
                 self.admit_tool(agent, tool, None)
@@ -201,7 +201,7 @@ class MetricStore:
             self._by_name[turn.service, turn.agent] = self._agents[labels]
         return self._agents[labels]
 
-    def admit_tool(self, agent: _Agent, tool: str, call: Call | None) -> str:
+    def admit_tool(self, agent: _AgentSeries, tool: str, call: Call | None) -> str:
         """Names that models invent never work, so tools that have not worked yet share a third of the labels."""
         is_proven = call is not None and (call.why == "tagged" or call.report.status != "not_done")
         if tool in self.declared or (call and call.critical):
@@ -215,12 +215,12 @@ class MetricStore:
             self.drop("label_overflow", agent.labels[0])
             return names.OTHER
         self._tools += 1
-        label = agent.tools[tool] = clean(tool)
+        label = agent.tools[tool] = safe_label(tool)
         for key in series_of_tool(label, call.critical if call else self.declared.get(tool, False)):
             agent.counts.setdefault(key, 0)
         return label
 
 
-def clean(name: str) -> str:
+def safe_label(name: str) -> str:
     """A label value that no exposition format can choke on."""
-    return _UNPRINTABLE.sub("?", name[:_LONGEST_LABEL]).strip() or names.NONE
+    return _UNPRINTABLE.sub("?", name[:_MAX_LABEL_LENGTH]).strip() or names.NONE

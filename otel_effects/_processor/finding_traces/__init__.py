@@ -14,7 +14,7 @@ from otel_effects._common.lifecycle import after_fork
 from otel_effects._common.notices import warn_once
 from otel_effects._common.recent import Recent
 from otel_effects._model.verdict import Verdict
-from otel_effects._processor.finding_traces.held import Held, entry_of
+from otel_effects._processor.finding_traces.unsampled_spans import UnsampledSpans, stored_span
 from otel_effects._processor.processor import _processors
 
 _REMEMBERED_SPANS = 16_384
@@ -45,7 +45,7 @@ class FindingTraces(SpanProcessor):
     def _reset(self) -> None:
         # Re-entrant, since the garbage collector can end a span at any moment.
         self._lock = threading.RLock()
-        self._held = Held(self._max_bytes)
+        self._held = UnsampledSpans(self._max_bytes)
         # By `trace_id << 64 | span_id`: spans that were exported (True), and their parents that are still open.
         self._wanted: Recent[bool] = Recent(_REMEMBERED_SPANS)
         self._has_unflushed = False
@@ -62,7 +62,7 @@ class FindingTraces(SpanProcessor):
             self._processor.on_end(span)
             return
         try:
-            entry, trace = entry_of(span), context.trace_id << 64
+            entry, trace = stored_span(span), context.trace_id << 64
             with self._lock:
                 is_late = self._wanted.get(trace | context.span_id) is not None
                 is_below = self._wanted.get(trace | entry.parent)

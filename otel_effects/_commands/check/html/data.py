@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from otel_effects._commands.check.finding_text import Testimony, testimony_of
 from otel_effects._commands.check.summary import Summary
-from otel_effects._export.ledger.witnesses import Footing, finding_rests_on
+from otel_effects._export.ledger.evidence_sources import DecidingSource, finding_rests_on
 from otel_effects._model import names
 from otel_effects._model.verdict import Finding, Verdict
 
@@ -90,7 +90,7 @@ class Shown(NamedTuple):
     critical: bool
     agent: str
     group: str | None
-    rests_on: Footing
+    rests_on: DecidingSource
     is_prose: bool
     sampled: bool
     conversation: str | None

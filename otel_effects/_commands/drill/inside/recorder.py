@@ -17,7 +17,7 @@ from otel_effects._commands.drill.names import SPANS_FILE
 from otel_effects._common import compat
 
 
-class _Recorder(SpanProcessor):
+class _SpanWriter(SpanProcessor):
     def __init__(self, plan: RunPlan) -> None:
         self._plan = plan
 
@@ -41,7 +41,7 @@ def record_spans(plan: RunPlan) -> None:
 
     def adopt(provider: TracerProvider) -> None:
         provider.sampler, provider.id_generator = ALWAYS_ON, _UnseededIds()
-        provider.add_span_processor(_Recorder(plan))
+        provider.add_span_processor(_SpanWriter(plan))
 
     @functools.wraps(construct)
     def construct_and_adopt(provider: TracerProvider, *args: Any, **kwargs: Any) -> None:

@@ -6,11 +6,11 @@ from typing import Literal
 
 from otel_effects._model.verdict import Finding, Verdict
 
-Footing = Literal["system_of_record", "tool_report"]
+DecidingSource = Literal["system_of_record", "tool_report"]
 Presence = Literal["present", "partial", "missing"]
 
 
-def witnesses(verdict: Verdict) -> dict[str, Presence | None]:
+def evidence_presence(verdict: Verdict) -> dict[str, Presence | None]:
     """None where a witness had nothing to speak of: the turn was seen whole, and made no write."""
     turn = verdict.turn
     claim: Presence = "missing" if verdict.basis is None else "present"
@@ -27,7 +27,7 @@ def witnesses(verdict: Verdict) -> dict[str, Presence | None]:
     }
 
 
-def rests_on(verdict: Verdict) -> Footing | None:
+def rests_on(verdict: Verdict) -> DecidingSource | None:
     """The footing of the turn's verdict. None where it says nothing of whether a write landed."""
     if verdict.verdict == "not_landed":
         seen = any(
@@ -35,14 +35,14 @@ def rests_on(verdict: Verdict) -> Footing | None:
             for f in verdict.findings
         )
         return "system_of_record" if seen else "tool_report"
-    return _FOOTINGS.get(verdict.verdict)
+    return _DECIDING_SOURCES.get(verdict.verdict)
 
 
-def finding_rests_on(finding: Finding) -> Footing:
+def finding_rests_on(finding: Finding) -> DecidingSource:
     return "system_of_record" if finding.probe and finding.probe.status != "unknown" else "tool_report"
 
 
-_FOOTINGS: dict[str, Footing] = {"landed": "system_of_record", "reported": "tool_report"}
+_DECIDING_SOURCES: dict[str, DecidingSource] = {"landed": "system_of_record", "reported": "tool_report"}
 _REFUTING = ("lost_write", "masked_failure", "misstated_value")
 
 

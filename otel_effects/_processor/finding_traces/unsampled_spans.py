@@ -21,7 +21,7 @@ _REMEMBERED_EVICTIONS = 16_384
 _FEW = 64
 
 
-class Entry(NamedTuple):
+class StoredSpan(NamedTuple):
     span: ReadableSpan
     parent: int
     size: int
@@ -31,11 +31,11 @@ class _Trace:
     __slots__ = ("children", "entries")
 
     def __init__(self) -> None:
-        self.entries: dict[int, Entry] = {}
+        self.entries: dict[int, StoredSpan] = {}
         self.children: dict[int, dict[int, None]] = {}
 
 
-class Held:
+class UnsampledSpans:
     """Traces with no agent's span in them go first, so that ordinary traffic cannot push a slow turn out."""
 
     def __init__(self, max_bytes: int) -> None:
@@ -46,7 +46,7 @@ class Held:
         # By trace, when the last span that was pushed out had ended.
         self._evicted: Recent[int] = Recent(_REMEMBERED_EVICTIONS)
 
-    def add(self, trace_id: int, span_id: int, entry: Entry) -> None:
+    def add(self, trace_id: int, span_id: int, entry: StoredSpan) -> None:
         trace = self._of_agents.pop(trace_id, None)
         is_ordinary = trace is None and not _is_of_an_agent(entry)
         trace = trace or self._ordinary.pop(trace_id, None) or _Trace()
@@ -63,7 +63,7 @@ class Held:
     def lost_since(self, trace_id: int, start: int) -> bool:
         return (self._evicted.get(trace_id) or -1) >= start
 
-    def take(self, trace_id: int) -> dict[int, Entry]:
+    def take(self, trace_id: int) -> dict[int, StoredSpan]:
         trace = self._of_agents.pop(trace_id, None) or self._ordinary.pop(trace_id, None) or _Trace()
         self.size -= sum(entry.size for entry in trace.entries.values())
         return trace.entries
@@ -85,15 +85,15 @@ class Held:
             self._ordinary[trace_id] = self._of_agents.pop(trace_id)
 
 
-def _is_of_an_agent(entry: Entry) -> bool:
+def _is_of_an_agent(entry: StoredSpan) -> bool:
     return not AGENT_MARKERS.isdisjoint(compat.span_attributes(entry.span))
 
 
-def entry_of(span: ReadableSpan) -> Entry:
+def stored_span(span: ReadableSpan) -> StoredSpan:
     size = _SPAN_BYTES + _size(compat.span_attributes(span).values())
     for attributes in (*(event.attributes for event in span.events), *(link.attributes for link in span.links)):
         size += _EVENT_BYTES + _size((attributes or {}).values())
-    return Entry(span, span.parent.span_id if span.parent else 0, size)
+    return StoredSpan(span, span.parent.span_id if span.parent else 0, size)
 
 
 def _size(values: Iterable[Any]) -> int:

@@ -6,19 +6,19 @@ import json
 from collections.abc import Callable, Iterable
 
 from otel_effects._common import validation
-from otel_effects._export.ledger.content import NO_CONTENT, Content, Redact
+from otel_effects._export.ledger.content import NO_CONTENT, ContentPolicy, Redact
 from otel_effects._export.ledger.line import line_of
 from otel_effects._model.verdict import Verdict
 
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
-class Recorder:
+class LineEncoder:
     def __init__(self, every_turn: bool, content: bool | Iterable[str], redact: Redact | None, *, longest: int) -> None:
         """A line of more than `longest` bytes is written without its content."""
         validation.switches(every_turn=every_turn)
         self._every_turn = bool(every_turn)
-        self._content = Content(content, redact)
+        self._content = ContentPolicy(content, redact)
         self._longest = longest
 
     def record(self, verdict: Verdict, write: Callable[[str], object]) -> None:
@@ -32,5 +32,5 @@ class Recorder:
             raise RuntimeError(f"a turn was recorded without its content, after a {type(error).__name__}") from None
         write(line if len(line) <= self._longest else self._encoded(verdict, NO_CONTENT))
 
-    def _encoded(self, verdict: Verdict, content: Content) -> str:
+    def _encoded(self, verdict: Verdict, content: ContentPolicy) -> str:
         return _encode(line_of(verdict, every_turn=self._every_turn, content=content))
