@@ -8,7 +8,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.assembler import Assembler
 from otel_effects._join.buffer.completion import Closer
 from otel_effects._join.buffer.eviction import Eviction
-from otel_effects._join.buffer.store import Group, Store
+from otel_effects._join.buffer.state import Group, Store
 from otel_effects._join.policy import FlushMode, OpenSpans, Timeouts
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span_record import SpanRecord

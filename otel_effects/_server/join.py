@@ -9,10 +9,10 @@ from itertools import islice
 from otel_effects._common.recent import Recent
 from otel_effects._common.settings import Settings
 from otel_effects._join import FlushMode, Join, Timeouts
+from otel_effects._join.buffer.partial_runs import ServerCloser
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Dropped
-from otel_effects._server.closer import ServerCloser
 
 _BYTES_PER_TURN = 2_400
 _FEWEST_BYTES = 16_000_000

@@ -8,7 +8,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.split import group_runs, has_closed, split
 from otel_effects._join.buffer.ancestry import NOTHING_ABOVE, Above
 from otel_effects._join.buffer.span_buffer import without_turns
-from otel_effects._join.buffer.store import MOST_GAPS, Store
+from otel_effects._join.buffer.state import MOST_GAPS, Store
 from otel_effects._join.policy import FlushMode, Timeouts
 from otel_effects._model.evidence import Completeness
 from otel_effects._model.span_record import SpanRecord

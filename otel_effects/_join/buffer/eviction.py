@@ -10,7 +10,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.split import split
 from otel_effects._join.buffer.completion import Closer
 from otel_effects._join.buffer.span_buffer import without_turns
-from otel_effects._join.buffer.store import Group, Store, is_evidence
+from otel_effects._join.buffer.state import Group, Store, is_evidence
 from otel_effects._join.policy import FlushMode, Timeouts
 from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Drop

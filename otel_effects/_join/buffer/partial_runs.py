@@ -7,7 +7,7 @@ from itertools import islice
 from otel_effects._join import FlushMode
 from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._join.buffer.completion import Closer
-from otel_effects._join.buffer.store import MOST_GAPS
+from otel_effects._join.buffer.state import MOST_GAPS
 from otel_effects._model.span_record import SpanRecord
 
 _SIBLINGS_ASKED = 4
