@@ -18,6 +18,11 @@ T = TypeVar("T")
 ON_A_THREAD = "it runs on a thread of its own, where it can call asyncio.run()"
 
 
+def described(value: object) -> str:
+    """A wrong value, for a message. It says "the text", since "must be a number, not '5'" would puzzle."""
+    return f"the text {value!r}" if isinstance(value, str) else repr(value)
+
+
 def one_of(setting: str, value: T, allowed: Sequence[object]) -> T:
     if value not in allowed:
         raise ValueError(f"{setting} must be one of {', '.join(map(str, allowed))}, not {value!r}")
@@ -48,7 +53,8 @@ def number(setting: str, value: Any, *, zero: bool, convert: bool = False, noun:
             parsed = float(value)
             if 0 < parsed < math.inf or (zero and parsed == 0):
                 return parsed
-    raise ValueError(f"{setting} must be {noun} {'from zero up' if zero else 'above zero'}, not {value!r}")
+    given = repr(value) if convert else described(value)
+    raise ValueError(f"{setting} must be {noun} {'from zero up' if zero else 'above zero'}, not {given}")
 
 
 def seconds(setting: str, value: object, *, zero: bool = True) -> float:
@@ -57,7 +63,7 @@ def seconds(setting: str, value: object, *, zero: bool = True) -> float:
 
 def count(setting: str, value: object, least: int) -> int:
     if not isinstance(value, int) or isinstance(value, bool) or value < least:
-        raise ValueError(f"{setting} must be a whole number from {least} up, not {value!r}")
+        raise ValueError(f"{setting} must be a whole number from {least} up, not {described(value)}")
     return value
 
 

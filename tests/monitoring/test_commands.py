@@ -127,7 +127,7 @@ def test_kubernetes_objects_hold_the_same_rules(tmp_path: Path) -> None:
         ("--namespace=monitoring", "need --kubernetes"),
         ("--kubernetes;--pod-port=9464", "not a number"),
         ("--kubernetes;--label=release", "not a Kubernetes label"),
-        ("--settings=/no/such/file.yml", "cannot read the settings file"),
+        ("--settings=/no/such/file.yml", "/no/such/file.yml: No such file"),
         ("--output=.", "cannot write"),
     ],
 )
@@ -141,20 +141,20 @@ def test_a_bad_option_is_named(option: str, message: str, capsys: pytest.Capture
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"landing_objectiv: 0.9", "did you mean 'landing_objective'"),
+        (b"landing_objectiv: 0.9", "landing_objectiv: this key is not known; did you mean landing_objective?"),
         (b"- shadow", "must map settings"),
-        (b"a: [", "not YAML"),
-        (b"\xff\x00\x01", "not YAML"),
+        (b"a: [", "not valid YAML"),
+        (b"\xff\x00\x01", "binary data"),
         (b"shadow: maybe", "true or false"),
         (b"runbook_url:", "runbook_url: it has no value"),
         (b"mute: [{tool: }]", "'tool' has no value"),
         (b"landing_objective: 95%", "write 5% as 0.05"),
         (b"history: 5", "not a duration"),
         (b"page_burn: []", "mute it"),
-        (b"mute: [{tool: 12}]", "put it in quotes"),
-        (b"mute: [{tool: a}]\nmute: [{tool: b}]", "line 2: 'mute' is given twice"),
+        (b"mute: [{tool: 12}]", "mute: it must be text in quotes, not 12"),
+        (b"mute: [{tool: a}]\nmute: [{tool: b}]", "'mute' is given twice; keep one (at line 2, column 1)"),
         (b"mute: [&a [x, x], &b [*a, *a], [*b, *b]]", "only for a single value"),
-        pytest.param(b"#" * 300_000, "at most 256 KiB", id="too-large"),
+        pytest.param(b"#" * 300_000, "over 0.25 MiB", id="too-large"),
     ],
 )
 def test_a_bad_file_is_named(content: bytes, message: str, tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None:

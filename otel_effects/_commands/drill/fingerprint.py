@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from otel_effects._commands.drill.sources import files_of, matching
+from otel_effects._commands.drill.sources import files_of, glob_files
 from otel_effects._commands.drill.spec import Drill, Hook
 
 Fingerprint = Mapping[str, str]
@@ -22,10 +22,10 @@ def fingerprint(drill: Drill) -> Fingerprint:
         return [hook and (hook, _contents(files_of(hook, drill.here, drill.python_path, installed))) for hook in hooks]
 
     parts = {
-        "input": (task.input, _contents(matching(drill.here, task.copy))),
+        "input": (task.input, _contents(glob_files(drill.here, task.copy))),
         "model": task.model,
         "prompt": task.prompt,
-        "harness": (code(task.hook), task.env, _contents(matching(drill.here, task.files)), vars(drill.people)),
+        "harness": (code(task.hook), task.env, _contents(glob_files(drill.here, task.files)), vars(drill.people)),
         "tools": (sorted(drill.allow), code(drill.service, drill.setup, drill.teardown)),
         "budgets": (vars(drill.budget), drill.prices and vars(drill.prices)),
         "acceptance": (drill.artifact, drill.ledger_tools, code(drill.acceptance, drill.delivery, drill.ledger)),

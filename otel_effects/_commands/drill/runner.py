@@ -16,7 +16,7 @@ from otel_effects._commands.drill.fingerprint import Fingerprint, fingerprint
 from otel_effects._commands.drill.inside.plan import Fault, RunPlan
 from otel_effects._commands.drill.processes import ProcessExit
 from otel_effects._commands.drill.read_back import ReadResult, read_file
-from otel_effects._commands.drill.sources import matching
+from otel_effects._commands.drill.sources import glob_files
 from otel_effects._commands.drill.spec import Drill
 
 
@@ -66,7 +66,7 @@ def run_once(drill: Drill, seed: int, fault: Fault | None, kept: Path, aborted: 
 
 
 def _copy_inputs(drill: Drill, folder: Path) -> None:
-    for source in matching(drill.here, drill.task.copy):
+    for source in glob_files(drill.here, drill.task.copy):
         target = folder / source.relative_to(drill.here)
         try:
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from otel_effects._commands.drill.read_back import read_file
 from otel_effects._commands.drill.spec import Hook
 
 
-def matching(here: Path, patterns: Iterable[str]) -> list[Path]:
+def glob_files(here: Path, patterns: Iterable[str]) -> list[Path]:
     """The files that the globs match, and those in the folders that they match."""
     found = {here / name for pattern in patterns for name in glob.glob(pattern, root_dir=here, recursive=True)}
     files = {file for path in found for file in (path.rglob("*") if path.is_dir() else [path])}

@@ -5,15 +5,15 @@
 
 from __future__ import annotations
 
-import difflib
 import math
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from otel_effects._commands.monitoring.promql import LABEL_NAME, Duration, parse_matchers
+from otel_effects._common import validation
 from otel_effects._common.errors import InputError
+from otel_effects._common.settings_file import Parser, Section, flag, list_of, matching, read_yaml
 from otel_effects._model import names, vocabulary
 
 T = TypeVar("T")
@@ -24,6 +24,7 @@ _RESERVED_LABELS = (
     | {"le", "alert", "alertname", "alertstate", "severity", "shadow", "rule_set"}
     | {"datasource", "service"}
 )
+# Labels with a fixed set of values, so that a mute with a misspelt value can be refused.
 _CLOSED_LABELS: dict[str, tuple[str, ...]] = {
     "finding": vocabulary.FINDING_KINDS,
     "basis": vocabulary.CLAIM_BASES,
@@ -33,33 +34,28 @@ _CLOSED_LABELS: dict[str, tuple[str, ...]] = {
 
 
 class Windows(NamedTuple):
-    """The long window gathers the evidence; the short one shows that the fault goes on."""
+    """The two windows of a multi-window alert. The long one gives enough samples; the short one shows it is ongoing."""
 
     long: Duration
     short: Duration
 
 
 class Burn(NamedTuple):
+    """A burn rate: `factor` times the divergence budget, kept up over both windows."""
+
     factor: float
     windows: Windows
 
 
-def _matching(pattern: str, wanted: str) -> Callable[[object], str]:
-    def parse(value: object) -> str:
-        if not isinstance(value, str) or not re.fullmatch(pattern, value):
-            raise ValueError(f"{value!r} is not {wanted}")
-        return value
-
-    return parse
-
-
-_text = _matching(r"[^\ud800-\udfff]*", "text; put it in quotes")
-_word = _matching(r"[\w.-]+", "a single word")
-_url = _matching(r"[^\s{}\"<>#]+", "an address without spaces, braces or a #fragment")
-_name = _matching("[a-z](?:[a-z0-9_]{0,28}[a-z0-9])?", "a name of up to 30 lower-case letters, digits and underscores")
+_text = matching(r"[^\ud800-\udfff]*", "text in quotes")
+_word = matching(r"[\w.-]+", "a single word")
+_url = matching(r"[^\s{}\"<>#]+", "an address without spaces, braces or a #fragment")
+_name = matching("[a-z](?:[a-z0-9_]{0,28}[a-z0-9])?", "a name of up to 30 lower-case letters, digits and underscores")
+_label_name = matching(f"(?!__){LABEL_NAME}", "a Prometheus label name")
 
 
 def _number(value: object) -> float:
+    """Takes text too: every option is text, and so is `1e-3` in YAML."""
     try:
         if isinstance(value, (int, float, str)) and not isinstance(value, bool):
             return float(value)
@@ -84,15 +80,7 @@ def _deviations(value: object) -> float:
 
 def _count(value: object) -> int:
     count = _number(value)
-    if count < 1 or not count.is_integer():
-        raise ValueError(f"{value!r} is not a whole number of 1 or more")
-    return int(count)
-
-
-def _switch(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError(f"{value!r} is not true or false")
-    return value
+    return validation.count("it", int(count) if count.is_integer() else count, 1)
 
 
 def _windows(value: object) -> Windows:
@@ -112,7 +100,7 @@ def _burn(value: object) -> Burn:
 
 
 def _kept_label(value: object) -> str:
-    label = _matching(f"(?!__){LABEL_NAME}", "a Prometheus label name")(value)
+    label = _label_name(value)
     if label in _RESERVED_LABELS:
         raise ValueError(f"{label!r} is a name that the rules or dashboards already use")
     return label
@@ -131,19 +119,20 @@ def _mute(value: object) -> Mapping[str, str]:
     return {_text(label): name for label, name in value.items()}
 
 
-def _list_of(parse: Callable[[object], T], *, may_be_empty: bool = False) -> Callable[[object], tuple[T, ...]]:
+def _list_of(parse: Parser[T], *, may_be_empty: bool = False) -> Parser[tuple[T, ...]]:
+    """A list, with repeated items dropped."""
+
     def parse_all(value: object) -> tuple[T, ...]:
-        # A list whose items are all commented out reads as None.
-        items = value if isinstance(value, list) else [] if value is None else [value]
-        parsed = [parse(item) for item in items]
-        if not parsed and not may_be_empty:
+        items = list_of(parse)(value)
+        if not items and not may_be_empty:
             raise ValueError("the list is empty; to switch an alert off, mute it")
-        return tuple(item for at, item in enumerate(parsed) if item not in parsed[:at])
+        return tuple(item for at, item in enumerate(items) if item not in items[:at])
 
     return parse_all
 
 
-def _setting(default: object, parse: Callable[[object], T], meaning: str) -> T:
+def _setting(default: object, parse: Parser[T], meaning: str) -> T:
+    """A field whose default is written as a user would write it. `meaning` is its text in --help."""
     return field(default=parse(default), metadata={"written": default, "parse": parse, "meaning": meaning})
 
 
@@ -157,7 +146,7 @@ class RuleSettings:
     mute: tuple[Mapping[str, str], ...] = _setting(
         [], _list_of(_mute, may_be_empty=True), "Alerts that carry all these labels do not fire."
     )
-    shadow: bool = _setting(False, _switch, "Every page becomes a ticket with the label shadow=page.")
+    shadow: bool = _setting(False, flag, "Every page becomes a ticket with the label shadow=page.")
     page_severity: str = _setting("page", _word, "The severity label of pages.")
     ticket_severity: str = _setting("ticket", _word, "The severity label of tickets.")
     runbook_url: str = _setting("docs/runbook.md", _url, "Where your copy of the runbook is.")
@@ -222,26 +211,15 @@ class RuleSettings:
 
     @property
     def slug(self) -> str:
+        """The name as Grafana uids and Kubernetes objects take it."""
         return self.name.replace("_", "-")
 
     @classmethod
-    def parse(cls, values: Mapping[Any, object]) -> RuleSettings:
-        """Settings from values as a user writes them, in a file or as options."""
-        return cls(**cls.each_parsed(values))
-
-    @classmethod
-    def each_parsed(cls, values: Mapping[Any, object]) -> dict[str, Any]:
-        """Each value by itself. Whether they fit together is checked on construction."""
-        known = {setting.name: setting.metadata["parse"] for setting in fields(cls)}
-        parsed = {}
-        for name, value in values.items():
-            if name not in known:
-                close = difflib.get_close_matches(str(name), known, n=1)
-                hint = f"did you mean {close[0]!r}?" if close else "--help lists them"
-                raise InputError(f"there is no setting {name!r}; {hint}")
-            try:
-                parsed[name] = known[name](value)
-            except ValueError as error:
-                cause = "it has no value; give one, or remove the line for the default" if value is None else error
-                raise InputError(f"{name}: {cause}") from None
-        return parsed
+    def parse(cls, options: Mapping[str, object], file: str | None = None) -> RuleSettings:
+        """Settings from command-line options and a YAML file. An option outranks the same key in the file."""
+        parsers = {setting.name: setting.metadata["parse"] for setting in fields(cls)}
+        sources = dict.fromkeys(options, Section(options, parsers))
+        if file is not None:
+            written = read_yaml(file, parsers)
+            sources = dict.fromkeys(written.values, written) | sources
+        return cls(**{name: source.parsed(name, parsers[name]) for name, source in sources.items()})
