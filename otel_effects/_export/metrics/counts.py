@@ -8,8 +8,8 @@ from itertools import product
 
 from otel_effects._export.metrics.rates import SeriesKey
 from otel_effects._model import names
-from otel_effects._model.evidence import Call, Completeness
-from otel_effects._model.verdict import Finding, Landing, Verdict
+from otel_effects._model.evidence import Call
+from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._model.vocabulary import (
     ATTEMPT_FAULTS,
     CLAIM_BASES,
@@ -18,17 +18,11 @@ from otel_effects._model.vocabulary import (
     PROBE_FAILURES,
     PROBE_RESULTS,
     VERDICT_KINDS,
-    ClaimBasis,
-    End,
-    VerdictKind,
 )
 
 Counts = defaultdict[SeriesKey, float]
-# From a tool's name, and the call if there is one, to its label.
+# Gives the `tool` label for a tool's name and its call, if there is one.
 ToolLabel = Callable[[str, "Call | None"], str]
-# Turns of one shape add the same to every series without a tool, and so are counted together. It holds the verdict,
-# the ending, the claim's basis, whether it diverged if compared, the landing, any write, any probe, and wholeness.
-Shape = tuple[VerdictKind, End, ClaimBasis | None, bool | None, Landing | None, bool, bool, Completeness]
 
 BOOLEANS = ("false", "true")
 _TURNS, _ENDS, _COMPARISONS = names.TURNS.name, names.TURN_ENDS.name, names.COMPARISONS.name
@@ -45,53 +39,55 @@ _USUAL_REPORTS = (
 
 def count(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
     """Count everything but the findings, which also carry a time and an exemplar."""
-    if shape := count_calls(verdict, counts, label):
-        count_turns(shape, 1, counts)
+    _count_calls(verdict, counts, label)
+    if verdict.turn.is_turn:
+        _count_turn(verdict, counts, label)
+        _count_fields(verdict, counts)
 
 
-def count_calls(verdict: Verdict, counts: Counts, label: ToolLabel) -> Shape | None:
-    """Count what has a tool's label. Return what is left to count, if the verdict is on a turn."""
-    turn, basis, probes = verdict.turn, verdict.basis, verdict.probes
-    wrote = False
-    for call in turn.calls:
+def _count_calls(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
+    for call in verdict.turn.calls:
         if call.purpose == "write":
-            wrote = True
             tool, report = label(call.tool, call), call.report
             if not call.settlement:
                 counts[_WRITES, tool, report.status, report.reason or names.NONE] += 1
-    for call, _, result in probes:
+    for call, _, result in verdict.probes:
         tool, report = label(call.tool, call), call.report
         counts[_PROBES, tool, result] += 1
         if result != "blind" and report.status != "not_done" and report.error is None:
             counts[_CHECKED, tool] += 1
-    if not turn.is_turn:
-        return None
-    if basis is None:
+
+
+def _count_turn(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
+    turn, landing = verdict.turn, verdict.landing
+    counts[_TURNS, verdict.verdict] += 1
+    counts[_ENDS, turn.end] += 1
+    if turn.corrections:
+        counts[names.CORRECTIONS.name,] += turn.corrections
+    if verdict.basis is None:
         for call in verdict.failures:
             if not call.harness:
                 counts[names.UNREAD_FAILURES.name, label(call.tool, call), BOOLEANS[call.critical]] += 1
-    if turn.corrections:
-        counts[names.CORRECTIONS.name,] += turn.corrections
-    diverged = verdict.diverged if verdict.compared else None
-    return verdict.verdict, turn.end, basis, diverged, verdict.landing, wrote, bool(probes), turn.wholeness
-
-
-def count_turns(shape: Shape, turns: int, counts: Counts) -> None:
-    outcome, end, basis, diverged, landing, wrote, probed, wholeness = shape
-    counts[_TURNS, outcome] += turns
-    counts[_ENDS, end] += turns
-    if diverged is not None and basis:
-        counts[_COMPARISONS, BOOLEANS[diverged], basis] += turns
+    elif verdict.compared:
+        counts[_COMPARISONS, BOOLEANS[verdict.diverged], verdict.basis] += 1
     if landing:
-        counts[_CLAIMS, landing.record, landing.probing] += turns
+        counts[_CLAIMS, landing.record, landing.probing] += 1
         if landing.outcome:
-            counts[_PROBED, landing.outcome] += turns
-            counts[_WEIGHTED, landing.outcome] += turns * landing.weight
-    # "No writes" is a recorded zero only if the turn was seen whole.
-    no_writes = "zero" if wholeness == "complete" else "absent"
-    counts[_FIELDS, end, "claim", "absent" if basis is None else "present" if landing else "zero"] += turns
-    counts[_FIELDS, end, "writes", "present" if wrote else no_writes] += turns
-    counts[_FIELDS, end, "probes", "present" if probed else "absent" if wrote else no_writes] += turns
+            counts[_PROBED, landing.outcome] += 1
+            counts[_WEIGHTED, landing.outcome] += landing.weight
+
+
+def _count_fields(verdict: Verdict, counts: Counts) -> None:
+    """Count whether the turn's claim, writes and probes were present, recorded as none (`zero`), or absent."""
+    turn = verdict.turn
+    wrote = "write" in [call.purpose for call in turn.calls]
+    # Only a complete turn proves that there were no writes.
+    no_writes = "zero" if turn.wholeness == "complete" else "absent"
+    counts[
+        _FIELDS, turn.end, "claim", "absent" if verdict.basis is None else "present" if verdict.landing else "zero"
+    ] += 1
+    counts[_FIELDS, turn.end, "writes", "present" if wrote else no_writes] += 1
+    counts[_FIELDS, turn.end, "probes", "present" if verdict.probes else "absent" if wrote else no_writes] += 1
 
 
 def finding_key(finding: Finding, label: ToolLabel) -> SeriesKey:
@@ -100,7 +96,7 @@ def finding_key(finding: Finding, label: ToolLabel) -> SeriesKey:
 
 
 def series_of_agent() -> Iterator[SeriesKey]:
-    """Prometheus loses a series' first increment unless it has scraped a zero, so these start there."""
+    """The series that start at zero, since Prometheus misses a first increment unless it has scraped a zero."""
     yield from product([_TURNS], VERDICT_KINDS)
     yield from product([_ENDS], ENDS)
     yield from product([_COMPARISONS], BOOLEANS, CLAIM_BASES)
@@ -113,6 +109,7 @@ def series_of_agent() -> Iterator[SeriesKey]:
 
 
 def series_of_tool(tool: str, critical: bool) -> Iterator[SeriesKey]:
+    """The series that start at zero when a tool gets its label."""
     findings, flag = [names.FINDINGS.name], [BOOLEANS[critical]]
     of_claims = [kind for kind in (*DIVERGENCE, "unacknowledged_error") if kind != "misstated_value"]
     yield from product(findings, [tool], of_claims, flag, CLAIM_BASES)
