@@ -24,7 +24,7 @@ if __name__ == "__main__":
 
 with atheris.instrument_imports(include=["otel_effects"]) if __name__ == "__main__" else contextlib.nullcontext():
     from otel_effects._classify.results import decode_error
-    from otel_effects._classify.results.walk import Walk
+    from otel_effects._classify.results.decoder import Decoder
     from otel_effects._commands.cli import main
     from otel_effects._common.errors import InputError
     from otel_effects._common.files import refuse
@@ -113,7 +113,7 @@ def _judge(spans: list[Any], *, sees_whole: bool = True) -> None:
 
 def results(data: bytes) -> None:
     # `decode_result` would swallow a failure of the walk.
-    Walk().decode(text := data.decode(errors="replace"))
+    Decoder().decode(text := data.decode(errors="replace"))
     decode_error(text)
 
 

@@ -1,4 +1,4 @@
-"""Nothing raises and nothing runs away. `Walk` is called directly, since `decode_result` would hide a fault."""
+"""Nothing raises and nothing runs away. `Decoder` is called directly, since `decode_result` would hide a fault."""
 
 import json
 import time
@@ -8,8 +8,8 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from otel_effects._classify.results import decode_error, is_redacted, parse_loosely
+from otel_effects._classify.results.decoder import Decoder
 from otel_effects._classify.results.mappings import _SHAPES
-from otel_effects._classify.results.walk import Walk
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.vocabulary import REASONS, STATUSES
 
@@ -29,7 +29,7 @@ values = st.recursive(
 @given(values, st.integers(0, 80))
 def test_any_value_gives_a_sound_report(value, cut):
     for form in (value, json.dumps(value), repr(value), json.dumps(value)[:cut], repr(value)[:cut]):
-        report = Walk().decode(form)
+        report = Decoder().decode(form)
         assert report.status in STATUSES
         assert (report.reason is None and report.error is None) if report.status == "done" else report.reason in REASONS
         assert report.error is None or 0 < len(report.error) <= 200
@@ -58,7 +58,7 @@ def test_any_text_gets_an_answer(text, description):
 def test_long_repetitive_text_is_quick(unit):
     started = time.process_time()
     for text in (unit * 64_000, "[" + unit * 64_000, "Error: " + unit * 64_000):
-        Walk().decode(text)
+        Decoder().decode(text)
         decode_error(text)
         tool_profile(text, text)
     assert time.process_time() - started < 2
@@ -67,4 +67,4 @@ def test_long_repetitive_text_is_quick(unit):
 def test_a_structure_that_holds_itself_ends():
     loop = []
     loop.extend([{"result": loop}] * 100)
-    assert Walk().decode(loop).status == "unknown"
+    assert Decoder().decode(loop).status == "unknown"

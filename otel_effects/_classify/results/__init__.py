@@ -9,23 +9,23 @@ from __future__ import annotations
 from functools import lru_cache
 
 from otel_effects._classify.results import errors
+from otel_effects._classify.results.decoder import Decoder
 from otel_effects._classify.results.exceptions import from_exception
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.reports import DONE, UNRECOGNISED, Refusal, failed
-from otel_effects._classify.results.walk import Walk
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import CallResult
 
 __all__ = ["decode_error", "decode_exception", "decode_http_status", "decode_result", "is_redacted", "parse_loosely"]
 
-_SHORT = 160
+_MAX_CACHED_TEXT = 160
 
 
 # Tools give the same few short answers over and over.
 @lru_cache(maxsize=512)
 def _decode_short(text: str) -> CallResult:
-    return Walk().decode(text)
+    return Decoder().decode(text)
 
 
 def decode_result(value: object, tool: str = "") -> CallResult:
@@ -34,8 +34,8 @@ def decode_result(value: object, tool: str = "") -> CallResult:
     `tool` is the tool's name, if known. With it, "rejected" from a tool whose job is to reject is a success.
     """
     try:
-        is_short = type(value) is str and len(value) <= _SHORT
-        report = _decode_short(value) if is_short else Walk().decode(value)
+        is_short = type(value) is str and len(value) <= _MAX_CACHED_TEXT
+        report = _decode_short(value) if is_short else Decoder().decode(value)
     except Exception:  # the value is the application's own object, and may raise on any touch
         return UNRECOGNISED
     if type(report) is Refusal:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import MemberDescriptorType
 
 
-def stored(value: object) -> dict[str, object]:
+def stored_attributes(value: object) -> dict[str, object]:
     """The attributes that the instance itself holds, in its `__dict__` or its slots."""
     try:
         found = dict(object.__getattribute__(value, "__dict__"))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 from otel_effects._classify.results import errors
-from otel_effects._classify.results.fields import Fields, describe
+from otel_effects._classify.results.fields import ResultFields, describe
 from otel_effects._classify.results.reports import NO_MATCH, failed, partial
 from otel_effects._model.evidence import CallResult
 
-_THINGS: Final = ("", "count", "rows", "records", "items", "documents", "ids", "cells")
+_UNITS: Final = ("", "count", "rows", "records", "items", "documents", "ids", "cells")
 _CHANGES: Final = (
     "affected",
     "updated",
@@ -23,16 +23,16 @@ _CHANGES: Final = (
 )
 CHANGE_COUNTS: Final = frozenset(
     (
-        *(change + things for change in _CHANGES for things in _THINGS),
-        *(things + change for change in _CHANGES for things in (*_THINGS, "n", "num", "total", "numberofrecords")),
+        *(change + unit for change in _CHANGES for unit in _UNITS),
+        *(unit + change for change in _CHANGES for unit in (*_UNITS, "n", "num", "total", "numberofrecords")),
         *("rowcount", "changes", "changedrows", "rowschanged", "n", "replacements", "numdmlaffectedrows"),
         *("created", "createdcount", "added", "sent", "sentcount", "imported", "processed", "accepted", "delivered"),
         *("succeeded", "successful", "successes", "successcount", "unchanged", "noops", "count"),
     )
 )
-LEFTOVERS: Final = frozenset(
+FAILURE_COUNTS: Final = frozenset(
     (
-        *("failed" + things for things in (*_THINGS, "entries", "recipients", "recordcount", "entrycount", "putcount")),
+        *("failed" + unit for unit in (*_UNITS, "entries", "recipients", "recordcount", "entrycount", "putcount")),
         *("failures", "failurecount", "numfailed", "totalfailed", "numberrecordsfailed", "errorcount", "unsuccessful"),
         *("unprocessed", "unprocesseditems", "unprocessedkeys", "batchitemfailures", "partialfailureerror"),
         *("rejected", "rejectedcount", "rejectedrecipients", "inserterrors", "writeerrors", "haserrors"),
@@ -53,20 +53,20 @@ def _size(value: object) -> int | None:
     return value if isinstance(value, int) else None
 
 
-def _changes(fields: Fields) -> dict[str, int]:
+def _changes(fields: ResultFields) -> dict[str, int]:
     sizes = {name: _size(fields.get(name)) for name in fields.names if name in CHANGE_COUNTS}
     return {name: size for name, size in sizes.items() if size is not None}
 
 
-def counts_a_change(fields: Fields) -> bool:
+def counts_a_change(fields: ResultFields) -> bool:
     sizes = [size for name, size in _changes(fields).items() if name not in _WEAK_COUNTS]
     return any(size > 0 for size in sizes) or bool(_size(fields.get("success")))
 
 
-def leftovers(fields: Fields) -> CallResult | None:
+def failure_count(fields: ResultFields) -> CallResult | None:
     changes = _changes(fields)
     for name in fields.names:
-        if name not in LEFTOVERS or not (size := _size(value := fields.get(name))):
+        if name not in FAILURE_COUNTS or not (size := _size(value := fields.get(name))):
             continue
         # A record may count failures of its own, as a test run or a monitor does.
         if fields.is_record and fields.has_id and not changes and not isinstance(value, list):
@@ -78,7 +78,7 @@ def leftovers(fields: Fields) -> CallResult | None:
     return None
 
 
-def error_list(fields: Fields) -> CallResult | None:
+def error_list(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among(ERROR_LISTS):
         if not (_size(value) or (isinstance(value, str) and value.lower() not in ("", "0", "none"))):
             continue
@@ -96,7 +96,7 @@ def error_list(fields: Fields) -> CallResult | None:
     return None
 
 
-def nothing_changed(fields: Fields) -> CallResult | None:
+def nothing_changed(fields: ResultFields) -> CallResult | None:
     changes = _changes(fields)
     if any(changes.values()) or fields.get("upsertedid") is not None:
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from otel_effects._classify.results import errors
-from otel_effects._classify.results.attributes import http_status, stored
+from otel_effects._classify.results.attributes import http_status, stored_attributes
 from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import Reason
 
@@ -81,13 +81,13 @@ def _group_members(error: BaseException) -> list[BaseException]:
 
 def _status_of(error: BaseException) -> int | None:
     # Some clients have a class for each status, and keep the code on the class.
-    attributes = {name: getattr(type(error), name, None) for name in _STATUS_NAMES} | stored(error)
+    attributes = {name: getattr(type(error), name, None) for name in _STATUS_NAMES} | stored_attributes(error)
     holders = [attributes]
     for name in ("response", "resp"):
         response = attributes.get(name)
         if isinstance(response, dict) and isinstance(metadata := response.get("ResponseMetadata"), dict):
             holders.append({"status": metadata.get("HTTPStatusCode")})
         elif response is not None:
-            holders.append(stored(response))
+            holders.append(stored_attributes(response))
     statuses = (http_status(holder, name) for holder in holders for name in _STATUS_NAMES)
     return next((status for status in statuses if status and status >= 400), None)

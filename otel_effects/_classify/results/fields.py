@@ -49,7 +49,7 @@ _PLAIN_TYPES: Final = frozenset((str, int, bool, float, dict, list, type(None)))
 _MAX_ID: Final = 200
 
 
-class Layout(NamedTuple):
+class KeyLayout(NamedTuple):
     """What the keys of a mapping say, whatever its values."""
 
     names: dict[str, Any]  # each plain name, and the key that it stands for
@@ -59,7 +59,7 @@ class Layout(NamedTuple):
     is_job: bool
 
 
-def layout_of(keys: Iterable[object]) -> Layout:
+def layout_of(keys: Iterable[object]) -> KeyLayout:
     names: dict[str, Any] = {}
     own_ids = []
     for key in keys:
@@ -74,13 +74,13 @@ def layout_of(keys: Iterable[object]) -> Layout:
         ids = []  # the id is the message's
     id_key = ids[0] if ids else None
     domain_fields = sum(name not in _ENVELOPE_KEYS and key != id_key for name, key in names.items())
-    return Layout(names, id_key, revision, domain_fields - ("jsonrpc" in names), not _JOB_IDS.isdisjoint(names))
+    return KeyLayout(names, id_key, revision, domain_fields - ("jsonrpc" in names), not _JOB_IDS.isdisjoint(names))
 
 
-class Fields:
+class ResultFields:
     __slots__ = ("decode", "layout", "mapping", "names")
 
-    def __init__(self, mapping: dict[Any, Any], layout: Layout, decode: Decode) -> None:
+    def __init__(self, mapping: dict[Any, Any], layout: KeyLayout, decode: Decode) -> None:
         self.mapping = mapping
         self.layout = layout
         self.names = layout.names
@@ -134,7 +134,7 @@ def describe(value: object, depth: int = 3) -> str:
     return ": ".join(filter(None, parts))
 
 
-def identify(report: CallResult, mapping: dict[Any, Any], layout: Layout) -> CallResult:
+def identify(report: CallResult, mapping: dict[Any, Any], layout: KeyLayout) -> CallResult:
     """The report with the id and revision that the mapping plainly has."""
     if layout.id_key is None and layout.revision_key is None:
         return report

@@ -13,15 +13,15 @@ from otel_effects._classify.results.fields import (
     STATES,
     SUCCESS_FLAGS,
     Decode,
-    Fields,
-    Layout,
+    KeyLayout,
+    ResultFields,
     identify,
     layout_of,
 )
 from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, EMPTY, is_failure
 from otel_effects._model.evidence import CallResult
 
-Shape = Callable[[Fields], CallResult | None]
+Shape = Callable[[ResultFields], CallResult | None]
 
 # The first shape to answer decides. Keys are in lower case, without `_` or `-`.
 _SHAPES: Final[tuple[tuple[Shape, Collection[str]], ...]] = (
@@ -33,7 +33,7 @@ _SHAPES: Final[tuple[tuple[Shape, Collection[str]], ...]] = (
     (protocols.validation_problem, ("loc",)),
     (protocols.operation_outcome, ("resourcetype",)),
     (statuses.refusal_flag, statuses.REFUSAL_FLAGS),
-    (batches.leftovers, batches.LEFTOVERS),
+    (batches.failure_count, batches.FAILURE_COUNTS),
     (batches.error_list, batches.ERROR_LISTS),
     (statuses.success_flag, SUCCESS_FLAGS),
     (statuses.error_field, (*ERRORS, *ERROR_CODES, "functionerror", "traceback")),
@@ -42,12 +42,12 @@ _SHAPES: Final[tuple[tuple[Shape, Collection[str]], ...]] = (
     (protocols.finished_process, protocols.EXIT_CODES),
     (statuses.status_word, STATES),
     (statuses.waiting_flag, statuses.WAITING_FLAGS),
-    (statuses.deed_flag, statuses.DEED_FLAGS),
+    (statuses.action_flag, statuses.ACTION_FLAGS),
     (batches.nothing_changed, batches.CHANGE_COUNTS),
     (protocols.long_running_operation, ("done",)),
-    (statuses.hidden_verdict, (*SUCCESS_FLAGS, "status", "statuscode", "error")),
+    (statuses.redacted_status, (*SUCCESS_FLAGS, "status", "statuscode", "error")),
     (wrappers.bare_reason, ("reason",)),
-    (wrappers.carried, wrappers.CARRIERS),
+    (wrappers.wrapped_result, wrappers.WRAPPER_KEYS),
 )
 
 _CUES: Final = frozenset(name for _, names in _SHAPES for name in names)
@@ -55,7 +55,7 @@ _PLAIN_YES: Final = frozenset(("ok", "success", "sent", "created", "updated", "d
 
 
 class _Plan(NamedTuple):
-    layout: Layout
+    layout: KeyLayout
     shapes: tuple[Shape, ...]
     # The key of a status or flag, if no other key has anything to say.
     sole_verdict: str | None
@@ -75,7 +75,7 @@ def from_mapping(mapping: dict[Any, Any], decode: Decode) -> CallResult:
     layout, shapes, sole_verdict = _plans.get(keys) or _plan(keys)
     if sole_verdict and _is_plain_yes(mapping[sole_verdict]):
         return identify(DONE, mapping, layout)
-    fields = Fields(mapping, layout, decode)
+    fields = ResultFields(mapping, layout, decode)
     report, decided_by = ASSUMED_DONE, None
     for shape in shapes:
         if answer := shape(fields):
@@ -94,7 +94,7 @@ def from_mapping(mapping: dict[Any, Any], decode: Decode) -> CallResult:
     return identified
 
 
-def _shows_success(fields: Fields) -> bool:
+def _shows_success(fields: ResultFields) -> bool:
     return statuses.reports_success(fields) or protocols.has_2xx_status(fields) or batches.counts_a_change(fields)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from otel_effects._classify.results.patterns import any_of, lazy
 
-_LONGEST_MARKER = 200
+_MAX_MARKER = 200
 _HIDDEN = any_of(
     "redacted scrubbed filtered masked hidden omitted sanitized sanitised censored truncated suppressed withheld "
     "not~captured not~recorded not~specified not~serializable"
@@ -18,7 +18,7 @@ _MARKER = lazy(
 
 def is_redacted(text: str) -> bool:
     """Whether the whole text is a marker that stands for content that was left out."""
-    if len(text) > _LONGEST_MARKER:
+    if len(text) > _MAX_MARKER:
         return False
     text = text.strip().strip("\"'")
     return text[:1] in "[<(_*█rRsS" and _MARKER().fullmatch(text.lower()) is not None

@@ -7,7 +7,7 @@ from enum import Enum
 from itertools import islice
 from typing import Final
 
-from otel_effects._classify.results.attributes import http_status, stored
+from otel_effects._classify.results.attributes import http_status, stored_attributes
 from otel_effects._classify.results.exceptions import from_exception
 from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, MAX_TEXT, PENDING, UNRECOGNISED, failed
 from otel_effects._common import compat
@@ -59,7 +59,7 @@ def _exception(value: object) -> CallResult | None:
 def _http_response(value: object) -> object:
     if not any("Response" in cls.__name__ or cls.__name__ == "addinfourl" for cls in type(value).__mro__):
         return None
-    attributes = stored(value)
+    attributes = stored_attributes(value)
     code = http_status(attributes, "status_code", "status", "code")
     if code is None or not ("headers" in attributes or any(name.startswith("_") for name in attributes)):
         return None
@@ -71,7 +71,7 @@ def _http_response(value: object) -> object:
 
 
 def _cursor(value: object) -> object:
-    if not hasattr(type(value), "rowcount") and "rowcount" not in stored(value):
+    if not hasattr(type(value), "rowcount") and "rowcount" not in stored_attributes(value):
         return None
     count = getattr(value, "rowcount", None)
     # DB-API drivers give -1 when they cannot tell.
@@ -102,7 +102,7 @@ def _fields(value: object) -> object:
         return failed(cls.__name__)
     if cls.__name__ in ID_CLASSES:
         return DONE
-    attributes = stored(value)
+    attributes = stored_attributes(value)
     fields = {name: field for name, field in attributes.items() if not name.startswith("_")}
     if isinstance(extra := attributes.get("__pydantic_extra__"), dict):
         fields.update(extra)

@@ -10,7 +10,7 @@ from otel_effects._classify.results.patterns import lazy
 
 _MAX_DEPTH: Final = 40
 # The C parser is tried on each container first. A miss costs time in proportion to the text, so few are allowed.
-_FAST_MISSES: Final = 6
+_MAX_JSON_MISSES: Final = 6
 _LONG_RECORD: Final = 400
 _NOT_BRACKETS: Final = bytes(set(range(256)) - set(b"[]{}"))
 _CLOSERS: Final = bytes.maketrans(b"[{", b"]}")
@@ -51,7 +51,7 @@ def parse(text: str, *, keep_cut_string: bool = False) -> object:
     first = source[:1]
     if not first:
         return text
-    misses = _FAST_MISSES
+    misses = _MAX_JSON_MISSES
     if first in '{["-0123456789':
         try:
             value, end = _json_at(source)
@@ -59,8 +59,8 @@ def parse(text: str, *, keep_cut_string: bool = False) -> object:
             if first not in '{["':
                 return text
             is_repr = source.startswith(("{'", "[{'"))
-            if mended := _requoted(source) if is_repr else keep_cut_string and _closed_record(source):
-                return mended
+            if record := _requoted(source) if is_repr else keep_cut_string and _closed_record(source):
+                return record
             misses = 0 if is_repr else misses
         else:
             return value if end == len(source) else text
@@ -104,7 +104,7 @@ def _closed_record(source: str) -> object:
     dropped = '"'.join(pieces[last:]).lower()
     pieces[last:] = [pieces[last].rpartition(",")[0]]
     brackets = "".join(pieces[::2]).encode("ascii", "ignore").translate(None, _NOT_BRACKETS)
-    for _ in range(_FAST_MISSES):
+    for _ in range(_MAX_JSON_MISSES):
         brackets = brackets.replace(b"{}", b"").replace(b"[]", b"")
     if len(brackets) < 2 and any(cue in dropped for cue in ("err", "fail", "status", "false", "{", "[")):
         return None

@@ -27,7 +27,7 @@ from otel_effects._model.evidence import CallResult
 
 _OPENING: Final = 320
 
-_DEEDS: Final = word_set(
+_VERBS: Final = word_set(
     """successfully successful success succeeded done ok created updated deleted removed added sent saved wrote written
     posted inserted modified changed edited set marked moved renamed copied uploaded published submitted booked reserved
     scheduled rescheduled cancelled canceled closed reopened resolved merged pushed committed deployed applied assigned
@@ -42,12 +42,12 @@ _DEEDS: Final = word_set(
     """
 )
 # "Now" shows where the new state starts, as in "is now locked", but alone it is no evidence of success.
-_SUCCESS_VERBS: Final = _DEEDS - {"now"}
+_SUCCESS_VERBS: Final = _VERBS - {"now"}
 # These also open a noun phrase, as in "Saved card not found".
 _ADJECTIVES: Final = word_set(
     "scheduled saved assigned linked shared booked stored attached reserved uploaded registered archived submitted"
 )
-_HANDED_IN: Final = word_set("submitted ok success successfully")
+_ONLY_ACCEPTED: Final = word_set("submitted ok success successfully")
 _WORD = lazy(r"(?<![\w/.@#-])[a-z]+(?![\w/@-]|\.\w)")
 _QUOTED = lazy(r'"[^"\n]{1,200}"', r"(?<!\w)'[^'\n]{1,200}'(?!\w)", r"`[^`\n]{1,200}`", r"“[^”\n]{1,200}”")
 # A deed among nothing but names, ids and small words, as in "Ticket T-1 moved to Done".
@@ -132,7 +132,7 @@ _FAILURE = lazy(
     before=r"\b",
     after=r"\b",
 )
-_OUTRIGHT: Final = (
+_CLEAR_FAILURES: Final = (
     "could",
     "can",
     "did",
@@ -185,14 +185,14 @@ _SOME_FAILED = lazy(
     r"\b(?:completed|finished|imported|processed) with (?:[1-9]\d{0,9} )?(?:errors?|failures?)\b",
 )
 # What follows a deed when a colon leads to counts and not to content, as in "Import completed: 8 added, 2 failed".
-_TALLY = lazy(r"(?: [a-z]{1,20}){0,2}: ?\d")
-_SHARE = lazy(r"(?<![\w/.-])(\d{1,9})(?: of | out of |/)(\d{1,9})(?![\w/])")
+_COUNTS_FOLLOW = lazy(r"(?: [a-z]{1,20}){0,2}: ?\d")
+_N_OF_M = lazy(r"(?<![\w/.-])(\d{1,9})(?: of | out of |/)(\d{1,9})(?![\w/])")
 _RECOVERED = lazy(
     r"(?:\b(?:so|and)|[,;.—-]) (?:i |it was |one was )?(?:created|creating|added|inserted) (?:a new|new|one|it)\b",
     r"\b(?:retry|retried|second attempt)\b[^.]{0,40}(?<!not )\bsucce",
 )
 _DRY_RUN = lazy(r"^\W{0,4}dry[ -]?run\b", r"\((?:server )?dry[ -]?run\)", r"^\W{0,4}skipp(?:ed|ing)\b")
-_FOR_LATER = lazy(
+_DEFERRED = lazy(
     r"(?:en)?queued|accepted for|(?:submitted|scheduled|received) for (?:processing|execution|later)",
     r"being processed|will be (?:processed|applied|sent|executed)|^(?:request |job )?accepted\.?$",
     r"(?:pending|awaiting|waiting for|requires|needs) (?:\w{1,20} )?(?:approval|confirmation|verification)",
@@ -220,26 +220,26 @@ def from_prose(text: str) -> CallResult:
             return DONE if is_identifier(opening) else ASSUMED_DONE
         opening = opening.replace("_", " ")
     opening = _QUOTED().sub("_", opening).lower()
-    deed = next((word for word in _WORD().finditer(opening) if word[0] in _DEEDS), None)
+    verb = next((word for word in _WORD().finditer(opening) if word[0] in _VERBS), None)
     label = _ERROR_LABEL().match(opening)
-    if label and not (deed and deed.end() < label.end() and "false" not in label[0]):
+    if label and not (verb and verb.end() < label.end() and "false" not in label[0]):
         return errors.from_text(text)
     if _DRY_RUN().search(opening):
         return NOT_APPLIED
-    if counted := _from_counts(text, opening, deed):
+    if counted := _from_counts(text, opening, verb):
         return counted
-    failure = _FAILURE().search(opening, 0, _end_of_subject(opening, deed))
-    if failure and not _is_overruled(opening, failure, deed):
+    failure = _FAILURE().search(opening, 0, _end_of_subject(opening, verb))
+    if failure and not _is_overruled(opening, failure, verb):
         # After a sentence that tells of no failure, "Please provide your id" may be mere advice.
-        is_aside = ". " in opening[: failure.start()] and not failure[0].startswith(_OUTRIGHT)
-        return UNRECOGNISED if is_aside else errors.from_text(text)
+        may_be_advice = ". " in opening[: failure.start()] and not failure[0].startswith(_CLEAR_FAILURES)
+        return UNRECOGNISED if may_be_advice else errors.from_text(text)
     if _STATE_FORBIDS().search(opening):
         return errors.from_text(text)
-    own_words = opening if deed is None else _before_content(opening, deed)
-    if _REFUSED().search(own_words) and not (deed and deed[0].startswith("succe")):
+    own_words = opening if verb is None else _before_content(opening, verb)
+    if _REFUSED().search(own_words) and not (verb and verb[0].startswith("succe")):
         return refusal(text)
     # What comes after "Order cancelled." is about its consequences.
-    if _FOR_LATER().search(own_words.partition(". ")[0] if deed and deed[0] not in _HANDED_IN else own_words):
+    if _DEFERRED().search(own_words.partition(". ")[0] if verb and verb[0] not in _ONLY_ACCEPTED else own_words):
         return PENDING
     # "Already cancelled": the state is as wanted, and this call may have had no part in it.
     if _ALREADY().search(own_words):
@@ -255,57 +255,57 @@ def has_success_verb(text: str) -> bool:
     return any(word[0] in _SUCCESS_VERBS for word in _WORD().finditer(text))
 
 
-def names_a_deed(text: str) -> bool:
-    return not _DEEDS.isdisjoint(_WORD().findall(text[:_OPENING].lower()))
+def names_a_write(text: str) -> bool:
+    return not _VERBS.isdisjoint(_WORD().findall(text[:_OPENING].lower()))
 
 
-def _before_content(opening: str, deed: re.Match[str]) -> str:
-    colon = opening.find(":", deed.end() + 1)
+def _before_content(opening: str, verb: re.Match[str]) -> str:
+    colon = opening.find(":", verb.end() + 1)
     return opening if colon < 0 else opening[:colon]
 
 
-def _from_counts(text: str, opening: str, deed: re.Match[str] | None) -> CallResult | None:
+def _from_counts(text: str, opening: str, verb: re.Match[str] | None) -> CallResult | None:
     own_words = opening
-    if deed and not _TALLY().match(opening, deed.end()):
-        own_words = _before_content(opening, deed)
-    if deed and _SOME_FAILED().search(own_words):
+    if verb and not _COUNTS_FOLLOW().match(opening, verb.end()):
+        own_words = _before_content(opening, verb)
+    if verb and _SOME_FAILED().search(own_words):
         return partial(text)
-    if deed and (share := _SHARE().search(own_words)) and int(share[1]) < int(share[2]):
+    if verb and (n_of_m := _N_OF_M().search(own_words)) and int(n_of_m[1]) < int(n_of_m[2]):
         # "Sent 3 of 5" and "3 of 5 rows saved", and neither "Saved page 3 of 5" nor the date in "Booked 3/5".
-        between = opening[deed.end() : share.start()] if deed.end() <= share.start() else opening[: share.start()]
-        counts_things = "/" not in share[0] or own_words[share.end() :].partition(" ")[2].split(" ")[0].endswith("s")
+        between = opening[verb.end() : n_of_m.start()] if verb.end() <= n_of_m.start() else opening[: n_of_m.start()]
+        counts_things = "/" not in n_of_m[0] or own_words[n_of_m.end() :].partition(" ")[2].split(" ")[0].endswith("s")
         if between.strip(" :") in ("", "only") and counts_things:
-            return partial(text) if int(share[1]) else failed(text)
+            return partial(text) if int(n_of_m[1]) else failed(text)
     nothing = _NOTHING_CHANGED().search(own_words)
     if nothing is None or _SOME_CHANGED().search(own_words):
         return None
     # "Address updated. No email was sent" is no empty write, and "Timed out, nothing was sent" is first an error.
-    if deed and deed.end() <= nothing.start() and deed[0] not in ("ok", "done", "success", "successfully", "completed"):
+    if verb and verb.end() <= nothing.start() and verb[0] not in ("ok", "done", "success", "successfully", "completed"):
         return None
     return None if _FAILURE().search(opening, 0, nothing.start()) else NO_MATCH
 
 
-def _end_of_subject(opening: str, deed: re.Match[str] | None) -> int:
+def _end_of_subject(opening: str, verb: re.Match[str] | None) -> int:
     """How far into the text a failure still speaks of the call."""
-    if deed is None or (deed[0] == "now" and not opening.endswith(("is ", "are "), 0, deed.start())):
+    if verb is None or (verb[0] == "now" and not opening.endswith(("is ", "are "), 0, verb.start())):
         return len(opening)
-    has_article = opening.endswith(("the ", "a ", "your ", "no "), 0, deed.start())
-    is_adjective = deed[0] in _ADJECTIVES or _NOUN_AND_VERB().match(opening, deed.end())
-    if has_article or (deed.start() == 0 and is_adjective):
-        clause = _NEW_CLAUSE().search(opening, deed.end())
+    has_article = opening.endswith(("the ", "a ", "your ", "no "), 0, verb.start())
+    is_adjective = verb[0] in _ADJECTIVES or _NOUN_AND_VERB().match(opening, verb.end())
+    if has_article or (verb.start() == 0 and is_adjective):
+        clause = _NEW_CLAUSE().search(opening, verb.end())
         return clause.start() if clause else len(opening)
-    return deed.end()
+    return verb.end()
 
 
-def _is_overruled(opening: str, failure: re.Match[str], deed: re.Match[str] | None) -> bool:
+def _is_overruled(opening: str, failure: re.Match[str], verb: re.Match[str] | None) -> bool:
     if _RECOVERED().search(opening, failure.end()):
         return True
-    if deed is None or failure[0] not in ("invalid", "missing", "duplicate", "unknown", "unauthorized", "only", "bad"):
+    if verb is None or failure[0] not in ("invalid", "missing", "duplicate", "unknown", "unauthorized", "only", "bad"):
         return False
     # An adjective in the subject of a deed, as in "Duplicate contacts merged".
-    if deed.end() <= failure.start():
+    if verb.end() <= failure.start():
         return opening[failure.end() :].strip(" .") != "" and not opening[: failure.start()].endswith(("is ", "are "))
-    between = opening[failure.end() : deed.start()]
-    ends_clause = opening[deed.end() : deed.end() + 1] in ("", ".", "!") or opening.startswith(" succ", deed.end())
+    between = opening[failure.end() : verb.start()]
+    ends_clause = opening[verb.end() : verb.end() + 1] in ("", ".", "!") or opening.startswith(" succ", verb.end())
     is_subject = between.replace(" ", "").isalpha() and between.count(" ") <= 4
-    return ends_clause and is_subject and not _FAILURE().search(opening, failure.end(), deed.end())
+    return ends_clause and is_subject and not _FAILURE().search(opening, failure.end(), verb.end())

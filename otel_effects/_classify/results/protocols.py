@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from otel_effects._classify.results import errors
-from otel_effects._classify.results.fields import CONTENTS, MESSAGES, TEXTS, Fields, describe
+from otel_effects._classify.results.fields import CONTENTS, MESSAGES, TEXTS, ResultFields, describe
 from otel_effects._classify.results.reports import (
     DONE,
     EMPTY,
@@ -22,12 +22,12 @@ from otel_effects._model.vocabulary import REASONS
 
 HTTP_CODES: Final = ("statuscode", "httpstatus", "httpstatuscode", "httpcode", "responsecode", "status", "code")
 EXIT_CODES: Final = ("exitcode", "returncode", "exitstatus", "rc")
-_ISSUES_READ: Final = 50
+_MAX_ISSUES: Final = 50
 _MESSAGE_TYPES: Final = ("tool", "tool_result", "tool-result", "function_call_output")
 _STATUSES: Final = ("done", "not_done", "unknown")
 
 
-def envelope(fields: Fields) -> CallResult | None:
+def envelope(fields: ResultFields) -> CallResult | None:
     """This package's own envelope, after a framework has serialised it."""
     status = fields.get("status")
     if status not in _STATUSES or (status == "done" and "resourceid" not in fields.names) or fields.is_record:
@@ -42,7 +42,7 @@ def envelope(fields: Fields) -> CallResult | None:
     return CallResult("unknown", reason if reason and reason != "error" else "other", excerpt(error) if error else None)
 
 
-def tool_message(fields: Fields) -> CallResult | None:
+def tool_message(fields: ResultFields) -> CallResult | None:
     """An MCP result, a content block or a framework's tool message. Its own "success" only means that it returned."""
     kind = fields.get("type")
     if fields.get("iserror") is True or kind in ("error-text", "error-json", "error"):
@@ -59,13 +59,13 @@ def tool_message(fields: Fields) -> CallResult | None:
         return errors.from_text(fields.explanation())
     parts = fields.among(("structuredcontent", "content", "data", "output", "result"))
     reports = [fields.decode(part) for _, part in parts]
-    telling = [report for report in reports if report is not EMPTY]
-    if not telling:
+    non_empty = [report for report in reports if report is not EMPTY]
+    if not non_empty:
         return EMPTY if reports else None
-    return next(filter(is_failure, telling), None) or with_evidence_from(telling[0], telling)
+    return next(filter(is_failure, non_empty), None) or with_evidence_from(non_empty[0], non_empty)
 
 
-def http_response(fields: Fields) -> CallResult | None:
+def http_response(fields: ResultFields) -> CallResult | None:
     """A status code, with or without a body. Problem details are one of these."""
     for name, value in fields.among(HTTP_CODES):
         code = _http_code(value)
@@ -87,12 +87,12 @@ def http_response(fields: Fields) -> CallResult | None:
     return None
 
 
-def has_2xx_status(fields: Fields) -> bool:
+def has_2xx_status(fields: ResultFields) -> bool:
     codes = [_http_code(value) for _, value in fields.among(HTTP_CODES)] + _aws_statuses(fields)
     return any(code is not None and code < 300 for code in codes)
 
 
-def _explains(fields: Fields) -> bool:
+def _explains(fields: ResultFields) -> bool:
     return any(value for _, value in fields.among(("error", "errors", "reason", *MESSAGES)))
 
 
@@ -102,12 +102,12 @@ def _http_code(value: object) -> int | None:
     return value if isinstance(value, int) and 200 <= value <= 599 else None
 
 
-def aws_metadata(fields: Fields) -> CallResult | None:
+def aws_metadata(fields: ResultFields) -> CallResult | None:
     code = next((code for code in _aws_statuses(fields) if code and code >= 400), None)
     return errors.from_status(code, fields.explanation()) if code else None
 
 
-def _aws_statuses(fields: Fields) -> list[int | None]:
+def _aws_statuses(fields: ResultFields) -> list[int | None]:
     return [
         _http_code(metadata.get("HTTPStatusCode") or metadata.get("httpStatusCode"))
         for _, metadata in fields.among(("responsemetadata", "$metadata"))
@@ -115,7 +115,7 @@ def _aws_statuses(fields: Fields) -> list[int | None]:
     ]
 
 
-def finished_process(fields: Fields) -> CallResult | None:
+def finished_process(fields: ResultFields) -> CallResult | None:
     for _, code in fields.among(EXIT_CODES):
         if type(code) is not int or fields.has_id:
             continue
@@ -129,7 +129,7 @@ def finished_process(fields: Fields) -> CallResult | None:
     return None
 
 
-def graphql(fields: Fields) -> CallResult | None:
+def graphql(fields: ResultFields) -> CallResult | None:
     data = fields.get("data")
     if not isinstance(data, dict) or not fields.names.keys() <= {"data", "errors", "extensions"}:
         return None
@@ -146,22 +146,22 @@ def graphql(fields: Fields) -> CallResult | None:
     return combine(reports)
 
 
-def long_running_operation(fields: Fields) -> CallResult | None:
+def long_running_operation(fields: ResultFields) -> CallResult | None:
     name = fields.get("name")
     is_operation = len(fields.names) == 1 or (isinstance(name, str) and "operations/" in name)
     return PENDING if is_operation and fields.get("done") is False else None
 
 
-def operation_outcome(fields: Fields) -> CallResult | None:
+def operation_outcome(fields: ResultFields) -> CallResult | None:
     """How a FHIR server lists problems, each with a severity."""
     issues = fields.get("issue")
     if fields.get("resourcetype") == "OperationOutcome" and isinstance(issues, list):
-        for issue in issues[:_ISSUES_READ]:
+        for issue in issues[:_MAX_ISSUES]:
             if isinstance(issue, dict) and issue.get("severity") in ("error", "fatal"):
                 return errors.from_text(" ".join(text for text in issue.values() if isinstance(text, str)))
     return None
 
 
-def validation_problem(fields: Fields) -> CallResult | None:
+def validation_problem(fields: ResultFields) -> CallResult | None:
     """One entry of the list that pydantic and FastAPI give for bad arguments."""
     return errors.with_reason("error", describe(fields.get("msg"))) if "msg" in fields.names else None

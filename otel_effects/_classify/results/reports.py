@@ -60,11 +60,11 @@ def combine(reports: list[CallResult]) -> CallResult:
     """One report for the items of a batch."""
     failures = [report for report in reports if is_failure(report)]
     if not failures:
-        telling = [report for report in reports if report is not EMPTY]
-        if len(telling) < 2:
-            return telling[0] if telling else EMPTY
-        done = ASSUMED_DONE if any(report.assumed for report in telling) else DONE
-        return next((report for report in telling if report.status == "unknown"), done)
+        non_empty = [report for report in reports if report is not EMPTY]
+        if len(non_empty) < 2:
+            return non_empty[0] if non_empty else EMPTY
+        done = ASSUMED_DONE if any(report.assumed for report in non_empty) else DONE
+        return next((report for report in non_empty if report.status == "unknown"), done)
     refused = [report for report in failures if report.status == "not_done"]
     if refused and any(report.status == "done" for report in reports):
         return CallResult("not_done", "partial", refused[0].error)

@@ -13,7 +13,7 @@ from otel_effects._classify.results.fields import (
     MESSAGES,
     STATES,
     SUCCESS_FLAGS,
-    Fields,
+    ResultFields,
     describe,
 )
 from otel_effects._classify.results.markers import is_redacted
@@ -30,7 +30,7 @@ from otel_effects._classify.results.reports import (
 )
 from otel_effects._model.evidence import CallResult
 
-DEED_FLAGS: Final = word_set(
+ACTION_FLAGS: Final = word_set(
     """updated deleted removed sent saved written inserted applied merged committed booked cancelled canceled posted
     added scheduled executed stored submitted delivered refunded charged transferred uploaded deployed accepted created
     modified reserved processed recorded moved approved allowed authorized found valid persisted
@@ -58,7 +58,7 @@ _SKIPPED: Final = word_set("skipped ignored dry")
 _WORD_BREAKS: Final = str.maketrans("_-:.", "    ")
 
 
-def is_affirmed(fields: Fields) -> bool:
+def is_affirmed(fields: ResultFields) -> bool:
     """Whether the mapping says in so many words that the call worked."""
     status = fields.get("status")
     if isinstance(status, str) and status.lower() in _SUCCEEDED:
@@ -66,10 +66,10 @@ def is_affirmed(fields: Fields) -> bool:
     return any(_truth(value) for _, value in fields.among(SUCCESS_FLAGS))
 
 
-def reports_success(fields: Fields) -> bool:
+def reports_success(fields: ResultFields) -> bool:
     """Whether any flag or status word tells of success. It is wider than `is_affirmed`, and overrules no failure."""
     flags = (
-        name for name in fields.names if name in DEED_FLAGS or name in ("acknowledged", "changed", "done", "status")
+        name for name in fields.names if name in ACTION_FLAGS or name in ("acknowledged", "changed", "done", "status")
     )
     if is_affirmed(fields) or any(fields.get(name) is True for name in flags):
         return True
@@ -83,7 +83,7 @@ def _truth(value: object) -> bool | None:
     return bool(value) if isinstance(value, int | float) else None
 
 
-def hidden_verdict(fields: Fields) -> CallResult | None:
+def redacted_status(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among((*SUCCESS_FLAGS, "status", "statuscode", "error")):
         # A scrubber that goes by key hides `error: null` too, so a hidden error is no proof of one.
         if isinstance(value, str) and is_redacted(value) and not is_affirmed(fields):
@@ -91,7 +91,7 @@ def hidden_verdict(fields: Fields) -> CallResult | None:
     return None
 
 
-def success_flag(fields: Fields) -> CallResult | None:
+def success_flag(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among(SUCCESS_FLAGS):
         if _truth(value) is False:
             why = fields.explanation() or describe(fields.get("status"))
@@ -99,7 +99,7 @@ def success_flag(fields: Fields) -> CallResult | None:
     return None
 
 
-def error_field(fields: Fields) -> CallResult | None:
+def error_field(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among((*ERRORS, *ERROR_CODES, "functionerror", "traceback")):
         if _is_blank(value):
             continue
@@ -120,8 +120,8 @@ def _is_blank(error: object) -> bool:
     return error is None or (isinstance(error, int | float | list) and not error)
 
 
-def deed_flag(fields: Fields) -> CallResult | None:
-    flags = {name: value for name in fields.names if name in DEED_FLAGS and type(value := fields.get(name)) is bool}
+def action_flag(fields: ResultFields) -> CallResult | None:
+    flags = {name: value for name in fields.names if name in ACTION_FLAGS and type(value := fields.get(name)) is bool}
     if not flags or any(flags.values()):
         return None
     why = fields.explanation()
@@ -135,7 +135,7 @@ def deed_flag(fields: Fields) -> CallResult | None:
     return refusal(text) if flags.keys() <= {"approved", "accepted", "allowed"} else errors.from_text(text)
 
 
-def refusal_flag(fields: Fields) -> CallResult | None:
+def refusal_flag(fields: ResultFields) -> CallResult | None:
     """As a framework answers for a call that a person turned down."""
     flag = next((name for name, value in fields.among(REFUSAL_FLAGS) if value is True), None)
     if flag is None or fields.has_id or is_affirmed(fields):
@@ -143,11 +143,11 @@ def refusal_flag(fields: Fields) -> CallResult | None:
     return refusal(_with_cause(flag, fields))
 
 
-def dry_run(fields: Fields) -> CallResult | None:
+def dry_run(fields: ResultFields) -> CallResult | None:
     return NOT_APPLIED if fields.get("dryrun") is True else None
 
 
-def waiting_flag(fields: Fields) -> CallResult | None:
+def waiting_flag(fields: ResultFields) -> CallResult | None:
     flags = fields.among(WAITING_FLAGS)
     return PENDING if any(value is True for _, value in flags) and not (fields.is_record and fields.has_id) else None
 
@@ -162,7 +162,7 @@ WAITING_FLAGS: Final = (
 )
 
 
-def status_word(fields: Fields) -> CallResult | None:
+def status_word(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among(STATES):
         if value is False and not fields.is_record and name != "state":
             return errors.from_text(fields.explanation() or f"{name} is false")
@@ -176,7 +176,7 @@ def status_word(fields: Fields) -> CallResult | None:
     return None
 
 
-def _from_state(state: str, fields: Fields, *, is_result: bool) -> CallResult | None:
+def _from_state(state: str, fields: ResultFields, *, is_result: bool) -> CallResult | None:
     words = set(state.lower().translate(_WORD_BREAKS).split())
     if "no" in words and words & {"error", "errors"}:
         return None
@@ -213,16 +213,16 @@ def _from_state(state: str, fields: Fields, *, is_result: bool) -> CallResult | 
     return PENDING if words & _STARTED and (is_job or (words == {"accepted"} and not fields.has_id)) else None
 
 
-def _with_cause(state: str, fields: Fields) -> str:
+def _with_cause(state: str, fields: ResultFields) -> str:
     why = fields.explanation()
     return f"{state}: {why}" if why and why != state else state
 
 
-def _has_cause(fields: Fields) -> bool:
+def _has_cause(fields: ResultFields) -> bool:
     return any(value for _, value in fields.among((*CAUSES, *MESSAGES, "code")))
 
 
-def _has_failing_cause(fields: Fields) -> bool:
+def _has_failing_cause(fields: ResultFields) -> bool:
     if any(value for _, value in fields.among(("declinereason", "failurereason", "rejectreason"))):
         return True
     return any(is_failure(fields.decode(value)) for _, value in fields.among((*CAUSES, *MESSAGES, "code")))

@@ -10,7 +10,7 @@ from otel_effects._classify.results.fields import Decode
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.patterns import any_of, lazy
-from otel_effects._classify.results.prose import from_prose, names_a_deed
+from otel_effects._classify.results.prose import from_prose, names_a_write
 from otel_effects._classify.results.reports import EMPTY, NOT_CAPTURED, UNRECOGNISED, is_failure
 from otel_effects._model.evidence import CallResult
 
@@ -129,7 +129,7 @@ def _command_output(text: str, decode: Decode) -> CallResult | None:
         return None
     # Output that opens with a deed goes on to show what was written, or a linter's view of it.
     first_line = text.partition("\n")[0]
-    return None if names_a_deed(first_line) or is_failure(from_prose(first_line)) else errors.from_text(found[0])
+    return None if names_a_write(first_line) or is_failure(from_prose(first_line)) else errors.from_text(found[0])
 
 
 _SHAPES: Final[tuple[Callable[[str, Decode], CallResult | None], ...]] = (

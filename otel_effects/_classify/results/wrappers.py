@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from otel_effects._classify.results import errors
-from otel_effects._classify.results.fields import CONTENTS, MESSAGES, TEXTS, Fields
+from otel_effects._classify.results.fields import CONTENTS, MESSAGES, TEXTS, ResultFields
 from otel_effects._classify.results.reports import (
     ASSUMED_DONE,
     EMPTY,
@@ -18,10 +18,10 @@ from otel_effects._classify.results.statuses import is_affirmed
 from otel_effects._model.evidence import CallResult
 
 ITEM_LISTS: Final = ("results", "items", "responses", "records", "compositeresponse")
-CARRIERS: Final = frozenset((*CONTENTS, *TEXTS, *MESSAGES, *ITEM_LISTS, "stdout", "stderr", "code", "warning"))
+WRAPPER_KEYS: Final = frozenset((*CONTENTS, *TEXTS, *MESSAGES, *ITEM_LISTS, "stdout", "stderr", "code", "warning"))
 
 
-def carried(fields: Fields) -> CallResult | None:
+def wrapped_result(fields: ResultFields) -> CallResult | None:
     if fields.is_record:
         results = fields.get("results")
         report = fields.decode(results) if isinstance(results, list) and not fields.has_id else EMPTY
@@ -30,7 +30,7 @@ def carried(fields: Fields) -> CallResult | None:
     is_backed = fields.has_id or is_affirmed(fields) or _has_good_code(fields)
     reports = []
     for name in fields.names:
-        if name not in CARRIERS:
+        if name not in WRAPPER_KEYS:
             continue
         value = fields.get(name)
         if name == "code" and not isinstance(value, str):
@@ -58,12 +58,12 @@ def carried(fields: Fields) -> CallResult | None:
         return failure
     if is_backed or not is_bare:
         reports = [report for report in reports if report is not EMPTY and report is not NOT_CAPTURED]
-    telling = [report for report in reports if report is not EMPTY]
-    unsure = next((report for report in telling if report.status == "unknown"), None)
-    return unsure or (with_evidence_from(telling[0], telling) if telling else EMPTY if reports else None)
+    non_empty = [report for report in reports if report is not EMPTY]
+    unsure = next((report for report in non_empty if report.status == "unknown"), None)
+    return unsure or (with_evidence_from(non_empty[0], non_empty) if non_empty else EMPTY if reports else None)
 
 
-def _has_good_code(fields: Fields) -> bool:
+def _has_good_code(fields: ResultFields) -> bool:
     codes = fields.among(("statuscode", "status", "code", "httpstatus"))
     return any(isinstance(code, int) and (200 <= code <= 299 or code is True) for _, code in codes)
 
@@ -74,7 +74,7 @@ def _is_data(value: object) -> bool:
     return not isinstance(value, str) or value.startswith(("{", "["))
 
 
-def error_type(fields: Fields) -> CallResult | None:
+def error_type(fields: ResultFields) -> CallResult | None:
     """An error that names its class, as AWS and Notion do."""
     if fields.has_id or "message" not in fields.names:
         return None
@@ -84,14 +84,14 @@ def error_type(fields: Fields) -> CallResult | None:
     return None
 
 
-def bare_reason(fields: Fields) -> CallResult | None:
+def bare_reason(fields: ResultFields) -> CallResult | None:
     """A reason beside nothing but nulls, as in `{"booking": null, "reason": "No rooms available"}`."""
     if any(fields.get(name) is not None for name in fields.names if name != "reason"):
         return None
     return report if is_failure(report := fields.decode(fields.get("reason"))) else None
 
 
-def sole_member(fields: Fields) -> CallResult | None:
+def sole_member(fields: ResultFields) -> CallResult | None:
     """One key of any name around a mapping, as in `{"index": {...}}` or `{"ticket": {...}}`."""
     ((key, value),) = fields.mapping.items()
     if isinstance(value, dict) and value:

@@ -35,7 +35,7 @@ _ERROR_REPRS: Final = ("Error", "Exception", "ErrorResponse", "Failure", "Err")
 _FALSE: Final = failed("the tool returned false")
 
 
-class Walk:
+class Decoder:
     __slots__ = ("depth", "work")
 
     def __init__(self) -> None:
