@@ -1,4 +1,4 @@
-"""What a harness tells `otel-effects drill` about its recovery.
+"""Calls by which a harness (your code that runs the agent) tells `otel-effects drill` how it recovers from a fault.
 
 Each call writes one span event through the OTel API. None raises, so they can stay in production code.
 """
@@ -15,6 +15,8 @@ from otel_effects._instrument.spans import parent_context, start_span, suppress_
 
 __all__ = ["Run", "ask", "checkpoint", "current", "detected", "hand_over", "human", "restarted", "resumed"]
 
+# The drill hooks a process at start-up through PYTHONPATH. For one that drops that variable, this import is the
+# documented way in, so it cannot wait for the first call.
 _plan = arm()
 
 
@@ -42,7 +44,7 @@ def hand_over(uncertain: str | Iterable[str], note: str | None = None) -> None:
     """The harness stops, and tells a person which tools' writes may or may not have happened. Call this last."""
     with suppress_and_log:
         tools = [uncertain] if isinstance(uncertain, str) else [str(tool) for tool in uncertain]
-        # The note is users' text, which stays off the spans that leave a production process.
+        # The note may hold users' content, so it is recorded only in a drill.
         _report(names.HANDED_OVER, uncertain=tools, note=note if _plan else None)
 
 

@@ -172,6 +172,18 @@ assert "opentelemetry.sdk" not in sys.modules
     assert subprocess.run([sys.executable, "-c", script], env=env, check=False).returncode == 0
 
 
+@pytest.mark.parametrize("change", [{"drill_pid": "one"}, {"drill_pid": 2**80}, {"allow": 5}, {"fault": [1]}])
+def test_a_bad_plan_lets_the_import_through_and_blocks_writes(tmp_path, change):
+    plan = {"drill_pid": os.getpid(), "allow": ["*"], "max_writes": None, "answers": {}, "fault": None}
+    (tmp_path / "plan.json").write_text(json.dumps(plan | change))
+    script = "from otel_effects import drill, effect; print(drill.ask('rescue')); effect(lambda: print('wrote'))()"
+    env = {**os.environ, fault_hook.PLAN_VARIABLE: str(tmp_path / "plan.json")}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=False)
+    assert done.stdout == "None\n"
+    assert "cannot join the drill that OTEL_EFFECTS_DRILL_PLAN names" in done.stderr
+    assert done.stderr.splitlines()[-1].startswith("PermissionError")
+
+
 def test_outside_a_drill_a_report_is_a_span_event_without_the_users_text(monkeypatch):
     provider, exporter = TracerProvider(), InMemorySpanExporter()
     provider.add_span_processor(SimpleSpanProcessor(exporter))

@@ -1,4 +1,4 @@
-"""Hooks a process, if it belongs to a run that is under way. Nothing else can switch a fault on."""
+"""Installs the interceptor and the span recorder in a process of a running drill. Nothing else enables a fault."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from otel_effects._commands.drill.inside.plan import RunPlan
+from otel_effects._common.notices import warn_once
 from otel_effects._instrument import fault_hook
 
 _WATCH_SECONDS = 0.1
@@ -17,21 +18,26 @@ _EXIT_ORPHANED = 91
 
 @functools.cache
 def arm() -> RunPlan | None:
-    """Called as the process starts, and by `import otel_effects.drill` for one that did not start so."""
+    """Hook this process and return its run's plan, or return None outside a drill. It never raises."""
+    path = os.environ.get(fault_hook.PLAN_VARIABLE, "")
+    if not os.path.isfile(path):
+        return None
     try:
-        plan = RunPlan.load(Path(os.environ[fault_hook.PLAN_VARIABLE]))
-    except (KeyError, OSError, TypeError, ValueError):
-        return None
-    if not _is_under_way(plan):
-        return None
-    # These bring in the SDK, which a process outside a drill may not have.
-    from otel_effects._commands.drill.inside.interceptor import Interceptor
-    from otel_effects._commands.drill.inside.recorder import record_spans
+        plan = RunPlan.load(Path(path))
+        if not _is_under_way(plan):
+            return None
+        # These import the SDK, which a process outside a drill may not have.
+        from otel_effects._commands.drill.inside.interceptor import Interceptor
+        from otel_effects._commands.drill.inside.recorder import record_spans
 
-    record_spans(plan)
-    fault_hook.interceptor = Interceptor(plan)
-    _start_watchdog(plan)
-    os.register_at_fork(after_in_child=lambda: _start_watchdog(plan))
+        record_spans(plan)
+        fault_hook.interceptor = Interceptor(plan)
+        _start_watchdog(plan)
+        os.register_at_fork(after_in_child=lambda: _start_watchdog(plan))
+    except Exception as error:
+        # `fault_hook` blocks every decorated write of a process that has a plan file and no interceptor.
+        warn_once("drill", f"This process cannot join the drill that {fault_hook.PLAN_VARIABLE} names: {error!r}")
+        return None
     return plan
 
 
@@ -40,13 +46,13 @@ def _is_under_way(plan: RunPlan) -> bool:
         os.kill(plan.drill_pid, 0)
     except ProcessLookupError:
         return False
-    except PermissionError:  # it is alive, and this process has become another user
+    except PermissionError:  # the drill is alive, but this process has changed user
         pass
     return plan.path.exists()
 
 
 def _start_watchdog(plan: RunPlan) -> None:
-    """Ends a process that left the run's process group, or whose drill was killed."""
+    """Exit when the run is over, in case this process has left the group that the drill kills, or the drill died."""
 
     def watch() -> None:
         while _is_under_way(plan):
