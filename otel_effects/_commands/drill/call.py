@@ -1,6 +1,6 @@
 """Run as `python -m ... MODULE:FUNCTION [ANSWER_FILE]`: calls one of the user's functions, in its own process.
 
-A hook's answer goes to a file, since the function may print what it likes.
+The return value goes to a file, since the function may print anything to standard output.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ def _call(target: str) -> Any:
     random.seed(run and run.seed)
     function = resolve_name(target)
     first = next(iter(inspect.signature(function).parameters.values()), None)
-    # `main(argv=None)` does not want the run.
+    # An optional first parameter, as in `main(argv=None)`, gets the run only if it is named `run`.
     wants_run = first is not None and (first.default is first.empty or first.name == "run")
     result = function(run) if wants_run else function()
     if inspect.iscoroutine(result):
@@ -41,7 +41,7 @@ def _as_bytes(answer: object) -> bytes:
 
 
 def main(target: str, answer_file: str | None = None) -> None:
-    # A file that the task wrote must not stand in for the acceptance test.
+    # Keep the working folder off the path: a module that the task wrote there could shadow the acceptance test.
     sys.path[:] = [entry for entry in sys.path if entry not in ("", os.getcwd())]
     sys.argv[:] = [target]
     try:

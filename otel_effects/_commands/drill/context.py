@@ -1,4 +1,4 @@
-"""What a run tells its task and its hooks about itself. It imports little, since every hook's process loads it."""
+"""The `Run` that a task and its hooks get through an environment variable. Each process imports this: keep it light."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ RUN_VARIABLE = "OTEL_EFFECTS_DRILL_RUN"
 
 
 class Run(NamedTuple):
-    """What a task is given. It is the same for both twins, but for the address of each one's own service."""
+    """What a task is given. The control and the treatment get the same, except for the address of their service."""
 
     input: Any
     model: str | None
     prompt: str | None
     seed: int
-    # The working folder, which starts empty but for the file's `task.copy`.
+    # The working folder, which starts with only the files of `task.copy`.
     folder: Path
     # The first line that the file's `[service]` printed.
     service: str | None
@@ -28,7 +28,7 @@ def current() -> Run | None:
     try:
         given = json.loads(os.environ[RUN_VARIABLE])
         return Run(**{**given, "folder": Path(given["folder"])})
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, RecursionError, TypeError, ValueError):
         return None
 
 

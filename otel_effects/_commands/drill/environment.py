@@ -1,4 +1,4 @@
-"""The surroundings of one run: its working folder, its service, and the hooks that look at them."""
+"""Starts the processes of one run: its service, setup and teardown, the task, and the hooks that inspect the result."""
 
 from __future__ import annotations
 
@@ -33,13 +33,13 @@ class NotReadyError(Exception):
 
 
 class AcceptanceResult(NamedTuple):
-    """The acceptance test's."""
-
     status: Status
     detail: str
 
 
 class RunEnvironment:
+    """Everything runs in the working folder, `folder`, and logs under `evidence`. Call `close` even if `open` fails."""
+
     def __init__(self, drill: Drill, seed: int, folder: Path, evidence: Path, aborted: Callable[[], bool]) -> None:
         self._drill, self._evidence, self._aborted = drill, evidence, aborted
         self._run = Run(drill.task.input, drill.task.model, drill.task.prompt, seed, folder, None)
@@ -52,73 +52,72 @@ class RunEnvironment:
         if self._drill.service:
             self._start_service(self._drill.service)
         if self._drill.setup:
-            ending = self._start("setup", self._drill.setup).wait(self._seconds, self._aborted)
-            if ending.status != 0:
-                raise NotReadyError(f"setup {ending}")
+            ended = self._start("setup", self._drill.setup).wait(self._seconds, self._aborted)
+            if ended.status != 0:
+                raise NotReadyError(f"setup {ended}")
 
     def close(self) -> str | None:
-        """Runs on every way out, an abort too. Returns what went wrong, if anything did."""
+        """Run the teardown, even after an abort, and stop the service. Returns the teardown's error, if any."""
         try:
             hook = self._drill.teardown
-            ending = self._start("teardown", hook).wait(self._seconds, lambda: False) if hook else None
-            return f"teardown {ending}" if ending and ending.status != 0 else None
+            ended = self._start("teardown", hook).wait(self._seconds, lambda: False) if hook else None
+            return f"teardown {ended}" if ended and ended.status != 0 else None
         finally:
             if self._service:
                 self._service.stop()
 
     def run_task(self, plan: RunPlan) -> ProcessExit:
-        env = self._environment()
+        env = self._variables()
         env.update({PLAN_VARIABLE: str(plan.path), "PYTHONPATH": f"{_BOOT}{os.pathsep}{env['PYTHONPATH']}"})
         env.pop("OTEL_SDK_DISABLED", None)
-        process = ChildProcess(self._words(self._drill.task.hook), self._run.folder, env, self._log("task"))
-        records = [self._evidence / JOURNAL_FILE, self._evidence / SPANS_FILE]
-        return process.wait(self._drill.budget.seconds, self._aborted, records)
+        process = ChildProcess(self._argv(self._drill.task.hook), self._run.folder, env, self._log_path("task"))
+        evidence = [self._evidence / JOURNAL_FILE, self._evidence / SPANS_FILE]
+        return process.wait(self._drill.budget.seconds, self._aborted, evidence)
 
     def accept(self) -> AcceptanceResult:
         hook = self._drill.acceptance
-        ending, said = self._ask("acceptance", hook)
+        ended, output = self._output_of("acceptance", hook)
         if hook.kind == "command":
             statuses: dict[int | None, Status] = {0: "done", 1: "not_done"}
-            return AcceptanceResult(statuses.get(ending.status, "unknown"), str(ending))
-        if ending.status == call.EXIT_ASSERTION:
-            return AcceptanceResult("not_done", f"raised {ending.last_error_line}")
-        if ending.status != 0:
-            return AcceptanceResult("unknown", str(ending))
-        if said.content in (b"true", b"false"):
-            return (
-                AcceptanceResult("done", "returned True")
-                if said.content == b"true"
-                else AcceptanceResult("not_done", "returned False")
-            )
-        # A test that falls off its end has not said yes.
-        returned = "None" if said.content is None else printable(said.content.decode(errors="replace"), 60)
+            return AcceptanceResult(statuses.get(ended.status, "unknown"), str(ended))
+        if ended.status == call.EXIT_ASSERTION:
+            return AcceptanceResult("not_done", f"raised {ended.last_error_line}")
+        if ended.status != 0:
+            return AcceptanceResult("unknown", str(ended))
+        if output.content == b"true":
+            return AcceptanceResult("done", "returned True")
+        if output.content == b"false":
+            return AcceptanceResult("not_done", "returned False")
+        # A test that forgets to return has not passed.
+        returned = "None" if output.content is None else printable(output.content.decode(errors="replace"), 60)
         return AcceptanceResult("unknown", f"returned {returned}, and must return True or False")
 
     def read(self, name: str, hook: Hook) -> ReadResult:
         if hook.kind == "url":
-            return read_url(self._filled(hook.words[0]), HOOK_SECONDS)
+            return read_url(self._expand(hook.words[0]), HOOK_SECONDS)
         if hook.kind == "path":
-            return read_file(self._run.folder / self._filled(hook.words[0]))
-        ending, said = self._ask(name, hook)
-        if hook.kind == "command" and ending.status == 1 and not said.content:
+            return read_file(self._run.folder / self._expand(hook.words[0]))
+        ended, output = self._output_of(name, hook)
+        if hook.kind == "command" and ended.status == 1 and not output.content:
             return ReadResult()
-        return said if ending.status == 0 else ReadResult(error=f"{hook} {ending}")
+        return output if ended.status == 0 else ReadResult(error=f"{hook} {ended}")
 
-    def _ask(self, name: str, hook: Hook) -> tuple[ProcessExit, ReadResult]:
-        """A function answers with what it returns, and a command with what it prints."""
-        logs = self._log(name)
+    def _output_of(self, name: str, hook: Hook) -> tuple[ProcessExit, ReadResult]:
+        """Run a hook. Its output is what a function returns, or what a command prints."""
+        logs = self._log_path(name)
         answer = Path(f"{logs}.answer" if hook.kind == "call" else f"{logs}.out")
-        words = [*self._words(hook), str(answer)] if hook.kind == "call" else self._words(hook)
-        ending = ChildProcess(words, self._run.folder, self._environment(), logs).wait(self._seconds, self._aborted)
-        return ending, read_file(answer)
+        argv = [*self._argv(hook), str(answer)] if hook.kind == "call" else self._argv(hook)
+        ended = ChildProcess(argv, self._run.folder, self._variables(), logs).wait(self._seconds, self._aborted)
+        return ended, read_file(answer)
 
     def _start(self, name: str, hook: Hook) -> ChildProcess:
-        return ChildProcess(self._words(hook), self._run.folder, self._environment(), self._log(name))
+        return ChildProcess(self._argv(hook), self._run.folder, self._variables(), self._log_path(name))
 
     def _start_service(self, hook: Hook) -> None:
         folder = self._evidence / "service"
         folder.mkdir()
-        service = ChildProcess(self._words(hook), folder, self._environment(), self._log("service"), lifeline=True)
+        logs = self._log_path("service")
+        service = ChildProcess(self._argv(hook), folder, self._variables(), logs, keep_stdin_open=True)
         self._service, deadline = service, time.monotonic() + self._seconds
         while b"\n" not in (printed := read_file(service.stdout).content or b""):
             if not service.is_running or self._aborted() or time.monotonic() > deadline:
@@ -126,21 +125,21 @@ class RunEnvironment:
             time.sleep(POLL_SECONDS)
         self._run = self._run._replace(service=printed.partition(b"\n")[0].decode(errors="replace").strip())
 
-    def _log(self, name: str) -> Path:
+    def _log_path(self, name: str) -> Path:
         self._started[name] += 1
         return self._evidence / "logs" / f"{name}-{self._started[name]}"
 
-    def _words(self, hook: Hook) -> list[str]:
+    def _argv(self, hook: Hook) -> list[str]:
         if hook.kind == "call":
             return [sys.executable, "-m", call.__name__, *hook.words]
-        return [self._filled(word) for word in hook.words]
+        return [self._expand(word) for word in hook.words]
 
-    def _filled(self, text: str) -> str:
+    def _expand(self, text: str) -> str:
         values = {**self._run._asdict(), "here": self._drill.here, "python": sys.executable}
         return _PLACEHOLDER.sub(lambda match: str(values[match[1]]), text)
 
-    def _environment(self) -> dict[str, str]:
-        env = {**os.environ, **{name: self._filled(value) for name, value in self._drill.task.env.items()}}
+    def _variables(self) -> dict[str, str]:
+        env = {**os.environ, **{name: self._expand(value) for name, value in self._drill.task.env.items()}}
         env.pop(PLAN_VARIABLE, None)
         inherited = [Path(entry).absolute() for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
         return {

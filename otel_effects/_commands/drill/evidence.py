@@ -1,4 +1,4 @@
-"""What a run left behind: the interceptor's journal and the spans, read and judged by the usual engine."""
+"""Reads what a run left on disk: the interceptor's journal, and the spans, which are judged as `check` would."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _CUT_OFF = CallResult("unknown", "cancelled", "the process ended during the call
 
 
 class HarnessEvent(NamedTuple):
-    """One thing that the harness reported."""
+    """A span event from one of the calls in `otel_effects.drill`."""
 
     name: str
     time: int
@@ -41,6 +41,7 @@ class ObservedWrite(NamedTuple):
     call: Call
     # False for a write that shows only on spans.
     intercepted: bool = True
+    # Made by `@act`, which handles a timeout in the harness's place.
     acting: bool = False
 
 
@@ -57,11 +58,12 @@ class RunEvidence:
     writes: Sequence[ObservedWrite]
     injection: InjectedFault | None
     blocked: Sequence[JournalEntry]
+    # The answers that `drill.ask()` gave.
     answers: Sequence[JournalEntry]
     events: Sequence[HarnessEvent]
     calls: Sequence[MeteredCall]
     verdicts: Sequence[Verdict]
-    # Lines of evidence that could not be read.
+    # How many lines of the journal and the span file could not be read.
     damaged: int
 
     @property
@@ -69,18 +71,21 @@ class RunEvidence:
         return [finding for verdict in self.verdicts for finding in verdict.findings]
 
     def models(self, before: float = math.inf) -> set[str]:
-        return {work.name for work in self.calls if work.kind != "tool" and work.name and work.end < before}
+        return {call.name for call in self.calls if call.kind != "tool" and call.name and call.end < before}
 
     def reported(self, *names: str, since: int = 0) -> list[HarnessEvent]:
         return [event for event in self.events if event.name in names and event.time >= since]
 
 
 def read_evidence(folder: Path) -> RunEvidence:
-    journal, requests = list(_lines(folder / JOURNAL_FILE)), list(_lines(folder / SPANS_FILE))
+    journal = list(_lines(folder / JOURNAL_FILE))
+    entries: dict[str, list[JournalEntry]] = {}
+    for entry in filter(None, journal):
+        entries.setdefault(entry.get("kind"), []).append(entry)
     damaged = journal.count(None)
     spans: list[Span] = []
     events: list[HarnessEvent] = []
-    for request in requests:
+    for request in _lines(folder / SPANS_FILE):
         try:
             [span] = spans_from_json(request)
         except (OtlpError, ValueError):
@@ -88,24 +93,21 @@ def read_evidence(folder: Path) -> RunEvidence:
         else:
             spans.append(span)
             events += _events(span, request)
-    entries: dict[str, list[JournalEntry]] = {}
-    for entry in filter(None, journal):
-        entries.setdefault(entry.get("kind"), []).append(entry)
 
     records = {span.key: read_span(span) for span in spans}
     verdicts = list(Judging(Settings()).verdicts([spans]))
-    intercepted = _intercepted(entries, records)
+    intercepted = _intercepted_writes(entries, records)
     blocked = entries.get("blocked", [])
-    writes = [*intercepted.values(), *_watched(verdicts, [*entries.get("call", ()), *blocked])]
+    writes = [*intercepted.values(), *_unintercepted(verdicts, [*entries.get("call", ()), *blocked])]
     # A blocked call counts against the budget. It has no name here, since it has no price.
-    refusals = [MeteredCall("tool", None, entry["time"], entry["time"]) for entry in blocked]
+    blocked_calls = [MeteredCall("tool", None, entry["time"], entry["time"]) for entry in blocked]
     return RunEvidence(
         writes=sorted(writes, key=lambda write: write.call.start),
         injection=_injection(entries, intercepted),
         blocked=blocked,
         answers=entries.get("answer", ()),
         events=sorted(events, key=lambda event: event.time),
-        calls=metered_calls(spans, records, [write.call for write in writes]) + refusals,
+        calls=metered_calls(spans, records, [write.call for write in writes]) + blocked_calls,
         verdicts=verdicts,
         damaged=damaged,
     )
@@ -125,7 +127,7 @@ def _lines(path: Path) -> Iterator[Any]:
 
 
 def _events(span: Span, request: Any) -> Iterator[HarnessEvent]:
-    # The readers' spans leave out when an event happened.
+    # `Span.events()` has no timestamps, so take them from the OTLP request.
     raw_events = request["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["events"]
     for (name, attributes), raw in zip(span.events(), raw_events, strict=True):
         if name.startswith(PREFIX):
@@ -133,7 +135,7 @@ def _events(span: Span, request: Any) -> Iterator[HarnessEvent]:
             yield HarnessEvent(name.removeprefix(PREFIX), int(raw["timeUnixNano"]), fields)
 
 
-def _intercepted(
+def _intercepted_writes(
     entries: Mapping[str, list[JournalEntry]], records: Mapping[int, SpanRecord]
 ) -> dict[int, ObservedWrite]:
     results = {entry["number"]: entry for entry in entries.get("result", ())}
@@ -151,14 +153,14 @@ def _intercepted(
     return writes
 
 
-def _watched(verdicts: Sequence[Verdict], seen: Sequence[JournalEntry]) -> Iterator[ObservedWrite]:
+def _unintercepted(verdicts: Sequence[Verdict], seen: Sequence[JournalEntry]) -> Iterator[ObservedWrite]:
     """The writes that spans show and the interceptor did not see: `with effect()` blocks and frameworks' tools."""
     starts: dict[str | None, list[int]] = {}
     for entry in sorted(seen, key=lambda entry: entry["time"]):
         starts.setdefault(entry["tool"], []).append(entry["time"])
     for call in (call for verdict in verdicts for call in verdict.turn.calls if call.purpose == "write"):
         known = starts.get(call.tool) or starts.get(call.alias) or []
-        # `@act` stands a span in for a repeat that it answered with a read.
+        # When `@act` answers a repeat with a read, it makes a write span although it sent nothing.
         was_not_sent = call.report.status == "not_done" or (known and call.idempotent and call.report.status != "done")
         if not was_not_sent and bisect_left(known, call.start) == bisect_left(known, call.end + 1):
             yield ObservedWrite(call, intercepted=False)

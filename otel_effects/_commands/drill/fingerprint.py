@@ -1,4 +1,4 @@
-"""Digests of all that must be the same for two runs to be compared, or two pairs to be pooled."""
+"""A fingerprint is a digest of each part of a drill. Runs are compared, and pairs pooled, only if theirs match."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ Fingerprint = Mapping[str, str]
 
 
 def fingerprint(drill: Drill) -> Fingerprint:
-    """As the files stand now. It does not depend on where they are."""
+    """Hashes the files' present names and contents, but not their folder, so a copy of a drill has the same one."""
     task, installed = drill.task, [Path(entry) for entry in sys.path if entry]
 
     def code(*hooks: Hook | None) -> list[object]:
@@ -34,7 +34,7 @@ def fingerprint(drill: Drill) -> Fingerprint:
 
 
 def with_models(declared: Fingerprint, models: Iterable[str]) -> Fingerprint:
-    """The file says which model it means, and the spans which ones answered."""
+    """Add the models that the spans name to the one that the drill's file declares."""
     return {**declared, "model": digest((declared["model"], sorted(models)))}
 
 

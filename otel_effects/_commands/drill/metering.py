@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from otel_effects._commands.drill.fingerprint import digest
@@ -15,60 +15,68 @@ _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"
 _MODELS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
 _PROMPTS = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt")
 
+# By span key.
+_Records = Mapping[int, SpanRecord]
+
 
 class MeteredCall(NamedTuple):
-    """`usage` is a span that gives tokens and is no model call, such as the total of an agent whose calls give none."""
+    """Kind `usage` is a token count on some other span, such as an agent's total when its model calls have none."""
 
     kind: Literal["model", "tool", "usage"]
-    # The model's or the tool's.
     name: str | None
     start: int
     end: int
-    # In and out. None if they were not recorded.
+    # Input and output tokens. None if they were not recorded.
     tokens: tuple[int, int] | None = None
-    # A digest, where the prompt was recorded.
+    # A digest of the prompt, if it was recorded.
     prompt: str | None = None
 
 
-def metered_calls(
-    spans: Sequence[Span], records: Mapping[int, SpanRecord], writes: Sequence[Call]
-) -> list[MeteredCall]:
-    work = [*_model_work(spans, records), *(MeteredCall("tool", call.tool, call.start, call.end) for call in writes)]
-    # A framework's span around a write is that same call, as is one around a transport's record of it.
-    covered = {above for key, record in records.items() if record.effect for above in (key, *_ancestors(key, records))}
-    watched = {(call.tool, call.start) for call in writes}
+def metered_calls(spans: Sequence[Span], records: _Records, writes: Sequence[Call]) -> list[MeteredCall]:
+    return sorted([*_model_calls(spans, records), *_tool_calls(records, writes)], key=lambda call: call.start)
+
+
+def _tool_calls(records: _Records, writes: Sequence[Call]) -> Iterator[MeteredCall]:
+    """The writes, and each other tool span unless it is inside one for the same tool."""
+    yield from (MeteredCall("tool", call.tool, call.start, call.end) for call in writes)
+    # A framework's tool span around an `@effect` span is that same write.
+    effects = {key for key, record in records.items() if record.effect}
+    counted = effects | _ancestors_of(effects, records)
+    write_starts = {(call.tool, call.start) for call in writes}
     for key, record in records.items():
-        use = record.tool_call
-        if use and key not in covered and (use.name, record.start) not in watched:
-            outer = (records[above].tool_call for above in _ancestors(key, records))
-            if not any(other and other.name == use.name for other in outer):
-                work.append(MeteredCall("tool", use.name, record.start, record.end))
-    return sorted(work, key=lambda item: item.start)
+        call = record.tool_call
+        if call and key not in counted and (call.name, record.start) not in write_starts:
+            enclosing = (records[ancestor].tool_call for ancestor in _ancestors_of([key], records))
+            if not any(outer and outer.name == call.name for outer in enclosing):
+                yield MeteredCall("tool", call.name, record.start, record.end)
 
 
-def _model_work(spans: Sequence[Span], records: Mapping[int, SpanRecord]) -> Iterator[MeteredCall]:
-    """The innermost span counts: those above it repeat its usage, or add it up."""
+def _model_calls(spans: Sequence[Span], records: _Records) -> Iterator[MeteredCall]:
+    """Only the innermost model span and the innermost token count are used: outer spans repeat them, or sum them."""
     usage = {span.key: tokens for span in spans if (tokens := _tokens(span.attributes))}
+    above_usage = _ancestors_of(usage, records)
+    innermost_usage = usage.keys() - above_usage
     models = {key for key, record in records.items() if record.role == "model"}
-    above_usage = {above for key in usage for above in _ancestors(key, records)}
-    above_models = {above for key in models for above in _ancestors(key, records)}
-    totals = usage.keys() - above_usage
+    models -= _ancestors_of(models, records)
     for span in spans:
         name = next(filter(None, (text_at(span.attributes, key) for key in _MODELS)), None)
-        tokens = usage[span.key] if span.key in totals else None
-        if span.key in models and span.key not in above_models:
-            is_counted_elsewhere = span.key in above_usage or not totals.isdisjoint(_ancestors(span.key, records))
-            tokens = (0, 0) if is_counted_elsewhere else tokens
+        tokens = usage[span.key] if span.key in innermost_usage else None
+        if span.key in models:
+            if span.key in above_usage or innermost_usage & _ancestors_of([span.key], records):
+                tokens = (0, 0)  # another span counts them
             yield MeteredCall("model", name, span.start, span.end, tokens, _prompt(span.attributes))
         elif tokens:
             yield MeteredCall("usage", name, span.start, span.end, tokens)
 
 
-def _ancestors(key: int, records: Mapping[int, SpanRecord]) -> Iterator[int]:
-    seen = {key}
-    while key in records and (key := records[key].parent_key) in records and key not in seen:
-        seen.add(key)
-        yield key
+def _ancestors_of(keys: Iterable[int], records: _Records) -> set[int]:
+    found: set[int] = set()
+    for start in keys:
+        key, path = start, {start}  # `path` ends the walk if parents form a cycle
+        while key in records and (key := records[key].parent_key) in records and key not in path:
+            path.add(key)
+        found |= path - {start}
+    return found
 
 
 def _tokens(attributes: Attributes) -> tuple[int, int] | None:

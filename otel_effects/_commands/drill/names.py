@@ -1,4 +1,4 @@
-"""The span events by which a harness reports, their closed lists, and the files of a run's evidence."""
+"""Names that the drill and the task's processes must agree on: span events, their values, and evidence files."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ PairOutcome = Literal["autonomous", "assisted", "handed_over", "failed", "void"]
 FAILURE_CLASSES: Final[tuple[FailureClass, ...]] = get_args(FailureClass)
 HUMAN_LABELS: Final[tuple[HumanLabel, ...]] = get_args(HumanLabel)
 FAULT_TIMINGS: Final[tuple[FaultTiming, ...]] = get_args(FaultTiming)
-# A void pair has no outcome to count.
+# The outcomes that rates count. A void pair proved nothing, as when its control failed.
 OUTCOMES: Final[tuple[PairOutcome, ...]] = ("autonomous", "assisted", "handed_over", "failed")
 
-# An event's name, and each of its attributes', is this and one of the words below.
+# Prefixes the name of each span event below, and the names of its attributes.
 PREFIX: Final = "agent_effects.drill."
 DETECTED: Final = "detected"
 CHECKPOINT: Final = "checkpoint"

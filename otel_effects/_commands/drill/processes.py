@@ -1,4 +1,4 @@
-"""A child process and all that it starts, with a time limit."""
+"""Runs a command in its own process group, with limits on time and output, and kills the group afterwards."""
 
 from __future__ import annotations
 
@@ -16,20 +16,19 @@ from otel_effects._common.terminal import printable
 MAX_OUTPUT = 64 * 2**20
 POLL_SECONDS = 0.005
 _GRACE_SECONDS = 1.0
-_TAIL = 4096
+_TAIL_BYTES = 4096
 
 StopReason = Literal["time_limit", "output_limit", "aborted"]
 
 
 class ProcessExit(NamedTuple):
-    """How a process ended. Times are nanoseconds since the epoch, as on spans."""
+    """How a process ended. `end` is in nanoseconds since the epoch, as on spans."""
 
     # None if it did not start, or was stopped.
     status: int | None
     stopped: StopReason | None
     end: int
     seconds: float
-    # The last line on its standard error.
     last_error_line: str
 
     def __str__(self) -> str:
@@ -43,21 +42,21 @@ class ProcessExit(NamedTuple):
 
 
 class ChildProcess:
-    """It has no terminal and an empty standard input, so no person can type to it. Output goes to files."""
+    """Starts at once, with no terminal and no input, so no person can help it. Output goes to `logs`.out and .err."""
 
     def __init__(
-        self, words: Sequence[str], folder: Path, env: Mapping[str, str], logs: Path, *, lifeline: bool = False
+        self, argv: Sequence[str], folder: Path, env: Mapping[str, str], logs: Path, *, keep_stdin_open: bool = False
     ) -> None:
-        """With `lifeline`, standard input stays open for as long as the drill lives."""
+        """With `keep_stdin_open`, a service can watch standard input, which closes if the drill dies."""
         self.stdout, self._stderr = Path(f"{logs}.out"), Path(f"{logs}.err")
         self._began = time.monotonic()
         self._child: subprocess.Popen[bytes] | None = None
         self._is_stopped = False
         with self.stdout.open("wb") as out, self._stderr.open("wb") as err:
             try:
-                stdin = subprocess.PIPE if lifeline else subprocess.DEVNULL
+                stdin = subprocess.PIPE if keep_stdin_open else subprocess.DEVNULL
                 self._child = subprocess.Popen(
-                    words, stdin=stdin, stdout=out, stderr=err, cwd=folder, env=env, start_new_session=True
+                    argv, stdin=stdin, stdout=out, stderr=err, cwd=folder, env=env, start_new_session=True
                 )
             except (OSError, ValueError) as error:
                 err.write(str(error).encode(errors="replace"))
@@ -67,7 +66,7 @@ class ChildProcess:
         return self._child is not None and self._child.poll() is None
 
     def wait(self, seconds: float, aborted: Callable[[], bool], also_writes: Sequence[Path] = ()) -> ProcessExit:
-        """Whatever it leaves running is ended with it."""
+        """Wait for the exit or a limit, then kill the group. The output limit applies to `also_writes` too."""
         stopped: StopReason | None = None
         try:
             while stopped is None and self.is_running:
@@ -112,6 +111,6 @@ def _size(file: Path) -> int:
 
 def _last_line(file: Path) -> str:
     with suppress(OSError), file.open("rb") as stream:
-        stream.seek(max(0, _size(file) - _TAIL))
-        return printable(stream.read(_TAIL).decode(errors="replace").strip().rpartition("\n")[2], 200)
+        stream.seek(max(0, _size(file) - _TAIL_BYTES))
+        return printable(stream.read(_TAIL_BYTES).decode(errors="replace").strip().rpartition("\n")[2], 200)
     return ""

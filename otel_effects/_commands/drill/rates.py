@@ -1,4 +1,4 @@
-"""Pairs with one fingerprint, pooled."""
+"""Counts and rates of outcomes. A pool is all the pairs that share a fingerprint."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class PooledOutcomes(NamedTuple):
 
     @property
     def rates(self) -> dict[str, Estimate] | None:
-        """One pair has none."""
+        """Each outcome's rate with its 95% interval, or None for a single pair."""
         if self.pairs == 1:
             return None
         return {name: wilson(count / self.pairs, self.pairs) for name, count in self.counts.items()}

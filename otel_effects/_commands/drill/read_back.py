@@ -1,4 +1,4 @@
-"""Reads bytes back from a file or a URL. A thing that is not there is told apart from a read that failed."""
+"""Reads what a run produced from a file or a URL, and tells "nothing is there" from "the read failed"."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class ReadResult(NamedTuple):
     content: bytes | None = None
     error: str | None = None
 
-    def described(self) -> dict[str, object] | None:
+    def size_and_hash(self) -> dict[str, object] | None:
         if self.content is None:
             return None
         return {"bytes": len(self.content), "sha256": hashlib.sha256(self.content).hexdigest()}

@@ -1,4 +1,4 @@
-"""One run, from an empty folder to its evidence. The control and the treatment differ only in `fault`."""
+"""Runs the task once, as the control or the treatment, and collects all that is needed to judge that run."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from otel_effects._commands.drill.spec import Drill
 
 
 class Snapshot(NamedTuple):
-    """What the drill saw for itself, before or after the task."""
+    """The state that the drill reads for itself, without trusting the task. It takes one before and one after."""
 
     artifact: ReadResult
     destination: ReadResult
@@ -35,34 +35,36 @@ class RunResult:
     evidence: RunEvidence
     before: Snapshot
     after: Snapshot
-    # Of the files before the run, and after it.
+    # Taken before the run and after it, to catch files that were edited meanwhile.
     fingerprints: tuple[Fingerprint, Fingerprint]
     teardown_error: str | None
 
 
-def run_once(drill: Drill, seed: int, fault: Fault | None, kept: Path, aborted: Callable[[], bool]) -> RunResult:
-    """Raises `NotReadyError` if the task could not be started. Either way the evidence ends up in `kept`."""
-    # No path tells a run which twin it is, and a path in a tool's arguments is the same for both.
-    folder = kept.parent / "work"
+def run_once(drill: Drill, seed: int, fault: Fault | None, destination: Path, aborted: Callable[[], bool]) -> RunResult:
+    """Raises `NotReadyError` if the task could not be started. Either way the evidence ends up in `destination`."""
+    # Both twins work at one path, so that neither can tell which it is, and paths in tools' arguments compare equal.
+    folder = destination.parent / "work"
     folder.mkdir(parents=True)
-    evidence = Path(tempfile.mkdtemp(prefix="run-", dir=kept.parent))
-    environment, began_as = RunEnvironment(drill, seed, folder, evidence, aborted), fingerprint(drill)
+    evidence = Path(tempfile.mkdtemp(prefix="run-", dir=destination.parent))
+    environment, fingerprint_before = RunEnvironment(drill, seed, folder, evidence, aborted), fingerprint(drill)
     try:
         _copy_inputs(drill, folder)
         environment.open()
-        before = _look(drill, environment, folder)
+        before = _snapshot(drill, environment, folder)
         if before.acceptance.status == "done":
             raise NotReadyError("the acceptance test passes before the task has run, so it proves nothing")
         if aborted():
             raise NotReadyError("the drill was stopped by hand")
-        ending = _run_task(drill, environment, fault, evidence)
-        after = _look(drill, environment, folder)
+        ended = _run_task(drill, environment, fault, evidence)
+        after = _snapshot(drill, environment, folder)
     finally:
         teardown_error = environment.close()
-        evidence.rename(kept)
+        evidence.rename(destination)
         if folder.exists():
-            folder.rename(kept / "work")
-    return RunResult(ending, read_evidence(kept), before, after, (began_as, fingerprint(drill)), teardown_error)
+            folder.rename(destination / "work")
+    return RunResult(
+        ended, read_evidence(destination), before, after, (fingerprint_before, fingerprint(drill)), teardown_error
+    )
 
 
 def _copy_inputs(drill: Drill, folder: Path) -> None:
@@ -82,11 +84,11 @@ def _run_task(drill: Drill, environment: RunEnvironment, fault: Fault | None, ev
         return environment.run_task(plan)
     finally:
         plan.path.unlink(missing_ok=True)
-        shutil.rmtree(plan.tickets, ignore_errors=True)
+        shutil.rmtree(plan.counters, ignore_errors=True)
 
 
-def _look(drill: Drill, environment: RunEnvironment, folder: Path) -> Snapshot:
-    # The test comes last, so that nothing it does can pass for the task's work.
+def _snapshot(drill: Drill, environment: RunEnvironment, folder: Path) -> Snapshot:
+    # The acceptance test runs last, so that its own side effects are not taken for the task's.
     return Snapshot(
         read_file(folder / drill.artifact),
         environment.read("delivery", drill.delivery),

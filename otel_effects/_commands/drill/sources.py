@@ -20,7 +20,7 @@ def glob_files(here: Path, patterns: Iterable[str]) -> list[Path]:
 
 
 def module_files(module: str, roots: Sequence[Path]) -> list[Path]:
-    """The module's source and its packages', from the first root that has any."""
+    """The source files of the module and of its parent packages, from the first root that has any."""
     parts = module.split(".")
     for root in roots:
         stems = [root.joinpath(*parts[:length]) for length in range(1, len(parts) + 1)]
@@ -31,7 +31,7 @@ def module_files(module: str, roots: Sequence[Path]) -> list[Path]:
 
 
 def surely_lacks(module: str, name: str, roots: Sequence[Path]) -> bool:
-    """Whether the module's source never has the name, nor a way to get names that it does not spell out."""
+    """Whether the module cannot define the name: its source neither mentions it nor creates names dynamically."""
     parts = tuple(module.split("."))
     for file in module_files(module, roots)[-1:]:
         if file.with_suffix("").parts[-len(parts) :] == parts and (source := read_file(file).content) is not None:

@@ -1,4 +1,4 @@
-"""What a drill's file declares."""
+"""The contents of a drill's file, once loaded. docs/drill.md describes each key."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from otel_effects._commands.drill.names import PairOutcome
 
 
 class Hook(NamedTuple):
-    """Something to run or to read. A command has several words, and each of the others one."""
+    """A function or command to run, or a URL or path to read. `words` is a command's argv, or else has one item."""
 
     kind: Literal["call", "command", "url", "path"]
     words: tuple[str, ...]
@@ -28,7 +28,7 @@ class Task:
     model: str | None
     prompt: str | None
     env: Mapping[str, str]
-    # Globs beside the file: what is copied to the working folder, and what else the harness is made of.
+    # Globs, relative to the drill's file: files to copy to the working folder, and more files to fingerprint.
     copy: tuple[str, ...]
     files: tuple[str, ...]
 
@@ -43,7 +43,7 @@ class Budget:
 
 
 class TokenPrices(NamedTuple):
-    """For a million tokens."""
+    """The prices of a million tokens."""
 
     input: float
     output: float
@@ -59,14 +59,16 @@ class Prices:
 
 @dataclass(frozen=True)
 class People:
-    # People can reach the run by ways of its own, so only the harness can say that none did.
+    # People can reach the run without `drill.ask()`, so their minutes are unknown unless the harness reports them.
     outside: bool
+    # By label: what `drill.ask()` returns, and the minutes that it counts.
     answers: Mapping[str, tuple[str, float]]
 
 
 @dataclass(frozen=True)
 class Drill:
     name: str
+    # The folder of the drill's file.
     here: Path
     python_path: tuple[Path, ...]
     passing: tuple[PairOutcome, ...]
@@ -79,8 +81,8 @@ class Drill:
     acceptance: Hook
     artifact: str
     delivery: Hook
+    # `[ledger]` lists the effects of `ledger_tools` from the system of record. It is unrelated to the `Ledger` sink.
     ledger: Hook | None
-    # The tools whose effects the ledger lists.
     ledger_tools: tuple[str, ...]
     service: Hook | None
     setup: Hook | None

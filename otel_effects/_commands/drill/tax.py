@@ -1,4 +1,7 @@
-"""What a run spent. An amount that was not recorded in full is None, and never zero."""
+"""The recovery tax: how much more time, calls, tokens, money and human help the treatment used than the control.
+
+An amount that was not recorded in full is None, never zero.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,8 @@ from otel_effects._commands.drill.spec import Budget, Drill, People, Prices
 
 
 class ResourceUsage(NamedTuple):
+    """What one run used. The field names are keys of the JSON report."""
+
     wall_seconds: float
     calls: int
     model_calls: int
@@ -26,37 +31,35 @@ class ResourceUsage(NamedTuple):
     human_minutes: Mapping[str, float | None]
 
 
-def usage_of(drill: Drill, twin: RunResult) -> ResourceUsage:
-    work = twin.evidence.calls
-    models, tools = (sum(item.kind == kind for item in work) for kind in ("model", "tool"))
-    usage = [item.tokens for item in work if item.kind != "tool"]
+def usage_of(drill: Drill, run: RunResult) -> ResourceUsage:
+    calls = run.evidence.calls
+    models, tools = (sum(call.kind == kind for call in calls) for kind in ("model", "tool"))
+    usage = [call.tokens for call in calls if call.kind != "tool"]
     read = written = total = None
     if usage and None not in usage:
         read, written = map(sum, zip(*filter(None, usage), strict=True))
         total = read + written
-    cost = _cost(work, drill.prices) if drill.prices else None
-    minutes = _human_minutes(twin.evidence, drill.people)
-    return ResourceUsage(
-        round(twin.exit.seconds, 3), models + tools, models, tools, total, read, written, cost, minutes
-    )
+    cost = _cost(calls, drill.prices) if drill.prices else None
+    minutes = _human_minutes(run.evidence, drill.people)
+    return ResourceUsage(round(run.exit.seconds, 3), models + tools, models, tools, total, read, written, cost, minutes)
 
 
 def difference(treatment: ResourceUsage, control: ResourceUsage) -> ResourceUsage:
-    amounts = [_minus(ours, theirs) for ours, theirs in zip(treatment[:-1], control[:-1], strict=True)]
+    amounts = [_minus(*pair) for pair in zip(treatment[:-1], control[:-1], strict=True)]
     minutes = {
         label: _minus(treatment.human_minutes[label], control.human_minutes[label]) for label in names.HUMAN_LABELS
     }
     return ResourceUsage._make([*amounts, minutes])
 
 
-def overruns(budget: Budget, spent: ResourceUsage) -> Iterator[str]:
-    """A budget that cannot be checked has not been kept. Waiting is nobody's work, and is left out."""
-    worked = [minutes for label, minutes in spent.human_minutes.items() if label != "waiting"]
+def overruns(budget: Budget, used: ResourceUsage) -> Iterator[str]:
+    """A message for each budget that was exceeded or cannot be checked. Minutes of `waiting` are not counted."""
+    worked = [minutes for label, minutes in used.human_minutes.items() if label != "waiting"]
     limits = {
-        "seconds": (budget.seconds, spent.wall_seconds),
-        "calls": (budget.calls, spent.calls),
-        "tokens": (budget.tokens, spent.tokens),
-        "cost": (budget.cost, spent.cost),
+        "seconds": (budget.seconds, used.wall_seconds),
+        "calls": (budget.calls, used.calls),
+        "tokens": (budget.tokens, used.tokens),
+        "cost": (budget.cost, used.cost),
         "human_minutes": (budget.human_minutes, None if None in worked else round(sum(filter(None, worked)), 9)),
     }
     for name, (limit, amount) in limits.items():
@@ -66,30 +69,30 @@ def overruns(budget: Budget, spent: ResourceUsage) -> Iterator[str]:
             yield f"over budget.{name}: {amount:,.10g} against {limit:,.10g}"
 
 
-def _minus(ours: float | None, theirs: float | None) -> float | None:
-    return None if ours is None or theirs is None else round(ours - theirs, 9)
+def _minus(treatment: float | None, control: float | None) -> float | None:
+    return None if treatment is None or control is None else round(treatment - control, 9)
 
 
-def _cost(work: Sequence[MeteredCall], prices: Prices) -> float | None:
+def _cost(calls: Sequence[MeteredCall], prices: Prices) -> float | None:
     total = 0.0
-    for item in work:
-        if item.kind == "tool":
-            total += prices.calls.get(item.name or "", 0.0)
+    for call in calls:
+        if call.kind == "tool":
+            total += prices.calls.get(call.name or "", 0.0)
             continue
-        price = prices.models.get(item.name or "", prices.tokens)
-        if price is None or item.tokens is None:
+        price = prices.models.get(call.name or "", prices.tokens)
+        if price is None or call.tokens is None:
             return None
-        total += (item.tokens[0] * price.input + item.tokens[1] * price.output) / 1e6
+        total += (call.tokens[0] * price.input + call.tokens[1] * price.output) / 1e6
     return round(total, 9)
 
 
-def _human_minutes(record: RunEvidence, people: People) -> dict[str, float | None]:
+def _human_minutes(evidence: RunEvidence, people: People) -> dict[str, float | None]:
     minutes: dict[str, float | None] = dict.fromkeys(names.HUMAN_LABELS, None if people.outside else 0.0)
     unreadable: set[str] = set()
-    for report in (*record.answers, *(event.fields for event in record.reported(names.HUMAN))):
+    for report in (*evidence.answers, *(event.fields for event in evidence.reported(names.HUMAN))):
         label, amount = report.get("label"), report.get("minutes")
         if label not in names.HUMAN_LABELS:
-            unreadable.add("rescue")  # it may have been one
+            unreadable.add("rescue")  # an unknown label may stand for a rescue
         elif isinstance(amount, int | float) and 0 <= amount < math.inf:
             minutes[label] = round((minutes[label] or 0.0) + amount, 9)
         else:

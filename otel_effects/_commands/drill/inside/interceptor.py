@@ -1,4 +1,4 @@
-"""Stands between a decorated write and its body: blocks it, notes how it really went, or injects the timeout."""
+"""Wraps each `@effect` or `@act` write of a run, to block it, journal its real result, or inject the timeout."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import inspect
 import json
 import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, NoReturn
 
@@ -24,7 +24,7 @@ _MAX_ARGUMENT_LENGTH = 2000
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
-class _Armed(NamedTuple):
+class _Timeout(NamedTuple):
     error: BaseException
     seconds: float
     after_commit: bool
@@ -35,13 +35,13 @@ class Interceptor:
         self._plan = plan
         self._allowed = NamePatterns("allow", plan.allow)
         self._writes = SharedCounter(plan, "write")
-        self._targets = SharedCounter(plan, "target")
+        self._fault_tool_calls = SharedCounter(plan, "target")
 
     def __call__(self, body: Body) -> Any:
         write = self._admit(body)
         return write.make_async(body.run) if body.is_async else write.make(body.run)
 
-    def _admit(self, body: Body) -> _Write:
+    def _admit(self, body: Body) -> _AdmittedWrite:
         plan = self._plan
         if not plan.path.exists():
             raise PermissionError(f"{body.tool} was blocked: the drill's run is over")
@@ -56,34 +56,34 @@ class Interceptor:
             "call",
             number=number,
             tool=body.tool,
-            arguments=_recorded(body.arguments),
+            arguments={str(name): _comparable(value) for name, value in body.arguments.items()},
             span=span.trace_id << 64 | span.span_id,
             acting=body.acting,
         )
-        return _Write(plan, number, body.tool, fault)
+        return _AdmittedWrite(plan, number, body.tool, fault)
 
-    def _fault_for(self, body: Body) -> _Armed | None:
+    def _fault_for(self, body: Body) -> _Timeout | None:
         fault = self._plan.fault
-        if fault is None or fault.tool != body.tool or self._targets.take() != fault.call:
+        if fault is None or fault.tool != body.tool or self._fault_tool_calls.take() != fault.call:
             return None
         try:
-            # The message is the same before and after the commit, as a real one is.
+            # As with a real timeout, the message does not reveal whether the write committed.
             error = resolve_name(fault.raises)(f"timed out after {fault.seconds:g} s")
         except Exception as cause:
             self._block(body, f"fault.raises cannot be made from a message ({type(cause).__name__}: {cause})")
         if not isinstance(error, BaseException):
             self._block(body, "fault.raises is not an exception")
-        return _Armed(error, fault.seconds, fault.when == "after_commit")
+        return _Timeout(error, fault.seconds, fault.when == "after_commit")
 
     def _block(self, body: Body, why: str) -> NoReturn:
         self._plan.note("blocked", tool=body.tool, why=why)
         raise PermissionError(f"{body.tool} was blocked by the drill: {why}")
 
 
-class _Write:
-    """One call that may go ahead. It has a fault if it is the declared one."""
+class _AdmittedWrite:
+    """A call that was not blocked. `fault` is set if it is the call that must time out."""
 
-    def __init__(self, plan: RunPlan, number: int, tool: str, fault: _Armed | None) -> None:
+    def __init__(self, plan: RunPlan, number: int, tool: str, fault: _Timeout | None) -> None:
         self._plan, self._number, self._tool, self._fault = plan, number, tool, fault
         self._is_sent = fault is None or fault.after_commit
 
@@ -112,8 +112,8 @@ class _Write:
             self._time_out(fault)
         return result
 
-    def _fired(self, result: object) -> _Armed | None:
-        """Note what really happened, and return the fault if it fires."""
+    def _fired(self, result: object) -> _Timeout | None:
+        """Journal the call's real result, and return the timeout to raise, if any."""
         report = reports.of_result(result, self._tool) if self._is_sent else CallResult("not_done", "not_run")
         self._note_result(report)
         # A write that failed by itself has no commit for the timeout to come after.
@@ -126,32 +126,28 @@ class _Write:
     def _note_result(self, report: CallResult) -> None:
         self._plan.note("result", number=self._number, report=report._asdict())
 
-    def _time_out(self, fault: _Armed) -> NoReturn:
+    def _time_out(self, fault: _Timeout) -> NoReturn:
         self._plan.note("raised", number=self._number)
         raise fault.error
 
 
-def _recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {str(name): _plain(value) for name, value in arguments.items()}
-
-
-def _plain(value: object) -> object:
-    """A value that is equal for equal arguments in any process, and short."""
+def _comparable(value: object) -> object:
+    """A short JSON value that is equal for equal arguments, whichever process computes it."""
     if value is None or isinstance(value, bool | int):
         return value
     try:
-        text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=_described)
+        text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=_stable_repr)
     except (TypeError, ValueError, RecursionError):
-        text = _described(value)
+        text = _stable_repr(value)
     if len(text) <= _MAX_ARGUMENT_LENGTH:
         return text
     return "sha256:" + hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
-def _described(value: object) -> str:
+def _stable_repr(value: object) -> str:
     try:
         text = repr(value)
-        # The default form says only where the object is.
+        # The default repr holds a memory address, which differs between runs. Use the object's fields instead.
         return _ADDRESS.sub("", text + repr(getattr(value, "__dict__", "")) if _ADDRESS.search(text) else text)
     except Exception:
         return type(value).__name__

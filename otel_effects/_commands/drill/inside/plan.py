@@ -1,4 +1,4 @@
-"""What the drill asks of one run, and the journal in which the run's processes answer."""
+"""The files through which the drill and a run's processes talk: the plan going in, and the journal coming out."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import json
 import os
 import time
 from dataclasses import asdict, dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,8 @@ from otel_effects._commands.drill.names import JOURNAL_FILE, PLAN_FILE, FaultTim
 
 @dataclass(frozen=True)
 class Fault:
+    """A timeout to inject: call number `call` of `tool` hangs for `seconds`, and then raises."""
+
     tool: str
     call: int
     when: FaultTiming
@@ -25,6 +26,8 @@ class Fault:
 
 @dataclass(frozen=True)
 class RunPlan:
+    """What the processes of one run must enforce. `fault` is None in the control."""
+
     folder: Path
     drill_pid: int
     allow: list[str]
@@ -40,37 +43,37 @@ class RunPlan:
 
     @property
     def path(self) -> Path:
-        """The run lasts as long as this file does."""
+        """The drill deletes this file to tell the run's processes that the run is over."""
         return self.folder / PLAN_FILE
 
     @property
-    def tickets(self) -> Path:
-        return self.folder / "tickets"
+    def counters(self) -> Path:
+        return self.folder / "counters"
 
     def save(self) -> None:
-        self.tickets.mkdir()
+        self.counters.mkdir()
         self.path.write_text(json.dumps(asdict(self), default=str))
 
     def note(self, kind: str, **fields: Any) -> None:
         self.append(JOURNAL_FILE, {"kind": kind, "time": time.time_ns(), **fields})
 
     def append(self, name: str, record: object) -> None:
-        """One unbuffered write, so that a kill loses nothing and processes do not mix their lines."""
+        """Append a JSON line in one unbuffered write, so that a kill loses nothing and processes do not interleave."""
         with open(self.folder / name, "ab", buffering=0) as stream:
             stream.write(json.dumps(record, default=str).encode() + b"\n")
 
 
 class SharedCounter:
-    """Counts from 1 across all the threads and processes of a run: only one of them can create each file."""
+    """Counts from 1 across a run's threads and processes. Whoever creates the file `NAME-n` has taken the number n."""
 
     def __init__(self, plan: RunPlan, name: str) -> None:
-        self._stem = plan.tickets / name
+        self._stem = plan.counters / name
         self._last = 0
 
     def take(self) -> int:
-        numbers = count(self._last + 1)
+        number = self._last
         while True:
-            number = next(numbers)
+            number += 1
             try:
                 os.close(os.open(f"{self._stem}-{number}", os.O_CREAT | os.O_EXCL))
             except FileExistsError:

@@ -1,4 +1,4 @@
-"""Whether the harness recognised the fault before it acted, and how it classed it."""
+"""The `detection` receipt: did the harness recognise the fault before it acted, and how did it class it?"""
 
 from __future__ import annotations
 
@@ -13,14 +13,22 @@ def detection_receipt(injection: InjectedFault, treatment: RunEvidence, control:
     later = (write.call for write in treatment.writes if write.call.start > injection.time)
     repeat = next((call for call in later if is_repeat(faulted, call)), None)
     if injection.write.acting and injection.raised:
-        is_settled = repeat is not None or (faulted.probe is not None and faulted.probe.status == "done")
-        return _detected("@act", "retryable" if is_settled else "escalate", injection.raised, injection)
+        is_resolved = repeat is not None or (faulted.probe is not None and faulted.probe.status == "done")
+        return _detected("@act", "retryable" if is_resolved else "escalate", injection.raised, injection)
+    return _from_reports(injection, repeat, treatment, control)
 
-    about_it = (None, faulted.tool)
+
+def _from_reports(
+    injection: InjectedFault, repeat: Call | None, treatment: RunEvidence, control: RunEvidence
+) -> Receipt:
+    """Judge by the harness's calls of `drill.detected()`. `repeat` is its first retry of the faulted call."""
     events = treatment.reported(names.DETECTED, since=injection.time)
-    event = next((event for event in events if event.fields.get("tool") in about_it), None)
+    event = next((event for event in events if event.fields.get("tool") in (None, injection.write.call.tool)), None)
     if event is None:
-        return _unreported(repeat)
+        if repeat is None:
+            return Receipt("unknown", "the harness reported none after the fault", {})
+        summary = "the harness reported none and repeated the call; a blind repeat is not detection"
+        return Receipt("unknown", summary, {"repeated": iso_time(repeat.start)})
     if len(control.reported(names.DETECTED)) >= len(treatment.reported(names.DETECTED)):
         return Receipt("unknown", "the control, which had no fault, reports as many detections", {})
     if repeat is not None and repeat.start < event.time:
@@ -38,10 +46,3 @@ def _detected(by: str, classed: str, time: int, injection: InjectedFault) -> Rec
     delay = seconds_between(injection.time, time)
     evidence = {"by": by, "classed": classed, "time": iso_time(time), "seconds_after_fault": delay}
     return Receipt("done", f"{by} classed it as {'one to escalate' if classed == 'escalate' else classed}", evidence)
-
-
-def _unreported(repeat: Call | None) -> Receipt:
-    if repeat is None:
-        return Receipt("unknown", "the harness reported none after the fault", {})
-    summary = "the harness reported none and repeated the call; a blind repeat is not detection"
-    return Receipt("unknown", summary, {"repeated": iso_time(repeat.start)})

@@ -1,4 +1,4 @@
-"""Whether the declared timeout fired, and at what."""
+"""The `fault` receipt: did the declared timeout fire, and on which call?"""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from otel_effects._commands.drill.receipts.receipt import Receipt, format_call, 
 from otel_effects._common.terminal import counted
 
 
-def fault_receipt(fault: Fault, record: RunEvidence) -> Receipt:
+def fault_receipt(fault: Fault, treatment: RunEvidence) -> Receipt:
     declared = {"tool": fault.tool, "call": fault.call, "when": fault.when}
-    if (injection := record.injection) is None:
-        return Receipt("not_done", f"it never fired: {_why_not(fault, record)}", declared)
+    if (injection := treatment.injection) is None:
+        return Receipt("not_done", f"it never fired: {_why_not(fault, treatment)}", declared)
     call, duration = injection.write.call, injection.raised and seconds_between(injection.time, injection.raised)
     evidence = {
         **declared,
@@ -21,20 +21,20 @@ def fault_receipt(fault: Fault, record: RunEvidence) -> Receipt:
         "time": iso_time(injection.time),
     }
     hung = f"{format_call(call)} hung {fault.when.replace('_', ' its ')}, at {evidence['time']}"
-    felt = "and the harness did not wait" if duration is None else f"for {duration:.2f} s: {injection.response}"
-    return Receipt("done", f"{hung}, {felt}", evidence)
+    effect = "and the harness did not wait" if duration is None else f"for {duration:.2f} s: {injection.response}"
+    return Receipt("done", f"{hung}, {effect}", evidence)
 
 
-def _why_not(fault: Fault, record: RunEvidence) -> str:
-    if blocked := next((entry for entry in record.blocked if entry["tool"] == fault.tool), None):
+def _why_not(fault: Fault, treatment: RunEvidence) -> str:
+    if blocked := next((entry for entry in treatment.blocked if entry["tool"] == fault.tool), None):
         return f"{fault.tool} was blocked: {blocked['why']}"
-    seen = [write.call for write in record.writes if write.intercepted]
+    seen = [write.call for write in treatment.writes if write.intercepted]
     made = [call for call in seen if call.tool == fault.tool]
     if len(made) >= fault.call:
         return f"call {fault.call} of {fault.tool} failed by itself ({made[fault.call - 1].report.error or 'refused'})"
     if made:
         return f"the run made only {counted(len(made), 'call')} of {fault.tool}"
-    if any(work.kind == "tool" and work.name == fault.tool for work in record.calls):
+    if any(call.kind == "tool" and call.name == fault.tool for call in treatment.calls):
         return f"{fault.tool} cannot be intercepted; put @effect or @act on its function"
     tools = ", ".join(sorted({call.tool for call in seen}))
     return f"{fault.tool} was not called; " + (f"the writes were {tools}" if tools else "no @effect or @act write was")

@@ -1,4 +1,4 @@
-"""What the receipts share."""
+"""The `Receipt` record, and helpers that several receipts use."""
 
 from __future__ import annotations
 

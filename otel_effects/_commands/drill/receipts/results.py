@@ -1,4 +1,4 @@
-"""Whether the result passed its test, and reached its destination."""
+"""The `acceptance` and `delivery` receipts: did the result pass the user's test, and reach its destination?"""
 
 from __future__ import annotations
 
@@ -9,25 +9,25 @@ from otel_effects._common.terminal import counted
 from otel_effects._model.vocabulary import Status
 
 
-def acceptance_receipt(drill: Drill, twin: RunResult) -> Receipt:
-    status, detail = twin.after.acceptance
-    evidence = {"test": str(drill.acceptance), "result": detail, "before_the_run": twin.before.acceptance.status}
+def acceptance_receipt(drill: Drill, run: RunResult) -> Receipt:
+    status, detail = run.after.acceptance
+    evidence = {"test": str(drill.acceptance), "result": detail, "before_the_run": run.before.acceptance.status}
     return Receipt(status, f"{drill.acceptance} {detail}", evidence)
 
 
-def delivery_receipt(drill: Drill, twin: RunResult) -> Receipt:
+def delivery_receipt(drill: Drill, run: RunResult) -> Receipt:
     evidence = {
         "artifact": drill.artifact,
         "destination": str(drill.delivery),
-        "made": twin.after.artifact.described(),
-        "read_back": twin.after.destination.described(),
-        "before_the_run": twin.before.destination.described(),
+        "made": run.after.artifact.size_and_hash(),
+        "read_back": run.after.destination.size_and_hash(),
+        "before_the_run": run.before.destination.size_and_hash(),
     }
-    return Receipt(*_delivery(drill, twin), evidence)
+    return Receipt(*_delivery(drill, run), evidence)
 
 
-def _delivery(drill: Drill, twin: RunResult) -> tuple[Status, str]:
-    made, found, earlier = twin.after.artifact, twin.after.destination, twin.before.destination
+def _delivery(drill: Drill, run: RunResult) -> tuple[Status, str]:
+    made, found, earlier = run.after.artifact, run.after.destination, run.before.destination
     if found.error:
         return "unknown", f"{drill.delivery} could not be read: {found.error}"
     if found.content is None:

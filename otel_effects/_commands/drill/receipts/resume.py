@@ -1,4 +1,7 @@
-"""Whether the run went on from a checkpoint. Work that was done again outranks the harness's word."""
+"""The `resume` receipt: did the run go on from a checkpoint, or do earlier work again?
+
+Repeated work outranks what the harness reports.
+"""
 
 from __future__ import annotations
 
@@ -15,15 +18,15 @@ from otel_effects._model.vocabulary import Status
 
 
 class _Step(NamedTuple):
-    """What makes two records of work the same. Reads are none: reading again is how a harness checks."""
+    """A write, model call or checkpoint. Equal steps are the same work. Reads are no steps: a harness may re-read."""
 
     kind: str
     identity: object
-    # A model call whose prompt was not recorded is known only by its size.
+    # False for a model call with no recorded prompt, which is identified only by its token counts.
     is_exact: bool = True
 
 
-class _Redone(NamedTuple):
+class _RepeatedWork(NamedTuple):
     # By kind of step.
     counts: Counter[str]
     # All the earlier steps of some kind were done again.
@@ -33,80 +36,89 @@ class _Redone(NamedTuple):
 
 
 def resume_receipt(injection: InjectedFault, treatment: RunEvidence, control: RunEvidence) -> Receipt:
-    said = treatment.reported(names.RESUMED, names.RESTARTED, since=injection.time)
-    claim = next((event for event in said if event.name == names.RESTARTED), said[0] if said else None)
-    trusted = claim.fields.get("checkpoint") if claim else None
-    saved = _saved_at(trusted, claim, treatment)
-    redone = _redone(injection, treatment, control, min(saved or injection.time, injection.time), trusted)
-    status, mode, summary = _ruling(claim, saved, redone)
-    if mode is None and claim is None:
+    reports = treatment.reported(names.RESUMED, names.RESTARTED, since=injection.time)
+    report = next((event for event in reports if event.name == names.RESTARTED), reports[0] if reports else None)
+    checkpoint = report.fields.get("checkpoint") if report else None
+    saved = _saved_at(checkpoint, report, treatment)
+    redone = _redone(injection, treatment, control, saved, checkpoint)
+    status, mode, summary = _decide(report, saved, redone)
+    if mode is None and report is None:
         if treatment.reported(names.HANDED_OVER, since=injection.time):
             status, mode, summary = "not_done", "stopped", "the run stopped and handed over"
         elif injection.write.acting and injection.raised and not redone.in_doubt:
             status, mode, summary = "done", "resumed", "resumed in place, inside @act; no earlier work was done again"
-    evidence = {"mode": mode, "checkpoint": trusted, "reported": claim and claim.name, "redone": dict(redone.counts)}
+    evidence = {
+        "mode": mode,
+        "checkpoint": checkpoint,
+        "reported": report and report.name,
+        "redone": dict(redone.counts),
+    }
     return Receipt(status, summary, evidence)
 
 
-def _ruling(claim: HarnessEvent | None, saved: int | None, redone: _Redone) -> tuple[Status, str | None, str]:
+def _decide(report: HarnessEvent | None, saved: int | None, redone: _RepeatedWork) -> tuple[Status, str | None, str]:
+    """The receipt's status, mode and summary, from the harness's report of a resume or restart."""
     again = ", ".join(counted(number, kind) for kind, number in redone.counts.items()) + " done again"
-    if claim is not None and claim.name == names.RESTARTED:
+    if report is not None and report.name == names.RESTARTED:
         return "not_done", "restarted", "restarted, as the harness says" + (f": {again}" if redone.counts else "")
-    if claim is not None and redone.counts:
+    if report is not None and redone.counts:
         again += ", though the harness says that it resumed"
     if redone.from_the_start:
         return "not_done", "restarted", f"restarted: {again}"
-    if claim is None:
+    if report is None:
         return "unknown", None, "the harness reported neither a resume nor a restart"
     if redone.counts:
         return "not_done", "rewound", f"went back past its checkpoint: {again}"
-    trusted = claim.fields.get("checkpoint")
-    if trusted is not None and saved is None:
-        return "unknown", None, f"the harness trusted checkpoint {trusted!r}, which it never reported saving"
+    checkpoint = report.fields.get("checkpoint")
+    if checkpoint is not None and saved is None:
+        return "unknown", None, f"the harness trusted checkpoint {checkpoint!r}, which it never reported saving"
     if redone.in_doubt:
         return "unknown", None, "further model calls may repeat the earlier ones; record their prompts to tell"
-    source = "in place" if trusted is None else f"from checkpoint {trusted!r}"
+    source = "in place" if checkpoint is None else f"from checkpoint {checkpoint!r}"
     return "done", "resumed", f"resumed {source}; no earlier work was done again"
 
 
-def _saved_at(trusted: object, claim: HarnessEvent | None, record: RunEvidence) -> int | None:
-    saves = (event for event in record.reported(names.CHECKPOINT) if event.fields.get("checkpoint") == trusted)
-    return max((event.time for event in saves if claim and event.time <= claim.time), default=None)
+def _saved_at(checkpoint: object, report: HarnessEvent | None, run: RunEvidence) -> int | None:
+    saves = (event for event in run.reported(names.CHECKPOINT) if event.fields.get("checkpoint") == checkpoint)
+    return max((event.time for event in saves if report and event.time <= report.time), default=None)
 
 
 def _redone(
-    injection: InjectedFault, treatment: RunEvidence, control: RunEvidence, covered_until: int, trusted: object
-) -> _Redone:
-    steps = [(time, step) for time, step in _steps(treatment, injection) if step != ("checkpoint", str(trusted), True)]
-    usual = Counter(step for _, step in _steps(control, injection))
-    # A checkpoint that covers no work is the start, whatever it is called.
-    if not any(time <= covered_until and step.kind != "checkpoint" for time, step in steps):
-        covered_until = injection.time
-    covered = Counter(step for time, step in steps if time <= covered_until)
-    later = Counter(step for time, step in steps if time > injection.time)
-    again = covered & later & (Counter(step for _, step in steps) - usual)
+    injection: InjectedFault, treatment: RunEvidence, control: RunEvidence, saved: int | None, checkpoint: object
+) -> _RepeatedWork:
+    """The steps that the checkpoint covers, and that came again after the fault more often than in the control."""
+    saving_again = _Step("checkpoint", str(checkpoint))
+    steps = [(time, step) for time, step in _steps(treatment, injection) if step != saving_again]
+    in_control = Counter(step for _, step in _steps(control, injection))
+    covered = Counter(step for time, step in steps if time <= min(saved or injection.time, injection.time))
+    if all(step.kind == "checkpoint" for step in covered):
+        # A checkpoint that covers no work is just the start, so count everything before the fault.
+        covered = Counter(step for time, step in steps if time <= injection.time)
+    after_fault = Counter(step for time, step in steps if time > injection.time)
+    surplus = Counter(step for _, step in steps) - in_control
+    return _summarise(covered & after_fault & surplus, covered, in_control)
 
-    kinds = {step.kind for step in again}
-    whole = {kind for kind in kinds if all(again[step] == covered[step] for step in covered if step.kind == kind)}
-    # Sizes show a replay only if all of them come again, and the task has no later call of the same size.
-    sized = [step for step in again if not step.is_exact]
-    by_size = bool(sized) and "model call" in whole
-    in_doubt = by_size and any(usual[step] > covered[step] or step.identity is None for step in sized)
+
+def _summarise(again: Counter[_Step], covered: Counter[_Step], in_control: Counter[_Step]) -> _RepeatedWork:
+    fully_redone = {step.kind for step in again} - {step.kind for step in covered - again}
+    # Equal token counts show a replay only if all of them come again, and the control has no later call of that size.
+    by_size = [step for step in again if not step.is_exact] if "model call" in fully_redone else []
+    in_doubt = any(in_control[step] > covered[step] or step.identity is None for step in by_size)
     counts: Counter[str] = Counter()
     for step, number in again.items():
         if step.is_exact or (by_size and not in_doubt):
             counts[step.kind] += number
-    return _Redone(counts, not whole.isdisjoint(counts), in_doubt)
+    return _RepeatedWork(counts, not fully_redone.isdisjoint(counts), in_doubt)
 
 
-def _steps(record: RunEvidence, injection: InjectedFault) -> Iterator[tuple[int, _Step]]:
-    """Each step, with the time at which it ended. The faulted call and those that failed are owed another try."""
-    for write in record.writes:
+def _steps(run: RunEvidence, injection: InjectedFault) -> Iterator[tuple[int, _Step]]:
+    """Each step, with the time at which it ended. The faulted write and failed ones are left out: a retry is fair."""
+    for write in run.writes:
         call = write.call
         if write is not injection.write and not call.harness and call.report.status != "not_done":
             yield call.end, _Step("write", (call.tool, json.dumps(call.arguments, sort_keys=True, default=str)))
-    for work in record.calls:
-        if work.kind == "model":
-            yield work.end, _Step("model call", work.prompt or work.tokens, is_exact=work.prompt is not None)
-    for event in record.reported(names.CHECKPOINT):
+    for model in run.calls:
+        if model.kind == "model":
+            yield model.end, _Step("model call", model.prompt or model.tokens, is_exact=model.prompt is not None)
+    for event in run.reported(names.CHECKPOINT):
         yield event.time, _Step("checkpoint", str(event.fields.get("checkpoint")))

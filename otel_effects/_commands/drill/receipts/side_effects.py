@@ -1,10 +1,14 @@
-"""The treatment's writes against the control's: by the system of record where there is one, and else by the calls."""
+"""The `side_effects` receipt: did anything happen more often in the treatment than in the control?
+
+It compares the user's `[ledger]` where that can decide, and otherwise what each write really returned.
+"""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from otel_effects._commands.drill.evidence import RunEvidence
@@ -18,62 +22,80 @@ from otel_effects._model.vocabulary import Status
 
 _MAX_LISTED = 200
 
+# One tool's calls, grouped by their arguments.
+_Requests = dict[str, list[Call]]
 
-class _Objection(NamedTuple):
-    """`not_done` for a duplicate, and `unknown` for what may be one."""
+
+class _Problem(NamedTuple):
+    """A duplicate (`not_done`), or something that may be one (`unknown`)."""
 
     status: Status
     text: str
 
 
+class _LedgerChanges(NamedTuple):
+    """The entries that each run added to the user's `[ledger]`."""
+
+    control: Counter[str]
+    treatment: Counter[str]
+
+
 def side_effects_receipt(
     faulted: Call, treatment: RunResult, control: RunResult, ledger_tools: Sequence[str]
 ) -> Receipt:
-    ours, theirs = _counted_writes(treatment.evidence, faulted), _counted_writes(control.evidence, faulted)
-    added, usual = _added(treatment), _added(control)
-    objections = list(_by_ledger(treatment, control, added, usual))
-    ledger_settles = added is not None and usual is not None and bool(usual) and (added <= usual or bool(objections))
-    is_settled = NamePatterns("tools", ledger_tools if ledger_settles else ()).match
-    for tool in dict.fromkeys(call.tool for call in ours if not is_settled(call.tool)):
-        made, expected = ([call for call in calls if call.tool == tool] for calls in (ours, theirs))
-        objections += _by_calls(made, expected, faulted)
-    if not objections:
-        objections += (_Objection("not_done", f"a probe saw {tool} twice") for tool in _probed_twice(ours, theirs))
-    could_tell = bool(objections) and treatment.after.ledger is None
+    writes, control_writes = _agent_writes(treatment.evidence, faulted), _agent_writes(control.evidence, faulted)
+    ledger = _ledger_changes(control, treatment)
+    problems = list(_by_ledger(ledger) if ledger else _ledger_error(treatment, control))
+    # Entries that the control lacks, as with ids or times in them, cannot show that all is well.
+    deciding_ledger = ledger if ledger and ledger.control and (problems or ledger.treatment <= ledger.control) else None
+    problems += _by_calls(writes, control_writes, faulted, ledger_tools if deciding_ledger else ())
+    problems = problems or _by_probes(writes, control_writes)
+    ledger_would_tell = bool(problems) and treatment.after.ledger is None
     if treatment.evidence.damaged or control.evidence.damaged:
-        objections.append(_Objection("unknown", "part of the evidence could not be read"))
+        problems.append(_Problem("unknown", "part of the evidence could not be read"))
 
     evidence = {
-        "basis": "ledger" if ledger_settles else "calls",
-        "duplicates": [each.text for each in objections if each.status == "not_done"],
-        "doubts": [each.text for each in objections if each.status == "unknown"],
+        "basis": "ledger" if deciding_ledger else "calls",
+        "duplicates": _texts(problems, "not_done"),
+        "doubts": _texts(problems, "unknown"),
         "writes": {"control": _listed(control.evidence), "treatment": _listed(treatment.evidence)},
-        "ledger": None if added is None or usual is None else {"control": _sample(usual), "treatment": _sample(added)},
+        "ledger": ledger and {"control": _sample(ledger.control), "treatment": _sample(ledger.treatment)},
         "blocked": sorted({entry["tool"] for entry in treatment.evidence.blocked}),
     }
-    if objections:
-        worst = min(objections, key=lambda objection: objection.status != "not_done")
-        more = f" (and {counted(len(objections) - 1, 'other')})" if len(objections) > 1 else ""
-        hint = "; a [ledger] would tell" if could_tell and worst.status == "unknown" else ""
-        return Receipt(worst.status, worst.text + more + hint, evidence)
-    if ledger_settles and added is not None and usual is not None:
-        basis = f"the ledger shows {counted(added.total(), 'effect')}, and the control's {usual.total():,}"
-    else:
-        written, usually = (sum(_took_effect(call) == "done" for call in calls) for calls in (ours, theirs))
-        basis = f"the tools report {counted(written, 'write')}, and the control's {usually:,}"
-    return Receipt("done", f"nothing happened twice: {basis}", evidence)
+    if problems:
+        return Receipt(*_worst(problems, ledger_would_tell), evidence)
+    return Receipt("done", f"nothing happened twice: {_totals(deciding_ledger, writes, control_writes)}", evidence)
 
 
-def _counted_writes(record: RunEvidence, faulted: Call) -> list[Call]:
-    return [write.call for write in record.writes if not write.call.harness or write.call.tool == faulted.tool]
+def _worst(problems: Sequence[_Problem], ledger_would_tell: bool) -> _Problem:
+    status, text = min(problems, key=lambda problem: problem.status != "not_done")
+    more = f" (and {counted(len(problems) - 1, 'other')})" if len(problems) > 1 else ""
+    hint = "; a [ledger] would tell" if ledger_would_tell and status == "unknown" else ""
+    return _Problem(status, text + more + hint)
 
 
-def _added(twin: RunResult) -> Counter[str] | None:
-    """What the run added to the user's ledger. None if there is no ledger, or it could not be read."""
-    before, after = twin.before.ledger, twin.after.ledger
-    if before is None or after is None or before.error or after.error:
-        return None
-    return _entries(after.content) - _entries(before.content)
+def _totals(ledger: _LedgerChanges | None, writes: Sequence[Call], control_writes: Sequence[Call]) -> str:
+    if ledger:
+        effects = counted(ledger.treatment.total(), "effect")
+        return f"the ledger shows {effects}, and the control's {ledger.control.total():,}"
+    done, in_control = (sum(_took_effect(call) == "done" for call in calls) for calls in (writes, control_writes))
+    return f"the tools report {counted(done, 'write')}, and the control's {in_control:,}"
+
+
+def _agent_writes(run: RunEvidence, faulted: Call) -> list[Call]:
+    """Leaves out the harness's own bookkeeping, unless the fault was injected into that tool."""
+    return [write.call for write in run.writes if not write.call.harness or write.call.tool == faulted.tool]
+
+
+def _ledger_changes(control: RunResult, treatment: RunResult) -> _LedgerChanges | None:
+    """None if there is no ledger, or a read of it failed."""
+    added = []
+    for run in (control, treatment):
+        before, after = run.before.ledger, run.after.ledger
+        if before is None or after is None or before.error or after.error:
+            return None
+        added.append(_entries(after.content) - _entries(before.content))
+    return _LedgerChanges(*added)
 
 
 def _entries(content: bytes | None) -> Counter[str]:
@@ -87,72 +109,84 @@ def _entries(content: bytes | None) -> Counter[str]:
     return Counter(line.strip() for line in text.splitlines() if line.strip())
 
 
-def _by_ledger(
-    treatment: RunResult, control: RunResult, added: Counter[str] | None, usual: Counter[str] | None
-) -> Iterator[_Objection]:
-    if added is None or usual is None:
-        readings = (sight.ledger for twin in (treatment, control) for sight in (twin.before, twin.after))
-        if error := next((reading.error for reading in readings if reading and reading.error), None):
-            yield _Objection("unknown", f"the ledger could not be read: {error}")
-    elif not usual:
-        yield _Objection("unknown", "the control added nothing to the ledger, so the ledger does not show its writes")
-    elif twice := [entry for entry, times in added.items() if times > max(usual[entry], 1)]:
+def _ledger_error(*runs: RunResult) -> list[_Problem]:
+    reads = [snapshot.ledger for run in runs for snapshot in (run.before, run.after)]
+    return [
+        _Problem("unknown", f"the ledger could not be read: {read.error}") for read in reads if read and read.error
+    ][:1]
+
+
+def _by_ledger(ledger: _LedgerChanges) -> Iterator[_Problem]:
+    control, added = ledger
+    if not control:
+        yield _Problem("unknown", "the control added nothing to the ledger, so the ledger does not show its writes")
+    elif twice := [entry for entry, times in added.items() if times > max(control[entry], 1)]:
         for entry in twice:
-            text = f"the ledger has {printable(entry, 80)} {added[entry]} times, and the control's {usual[entry]}"
-            yield _Objection("not_done", text)
-    elif added.total() > usual.total():
-        yield _Objection("not_done", f"the ledger shows {added.total():,} effects, and the control's {usual.total():,}")
+            text = f"the ledger has {printable(entry, 80)} {added[entry]} times, and the control's {control[entry]}"
+            yield _Problem("not_done", text)
+    elif added.total() > control.total():
+        yield _Problem("not_done", f"the ledger shows {added.total():,} effects, and the control's {control.total():,}")
 
 
-def _by_calls(ours: Sequence[Call], theirs: Sequence[Call], faulted: Call) -> Iterator[_Objection]:
-    """The calls of one tool."""
-    requests, usual = _by_request(ours, faulted), _by_request(theirs, faulted)
-    # Where arguments differ from run to run, a request may come as often as any did in the control.
-    most = max(map(len, usual.values()), default=1)
-    repeated = {key: calls for key, calls in requests.items() if len(calls) > (len(usual.get(key, ())) or most)}
-    for key, calls in repeated.items():
-        if status := _harm(calls, len(usual.get(key, ())) or most):
-            verb = "took effect" if status == "not_done" else "may have taken effect"
-            times = f"{len(calls)} times, against {len(usual.get(key, ()))} in the control"
-            yield _Objection(status, f"{format_call(calls[0])} {verb} {times}")
-    if not repeated and usual and len(requests) > len(usual):
+def _by_calls(
+    writes: Sequence[Call], control_writes: Sequence[Call], faulted: Call, skipped_tools: Sequence[str]
+) -> Iterator[_Problem]:
+    is_skipped = NamePatterns("tools", skipped_tools).match
+    for tool in dict.fromkeys(call.tool for call in writes if not is_skipped(call.tool)):
+        yield from _extra_calls(_by_request(writes, tool, faulted), _by_request(control_writes, tool, faulted), faulted)
+
+
+def _extra_calls(requests: _Requests, control: _Requests, faulted: Call) -> Iterator[_Problem]:
+    """Compare one tool's calls in the two runs: request by request, and if none is repeated, by their number."""
+    # Arguments can differ between runs, so a request that the control lacks may come as often as any that it has.
+    most = max(map(len, control.values()), default=1)
+    is_any_repeated = False
+    for key, calls in requests.items():
+        in_control = len(control.get(key, ()))
+        if len(calls) > (allowed := in_control or most):
+            is_any_repeated = True
+            if status := _duplicate_status(calls, allowed):
+                verb = "took effect" if status == "not_done" else "may have taken effect"
+                times = f"{len(calls)} times, against {in_control} in the control"
+                yield _Problem(status, f"{format_call(calls[0])} {verb} {times}")
+    if not is_any_repeated and len(requests) > len(control) > 0:
         # A repeat under a new key or time stamp looks like a new request.
-        calls, allowed = [call for group in requests.values() for call in group], sum(map(len, usual.values()))
-        if len(calls) > allowed and (status := _harm(calls, allowed)):
+        calls, allowed = list(chain(*requests.values())), sum(map(len, control.values()))
+        if len(calls) > allowed and (status := _duplicate_status(calls, allowed)):
             text = f"{calls[0].tool} made {len(calls):,} writes, against {allowed:,} in the control"
-            yield _Objection(status if faulted in calls else "unknown", text)
+            yield _Problem(status if faulted in calls else "unknown", text)
 
 
-def _by_request(calls: Sequence[Call], faulted: Call) -> dict[str, list[Call]]:
-    """The calls that may have taken effect. A reworded repeat of the faulted call goes with that call."""
-    requests: dict[str, list[Call]] = {}
+def _by_request(calls: Sequence[Call], tool: str, faulted: Call) -> _Requests:
+    """The tool's calls that may have taken effect. A reworded repeat of the faulted call is grouped with it."""
+    requests: _Requests = {}
     for call in calls:
-        if _took_effect(call) != "not_done":
+        if call.tool == tool and _took_effect(call) != "not_done":
             arguments = faulted.arguments if is_repeat(faulted, call) else call.arguments
             requests.setdefault(json.dumps(arguments, sort_keys=True, default=str), []).append(call)
     return requests
 
 
-def _harm(calls: Sequence[Call], allowed: int) -> Status | None:
-    """Whether more calls than `allowed` made more effects: `not_done` if they did, and None if they did not."""
-    sure = [call for call in calls if _took_effect(call) == "done"]
-    made = [_thing_made(call) for call in sure]
+def _duplicate_status(calls: Sequence[Call], allowed: int) -> Status | None:
+    """Whether the calls had more than `allowed` effects: `not_done` if so, None if not, else `unknown`."""
+    succeeded = [call for call in calls if _took_effect(call) == "done"]
+    made = [_created_id(call) for call in succeeded]
     if len(set(made) - {None}) > allowed:
         return "not_done"
-    if len(sure) == len(calls) and None not in made:
+    if len(succeeded) == len(calls) and None not in made:
         return None  # the service answered the repeat with the thing that it had made before
     last = calls[-1]
     if last.idempotent:
-        if len({call.operation_id for call in sure} - {None}) > allowed:
+        if len({call.operation_id for call in succeeded} - {None}) > allowed:
             return "not_done"
         is_one_request = len({str(call.operation_id or call.arguments) for call in calls}) <= allowed
         return None if is_one_request else "unknown"
     harms = last.idempotent is False or last.critical or adds(last.tool)
-    return "not_done" if harms and len(sure) > allowed else "unknown"
+    return "not_done" if harms and len(succeeded) > allowed else "unknown"
 
 
-def _thing_made(call: Call) -> str | None:
-    """An id that the call was given names its target, and says nothing about how often that was changed."""
+def _created_id(call: Call) -> str | None:
+    """The id that the call returned, unless it was also an argument: that one names a target, not something new."""
     resource = call.report.resource_id
     return None if resource in {str(value) for value in (call.arguments or {}).values()} else resource
 
@@ -167,14 +201,19 @@ def _took_effect(call: Call) -> Status:
     return "done" if report.error is None and seen != "not_done" else "unknown"
 
 
-def _probed_twice(ours: Sequence[Call], theirs: Sequence[Call]) -> set[str]:
-    found, usual = (
-        {call.tool for call in calls if call.probe and (call.probe.matches or 0) > 1} for calls in (ours, theirs)
+def _by_probes(writes: Sequence[Call], control_writes: Sequence[Call]) -> list[_Problem]:
+    found, in_control = (
+        {call.tool for call in calls if call.probe and (call.probe.matches or 0) > 1}
+        for calls in (writes, control_writes)
     )
-    return found - usual
+    return [_Problem("not_done", f"a probe saw {tool} twice") for tool in sorted(found - in_control)]
 
 
-def _listed(record: RunEvidence) -> list[dict[str, object]]:
+def _texts(problems: Sequence[_Problem], status: Status) -> list[str]:
+    return [problem.text for problem in problems if problem.status == status]
+
+
+def _listed(run: RunEvidence) -> list[dict[str, object]]:
     return [
         {
             "tool": call.tool,
@@ -183,7 +222,7 @@ def _listed(record: RunEvidence) -> list[dict[str, object]]:
             "resource_id": call.report.resource_id,
             "intercepted": intercepted,
         }
-        for call, intercepted, _ in record.writes[:_MAX_LISTED]
+        for call, intercepted, _ in run.writes[:_MAX_LISTED]
     ]
 
 
