@@ -21,7 +21,7 @@ TEMPLATES = Path(__file__).parents[2] / "otel_effects" / "_commands" / "monitori
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    # Packed, since only a program reads them. A change is reviewed in dashboards/.
+    # Minified, since only a program reads them. A change is reviewed in dashboards/.
     encoder = JSONEncoder(sort_keys=True, separators=(",", ":"))
     for build in (overview, tools, trust):
         (folder / f"{build.__name__}.json").write_text(encoder.encode(build().build()) + "\n", encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Are the writes that agents claim landing?"""
+"""The overview dashboard: are the writes that agents claim landing?"""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.models import common as style
 
 from otel_effects._commands.monitoring.promql import select
-from otel_effects._commands.monitoring.rules.recording_rules import (
+from otel_effects._commands.monitoring.ratios import (
     CHECKED_CLAIMS,
     CONTRADICTED,
     DEFINITE_PROBES,
@@ -41,7 +41,7 @@ from .queries import PROBED, RANGE, READABLE, STEP, SUCCESS, TURNS, WITHOUT_PROB
 
 
 def overview() -> dashboard.Dashboard:
-    panels = [*_rates(), *_denominators(), *_trouble(), *_traffic()]
+    panels = [*_rates(), *_denominators(), *_failures(), *_traffic()]
     return board("overview", "Overview", "Are the writes that agents claim landing?", panels)
 
 
@@ -128,7 +128,7 @@ def _denominators() -> list[Any]:
     ]
 
 
-def _trouble() -> list[Any]:
+def _failures() -> list[Any]:
     # An alert that lacks a label concerns every value of it.
     chosen = 'service_name=~"$service|", agent=~"$agent|none|", tool=~"$tool|"@{kept}'
     firing = select("ALERTS", 'alertstate="firing", rule_set="@{name}"', chosen)

@@ -1,9 +1,9 @@
-"""PromQL for the dashboard's variables. It reads the counters, so it works without the recording rules."""
+"""The panels' PromQL, filtered by the dashboard's variables. It reads raw counters, so needs no recording rules."""
 
 from __future__ import annotations
 
 from otel_effects._commands.monitoring.promql import select
-from otel_effects._commands.monitoring.rules.recording_rules import COMPLETED, CONFIRMED, UNREFUTED, Ratio, Selection
+from otel_effects._commands.monitoring.ratios import COMPLETED, CONFIRMED, UNREFUTED, Ratio, Selection
 from otel_effects._model import names
 
 RANGE, STEP = "$__range", "$__rate_interval"
@@ -17,7 +17,7 @@ WITHOUT_PROBE = Ratio(Selection(names.CLAIMS, 'probing="none"'), CLAIMS)
 
 
 def series(events: Selection, suffix: str = "") -> str:
-    # What belongs to a process and no agent is shown with every agent of its service.
+    # Metrics of a whole process have no agent, so they are shown whichever agent is chosen.
     agent = f"$agent|{names.NONE}" if events.metric in (names.DROPPED, names.OPEN_TURNS) else "$agent"
     tool = 'tool=~"$tool"' if "tool" in events.metric.labels else ""
     scope = f'service_name=~"$service", agent=~"{agent}"@{{scope}}'
@@ -33,7 +33,7 @@ def total(events: Selection, by: str = "") -> str:
 
 
 def rare(events: Selection, by: str) -> str:
-    """Counts what a series was born with, which `increase` misses: a new process's first finding matters."""
+    """Includes a new series' first value, which `increase` misses: a new process's first finding matters."""
     in_range = f"{series(events)}[{RANGE}]"
     born = f"last_over_time({in_range}) unless last_over_time({in_range} offset {RANGE})"
     return f"sort_desc(round({_sum(by)}(({born}) or increase({in_range}))) > 0)"

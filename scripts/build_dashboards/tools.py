@@ -1,4 +1,4 @@
-"""Which tool is at fault, and how?"""
+"""The tools dashboard: which tool is at fault, and how?"""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 from grafana_foundation_sdk.builders import dashboard
 
 from otel_effects._commands.monitoring.promql import one_of
-from otel_effects._commands.monitoring.rules.recording_rules import DIVERGED, LOST, UNCLEAR, Selection
+from otel_effects._commands.monitoring.ratios import DIVERGED, LOST, UNCLEAR, Selection
 from otel_effects._model import names, vocabulary
 
 from . import queries as q
@@ -17,7 +17,7 @@ from .queries import FINDINGS, PROBES, RANGE, STEP
 
 
 def tools() -> dashboard.Dashboard:
-    panels = [*_rankings(), *_findings(), *_answers_and_probes(), *_conduct()]
+    panels = [*_rankings(), *_findings(), *_answers_and_probes(), *_agent_behaviour()]
     return board("tools", "Tools", "Which tool is at fault, and how?", panels)
 
 
@@ -103,7 +103,7 @@ def _answers_and_probes() -> list[Any]:
     ]
 
 
-def _conduct() -> list[Any]:
+def _agent_behaviour() -> list[Any]:
     return [
         graph(
             "Divergence by kind of claim",

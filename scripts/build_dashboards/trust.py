@@ -1,4 +1,4 @@
-"""What the rates cannot see."""
+"""The trust dashboard: what the rates cannot see."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from grafana_foundation_sdk.builders import dashboard
 
-from otel_effects._commands.monitoring.rules.recording_rules import BLIND, COMPLETED, UNREAD, Selection
+from otel_effects._commands.monitoring.ratios import BLIND, COMPLETED, UNREAD, Selection
 from otel_effects._model import names
 
 from . import queries as q
@@ -106,7 +106,7 @@ def _endings() -> list[Any]:
 
 
 def _counting() -> list[Any]:
-    doors = f"group by (service_name, agent, door) ({q.series(Selection(names.SOURCE))} > 0)"
+    entry_points = f"group by (service_name, agent, door) ({q.series(Selection(names.SOURCE))} > 0)"
     return [
         ranking(
             "Drops and evictions",
@@ -123,7 +123,7 @@ def _counting() -> list[Any]:
         ranking(
             "Times each turn is counted",
             "1 is right. 2 means that both a span processor and otel-effects serve count this agent.",
-            {"{{service_name}}/{{agent}}": f"sort_desc(count by (service_name, agent) ({doors}))"},
+            {"{{service_name}}/{{agent}}": f"sort_desc(count by (service_name, agent) ({entry_points}))"},
             ((1, "green"), (2, "red")),
         ),
     ]

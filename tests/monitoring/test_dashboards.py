@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from otel_effects._commands.monitoring.dashboards.render import dashboard_files
+from otel_effects._commands.monitoring.dashboards.command import dashboard_files
 from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.monitoring.panels import DASHBOARDS

@@ -1,4 +1,4 @@
-"""Pieces of PromQL: strings, label matchers and durations."""
+"""Writes and checks small parts of PromQL: strings, numbers, label matchers and durations."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def quote(value: str) -> str:
 
 
 def one_of(label: str, values: Iterable[str]) -> str:
-    """A matcher for words of our own vocabulary."""
+    """A matcher for any of the values. They are not escaped, so they must not come from a user."""
     return f'{label}=~"{"|".join(values)}"'
 
 

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = read_settings(args)
     if args.kubernetes:
-        text = kubernetes_objects(settings, _cluster(args))
+        text = kubernetes_objects(settings, _kubernetes_options(args))
     elif args.namespace or args.label or args.pod_label or args.pod_port:
         raise InputError("--namespace, --label, --pod-label and --pod-port need --kubernetes")
     else:
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _cluster(args: argparse.Namespace) -> KubernetesOptions:
+def _kubernetes_options(args: argparse.Namespace) -> KubernetesOptions:
     port = args.pod_port or "metrics"
     if args.namespace and not re.fullmatch(_DNS_LABEL, args.namespace):
         raise InputError(f"--namespace: {args.namespace!r} is not a name of lower-case letters, digits and hyphens")

@@ -1,4 +1,4 @@
-"""An alert, and the conditions that alerts are made of."""
+"""The `Alert` record, and the PromQL conditions from which alerts are built."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from textwrap import indent
 
 from otel_effects._commands.monitoring.promql import Duration, literal
-from otel_effects._commands.monitoring.rules.recording_rules import DIVERGED, Ratio, RecordingRules, Selection
+from otel_effects._commands.monitoring.ratios import DIVERGED, Ratio, Selection
+from otel_effects._commands.monitoring.rules.recording_rules import RecordingRules
 from otel_effects._commands.monitoring.settings import Burn, Windows
 
+# Templates for an alert's description.
 AGENT = "{{ $labels.service_name }}/{{ $labels.agent }}"
 TOOL = "{{ $labels.tool }} in " + AGENT
 PERCENT = "{{ $value | humanizePercentage }}"
@@ -21,9 +23,10 @@ class Alert:
     expression: str
     summary: str
     description: str
+    # The labels of its series, beside `keep_label`. A mute can name only these and `fixed_labels`.
     labels: tuple[str, ...] = ("service_name", "agent")
-    """Those of its series, beside the kept labels. A mute can name only these and the fixed ones."""
     fixed_labels: Mapping[str, str] = field(default_factory=dict)
+    # Prometheus's `for` and `keep_firing_for`.
     wait: Duration | None = None
     linger: Duration | None = None
     dashboard: str = "tools"
@@ -51,14 +54,14 @@ def at_least(count: str, minimum: int) -> str:
 
 
 def beyond_chance(rules: RecordingRules, limit: str, trials: str) -> str:
-    """The share that `trials` draws would rarely pass if the true share were `limit`. It tightens with traffic."""
+    """`limit` plus a margin for sampling error: some standard deviations of a ratio measured on `trials` events."""
     return f"{limit} + {literal(rules.settings.deviations)} * sqrt({limit} * (1 - {limit}) / {trials})"
 
 
-def exceeds(rules: RecordingRules, share: Ratio, limit: str, windows: Windows, minimum: int, *by: str) -> str:
-    """The share over the long window, if it is past `limit` beyond chance and still past it over the short one."""
-    part, whole = (rules.count(events, windows.long, *by) for events in share)
-    recent_part, recent_whole = (rules.count(events, windows.short, *by) for events in share)
+def exceeds(rules: RecordingRules, ratio: Ratio, limit: str, windows: Windows, minimum: int, *by: str) -> str:
+    """The ratio over the long window, where it is above `limit` beyond chance, and above it in the short one too."""
+    part, whole = (rules.count(events, windows.long, *by) for events in ratio)
+    recent_part, recent_whole = (rules.count(events, windows.short, *by) for events in ratio)
     return all_of(
         f"{part}\n/ {whole}\n> {beyond_chance(rules, limit, whole)}",
         at_least(part, minimum),
@@ -67,13 +70,13 @@ def exceeds(rules: RecordingRules, share: Ratio, limit: str, windows: Windows, m
 
 
 def exceeds_its_past(
-    rules: RecordingRules, name: str, share: Ratio, rise: float, windows: Windows, minimum: int, *by: str
+    rules: RecordingRules, name: str, ratio: Ratio, rise: float, windows: Windows, minimum: int, *by: str
 ) -> str:
-    """As `exceeds`, with the limit set `rise` above the share before the long window began."""
+    """As `exceeds`, with the limit set `rise` above the ratio before the long window began."""
     history = rules.settings.history
-    limit = f"({rules.rate(name, share, history, *by)} offset {windows.long} + {literal(rise)})"
-    past = rules.count(share.whole, history, *by, offset=windows.long)
-    return all_of(exceeds(rules, share, limit, windows, minimum, *by), at_least(past, rules.settings.min_history))
+    limit = f"({rules.rate(name, ratio, history, *by)} offset {windows.long} + {literal(rise)})"
+    past = rules.count(ratio.whole, history, *by, offset=windows.long)
+    return all_of(exceeds(rules, ratio, limit, windows, minimum, *by), at_least(past, rules.settings.min_history))
 
 
 def burns_budget(rules: RecordingRules, burns: Iterable[Burn]) -> str:
@@ -81,7 +84,7 @@ def burns_budget(rules: RecordingRules, burns: Iterable[Burn]) -> str:
     conditions = []
     for burn in burns:
         for basis, budget in rules.settings.budgets.items():
-            share = Ratio(Selection(DIVERGED.part.metric, f'{DIVERGED.part.matchers}, basis="{basis}"'), DIVERGED.whole)
+            ratio = Ratio(Selection(DIVERGED.part.metric, f'{DIVERGED.part.matchers}, basis="{basis}"'), DIVERGED.whole)
             limit = f"({literal(burn.factor)} * {literal(budget)})"
-            conditions.append(exceeds(rules, share, limit, burn.windows, rules.settings.min_turns, "basis"))
+            conditions.append(exceeds(rules, ratio, limit, burn.windows, rules.settings.min_turns, "basis"))
     return any_of(conditions)

@@ -1,4 +1,4 @@
-"""Rule groups: the records and the alerts, with a user's mutes, severities and links applied."""
+"""Assembles the Prometheus rule groups: recording rules, then alerts with the user's mutes, severities and links."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ _DASHBOARD_VARIABLES = {"service_name": "service", "agent": "agent", "tool": "to
 def rule_groups(settings: RuleSettings) -> list[dict[str, Any]]:
     recording = RecordingRules(settings)
     recording.record_fleet_rates()
-    paging, waiting = pages(recording), tickets(recording)
-    _check_mutes(settings, paging + waiting)
+    paging, ticketing = pages(recording), tickets(recording)
+    _check_mutes(settings, paging + ticketing)
 
     ticket = {"severity": settings.ticket_severity}
     page = {**ticket, "shadow": "page"} if settings.shadow else {"severity": settings.page_severity}
@@ -28,7 +28,7 @@ def rule_groups(settings: RuleSettings) -> list[dict[str, Any]]:
         group: [{"record": name, "expr": expression} for name, expression in records.items()]
         for group, records in recording.groups.items()
     }
-    for group, alerts, severity in (("pages", paging, page), ("tickets", waiting, ticket)):
+    for group, alerts, severity in (("pages", paging, page), ("tickets", ticketing, ticket)):
         groups[group] = [rule for alert in alerts if (rule := _alert_rule(settings, alert, severity))]
     return [
         {"name": f"{settings.name}.{group}", "interval": str(settings.interval), "rules": rules}

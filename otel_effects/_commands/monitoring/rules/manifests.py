@@ -38,18 +38,18 @@ def rule_file(settings: RuleSettings) -> str:
     return _dump({"groups": rule_groups(settings)})
 
 
-def kubernetes_objects(settings: RuleSettings, cluster: KubernetesOptions) -> str:
+def kubernetes_objects(settings: RuleSettings, options: KubernetesOptions) -> str:
     metadata: dict[str, Any] = {"name": settings.slug}
-    if cluster.namespace:
-        metadata["namespace"] = cluster.namespace
-    metadata["labels"] = {"app.kubernetes.io/name": "otel-effects", **cluster.labels}
+    if options.namespace:
+        metadata["namespace"] = options.namespace
+    metadata["labels"] = {"app.kubernetes.io/name": "otel-effects", **options.labels}
     specs = {
         "PrometheusRule": {"groups": rule_groups(settings)},
         "PodMonitor": {
             "namespaceSelector": {"any": True},
-            "selector": {"matchLabels": dict(cluster.pod_labels)},
+            "selector": {"matchLabels": dict(options.pod_labels)},
             # A Collector serves many processes, told apart by the job and instance that it gives them.
-            "podMetricsEndpoints": [{"port": cluster.pod_port, "interval": "15s", "honorLabels": True}],
+            "podMetricsEndpoints": [{"port": options.pod_port, "interval": "15s", "honorLabels": True}],
         },
     }
     return _dump(

@@ -1,12 +1,13 @@
 """The alerts that wake someone up.
 
-A page that names a tool inhibits those about the whole agent, so it lingers longer than they do: otherwise the tail of
-one incident would page again.
+In Alertmanager, a page that names a tool inhibits those about the whole agent. So it keeps firing for longer than they
+do, or they would page again as the incident ends.
 """
 
 from __future__ import annotations
 
 from otel_effects._commands.monitoring.promql import literal, one_of
+from otel_effects._commands.monitoring.ratios import CHECKED_CLAIMS, LOST, UNCLEAR, Ratio, Selection
 from otel_effects._commands.monitoring.rules.conditions import (
     AGENT,
     PERCENT,
@@ -22,14 +23,7 @@ from otel_effects._commands.monitoring.rules.conditions import (
     grouped,
     per_agent,
 )
-from otel_effects._commands.monitoring.rules.recording_rules import (
-    CHECKED_CLAIMS,
-    LOST,
-    UNCLEAR,
-    Ratio,
-    RecordingRules,
-    Selection,
-)
+from otel_effects._commands.monitoring.rules.recording_rules import RecordingRules
 from otel_effects._commands.monitoring.settings import Windows
 from otel_effects._model import names, vocabulary
 
@@ -134,7 +128,7 @@ def _landing(rules: RecordingRules) -> Alert:
 
 
 def _landing_below_objective(rules: RecordingRules, windows: Windows) -> str:
-    """Each factor answers for its own sample: one lost write among five probed turns is not a landing rate of 80%."""
+    """Each factor is tested against its own sample size: one lost write in five probed turns is too few to page."""
     settings = rules.settings
     objective, budget = literal(settings.landing_objective), literal(1 - settings.landing_objective)
     landing = rules.landing(windows.long)

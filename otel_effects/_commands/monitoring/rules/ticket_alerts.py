@@ -1,8 +1,11 @@
-"""The alerts that can wait for the morning."""
+"""The alerts that open a ticket, and can wait for working hours."""
 
 from __future__ import annotations
 
+from functools import partial
+
 from otel_effects._commands.monitoring.promql import literal
+from otel_effects._commands.monitoring.ratios import BLIND, UNREAD, Ratio, Selection
 from otel_effects._commands.monitoring.rules.conditions import (
     AGENT,
     PERCENT,
@@ -17,7 +20,7 @@ from otel_effects._commands.monitoring.rules.conditions import (
     grouped,
     per_agent,
 )
-from otel_effects._commands.monitoring.rules.recording_rules import BLIND, UNREAD, Ratio, RecordingRules, Selection
+from otel_effects._commands.monitoring.rules.recording_rules import RecordingRules
 from otel_effects._model import names
 
 _UNACKNOWLEDGED = Ratio(
@@ -25,16 +28,16 @@ _UNACKNOWLEDGED = Ratio(
     Selection(names.WRITES, 'status!="done", reason!~"pending|not_captured|empty_response"'),
 )
 _PRESENT = 'state="present"'
-# A field has a hole where it is present less than this often, relative to the other ways of ending.
+# Turns with one kind of end have a hole if they record a field less than this fraction as often as other turns.
 _HOLE = 0.02
-_NO_HOLES = (
+_EXPECTED_HOLES = (
     'field="claim", end!="completed"',  # the turn never got to make a claim
     'field="probes", end="completed"',  # these are sampled, while turns that are cut short are all probed
     'end="paused"',  # approval is asked for before the write
 )
-# Traffic has stopped, and not just thinned, if the window before held this many times `min_history`.
+# An empty window means that traffic has stopped only if the one before held this many times `min_history` turns.
 _BUSY = 3
-# The part of `history` for which a quiet agent may be silent.
+# The fraction of `history` for which an agent with little traffic may send no metrics.
 _QUIET_WAIT = 0.25
 
 
@@ -76,24 +79,10 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
     settings = rules.settings
     windows = settings.ticket_windows
 
-    def of_one_tool(share: Ratio, budget: float) -> str:
-        return exceeds(rules, share, literal(budget), windows, settings.min_calls, "tool")
+    def of_one_tool(ratio: Ratio, budget: float) -> str:
+        return exceeds(rules, ratio, literal(budget), windows, settings.min_calls, "tool")
 
-    def ticket(
-        name: str,
-        expression: str,
-        summary: str,
-        description: str,
-        *by: str,
-        finding: str = "",
-        dashboard: str = "tools",
-    ) -> Alert:
-        fixed = {"finding": finding} if finding else {}
-        linger = settings.linger.times(6)
-        return Alert(
-            name, expression, summary, description, per_agent(*by), fixed, settings.ticket_for, linger, dashboard
-        )
-
+    ticket = partial(Alert, wait=settings.ticket_for, linger=settings.linger.times(6))
     on_critical_tool = rules.recent_findings(windows.long, 'critical="true"', _UNACKNOWLEDGED.part.matchers)
     return [
         ticket(
@@ -101,15 +90,15 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
             burns_budget(rules, settings.ticket_burn),
             "An agent's divergence has been above its budget for hours.",
             f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
-            "basis",
+            per_agent("basis"),
         ),
         ticket(
             "AgentProbesBlind",
             of_one_tool(BLIND, settings.blind_budget),
             "Probes cannot read the system of record.",
             f"{PERCENT} of the probes of {TOOL} could not read. Those writes are unknown, not failed.",
-            "tool",
-            finding="blind_probe",
+            per_agent("tool"),
+            {"finding": "blind_probe"},
             dashboard="trust",
         ),
         ticket(
@@ -122,8 +111,8 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
             ),
             "An agent does not tell its users about failed writes.",
             f"Writes of {TOOL} failed, and the reply did not mention it.",
-            "tool",
-            finding="unacknowledged_error",
+            per_agent("tool"),
+            {"finding": "unacknowledged_error"},
         ),
         ticket(
             "AgentClaimCoverageLow",
@@ -143,11 +132,11 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
 def _about_evidence(rules: RecordingRules) -> list[Alert]:
     settings = rules.settings
     window = settings.ticket_windows.long
-    doors = f"group by ({rules.labels('door')}) ({rules.raw(names.SOURCE)} > 0)"
+    entry_points = f"group by ({rules.labels('door')}) ({rules.raw(names.SOURCE)} > 0)"
     return [
         Alert(
             "AgentCriticalFailureUnread",
-            rules.count_from_birth(Selection(names.UNREAD_FAILURES, 'critical="true"'), window, "tool") + " > 0",
+            rules.rare_count(Selection(names.UNREAD_FAILURES, 'critical="true"'), window, "tool") + " > 0",
             "A critical tool failed, and what the agent said about it could not be read.",
             f"{TOOL} failed in a turn whose claim is unread. The user may have been told that it worked.",
             per_agent("tool"),
@@ -155,7 +144,7 @@ def _about_evidence(rules: RecordingRules) -> list[Alert]:
         ),
         Alert(
             "AgentEvidenceDropped",
-            at_least(rules.count_from_birth(Selection(names.DROPPED), window, "reason"), settings.min_turns),
+            at_least(rules.rare_count(Selection(names.DROPPED), window, "reason"), settings.min_turns),
             "Evidence is being lost before it is judged.",
             f"{{{{ $labels.service_name }}}} dropped about {{{{ $value | humanize }}}} items in {window}: "
             "{{ $labels.reason }}.",
@@ -164,7 +153,7 @@ def _about_evidence(rules: RecordingRules) -> list[Alert]:
         ),
         Alert(
             "AgentTurnsCountedTwice",
-            f"count by ({rules.labels()}) ({doors}) > 1",
+            f"count by ({rules.labels()}) ({entry_points}) > 1",
             "An agent's turns are counted both in its process and by the server.",
             f"{AGENT} is counted by a span processor and by otel-effects serve, so its counts are doubled.",
             wait=settings.ticket_for,
@@ -192,7 +181,7 @@ def _record_has_hole(rules: RecordingRules) -> Alert:
             f"{expected} >= {settings.min_history}",
             f"{present_elsewhere} >= {settings.min_history}",
         )
-        + "".join(f"\nunless\n{count(matchers, 'end', 'field')}" for matchers in _NO_HOLES),
+        + "".join(f"\nunless\n{count(matchers, 'end', 'field')}" for matchers in _EXPECTED_HOLES),
         "Turns that end in one way record nothing where the others do.",
         f"Turns of {AGENT} that end as {{{{ $labels.end }}}} almost never record {{{{ $labels.field }}}}, "
         "though other turns do.",
@@ -210,7 +199,7 @@ def _about_silence(rules: RecordingRules) -> list[Alert]:
     known = f"max_over_time({alive}[{settings.history}])"
 
     def held_open(alert: str, *causes: str) -> str:
-        """The traffic that opened the ticket slides out of sight, so the ticket holds itself open."""
+        """Also true while the alert fires, since the earlier traffic that triggered it soon leaves the window."""
         firing = f'ALERTS{{alertname="{alert}", alertstate="firing", rule_set="{settings.name}"}}'
         return grouped(any_of((*causes, f"group by ({rules.labels()}) ({firing})")))
 

@@ -1,0 +1,46 @@
+"""The counts and ratios that the rules and the dashboards share, so that both show the same numbers."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from otel_effects._model import names
+from otel_effects._model.names import Metric
+
+
+class Selection(NamedTuple):
+    """The series of a metric that some PromQL label matchers select."""
+
+    metric: Metric
+    matchers: str = ""
+
+
+class Ratio(NamedTuple):
+    part: Selection
+    whole: Selection
+
+
+DEFINITE_PROBES = Selection(names.PROBES, 'result!="blind"')
+CHECKED_CLAIMS = Selection(names.CLAIMS, 'record!="missing"')
+
+DIVERGED = Ratio(Selection(names.COMPARISONS, 'diverged="true"'), Selection(names.COMPARISONS))
+CONTRADICTED = Ratio(Selection(names.PROBES, 'result="contradicted"'), DEFINITE_PROBES)
+BLIND = Ratio(Selection(names.PROBES, 'result="blind"'), Selection(names.PROBES))
+# Not out of all probes: failed writes are always probed and the rest only sampled, which would dilute the losses.
+LOST = Ratio(Selection(names.FINDINGS, 'finding="lost_write"'), Selection(names.CHECKED_WRITES))
+# Only a completed turn owes a claim, so errors and pauses do not lower coverage.
+COMPLETED = Selection(names.TURN_FIELDS, 'end="completed", field="claim"')
+UNREAD = Ratio(Selection(names.TURN_FIELDS, f'{COMPLETED.matchers}, state="absent"'), COMPLETED)
+# The landing rate is the product of these two: claims that the tools do not refute, and those that probes confirm.
+UNREFUTED = Ratio(Selection(names.CLAIMS, 'record=~"supported|unclear"'), CHECKED_CLAIMS)
+CONFIRMED = Ratio(
+    Selection(names.WEIGHTED_CLAIMS, 'outcome="landed"'), Selection(names.WEIGHTED_CLAIMS, 'outcome=~"landed|lost"')
+)
+
+# These reasons are not the tool's fault: the write is accepted for later, capture is off, or a deploy cut the call.
+_ANSWERED = 'reason!~"pending|not_captured|cancelled"'
+# Refusals are left out, so that a tool that never returns anything stays at 100% whatever its error rate does.
+UNCLEAR = Ratio(
+    Selection(names.WRITES, f'status="unknown", {_ANSWERED}'),
+    Selection(names.WRITES, f'status!="not_done", {_ANSWERED}'),
+)
