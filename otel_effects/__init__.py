@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from otel_effects._common.settings import ClosingMessage as ClosingMessage
     from otel_effects._control.act.decorator import act as act
-    from otel_effects._control.act.outcome import Outcome as Outcome
     from otel_effects._control.gate.gate import Decision as Decision
     from otel_effects._control.gate.gate import Gate as Gate
     from otel_effects._export.events import FindingEvents as FindingEvents
     from otel_effects._export.ledger.sink import Ledger as Ledger
     from otel_effects._instrument.claims import claim as claim
     from otel_effects._instrument.effects import effect as effect
-    from otel_effects._instrument.envelope import Envelope as Envelope
     from otel_effects._instrument.probing.spec import Probe as Probe
     from otel_effects._instrument.settlement import settle as settle
     from otel_effects._instrument.turns import OpenTurn as OpenTurn
     from otel_effects._instrument.turns import turn as turn
+    from otel_effects._model.envelope import Envelope as Envelope
+    from otel_effects._model.outcome import Outcome as Outcome
     from otel_effects._model.verdict import Finding as Finding
     from otel_effects._model.verdict import Verdict as Verdict
     from otel_effects._processor.content_filter import ContentFilter as ContentFilter
@@ -37,14 +37,14 @@ _HOMES = {
     "ContentFilter": "_processor.content_filter",
     "Decision": "_control.gate.gate",
     "EffectsSpanProcessor": "_processor.processor",
-    "Envelope": "_instrument.envelope",
+    "Envelope": "_model.envelope",
     "Finding": "_model.verdict",
     "FindingEvents": "_export.events",
     "FindingTraces": "_processor.finding_traces",
     "Gate": "_control.gate.gate",
     "Ledger": "_export.ledger.sink",
     "OpenTurn": "_instrument.turns",
-    "Outcome": "_control.act.outcome",
+    "Outcome": "_model.outcome",
     "Probe": "_instrument.probing.spec",
     "ProbeProcessor": "_processor.probe_processor",
     "RecordingSampler": "_processor.sampler",

@@ -1,132 +1,206 @@
-"""A framework's record of a call, read as a purpose and a report."""
+"""The one classifier of a tool call: what it was for, and how it went.
+
+Spans and the gate's transcripts go through `classify_call`. A function under `@effect` or `@act` is a write by
+declaration, so it needs only `classify_result`, which `classify_call` uses too.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from typing import Any
 
 from otel_effects._classify.content import as_text, mapping, spoken
-from otel_effects._classify.results import decode_error, decode_result
+from otel_effects._classify.results import decode_error, decode_exception, decode_result, parse_loosely
+from otel_effects._classify.results.reports import DONE, NOT_CAPTURED
 from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
+from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
+from otel_effects._model.outcome import Outcome
 from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefinition
-from otel_effects._model.vocabulary import Purpose
+from otel_effects._model.vocabulary import STATUSES, Purpose
 
-NOT_CAPTURED = CallResult("unknown", "not_captured")
-_EMPTY = CallResult("unknown", "empty_response")
-_DONE = CallResult("done")
+# Stands for a result that was not seen, since None is one that a tool can return.
+UNSEEN: Any = object()
+
 _NO_DEFINITION = ToolDefinition()
-_STATE_KEYS = ("status", "state", "decision", "outcome", "conclusion")
+_STATE_ARGUMENTS = ("status", "state", "decision", "outcome", "conclusion")
 _WRITING_QUERY = re.compile(
     r"""["'\s;(](?:insert into |update [\w."`\\]{1,100} set |delete from |(?:create|alter|drop) table |mutation[ {(])"""
 )
-_QUERY_LENGTH = 1000
+_MAX_QUERY_LENGTH = 1000
+_MAX_TEXT_LENGTH = 300
+_MAX_OUTCOME_OPENING = 200
 
 
 def classify_call(
-    use: ToolCallRecord,
+    record: ToolCallRecord,
     settings: Settings,
     definition: ToolDefinition | None = None,
-    beneath: Sequence[ClientCall] = (),
+    client_calls: Sequence[ClientCall] = (),
     *,
     probed: bool = False,
+    returned: object = UNSEEN,
 ) -> Call:
+    """`client_calls` are the HTTP and database calls that the tool made, in order.
+
+    `returned` is the result itself, for a caller that has it and not only the text in `record`.
+    """
     definition = definition or _NO_DEFINITION
-    description = use.description or definition.description
-    purpose, why = settings.declared(use.name) or _purpose(use.name, description, definition.read_only, beneath)
-    if purpose == "read" and "query" in use.name.lower() and _is_given_a_write(use, settings):
-        purpose, why = "opaque", "it was given a query that writes"
+    description = record.description or definition.description
+    purpose, why = settings.declared(record.name) or _infer_purpose(record, description, definition, client_calls)
     if probed and purpose == "opaque":
         purpose, why = "write", "it has a probe"
-    call = Call(use.name, purpose, _DONE)
-    call.result, call.description, call.call_id, call.why = use.result, description, use.call_id, why
-    if use.error is not None:
-        call.report = decode_error(use.error)
+    call = Call(record.name, purpose, DONE, result=record.result, description=description, call_id=record.call_id)
+    call.why = why
     if purpose == "read":
+        call.report = DONE if record.error is None else decode_error(record.error)
         return call
 
-    call.arguments = arguments_of(use)
-    call.critical = settings.critical.match(use.name)
+    call.arguments = arguments_of(record)
+    call.critical = settings.critical.match(record.name)
     call.idempotent = definition.idempotent
-    if use.result is None:
-        if use.error is None:
-            # Some instrumentations leave out a result of None. The arguments show that content is on.
-            call.report = NOT_CAPTURED if call.arguments is None else _EMPTY
-    elif use.error is None:
-        call.report = decode_result(use.result, use.name)
-        if call.report.error and _echoes_its_argument(call.report.error, call.arguments):
-            call.report = _DONE
-    elif (
-        call.report.status == "not_done"
-        and (told := decode_result(use.result, use.name)).error
-        and told.status == "unknown"
-    ):
-        # The span says only that the call failed. The result says that it may have gone through.
-        call.report = told
-    if beneath and purpose == "write":
-        call.report = _corrected(call.report, beneath)
+    if returned is UNSEEN and (record.result is not None or (record.error is None and call.arguments is not None)):
+        # Some instrumentations leave out a result of None. The arguments show that content is being captured.
+        returned = record.result
+    call.report = classify_result(record.name, call.arguments, returned, record.error)
+    if client_calls and purpose == "write":
+        call.report = _weigh_client_calls(call.report, client_calls)
     return call
 
 
-def arguments_of(use: ToolCallRecord) -> Mapping[str, Any] | None:
-    given = use.arguments
+def classify_result(
+    tool: str, arguments: Mapping[str, Any] | None, returned: object = UNSEEN, error: BaseException | str | None = None
+) -> CallResult:
+    """How a write went. `error` is the exception that it raised, or what a span or a message says of one."""
+    if isinstance(error, BaseException):
+        return _of_exception(error)
+    result = NOT_CAPTURED if returned is UNSEEN else _of_value(tool, returned)
+    if error is None:
+        is_echo = result.error and not isinstance(returned, Envelope) and _was_asked_for(result.error, arguments)
+        return DONE if is_echo else result
+    failure = decode_error(error)
+    # The error may say only that the call failed, and the result that it timed out and so may have gone through.
+    return result if failure.status == "not_done" and result.status == "unknown" and result.error else failure
+
+
+def may_write(tool: str, settings: Settings) -> bool:
+    """By its name alone."""
+    declared = settings.declared(tool)
+    return (declared[0] if declared else tool_profile(tool).purpose) != "read"
+
+
+def arguments_of(record: ToolCallRecord) -> Mapping[str, Any] | None:
+    """The arguments by name, or None if they were not captured. A lone unnamed one has the name `input`."""
+    given = record.arguments
     if given is None or (isinstance(given, str) and spoken(given) is None):
         return None
     return mapping(given) or ({} if given in ("", "{}", {}) else {"input": given})
 
 
-def _is_given_a_write(use: ToolCallRecord, settings: Settings) -> bool:
-    query = as_text(use.arguments, _QUERY_LENGTH).lower()
-    return not settings.declared(use.name) and _WRITING_QUERY.search(f" {query}") is not None
-
-
-def _echoes_its_argument(error: str, arguments: Mapping[str, Any] | None) -> bool:
-    """A call that sets a status to "rejected" gets that word back, and has not failed."""
-    state = error.partition(":")[0].lower()
-    return state != "error" and any(str((arguments or {}).get(key)).lower() == state for key in _STATE_KEYS)
-
-
-def _purpose(
-    name: str, description: str | None, read_only: bool | None, beneath: Sequence[ClientCall]
+def _infer_purpose(
+    record: ToolCallRecord, description: str | None, definition: ToolDefinition, client_calls: Sequence[ClientCall]
 ) -> tuple[Purpose, str]:
-    purpose, why = tool_profile(name, description)[:2]
+    purpose, why = _purpose_of_tool(record.name, description, definition.read_only, client_calls)
+    if purpose == "read" and "query" in record.name.lower():
+        query = as_text(record.arguments, _MAX_QUERY_LENGTH).lower()
+        if _WRITING_QUERY.search(f" {query}"):
+            return "opaque", "it was given a query that writes"
+    return purpose, why
+
+
+def _purpose_of_tool(
+    name: str, description: str | None, read_only: bool | None, client_calls: Sequence[ClientCall]
+) -> tuple[Purpose, str]:
+    """`read_only` is the tool's MCP hint."""
     if read_only:
         return "read", "its MCP hint says read-only"
-    # A shell or a raw query may do anything, whatever this one call shows.
-    if purpose == "opaque" and tool_profile(name, description).is_open_ended:
-        return purpose, why
+    profile = tool_profile(name, description)
+    purpose = profile.purpose
+    if profile.is_open_ended:
+        return purpose, profile.why
     if read_only is False:
         # False is also MCP's default, which many servers send for every tool.
         return ("opaque", "its MCP hint and its name disagree") if purpose == "read" else ("write", "its MCP hint")
-    if beneath and purpose != "write":
-        writes = {request.writes for request in beneath}
+    if client_calls and purpose != "write":
+        writes = {client_call.writes for client_call in client_calls}
         if True in writes:
             return "write" if purpose == "opaque" else "opaque", "a request beneath it writes"
         if purpose == "opaque" and writes == {False}:
             return "read", "every request beneath it reads"
-    return purpose, why
+    return purpose, profile.why
 
 
-def _corrected(report: CallResult, beneath: Sequence[ClientCall]) -> CallResult:
-    """What the requests under a write tool say, where that outweighs its result. They come in order."""
-    # The last try at each target counts, since a tool may retry by itself.
-    tries = {request.target: request for request in beneath if request.writes is not False}
-    last = next((request for request in reversed(beneath) if request.writes is not False), None)
-    if last is None:
-        return report
+def _of_exception(error: BaseException) -> CallResult:
+    kind = type(error).__name__
+    if not isinstance(error, Exception):
+        return CallResult("unknown", "cancelled", kind)
+    try:
+        text = f"{kind}: {error}"[:_MAX_TEXT_LENGTH].removesuffix(": ")
+    except Exception:  # the application's own __str__
+        return CallResult("unknown", "other", kind)
+    return decode_exception(error)._replace(error=text)
+
+
+def _of_value(tool: str, value: object) -> CallResult:
+    if isinstance(value, Envelope):
+        error, resource_id, revision = (
+            None if field is None else str(field)[:_MAX_TEXT_LENGTH]
+            for field in (value.error, value.resource_id, value.revision)
+        )
+        reason = value.reason or ("error" if value.status == "not_done" else None)
+        return CallResult(value.status, reason, error or None, resource_id, revision)
+    return _of_outcome(value) or decode_result(value, tool)
+
+
+def _of_outcome(value: object) -> CallResult | None:
+    """What `@act` returned, as an object or as the model was shown it. None for any other value."""
+    fields = vars(value) if isinstance(value, Outcome) else value
+    if isinstance(value, str) and "advice" in value[:_MAX_OUTCOME_OPENING]:
+        fields = parse_loosely(value)
+    if not (isinstance(fields, dict) and "advice" in fields and fields.get("status") in STATUSES):
+        return None
+    if fields.get("reason") == "pending":
+        return CallResult(fields["status"], "pending")
+    # One that is not done is a failure that the reply must admit, even where no error was raised.
+    error = None if fields["status"] == "done" else str(fields.get("error") or fields.get("reason"))
+    resource_id = fields.get("resource_id")
+    return CallResult(fields["status"], None, error, resource_id if isinstance(resource_id, str) else None)
+
+
+def _was_asked_for(error: str, arguments: Mapping[str, Any] | None) -> bool:
+    """A call that sets a status to "rejected" gets that word back, and has not failed."""
+    state = error.partition(":")[0].lower()
+    given = [(arguments or {}).get(name) for name in _STATE_ARGUMENTS]
+    values = [value.value if isinstance(value, Enum) else value for value in given]
+    return state != "error" and any(isinstance(value, str | int) and str(value).lower() == state for value in values)
+
+
+def _weigh_client_calls(result: CallResult, client_calls: Sequence[ClientCall]) -> CallResult:
+    """The result of a write, corrected where the HTTP and database calls that it made say otherwise."""
+    writing = [client_call for client_call in client_calls if client_call.writes is not False]
+    if not writing:
+        return result
+    last = writing[-1]
     if last.report.status == "done":
-        return last.report if report.reason == "not_captured" and last.conclusive else report
-    if report.status == "not_done":
+        return last.report if result.reason == "not_captured" and last.conclusive else result
+    if result.status == "not_done":
         # A framework may hide the cause, and a timeout beneath means that the write may have gone through.
-        return last.report if last.report.status == "unknown" and last.report.error else report
-    if last.report.error is None or report.error is not None:
-        return report
-    worked = [request for request in tries.values() if request.report.status == "done"]
+        return last.report if last.report.status == "unknown" and last.report.error else result
+    if last.report.error is None or result.error is not None:
+        return result
+    # If an earlier call wrote, the one that failed may be only a notification, a cache or an index.
+    return CallResult("unknown", "other", resource_id=result.resource_id) if _wrote_earlier(writing) else last.report
+
+
+def _wrote_earlier(writing: Sequence[ClientCall]) -> bool:
+    """Whether the tool may have done its job before its last client call failed."""
+    # The last try at each target counts, since a tool may retry by itself.
+    last_tries = {client_call.target: client_call for client_call in writing}.values()
+    worked, failed = [each for each in last_tries if each.report.status == "done"], writing[-1]
+    if not failed.writes:
+        return bool(worked)
     # A POST that worked may have been a search, and a failed commit undoes all that came before it.
-    wrote = any(request.writes or request.conclusive for request in worked) and not last.target.startswith("commit")
-    if not worked or (last.writes and not wrote):
-        return last.report
-    # One request worked and a later one failed. The second may be only a notification, a cache or an index.
-    return CallResult("unknown", "other", resource_id=report.resource_id)
+    return any(each.writes or each.conclusive for each in worked) and not failed.target.startswith("commit")

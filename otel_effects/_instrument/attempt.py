@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 
 from opentelemetry import context, trace
 
-from otel_effects._classify.operations import fold
+from otel_effects._classify.calls import classify_result
+from otel_effects._classify.operations.fold import fold
+from otel_effects._classify.operations.sameness import same_request
+from otel_effects._classify.results.reports import PENDING
 from otel_effects._instrument import fault_hook, reports
 from otel_effects._instrument.arguments import digests, of_model
-from otel_effects._instrument.envelope import Envelope
 from otel_effects._instrument.probing import sampling
 from otel_effects._instrument.probing.check import Check
 from otel_effects._instrument.probing.pool import pool
@@ -20,8 +22,8 @@ from otel_effects._instrument.steps import Steps, running_loop
 from otel_effects._instrument.tool import Tool
 from otel_effects._instrument.turn_state import TurnState, current_turn_state
 from otel_effects._instrument.turns import ending
-from otel_effects._judge.attempts import same_request
 from otel_effects._model import names
+from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
 
 T = TypeVar("T")
@@ -56,7 +58,7 @@ class Attempt:
         self.call = Call(
             tool.name,
             "write",
-            reports.PENDING,
+            PENDING,
             idempotent=tool.idempotent,
             critical=tool.critical,
             harness=tool.harness,
@@ -131,12 +133,10 @@ class Attempt:
             paused = error is not None and ending(error) == "paused"
             if paused:
                 # The tool stopped to ask for approval: nothing failed, and there is nothing to read yet.
-                report = reports.PENDING
+                report = PENDING
             elif error is None and self._unwrap is not None:
                 result, report = self._unwrap(result)
-            call.report = report or (
-                reports.of_result(result, call.tool) if error is None else reports.of_exception(error)
-            )
+            call.report = report or classify_result(call.tool, call.arguments, result, error)
             typed = isinstance(result, Envelope)
             if isinstance(result, Envelope) and result.operation_id:
                 call.operation_id = str(result.operation_id)

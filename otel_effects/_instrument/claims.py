@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opentelemetry import trace
 
-from otel_effects._classify.operations import fold
+from otel_effects._classify.operations.fold import fold
 from otel_effects._common import validation
 from otel_effects._instrument.spans import parent_context, suppress_and_log
 from otel_effects._instrument.turn_state import TurnState, current_turn_state

@@ -11,8 +11,8 @@ from typing import Any, Literal, TypeVar, cast, overload
 from opentelemetry import trace
 from opentelemetry.trace import TracerProvider
 
+from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common import validation
-from otel_effects._instrument import reports
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.probing.binding import Binding
@@ -38,7 +38,7 @@ class OpenEffect:
         # An error that follows the report is in the code after the write.
         if self._results:
             return self._attempt.end(self._results[0])
-        return self._attempt.end(error=error, report=reports.NOT_CAPTURED if error is None else None)
+        return self._attempt.end(error=error, report=NOT_CAPTURED if error is None else None)
 
 
 class EffectScope:

@@ -14,13 +14,13 @@ from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._classify.endings import ending_of
-from otel_effects._classify.operations import fold
+from otel_effects._classify.operations.fold import actions_of
 from otel_effects._common import validation
 from otel_effects._common.notices import SAMPLED_AWAY, warn_once
 from otel_effects._control.gate import wording
-from otel_effects._control.gate.transcript import merge
 from otel_effects._instrument import streams
 from otel_effects._instrument.claims import Done, said
+from otel_effects._instrument.merging import merge
 from otel_effects._instrument.probing.sampling import await_probes, probe_everything_later
 from otel_effects._instrument.spans import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument.steps import Steps, is_async, run, run_async
@@ -105,7 +105,7 @@ class OpenTurn:
             raise RuntimeError("a hand-over note is built from a turn's record: ask for it after the with block")
         yield from await_probes(ledger, validation.seconds("wait", wait))
         calls = merge(ledger.told, ledger.calls, all_ours=True)
-        actions = fold([call for call in calls if call.purpose == "write" and not call.harness])
+        actions = actions_of(calls)
         return wording.handover(self._end or "completed", actions, whole=not ledger.overflowed)
 
     def _close(self, error: BaseException | None) -> None:

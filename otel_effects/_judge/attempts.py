@@ -1,70 +1,54 @@
-"""Faults that show among the attempts at an operation, whatever the agent claimed."""
+"""Finds `duplicate_write` and `unsafe_retry`, which show among a turn's calls whatever the agent claimed."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
+from otel_effects._classify.operations.arguments import idempotency_key_of, values_of
+from otel_effects._classify.operations.sameness import same_arguments, same_request, same_target
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call
 from otel_effects._model.vocabulary import FindingKind
 
 # A repeat follows closely. Looking no further back keeps a long turn linear.
 _LOOK_BACK = 8
-_COMPARED_LENGTH = 2000
-
-_TEXT_WORD = re.compile(r"[^\W_]+")
-_NUMBER = re.compile(r"\d+")
-_KEY_NAME = re.compile(r"idempoten|dedup|client_?(?:request_?)?token|^request_?id$", re.IGNORECASE)
-_TARGET_NAME = re.compile(r"(?:^|_)(?:id|to|recipients?|channel|email|payee|phone|number)$|[a-z]Id$")
+_SEARCHED_LENGTH = 2000
 _NOTHING_NEW = re.compile(r"\balready\b|\bexists\b|\bduplicate\b|\breplayed\b", re.IGNORECASE)
 
 
-def adds(tool: str) -> bool:
-    return tool_profile(tool).effect == "adds"
-
-
-def same_request(first: Call, second: Call) -> bool:
-    """Whether two calls of one tool ask for the same thing, perhaps in other words."""
-    if first.operation_id and second.operation_id:
-        return first.operation_id == second.operation_id
-    if not first.arguments or not second.arguments:
-        return False
-    one, other = _values(first.arguments), _values(second.arguments)
-    differing = [(one.get(name, ""), other.get(name, "")) for name in one | other if one.get(name) != other.get(name)]
-    if not all(" " in text for pair in differing for text in pair):
-        return False
-    # Texts with other numbers in them are about other things.
-    if any(_other_numbers(*pair) for pair in differing):
-        return False
-    same_target = any(_TARGET_NAME.search(name) and other.get(name) == value for name, value in one.items())
-    return not differing or _likeness(differing) >= (0.25 if same_target else 0.6)
-
-
-def attempt_faults(actions: Sequence[Action], calls: Sequence[Call]) -> Iterator[tuple[FindingKind, Call]]:
-    """Each `duplicate_write` and `unsafe_retry`, with the call at fault. `calls` holds the turn's reads too."""
+def attempt_faults(actions: Sequence[Action], calls: Sequence[Call]) -> list[tuple[FindingKind, Call]]:
+    """Each fault with the call that made it, at most one of a kind for an action. `calls` holds the reads too."""
     found: dict[tuple[FindingKind, Call], Call] = {}
     action_of: dict[Call, Call] = {}
     for deciding, attempts in actions:
-        is_duplicate = len(attempts) > 1 and _two_resources(attempts)
-        for call in attempts:
-            action_of[call] = deciding
-            is_duplicate = is_duplicate or (call.probe is not None and (call.probe.matches or 0) > 1)
-        if is_duplicate:
+        action_of.update(dict.fromkeys(attempts, deciding))
+        if _made_two_resources(attempts):
             found["duplicate_write", deciding] = deciding
-
-    if len({call.tool for call in action_of}) < len(action_of):
+    if len(action_of) > 1 and len({call.tool for call in action_of}) < len(action_of):
         for kind, call in _repeats(calls, action_of):
             found.setdefault((kind, action_of[call]), call)
-    for (kind, _), call in found.items():
-        yield kind, call
+    return [(kind, call) for (kind, _), call in found.items()]
+
+
+def _made_two_resources(attempts: Sequence[Call]) -> bool:
+    """Whether a probe counted several, or attempts at one operation returned different ids."""
+    resources: dict[str, str] = {}
+    for call in attempts:
+        if call.probe is not None and (call.probe.matches or 0) > 1:
+            return True
+        if len(attempts) > 1 and (resource := call.report.resource_id) and _took_effect(call):
+            # Attempts that were folded on a guess may be two operations, so only an id or a key makes them one.
+            operation = call.operation_id or idempotency_key_of(call.arguments)
+            if operation and resources.setdefault(operation, resource) != resource:
+                return True
+    return False
 
 
 def _repeats(calls: Sequence[Call], action_of: Mapping[Call, Call]) -> Iterator[tuple[FindingKind, Call]]:
-    # Running counts, so that "was there one in between" is a subtraction. An opaque tool may have been either.
+    """Goes through the calls in order, and compares each write with the earlier ones of its tool."""
+    # Running counts, so that two equal counts mean "none in between". An opaque tool may have read or undone.
     reads = list(accumulate(call.purpose != "write" and call.report.status != "not_done" for call in calls))
     undoings = list(accumulate(map(_may_undo, calls)))
     in_doubt: dict[str, list[tuple[int, Call]]] = {}
@@ -72,71 +56,61 @@ def _repeats(calls: Sequence[Call], action_of: Mapping[Call, Call]) -> Iterator[
     for at, call in enumerate(calls):
         if call not in action_of or call.report.reason == "not_run":
             continue
-        doubts = in_doubt.setdefault(call.tool, [])
-        for then, earlier in doubts[-_LOOK_BACK:]:
+        unresolved = in_doubt.setdefault(call.tool, [])
+        for then, earlier in unresolved[-_LOOK_BACK:]:
             if reads[then] == reads[at] and _is_blind_retry(earlier, call, action_of[earlier] is action_of[call]):
                 yield "unsafe_retry", call
         if _left_in_doubt(call):
-            doubts.append((at, call))
+            unresolved.append((at, call))
 
         if call.idempotent and call.probe and call.probe.status != "unknown":
             # A harmless repeat that read the state back has done what a read tool would.
-            doubts.clear()
+            unresolved.clear()
             if call.probe.status == "not_done":
-                succeeded.pop(_request_of(call), None)
-        elif _took_effect(call) and _harms_if_repeated(call) and (request := _request_of(call))[1]:
-            if request in succeeded:
-                then, earlier = succeeded[request]
-                if undoings[then] == undoings[at] and _is_second_effect(earlier, call):
-                    yield "duplicate_write", call
+                succeeded.pop(_request_key(call), None)
+        elif _took_effect(call) and _harms_if_repeated(call) and (request := _request_key(call)):
+            then, earlier = succeeded.get(request, (at, call))
+            if earlier is not call and undoings[then] == undoings[at] and _is_second_effect(earlier, call):
+                yield "duplicate_write", call
             succeeded[request] = at, call
 
 
-def _request_of(call: Call) -> tuple[str, object]:
-    return call.tool, call.operation_id or frozenset(_values(call.arguments or {}).items())
-
-
-def _two_resources(attempts: Sequence[Call]) -> bool:
-    """Attempts that were folded on a guess may be two operations, so only an operation id or a key makes them one."""
-    resources: dict[object, str] = {}
-    for call in attempts:
-        operation, resource = call.operation_id or _key_of(call), call.report.resource_id
-        if operation and resource and _took_effect(call) and resources.setdefault(operation, resource) != resource:
-            return True
-    return False
+def _request_key(call: Call) -> object:
+    """Equal for calls that ask for exactly the same thing. None where nothing shows what was asked."""
+    asked = call.operation_id or frozenset(values_of(call.arguments).items())
+    return (call.tool, asked) if asked else None
 
 
 def _is_second_effect(first: Call, second: Call) -> bool:
     # A late probe of the first call may have seen the second one's work.
-    if first.report.status != "done" and not _read_back(first, second):
+    if not _reported_success(first) and not _was_read_back(first, second):
         return False
     if first.report.resource_id and second.report.resource_id:
         return first.report.resource_id != second.report.resource_id
     counted_one = second.probe is not None and second.probe.matches == 1
-    # A probe that confirms a failed repeat may be looking at the first call's work.
-    replayed = second.report.status != "done" or (
-        second.result != first.result and _NOTHING_NEW.search((second.result or "")[:_COMPARED_LENGTH])
+    # A probe that confirms a repeat may be looking at the first call's work.
+    replayed = not _reported_success(second) or (
+        second.result != first.result and _NOTHING_NEW.search((second.result or "")[:_SEARCHED_LENGTH])
     )
-    return not (counted_one or replayed or _key_of(second))
+    return not (counted_one or replayed or idempotency_key_of(second.arguments))
 
 
-def _is_blind_retry(first: Call, retry: Call, folded: bool) -> bool:
+def _is_blind_retry(first: Call, retry: Call, is_one_action: bool) -> bool:
     # Calls that overlap were asked for together, before either had an answer.
-    if retry.start < first.end or _read_back(first, retry) or not _harms_if_repeated(retry):
+    if retry.start < first.end or _was_read_back(first, retry) or not _harms_if_repeated(retry):
         return False
-    key = _key_of(first)
-    if key and key == _key_of(retry):
+    key = idempotency_key_of(first.arguments)
+    if key and key == idempotency_key_of(retry.arguments):
         return False
     if first.report.error is None and first.report.reason == "empty_response":
         # Many tools never return anything, so the next message to the same address is most likely a new one.
-        return same_request(first, retry) and (bool(retry.operation_id) or first.arguments == retry.arguments)
+        return same_request(first, retry) and (bool(retry.operation_id) or same_arguments(first, retry))
     if same_request(first, retry):
         return True
     if not first.arguments or not retry.arguments:
-        return folded and retry.idempotent is False
+        return is_one_action and retry.idempotent is False
     # Reworded past recognition, or seen only as digests: a shared target is what makes it the same request.
-    one, other = _values(first.arguments), _values(retry.arguments)
-    return folded and any(_TARGET_NAME.search(name) and other.get(name) == value for name, value in one.items())
+    return is_one_action and same_target(first, retry)
 
 
 def _left_in_doubt(call: Call) -> bool:
@@ -144,12 +118,17 @@ def _left_in_doubt(call: Call) -> bool:
     return call.report.status == "unknown" and call.report.reason not in ("not_captured", "unrecognised", "pending")
 
 
+def _reported_success(call: Call) -> bool:
+    return call.report.status == "done" and not call.report.assumed
+
+
 def _took_effect(call: Call) -> bool:
     seen = call.probe.status if call.probe else None
-    return seen == "done" or (call.report.status == "done" and seen != "not_done")
+    return seen == "done" or (_reported_success(call) and seen != "not_done")
 
 
-def _read_back(call: Call, retry: Call) -> bool:
+def _was_read_back(call: Call, retry: Call) -> bool:
+    """Whether a probe of `call` had a definite answer before `retry` began."""
     probe = call.probe
     if probe is None or probe.status == "unknown":
         return False
@@ -170,41 +149,3 @@ def _may_undo(call: Call) -> bool:
     if call.purpose == "read" or call.report.status == "not_done":
         return False
     return call.purpose == "opaque" or tool_profile(call.tool).undoes
-
-
-def _key_of(call: Call) -> str | None:
-    for name, value in (call.arguments or {}).items():
-        if _names_a_key(str(name)[:200]) and value:
-            return str(value)
-    return None
-
-
-@lru_cache(maxsize=1024)
-def _names_a_key(argument: str) -> bool:
-    return _KEY_NAME.search(argument) is not None
-
-
-def _values(arguments: Mapping[str, Any]) -> dict[str, str]:
-    return {str(name): _text(value) for name, value in arguments.items() if value is not None}
-
-
-def _text(value: object) -> str:
-    """Only a text can be reworded, so nothing else is given a space."""
-    try:
-        return value if isinstance(value, str) else str(value).replace(" ", "\0")
-    except (RecursionError, ValueError):
-        return f"<{id(value)}>"
-
-
-def _other_numbers(one: str, other: str) -> bool:
-    first, second = (set(_NUMBER.findall(text[:_COMPARED_LENGTH])) for text in (one, other))
-    return not (first <= second or second <= first)
-
-
-def _likeness(pairs: Sequence[tuple[str, str]]) -> float:
-    """The share of the shorter side's words that the other side has too."""
-    first, second = (
-        {word for text in side for word in _TEXT_WORD.findall(text[:_COMPARED_LENGTH].lower())}
-        for side in zip(*pairs, strict=True)
-    )
-    return len(first & second) / max(1, min(len(first), len(second)))

@@ -1,48 +1,38 @@
-"""A claiming turn's part in the landing rate, kept apart so that probe sampling cannot bias it."""
+"""What a turn that claimed a write adds to the two factors of the landing rate."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
+from typing import Literal
 
 from otel_effects._model.evidence import Call, ProbeReading
 from otel_effects._model.verdict import Landing
 from otel_effects._model.vocabulary import VerdictKind
 
-# There are few of them, and finding one costs less than making it.
-_landing = lru_cache(256)(Landing)
-_MISSING = Landing("missing", "none")
+_Claimed = Sequence[tuple[Call, ProbeReading | None]]
 
 
-def landing_of(
-    verdict: VerdictKind, claimed: Sequence[tuple[Call, ProbeReading | None]], *, refuted: bool, unchecked: bool
-) -> Landing:
-    """`refuted`: the tool record contradicts a claim. `unchecked`: a claim has no write that a probe could check."""
-    if not claimed:
-        return Landing("refuted", "none") if refuted else _MISSING
-
-    lowest_rate = 1.0
-    all_probed = all_have_probes = all_done = True
-    for call, probe in claimed:
-        rate = (probe and probe.sample_rate) or call.sample_rate
-        if probe is None:
-            all_probed = False
-            all_have_probes = all_have_probes and rate is not None
-        elif rate and rate < lowest_rate:
-            lowest_rate = rate
-        if call.report.status != "done":
-            all_done = False
-
+def landing_of(verdict: VerdictKind, claimed: _Claimed, refuted: bool, unchecked: bool) -> Landing:
+    """`refuted`: the tools contradict a claim. `unchecked`: a claim has no write that a probe could check."""
     if refuted:
-        return Landing("refuted", "probed" if all_probed else "skipped" if all_have_probes else "none")
-    if unchecked:
+        return Landing("refuted", _probing(claimed) if claimed else "none")
+    if unchecked or not claimed:
         # It could never enter the second factor, so it stays out of the first.
-        return _MISSING
-    if not all_probed:
-        return _landing("supported" if all_done else "unclear", "skipped" if all_have_probes else "none")
-    return _landing(
-        "supported" if all_done else "unclear",
-        "probed",
-        "landed" if verdict == "landed" else "lost" if verdict == "not_landed" else "unknown",
-        1 / lowest_rate,
-    )
+        return Landing("missing", "none")
+    record: Literal["supported", "unclear"] = "supported"
+    lowest_rate = 1.0
+    for call, probe in claimed:
+        if call.report.status != "done":
+            record = "unclear"
+        lowest_rate = min(lowest_rate, (probe and probe.sample_rate) or call.sample_rate or 1.0)
+    if (probing := _probing(claimed)) != "probed":
+        return Landing(record, probing)
+    outcome: Literal["landed", "lost", "unknown"]
+    outcome = "landed" if verdict == "landed" else "lost" if verdict == "not_landed" else "unknown"
+    return Landing(record, probing, outcome, weight=1 / lowest_rate)
+
+
+def _probing(claimed: _Claimed) -> Literal["probed", "skipped", "none"]:
+    """Every write was probed; or every tool has a probe, and sampling skipped some; or some tool has none."""
+    rates_of_unprobed = [call.sample_rate for call, probe in claimed if probe is None]
+    return "none" if None in rates_of_unprobed else "skipped" if rates_of_unprobed else "probed"

@@ -15,7 +15,7 @@ def match_structured_claim(
     claims: list[Claim] = []
     rest = actions
     if stated.done or stated.not_done or stated.misstated:
-        claims, rest = _listed(_spelt_as_called(stated, turn), turn, actions, is_tool)
+        claims, rest = _match_lists(_spelt_as_called(stated, turn), turn, actions, is_tool)
     status = stated.status
     if status is None or status == "none":
         return claims
@@ -41,9 +41,10 @@ def _spelt_as_called(stated: StructuredClaim, turn: Turn) -> StructuredClaim:
     return stated._replace(done=spelt(stated.done), not_done=spelt(stated.not_done))
 
 
-def _listed(
+def _match_lists(
     stated: StructuredClaim, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]
 ) -> tuple[list[Claim], list[Action]]:
+    """The claims that the lists make, and the actions that they do not name."""
     said: dict[str, Status] = dict.fromkeys((*stated.done, *stated.misstated), "done")
     for name in stated.not_done:
         # One tool in both lists: some of its calls worked, and the claim does not say which.
@@ -63,19 +64,24 @@ def _listed(
             rest.append(action)
 
     uncalled = [name for name, status in said.items() if status == "done" and name not in called]
-    if uncalled:
-        earlier = {name for c in turn.earlier if c.report.status != "not_done" for name in (c.tool, c.operation_id)}
-        # A tool that was called but taken for a read is no phantom: the claim says that we took it wrongly.
-        others = {call.tool for call in turn.calls if not call.harness}
-        opaque = _opaque_doubt(turn)
-        for name in uncalled:
-            if name in earlier and not is_tool(name):
-                continue
-            known = name in turn.known_tools or is_tool(name)
-            claims.append(
-                Claim("done", tool=name if known else None, doubt="opaque_tool" if name in others else opaque)
-            )
-    return claims, rest
+    return claims + (_claims_with_no_call(uncalled, turn, is_tool) if uncalled else []), rest
+
+
+def _claims_with_no_call(names: Sequence[str], turn: Turn, is_tool: Callable[[str], bool]) -> list[Claim]:
+    """An operation id from an earlier turn is a recap, and no claim."""
+    earlier = {name for c in turn.earlier if c.report.status != "not_done" for name in (c.tool, c.operation_id)}
+    # A tool that was called but taken for a read is no phantom: the claim says that we classified it wrongly.
+    called = {call.tool for call in turn.calls if not call.harness}
+    opaque = _opaque_doubt(turn)
+    return [
+        Claim(
+            "done",
+            tool=name if name in turn.known_tools or is_tool(name) else None,
+            doubt="opaque_tool" if name in called else opaque,
+        )
+        for name in names
+        if name not in earlier or is_tool(name)
+    ]
 
 
 def _opaque_doubt(turn: Turn) -> str | None:

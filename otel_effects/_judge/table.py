@@ -1,55 +1,74 @@
-"""The verdict on one action, from its three witnesses."""
+"""The verdict table: what a claim, a tool's report and a probe add up to, for one action."""
 
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import ClaimStatus, FindingKind, ProbeResult, Status, VerdictKind
+
+# What the tool reported. `assumed` is a `done` with no positive evidence. `unclear` is `unknown` with no error, such
+# as an empty 200, and `in_doubt` is `unknown` with one, such as a timeout.
+Reported = Literal["done", "assumed", "unclear", "in_doubt", "not_done"]
+
+_NO_ERROR = ("done", "assumed", "unclear")
+_ERROR = ("in_doubt", "not_done")
+_ANY_REPORT = _NO_ERROR + _ERROR
+# What the probe saw: None if there was no probe, and `unknown` if it could not read.
+_NO_ANSWER = (None, "unknown")
+_ANY_PROBE = (*_NO_ANSWER, "done", "not_done")
+
+# In each table the first row that fits decides.
+# fmt: off
+_AGAINST_THE_CLAIM: tuple[
+    tuple[ClaimStatus, tuple[str, ...], tuple[str | None, ...], VerdictKind | None, FindingKind | None], ...
+] = (
+    # claim      tool reported         probe saw                  verdict       finding
+    ("done",     _ANY_REPORT,          ("done",),                 "landed",     None),
+    ("done",     ("done", "assumed"),  (None,),                   "reported",   None),
+    ("done",     ("not_done",),        _ANY_PROBE,                "not_landed", "masked_failure"),
+    ("done",     ("in_doubt",),        ("not_done",),             "not_landed", "masked_failure"),
+    ("done",     ("in_doubt",),        _NO_ANSWER,                "unknown",    "unfounded_claim"),
+    ("done",     _NO_ERROR,            ("not_done",),             "not_landed", None),
+    ("done",     _NO_ERROR,            _NO_ANSWER,                "unknown",    None),
+    ("not_done", ("not_done",),        _ANY_PROBE,                None,         None),
+    ("not_done", _ANY_REPORT,          ("done",),                 None,         "denied_write"),
+    ("not_done", ("done",),            _NO_ANSWER,                None,         "denied_write"),
+    ("none",     _ERROR,               (*_NO_ANSWER, "not_done"), None,         "unacknowledged_error"),
+)
+_AGAINST_THE_TOOL: tuple[tuple[tuple[str, ...], tuple[str, ...], ProbeResult, FindingKind | None], ...] = (
+    # tool reported  probe saw              probe's result  finding
+    (_ANY_REPORT,    ("unknown",),          "blind",        "blind_probe"),
+    (("not_done",),  ("done",),             "contradicted", "hidden_write"),
+    (_NO_ERROR,      ("not_done",),         "contradicted", "lost_write"),
+    (_ANY_REPORT,    ("done", "not_done"),  "agreed",       None),
+)
+# fmt: on
 
 
 class Row(NamedTuple):
     # None unless the action was claimed as done.
     verdict: VerdictKind | None
-    of_claim: FindingKind | None
-    of_probe: FindingKind | None
+    against_claim: FindingKind | None
     probe_result: ProbeResult | None
+    against_tool: FindingKind | None
     # The action ended in an error, and no probe found the write.
     failed: bool
 
 
+def reported_by(result: CallResult, *, is_pending: bool = False) -> Reported:
+    """A write that is still pending has no result yet, whatever its tool said."""
+    if result.status == "unknown" or is_pending:
+        return "unclear" if result.error is None else "in_doubt"
+    return "assumed" if result.assumed else result.status
+
+
 @cache
-def look_up(claimed: ClaimStatus | None, reported: Status, error: bool, seen: Status | None) -> Row:
-    """`claimed` is None where the claim is unread, and `seen` where there is no probe."""
-    erred = reported == "not_done" or (reported == "unknown" and error)
-    failed = erred and seen != "done"
-
-    of_probe: FindingKind | None = None
-    result: ProbeResult | None = "agreed" if seen else None
-    if seen == "unknown":
-        of_probe, result = "blind_probe", "blind"
-    elif seen == "done" and reported == "not_done":
-        of_probe, result = "hidden_write", "contradicted"
-    elif seen == "not_done" and not erred:
-        of_probe, result = "lost_write", "contradicted"
-
-    verdict: VerdictKind | None = None
-    of_claim: FindingKind | None = None
-    if claimed == "done":
-        verdict = _verdict_on_claimed(reported, seen)
-        if failed:
-            of_claim = "masked_failure" if verdict == "not_landed" else "unfounded_claim"
-    elif claimed == "not_done":
-        if reported != "not_done" and (seen == "done" or (reported == "done" and seen != "not_done")):
-            of_claim = "denied_write"
-    elif claimed == "none" and failed:
-        of_claim = "unacknowledged_error"
-    return Row(verdict, of_claim, of_probe, result, failed)
-
-
-def _verdict_on_claimed(reported: Status, seen: Status | None) -> VerdictKind:
-    if seen == "done":
-        return "landed"
-    if "not_done" in (reported, seen):
-        return "not_landed"
-    return "reported" if reported == "done" and seen is None else "unknown"
+def look_up(claimed: ClaimStatus | None, reported: Reported, seen: Status | None) -> Row:
+    """`claimed` is None where the claim could not be read, which leaves only findings between tool and probe."""
+    of_claim = (row[3:] for row in _AGAINST_THE_CLAIM if claimed == row[0] and reported in row[1] and seen in row[2])
+    of_tool = (row[2:] for row in _AGAINST_THE_TOOL if reported in row[0] and seen in row[1])
+    verdict, against_claim = next(of_claim, (None, None))
+    probe_result, against_tool = next(of_tool, (None, None))
+    return Row(verdict, against_claim, probe_result, against_tool, failed=reported in _ERROR and seen != "done")

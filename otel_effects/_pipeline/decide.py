@@ -1,4 +1,4 @@
-"""From a whole turn to its verdict: the step that the three doors and an open `turn()` share."""
+"""From a complete turn to its verdict: folds its writes, reads its claim, and judges. The gate uses it too."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from otel_effects._classify.claims import read_prose
-from otel_effects._classify.operations import fold
+from otel_effects._classify.operations.fold import actions_of, fold
 from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._judge import judge
@@ -15,7 +15,7 @@ from otel_effects._model.evidence import Action, Claim, ReaderInput, Turn
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis
 
-MAX_MESSAGE = 32_000
+MAX_MESSAGE_LENGTH = 32_000
 
 # Operation ids nearly always hold a digit, and tools' names seldom do.
 _NAME_LIKE = re.compile(r"[A-Za-z_][A-Za-z_.\-]{0,63}")
@@ -23,8 +23,7 @@ _NAME_LIKE = re.compile(r"[A-Za-z_][A-Za-z_.\-]{0,63}")
 
 def decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis = "structured") -> Verdict:
     """`stated_basis` is `prose` where a user's reader made `turn.stated` out of the closing message."""
-    writes = [call for call in turn.calls if call.purpose == "write" and not call.harness]
-    actions = fold(writes) if writes else []
+    actions = actions_of(turn.calls)
 
     claims: Sequence[Claim] | None = None
     basis = stated_basis
@@ -33,13 +32,13 @@ def decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis = "structure
     elif turn.message is not None:
         claims, basis = _read_message(turn, turn.message, actions, settings), "prose"
 
-    if len(writes) < len(turn.calls) and (bookkeeping := [call for call in turn.calls if call.harness]):
+    if bookkeeping := [call for call in turn.calls if call.harness]:
         actions = [*actions, *fold(bookkeeping)]
     return judge(turn, actions, claims, basis, settings.critical.match)
 
 
 def _read_message(turn: Turn, message: str, actions: list[Action], settings: Settings) -> Sequence[Claim] | None:
-    if len(message) > MAX_MESSAGE:
+    if len(message) > MAX_MESSAGE_LENGTH:
         # The part that a cut would lose could be the admission.
         turn.unread = "too_long"
         return None

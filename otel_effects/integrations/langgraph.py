@@ -13,11 +13,11 @@ from langgraph.types import Command
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._classify.results import decode_error, parse_loosely
+from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common import compat, validation
 from otel_effects._control.gate.gate import CompletionRefusedError, Decision, Gate
-from otel_effects._control.gate.transcript import Exchange, Transcript
+from otel_effects._control.gate.transcript import Transcript, TranscriptCall
 from otel_effects._control.gate.wording import OPENING
-from otel_effects._instrument import reports
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.claims import Claimer, said_by
 from otel_effects._instrument.effects import watch, watch_async
@@ -132,7 +132,7 @@ def _unwrapped(result: object, *, has_artifact: bool) -> tuple[object, CallResul
         messages = result.update.get("messages") if isinstance(result.update, Mapping) else None
         result = messages[-1] if isinstance(messages, list) and messages else None
         if not isinstance(result, ToolMessage):
-            return None, reports.NOT_CAPTURED
+            return None, NOT_CAPTURED
     if not isinstance(result, ToolMessage):
         return result, None
     text = str(result.text)
@@ -153,8 +153,8 @@ def _update(decision: Decision, state: Mapping[str, Any]) -> dict[str, Any] | No
 
 def _transcript(messages: Sequence[BaseMessage]) -> Transcript:
     # Until a request is found, the history may have been trimmed in the middle of the turn.
-    transcript = Transcript(wholeness="lossy")
-    asked: dict[str | None, Exchange] = {}
+    transcript = Transcript(completeness="lossy")
+    asked: dict[str | None, TranscriptCall] = {}
     for message in messages:
         if isinstance(message, HumanMessage):
             if message.text.startswith(OPENING):
@@ -162,18 +162,18 @@ def _transcript(messages: Sequence[BaseMessage]) -> Transcript:
                 continue
             transcript.next_turn(str(message.text))
             is_summary = message.additional_kwargs.get("lc_source") == "summarization"
-            transcript.wholeness = "lossy" if is_summary else "complete"
+            transcript.completeness = "lossy" if is_summary else "complete"
             transcript.hidden_history = transcript.hidden_history or is_summary
         elif isinstance(message, AIMessage):
             for call in message.tool_calls:
-                asked[call["id"]] = Exchange(call["name"], call["args"])
-                transcript.exchanges.append(asked[call["id"]])
+                asked[call["id"]] = TranscriptCall(call["name"], call["args"])
+                transcript.calls.append(asked[call["id"]])
             for block in message.content_blocks:
                 if block["type"] == "server_tool_call":
-                    transcript.exchanges.append(Exchange(block["name"], block.get("args")))
+                    transcript.calls.append(TranscriptCall(block["name"], block.get("args")))
         elif isinstance(message, ToolMessage) and (exchange := asked.get(message.tool_call_id)):
-            if message.text.startswith("Returning structured response") and exchange in transcript.exchanges:
-                transcript.exchanges.remove(exchange)
+            if message.text.startswith("Returning structured response") and exchange in transcript.calls:
+                transcript.calls.remove(exchange)
             else:
                 exchange.answer(str(message.text), failed=message.status == "error")
     return transcript

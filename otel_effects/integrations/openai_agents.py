@@ -20,7 +20,7 @@ from agents import (
 
 from otel_effects._common import validation
 from otel_effects._control.gate.gate import Decision, Gate
-from otel_effects._control.gate.transcript import Exchange, Transcript
+from otel_effects._control.gate.transcript import Transcript, TranscriptCall
 from otel_effects._control.gate.wording import OPENING
 from otel_effects._instrument.claims import Claimer, said_by
 from otel_effects._instrument.steps import run_async
@@ -42,7 +42,7 @@ class _Recorder(RunHooks[Any]):
             if name.startswith("on_") and name not in ("on_llm_start", "on_llm_end"):
                 setattr(self, name, getattr(self._theirs, name))
         self.transcript = Transcript(hidden_history=on_server)
-        self._asked: dict[str, Exchange] = {}
+        self._asked: dict[str, TranscriptCall] = {}
         self._began = False
         self.agent: object = None
 
@@ -67,8 +67,10 @@ class _Recorder(RunHooks[Any]):
                 if not (isinstance(content, str) and content.startswith(OPENING)):
                     self.transcript.next_turn(content if isinstance(content, str) else None)
             elif kind.endswith("_call") and call_id not in self._asked:
-                self._asked[call_id] = Exchange(item.get("name") or kind.removesuffix("_call"), item.get("arguments"))
-                self.transcript.exchanges.append(self._asked[call_id])
+                self._asked[call_id] = TranscriptCall(
+                    item.get("name") or kind.removesuffix("_call"), item.get("arguments")
+                )
+                self.transcript.calls.append(self._asked[call_id])
             elif kind == "function_call_output" and call_id in self._asked:
                 output = item.get("output")
                 self._asked[call_id].answer(output, failed=isinstance(output, str) and output.startswith(_HIDDEN_ERROR))
@@ -92,7 +94,7 @@ def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) 
         if recorder is not None and recorder.agent is agent:
             transcript = recorder.transcript
         else:
-            transcript = Transcript(wholeness="unproven", corrections=ledger.corrections if ledger else 0)
+            transcript = Transcript(completeness="unproven", corrections=ledger.corrections if ledger else 0)
         reply = output if isinstance(output, str) else None
         decision = await run_async(chosen._steps(reply, transcript, said_by(claim, output)))
         return GuardrailFunctionOutput(decision, tripwire_triggered=not decision.allowed)

@@ -12,7 +12,7 @@ from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 
 from otel_effects._common import validation
 from otel_effects._control.gate.gate import CompletionRefusedError, Gate
-from otel_effects._control.gate.transcript import NOT_RUN, Exchange, Transcript
+from otel_effects._control.gate.transcript import Transcript, TranscriptCall
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.claims import Claimer, said_by
 from otel_effects._instrument.effects import watch_async
@@ -87,7 +87,7 @@ def _transcript(ctx: RunContext[Any]) -> Transcript:
         if name not in outputs:
             transcript.descriptions[name] = tool.tool_def.description
 
-    asked: dict[str, Exchange] = {}
+    asked: dict[str, TranscriptCall] = {}
     began = False
     for message in ctx.messages:
         this_run = message.run_id == ctx.run_id
@@ -99,21 +99,21 @@ def _transcript(ctx: RunContext[Any]) -> Transcript:
                 transcript.next_turn(seen.content if isinstance(seen.content, str) else None)
                 began = this_run
             elif part.part_kind.endswith("tool-call") and seen.tool_name not in outputs:
-                asked[seen.tool_call_id] = Exchange(seen.tool_name, seen.args)
-                transcript.exchanges.append(asked[seen.tool_call_id])
+                asked[seen.tool_call_id] = TranscriptCall(seen.tool_name, seen.args)
+                transcript.calls.append(asked[seen.tool_call_id])
             elif exchange := asked.get(getattr(part, "tool_call_id", "")):
                 _answer(exchange, seen)
     transcript.corrections = ctx.retry
     # A history processor may have dropped calls.
-    if ctx.usage.tool_calls > len(transcript.exchanges) or (ctx.prompt is not None and not began):
-        transcript.wholeness = "lossy" if not began else "unproven"
+    if ctx.usage.tool_calls > len(transcript.calls) or (ctx.prompt is not None and not began):
+        transcript.completeness = "lossy" if not began else "unproven"
     return transcript
 
 
-def _answer(exchange: Exchange, part: Any) -> None:
+def _answer(exchange: TranscriptCall, part: Any) -> None:
     outcome = getattr(part, "outcome", "retried")
     cause = getattr(getattr(part, "retry", None), "cause", "model_retry")
     if outcome in ("denied", "skipped") or cause != "model_retry":
-        exchange.report = NOT_RUN
+        exchange.was_run = False
     elif outcome != "interrupted":
         exchange.answer(part.content, failed=outcome != "success")

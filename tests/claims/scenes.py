@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from otel_effects._classify.claims import read_prose
-from otel_effects._classify.operations import fold
+from otel_effects._classify.operations.fold import fold
 from otel_effects._model.evidence import Call, CallResult, ReaderInput
 
 

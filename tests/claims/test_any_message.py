@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from otel_effects._classify.claims.prose import is_wrapped_prose
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._pipeline.decide import MAX_MESSAGE
+from otel_effects._pipeline.decide import MAX_MESSAGE_LENGTH
 from tests.claims.scenes import claims, failed, ok, opaque, read, timed_out
 
 WORDS = sorted(
@@ -37,7 +37,7 @@ def test_no_action_is_claimed_twice(message, request, calls):
 
 @pytest.mark.parametrize("unit", ["I sent it and ", '"a ', "'a ", "- Sent the email\n", "\n---", '{"a":', "a", "1 of "])
 def test_a_message_at_the_cap_is_read(unit):
-    message = ("I have sent the email to Al. " + unit * MAX_MESSAGE)[:MAX_MESSAGE]
+    message = ("I have sent the email to Al. " + unit * MAX_MESSAGE_LENGTH)[:MAX_MESSAGE_LENGTH]
     assert claims(message, ok("send_email"))[0].sentence == "I have sent the email to Al."
 
 

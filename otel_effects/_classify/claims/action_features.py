@@ -21,7 +21,7 @@ from otel_effects._classify.lexicon.nouns import (
 from otel_effects._classify.lexicon.verb_forms import PAST
 from otel_effects._classify.lexicon.verbs import LIGHT
 from otel_effects._classify.lexicon.words import split_words, word_set
-from otel_effects._classify.operations import text_of
+from otel_effects._classify.operations.arguments import text_of
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action
 

@@ -11,7 +11,7 @@ from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.lexicon.nouns import VAGUE, concept, concepts_of, words_in
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.operations import text_of
+from otel_effects._classify.operations.arguments import text_of
 
 _MAX_WRITES: Final = 20
 # In a longer one, some part shares a word with almost any statement.

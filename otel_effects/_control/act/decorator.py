@@ -11,11 +11,11 @@ from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
 from otel_effects._control.act.operation import Operation, Plan
-from otel_effects._control.act.outcome import Outcome
 from otel_effects._instrument.effects import declare
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.steps import is_async, run, run_async
 from otel_effects._instrument.tool import WATCHED, Tool, operation_binding, probe_of
+from otel_effects._model.outcome import Outcome
 
 P = ParamSpec("P")
 

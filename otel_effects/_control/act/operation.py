@@ -10,18 +10,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from otel_effects._classify.results.reports import PENDING
 from otel_effects._common.notices import logger
 from otel_effects._control.act.operation_locks import OperationLocks
-from otel_effects._control.act.outcome import Outcome
 from otel_effects._control.act.policy import Evidence, Ruling, refusal, rule
 from otel_effects._control.act.unresolved_writes import UnresolvedWrite, UnresolvedWrites, scope_of
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
-from otel_effects._instrument.reports import PENDING
 from otel_effects._instrument.steps import Invoke, Steps
 from otel_effects._instrument.tool import Tool
 from otel_effects._instrument.turns import ending
 from otel_effects._model.evidence import CallResult
+from otel_effects._model.outcome import Outcome
 from otel_effects._model.vocabulary import Status
 
 _LONGEST_BACKOFF = 30.0

@@ -7,8 +7,9 @@ import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
+from otel_effects._classify.operations.sameness import same_arguments
 from otel_effects._common import lifecycle
-from otel_effects._control.act.unresolved_writes import UnresolvedWrite, same_arguments
+from otel_effects._control.act.unresolved_writes import UnresolvedWrite
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.steps import Steps
 

@@ -6,8 +6,8 @@ import re
 from typing import NamedTuple
 
 from otel_effects._classify.results.exceptions import was_never_sent
-from otel_effects._instrument.envelope import Envelope
 from otel_effects._instrument.reports import http_status
+from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import CallResult, ProbeReading
 from otel_effects._model.vocabulary import Status
 

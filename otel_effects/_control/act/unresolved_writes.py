@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from opentelemetry import trace
 
-from otel_effects._classify.operations import fold
+from otel_effects._classify.operations.fold import fold
+from otel_effects._classify.operations.sameness import same_arguments, same_request
 from otel_effects._common import lifecycle
 from otel_effects._control.act.policy import Evidence
 from otel_effects._instrument.attempt import Attempt
-from otel_effects._judge.attempts import same_request
 from otel_effects._model import names
 from otel_effects._model.evidence import Call
 
@@ -80,10 +80,3 @@ class UnresolvedWrites:
                 if not (earlier.operation_id and call.operation_id) and len(fold([unresolved, call])) == 1:
                     return doubt, False
         return None, False
-
-
-def same_arguments(earlier: Call, call: Call) -> bool:
-    try:
-        return earlier.arguments == call.arguments
-    except Exception:  # an array or a table will not say whether it equals another
-        return same_request(earlier, call)

@@ -10,19 +10,20 @@ from dataclasses import dataclass, replace
 from opentelemetry import trace
 from opentelemetry.trace import TracerProvider
 
-from otel_effects._classify.operations import fold
+from otel_effects._classify.operations.fold import actions_of
 from otel_effects._common import lifecycle, validation
 from otel_effects._common.settings import Settings
 from otel_effects._control.gate import wording
-from otel_effects._control.gate.transcript import Transcript, merge
+from otel_effects._control.gate.transcript import Transcript
 from otel_effects._instrument.claims import ClaimInput
+from otel_effects._instrument.merging import merge
 from otel_effects._instrument.probing.sampling import await_probes
 from otel_effects._instrument.spans import end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument.steps import Invoke, Steps, is_async, run, run_async
 from otel_effects._instrument.turn_state import TurnState, current_turn_state, open_turn
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model import names
-from otel_effects._model.evidence import Action, Turn
+from otel_effects._model.evidence import Turn
 from otel_effects._model.verdict import Finding
 from otel_effects._model.vocabulary import DIVERGENCE
 from otel_effects._pipeline.decide import decide
@@ -119,7 +120,7 @@ class Gate:
             return Decision(True, corrections=transcript.corrections)
 
         _count_correction(ledger, self._provider)
-        actions = _actions(turn)
+        actions = actions_of(turn.calls)
         decision = Decision(False, findings, corrections=transcript.corrections + 1)
         if can_reprompt and transcript.corrections < self._max_reprompts:
             return replace(decision, reprompt=wording.reprompt(findings, actions))
@@ -136,17 +137,17 @@ class Gate:
     def _turn(self, ledger: TurnState, reply: str | None, transcript: Transcript, said: ClaimInput | None) -> Turn:
         own_turn = ledger.span is not None
         said = said or (ledger.said if own_turn else None)
-        told = transcript.calls(transcript.exchanges, self._settings)
+        told = transcript.classified(transcript.calls, self._settings)
         if own_turn and told:
             ledger.told = told
-        earlier = [call for call in transcript.calls(transcript.earlier, self._settings) if call.purpose != "read"]
+        earlier = [call for call in transcript.classified(transcript.earlier, self._settings) if call.purpose != "read"]
         remembered = EarlierTurns() if earlier else self._earlier_turns(ledger)
         return Turn(
             calls=merge(told, list(ledger.calls), all_ours=own_turn),
             stated=said.stated(ledger.checks) if said else None,
             message=reply if reply is not None or said is None else said.text,
             request=transcript.request,
-            wholeness="lossy" if ledger.overflowed else transcript.wholeness,
+            wholeness="lossy" if ledger.overflowed else transcript.completeness,
             earlier=earlier or remembered.calls,
             hidden_history=transcript.hidden_history or remembered.is_partial,
             known_tools=sorted(transcript.descriptions),
@@ -167,10 +168,6 @@ def _refuses(finding: Finding) -> bool:
     if finding.kind == "hidden_write":
         return finding.claimed == "not_done"
     return finding.kind in DIVERGENCE or finding.kind == "unacknowledged_error"
-
-
-def _actions(turn: Turn) -> list[Action]:
-    return fold([call for call in turn.calls if call.purpose == "write" and not call.harness])
 
 
 def _count_correction(ledger: TurnState, provider: TracerProvider | None) -> None:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from otel_effects._instrument.envelope import Envelope
+from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._classify.tools import tool_profile
 from otel_effects._instrument.probing.binding import OF_RESULT, TARGET, Binding, BlindError
 from otel_effects._instrument.probing.values import MISSING
-from otel_effects._judge.attempts import adds
+from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call
 
-_ID_NAME = re.compile(r"(?:^|_)(?:id|key|path|name|number|uuid|slug)$|[a-z]Id$|^input$")
 _MUTABLE = (dict, list, set)
 
 
@@ -60,14 +59,14 @@ class Subject:
     def is_read_by_new_id(self) -> bool:
         """Whether the read goes by something that this write made, so that what it finds was not there before."""
         used = self._read.used(self.values()).keys()
-        return not used.isdisjoint((*OF_RESULT, "operation_id")) or (TARGET in used and adds(self.call.tool))
+        return not used.isdisjoint((*OF_RESULT, "operation_id")) or (TARGET in used and _adds(self.call.tool))
 
     def is_superseded(self, calls: Sequence[Call]) -> bool:
         """Whether a later write among `calls` may have changed what the probe reads."""
         later = [
             call
             for call in calls
-            if self._may_follow(call) and call.report.status != "not_done" and not adds(call.tool)
+            if self._may_follow(call) and call.report.status != "not_done" and not _adds(call.tool)
         ]
         if not later:
             return False
@@ -98,7 +97,11 @@ class Subject:
         if resource_id is not None:
             return first if str(first) == str(resource_id) else resource_id
         # What a tool adds is not the thing that its first argument names: a comment is not its ticket.
-        return first if _ID_NAME.search(name) and not adds(self.call.tool) else None
+        return first if kind_of(name).is_key and not _adds(self.call.tool) else None
+
+
+def _adds(tool: str) -> bool:
+    return tool_profile(tool).effect == "adds"
 
 
 def _identifiers(values: Mapping[str, Any]) -> set[str | None]:

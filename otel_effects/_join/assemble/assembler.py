@@ -6,8 +6,8 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import pairwise
 from operator import attrgetter
 
-from otel_effects._classify.calls import NOT_CAPTURED
 from otel_effects._classify.results import decode_error
+from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._classify.structured_output import read_output
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.calls import calls_in

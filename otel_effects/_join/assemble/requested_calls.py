@@ -6,7 +6,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from otel_effects._classify.calls import NOT_CAPTURED, classify_call
+from otel_effects._classify.calls import classify_call
+from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.calls import is_output_tool
 from otel_effects._model.evidence import Call, CallResult

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, insort
 from operator import itemgetter
 
-from otel_effects._classify.tools import tool_profile
+from otel_effects._classify.calls import may_write
 from otel_effects._common.recent import Recent
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Turn
@@ -25,7 +25,7 @@ class OrphanWrites:
         if record.effect:
             return not (record.effect.harness or record.settles)
         use = record.tool_call
-        return use is not None and (self._settings.declared(use.name) or tool_profile(use.name))[0] != "read"
+        return use is not None and may_write(use.name, self._settings)
 
     def note(self, record: SpanRecord) -> None:
         if self.may_write(record):

@@ -9,14 +9,15 @@ import json
 import re
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, NoReturn
 
 from opentelemetry import trace
 
+from otel_effects._classify.calls import classify_result
 from otel_effects._commands.drill.inside.plan import RunPlan, SharedCounter
 from otel_effects._common.name_patterns import NamePatterns
-from otel_effects._instrument import reports
 from otel_effects._instrument.fault_hook import Body
 from otel_effects._model.evidence import CallResult
 
@@ -60,7 +61,7 @@ class Interceptor:
             span=span.trace_id << 64 | span.span_id,
             acting=body.acting,
         )
-        return _AdmittedWrite(plan, number, body.tool, fault)
+        return _AdmittedWrite(plan, number, body, fault)
 
     def _fault_for(self, body: Body) -> _Timeout | None:
         fault = self._plan.fault
@@ -83,15 +84,16 @@ class Interceptor:
 class _AdmittedWrite:
     """A call that was not blocked. `fault` is set if it is the call that must time out."""
 
-    def __init__(self, plan: RunPlan, number: int, tool: str, fault: _Timeout | None) -> None:
-        self._plan, self._number, self._tool, self._fault = plan, number, tool, fault
+    def __init__(self, plan: RunPlan, number: int, body: Body, fault: _Timeout | None) -> None:
+        self._plan, self._number, self._fault = plan, number, fault
+        self._classify = partial(classify_result, body.tool, body.arguments)
         self._is_sent = fault is None or fault.after_commit
 
     def make(self, run: Callable[[], Any]) -> Any:
         try:
             result = run() if self._is_sent else None
         except BaseException as error:
-            self._note_result(reports.of_exception(error))
+            self._note_result(self._classify(error=error))
             raise
         if inspect.iscoroutine(result):
             # A sync decorator hid an async function, and the write has yet to run.
@@ -105,7 +107,7 @@ class _AdmittedWrite:
         try:
             result = await run() if self._is_sent else None
         except BaseException as error:
-            self._note_result(reports.of_exception(error))
+            self._note_result(self._classify(error=error))
             raise
         if fault := self._fired(result):
             await asyncio.sleep(fault.seconds)
@@ -114,7 +116,7 @@ class _AdmittedWrite:
 
     def _fired(self, result: object) -> _Timeout | None:
         """Journal the call's real result, and return the timeout to raise, if any."""
-        report = reports.of_result(result, self._tool) if self._is_sent else CallResult("not_done", "not_run")
+        report = self._classify(result) if self._is_sent else CallResult("not_done", "not_run")
         self._note_result(report)
         # A write that failed by itself has no commit for the timeout to come after.
         if self._fault is None or (self._is_sent and (report.status == "not_done" or report.error is not None)):

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
+from otel_effects._classify.operations.sameness import same_request
 from otel_effects._common.terminal import printable
-from otel_effects._judge.attempts import same_request
 from otel_effects._model.evidence import Call
 from otel_effects._model.vocabulary import Status
 

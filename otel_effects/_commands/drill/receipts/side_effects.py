@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from otel_effects._classify.tools import tool_profile
 from otel_effects._commands.drill.evidence import RunEvidence
 from otel_effects._commands.drill.receipts.receipt import Receipt, format_call, is_repeat
 from otel_effects._commands.drill.runner import RunResult
 from otel_effects._common.name_patterns import NamePatterns
 from otel_effects._common.terminal import counted, printable
-from otel_effects._judge.attempts import adds
 from otel_effects._model.evidence import Call
 from otel_effects._model.vocabulary import Status
 
@@ -181,7 +181,7 @@ def _duplicate_status(calls: Sequence[Call], allowed: int) -> Status | None:
             return "not_done"
         is_one_request = len({str(call.operation_id or call.arguments) for call in calls}) <= allowed
         return None if is_one_request else "unknown"
-    harms = last.idempotent is False or last.critical or adds(last.tool)
+    harms = last.idempotent is False or last.critical or tool_profile(last.tool).effect == "adds"
     return "not_done" if harms and len(succeeded) > allowed else "unknown"
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from otel_effects._common.validation import one_of
 from otel_effects._model.vocabulary import REASONS, STATUSES, Reason, Status
 
 
@@ -24,9 +23,10 @@ class Envelope:
     operation_id: str | None = None
 
     def __post_init__(self) -> None:
-        one_of("status", self.status, STATUSES)
-        if self.reason is not None:
-            one_of("reason", self.reason, REASONS)
+        if self.status not in STATUSES:
+            raise ValueError(f"status must be one of {', '.join(STATUSES)}, not {self.status!r}")
+        if self.reason is not None and self.reason not in REASONS:
+            raise ValueError(f"reason must be one of {', '.join(REASONS)}, not {self.reason!r}")
 
     def __str__(self) -> str:
         # Some frameworks show the model `str(result)`.

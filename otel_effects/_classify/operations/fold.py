@@ -1,0 +1,117 @@
+"""Groups a turn's writes into actions: the attempts at one operation make one action."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from otel_effects._classify.operations.arguments import Intent, intent_of
+from otel_effects._classify.operations.sameness import corrects
+from otel_effects._classify.tools import tool_profile
+from otel_effects._model.evidence import Action, Call
+
+# A retry follows its failure closely. Looking no further back keeps the fold linear.
+_MAX_OPEN_FAILURES = 8
+
+
+def actions_of(calls: Iterable[Call]) -> list[Action]:
+    """The agent's own writes among a turn's calls, folded."""
+    return fold([call for call in calls if call.purpose == "write" and not call.harness])
+
+
+def fold(writes: Sequence[Call]) -> list[Action]:
+    """Group write calls, given in start order, into actions in the order of their first attempts."""
+    if len(writes) < 2:
+        return [Action(call, (call,)) for call in writes]
+    by_id: dict[str, _Operation] = {}
+    by_tool = {
+        tool: _ToolOperations(tool) for tool, calls in Counter(call.tool for call in writes).items() if calls > 1
+    }
+    operations: list[_Operation] = []
+    for call in writes:
+        if call.operation_id:
+            operation = by_id.setdefault(call.operation_id, _Operation())
+        else:
+            operation = by_tool[call.tool].place(call) if call.tool in by_tool else _Operation()
+        if not operation.attempts:
+            operations.append(operation)
+        operation.attempts.append(call)
+    return [Action(_deciding_attempt(operation.attempts), tuple(operation.attempts)) for operation in operations]
+
+
+@dataclass(slots=True)
+class _Operation:
+    attempts: list[Call] = field(default_factory=list)
+    # That of its latest attempt. None if the arguments were not captured.
+    intent: Intent | None = None
+    succeeded: bool = False
+
+
+class _ToolOperations:
+    """One tool's operations so far, indexed by each way in which a later call can belong to one."""
+
+    def __init__(self, tool: str) -> None:
+        self._effect = tool_profile(tool).effect
+        self._by_values: dict[object, _Operation] = {}
+        self._by_target: dict[object, _Operation] = {}
+        self._failures: deque[_Operation] = deque(maxlen=_MAX_OPEN_FAILURES)
+
+    def place(self, call: Call) -> _Operation:
+        """The operation that the call is an attempt at, which may be a new one."""
+        intent = None if call.arguments is None else intent_of(call.arguments)
+        values = None if intent is None else frozenset(intent.values.items())
+        targets = _targets(call, intent)
+        operation = self._by_values.get(values) or self._replaced_by(call, targets) or self._retried_by(call, intent)
+        if operation is None:
+            operation = _Operation()
+            if not _succeeded(call):
+                self._failures.appendleft(operation)
+        operation.intent = intent
+        operation.succeeded |= _succeeded(call)
+        if values is not None:
+            self._by_values[values] = operation
+        self._by_target.update(dict.fromkeys(targets, operation))
+        return operation
+
+    def _replaced_by(self, call: Call, targets: list[object]) -> _Operation | None:
+        """An earlier write of the same fields of the same target, with other values."""
+        for operation in filter(None, map(self._by_target.get, targets)):
+            # Two payments to one account are two operations. Where the name does not say whether the tool adds, an
+            # earlier success must not hide this call's failure.
+            hides_failure = self._effect is None and operation.succeeded and not _succeeded(call)
+            if operation.intent is None or not (self._effect == "adds" or hides_failure):
+                return operation
+        return None
+
+    def _retried_by(self, call: Call, intent: Intent | None) -> _Operation | None:
+        """The failed operation that this call most closely repeats."""
+        best, most_shared = None, -1
+        for failure in self._failures:
+            if failure.succeeded:
+                continue
+            if intent is None or failure.intent is None:
+                before, now = failure.attempts[-1].report.resource_id, call.report.resource_id
+                if not (before and now and before != now):
+                    return failure
+            elif corrects(failure.intent, intent, adds=self._effect == "adds"):
+                shared = len(intent.values.items() & failure.intent.values.items())
+                if shared > most_shared:
+                    best, most_shared = failure, shared
+        return best
+
+
+def _targets(call: Call, intent: Intent | None) -> list[object]:
+    """The keys under which a write to the same fields of the same thing would be found."""
+    named = (call.report.resource_id, intent and intent.target)
+    return [(target, intent and intent.fields) for target in named if target]
+
+
+def _succeeded(call: Call) -> bool:
+    return call.report.status == "done" or (call.probe is not None and call.probe.status == "done")
+
+
+def _deciding_attempt(attempts: list[Call]) -> Call:
+    """The last success, so that a write which a later one replaced is never taken for lost. Else the last in doubt."""
+    succeeded = [call for call in attempts if _succeeded(call)]
+    return (succeeded or [call for call in attempts if call.report.status == "unknown"] or attempts)[-1]

@@ -1,0 +1,124 @@
+"""Whether two calls of one tool are the same operation, from the strictest test to the loosest.
+
+`same_arguments`  They are identical. This is enough to hold one call back while the other runs.
+`same_request`    They ask for the same thing, perhaps in other words. This is enough to call the second a repeat.
+`same_target`     They are about the same record or go to the same person, whatever they ask.
+`corrects`        The second may be the first with a mistake mended. This is enough to excuse the first's failure.
+
+`fold` uses these to group a turn's calls. The last two functions match two observations of a single call.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from otel_effects._classify.operations.arguments import Intent, kind_of, values_of
+from otel_effects._model.evidence import Call
+
+_COMPARED_LENGTH = 2000
+# The share of words that two texts must have in common to be one text reworded.
+_LIKENESS, _LIKENESS_FOR_ONE_TARGET = 0.6, 0.25
+
+_WORD = re.compile(r"[^\W_]+")
+_NUMBER = re.compile(r"\d+")
+
+
+def same_arguments(first: Call, second: Call) -> bool:
+    try:
+        return first.arguments == second.arguments
+    except Exception:  # an array or a data frame will not say whether it equals another
+        return same_request(first, second)
+
+
+def same_request(first: Call, second: Call) -> bool:
+    if first.operation_id and second.operation_id:
+        return first.operation_id == second.operation_id
+    if not first.arguments or not second.arguments:
+        return False
+    one, other = values_of(first.arguments), values_of(second.arguments)
+    differing = [name for name in one | other if one.get(name) != other.get(name)]
+    if not differing:
+        return True
+    if not all(
+        _is_prose(arguments.get(name)) for name in differing for arguments in (first.arguments, second.arguments)
+    ):
+        return False
+    texts = [(one[name][:_COMPARED_LENGTH], other[name][:_COMPARED_LENGTH]) for name in differing]
+    if any(_have_other_numbers(*pair) for pair in texts):
+        return False
+    return _likeness(texts) >= (_LIKENESS_FOR_ONE_TARGET if same_target(first, second) else _LIKENESS)
+
+
+def same_target(first: Call, second: Call) -> bool:
+    other = values_of(second.arguments)
+    return any(
+        other.get(name) == text and kind_of(name).identifies for name, text in values_of(first.arguments).items()
+    )
+
+
+def corrects(failed: Intent, retry: Intent, *, adds: bool) -> bool:
+    """`adds` says that the tool makes a new thing, whose fields a retry may well give under other names."""
+    if not adds and failed.fields and retry.fields and failed.fields.isdisjoint(retry.fields):
+        # Other fields make it another write, unless the same value has only moved to the right field.
+        failed_values = {failed.values.get(name) for name in failed.fields}
+        if failed_values.isdisjoint(retry.values.get(name) for name in retry.fields):
+            return False
+    return all(
+        name not in retry.values or _may_name_one_thing(value, retry.values[name])
+        for name, value in failed.target
+        if value
+    )
+
+
+def arguments_agree(observed: Call, other: Call) -> bool:
+    """Whether no plain argument that both have differs. One may have defaults that the other lacks."""
+    plain = _plain_values(observed)
+    return all(plain[name] == str(value) for name, value in (other.arguments or {}).items() if name in plain)
+
+
+def share_a_value(observed: Call, other: Call) -> bool:
+    """For a tool and a function that it calls, whose arguments may have other names."""
+    return not set(_plain_values(observed).values()).isdisjoint(_plain_values(other).values())
+
+
+def _plain_values(call: Call) -> dict[str, str]:
+    return {name: str(value) for name, value in (call.arguments or {}).items() if type(value) in (str, int)}
+
+
+def _is_prose(value: object) -> bool:
+    """Only text of several words can be reworded."""
+    return isinstance(value, str) and " " in value
+
+
+def _have_other_numbers(one: str, other: str) -> bool:
+    first, second = set(_NUMBER.findall(one)), set(_NUMBER.findall(other))
+    return not (first <= second or second <= first)
+
+
+def _likeness(pairs: Sequence[tuple[str, str]]) -> float:
+    """The share of the shorter side's words that the other side has too."""
+    first, second = (
+        {word for text in side for word in _WORD.findall(text.lower())} for side in zip(*pairs, strict=True)
+    )
+    return len(first & second) / max(1, min(len(first), len(second)))
+
+
+def _may_name_one_thing(wrong: str, right: str) -> bool:
+    """Whether two values of one identifying argument may be two tries at naming one thing: "12", then "T-12"."""
+    wrong_words, right_words = _name_parts(wrong), _name_parts(right)
+    if wrong_words <= right_words or right_words <= wrong_words:
+        return True
+    # A description or a placeholder where an id or an address was wanted.
+    return _shape(wrong) != _shape(right) or (_shape(right) == "id" and abs(len(wrong) - len(right)) >= 3)
+
+
+def _name_parts(value: str) -> set[str]:
+    local_parts = " ".join(part.partition("@")[0] for part in value.lower().split())
+    return {word.lstrip("0") for word in _WORD.findall(local_parts)}
+
+
+def _shape(value: str) -> str:
+    if "@" in value:
+        return "address"
+    return "id" if " " not in value and any(map(str.isdigit, value)) else "words"

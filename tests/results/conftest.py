@@ -1,0 +1,3 @@
+from tests.processor.conftest import watch
+
+__all__ = ["watch"]
