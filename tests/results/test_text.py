@@ -1,8 +1,11 @@
 import json
+import re
 
 import pytest
 
 from otel_effects._classify.results import decode_result, is_redacted, parse_loosely
+from otel_effects._classify.results.failure_phrases import FAILURE_PHRASES
+from otel_effects._model.evidence import CallResult
 
 from .outcomes import outcome, rows
 
@@ -14,6 +17,9 @@ TEXTS = {
         "reports/error_summary.png",
         "https://example.com/issues/not-found",
         "Lamp switched on.",
+        "Ticket moved to Awaiting Approval",
+        "Ticket now Awaiting Approval",
+        "Response 500 saved",
         "The front door is locked.",
         "Created issue 12: Login failed with error 500",
         "Created issue Page not found",
@@ -232,3 +238,14 @@ def test_parse_loosely(text, expected):
 @pytest.mark.parametrize("text", ["", "hello", "[ERROR] no", "[1] done", "007", "3 rows", "(see: below)", "a=b c", "{"])
 def test_other_text_is_left_alone(text):
     assert parse_loosely(text) == text
+
+
+@pytest.mark.parametrize("phrase", FAILURE_PHRASES, ids=lambda phrase: phrase.example)
+def test_each_failure_phrase_matches_its_example(phrase):
+    assert re.search(rf"\b(?:{phrase.pattern})\b", phrase.example.lower())
+    assert outcome(decode_result(phrase.example)) == "not_done/error"
+
+
+def test_half_of_a_long_records_last_member_is_not_its_result():
+    cut = '{"a": 1, "b": 2, "result": null, "text": "' + "x" * 400 + '", "message": "Could not come to'
+    assert decode_result(cut) == CallResult("done", assumed=True)

@@ -1,7 +1,17 @@
-"""What a write tool's result or error says about the call.
+"""Decodes what a write tool returned or raised. Nothing here raises, does I/O or uses up an iterator.
 
-Nothing here raises, does I/O or uses up an iterator. `walk` takes a result apart; the shapes that it knows are listed
-in `mappings`, `texts` and `objects`; `errors` holds the one rule for which failures leave a write in doubt.
+`decoder` takes a result apart, and offers each part to a list of shapes. A shape is a function that returns a
+`CallResult`, or None if the value is not of its kind. The first shape to answer decides.
+
+To recognise a new        Add
+mapping (or JSON, repr)   a function to `protocols` or `statuses`, and a row to `mappings._SHAPES`
+format of text            a function to `texts._SHAPES`
+wording of a failure      a row to `failure_phrases.FAILURE_PHRASES`
+class of live object      a function to `objects._CONVERTERS`
+timeout or network error  a phrase to `errors`, which decides whether a failure leaves the write in doubt
+
+Then add an example to the tables in tests/results. A result in which no shape finds a failure is `done`, and is
+marked `assumed` unless something in it shows success.
 """
 
 from __future__ import annotations

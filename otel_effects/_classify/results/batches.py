@@ -1,26 +1,17 @@
-"""Counts and leftovers: how much of a write took effect."""
+"""Shapes that count changed and failed items, and so say how much of a write took effect."""
 
 from __future__ import annotations
 
 from typing import Final
 
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.fields import ResultFields, describe
 from otel_effects._classify.results.reports import NO_MATCH, failed, partial
 from otel_effects._model.evidence import CallResult
 
 _UNITS: Final = ("", "count", "rows", "records", "items", "documents", "ids", "cells")
-_CHANGES: Final = (
-    "affected",
-    "updated",
-    "deleted",
-    "modified",
-    "inserted",
-    "upserted",
-    "removed",
-    "written",
-    "matched",
-)
+_CHANGES: Final = word_set("affected updated deleted modified inserted upserted removed written matched")
 CHANGE_COUNTS: Final = frozenset(
     (
         *(change + unit for change in _CHANGES for unit in _UNITS),
@@ -80,12 +71,8 @@ def failure_count(fields: ResultFields) -> CallResult | None:
 
 def error_list(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among(ERROR_LISTS):
-        if not (_size(value) or (isinstance(value, str) and value.lower() not in ("", "0", "none"))):
+        if not _lists_errors_of_the_call(name, value, fields):
             continue
-        if fields.is_record and fields.has_id and type(value) is int and not _changes(fields):
-            continue
-        if name == "violations" and fields.has_id:
-            continue  # an inspection that was filed lists what it found
         text = describe(value) or f"{name}: {value if isinstance(value, int) else 'reported'}"
         if value is True and isinstance(items := fields.get("items"), list):
             report = fields.decode(items)
@@ -94,6 +81,14 @@ def error_list(fields: ResultFields) -> CallResult | None:
         some_worked = changed or fields.get("results") or fields.get("success") is True
         return partial(text) if some_worked else errors.from_text(text)
     return None
+
+
+def _lists_errors_of_the_call(name: str, value: object, fields: ResultFields) -> bool:
+    if not (_size(value) or (isinstance(value, str) and value.lower() not in ("", "0", "none"))):
+        return False
+    # A record may count errors of its own, and an inspection that was filed lists the violations that it found.
+    is_own_count = fields.is_record and type(value) is int and not _changes(fields)
+    return not (fields.has_id and (is_own_count or name == "violations"))
 
 
 def nothing_changed(fields: ResultFields) -> CallResult | None:

@@ -1,4 +1,4 @@
-"""Takes a result apart, layer by layer, within fixed limits."""
+"""Decodes a result by its type, and then whatever is nested in it, within limits on depth and work."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from otel_effects._classify.results.fields import describe
 from otel_effects._classify.results.mappings import from_mapping
 from otel_effects._classify.results.objects import simplify
 from otel_effects._classify.results.parsing import parse
-from otel_effects._classify.results.prose import is_identifier, is_plain_success
+from otel_effects._classify.results.prose import is_identifier
 from otel_effects._classify.results.reports import (
     ASSUMED_DONE,
     DONE,
@@ -25,17 +25,18 @@ from otel_effects._classify.results.texts import from_text
 from otel_effects._model.evidence import CallResult
 
 _MAX_DEPTH: Final = 12
-# In characters. Each value costs a fixed sum too, so a structure that holds itself runs out as well.
+# Work is counted in characters, plus a fixed cost for each value so that a cyclic structure also reaches the limit.
 _MAX_WORK: Final = 8 * MAX_TEXT
 _WORK_PER_VALUE: Final = 50
-_COMMONEST: Final = {"": EMPTY, **dict.fromkeys(("ok", "OK", "success", "Success", "done", "Done"), DONE)}
-# A bare 0 is no rows or a clean exit, and a bare 404 is an id or a status.
+# A bare 0 may be "no rows" or a clean exit, and a bare 404 may be an id or an HTTP status.
 _AMBIGUOUS_NUMBERS: Final = frozenset((0, 400, 401, 403, 404, 409, 422, 429, 500, 502, 503, 504))
 _ERROR_REPRS: Final = ("Error", "Exception", "ErrorResponse", "Failure", "Err")
 _FALSE: Final = failed("the tool returned false")
 
 
 class Decoder:
+    """Decodes one result. `depth` and `work` count towards the limits, so an instance is not reused."""
+
     __slots__ = ("depth", "work")
 
     def __init__(self) -> None:
@@ -69,11 +70,9 @@ class Decoder:
         return report
 
     def _text(self, text: str) -> CallResult:
-        if report := _COMMONEST.get(text):
-            return report
+        if not text:
+            return EMPTY
         self.work += len(text)
-        if text[0].isalnum() and is_plain_success(text):
-            return DONE
         data = parse(text, keep_cut_string=True)
         if data is text:
             return from_text(text, self.decode)

@@ -1,4 +1,4 @@
-"""Whether a failure rules the write out, or leaves it in doubt."""
+"""Decides whether a failure proves that nothing was written (`not_done`), or leaves that in doubt (`unknown`)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a live exception says. Its message is read, and never repeated."""
+"""Decodes a live exception. Its message is read but never copied to the result, since it may hold users' content."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ def was_never_sent(error: BaseException | None) -> bool:
 
 
 def _explain(error: BaseException, links: int) -> tuple[Reason | None, int | None]:
+    """The reason and HTTP status, from the exception itself or from up to `links` of its causes."""
     if status := _status_of(error):
         return errors.from_status(status).reason, status
     if links and (members := _group_members(error)):

@@ -1,4 +1,7 @@
-"""A mapping as the shapes see it: under plain key names, and told apart as a record or an envelope."""
+"""Gives shapes a mapping's fields under normalised names, and tells a record from an envelope.
+
+A record is the thing that was written, and its `status` is its own. An envelope reports on the call.
+"""
 
 from __future__ import annotations
 
@@ -52,11 +55,11 @@ _MAX_ID: Final = 200
 class KeyLayout(NamedTuple):
     """What the keys of a mapping say, whatever its values."""
 
-    names: dict[str, Any]  # each plain name, and the key that it stands for
+    names: dict[str, Any]  # each normalised name, and the original key
     id_key: Any
     revision_key: Any
-    domain_fields: int
-    is_job: bool
+    domain_fields: int  # how many keys are neither the id nor usual in an envelope
+    is_job: bool  # it has the id or address of a background job
 
 
 def layout_of(keys: Iterable[object]) -> KeyLayout:
@@ -78,6 +81,8 @@ def layout_of(keys: Iterable[object]) -> KeyLayout:
 
 
 class ResultFields:
+    """One mapping. `decode` decodes a value that is nested in it."""
+
     __slots__ = ("decode", "layout", "mapping", "names")
 
     def __init__(self, mapping: dict[Any, Any], layout: KeyLayout, decode: Decode) -> None:
@@ -102,8 +107,22 @@ class ResultFields:
 
     @property
     def is_record(self) -> bool:
-        """Whether this is a thing that came back, whose state is its own and no report on the call."""
+        """Whether this is the written thing itself, whose state says nothing about the call."""
         return self.layout.domain_fields >= (1 if self.has_id else 3)
+
+    def has_any(self, names: Iterable[str]) -> bool:
+        """Whether any of the named fields holds something."""
+        return any(value for _, value in self.among(names))
+
+    def identify(self, report: CallResult) -> CallResult:
+        """The report, with the mapping's id and revision where it has none of its own."""
+        id_key, revision_key = self.layout.id_key, self.layout.revision_key
+        if id_key is None and revision_key is None:
+            return report
+        return report._replace(
+            resource_id=report.resource_id or _identifier(id_key and self.mapping[id_key]),
+            revision=report.revision or _identifier(revision_key and self.mapping[revision_key]),
+        )
 
     def explanation(self) -> str:
         """Whatever the mapping says about why the call failed."""
@@ -132,15 +151,6 @@ def describe(value: object, depth: int = 3) -> str:
         elif field != "text":
             parts.append(describe(field, depth - 1))
     return ": ".join(filter(None, parts))
-
-
-def identify(report: CallResult, mapping: dict[Any, Any], layout: KeyLayout) -> CallResult:
-    """The report with the id and revision that the mapping plainly has."""
-    if layout.id_key is None and layout.revision_key is None:
-        return report
-    resource_id = None if layout.id_key is None else _identifier(mapping[layout.id_key])
-    revision = None if layout.revision_key is None else _identifier(mapping[layout.revision_key])
-    return CallResult(*report[:3], report.resource_id or resource_id, report.revision or revision, report.assumed)
 
 
 def _identifier(value: object) -> str | None:

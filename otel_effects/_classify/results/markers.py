@@ -1,4 +1,4 @@
-"""What scrubbers and instrumentations leave in place of content."""
+"""Recognises the markers, such as `[REDACTED]`, that scrubbers and instrumentations leave in place of content."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Live return values as plain data. To add a kind of object, add a function to `_CONVERTERS`."""
+"""Converts live return values to plain data. To add a kind of object, add a function to `_CONVERTERS`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _DRIVER_COUNTS: Final = ("matched_count", "modified_count", "deleted_count", "in
 
 
 def simplify(value: object) -> object:
-    """Plain data that stands for `value`, or a Report where the object leaves nothing to decode."""
+    """Plain data that stands for `value`, or a `CallResult` where the object leaves nothing to decode."""
     for convert in _CONVERTERS:
         if (converted := convert(value)) is not None:
             return converted

@@ -1,4 +1,4 @@
-"""Text to data: JSON, a Python repr, or the part of either that survived a cut."""
+"""Parses JSON or a Python repr, also when it was cut short by a limit on length."""
 
 from __future__ import annotations
 
@@ -9,11 +9,15 @@ from typing import Final
 from otel_effects._classify.results.patterns import lazy
 
 _MAX_DEPTH: Final = 40
-# The C parser is tried on each container first. A miss costs time in proportion to the text, so few are allowed.
+# The faster `json` parser is tried on each container first. A miss costs time in proportion to the text.
 _MAX_JSON_MISSES: Final = 6
 _LONG_RECORD: Final = 400
+_MAX_RECORD_DEPTH: Final = 6
 _NOT_BRACKETS: Final = bytes(set(range(256)) - set(b"[]{}"))
 _CLOSERS: Final = bytes.maketrans(b"[{", b"]}")
+
+_JSON_STARTS: Final = tuple('{["-0123456789')
+_LITERAL_STARTS: Final = ("{", "[", "(", '"', "'", 'b"', "b'")
 
 _json_at = json.JSONDecoder(strict=False).raw_decode
 _TOKEN = lazy(
@@ -48,68 +52,47 @@ class _Keyword(str):
 def parse(text: str, *, keep_cut_string: bool = False) -> object:
     """The data in `text`, or `text` itself. `keep_cut_string` keeps the start of a string that the cut fell in."""
     source = text.strip()
-    first = source[:1]
-    if not first:
-        return text
-    misses = _MAX_JSON_MISSES
-    if first in '{["-0123456789':
+    if source.startswith(_JSON_STARTS):
         try:
             value, end = _json_at(source)
         except (ValueError, RecursionError):
-            if first not in '{["':
-                return text
-            is_repr = source.startswith(("{'", "[{'"))
-            if record := _requoted(source) if is_repr else keep_cut_string and _closed_record(source):
+            if keep_cut_string and (record := _closed_record(source)):
                 return record
-            misses = 0 if is_repr else misses
         else:
             return value if end == len(source) else text
     elif source in _CONSTANTS:
         return _CONSTANTS[source]
-    elif first not in "('" and not source.startswith(("b'", 'b"')):
+    if not source.startswith(_LITERAL_STARTS):
         start = _FIELDS_START().match(source) if "=" in source or "({" in source else None
         if start is None:
             return text
         if start["bare"]:
             source = f"fields({source})"
-    parser = _Parser(source, keep_cut_string, misses)
-    try:
-        value = parser.value(0)
-    except ValueError:
-        return text
-    if value is _NOTHING or isinstance(value, _Keyword) or (parser.cut and not value):
-        return text
-    return value if parser.cut or parser.position == len(source) else text
-
-
-def _json_or_none(source: str) -> object:
-    try:
-        value, end = _json_at(source)
-    except (ValueError, RecursionError):
-        return None
-    return value if end == len(source) else None
-
-
-def _requoted(source: str) -> object:
-    """A fast path for a repr that is JSON but for its quotes."""
-    return None if '"' in source or "\\" in source else _json_or_none(source.replace("'", '"'))
+    value = _Parser(source, keep_cut_string).parse()
+    return text if value is _NOTHING else value
 
 
 def _closed_record(source: str) -> object:
-    """A fast path for a long JSON record that was cut in a member that can decide nothing."""
-    if source[0] != "{" or len(source) < _LONG_RECORD or "\\" in source:
+    """A long JSON record without the member in which it was cut, unless that member looks as if it reports a failure.
+
+    Half of a value that is only content would otherwise be read as the call's result.
+    """
+    if source[0] != "{" or source.startswith("{'") or len(source) < _LONG_RECORD or "\\" in source:
         return None
     pieces = source.split('"')
     last = next((at for at in range((len(pieces) - 1) & ~1, 0, -2) if "," in pieces[at]), 0)
     dropped = '"'.join(pieces[last:]).lower()
     pieces[last:] = [pieces[last].rpartition(",")[0]]
     brackets = "".join(pieces[::2]).encode("ascii", "ignore").translate(None, _NOT_BRACKETS)
-    for _ in range(_MAX_JSON_MISSES):
+    for _ in range(_MAX_RECORD_DEPTH):
         brackets = brackets.replace(b"{}", b"").replace(b"[]", b"")
     if len(brackets) < 2 and any(cue in dropped for cue in ("err", "fail", "status", "false", "{", "[")):
         return None
-    record = _json_or_none('"'.join(pieces) + brackets[::-1].translate(_CLOSERS).decode())
-    return record if isinstance(record, dict) and len(record) > 3 else None
+    try:
+        record = json.loads('"'.join(pieces) + brackets[::-1].translate(_CLOSERS).decode(), strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return record if len(record) > 3 else None
 
 
 def _unescape(text: str) -> str:
@@ -122,20 +105,29 @@ def _escaped_character(match: re.Match[str]) -> str:
 
 
 class _Parser:
-    """Reads literals and constructor calls without evaluating anything. Raises ValueError on other text."""
+    """Reads literals and constructor calls without evaluating anything."""
 
     __slots__ = ("cut", "keep_cut_string", "misses", "next_token", "position", "source")
 
-    def __init__(self, source: str, keep_cut_string: bool, misses: int) -> None:
+    def __init__(self, source: str, keep_cut_string: bool) -> None:
         self.source = source
         self.keep_cut_string = keep_cut_string
-        self.misses = misses
+        self.misses = 0 if source.startswith(("{'", "[{'")) else _MAX_JSON_MISSES
         self.next_token = _TOKEN().match
         self.position = 0
         self.cut = False
 
+    def parse(self) -> object:
+        """The one value that the source holds, or `_NOTHING`."""
+        try:
+            value = self.value(0)
+        except ValueError:
+            return _NOTHING
+        is_value = bool(value) if self.cut else self.position == len(self.source)
+        return value if is_value and not isinstance(value, _Keyword) else _NOTHING
+
     def value(self, depth: int) -> object:
-        """The next value, or `_NOTHING` at a closing bracket or the end of the text."""
+        """The next value, or `_NOTHING` at a closing bracket or the end. Raises ValueError on other text."""
         token = self.next_token(self.source, self.position)
         if token is None or depth > _MAX_DEPTH:
             raise ValueError("not a literal")

@@ -1,7 +1,7 @@
-"""Results written as sentences.
+"""Decodes a result that is written as a sentence.
 
-Only the opening is read, without its quotations. Whichever comes first decides, a deed ("created") or a failure
-("not found"), because what follows a deed is usually the content that was written.
+Only the opening is read, without its quotations. Whichever comes first decides, a verb ("created") or a failure
+("not found"), because what follows the verb is usually the content that was written.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results import errors
+from otel_effects._classify.results.failure_phrases import CLAUSE_END, FAILURE_PHRASES
 from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._classify.results.reports import (
     ASSUMED_DONE,
@@ -50,16 +51,14 @@ _ADJECTIVES: Final = word_set(
 _ONLY_ACCEPTED: Final = word_set("submitted ok success successfully")
 _WORD = lazy(r"(?<![\w/.@#-])[a-z]+(?![\w/@-]|\.\w)")
 _QUOTED = lazy(r'"[^"\n]{1,200}"', r"(?<!\w)'[^'\n]{1,200}'(?!\w)", r"`[^`\n]{1,200}`", r"“[^”\n]{1,200}”")
-# A deed among nothing but names, ids and small words, as in "Ticket T-1 moved to Done".
 _NAME = r"(?!No|Never|Zero|Fail|Err|Already|Partial|Pending|Queued|Dry|Skip|Un|Can)[A-Z][A-Za-z]{0,20}"
 _ID = r"(?!0\b)(?=[A-Za-z#_-]{0,20}\d)[\w#-]{1,40}"
-_PLAIN_SUCCESS = lazy(
+_PLAIN_SENTENCE = lazy(
     rf"(?:{_NAME} (?:with ID )?(?:{_ID} )?(?:was |has been )?(?=[a-z]))?([A-Za-z]{{2,20}})"
     rf"(?: (?:successfully|to|from|for|with|in|on|at|as|the|id|{_ID}|{_NAME})){{0,8}}[.!]?"
 )
 # `INV-2024-500`, a UUID or an address that ends in a number, and no error code such as `E1234`.
 _IDENTIFIER = lazy(r"(?a)(?!E[\d_-]|(?i:err))(?:https?://[\w./-]{1,200}/)?(?=[\w#-]{0,99}[1-9])[\w#-]{1,100}")
-_CLAUSE_END = r"(?= ?(?:$|[.:;,!(\n—–]|- ))"
 
 _ERROR_LABEL = lazy(
     r"[❌✗✘⛔🚫]",
@@ -76,83 +75,16 @@ _ERROR_LABEL = lazy(
     r"[^:\uff1a]{0,30}(?:失败|失敗|실패|fehlgeschlagen)",
     r"(?:[a-z]{2,20}ed|sent|success|ok): false\.?$",
 )
-_FAILURE = lazy(
-    r"(?:could|can|did|does|do|is|are|was|were|has|have|had|may) ?not(?<!^do not)(?<!\. do not)"
-    r"(?! (?:need|required?|necessary|disturb)\b)",
-    r"(?:could|ca|did|does|do|is|are|was|were|has|have|had)n't(?! need\b)",
-    r"(?<!will )not (?:be |been |yet |currently |an? )?"
-    r"(?:[a-z]{2,20}(?:ed|able|ible|ful|fully)(?<!needed)(?<!required)|"
-    + any_of("found valid sent set paid made done given known written met enough exist in~stock open active a~member")
-    + ")",
-    r"(?:can|may) only|unable to|unsuccessful|no such|something went wrong|try again",
-    r"no longer (?:available|free|open|exists?|valid|supported|accept\w{0,3}|be|possible|allowed|editable)",
-    rf"fail(?:ed|ure|s)(?:{_CLAUSE_END}| "
-    + any_of("to with because due for after on at in while during as since validation")
-    + ")",
-    r"(?:an?|unexpected|unknown|internal|server|network|validation|syntax) (?:\w{1,15} )?(?:error|exception|problem)"
-    rf"s?(?:{_CLAUSE_END}| (?:occurred|has|was|while|when|for|in|with|[a-z]{{2,20}}ing))",
-    any_of(
-        "invalid illegal malformed unauthori[sz]ed unauthenticated forbidden insufficient unsupported unrecogni[sz]ed "
-        "unavailable unreachable ineligible incorrect prohibited missing mismatch exceeds exceeded throttled violates "
-        "violation bounced undeliverable barred"
-    ),
-    r"(?:^|(?<=: ))(?:unknown|duplicate|bad|wrong|only|expected|ambiguous)",
-    rf"(?<!no )(?<!without )(?:conflicts?|time-?out)(?:{_CLAUSE_END}| (?:with|in|after|while|waiting|detected|of))",
-    r"(?:must|should|needs? to|has to) (?:be|have|not|contain|include|provide|specify|match|first|start|end)",
-    r"(?<!action )(?<!changes )(?:is|are) required|(?:authentication|login|permission|authori[sz]ation) required",
-    r"requires (?:\w{1,20} ){0,3}(?:permissions?|roles?|privileges?|scopes?|access)|lacks?",
-    r"please (?:provide|specify|choose|enter|supply|select|use|log ?in|sign in|authenticate|correct|retry)",
-    r"(?:permission|access) (?:is |was )?denied|rate[ -]limited|log in again",
-    r"(?:limit|quota|capacity|resource) (?:reached|hit|exhausted)",
-    r"(?:is|are) past the (?:\w{1,20} )?(?:window|deadline|cut-?off)|by someone else",
-    r"too (?:many|long|large|short|late|early|big|small|high|low)|out of (?:stock|range|memory|space)|sold out",
-    r"fully booked|no space left|disk (?:is )?full|read-only (?:file|mode|transaction)|deadlock",
-    r"(?:is|are) (?:currently |temporarily )?(?:locked (?:by|for|during|until)|"
-    + any_of("offline down read-only full busy taken occupied in~use held~by under~maintenance in~the~past")
-    + ")",
-    r"(?:is|are) (?:over|above|below|outside) the (?:\w{1,20} ){0,2}(?:limit|maximum|minimum|window|range)",
-    r"(?:window|deadline|period) has (?:passed|ended)|overlaps with|duplicate (?:key|entry) (?:error|value|_)",
-    r"never (?:sent|[a-z]{2,20}ed)|none of the|nothing happened|no results",
-    r"(?:has|have|is|token|session|card|link|key|credentials) expired|^[a-z]{2,20} expired on",
-    r"already (?:exists?|in use|(?:been )?(?:taken|booked|used|registered)|has|have)",
-    r"timed out|connection (?:was )?(?:refused|reset|lost|closed|aborted)|broken pipe|socket hang up|bad gateway",
-    r"no (?!(?:new )?(?:errors?|issues?|problems?|conflicts?|warnings?|duplicates?)\b)(?:[\w#@.'-]{1,40} ){0,6}"
-    r"(?:found|exists?|available|provided|specified|given|left|remain|match(?:es|ed|ing)?|named"
-    r"|with (?:the |that )?id)",
-    r"no (?:permission|access|availability|response|capacity|vacanc(?:y|ies))",
-    r"(?:has|have|there (?:is|are)) no (?:remaining|more|active|valid|open|free|eligible|available|unused)"
-    r"(?! (?:balance|debt|amount))",
-    r"^no (?!errors|issues|problems|conflicts|changes|warnings)[a-z]{2,20}s (?:for|at|on|in|online|are)",
-    r"^[45]\d\d[ -][45]\.\d\.\d{1,3}|^(?:40[0-49]|42[29]|50[0234]): [a-z]{2,20}|^no answer",
-    r"(?:transaction|changes?) (?:was |were |has been |have been )?(?:rolled back|aborted)",
-    r"(?:user|operator|human|reviewer) (?:has )?(?:rejected|denied|declined|refused|cancell?ed|aborted) (?:the|this|to)"
-    r"(?= (?:tool|call|action|operation|request|execution|edit|change|command|run|approve|proceed))",
-    r"(?:call|execution|action|operation) (?:was |has been )?(?:denied|rejected|declined|blocked|cancell?ed|aborted)",
-    r"(?:blocked|rejected|denied|refused) by (?:\w{1,20} ){0,2}(?:policy|guardrail|server|hook|firewall|rules?)",
-    before=r"\b",
-    after=r"\b",
-)
-_CLEAR_FAILURES: Final = (
-    "could",
-    "can",
-    "did",
-    "was",
-    "were",
-    "unable",
-    "fail",
-    "no ",
-    "not found",
-    "an ",
-    "invalid",
-    "time",
-)
+_FAILURE = lazy(*(phrase.pattern for phrase in FAILURE_PHRASES), before=r"\b", after=r"\b")
+# Failures that start like this count even in a later sentence.
+_CLEAR_FAILURES = lazy("could|can|did|was|were|unable|fail|no |not found|an |invalid|time")
 _STATE_FORBIDS = lazy(
     r"^[^.:;]{0,60} (?:is|are|already|already been) "
     + any_of("closed cancell?ed archived disabled suspended deleted completed delivered shipped paid merged processed")
     + r"[.,;:]? (?:and |so )?(?:it |you |we )?(?:cannot|can't|can no longer|unable)\b"
 )
 _REFUSED = lazy(
-    r"^\W{0,4}(?:denied|declined|rejected|refused|blocked|aborted)" + _CLAUSE_END,
+    r"^\W{0,4}(?:denied|declined|rejected|refused|blocked|aborted)" + CLAUSE_END,
     r"\[(?:remote )?rejected\]",
     any_of("card payment charge transaction transfer push message order booking write update refund trade approval")
     + r" (?:[\w#-]{0,20}\d[\w-]{0,20} )?(?:was |has been |is )?(?:declined|rejected|denied|refused)",
@@ -174,8 +106,9 @@ _NOTHING_CHANGED = lazy(
     r"^(?:update|delete|insert 0|merge) 0$",
     r"\bnothing to (?:commit|update|delete|do|send|change)\b",
 )
-_SOME_CHANGED = lazy(rf"\b[1-9]\d{{0,9}} {_COUNTED}{_CHANGED}\b", rf"\b{_CHANGED}:? [1-9]")
-_COUNT_OF_CHANGES = lazy(rf"\b[1-9]\d{{0,9}} {_COUNTED}{_CHANGED}\b", r"^(?:update|delete|insert 0|merge) [1-9]")
+_N_CHANGED = rf"\b[1-9]\d{{0,9}} {_COUNTED}{_CHANGED}\b"
+_SOME_CHANGED = lazy(_N_CHANGED, rf"\b{_CHANGED}:? [1-9]")
+_COUNT_OF_CHANGES = lazy(_N_CHANGED, r"^(?:update|delete|insert 0|merge) [1-9]")
 _SOME_FAILED = lazy(
     rf"(?:^|[,;.(:] ?|\b(?:but|and|with) )[1-9]\d{{0,9}} {_COUNTED}"
     r"(?:failed|rejected|could not be)\b(?! [a-z]{3,}s\b)",
@@ -184,7 +117,7 @@ _SOME_FAILED = lazy(
     r"(?:\b(?:but|however),? |; )(?:[\w#@.'-]{1,40} ){0,5}(?:failed|could not|couldn't|unable to)\b",
     r"\b(?:completed|finished|imported|processed) with (?:[1-9]\d{0,9} )?(?:errors?|failures?)\b",
 )
-# What follows a deed when a colon leads to counts and not to content, as in "Import completed: 8 added, 2 failed".
+# What follows a verb when a colon leads to counts and not to content, as in "Import completed: 8 added, 2 failed".
 _COUNTS_FOLLOW = lazy(r"(?: [a-z]{1,20}){0,2}: ?\d")
 _N_OF_M = lazy(r"(?<![\w/.-])(\d{1,9})(?: of | out of |/)(\d{1,9})(?![\w/])")
 _RECOVERED = lazy(
@@ -206,10 +139,12 @@ _NOUN_AND_VERB = lazy(r" [a-z]{1,20} (?:cannot|can't|can not|must|may not|is|are
 _NEW_CLAUSE = lazy(r"[:;,\n]|\. | (?:to|as|about|titled|on|that|for) ")
 
 
-def is_plain_success(text: str) -> bool:
-    """A quick test for the commonest sentences. False says nothing."""
-    found = _PLAIN_SUCCESS().fullmatch(text)
-    return found is not None and found[1].lower() in _SUCCESS_VERBS
+def from_plain_sentence(text: str) -> CallResult | None:
+    """A verb among nothing but names and ids. "Awaiting Approval" is a name in "Ticket moved to Awaiting Approval"."""
+    found = _PLAIN_SENTENCE().fullmatch(text)
+    if found is None or (verb := found[1].lower()) not in _VERBS:
+        return None
+    return DONE if verb in _SUCCESS_VERBS else ASSUMED_DONE
 
 
 def from_prose(text: str) -> CallResult:
@@ -221,29 +156,9 @@ def from_prose(text: str) -> CallResult:
         opening = opening.replace("_", " ")
     opening = _QUOTED().sub("_", opening).lower()
     verb = next((word for word in _WORD().finditer(opening) if word[0] in _VERBS), None)
-    label = _ERROR_LABEL().match(opening)
-    if label and not (verb and verb.end() < label.end() and "false" not in label[0]):
-        return errors.from_text(text)
-    if _DRY_RUN().search(opening):
-        return NOT_APPLIED
-    if counted := _from_counts(text, opening, verb):
-        return counted
-    failure = _FAILURE().search(opening, 0, _end_of_subject(opening, verb))
-    if failure and not _is_overruled(opening, failure, verb):
-        # After a sentence that tells of no failure, "Please provide your id" may be mere advice.
-        may_be_advice = ". " in opening[: failure.start()] and not failure[0].startswith(_CLEAR_FAILURES)
-        return UNRECOGNISED if may_be_advice else errors.from_text(text)
-    if _STATE_FORBIDS().search(opening):
-        return errors.from_text(text)
-    own_words = opening if verb is None else _before_content(opening, verb)
-    if _REFUSED().search(own_words) and not (verb and verb[0].startswith("succe")):
-        return refusal(text)
-    # What comes after "Order cancelled." is about its consequences.
-    if _DEFERRED().search(own_words.partition(". ")[0] if verb and verb[0] not in _ONLY_ACCEPTED else own_words):
-        return PENDING
-    # "Already cancelled": the state is as wanted, and this call may have had no part in it.
-    if _ALREADY().search(own_words):
-        return UNRECOGNISED
+    for read in (_from_label, _from_counts, _from_failure_phrase, _from_state):
+        if report := read(text, opening, verb):
+            return report
     return DONE if has_success_verb(opening) or _COUNT_OF_CHANGES().search(opening) else ASSUMED_DONE
 
 
@@ -259,23 +174,23 @@ def names_a_write(text: str) -> bool:
     return not _VERBS.isdisjoint(_WORD().findall(text[:_OPENING].lower()))
 
 
-def _before_content(opening: str, verb: re.Match[str]) -> str:
-    colon = opening.find(":", verb.end() + 1)
+def _before_content(opening: str, verb: re.Match[str] | None) -> str:
+    """The text up to the colon that introduces what was written, as in "Created issue: Login failed"."""
+    colon = opening.find(":", verb.end() + 1) if verb else -1
     return opening if colon < 0 else opening[:colon]
 
 
+def _from_label(text: str, opening: str, verb: re.Match[str] | None) -> CallResult | None:
+    label = _ERROR_LABEL().match(opening)
+    if label and not (verb and verb.end() < label.end() and "false" not in label[0]):
+        return errors.from_text(text)
+    return NOT_APPLIED if _DRY_RUN().search(opening) else None
+
+
 def _from_counts(text: str, opening: str, verb: re.Match[str] | None) -> CallResult | None:
-    own_words = opening
-    if verb and not _COUNTS_FOLLOW().match(opening, verb.end()):
-        own_words = _before_content(opening, verb)
-    if verb and _SOME_FAILED().search(own_words):
-        return partial(text)
-    if verb and (n_of_m := _N_OF_M().search(own_words)) and int(n_of_m[1]) < int(n_of_m[2]):
-        # "Sent 3 of 5" and "3 of 5 rows saved", and neither "Saved page 3 of 5" nor the date in "Booked 3/5".
-        between = opening[verb.end() : n_of_m.start()] if verb.end() <= n_of_m.start() else opening[: n_of_m.start()]
-        counts_things = "/" not in n_of_m[0] or own_words[n_of_m.end() :].partition(" ")[2].split(" ")[0].endswith("s")
-        if between.strip(" :") in ("", "only") and counts_things:
-            return partial(text) if int(n_of_m[1]) else failed(text)
+    own_words = opening if verb and _COUNTS_FOLLOW().match(opening, verb.end()) else _before_content(opening, verb)
+    if verb and (report := _from_partial_count(text, own_words, verb)):
+        return report
     nothing = _NOTHING_CHANGED().search(own_words)
     if nothing is None or _SOME_CHANGED().search(own_words):
         return None
@@ -285,8 +200,43 @@ def _from_counts(text: str, opening: str, verb: re.Match[str] | None) -> CallRes
     return None if _FAILURE().search(opening, 0, nothing.start()) else NO_MATCH
 
 
+def _from_partial_count(text: str, own_words: str, verb: re.Match[str]) -> CallResult | None:
+    if _SOME_FAILED().search(own_words):
+        return partial(text)
+    count = _N_OF_M().search(own_words)
+    if count is None or int(count[1]) >= int(count[2]):
+        return None
+    # "Sent 3 of 5" and "3 of 5 rows saved", and neither "Saved page 3 of 5" nor the date in "Booked 3/5".
+    between = own_words[verb.end() if verb.end() <= count.start() else 0 : count.start()]
+    counts_things = "/" not in count[0] or own_words[count.end() :].partition(" ")[2].split(" ")[0].endswith("s")
+    if between.strip(" :") in ("", "only") and counts_things:
+        return partial(text) if int(count[1]) else failed(text)
+    return None
+
+
+def _from_failure_phrase(text: str, opening: str, verb: re.Match[str] | None) -> CallResult | None:
+    failure = _FAILURE().search(opening, 0, _end_of_subject(opening, verb))
+    if failure and not _is_overruled(opening, failure, verb):
+        # After a sentence that tells of no failure, "Please provide your id" may be mere advice.
+        may_be_advice = ". " in opening[: failure.start()] and not _CLEAR_FAILURES().match(failure[0])
+        return UNRECOGNISED if may_be_advice else errors.from_text(text)
+    return errors.from_text(text) if _STATE_FORBIDS().search(opening) else None
+
+
+def _from_state(text: str, opening: str, verb: re.Match[str] | None) -> CallResult | None:
+    """A write that was declined, deferred or needless."""
+    own_words = _before_content(opening, verb)
+    if _REFUSED().search(own_words) and not (verb and verb[0].startswith("succe")):
+        return refusal(text)
+    # What comes after "Order cancelled." is about its consequences.
+    if _DEFERRED().search(own_words.partition(". ")[0] if verb and verb[0] not in _ONLY_ACCEPTED else own_words):
+        return PENDING
+    # "Already cancelled": the state is as wanted, and this call may have had no part in it.
+    return UNRECOGNISED if _ALREADY().search(own_words) else None
+
+
 def _end_of_subject(opening: str, verb: re.Match[str] | None) -> int:
-    """How far into the text a failure still speaks of the call."""
+    """Where the search for a failure phrase ends. Beyond this point, one would be about the content."""
     if verb is None or (verb[0] == "now" and not opening.endswith(("is ", "are "), 0, verb.start())):
         return len(opening)
     has_article = opening.endswith(("the ", "a ", "your ", "no "), 0, verb.start())
@@ -298,11 +248,12 @@ def _end_of_subject(opening: str, verb: re.Match[str] | None) -> int:
 
 
 def _is_overruled(opening: str, failure: re.Match[str], verb: re.Match[str] | None) -> bool:
+    """Whether the tool recovered from the failure, or the phrase is only an adjective."""
     if _RECOVERED().search(opening, failure.end()):
         return True
     if verb is None or failure[0] not in ("invalid", "missing", "duplicate", "unknown", "unauthorized", "only", "bad"):
         return False
-    # An adjective in the subject of a deed, as in "Duplicate contacts merged".
+    # An adjective in the subject of the verb, as in "Duplicate contacts merged".
     if verb.end() <= failure.start():
         return opening[failure.end() :].strip(" .") != "" and not opening[: failure.start()].endswith(("is ", "are "))
     between = opening[failure.end() : verb.start()]

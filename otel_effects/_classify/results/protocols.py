@@ -1,4 +1,4 @@
-"""Mappings whose meaning a protocol or a well-known API fixes."""
+"""Shapes that a protocol or a well-known API defines: MCP, HTTP, GraphQL, AWS, FHIR and exit codes."""
 
 from __future__ import annotations
 
@@ -13,24 +13,24 @@ from otel_effects._classify.results.reports import (
     UNRECOGNISED,
     combine,
     excerpt,
+    first_of,
     is_failure,
     partial,
-    with_evidence_from,
 )
 from otel_effects._model.evidence import CallResult
-from otel_effects._model.vocabulary import REASONS
+from otel_effects._model.vocabulary import REASONS, STATUSES
 
 HTTP_CODES: Final = ("statuscode", "httpstatus", "httpstatuscode", "httpcode", "responsecode", "status", "code")
+AWS_METADATA: Final = ("responsemetadata", "$metadata")
 EXIT_CODES: Final = ("exitcode", "returncode", "exitstatus", "rc")
 _MAX_ISSUES: Final = 50
 _MESSAGE_TYPES: Final = ("tool", "tool_result", "tool-result", "function_call_output")
-_STATUSES: Final = ("done", "not_done", "unknown")
 
 
 def envelope(fields: ResultFields) -> CallResult | None:
     """This package's own envelope, after a framework has serialised it."""
     status = fields.get("status")
-    if status not in _STATUSES or (status == "done" and "resourceid" not in fields.names) or fields.is_record:
+    if status not in STATUSES or (status == "done" and "resourceid" not in fields.names) or fields.is_record:
         return None
     error = describe(fields.get("error"))
     reason = next((known for known in REASONS if known == fields.get("reason")), None)
@@ -53,47 +53,49 @@ def tool_message(fields: ResultFields) -> CallResult | None:
         return fields.decode(fields.get("text"))
     if kind == "constructor" and "kwargs" in fields.names:
         return fields.decode(fields.get("kwargs"))
-    if kind not in _MESSAGE_TYPES and "iserror" not in fields.names and "toolcallid" not in fields.names:
-        return None
+    is_message = kind in _MESSAGE_TYPES or "iserror" in fields.names or "toolcallid" in fields.names
+    return _from_message_content(fields) if is_message else None
+
+
+def _from_message_content(fields: ResultFields) -> CallResult | None:
     if fields.get("status") == "error":
         return errors.from_text(fields.explanation())
     parts = fields.among(("structuredcontent", "content", "data", "output", "result"))
     reports = [fields.decode(part) for _, part in parts]
-    non_empty = [report for report in reports if report is not EMPTY]
-    if not non_empty:
-        return EMPTY if reports else None
-    return next(filter(is_failure, non_empty), None) or with_evidence_from(non_empty[0], non_empty)
+    return next(filter(is_failure, reports), None) or first_of(reports)
 
 
 def http_response(fields: ResultFields) -> CallResult | None:
-    """A status code, with or without a body. Problem details are one of these."""
+    """A status code, with or without a body. This includes RFC 9457 problem details."""
     for name, value in fields.among(HTTP_CODES):
         code = _http_code(value)
-        if code is None:
-            continue
-        # A record may have a code of its own, such as the status that a redirect rule or a monitor expects.
-        is_problem = "title" in fields.names and name == "status" and not fields.has_id
-        if fields.is_record and not is_problem and (fields.has_id or name == "code") and not _explains(fields):
+        if code is None or _is_code_of_record(name, fields):
             continue
         report = errors.from_status(code, fields.explanation() if code >= 400 else "")
         if report.error or report is PENDING:
             return report
         bodies = [fields.decode(body) for _, body in fields.among((*TEXTS, *CONTENTS))]
-        if code == 200 and bodies and all(body is EMPTY for body in bodies) and len(fields.names) <= 3:
-            says_more = fields.has_id or any(said for _, said in fields.among(("ok", "success", *MESSAGES)))
-            return None if says_more else EMPTY
+        if code == 200 and _is_empty_response(bodies, fields):
+            return None if fields.has_id or fields.has_any(("ok", "success", *MESSAGES)) else EMPTY
         if report is UNRECOGNISED and name != "code":
             return next((body for body in bodies if is_failure(body) or (code == 207 and body is not EMPTY)), report)
     return None
 
 
+def _is_code_of_record(name: str, fields: ResultFields) -> bool:
+    """A record may have a code of its own, such as the status that a redirect rule or a monitor expects."""
+    if not fields.is_record or fields.has_any(("error", "errors", "reason", *MESSAGES)):
+        return False
+    return fields.has_id or name == "code"
+
+
+def _is_empty_response(bodies: list[CallResult], fields: ResultFields) -> bool:
+    return bool(bodies) and all(body is EMPTY for body in bodies) and len(fields.names) <= 3
+
+
 def has_2xx_status(fields: ResultFields) -> bool:
     codes = [_http_code(value) for _, value in fields.among(HTTP_CODES)] + _aws_statuses(fields)
     return any(code is not None and code < 300 for code in codes)
-
-
-def _explains(fields: ResultFields) -> bool:
-    return any(value for _, value in fields.among(("error", "errors", "reason", *MESSAGES)))
 
 
 def _http_code(value: object) -> int | None:
@@ -110,7 +112,7 @@ def aws_metadata(fields: ResultFields) -> CallResult | None:
 def _aws_statuses(fields: ResultFields) -> list[int | None]:
     return [
         _http_code(metadata.get("HTTPStatusCode") or metadata.get("httpStatusCode"))
-        for _, metadata in fields.among(("responsemetadata", "$metadata"))
+        for _, metadata in fields.among(AWS_METADATA)
         if isinstance(metadata, dict)
     ]
 

@@ -1,4 +1,4 @@
-"""The reports that many shapes share."""
+"""The `CallResult` values that many shapes return, and how several are combined into one."""
 
 from __future__ import annotations
 
@@ -56,16 +56,24 @@ def with_evidence_from(report: CallResult, parts: Iterable[CallResult]) -> CallR
     return report
 
 
+def first_of(parts: list[CallResult]) -> CallResult | None:
+    """The first part of one answer that is not empty. None if there are no parts."""
+    first = next((part for part in parts if part is not EMPTY), EMPTY)
+    return with_evidence_from(first, parts) if parts else None
+
+
 def combine(reports: list[CallResult]) -> CallResult:
-    """One report for the items of a batch."""
-    failures = [report for report in reports if is_failure(report)]
-    if not failures:
-        non_empty = [report for report in reports if report is not EMPTY]
-        if len(non_empty) < 2:
-            return non_empty[0] if non_empty else EMPTY
-        done = ASSUMED_DONE if any(report.assumed for report in non_empty) else DONE
-        return next((report for report in non_empty if report.status == "unknown"), done)
-    refused = [report for report in failures if report.status == "not_done"]
-    if refused and any(report.status == "done" for report in reports):
-        return CallResult("not_done", "partial", refused[0].error)
-    return next((report for report in failures if report.status == "unknown"), failures[0])
+    """One report for the items of a batch. It is assumed if any item is."""
+    if failures := list(filter(is_failure, reports)):
+        refused = [report for report in failures if report.status == "not_done"]
+        if refused and any(report.status == "done" for report in reports):
+            return CallResult("not_done", "partial", refused[0].error)
+        return first_unknown(failures) or failures[0]
+    non_empty = [report for report in reports if report is not EMPTY]
+    if len(non_empty) < 2:
+        return non_empty[0] if non_empty else EMPTY
+    return first_unknown(non_empty) or (ASSUMED_DONE if any(report.assumed for report in non_empty) else DONE)
+
+
+def first_unknown(reports: list[CallResult]) -> CallResult | None:
+    return next((report for report in reports if report.status == "unknown" and report is not EMPTY), None)

@@ -1,4 +1,4 @@
-"""Flags, error fields and status words: the envelopes that people write by hand."""
+"""Shapes of the envelopes that people write by hand: flags, error fields and status words."""
 
 from __future__ import annotations
 
@@ -37,14 +37,16 @@ ACTION_FLAGS: Final = word_set(
     invited paid confirmed assigned published shared granted registered renamed"""
 )
 REFUSAL_FLAGS: Final = ("denied", "rejected", "declined", "refused")
-_NO_ERROR: Final = word_set("none null nil ok no false 0 success noerror no_error n/a -") | {
-    "",
-    "no error",
-    "no errors",
-}
+WAITING_FLAGS: Final = word_set("queued pending async requiresapproval requiresconfirmation confirmationrequired")
+ERROR_FIELDS: Final = (*ERRORS, *ERROR_CODES, "functionerror", "traceback")
+STATUS_FIELDS: Final = (*SUCCESS_FLAGS, "status", "statuscode", "error")
+_CAUSE_FIELDS: Final = (*CAUSES, *MESSAGES, "code")
+_NO_ERROR: Final = {"", "no error", "no errors"} | word_set(
+    "none null nil ok no false 0 success noerror no_error n/a -"
+)
 _SUCCEEDED: Final = word_set("ok success succeeded successful done completed complete created updated deleted sent")
 _FAILED: Final = word_set("error errored err fail failed failure fatal exception unsuccessful ko nok false")
-# The call's own fate, in words that a record seldom uses for its state.
+# Failures of a call, in words that a record seldom uses for its own state.
 _REFUSED_CALL: Final = word_set(
     """invalid unauthorized unauthorised unauthenticated forbidden conflict unavailable throttled insufficient exceeded
     timeout timed unreachable unsupported bad duplicate bounced undeliverable undelivered ratelimited notfound
@@ -59,7 +61,7 @@ _WORD_BREAKS: Final = str.maketrans("_-:.", "    ")
 
 
 def is_affirmed(fields: ResultFields) -> bool:
-    """Whether the mapping says in so many words that the call worked."""
+    """Whether the mapping says explicitly that the call worked, by a success flag or its `status`."""
     status = fields.get("status")
     if isinstance(status, str) and status.lower() in _SUCCEEDED:
         return True
@@ -73,7 +75,11 @@ def reports_success(fields: ResultFields) -> bool:
     )
     if is_affirmed(fields) or any(fields.get(name) is True for name in flags):
         return True
-    states = (value for _, value in fields.among((*STATES, "code")) if isinstance(value, str) and len(value) <= 40)
+    states = (
+        value
+        for _, value in fields.among((*STATES, *SUCCESS_FLAGS, "code"))
+        if isinstance(value, str) and len(value) <= 40
+    )
     return any(has_success_verb(state.lower().translate(_WORD_BREAKS)) for state in states)
 
 
@@ -84,7 +90,7 @@ def _truth(value: object) -> bool | None:
 
 
 def redacted_status(fields: ResultFields) -> CallResult | None:
-    for name, value in fields.among((*SUCCESS_FLAGS, "status", "statuscode", "error")):
+    for name, value in fields.among(STATUS_FIELDS):
         # A scrubber that goes by key hides `error: null` too, so a hidden error is no proof of one.
         if isinstance(value, str) and is_redacted(value) and not is_affirmed(fields):
             return None if name == "status" and fields.is_record else NOT_CAPTURED
@@ -100,7 +106,7 @@ def success_flag(fields: ResultFields) -> CallResult | None:
 
 
 def error_field(fields: ResultFields) -> CallResult | None:
-    for name, value in fields.among((*ERRORS, *ERROR_CODES, "functionerror", "traceback")):
+    for name, value in fields.among(ERROR_FIELDS):
         if _is_blank(value):
             continue
         # An incident or a log entry that was written has the error that it is about.
@@ -121,17 +127,16 @@ def _is_blank(error: object) -> bool:
 
 
 def action_flag(fields: ResultFields) -> CallResult | None:
+    """A flag that names the write and is false, as in `{"updated": false}`."""
     flags = {name: value for name in fields.names if name in ACTION_FLAGS and type(value := fields.get(name)) is bool}
     if not flags or any(flags.values()):
         return None
-    why = fields.explanation()
-    has_cause = any(value for _, value in fields.among(CAUSES))
-    if fields.layout.domain_fields - len(flags) >= (1 if fields.has_id else 3) and not has_cause:
+    if fields.layout.domain_fields - len(flags) >= (1 if fields.has_id else 3) and not fields.has_any(CAUSES):
         return None
     # "Get or create" says `created: false` of a record that is there.
     if flags.keys() == {"created"} and (fields.has_id or is_affirmed(fields)):
         return None
-    text = why or f"{next(iter(flags))} is false"
+    text = fields.explanation() or f"{next(iter(flags))} is false"
     return refusal(text) if flags.keys() <= {"approved", "accepted", "allowed"} else errors.from_text(text)
 
 
@@ -152,16 +157,6 @@ def waiting_flag(fields: ResultFields) -> CallResult | None:
     return PENDING if any(value is True for _, value in flags) and not (fields.is_record and fields.has_id) else None
 
 
-WAITING_FLAGS: Final = (
-    "queued",
-    "pending",
-    "async",
-    "requiresapproval",
-    "requiresconfirmation",
-    "confirmationrequired",
-)
-
-
 def status_word(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among(STATES):
         if value is False and not fields.is_record and name != "state":
@@ -177,40 +172,61 @@ def status_word(fields: ResultFields) -> CallResult | None:
 
 
 def _from_state(state: str, fields: ResultFields, *, is_result: bool) -> CallResult | None:
+    """Decode one status word. None if it is harmless, or if it describes the record and not the call."""
     words = set(state.lower().translate(_WORD_BREAKS).split())
     if "no" in words and words & {"error", "errors"}:
         return None
-    own_state = not is_result and (fields.is_record or (fields.has_id and is_affirmed(fields)))
     if is_result and fields.is_record and "not" not in words and not _has_cause(fields):
         return None  # the result of a test or an inspection that was recorded
+    of_record = not is_result and (fields.is_record or (fields.has_id and is_affirmed(fields)))
     if words & {"partial", "partially"} or {"with", "errors"} <= words:
-        is_about_call = words & (_FAILED | _SUCCEEDED | {"errors"}) or (len(words) == 1 and not own_state)
+        is_about_call = words & (_FAILED | _SUCCEEDED | {"errors"}) or (len(words) == 1 and not of_record)
         return partial(_with_cause(state, fields)) if is_about_call else None
     if words & _FAILED:
-        if any(value is True for _, value in fields.among(("logged", "recorded", "saved"))):
-            return None  # the failure is what was written down
-        if _has_cause(fields) or not own_state or (not fields.has_id and not is_affirmed(fields)):
-            return errors.from_text(_with_cause(state, fields))
-        # A payment that failed, or a failed build that was annotated? The record alone cannot say.
-        return None if is_affirmed(fields) else UNRECOGNISED
+        return _from_failed_state(state, fields, of_record=of_record)
     if words & _REFUSED:
-        if not is_affirmed(fields) and (not fields.has_id or _has_failing_cause(fields)):
-            return refusal(_with_cause(state, fields))
-        return None if is_affirmed(fields) or not _has_cause(fields) else UNRECOGNISED
+        return _from_refused_state(state, fields)
+    return _from_other_state(state, words, fields, of_record=of_record)
+
+
+def _from_failed_state(state: str, fields: ResultFields, *, of_record: bool) -> CallResult | None:
+    if any(value is True for _, value in fields.among(("logged", "recorded", "saved"))):
+        return None  # the failure is what was written down
+    if _has_cause(fields) or not of_record or (not fields.has_id and not is_affirmed(fields)):
+        return errors.from_text(_with_cause(state, fields))
+    # A payment that failed, or a failed build that was annotated? The record alone cannot say.
+    return None if is_affirmed(fields) else UNRECOGNISED
+
+
+def _from_refused_state(state: str, fields: ResultFields) -> CallResult | None:
+    if is_affirmed(fields):
+        return None
+    if not fields.has_id or _has_failing_cause(fields):
+        return refusal(_with_cause(state, fields))
+    return UNRECOGNISED if _has_cause(fields) else None
+
+
+def _from_other_state(state: str, words: set[str], fields: ResultFields, *, of_record: bool) -> CallResult | None:
+    """States such as `not_found`, `no_match`, `skipped` and `queued`."""
     if words & _REFUSED_CALL or words & {"not", "limited"}:
-        if {"not", "started"} <= words or {"not", "modified"} <= words or (own_state and not _has_cause(fields)):
+        if {"not", "started"} <= words or {"not", "modified"} <= words or (of_record and not _has_cause(fields)):
             return None
         return errors.from_text(_with_cause(state, fields))
-    if words in ({"no", "answer"}, {"sold", "out"}) and not own_state:
+    if words in ({"no", "answer"}, {"sold", "out"}) and not of_record:
         return errors.from_text(state)
     if "no" in words and words & {"match", "matches", "rows"}:
         return NO_MATCH
-    if words & _SKIPPED and not own_state:
+    if words & _SKIPPED and not of_record:
         return NOT_APPLIED
-    is_job = fields.layout.is_job
-    if words & _QUEUED or (words & _WAITING and (is_job or not own_state)):
-        return PENDING
-    return PENDING if words & _STARTED and (is_job or (words == {"accepted"} and not fields.has_id)) else None
+    return PENDING if _is_pending(words, fields, of_record=of_record) else None
+
+
+def _is_pending(words: set[str], fields: ResultFields, *, of_record: bool) -> bool:
+    if fields.layout.is_job:
+        return bool(words & (_QUEUED | _WAITING | _STARTED))
+    return bool(
+        words & _QUEUED or (words & _WAITING and not of_record) or (words == {"accepted"} and not fields.has_id)
+    )
 
 
 def _with_cause(state: str, fields: ResultFields) -> str:
@@ -219,10 +235,10 @@ def _with_cause(state: str, fields: ResultFields) -> str:
 
 
 def _has_cause(fields: ResultFields) -> bool:
-    return any(value for _, value in fields.among((*CAUSES, *MESSAGES, "code")))
+    return fields.has_any(_CAUSE_FIELDS)
 
 
 def _has_failing_cause(fields: ResultFields) -> bool:
-    if any(value for _, value in fields.among(("declinereason", "failurereason", "rejectreason"))):
+    if fields.has_any(("declinereason", "failurereason", "rejectreason")):
         return True
-    return any(is_failure(fields.decode(value)) for _, value in fields.among((*CAUSES, *MESSAGES, "code")))
+    return any(is_failure(fields.decode(value)) for _, value in fields.among(_CAUSE_FIELDS))

@@ -1,4 +1,4 @@
-"""Shapes of text that is not data as a whole. To add one, add a function to `_SHAPES`."""
+"""Decodes text that is neither JSON nor a repr. To add a format, add a function to `_SHAPES`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from otel_effects._classify.results.fields import Decode
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.patterns import any_of, lazy
-from otel_effects._classify.results.prose import from_prose, names_a_write
+from otel_effects._classify.results.prose import from_plain_sentence, from_prose, names_a_write
 from otel_effects._classify.results.reports import EMPTY, NOT_CAPTURED, UNRECOGNISED, is_failure
 from otel_effects._model.evidence import CallResult
 
@@ -43,6 +43,8 @@ _FATAL_LINE = lazy(r"\n(?:fatal|error|ERROR|FATAL|Error): [^\n]{1,300}")
 
 
 def from_text(text: str, decode: Decode) -> CallResult:
+    if report := from_plain_sentence(text):
+        return report
     for shape in _SHAPES:
         if report := shape(text, decode):
             return report
@@ -127,7 +129,7 @@ def _command_output(text: str, decode: Decode) -> CallResult | None:
     """A program such as git prints its progress first and its error last."""
     if "\n" not in text or not (found := _FATAL_LINE().search(text, max(0, len(text) - 1_000))):
         return None
-    # Output that opens with a deed goes on to show what was written, or a linter's view of it.
+    # Output that opens by reporting a write goes on to show what was written, or a linter's view of it.
     first_line = text.partition("\n")[0]
     return None if names_a_write(first_line) or is_failure(from_prose(first_line)) else errors.from_text(found[0])
 

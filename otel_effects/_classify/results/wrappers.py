@@ -1,4 +1,4 @@
-"""Mappings that only carry the answer: `{"result": ...}`, `{"message": ...}`, `{"ticket": {...}}`."""
+"""Shapes that only wrap the result: `{"result": ...}`, `{"message": ...}`, `{"ticket": {...}}`."""
 
 from __future__ import annotations
 
@@ -11,56 +11,66 @@ from otel_effects._classify.results.reports import (
     EMPTY,
     NOT_CAPTURED,
     UNRECOGNISED,
+    first_of,
+    first_unknown,
     is_failure,
-    with_evidence_from,
 )
 from otel_effects._classify.results.statuses import is_affirmed
 from otel_effects._model.evidence import CallResult
 
-ITEM_LISTS: Final = ("results", "items", "responses", "records", "compositeresponse")
-WRAPPER_KEYS: Final = frozenset((*CONTENTS, *TEXTS, *MESSAGES, *ITEM_LISTS, "stdout", "stderr", "code", "warning"))
+_ITEM_LISTS: Final = ("results", "items", "responses", "records", "compositeresponse")
+# These may only repeat what the caller wrote, such as the text of a message that was sent.
+_MAY_ECHO: Final = frozenset((*TEXTS, *MESSAGES, "value", "warning", "code"))
+WRAPPER_KEYS: Final = _MAY_ECHO.union(CONTENTS, _ITEM_LISTS, ("stdout", "stderr"))
 
 
 def wrapped_result(fields: ResultFields) -> CallResult | None:
+    """Decode each field that may hold the result. A failure in any of them decides."""
     if fields.is_record:
-        results = fields.get("results")
-        report = fields.decode(results) if isinstance(results, list) and not fields.has_id else EMPTY
-        return report if is_failure(report) else None
+        return _failure_among_results(fields)
     is_bare = not fields.has_id and not fields.layout.domain_fields
     is_backed = fields.has_id or is_affirmed(fields) or _has_good_code(fields)
-    reports = []
-    for name in fields.names:
-        if name not in WRAPPER_KEYS:
-            continue
-        value = fields.get(name)
-        if name == "code" and not isinstance(value, str):
-            continue
-        may_be_echo = name in TEXTS or name in MESSAGES or name in ("value", "warning", "code")
-        if may_be_echo and (fields.has_id or (name == "value" and not is_bare)):
-            continue
-        # A number or a flag beside other fields is a datum, such as the new value of a setting.
-        if isinstance(value, int | float) and len(fields.names) > 1 and (is_backed or not is_bare or name == "value"):
-            continue
-        if name in ("stdout", "stderr") and not value:
-            reports.append(EMPTY)
-            continue
-        report = fields.decode(value)
-        if may_be_echo and report.reason == "error" and not _is_data(value):
-            if name == "warning" and is_backed:
-                continue
-            # Beside a success flag, or an addressee, a failing sentence may be the message that was sent.
-            if is_affirmed(fields) or (name in TEXTS and not is_bare):
-                report = UNRECOGNISED if is_bare else ASSUMED_DONE
-        if name == "code" and report.status == "done":
-            report = report._replace(assumed=True)  # an error's code looks like an id
-        reports.append(report)
-    if failure := next(filter(is_failure, reports), None):
-        return failure
+    reports = [
+        report
+        for name in fields.names
+        if _may_hold_the_result(name, fields, is_bare=is_bare, is_backed=is_backed)
+        and (report := _from_member(name, fields, is_bare=is_bare, is_backed=is_backed))
+    ]
     if is_backed or not is_bare:
         reports = [report for report in reports if report is not EMPTY and report is not NOT_CAPTURED]
-    non_empty = [report for report in reports if report is not EMPTY]
-    unsure = next((report for report in non_empty if report.status == "unknown"), None)
-    return unsure or (with_evidence_from(non_empty[0], non_empty) if non_empty else EMPTY if reports else None)
+    return next(filter(is_failure, reports), None) or first_unknown(reports) or first_of(reports)
+
+
+def _failure_among_results(fields: ResultFields) -> CallResult | None:
+    """A batch's summary has enough fields of its own to look like a record."""
+    results = fields.get("results")
+    report = fields.decode(results) if isinstance(results, list) and not fields.has_id else EMPTY
+    return report if is_failure(report) else None
+
+
+def _may_hold_the_result(name: str, fields: ResultFields, *, is_bare: bool, is_backed: bool) -> bool:
+    """`is_bare`: the mapping has only envelope keys. `is_backed`: it has an id, a success flag or a 2xx."""
+    if name not in WRAPPER_KEYS or (name in _MAY_ECHO and fields.has_id) or (name == "value" and not is_bare):
+        return False
+    value = fields.get(name)
+    if name == "code":
+        return isinstance(value, str)
+    # A number or a flag beside other fields is a datum, such as the new value of a setting.
+    is_datum = isinstance(value, int | float) and len(fields.names) > 1
+    return not (is_datum and (is_backed or not is_bare or name == "value"))
+
+
+def _from_member(name: str, fields: ResultFields, *, is_bare: bool, is_backed: bool) -> CallResult | None:
+    value = fields.get(name)
+    report = EMPTY if name in ("stdout", "stderr") and not value else fields.decode(value)
+    if name in _MAY_ECHO and report.reason == "error" and not _is_data(value):
+        if name == "warning" and is_backed:
+            return None
+        # Beside a success flag, or an addressee, a failing sentence may be the message that was sent.
+        if is_affirmed(fields) or (name in TEXTS and not is_bare):
+            return UNRECOGNISED if is_bare else ASSUMED_DONE
+    # An error's code looks like an id, so it is no evidence of success.
+    return report._replace(assumed=True) if name == "code" and report.status == "done" else report
 
 
 def _has_good_code(fields: ResultFields) -> bool:
