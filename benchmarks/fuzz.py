@@ -29,7 +29,7 @@ with atheris.instrument_imports(include=["otel_effects"]) if __name__ == "__main
     from otel_effects._common.errors import InputError
     from otel_effects._common.files import refuse
     from otel_effects._common.settings import Settings
-    from otel_effects._join import FlushMode
+    from otel_effects._join import FlushMode, JoinPolicy
     from otel_effects._model.evidence import Call, CallResult, Turn
     from otel_effects._otlp import OtlpError
     from otel_effects._otlp.files import requests_in
@@ -72,7 +72,7 @@ def otlp_values(data: bytes) -> None:
             pair["value"] = _spoiled_value(pair.get("value"), chance)
             pair["key"] = chance.choice(_TAGS) if chance.random() < 0.1 else pair.get("key")
     with contextlib.suppress(OtlpError):
-        _judge(spans_from_json(request), sees_whole=chance.random() < 0.5)
+        _judge(spans_from_json(request), lossless=chance.random() < 0.5)
 
 
 def _spoiled_value(value: Any, chance: random.Random) -> Any:
@@ -98,12 +98,12 @@ def _places(value: Any) -> Iterator[tuple[Any, Any]]:
         yield from _places(value[key])
 
 
-def _judge(spans: list[Any], *, sees_whole: bool = True) -> None:
+def _judge(spans: list[Any], *, lossless: bool = True) -> None:
     def dropped(reason: str, service: str | None, error: BaseException | None = None) -> None:
         if error:
             raise error
 
-    engine = Engine(Settings(), dropped, sees_whole=sees_whole)
+    engine = Engine(Settings(), dropped, JoinPolicy.for_files(Settings(), lossless=lossless))
     for span in spans:
         engine.add(span, 0.0)
     engine.verdicts(0.0, FlushMode.FINAL)

@@ -12,18 +12,19 @@ from urllib.parse import urlsplit
 
 from otel_effects._commands.shared.options import add_settings, settings_from
 from otel_effects._common.errors import InputError
+from otel_effects._common.settings import Settings
 from otel_effects._common.validation import parse_address
 from otel_effects._common.variables import environment, number_setting
 from otel_effects._export.ledger.sink import Ledger
 from otel_effects._export.reporter import Reporter, Sink
-from otel_effects._join import Timeouts
+from otel_effects._join import JoinPolicy
 from otel_effects._server.listening import Address, ReceiverConfig, Tls
 
 _HTTP, _GRPC, _METRICS = "127.0.0.1:4318", "127.0.0.1:4317", "127.0.0.1:9464"
 # Twice the period at which an SDK exports, so that the processes of one turn have all had their say.
 _SETTLE = 10.0
 _SETTLES_PER_PARENT_WAIT = 6
-_SHORTEST_PARENT_WAIT = 5.0
+_MIN_PARENT_WAIT = 5.0
 _PROBE_WAIT = 60.0
 _REQUEST_MIB = 20.0
 _LARGEST_REQUEST = 2**31 - 1
@@ -78,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
         settings = settings_from(
             args, settle=settle, turn_timeout=args.turn_timeout, max_open_turns=args.max_open_turns
         )
-        addresses, rules, patience = Addresses(*_addresses(args)), _rules(args), _patience(args, settle)
+        addresses, rules, policy = Addresses(*_addresses(args)), _rules(args), _join_policy(args, settings)
         sinks = _sinks(args)
         outlet: Pushed | Scraped
         if args.push:
@@ -91,7 +92,7 @@ def run(args: argparse.Namespace) -> int:
 
     if not rules.token and any(place and not place.host.startswith(_LOOPBACK) for place in addresses[:2]):
         print("otel-effects: anyone who can reach this server can send it spans; see --token-file", file=sys.stderr)
-    service = Service(settings, patience, Reporter(outlet.backend, settings, "server", sinks), is_shard=args.sharded)
+    service = Service(settings, policy, Reporter(outlet.backend, settings, "server", sinks))
     asyncio.run(serve(service, outlet, addresses, rules))
     return 0
 
@@ -104,11 +105,13 @@ def _addresses(args: argparse.Namespace) -> list[Address | None]:
     return [None if text is None else Address(*parse_address(flag, text)) for flag, text in given.items()]
 
 
-def _patience(args: argparse.Namespace, settle: float) -> Timeouts:
-    parent_wait = max(settle * _SETTLES_PER_PARENT_WAIT, _SHORTEST_PARENT_WAIT)
-    return Timeouts(
-        parent=number_setting("parent_wait", args.parent_wait, parent_wait),
-        evidence=number_setting("probe_wait", args.probe_wait, max(_PROBE_WAIT, settle)),
+def _join_policy(args: argparse.Namespace, settings: Settings) -> JoinPolicy:
+    parent_wait = max(settings.settle * _SETTLES_PER_PARENT_WAIT, _MIN_PARENT_WAIT)
+    return JoinPolicy.for_server(
+        settings,
+        parent_wait=number_setting("parent_wait", args.parent_wait, parent_wait),
+        probe_wait=number_setting("probe_wait", args.probe_wait, max(_PROBE_WAIT, settings.settle)),
+        sharded=args.sharded,
     )
 
 

@@ -28,6 +28,9 @@ class BloomFilter:
         for index in _bit_indexes(key):
             self._generations[0][index // 8] |= 1 << index % 8
 
+    def __bool__(self) -> bool:
+        return self._added > 0
+
     def __contains__(self, key: object) -> bool:
         indexes = _bit_indexes(key) if self._generations else ()
         return any(all(bits[index // 8] >> index % 8 & 1 for index in indexes) for bits in self._generations)

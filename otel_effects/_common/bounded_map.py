@@ -13,7 +13,8 @@ Value = TypeVar("Value")
 class BoundedMap(OrderedDict[Key, Value], Generic[Key, Value]):
     """Past its capacity it evicts the entries that were written longest ago, and counts them in `evicted`.
 
-    Write with `put` and `take`, which keep the total weight. Reads are the dictionary's own, and as fast.
+    Write with `put` and `take`, which keep the total weight. Reads are the dictionary's own, and as fast. Without
+    `weigh`, a hot path may also add new keys as to any dictionary, and call `trim` afterwards.
 
     Args:
         capacity: The most entries, or with `weigh` the most total weight.
@@ -47,13 +48,14 @@ class BoundedMap(OrderedDict[Key, Value], Generic[Key, Value]):
         if key in self:
             self.take(key)
         self[key] = value
-        if self._weigh is None:
-            if len(self) > self.capacity:
-                self.evict_oldest()
-        else:
+        if self._weigh:
             self._weight += self._weigh(value)
-            while self._weight > self.capacity:
-                self.evict_oldest()
+        self.trim()
+
+    def trim(self) -> None:
+        """Evict until the map is within its capacity."""
+        while (self._weight if self._weigh else len(self)) > self.capacity:
+            self.evict_oldest()
 
     def take(self, key: Key) -> Value | None:
         """Remove an entry and return its value, or None if there is none. This is no eviction."""

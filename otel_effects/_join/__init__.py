@@ -1,6 +1,9 @@
-"""Join: records in, in any order and more than once; whole turns out. Bounded, with no I/O and no clock of its own."""
+"""Joins span records, which come in any order and maybe twice, into whole turns. It has no I/O and no clock.
+
+`buffer` decides when a turn's records are all there, and `assemble` makes a `Turn` of them. Start with `join.py`.
+"""
 
 from otel_effects._join.join import Join
-from otel_effects._join.policy import FlushMode, OpenSpans, Timeouts
+from otel_effects._join.policy import FlushMode, JoinPolicy, OpenSpans
 
-__all__ = ["FlushMode", "Join", "OpenSpans", "Timeouts"]
+__all__ = ["FlushMode", "Join", "JoinPolicy", "OpenSpans"]

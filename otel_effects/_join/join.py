@@ -1,135 +1,177 @@
-"""Take records in, and hand out the turns that are over."""
+"""The join: `add` buffers span records, and `release` returns the turns that are over.
+
+A record is in one of these states. The timers and caps are in `policy.py`.
+
+buffered    It waits for the span above it. After `timeouts.turn`, or to make room, `Evictor` releases it: as part of
+            an abandoned turn, or as an orphan.
+due         It may be a turn's root. After `timeouts.grace`, `TurnCloser` releases its tree, or leaves it to a turn
+            further up, or keeps it due while a parent (`timeouts.parent`) or a call or probe (`timeouts.evidence`) is
+            awaited.
+released    Only its key is remembered, so that a repeat is ignored and a child that comes now is dropped as `late`.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import deque
+from collections.abc import Mapping
 
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.assembler import Assembler
-from otel_effects._join.buffer.completion import Closer
-from otel_effects._join.buffer.eviction import Eviction
-from otel_effects._join.buffer.state import Group, Store
-from otel_effects._join.policy import FlushMode, OpenSpans, Timeouts
+from otel_effects._join.buffer.completion import TurnCloser
+from otel_effects._join.buffer.eviction import Evictor
+from otel_effects._join.buffer.state import JoinState, ReadyTree
+from otel_effects._join.policy import FlushMode, JoinPolicy, WhenFull
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Drop, Dropped
 
-_POLL = 0.25
-_SPANS_PER_TURN = 10
-_MOST_BYTES = 128_000_000
+# The least time between two checks of a root that is kept due.
+_MIN_RECHECK_SECONDS = 0.25
+# From this load on, a join that refuses when full evicts the records whose parents are overdue.
+_CROWDED_LOAD = 0.9
 
 
 class Join:
-    _closer_type = Closer
+    """One thread uses it at a time. Each `now` is in seconds, on any clock that does not step."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        dropped: Dropped,
-        *,
-        sees_whole: bool,
-        patience: Timeouts | None = None,
-        open_spans: OpenSpans | None = None,
-    ) -> None:
-        """`sees_whole` is true in a process and for a file, where no span is lost on the way."""
-        self._settings = settings
+    def __init__(self, settings: Settings, dropped: Dropped, policy: JoinPolicy) -> None:
+        self._policy = policy
         self._dropped = dropped
-        self._patience = patience or Timeouts()
-        self._store = Store(settings, dropped, open_spans)
-        self._forest = self._store.forest
-        self._closer = self._closer_type(self._store, settings, self._patience)
-        self._leftovers = Eviction(self._store, self._closer, settings, self._patience)
-        self._assembler = Assembler(settings, dropped, lossless_source=sees_whole)
-        # Roots to look at, in order of time.
+        self._state = JoinState(settings, dropped, policy)
+        self._buffer = self._state.buffer
+        self._closer = TurnCloser(self._state, policy)
+        self._evictor = Evictor(self._state, self._closer, policy)
+        self._assembler = Assembler(settings, dropped, lossless_source=policy.lossless)
+        # Possible roots, in order of their `due` times.
         self._due: deque[SpanRecord] = deque()
 
     @property
     def waiting(self) -> int:
-        """About how many turns await a verdict."""
-        return len(self._due) + len(self._forest.gaps)
+        """About how many turns await a verdict: the due roots, and the traces with a missing parent."""
+        return len(self._due) + len(self._buffer.missing_parents)
 
     @property
     def is_full(self) -> bool:
-        most = self._settings.max_open_turns
-        forest = self._forest
-        return len(self._due) > most or len(forest.records) > most * _SPANS_PER_TURN or forest.weight > _MOST_BYTES
+        return self._load() >= 1 if self._policy.when_full is WhenFull.REFUSE else self._must_release_early()
+
+    def has_due(self, now: float) -> bool:
+        return bool(self._due) and self._due[0].due < now
 
     def awaits(self, key: int) -> bool:
-        """Whether a plain span matters, as the link between others."""
-        return key in self._forest.children or self._store.spent.get(key) is not None
+        """Whether an ordinary span must be added, because records that came earlier name it as their parent."""
+        return key in self._buffer.children or key in self._state.released_parents
+
+    def needed_of(self, parents: Mapping[int, int]) -> set[int]:
+        """Of many ordinary spans, given as key and parent, those that it `awaits` or that restart a grace period."""
+        keys, buffered = parents.keys(), self._buffer.records.keys()
+        needed = keys & self._buffer.children.keys()
+        if self._state.released_parents:
+            needed.update(filter(self._state.released_parents.__contains__, keys))
+        if not buffered.isdisjoint(parents.values()):
+            needed.update([key for key, parent in parents.items() if parent in buffered])
+        return needed
 
     def add(self, record: SpanRecord, now: float) -> None:
-        key, parent, closed = record.key, record.parent_key, self._store.closed
-        if key in self._forest.records or key in closed.new or key in closed.old:
+        state, key, parent = self._state, record.key, record.parent_key
+        if key in self._buffer.records or key in state.released:
             return
         for _ in range(record.invalid_values):
             self._dropped("invalid_value", record.service)
         record.arrived = now
         if record.settles and record.effect:
-            closed[key] = record.end
-            self._store.ready.append(Group([record], is_turn=False))
-            return
-        if parent and (turn_end := closed.get(parent)) is not None and not self._forest.outlives(record, turn_end):
-            self._forest.add(record)
-            self._store.discard(self._forest.tree(record), turn_end)
-            return
-        if self._forest.add(record):
-            self._leftovers.gaps.append((now + self._patience.parent, parent))
-        if record.opens_turn or not parent:
-            record.due = now + self._settings.settle
-            self._due.append(record)
-            if not record.opens_turn:
-                self._store.outside.note(record)
-        if record.links or record.operation_id:
-            self._store.strays.add(record)
-        if (
-            parent
-            and not record.opens_turn
-            and self._store.spent.new
-            and (spent := self._store.spent.get(key)) is not None
-        ):
-            self._store.spent[parent] = spent
+            # The outcome of an earlier turn's pending write is in no turn, and has nothing to wait for.
+            state.released[key] = record.end
+            state.ready.append(ReadyTree([record], is_turn=False))
+        elif parent in state.released and not self._buffer.outlives(record, turn_end := state.released[parent]):
+            self._buffer.add(record)
+            state.drop_late(self._buffer.link_tree(record), turn_end)
+        else:
+            self._hold(record, now)
+        if record.effect and self._policy.drops_late_probes:
+            state.probes.note_write(record.effect.operation_id, key)
 
-    def note_loss(self, trace_id: int, when: int) -> None:
-        """No turn of this trace that had started by then may be accused."""
-        self._store.note_loss(trace_id, when)
+    def note_loss(self, trace_id: int | None, when: int) -> None:
+        """A span was lost, so no turn of this trace that had started by then may be accused. None means any trace."""
+        self._state.note_loss(trace_id, when)
 
     def abandon(self, key: int, reason: Drop | None) -> None:
-        """Stop waiting for an open span. A turn is counted as abandoned, with all that is in it."""
-        self._leftovers.abandon(key, reason)
+        """Stop waiting for an open span. A turn is released as abandoned, with all that is in it."""
+        self._evictor.abandon(key, reason)
 
-    def wrote_beside(self, turn: Turn) -> bool:
+    def may_own_orphan_write(self, turn: Turn) -> bool:
         """Whether a write that is in no turn may be this one's. It costs more than judging, so ask seldom."""
-        return self._store.wrote_beside(turn)
+        return self._state.may_own_orphan_write(turn)
 
-    def release(self, now: float, haste: FlushMode = FlushMode.NONE, most: int | None = None) -> list[Turn]:
-        """The turns that are over, in order of their starts. `most` bounds the roots looked at."""
+    def release(self, now: float, mode: FlushMode = FlushMode.NONE, limit: int | None = None) -> list[Turn]:
+        """The turns that are over, in order of their starts. `limit` bounds the roots that one call checks."""
+        policy, due = self._policy, self._due
+        if policy.drops_late_probes and mode != FlushMode.FLUSH:
+            # Each first gets the grace period, since a new turn may be about to use the same operation id.
+            self._state.drop_late_probes(math.inf if mode == FlushMode.FINAL else now - policy.timeouts.grace)
+        if policy.when_full is WhenFull.REFUSE and not mode:
+            self._evictor.make_room(now, lambda: self._load() > _CROWDED_LOAD)
+        self._close_due(now, mode, len(due) if limit is None else min(limit, len(due)))
+        # Roots that the limit left unchecked go first, or their records would be evicted from under them.
+        if not (due and limit is not None and (due[0].due <= now or self._must_release_early())):
+            self._evictor.sweep(now, mode, self._must_release_early)
+        self._state.released.trim()
+        return self._assemble_ready()
+
+    def _load(self) -> float:
+        return max(self.waiting / self._policy.max_turns, self._buffer.size_bytes / self._policy.max_bytes)
+
+    def _must_release_early(self) -> bool:
+        policy, buffer = self._policy, self._buffer
+        return (
+            len(self._due) > policy.max_turns
+            or len(buffer.records) > policy.max_records
+            or buffer.size_bytes > policy.max_bytes
+        ) and policy.when_full is WhenFull.RELEASE_EARLY
+
+    def _hold(self, record: SpanRecord, now: float) -> None:
+        state, parent = self._state, record.parent_key
+        if self._buffer.add(record):
+            self._evictor.await_parent(parent, now)
+        if record.opens_turn or not parent:
+            record.due = now + self._policy.timeouts.grace
+            self._due.append(record)
+            if not record.opens_turn:
+                state.orphan_writes.note(record)
+        elif record.key in state.released_parents:
+            # Pass the mark upwards, so that it reaches the turn's root.
+            state.released_parents.put(parent, state.released_parents[record.key])
+        if record.links or record.operation_id:
+            state.probes.add(record)
+
+    def _close_due(self, now: float, mode: FlushMode, count: int) -> None:
         due = self._due
-        for _ in range(len(due) if most is None else min(most, len(due))):
-            pressed = haste < FlushMode.FLUSH and self.is_full
-            if due[0].due > now and not (haste or pressed):
+        for _ in range(count):
+            root_mode = FlushMode.FLUSH if mode < FlushMode.FLUSH and self._must_release_early() else mode
+            if due[0].due > now and not root_mode:
                 break
             root = due.popleft()
-            if root.key in self._forest.records and not self._closer.close(
-                root, now, FlushMode.FLUSH if pressed else haste
-            ):
-                root.due = now + max(self._settings.settle, _POLL)
+            if root.key in self._buffer.records and not self._closer.close(root, now, root_mode):
+                root.due = now + max(self._policy.timeouts.grace, _MIN_RECHECK_SECONDS)
                 due.append(root)
-        if not (due and most is not None and (due[0].due <= now or self.is_full)):
-            self._leftovers.clear(now, haste, lambda: self.is_full)
-        self._store.closed.trim()
 
-        ready, self._store.ready = self._store.ready, []
-        ready.sort(key=lambda group: (group.members[0].start, group.members[0].key))
+    def _assemble_ready(self) -> list[Turn]:
+        ready, self._state.ready = self._state.ready, []
+        ready.sort(key=lambda tree: (tree.members[0].start, tree.members[0].key))
         turns = []
-        for group in ready:
+        for tree in ready:
             try:
-                turn = self._assembler.turn(group.members, group.wholeness, group.wrapper, is_turn=group.is_turn)
+                turn = self._assembler.turn(tree.members, tree.completeness, tree.wrapper, is_turn=tree.is_turn)
             except Exception as error:  # one turn that cannot be read must not take the batch with it
-                self._dropped("internal_error", group.members[0].service, error)
-            else:
-                if turn.conversation and self._forest.has_earlier_turn(turn.conversation, turn.start):
-                    turn.hidden_history = True
-                if turn.is_turn or turn.calls:
-                    turns.append(turn)
+                self._dropped("internal_error", tree.members[0].service, error)
+                continue
+            if turn.conversation and self._may_follow_unseen_turn(turn, turn.conversation):
+                turn.hidden_history = True
+            if turn.is_turn or turn.calls:
+                turns.append(turn)
         return turns
+
+    def _may_follow_unseen_turn(self, turn: Turn, conversation: str) -> bool:
+        """Whether the history may lack an earlier turn: one still buffered, or one that went to another replica."""
+        has_no_messages = turn.request is None
+        return (self._policy.sharded and has_no_messages) or self._buffer.has_earlier_turn(conversation, turn.start)

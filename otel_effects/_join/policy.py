@@ -1,47 +1,129 @@
-"""What a door tells the join about waiting: for how long, in what hurry, and for which spans."""
+"""Everything in which the join differs between the processor, the server and files: timers, caps and what it sees."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable
-from enum import IntEnum
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
 
+from otel_effects._common.settings import Settings
 from otel_effects._model.span_record import Role, SpanRecord
+
+MAX_BYTES = 128_000_000
+# How far the clocks of two processes may differ, in nanoseconds.
+CLOCK_SKEW = 1_000_000_000
+_SPANS_PER_TURN = 10
+_SERVER_BYTES_PER_TURN = 2_400
+_SERVER_MIN_BYTES = 16_000_000
 
 
 class Timeouts(NamedTuple):
-    """Seconds to wait after a finished turn's last span."""
+    """Seconds that the join waits. All but `turn` count from the arrival of a finished turn's last span."""
 
-    # For its parent, which may yet prove to be the turn, and for plain spans still open beneath it.
-    parent: float = 3.0
-    # For a call or a probe that is known to be under way.
-    evidence: float = 60.0
+    # For spans that start late or are still on their way. Users know it as `settle`.
+    grace: float
+    # For the turn's parent, which may yet prove to be the turn, and for ordinary spans still open beneath it.
+    parent: float
+    # For a tool call or a probe that is known to be under way.
+    evidence: float
+    # For a turn's own span, from the arrival of its first record. Then the turn counts as abandoned.
+    turn: float
 
 
 class FlushMode(IntEnum):
+    """Which waits to cut short. Each mode includes those before it."""
+
     NONE = 0
-    # Skip the settle time, where nothing else is awaited.
-    SETTLED = 1
-    # Judge every turn whose spans have all ended.
+    # Skip the grace period, for a scrape.
+    SKIP_GRACE = 1
+    # Release every turn that has no span open.
     FLUSH = 2
-    # Nothing more will come.
+    # Release everything: no more spans will come.
     FINAL = 3
 
 
-class OpenSpans(Protocol):
-    """The spans that are under way, which only a processor can see."""
+class WhenFull(Enum):
+    # Release the oldest turns before their time, and then evict the oldest records.
+    RELEASE_EARLY = auto()
+    # The source refuses new spans while `Join.is_full`, and its senders retry.
+    REFUSE = auto()
 
-    def look(self, key: int) -> tuple[Role | None, int] | None:
-        """A span's role and its parent. The role is None for a plain span that has ended."""
 
-    def below(self, key: int) -> Collection[int]: ...
+class OpenSpans:
+    """The spans that have started and not ended. This base class sees none: only a span processor can."""
 
-    def has_trace(self, trace_id: int) -> bool: ...
+    def find(self, key: int) -> tuple[Role | None, int] | None:
+        """A span's role and its parent's key, if it is known. The role is None for an ordinary span that has ended."""
+        return None
 
-    def loose_calls(self) -> Iterable[int]:
-        """When the latest calls began that are open and in no turn."""
+    def children_of(self, key: int) -> Collection[int]:
+        return ()
 
-    def give_up(self, key: int) -> SpanRecord:
-        """What the span holds so far. Its end will be ignored."""
+    def has_trace(self, trace_id: int) -> bool:
+        return False
 
-    def __len__(self) -> int: ...
+    def orphan_call_starts(self) -> Iterable[int]:
+        """The start times of the latest open tool calls that are in no turn."""
+        return ()
+
+    def abandon(self, key: int) -> SpanRecord:
+        """Stop tracking an open span, and return what it holds so far. Its end will be ignored."""
+        raise KeyError(key)
+
+
+@dataclass(frozen=True, slots=True)
+class JoinPolicy:
+    timeouts: Timeouts
+    # No span is lost on the way here, so a turn with no tool span made no call.
+    lossless: bool
+    # The caps: on turns that have ended and wait, and on the number and the size of all buffered records.
+    max_turns: int
+    max_records: float
+    max_bytes: int = MAX_BYTES
+    when_full: WhenFull = WhenFull.RELEASE_EARLY
+    open_spans: OpenSpans = OpenSpans()  # noqa: RUF009
+    # All spans come from this process. They share a clock, and a span that is not in `open_spans` will never arrive.
+    single_process: bool = False
+    # Hold a run's steps and sub-agents until the run's own span arrives, however long after them.
+    holds_partial_runs: bool = False
+    # Drop a probe as `late` as soon as its write is known to be released, and not as `orphan` after `timeouts.turn`.
+    drops_late_probes: bool = False
+    # Other replicas get some of each conversation's turns.
+    sharded: bool = False
+
+    @classmethod
+    def for_processor(cls, settings: Settings, open_spans: OpenSpans) -> JoinPolicy:
+        return cls(
+            Timeouts(grace=settings.settle, parent=3.0, evidence=60.0, turn=settings.turn_timeout),
+            lossless=True,
+            max_turns=settings.max_open_turns,
+            max_records=settings.max_open_turns * _SPANS_PER_TURN,
+            open_spans=open_spans,
+            single_process=True,
+        )
+
+    @classmethod
+    def for_server(cls, settings: Settings, *, parent_wait: float, probe_wait: float, sharded: bool) -> JoinPolicy:
+        return cls(
+            Timeouts(grace=settings.settle, parent=parent_wait, evidence=probe_wait, turn=settings.turn_timeout),
+            lossless=False,
+            max_turns=settings.max_open_turns,
+            max_records=math.inf,
+            max_bytes=max(settings.max_open_turns * _SERVER_BYTES_PER_TURN, _SERVER_MIN_BYTES),
+            when_full=WhenFull.REFUSE,
+            holds_partial_runs=True,
+            drops_late_probes=True,
+            sharded=sharded,
+        )
+
+    @classmethod
+    def for_files(cls, settings: Settings, *, lossless: bool = True) -> JoinPolicy:
+        """Any span may be on a file's last line, so no timer fires. Only the caps and `FINAL` release a turn."""
+        return cls(
+            Timeouts(grace=math.inf, parent=math.inf, evidence=math.inf, turn=math.inf),
+            lossless=lossless,
+            max_turns=settings.max_open_turns,
+            max_records=settings.max_open_turns * _SPANS_PER_TURN,
+        )

@@ -1,13 +1,13 @@
-"""Read, join and judge: what the processor, the server and `check` share. One thread uses it at a time."""
+"""Reads spans, joins them and judges the turns, for the processor, the server and files alike."""
 
 from __future__ import annotations
 
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
-from otel_effects._join import FlushMode, Join, OpenSpans, Timeouts
+from otel_effects._join import FlushMode, Join, JoinPolicy
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span import Span
-from otel_effects._model.span_record import SpanRecord, blank_record
+from otel_effects._model.span_record import blank_record
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis, Dropped
 from otel_effects._pipeline.decide import decide
@@ -15,26 +15,16 @@ from otel_effects._pipeline.plugins import Plugins
 
 
 class Engine:
-    def __init__(
-        self,
-        settings: Settings,
-        dropped: Dropped,
-        *,
-        sees_whole: bool,
-        patience: Timeouts | None = None,
-        open_spans: OpenSpans | None = None,
-    ) -> None:
-        """`sees_whole` is true in a process and for a file, where no span is lost on the way."""
+    """One thread uses it at a time."""
+
+    def __init__(self, settings: Settings, dropped: Dropped, policy: JoinPolicy) -> None:
         self._settings = settings
         self._dropped = dropped
-        self.join = Join(settings, dropped, sees_whole=sees_whole, patience=patience, open_spans=open_spans)
+        self.join = Join(settings, dropped, policy)
         self.plugins = Plugins(settings, dropped) if settings.claim_reader or settings.decoders else None
 
     def add(self, span: Span, now: float) -> None:
         """`now` is in seconds, on any clock that does not step."""
-        self.join.add(self._read(span), now)
-
-    def _read(self, span: Span) -> SpanRecord:
         try:
             record = read_span(span)
         except Exception as error:
@@ -45,11 +35,11 @@ class Engine:
         if self._settings.keep:
             known = {**span.resource(), **span.attributes}
             record.kept = {key: known[key] for key in self._settings.keep if key in known}
-        return record
+        self.join.add(record, now)
 
-    def verdicts(self, now: float, haste: FlushMode = FlushMode.NONE, most: int | None = None) -> list[Verdict]:
+    def verdicts(self, now: float, mode: FlushMode = FlushMode.NONE, limit: int | None = None) -> list[Verdict]:
         """Judge the turns that are over. Those that a plug-in is working on come from a later call."""
-        turns = self.join.release(now, haste, most)
+        turns = self.join.release(now, mode, limit)
         verdicts: list[Verdict] = []
         for turn in turns:
             if self.plugins is None or not self.plugins.takes(turn):
@@ -60,7 +50,7 @@ class Engine:
         return verdicts
 
     def close(self) -> list[Verdict]:
-        """Judge without the answers that plug-ins still owe."""
+        """Judge the turns that plug-ins are still working on, without their answers."""
         verdicts: list[Verdict] = []
         if self.plugins is not None:
             for turn, basis in self.plugins.finished(give_up=True):
@@ -71,7 +61,7 @@ class Engine:
     def _judge(self, turn: Turn, basis: ClaimBasis, verdicts: list[Verdict]) -> None:
         try:
             verdict = decide(turn, self._settings, basis)
-            if verdict.diverged and _has_phantom(verdict) and self.join.wrote_beside(turn):
+            if verdict.diverged and _has_phantom(verdict) and self.join.may_own_orphan_write(turn):
                 turn.wholeness = "unproven"
                 verdict = decide(turn, self._settings, basis)
             verdicts.append(verdict)

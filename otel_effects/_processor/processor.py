@@ -160,14 +160,14 @@ class EffectsSpanProcessor(SpanProcessor):
 
     def _start_worker(self) -> None:
         self._worker = Worker(self._settings, self._reporter, self._self_check)
-        self._intake = self._worker.intake
+        self._intake = self._worker.queue
 
     def _after_fork(self) -> None:
         if not self._is_shut_down:
             inherited = self._intake
             self._start_worker()
             # The parent counts the turns that were open, so the child's copies of them must not count again.
-            self._intake.given_up.update({**inherited.watched, **inherited.started, **inherited.given_up})
+            self._intake.ignore_open_spans_of(inherited)
 
 
 def _backend(meter_provider: MeterProvider | None, registry: CollectorRegistry | None, address: str | None) -> Backend:

@@ -19,11 +19,11 @@ _JSON_GROWTH = 8
 _MOST_JSON_CONTAINERS = 2_000_000
 
 
-class Packed(NamedTuple):
+class PackedSpan(NamedTuple):
     """A span that no longer holds on to its request."""
 
     unpack: Callable[[], Span]
-    size: int
+    size_bytes: int
 
 
 class Batch(ABC):
@@ -41,7 +41,7 @@ class Batch(ABC):
         """One of the spans in `parents`."""
 
     @abstractmethod
-    def packed(self, key: int) -> Packed: ...
+    def packed(self, key: int) -> PackedSpan: ...
 
 
 class JsonBatch(Batch):
@@ -59,9 +59,9 @@ class JsonBatch(Batch):
     def span(self, key: int) -> Span:
         return self._spans[key]
 
-    def packed(self, key: int) -> Packed:
+    def packed(self, key: int) -> PackedSpan:
         span = self._spans[key]
-        return Packed(lambda: span, 2_000 + _JSON_GROWTH * len(repr((span.attributes, span.events()))))
+        return PackedSpan(lambda: span, 2_000 + _JSON_GROWTH * len(repr((span.attributes, span.events()))))
 
 
 def check_count(count: int, most: int, things: str) -> None:

@@ -1,96 +1,110 @@
-"""Keep ordinary spans out of the join, whatever the order in which spans come.
+"""Keeps ordinary spans out of the join, whatever the order in which spans arrive.
 
-An ordinary span matters only as the link between others, so its children are handed to its parent. An HTTP or database
-call matters only beneath a framework's tool span, so it is put aside until the span above it is known.
+An ordinary span matters only as the link between others, so its children are handed to its parent. A client span (an
+HTTP or database call) matters only beneath a framework's span, so it is held until the span above it is known.
 """
 
 from __future__ import annotations
 
-from collections import OrderedDict
-
-from otel_effects._common.recent import Recent
-from otel_effects._conventions import AGENT_MARKERS, tags
+from otel_effects._common.bounded_map import BoundedMap
+from otel_effects._conventions import AGENT_MARKERS, role_while_open, tags
+from otel_effects._join import Join
+from otel_effects._join.links import ParentLinks
 from otel_effects._model.span import Span
-from otel_effects._server.batch import Batch, Packed
+from otel_effects._model.vocabulary import Dropped
+from otel_effects._server.batch import Batch, PackedSpan
 
-_REMEMBERED_LINKS = 100_000
-_REMEMBERED_CALLERS = 25_000
-_MOST_BYTES_ASIDE = 16_000_000
+_MAX_LINKS = 200_000
+_MAX_FRAMEWORK_SPANS = 50_000
+_MAX_HELD_BYTES = 16_000_000
+_MAX_EVICTED_PARENTS = 50_000
 
 _is_not_of_a_framework = (AGENT_MARKERS - tags.MARKERS).isdisjoint
 
 
-class Links:
-    def __init__(self) -> None:
-        self._parents: Recent[int] = Recent(_REMEMBERED_LINKS)
-        # Spans of frameworks, whose requests may be evidence.
-        self._callers: Recent[bool] = Recent(_REMEMBERED_CALLERS)
-        # Requests, by the span above them that has not come. Oldest first.
-        self._aside: OrderedDict[int, list[Packed]] = OrderedDict()
-        self._bytes_aside = 0
+class _HeldClients(list[PackedSpan]):
+    """The client spans that wait for one parent."""
 
-    def spans_to_join(self, batch: Batch, concerned: set[int]) -> list[Span]:
-        """`concerned` are the ordinary spans that the join has a use for."""
-        self._parents.trim()
-        self._callers.trim()
-        parents, callers = self._parents, self._callers.new
-        parents.new.update(batch.parents)
+    size_bytes = 0
+
+
+class SpanFilter:
+    def __init__(self, join: Join, dropped: Dropped) -> None:
+        self._join = join
+        self._dropped = dropped
+        self._links = ParentLinks(_MAX_LINKS)
+        self._framework_spans: BoundedMap[int, None] = BoundedMap(_MAX_FRAMEWORK_SPANS)
+        # By missing parent: the client spans that wait for it, and the number of those that were evicted.
+        self._held: BoundedMap[int, _HeldClients] = BoundedMap(
+            _MAX_HELD_BYTES,
+            weigh=lambda clients: clients.size_bytes,
+            on_evict=lambda parent, clients: self._note_evicted(parent, len(clients)),
+        )
+        self._evicted: BoundedMap[int, int] = BoundedMap(_MAX_EVICTED_PARENTS)
+
+    def spans_to_join(self, batch: Batch) -> list[Span]:
+        """The spans that the join needs now, from this batch or held from earlier ones, with their parents relinked."""
+        links = self._links
+        links.update(batch.parents)
         for span in batch.evidence:
             if not _is_not_of_a_framework(span.attributes):
-                callers[span.key] = True
+                self._framework_spans[span.key] = None
 
-        spans = [*batch.evidence, *map(batch.span, concerned)]
-        if batch.clients or self._aside:
-            spans += self._requests_of_callers(batch)
+        spans = [*batch.evidence, *map(batch.span, self._join.needed_of(batch.parents))]
+        if batch.clients or self._held or self._evicted:
+            evidence = {span.key: span for span in batch.evidence}
+            spans += self._take_held(batch, evidence)
+            self._count_evicted(batch, evidence)
+            spans += self._sort_clients(batch, evidence)
         for span in spans:
-            if span.parent_key in parents.new or span.parent_key in parents.old:
-                span.parent_key = self._nearest(span.parent_key)
+            if span.parent_key in links:
+                span.parent_key = links.nearest_relevant(span.parent_key)
+        links.trim()
+        self._framework_spans.trim()
         return spans
 
-    def _nearest(self, key: int) -> int:
-        """The first of a span and its ancestors that is not known to be ordinary, or 0."""
-        new, old = self._parents.new, self._parents.old
-        above = new.get(key)
-        if above is not None and above not in new and above not in old:
-            return above
-        path: set[int] = set()
-        while key in new or key in old:
-            if key in path:  # parent ids can form a loop
-                key = 0
-                break
-            path.add(key)
-            key = new[key] if key in new else old[key]
-        if len(path) > 1:
-            new.update(dict.fromkeys(path, key))
-        return key
-
-    def _requests_of_callers(self, batch: Batch) -> list[Span]:
-        came = {span.key for span in batch.evidence}
+    def _sort_clients(self, batch: Batch, evidence: dict[int, Span]) -> list[Span]:
+        """Return the batch's client spans that are beneath a framework's span, and hold those that may be."""
         found = []
         for key in batch.clients:
-            above = batch.parents[key]
-            if above and above not in came:
-                above = self._nearest(above)
-            if above in self._callers.new or above in self._callers.old:
+            parent = batch.parents[key]
+            if parent and parent not in evidence:
+                parent = self._links.nearest_relevant(parent)
+            if parent in self._framework_spans:
                 found.append(batch.span(key))
-            elif above and above not in came:
-                self._put_aside(above, [batch.packed(key)])
-
-        for key in filter(self._aside.__contains__, (*came, *batch.parents)):
-            requests, above = self._take_back(key), self._nearest(key)
-            if self._callers.get(above):
-                found += [request.unpack() for request in requests]
-            elif above and above not in came:
-                self._put_aside(above, requests)
-        while self._bytes_aside > _MOST_BYTES_ASIDE:
-            self._take_back(next(iter(self._aside)))
+            elif parent and parent not in evidence:
+                self._hold(parent, [batch.packed(key)])
         return found
 
-    def _put_aside(self, above: int, requests: list[Packed]) -> None:
-        self._aside.setdefault(above, []).extend(requests)
-        self._bytes_aside += sum([request.size for request in requests])
+    def _take_held(self, batch: Batch, evidence: dict[int, Span]) -> list[Span]:
+        """As `_sort_clients`, for the held client spans whose parents are in this batch."""
+        found = []
+        for key in filter(self._held.__contains__, (*evidence, *batch.parents)):
+            clients, parent = self._held.take(key) or _HeldClients(), self._links.nearest_relevant(key)
+            if parent in self._framework_spans:
+                found += [client.unpack() for client in clients]
+            elif parent and parent not in evidence:
+                self._hold(parent, clients)
+        return found
 
-    def _take_back(self, above: int) -> list[Packed]:
-        requests = self._aside.pop(above)
-        self._bytes_aside -= sum([request.size for request in requests])
-        return requests
+    def _count_evicted(self, batch: Batch, evidence: dict[int, Span]) -> None:
+        """Count evicted client spans once they prove to be evidence. Most wait for a parent that is never sent here."""
+        for key in filter(self._evicted.__contains__, (*evidence, *batch.parents)):
+            count, parent = self._evicted.take(key) or 0, self._links.nearest_relevant(key)
+            if parent in self._framework_spans:
+                if parent not in evidence or role_while_open(evidence[parent]) in ("tool", "step"):
+                    span = evidence.get(key) or batch.span(key)
+                    self._join.note_loss(key >> 64, span.end)
+                    for _ in range(count):
+                        self._dropped("evicted", span.service)
+            elif parent and parent not in evidence:
+                self._note_evicted(parent, count)
+
+    def _hold(self, parent: int, clients: list[PackedSpan]) -> None:
+        held = self._held.take(parent) or _HeldClients()
+        held += clients
+        held.size_bytes += sum([client.size_bytes for client in clients])
+        self._held.put(parent, held)
+
+    def _note_evicted(self, parent: int, count: int) -> None:
+        self._evicted.put(parent, self._evicted.get(parent, 0) + count)

@@ -21,7 +21,7 @@ from otel_effects._conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
 from otel_effects._model.span import Attributes, Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_proto import ProtoSpan, attributes_from, parse_request, values_from
-from otel_effects._server.batch import Batch, Packed, check_count
+from otel_effects._server.batch import Batch, PackedSpan, check_count
 from otel_effects._server.proto_limits import check_parts
 
 _MOST_SPANS = 250_000
@@ -83,10 +83,10 @@ class ProtoBatch(Batch):
         scope, at = self._places[key]
         return _read(self._aligned(scope, at), scope.resource, scope.name)
 
-    def packed(self, key: int) -> Packed:
+    def packed(self, key: int) -> PackedSpan:
         scope, at = self._places[key]
         encoded = self._aligned(scope, at).SerializeToString()
-        return Packed(partial(_unpack, encoded, scope.resource, scope.name), 600 + len(encoded))
+        return PackedSpan(partial(_unpack, encoded, scope.resource, scope.name), 600 + len(encoded))
 
     def _sort(self, scope: _Scope) -> None:
         """This loop sets the server's speed, so it calls nothing of ours for an ordinary span."""

@@ -1,4 +1,4 @@
-"""What the server does with a request, whichever way it came. It has no sockets, and one thread uses it."""
+"""Accepts requests from either receiver, and judges their turns. It has no sockets, and one thread uses it."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
 from otel_effects._export.reporter import Reporter
-from otel_effects._join import FlushMode, Timeouts
+from otel_effects._join import FlushMode, JoinPolicy
 from otel_effects._otlp import OtlpError
 from otel_effects._pipeline.engine import Engine
 from otel_effects._server.batch import Batch
 from otel_effects._server.errors import RefusedError
-from otel_effects._server.join import ServerJoin
-from otel_effects._server.links import Links
+from otel_effects._server.links import SpanFilter
 
 _TURNS_PER_STEP = 200
 _TURNS_PER_FLUSH = 5_000
@@ -28,25 +27,19 @@ _SINK_SECONDS = 0.02
 
 class Service:
     def __init__(
-        self,
-        settings: Settings,
-        patience: Timeouts,
-        reporter: Reporter,
-        *,
-        is_shard: bool = False,
-        clock: Callable[[], float] = time.monotonic,
+        self, settings: Settings, policy: JoinPolicy, reporter: Reporter, *, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.is_closed = False
         self._reporter = reporter
         self._clock = clock
-        self._links = Links()
-        self._engine = Engine(settings, reporter.dropped, sees_whole=False)
-        self._engine.join = self._join = ServerJoin(settings, reporter.dropped, patience, is_shard=is_shard)
+        self._engine = Engine(settings, reporter.dropped, policy)
+        self._join = self._engine.join
+        self._filter = SpanFilter(self._join, reporter.dropped)
 
     def check_room(self) -> None:
         if self.is_closed:
             raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "the server is shutting down; send this again")
-        if self._join.load >= 1:
+        if self._join.is_full:
             self._reporter.notice(
                 "full", "The server is full, and asks senders to retry. Raise --max-open-turns, or add a replica."
             )
@@ -60,7 +53,7 @@ class Service:
         except OtlpError as error:
             raise RefusedError(HTTPStatus.BAD_REQUEST, f"the request is not OTLP traces: {error}") from None
         now, add = self._clock(), self._engine.add
-        for span in self._links.spans_to_join(batch, self._join.concerned(batch.parents)):
+        for span in self._filter.spans_to_join(batch):
             add(span, now)
 
         response = ExportTraceServiceResponse()
@@ -75,14 +68,12 @@ class Service:
         """Judge some of the turns that are over, and return whether there are more."""
         now = self._clock()
         try:
-            self._join.count_late_probes(now)
-            self._join.make_room(now)
-            self._reporter.report(self._engine.verdicts(now, most=_TURNS_PER_STEP))
+            self._reporter.report(self._engine.verdicts(now, limit=_TURNS_PER_STEP))
         except Exception as error:  # the server must outlive a fault in one turn
             self._reporter.dropped("internal_error", None, error)
             return False
         self._reporter.backend.store.set_open_turns(self, self._join.waiting)
-        # A busy loop would starve the sinks' threads. One that hangs fills its lane, and then slows nothing.
+        # A busy loop would starve the sinks' threads. One that hangs fills its queue, and then slows nothing.
         if _SINK_BACKLOG < self._reporter.backlog < 3 * _SINK_BACKLOG:
             time.sleep(_SINK_SECONDS)
         return self._join.has_due(now)
@@ -91,12 +82,11 @@ class Service:
         """Refuse whatever comes from now on, and judge everything that is held."""
         self.is_closed = True
         now, deadline = self._clock(), time.monotonic() + _FLUSH_SECONDS
-        # A part at a time, since a sink's lane holds fewer verdicts than the join does turns.
+        # A part at a time, since a sink's queue holds fewer verdicts than the join does turns.
         for _ in range(self._join.waiting // _TURNS_PER_FLUSH):
             self._reporter.report(self._engine.verdicts(now, FlushMode.FLUSH, _TURNS_PER_FLUSH))
             self._reporter.flush(deadline - time.monotonic())
         self._reporter.report(self._engine.verdicts(now, FlushMode.FLUSH))
-        self._join.count_late_probes(float("inf"))
         self._reporter.report(self._engine.verdicts(now, FlushMode.FINAL) + self._engine.close())
         self._reporter.backend.store.set_open_turns(self, 0)
         self._reporter.flush(max(deadline - time.monotonic(), 1))

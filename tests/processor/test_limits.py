@@ -55,7 +55,7 @@ def test_shutdown_counts_finished_turns_and_abandons_open_ones(app):
 
 def test_spans_that_find_the_queue_full_accuse_nobody(app, monkeypatch):
     with app.span(DONE), monkeypatch.context() as patch:
-        patch.setattr(span_queue, "_MOST_QUEUED", 0)
+        patch.setattr(span_queue, "_MAX_QUEUED", 0)
         app.write()
     assert app.judged() == ["unknown"]
     assert app.total("dropped_total", reason="queue_full") == 1

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from otel_effects._common.settings import Settings
-from otel_effects._join import FlushMode
+from otel_effects._join import FlushMode, JoinPolicy
 from otel_effects._otlp.from_json import spans_from_json
 from otel_effects._pipeline.engine import Engine
 from tests.processor.test_table import ROWS, groups
@@ -12,8 +12,8 @@ from tests.processor.watched import Watched, summary
 from tests.recordings import recordings
 
 
-def judged(spans, *, sees_whole=True):
-    engine = Engine(Settings(), lambda *drop: None, sees_whole=sees_whole)
+def judged(spans, *, lossless=True):
+    engine = Engine(Settings(), lambda *drop: None, JoinPolicy.for_files(Settings(), lossless=lossless))
     for span in spans:
         engine.add(span, 0.0)
     return [(verdict.span_id, verdict.end, summary(verdict)) for verdict in engine.verdicts(0.0, FlushMode.FINAL)]
@@ -48,9 +48,9 @@ def test_tagged_turns(turns, data):
 
 
 @given(st.sampled_from(sorted(recordings())), st.booleans(), st.data())
-def test_recorded_turns(name, sees_whole, data):
+def test_recorded_turns(name, lossless, data):
     spans = spans_from_json(recordings()[name].request)
-    assert judged(disordered(data, spans), sees_whole=sees_whole) == judged(spans, sees_whole=sees_whole)
+    assert judged(disordered(data, spans), lossless=lossless) == judged(spans, lossless=lossless)
 
 
 TAGS = st.fixed_dictionaries(

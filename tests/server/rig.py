@@ -21,7 +21,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from otel_effects._common.settings import Settings
 from otel_effects._export.metrics.prometheus import prometheus_backend
 from otel_effects._export.reporter import Reporter
-from otel_effects._join import Timeouts
+from otel_effects._join import JoinPolicy
 from otel_effects._model.verdict import Verdict
 from otel_effects._server.batch import JsonBatch
 from otel_effects._server.proto_filter import ProtoBatch
@@ -78,7 +78,7 @@ class _Noting(Reporter):
 
 
 class Bench:
-    def __init__(self, encoding: str = PROTOBUF, *, is_shard: bool = False, **settings: Any) -> None:
+    def __init__(self, encoding: str = PROTOBUF, *, sharded: bool = False, **settings: Any) -> None:
         self.now = 0.0
         self._is_json = encoding == JSON
         self._registry = CollectorRegistry()
@@ -86,9 +86,8 @@ class Bench:
         # The kinds of finding so far, for tests that cannot afford a scrape each time.
         self.kinds: set[str] = set()
         reporter = _Noting(self._registry, chosen, self.kinds)
-        self.service = Service(
-            chosen, Timeouts(PARENT_WAIT, PROBE_WAIT), reporter, is_shard=is_shard, clock=lambda: self.now
-        )
+        policy = JoinPolicy.for_server(chosen, parent_wait=PARENT_WAIT, probe_wait=PROBE_WAIT, sharded=sharded)
+        self.service = Service(chosen, policy, reporter, clock=lambda: self.now)
 
     def post(self, body: bytes) -> ExportTraceServiceResponse:
         return self.service.accept(body, JsonBatch if self._is_json else ProtoBatch)

@@ -148,9 +148,9 @@ class TestAProbeFromAnotherTrace:
         assert bench.counts().verdicts == {"reported": 1}
 
 
-@pytest.mark.parametrize(("is_shard", "verdict"), [(False, "not_landed"), (True, "unknown")])
-def test_a_shard_does_not_accuse_what_may_be_a_recap_of_a_turn_that_went_elsewhere(is_shard, verdict):
-    bench = Bench(is_shard=is_shard)
+@pytest.mark.parametrize(("sharded", "verdict"), [(False, "not_landed"), (True, "unknown")])
+def test_a_shard_does_not_accuse_what_may_be_a_recap_of_a_turn_that_went_elsewhere(sharded, verdict):
+    bench = Bench(sharded=sharded)
     said = {"turn_claim.text": "I've updated the ticket.", "gen_ai.conversation.id": "c-1"}
     bench.send(root({**said, "agent_effects.turn.writes": 0}))
     assert bench.final_counts().verdicts == {verdict: 1}

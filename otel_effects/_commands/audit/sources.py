@@ -136,7 +136,7 @@ class Sources:
         return [{"id": key, **run} for key, run in document.items()] if set(first).intersection(*rest) else document
 
     def _judged(self, requests: Iterator[list[Span]]) -> Iterator[Record]:
-        judging = Judging(self._settings, sees_whole=self._on_bad is refuse)
+        judging = Judging(self._settings, lossless=self._on_bad is refuse)
         for verdict in judging.verdicts(requests):
             if verdict.turn.is_turn:
                 self.has_verdicts = True

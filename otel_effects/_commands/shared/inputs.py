@@ -25,7 +25,7 @@ _MOST_NAMED = 20
 class Inputs:
     def __init__(self, paths: Sequence[str], settings: Settings, *, skip_bad: bool, progress: bool | None) -> None:
         self.paths = paths
-        self.judging = Judging(settings, sees_whole=not skip_bad)
+        self.judging = Judging(settings, lossless=not skip_bad)
         self.has_ledger = False
         # Some ledger holds only findings and unknowns, so no count has its denominator.
         self.is_selection = False

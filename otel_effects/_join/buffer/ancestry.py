@@ -1,81 +1,84 @@
-"""What lies above and beneath a record, among the spans that have ended and those that are open."""
+"""Walks up and down from a record, through both the buffered spans and the open ones."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from otel_effects._join.buffer.span_buffer import SpanBuffer
-from otel_effects._join.policy import OpenSpans
+from otel_effects._join.policy import JoinPolicy
 from otel_effects._model.span_record import Role, SpanRecord
 
-_DEEPEST = 10_000
+_MAX_DEPTH = 10_000
 
 
-class Above(NamedTuple):
-    """What lies over a turn's root."""
+class Ancestors(NamedTuple):
+    """What is known of the spans above a record."""
 
-    # Part of a turn further up, which will take this record when it closes.
-    owned: bool = False
-    # The open ancestors, nearest first.
+    # One of them is a turn, which will take this record when it closes.
+    has_turn: bool = False
+    # The key and role of each that is open, nearest first.
     open: tuple[tuple[int, Role], ...] = ()
-    # The first ancestor that has not been seen.
-    unseen: int = 0
+    # The key of the first that has not arrived and still may, or 0.
+    missing: int = 0
+
+    @property
+    def has_open_tool(self) -> bool:
+        return any(role == "tool" for _, role in self.open)
 
 
-NOTHING_ABOVE = Above()
-_OWNED = Above(owned=True)
+NO_ANCESTORS = Ancestors()
+_IN_A_TURN = Ancestors(has_turn=True)
 
 
 class Ancestry:
-    def __init__(self, forest: SpanBuffer, open_spans: OpenSpans | None) -> None:
-        self._forest = forest
-        self._open = open_spans
+    def __init__(self, buffer: SpanBuffer, policy: JoinPolicy) -> None:
+        self._buffer = buffer
+        self._open = policy.open_spans
+        self._single_process = policy.single_process
 
-    def look_above(self, root: SpanRecord) -> Above:
+    def above(self, root: SpanRecord) -> Ancestors:
         key, still_open = root.parent_key, []
-        for _ in range(_DEEPEST):
+        for _ in range(_MAX_DEPTH):
             if not key:
                 break
-            if record := self._forest.records.get(key):
+            if record := self._buffer.records.get(key):
                 if record is root:
                     break
-                if record.opens_turn and not self._forest.outlives(root, record.end):
-                    return _OWNED
+                if record.opens_turn and not self._buffer.outlives(root, record.end):
+                    return _IN_A_TURN
                 key = record.parent_key
-            elif self._open is not None and (seen := self._open.look(key)):
-                if seen[0] == "run":
-                    return _OWNED
-                if seen[0]:
-                    still_open.append((key, seen[0]))
-                key = seen[1]
+            elif found := self._open.find(key):
+                role, parent = found
+                if role == "run":
+                    return _IN_A_TURN
+                if role:
+                    still_open.append((key, role))
+                key = parent
             else:
-                # A processor sees every local span, so the rest are in another process and will never come.
-                return Above(False, tuple(still_open), key if self._open is None else 0)
-        return Above(False, tuple(still_open))
+                return Ancestors(open=tuple(still_open), missing=0 if self._single_process else key)
+        return Ancestors(open=tuple(still_open))
 
-    def open_roles(self, members: list[SpanRecord]) -> set[Role]:
-        """The roles of the open spans beneath these."""
+    def open_roles_beneath(self, members: list[SpanRecord]) -> set[Role]:
+        """The roles of the open spans beneath these. An HTTP or database call counts as plain."""
         roles: set[Role] = set()
-        if self._open is not None:
-            keys = [key for member in members for key in self._open.below(member.key)]
-            for key in keys:
-                role = (self._open.look(key) or (None,))[0]
-                roles.add("plain" if role in (None, "client_call") else role or "plain")
-                keys += self._open.below(key)
+        keys = [key for member in members for key in self._open.children_of(member.key)]
+        for key in keys:
+            role, _ = self._open.find(key) or (None, 0)
+            roles.add("plain" if role is None or role == "client_call" else role)
+            keys += self._open.children_of(key)
         return roles
 
-    def with_open_spans(self, root: SpanRecord) -> list[SpanRecord]:
-        """The root's tree, after giving up on every span that is open in it."""
-        keys = [member.key for member in self._forest.tree(root)]
+    def absorb_open_spans(self, root: SpanRecord) -> list[SpanRecord]:
+        """Abandon every open span beneath a root, buffer what each holds so far, and return the linked tree."""
+        keys = [member.key for member in self._buffer.link_tree(root)]
         for key in keys:
-            for open_key in list(self._open.below(key)) if self._open else ():
-                record = self._open.give_up(open_key)  # type: ignore[union-attr]
-                self._forest.add(record)
-                keys += [member.key for member in self._forest.tree(record)]
-        return self._forest.tree(root)
+            for open_key in list(self._open.children_of(key)):
+                record = self._open.abandon(open_key)
+                self._buffer.add(record)
+                keys += [member.key for member in self._buffer.link_tree(record)]
+        return self._buffer.link_tree(root)
 
     def is_in_a_turn(self, probe: SpanRecord) -> bool:
-        """Two turns may use one operation id, and then each keeps its own probe."""
-        above = self.look_above(probe)
-        is_under_write = any(record.effect for record in self._forest.ancestors(probe))
-        return above.owned or is_under_write or any(role == "tool" for _, role in above.open)
+        """Whether a probe has a turn or a write above it. Two turns with one operation id each keep their own."""
+        above = self.above(probe)
+        return above.has_turn or above.has_open_tool or any(record.effect for record in self._buffer.ancestors(probe))

@@ -1,161 +1,210 @@
-"""Decide when a turn is over, and which records are its own."""
+"""Decides when a turn is over, and which records are its own."""
 
 from __future__ import annotations
 
 from itertools import islice
 
-from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.split import group_runs, has_closed, split
-from otel_effects._join.buffer.ancestry import NOTHING_ABOVE, Above
-from otel_effects._join.buffer.span_buffer import without_turns
-from otel_effects._join.buffer.state import MOST_GAPS, Store
-from otel_effects._join.policy import FlushMode, Timeouts
+from otel_effects._join.buffer.ancestry import NO_ANCESTORS, Ancestors
+from otel_effects._join.buffer.partial_runs import demote_to_members, is_part_of_missing_run
+from otel_effects._join.buffer.span_buffer import MAX_SCANNED, without_turns
+from otel_effects._join.buffer.state import JoinState, ReadyTree, Released
+from otel_effects._join.policy import FlushMode, JoinPolicy
 from otel_effects._model.evidence import Completeness
 from otel_effects._model.span_record import SpanRecord
 
-_WRAPPERS = ("workflow", "session", "step")
+_WRAPPER_ROLES = ("workflow", "session", "step")
+
+Tree = list[SpanRecord]
 
 
-class Closer:
-    def __init__(self, store: Store, settings: Settings, patience: Timeouts) -> None:
-        self._store = store
-        self._forest, self._around, self._open = store.forest, store.around, store.open
-        self._settings = settings
-        self._patience = patience
+class TurnCloser:
+    def __init__(self, state: JoinState, policy: JoinPolicy) -> None:
+        self._state, self._buffer, self._ancestry = state, state.buffer, state.ancestry
+        self._policy, self._timeouts, self._open = policy, policy.timeouts, policy.open_spans
 
-    def close(self, root: SpanRecord, now: float, haste: FlushMode) -> bool:
-        """Return False to be asked again later."""
+    def close(self, root: SpanRecord, now: float, mode: FlushMode) -> bool:
+        """Release a due root's tree, or leave it to a turn further up. Return False if it must wait longer."""
         if not root.opens_turn:
-            members = self._forest.tree(root)
-            if haste < FlushMode.FINAL and self._must_keep(members, now, haste):
-                return False
-            self._store.loosen(without_turns(members))
+            return self._close_orphans(root, now, mode)
+        above = self._ancestry.above(root) if root.parent_key else NO_ANCESTORS
+        if above.has_turn:
             return True
+        if above.missing and self._policy.holds_partial_runs and is_part_of_missing_run(self._buffer, root, above):
+            if mode == FlushMode.FINAL:
+                demote_to_members(self._buffer, above.missing)
+                self._state.abandon_parent(above.missing, None, as_turn=True)
+            return mode == FlushMode.FINAL
+        return self._close_turn(root, above, now, mode)
 
-        above = self._around.look_above(root) if root.parent_key else NOTHING_ABOVE
-        if above.owned:
-            return True
-        members = self._forest.tree(root)
-        waited = now - (root.arrived if self._open is not None else max([member.arrived for member in members]))
-        if not haste and waited < self._settings.settle:
+    def release_turns(
+        self, root: SpanRecord, members: Tree, turns: list[Tree], completeness: Completeness, wrapper: int
+    ) -> None:
+        """Take `members` out of the buffer, and queue the turns that they were split into."""
+        state = self._state
+        if state.released_parents.get(root.key) is Released.TURN and not any(map(_is_work, members)):
+            # It only wraps a turn that has been counted already.
+            state.drop_late(members, root.end)
+            return
+        if not turns:
+            self._buffer.remove(members)
+            return
+        state.release(members, root.end)
+        is_in_broken_trace = root.key >> 64 in self._buffer.missing_parents
+        if is_in_broken_trace and len(turns) == 1 and (adopted := self._adopt_detached_calls(root, members)):
+            turns, completeness = [turns[0] + adopted], "lossy"
+        if state.may_lack_spans(root):
+            completeness = "lossy"
+        for turn in turns:
+            if state.probes.by_key:
+                turn += state.adopt_probes(turn)
+            state.ready.append(ReadyTree(turn, completeness, wrapper))
+
+    def _close_orphans(self, root: SpanRecord, now: float, mode: FlushMode) -> bool:
+        """Close a tree whose root has no parent and is no turn. It stays while it may be the link above one."""
+        members = self._buffer.link_tree(root)
+        if mode < FlushMode.FINAL and (
+            any(member.opens_turn for member in members)
+            or (not mode and now - _last_arrival(members) < self._timeouts.grace)
+            or self._ancestry.open_roles_beneath(members) - {"plain"}
+        ):
             return False
-        if haste < FlushMode.FLUSH and waited < self._wait_for(root, above, members):
+        self._state.release_orphans(without_turns(members))
+        return True
+
+    def _close_turn(self, root: SpanRecord, above: Ancestors, now: float, mode: FlushMode) -> bool:
+        members = self._buffer.link_tree(root)
+        # Where open spans cannot be seen, each arrival hints that more is on its way, and restarts the timers.
+        waited = now - (root.arrived if self._policy.single_process else _last_arrival(members))
+        if not mode and waited < self._timeouts.grace:
             return False
-        wholeness: Completeness = "complete"
-        if self._open and (roles := self._around.open_roles(members)):
-            patience = self._patience.parent if roles == {"plain"} else self._patience.evidence
-            if haste < FlushMode.FINAL and waited < patience:
+        if mode < FlushMode.FLUSH and waited < self._timeout_for_missing_spans(root, above, members):
+            return False
+        completeness: Completeness = "complete"
+        if self._open.has_trace(root.key >> 64) and (roles := self._ancestry.open_roles_beneath(members)):
+            timeout = self._timeouts.parent if roles == {"plain"} else self._timeouts.evidence
+            if mode < FlushMode.FINAL and waited < timeout:
                 return False
-            members, wholeness = self._around.with_open_spans(root), "lossy" if "tool" in roles else "unproven"
+            members, completeness = self._ancestry.absorb_open_spans(root), "lossy" if "tool" in roles else "unproven"
+        return self._split_and_release(members, above, completeness, now, mode)
 
-        wrapper, role = next(((key, role) for key, role in above.open if role in _WRAPPERS), (0, None))
-        if wrapper and haste < FlushMode.FINAL:
-            runs = self._runs_over_in(root, members, now, haste, is_session=role == "session")
+    def _split_and_release(
+        self, members: Tree, above: Ancestors, completeness: Completeness, now: float, mode: FlushMode
+    ) -> bool:
+        """Return False if a wrapper that is still open may add to the turn."""
+        root = members[0]
+        wrapper, is_session = _open_wrapper(above)
+        if wrapper and mode < FlushMode.FINAL:
+            runs = self._finished_runs(members, now, mode, is_session=is_session)
             if not runs:
                 return False
             members = [member for run in runs for member in run]
-            turns = group_runs(runs, closing_ends_run=role == "session")
+            turns = group_runs(runs, closing_ends_run=is_session)
         else:
             turns = split(members)
             wrapper = root.key if len(turns) > 1 or root.role == "session" else wrapper
-        self.finish(root, members, turns, wholeness, wrapper)
+        self.release_turns(root, members, turns, completeness, wrapper)
         if turns:
-            for key in (*(key for key, _ in above.open), *([above.unseen] if above.unseen else [])):
-                self._store.spent[key] = True
+            for key, _ in above.open:
+                self._state.released_parents.put(key, Released.TURN)
+            if above.missing:
+                self._state.released_parents.put(above.missing, Released.TURN)
         return True
 
-    def finish(
-        self,
-        root: SpanRecord,
-        members: list[SpanRecord],
-        turns: list[list[SpanRecord]],
-        wholeness: Completeness,
-        wrapper: int,
-    ) -> None:
-        spent = self._store.spent.get(root.key) if self._store.spent.new or self._store.spent.old else None
-        if spent and not any(member.role == "model" or member.tool_call or member.effect for member in members):
-            # Its turn has been counted already, from a run beneath it.
-            self._store.discard(members, root.end)
-            return
-        self._store.take(members, root.end if turns else None)
-        if len(turns) == 1 and self._forest.gaps and (adopted := self._adopt_gaps(root, members)):
-            turns, wholeness = [turns[0] + adopted], "lossy"
-        self._store.make_ready(root, turns, wholeness, wrapper, spent)
-
-    def _wait_for(self, root: SpanRecord, above: Above, members: list[SpanRecord]) -> float:
-        """How long to wait for spans that are not here, and are not known to be open beneath."""
+    def _timeout_for_missing_spans(self, root: SpanRecord, above: Ancestors, members: Tree) -> float:
+        """How long to wait for a promised probe, for an ancestor, or for the link to calls that may be this turn's."""
         for member in members:
             if member.awaits_probe and not self._has_probe(member):
-                return self._patience.evidence
+                return self._timeouts.evidence
         if above.open:
-            return self._patience.evidence if any(role == "tool" for _, role in above.open) else self._patience.parent
-        if above.unseen or (self._open is None and self._forest.gaps and self._gaps_in(root, members)):
-            return self._patience.parent
+            return self._timeouts.evidence if above.has_open_tool else self._timeouts.parent
+        if above.missing or (not self._policy.single_process and self._missing_parents_within(root, members)):
+            return self._timeouts.parent
         return 0.0
 
     def _has_probe(self, write: SpanRecord) -> bool:
         operation = write.effect.operation_id if write.effect else None
-        named = self._store.strays.naming(write.key) or (operation and self._store.strays.naming(operation))
-        return bool(named) or any(child.probe for child in self._forest.below(write.key))
+        named = self._state.probes.naming(write.key) or (operation and self._state.probes.naming(operation))
+        return bool(named) or any(child.probe for child in self._buffer.children_of(write.key))
 
-    def _runs_over_in(
-        self, root: SpanRecord, members: list[SpanRecord], now: float, haste: FlushMode, *, is_session: bool
-    ) -> list[list[SpanRecord]]:
-        """The finished runs that a wrapper, though still open, will add nothing to."""
-        siblings = list(islice(self._forest.below(root.parent_key), MOST_GAPS))
+    def _finished_runs(self, members: Tree, now: float, mode: FlushMode, *, is_session: bool) -> list[Tree]:
+        """Of this run and its siblings, those whose turns the open wrapper above them will add nothing to."""
+        root = members[0]
+        siblings = list(islice(self._buffer.children_of(root.parent_key), MAX_SCANNED))
         if not (is_session or all(sibling.opens_turn for sibling in siblings)):
             return []
-        runs = [members, *(self._forest.tree(s) for s in siblings if s.opens_turn and s is not root)]
-        is_idle = not (self._open and self._open.below(root.parent_key))
-        has_paused = now - max(sibling.arrived for sibling in siblings) >= self._patience.parent
+        runs = [members, *(self._buffer.link_tree(one) for one in siblings if one.opens_turn and one is not root)]
+        is_idle = not self._open.children_of(root.parent_key)
+        has_paused = is_idle and now - _last_arrival(siblings) >= self._timeouts.parent
+        is_flushed = is_idle and mode == FlushMode.FLUSH
         if is_session:
-            if is_idle and (haste == FlushMode.FLUSH or has_paused):
-                return runs
-            before = [run for run in runs[1:] if run[0].end <= root.start and not has_closed(run)]
-            return [members, *before] if has_closed(members) else []
+            return runs if has_paused or is_flushed else _finished_in_busy_session(runs)
+        return _finished_in_workflow(runs, has_paused=has_paused, is_flushed=is_flushed)
 
-        turns = group_runs(runs, closing_ends_run=False)
-        # One untagged run may be only the first step of a workflow that is itself the turn.
-        holds_turns = len(turns) > 1 or root.tagged_turn
-        if is_idle and (has_paused or (haste == FlushMode.FLUSH and holds_turns)):
-            return runs if any(map(has_closed, runs)) else []
-        over = {record for turn in turns[:-1] for record in turn}
-        return [run for run in runs if run[0] in over] if root in over else []
-
-    def _gaps_in(self, root: SpanRecord, members: list[SpanRecord]) -> list[int]:
-        """Missing spans whose calls ran during this turn, and so were probably part of it."""
-        gaps = self._forest.gaps.get(root.key >> 64, ())
-        if not gaps or len(gaps) > MOST_GAPS:
+    def _missing_parents_within(self, root: SpanRecord, members: Tree) -> list[int]:
+        """The missing spans whose calls ran during this turn, and so were probably part of it."""
+        missing = self._buffer.missing_parents.get(root.key >> 64)
+        # A trace with many missing parents holds many turns at once, and time cannot tell which is whose.
+        if not missing or len(missing) > MAX_SCANNED:
             return []
         declared = root.declared_writes
         if declared is not None and 0 < declared <= sum(member.effect is not None for member in members):
             return []
-        found = []
-        for gap in gaps:
-            if self._open is not None and self._open.look(gap):
-                continue
-            records = [record for top in self._forest.below(gap) for record in self._forest.tree(top)]
-            during = all(not record.opens_turn and root.start <= record.start <= root.end for record in records)
-            if during and any(record.tool_call or record.effect for record in records):
-                found.append(gap)
-        return found
+        return [
+            key
+            for key in missing
+            if not self._open.find(key) and _are_calls_during(self._buffer.link_subtrees(key), root)
+        ]
 
-    def _adopt_gaps(self, root: SpanRecord, members: list[SpanRecord]) -> list[SpanRecord]:
-        adopted: list[SpanRecord] = []
-        for gap in self._gaps_in(root, members):
-            for top in list(self._forest.below(gap)):
-                adopted += self._forest.tree(top)
-                top.parent = root
-            self._store.spent[gap] = False
+    def _adopt_detached_calls(self, root: SpanRecord, members: Tree) -> Tree:
+        """Release into this turn the records beneath its `_missing_parents_within`, and return them."""
+        adopted: Tree = []
+        for key in self._missing_parents_within(root, members):
+            adopted += self._buffer.link_subtrees(key)
+            for child in self._buffer.children_of(key):
+                child.parent = root
+            self._state.released_parents.put(key, Released.EVIDENCE)
         if adopted:
-            self._store.take(adopted, root.end)
-            # Another turn of this trace may have been their owner.
-            self._store.note_loss(root.key >> 64, max(record.start for record in adopted))
+            self._state.release(adopted, root.end)
+            # They may have belonged to another turn of this trace.
+            self._state.note_loss(root.key >> 64, max(record.start for record in adopted))
         return adopted
 
-    def _must_keep(self, members: list[SpanRecord], now: float, haste: FlushMode) -> bool:
-        """Whether a tree that is no turn may still be needed, as the link above one."""
-        if any(member.opens_turn for member in members):
-            return True
-        is_settling = now - max([member.arrived for member in members]) < self._settings.settle
-        return (is_settling and not haste) or bool(self._open and self._around.open_roles(members) - {"plain"})
+
+def _open_wrapper(above: Ancestors) -> tuple[int, bool]:
+    """The key of the nearest open span that may hold several runs, or 0, and whether it is a session."""
+    for key, role in above.open:
+        if role in _WRAPPER_ROLES:
+            return key, role == "session"
+    return 0, False
+
+
+def _finished_in_busy_session(runs: list[Tree]) -> list[Tree]:
+    """The first run if it has a closing message, with the earlier runs that handed over to it."""
+    run, *others = runs
+    earlier = [other for other in others if other[0].end <= run[0].start and not has_closed(other)]
+    return [run, *earlier] if has_closed(run) else []
+
+
+def _finished_in_workflow(runs: list[Tree], *, has_paused: bool, is_flushed: bool) -> list[Tree]:
+    """All the runs once the workflow is idle. Until then, all but its latest turn, if the first run is among them."""
+    root = runs[0][0]
+    turns = group_runs(runs, closing_ends_run=False)
+    # One untagged run may be only the first step of a workflow that is itself the turn.
+    if has_paused or (is_flushed and (len(turns) > 1 or root.tagged_turn)):
+        return runs if any(map(has_closed, runs)) else []
+    finished = {record for turn in turns[:-1] for record in turn}
+    return [run for run in runs if run[0] in finished] if root in finished else []
+
+
+def _are_calls_during(records: Tree, root: SpanRecord) -> bool:
+    is_during = all(not record.opens_turn and root.start <= record.start <= root.end for record in records)
+    return is_during and any(record.tool_call or record.effect for record in records)
+
+
+def _is_work(record: SpanRecord) -> bool:
+    return bool(record.role == "model" or record.tool_call or record.effect)
+
+
+def _last_arrival(records: Tree) -> float:
+    return max([record.arrived for record in records])

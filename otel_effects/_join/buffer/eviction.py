@@ -1,98 +1,123 @@
-"""Give up on what no root will come for: turns that never end, and spans whose parents never come."""
+"""Releases the records that no root will come for: those of turns that never end, and of parents that never arrive."""
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable
 from itertools import islice
 
-from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.split import split
-from otel_effects._join.buffer.completion import Closer
-from otel_effects._join.buffer.span_buffer import without_turns
-from otel_effects._join.buffer.state import Group, Store, is_evidence
-from otel_effects._join.policy import FlushMode, Timeouts
+from otel_effects._join.buffer.completion import TurnCloser
+from otel_effects._join.buffer.span_buffer import is_evidence, without_turns
+from otel_effects._join.buffer.state import JoinState, ReadyTree
+from otel_effects._join.policy import FlushMode, JoinPolicy
 from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Drop
 
+# Evicting changes the buffer, so its oldest records are copied out this many at a time.
+_BATCH_SIZE = 256
+_END_OF_TIME = 1 << 63
 
-class Eviction:
-    def __init__(self, store: Store, closer: Closer, settings: Settings, patience: Timeouts) -> None:
-        self._store = store
-        self._closer = closer
-        self._forest, self._around, self._open, self._dropped = store.forest, store.around, store.open, store.dropped
-        self._settings = settings
-        self._patience = patience
-        # Parents that have not come, each with when to look at it.
-        self.gaps: deque[tuple[float, int]] = deque()
+
+class Evictor:
+    def __init__(self, state: JoinState, closer: TurnCloser, policy: JoinPolicy) -> None:
+        self._state, self._buffer, self._closer = state, state.buffer, closer
+        self._policy, self._timeouts, self._open = policy, policy.timeouts, policy.open_spans
+        # When to check on each missing parent, and its key.
+        self._parent_checks: deque[tuple[float, int]] = deque()
+
+    def await_parent(self, key: int, now: float) -> None:
+        self._parent_checks.append((now + self._timeouts.parent, key))
 
     def abandon(self, key: int, reason: Drop | None) -> None:
-        seen = self._open.look(key) if self._open else None
-        if self._open and seen and seen[0] in ("run", "workflow"):
-            root = self._open.give_up(key)
-            root.opens_turn, root.tagged_ending = True, "abandoned"
-            root.end = 1 << 63  # whatever starts beneath it later is still its own
-            self._forest.add(root)
-            members = self._around.with_open_spans(root)
-            self._store.take(members, root.end)
-            root.end = root.start
-            if members[1:] or root.role != "workflow":
-                self._store.ready.append(Group(members))
-                if reason:
-                    self._dropped(reason, root.service)
-        elif self._store.let_go(key, reason, as_turn=True) and self._open and seen and seen[0]:
-            self._open.give_up(key)
+        """Stop waiting for a span that is open or missing, and release what is beneath it."""
+        role, _ = self._open.find(key) or (None, 0)
+        if role in ("run", "workflow"):
+            self._abandon_open_turn(self._open.abandon(key), reason)
+        elif self._state.abandon_parent(key, reason, as_turn=True) and role:
+            self._open.abandon(key)
 
-    def clear(self, now: float, haste: FlushMode, is_full: Callable[[], bool]) -> None:
-        gaps, forest = self.gaps, self._forest
-        while gaps and (gaps[0][0] <= now or haste == FlushMode.FINAL or len(gaps) > 2 * self._settings.max_open_turns):
-            gap = gaps.popleft()[1]
-            if gap in forest.children and gap not in forest.records:
-                self._look_at_gap(gap, now, haste)
+    def sweep(self, now: float, mode: FlushMode, is_full: Callable[[], bool]) -> None:
+        """Check on missing parents, then evict what is past `timeouts.turn`, and the oldest records while full."""
+        is_final, checks = mode == FlushMode.FINAL, self._parent_checks
+        while checks and (checks[0][0] <= now or is_final or len(checks) > 2 * self._policy.max_turns):
+            _, key = checks.popleft()
+            if key in self._buffer.children and key not in self._buffer.records:
+                self._check_missing_parent(key, now, mode)
 
-        oldest = now - self._settings.turn_timeout
-        while forest.records:
-            before = len(forest.records)
-            for record in list(islice(forest.records.values(), 256)):
-                is_over = haste == FlushMode.FINAL or record.arrived < oldest
-                if not (is_over or is_full()):
-                    break
-                if record.key in forest.records:
-                    self.evict(record, now, None if haste == FlushMode.FINAL else "expired" if is_over else "evicted")
-            if len(forest.records) == before:
-                break
-        for probe in self._store.strays.expired(float("inf") if haste == FlushMode.FINAL else oldest):
-            self._dropped("orphan", probe.service)
+        cutoff = math.inf if is_final else now - self._timeouts.turn
+        self._evict_oldest(now, None if is_final else "expired", lambda record: record.arrived < cutoff)
+        self._evict_oldest(now, "evicted", lambda _: is_full())
+        for probe in self._state.probes.take_expired(cutoff):
+            self._state.dropped("orphan", probe.service)
 
-    def _look_at_gap(self, gap: int, now: float, haste: FlushMode) -> None:
-        if self._open is not None:
-            seen = self._open.look(gap)
-            if seen and seen[0]:
+    def make_room(self, now: float, is_crowded: Callable[[], bool]) -> None:
+        """Evict overdue records, which could otherwise fill a join that refuses, and keep out their own parents."""
+        cutoff = now - max(self._timeouts.parent, self._timeouts.evidence) - self._timeouts.grace
+        self._evict_oldest(now, "evicted", lambda record: record.arrived < cutoff and is_crowded())
+
+    def _abandon_open_turn(self, root: SpanRecord, reason: Drop | None) -> None:
+        root.opens_turn, root.tagged_ending = True, "abandoned"
+        root.end = _END_OF_TIME  # so that no run that starts beneath it later passes for a turn of its own
+        self._buffer.add(root)
+        members = self._state.ancestry.absorb_open_spans(root)
+        self._state.release(members, root.end)
+        root.end = root.start
+        if members[1:] or root.role != "workflow":
+            self._state.ready.append(ReadyTree(members))
+            if reason:
+                self._state.dropped(reason, root.service)
+
+    def _check_missing_parent(self, key: int, now: float, mode: FlushMode) -> None:
+        if not self._policy.single_process:
+            # The parent may still come, so evidence stays until `timeouts.turn`.
+            if not any(is_evidence(record) or record.opens_turn for record in self._buffer.link_subtrees(key)):
+                self._state.abandon_parent(key, None, as_turn=False)
+            return
+        role, _ = self._open.find(key) or (None, 0)
+        if role:
+            return  # it is open, and has a time limit of its own
+        if mode < FlushMode.FINAL and self._open.has_trace(key >> 64):
+            self.await_parent(key, now)  # a turn that is still open in this trace may adopt the children
+        else:
+            self._state.abandon_parent(key, None, as_turn=False)
+
+    def _evict_oldest(self, now: float, reason: Drop | None, should_evict: Callable[[SpanRecord], bool]) -> None:
+        """Evict in order of arrival, up to the first record that should stay."""
+        records = self._buffer.records
+        while records:
+            before = len(records)
+            for record in list(islice(records.values(), _BATCH_SIZE)):
+                if not should_evict(record):
+                    return
+                if record.key in records:
+                    self._evict(record, now, reason)
+            if len(records) == before:
                 return
-            # Give a turn that is still open in this trace its chance to adopt them.
-            if haste < FlushMode.FINAL and self._open.has_trace(gap >> 64):
-                self.gaps.append((now + self._patience.parent, gap))
-            else:
-                self._store.let_go(gap, None, as_turn=False)
-        elif not any(is_evidence(p) or p.opens_turn for top in self._forest.below(gap) for p in self._forest.tree(top)):
-            self._store.let_go(gap, None, as_turn=False)
 
-    def evict(self, record: SpanRecord, now: float, reason: Drop | None) -> None:
-        line = [record, *self._forest.ancestors(record)]
-        key, outermost = line[-1].parent_key, None
-        while self._open is not None and key and (seen := self._open.look(key)):
-            outermost = key if seen[0] == "run" else outermost
-            key = seen[1]
-        if outermost:
-            self.abandon(outermost, reason)
-        elif root := next((p for p in reversed(line) if p.opens_turn), None):
-            if line[-1].parent_key in self._forest.records:
-                # The parents form a loop, in which each would wait for the other.
-                members = self._forest.tree(root)
-                self._closer.finish(root, members, split(members), "lossy", 0)
+    def _evict(self, record: SpanRecord, now: float, reason: Drop | None) -> None:
+        """Release a record together with the outermost turn that it is in, or else as an orphan."""
+        chain = [record, *self._buffer.ancestors(record)]
+        parent = chain[-1].parent_key
+        # The chain ends at a parent that is buffered only if parent ids form a loop.
+        is_loop = parent in self._buffer.records
+        if open_run := self._outermost_open_run(parent):
+            self.abandon(open_run, reason)
+        elif root := next((one for one in reversed(chain) if one.opens_turn), None):
+            if is_loop:
+                members = self._buffer.link_tree(root)
+                self._closer.release_turns(root, members, split(members), "lossy", 0)
             else:
                 self._closer.close(root, now, FlushMode.FINAL)
-        elif line[-1].parent_key and line[-1].parent_key not in self._forest.records:
-            self.abandon(line[-1].parent_key, reason)
-        if record.key in self._forest.records:
-            self._store.loosen(without_turns(self._forest.tree(record)))
+        elif parent and not is_loop:
+            self.abandon(parent, reason)
+        if record.key in self._buffer.records:
+            self._state.release_orphans(without_turns(self._buffer.link_tree(record)))
+
+    def _outermost_open_run(self, key: int) -> int:
+        outermost = 0
+        while key and (found := self._open.find(key)):
+            role, parent = found
+            outermost, key = key if role == "run" else outermost, parent
+        return outermost

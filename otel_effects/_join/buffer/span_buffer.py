@@ -1,46 +1,37 @@
-"""The records that await a verdict, as trees that may have holes."""
+"""The records that await a verdict, indexed as trees in which parents may be missing."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from otel_effects._join.policy import CLOCK_SKEW
 from otel_effects._model.span_record import SpanRecord
 
-# Clocks of different processes differ a little.
-SKEW = 1_000_000_000
-_NOTHING: dict[int, SpanRecord] = {}
-
-
-def without_turns(members: list[SpanRecord]) -> list[SpanRecord]:
-    """A tree, less the turns that are in it."""
-    kept: dict[SpanRecord, None] = {}
-    for member in members:
-        if member.parent is None or (not member.opens_turn and member.parent in kept):
-            kept[member] = None
-    return list(kept)
+# A scan of one parent's children, or of one trace's missing parents, stops here, so that a wide trace stays cheap.
+MAX_SCANNED = 64
 
 
 class SpanBuffer:
     def __init__(self, *, has_one_clock: bool) -> None:
         self._has_one_clock = has_one_clock
-        # In order of arrival.
+        # By key, in order of arrival.
         self.records: dict[int, SpanRecord] = {}
         self.children: dict[int, dict[int, SpanRecord]] = {}
-        # By trace, the parents that have children here and have not come.
-        self.gaps: dict[int, dict[int, None]] = {}
+        # By trace, the keys of the spans that have children here and have not arrived.
+        self.missing_parents: dict[int, dict[int, None]] = {}
         # By conversation, when each record that names it ended.
         self._conversations: dict[str, dict[int, int]] = {}
-        self.weight = 0
+        self.size_bytes = 0
 
     def add(self, record: SpanRecord) -> bool:
-        """Return whether this opened a gap."""
+        """Return whether the record is the first child of a missing parent."""
         key, parent = record.key, record.parent_key
         self.records[key] = record
-        self.weight += record.size_bytes
+        self.size_bytes += record.size_bytes
         if record.conversation:
             self._conversations.setdefault(record.conversation, {})[key] = record.end
         if key in self.children:
-            self._close_gap(key)
+            self._forget_missing(key)
         if not parent:
             return False
         siblings = self.children.get(parent)
@@ -50,25 +41,25 @@ class SpanBuffer:
         self.children[parent] = {key: record}
         if parent in self.records:
             return False
-        self.gaps.setdefault(parent >> 64, {})[parent] = None
+        self.missing_parents.setdefault(parent >> 64, {})[parent] = None
         return True
 
     def has_earlier_turn(self, conversation: str, start: int) -> bool:
-        """Whether a turn of this conversation that was over by then is still waiting, for a probe or for its parent."""
-        named = self._conversations.get(conversation)
-        return named is not None and next(iter(named.values())) <= start
+        """Whether a turn of this conversation that had ended by `start` still waits, for a probe or for its parent."""
+        ends = self._conversations.get(conversation)
+        return ends is not None and next(iter(ends.values())) <= start
 
     def outlives(self, record: SpanRecord, turn_end: int) -> bool:
-        """A run that starts after the turn above it has ended, such as a queued job, is a turn of its own."""
-        # A span with nothing but a claim may be the turn's own last word.
+        """Whether a run started after the turn above it ended, as a queued job does. It is then a turn of its own."""
+        # A span with nothing but a claim may be the closing message of the turn above, so it gets the allowance too.
         is_run = record.role != "plain" or record.agent or record.tagged_ending
-        return record.opens_turn and record.start > turn_end + (0 if self._has_one_clock and is_run else SKEW)
+        return record.opens_turn and record.start > turn_end + (0 if self._has_one_clock and is_run else CLOCK_SKEW)
 
-    def below(self, key: int) -> Iterable[SpanRecord]:
-        return self.children.get(key, _NOTHING).values()
+    def children_of(self, key: int) -> Iterable[SpanRecord]:
+        return self.children[key].values() if key in self.children else ()
 
-    def tree(self, root: SpanRecord) -> list[SpanRecord]:
-        """The root and all that is part of it, parents first, each with `above` set."""
+    def link_tree(self, root: SpanRecord) -> list[SpanRecord]:
+        """Set `parent` throughout a record's tree, to None on the root, and return the members, parents first."""
         root.parent = None
         members = [root]
         children = self.children
@@ -82,32 +73,49 @@ class SpanBuffer:
                         members.append(child)
         return members
 
+    def link_subtrees(self, key: int) -> list[SpanRecord]:
+        """`link_tree` for each child of a span, in one list."""
+        return [member for child in self.children_of(key) for member in self.link_tree(child)]
+
     def ancestors(self, record: SpanRecord) -> Iterator[SpanRecord]:
-        """Those that are here, nearest first, up to the first gap."""
+        """The buffered ancestors, nearest first, up to the first that is missing."""
         seen = {record.key}
-        while (above := self.records.get(record.parent_key)) and above.key not in seen:
-            seen.add(above.key)
-            yield (record := above)
+        while (parent := self.records.get(record.parent_key)) and parent.key not in seen:
+            seen.add(parent.key)
+            yield (record := parent)
 
     def remove(self, members: list[SpanRecord]) -> None:
         records, children = self.records, self.children
         for member in members:
             del records[member.key]
-            self.weight -= member.size_bytes
-            if member.conversation and (named := self._conversations.get(member.conversation)):
-                named.pop(member.key, None)
-                if not named:
+            self.size_bytes -= member.size_bytes
+            if member.conversation and (ends := self._conversations.get(member.conversation)):
+                ends.pop(member.key, None)
+                if not ends:
                     del self._conversations[member.conversation]
             if parent := member.parent_key:
                 siblings = children[parent]
                 del siblings[member.key]
                 if not siblings:
                     del children[parent]
-                    if self.gaps:
-                        self._close_gap(parent)
+                    if parent >> 64 in self.missing_parents:
+                        self._forget_missing(parent)
 
-    def _close_gap(self, key: int) -> None:
-        if gaps := self.gaps.get(key >> 64):
-            gaps.pop(key, None)
-            if not gaps:
-                del self.gaps[key >> 64]
+    def _forget_missing(self, key: int) -> None:
+        if missing := self.missing_parents.get(key >> 64):
+            missing.pop(key, None)
+            if not missing:
+                del self.missing_parents[key >> 64]
+
+
+def without_turns(members: list[SpanRecord]) -> list[SpanRecord]:
+    """A linked tree, less the turns beneath its root."""
+    kept: dict[SpanRecord, None] = {}
+    for member in members:
+        if member.parent is None or (not member.opens_turn and member.parent in kept):
+            kept[member] = None
+    return list(kept)
+
+
+def is_evidence(record: SpanRecord) -> bool:
+    return bool(record.tool_call or record.effect or record.probe or record.role == "model")

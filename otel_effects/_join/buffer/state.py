@@ -1,151 +1,190 @@
-"""The ways out of the forest, and what the join remembers of the records that have left it."""
+"""All that the join holds and remembers, and each way in which records leave its buffer."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import islice
 
-from otel_effects._common.recent import Recent
+from otel_effects._common.bloom_filter import BloomFilter
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
 from otel_effects._join.buffer.ancestry import Ancestry
 from otel_effects._join.buffer.orphan_writes import OrphanWrites
-from otel_effects._join.buffer.span_buffer import SKEW, SpanBuffer, without_turns
+from otel_effects._join.buffer.span_buffer import MAX_SCANNED, SpanBuffer, is_evidence, without_turns
 from otel_effects._join.buffer.unattached_probes import UnattachedProbes
-from otel_effects._join.policy import OpenSpans
+from otel_effects._join.policy import CLOCK_SKEW, JoinPolicy
 from otel_effects._model.evidence import Completeness, Turn
 from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Drop, Dropped
 
-# A trace with more gaps than this holds many turns at once, and time cannot tell whose a gap is.
-MOST_GAPS = 64
-_REMEMBERED_SPANS = 100_000
-_LEVELS_BESIDE = 8
+_MAX_RELEASED = 200_000
+_MAX_RELEASED_PARENTS = 50_000
+_MAX_LOSSES = 50_000
+# How many levels above a turn to search for a write beside it.
+_MAX_LEVELS_UP = 8
+
+
+class Released(Enum):
+    """What was released from beneath a span before that span arrived."""
+
+    # A whole turn. The span may be only a wrapper, which must not count as a second turn.
+    TURN = auto()
+    # Calls, probes or model spans. If the span is a turn, it now lacks them.
+    EVIDENCE = auto()
 
 
 @dataclass(slots=True)
-class Group:
-    """The records of one turn, or of writes that are in none."""
+class ReadyTree:
+    """The released records of one turn, or of writes that are in none, to be assembled."""
 
     members: list[SpanRecord]
-    wholeness: Completeness = "complete"
+    completeness: Completeness = "complete"
+    # The key of a span around several turns, which stands in for a missing conversation id.
     wrapper: int = 0
     is_turn: bool = True
 
 
-class Store:
-    def __init__(self, settings: Settings, dropped: Dropped, open_spans: OpenSpans | None) -> None:
+class JoinState:
+    def __init__(self, settings: Settings, dropped: Dropped, policy: JoinPolicy) -> None:
         self.dropped = dropped
-        self.open = open_spans
-        self.forest = SpanBuffer(has_one_clock=open_spans is not None)
-        self.around = Ancestry(self.forest, open_spans)
-        self.strays = UnattachedProbes()
-        self.outside = OrphanWrites(settings)
-        self.ready: list[Group] = []
-        # For each span of a judged turn, when that turn ended.
-        self.closed: Recent[int] = Recent(_REMEMBERED_SPANS)
-        # Spans that had not come when something beneath them was let go. True if that was a whole turn.
-        self.spent: Recent[bool] = Recent(_REMEMBERED_SPANS // 4)
-        # By trace, the last time at which evidence was lost.
-        self.losses: Recent[int] = Recent(_REMEMBERED_SPANS // 4)
+        self._policy = policy
+        self.buffer = SpanBuffer(has_one_clock=policy.single_process)
+        self.ancestry = Ancestry(self.buffer, policy)
+        self.probes = UnattachedProbes(tracks_late=policy.drops_late_probes)
+        self.orphan_writes = OrphanWrites(settings)
+        self.ready: list[ReadyTree] = []
+        # By the key of each released span, when its turn ended. `Join.release` trims it.
+        self.released: BoundedMap[int, int] = BoundedMap(_MAX_RELEASED)
 
-    def note_loss(self, trace_id: int, when: int) -> None:
-        self.losses[trace_id] = max(when, self.losses.get(trace_id) or 0)
+        # The traces and spans that the next two maps have evicted. To forget one could accuse a turn that lacks spans.
+        forgotten = self._forgotten = BloomFilter()
 
-    def make_ready(
-        self, root: SpanRecord, turns: list[list[SpanRecord]], wholeness: Completeness, wrapper: int, spent: bool | None
-    ) -> None:
-        lost_at = self.losses.get(root.key >> 64) if self.losses.new or self.losses.old else None
-        if spent is False or (spent and root.tagged_turn) or (lost_at is not None and lost_at >= root.start):
-            wholeness = "lossy"
-        for turn in turns:
-            if self.strays.probes:
-                turn += self._adopt_probes(turn)
-            self.ready.append(Group(turn, wholeness, wrapper))
+        def forget_parent(key: int, released: Released) -> None:
+            if released is Released.EVIDENCE:
+                forgotten.add(key >> 64)
+            elif policy.lossless:  # elsewhere, a wrapper with no calls beneath it is accused of nothing
+                forgotten.add(key)
 
-    def _adopt_probes(self, members: list[SpanRecord]) -> list[SpanRecord]:
-        """Probes from elsewhere that name one of these writes."""
+        self.released_parents: BoundedMap[int, Released] = BoundedMap(_MAX_RELEASED_PARENTS, on_evict=forget_parent)
+        # By trace, the last time at which a span was lost.
+        self._losses: BoundedMap[int, int] = BoundedMap(_MAX_LOSSES, on_evict=lambda trace, _: forgotten.add(trace))
+        self._loss_in_any_trace = -1
+
+    def note_loss(self, trace_id: int | None, when: int) -> None:
+        if trace_id is None:
+            self._loss_in_any_trace = max(when, self._loss_in_any_trace)
+        else:
+            self._losses.put(trace_id, max(when, self._losses.get(trace_id, 0)))
+
+    def may_lack_spans(self, root: SpanRecord) -> bool:
+        """Whether a span of this root's tree may have been lost, or released without it."""
+        trace, released = root.key >> 64, self.released_parents.get(root.key)
+        if released and (released is Released.EVIDENCE or root.tagged_turn):
+            return True
+        if root.start <= self._loss_in_any_trace or (trace in self._losses and root.start <= self._losses[trace]):
+            return True
+        return bool(self._forgotten) and (trace in self._forgotten or root.key in self._forgotten)
+
+    def release(self, members: list[SpanRecord], turn_end: int) -> None:
+        """Take records out of the buffer, and remember their keys."""
+        self.buffer.remove(members)
+        released = self.released
         for member in members:
-            if member.links or member.operation_id:
-                self.strays.discard(member)
-        adopted = []
-        for member in members:
-            if member.tool_call or member.effect:
-                probes = self.strays.naming(member.key)
-                if member.effect and member.effect.operation_id:
-                    named = self.strays.naming(member.effect.operation_id)
-                    # One that read before this write began speaks of an earlier attempt.
-                    since = [probe for probe in named if probe.end >= member.start - SKEW]
-                    probes += [probe for probe in since if probe not in probes and not self.around.is_in_a_turn(probe)]
-                for probe in probes:
-                    self.strays.discard(probe)
-                    self.closed.new[probe.key] = members[0].end
-                    adopted.append(probe.detached())
-        return adopted
+            released[member.key] = turn_end
 
-    def let_go(self, gap: int, reason: Drop | None, *, as_turn: bool) -> bool:
-        """Give up on a parent that has not come. Return whether what was beneath it counted as an abandoned turn."""
-        tops = [top for top in self.forest.below(gap) if not top.opens_turn]
-        members = [member for top in tops for member in without_turns(self.forest.tree(top))]
+    def drop_late(self, members: list[SpanRecord], turn_end: int) -> None:
+        """Release records whose turn has been judged without them."""
+        self.release(members, turn_end)
+        for member in members:
+            self.probes.discard(member)
+            if is_evidence(member) or member.structured_claim or member.claim_text:
+                self.dropped("late", member.service)
+
+    def drop_late_probes(self, arrived_by: float) -> None:
+        """Drop the probes from elsewhere that name a write which has been released."""
+        for probe, writes in self.probes.take_unchecked(arrived_by):
+            if any(key in self.released for key in writes) and not self.ancestry.is_in_a_turn(probe):
+                self.probes.discard(probe)
+                self.released[probe.key] = probe.end
+                self.dropped("late", probe.service)
+
+    def release_orphans(self, members: list[SpanRecord]) -> None:
+        """Release records that are in no turn. Tagged writes among them are still counted, with their probes."""
+        self.buffer.remove(members)
+        for member in members:
+            if member.parent_key:  # one with no parent was noted when it arrived
+                self.orphan_writes.note(member)
+        if writes := [member for member in members if member.effect]:
+            self.released.update({member.key: 0 for member in members if is_evidence(member)})
+            for write in writes:
+                self.dropped("orphan", write.service)
+            self.ready.append(ReadyTree(members + self.adopt_probes(members), is_turn=False))
+
+    def abandon_parent(self, key: int, reason: Drop | None, *, as_turn: bool) -> bool:
+        """Release what waits for a missing parent, but for whole turns. Return whether it made an abandoned turn."""
+        children = [child for child in self.buffer.children_of(key) if not child.opens_turn]
+        members = [member for child in children for member in without_turns(self.buffer.link_tree(child))]
         if not any(map(is_evidence, members)):
-            self.forest.remove(members)
+            self.buffer.remove(members)
             return False
-        self.spent[gap] = False
-        has_calls = any(member.tool_call for member in members) and any(member.role == "model" for member in members)
-        if not (as_turn and (has_calls or any(member.effect for member in members))):
-            self.loosen(members)
+        self.released_parents.put(key, Released.EVIDENCE)
+        if not (as_turn and _shows_an_agent(members)):
+            self.release_orphans(members)
             return False
-        self.take(members, max(member.end for member in members))
-        root = min(members, key=lambda member: member.start).placeholder_root(gap)
-        for top in tops:
-            top.parent = root
-        self.closed.new[gap] = max(member.end for member in members)
-        self.ready.append(Group([root, *members]))
+        end = self.released[key] = max(member.end for member in members)
+        self.release(members, end)
+        root = min(members, key=lambda member: member.start).placeholder_root(key)
+        for child in children:
+            child.parent = root
+        self.ready.append(ReadyTree([root, *members]))
         if reason:
             self.dropped(reason, root.service)
         return True
 
-    def loosen(self, members: list[SpanRecord]) -> None:
-        """Let go of records that are in no turn. Tagged writes among them are still counted, with their probes."""
-        self.forest.remove(members)
+    def adopt_probes(self, members: list[SpanRecord]) -> list[SpanRecord]:
+        """Release and return the probes from elsewhere that name one of these writes."""
         for member in members:
-            if member.parent_key:  # one with no parent was noted as it came
-                self.outside.note(member)
-        writes = [member for member in members if member.effect]
-        if writes:
-            self.closed.new.update(dict.fromkeys([member.key for member in members if is_evidence(member)], 0))
-            for write in writes:
-                self.dropped("orphan", write.service)
-            self.ready.append(Group(members + self._adopt_probes(members), is_turn=False))
-
-    def take(self, members: list[SpanRecord], turn_end: int | None) -> None:
-        self.forest.remove(members)
-        if turn_end is not None:
-            closed = self.closed.new
-            for member in members:
-                closed[member.key] = turn_end
-
-    def discard(self, members: list[SpanRecord], turn_end: int) -> None:
-        self.take(members, turn_end)
+            if member.links or member.operation_id:
+                self.probes.discard(member)
+        adopted = []
         for member in members:
-            self.strays.discard(member)
-            if is_evidence(member) or member.structured_claim or member.claim_text:
-                self.dropped("late", member.service)
+            if member.tool_call or member.effect:
+                for probe in self._probes_of(member):
+                    self.probes.discard(probe)
+                    self.released[probe.key] = members[0].end
+                    adopted.append(probe.detached())
+        return adopted
 
-    def wrote_beside(self, turn: Turn) -> bool:
-        if self.outside.may_be_of(turn):
+    def _probes_of(self, write: SpanRecord) -> list[SpanRecord]:
+        probes = self.probes.naming(write.key)
+        if write.effect and write.effect.operation_id:
+            for probe in self.probes.naming(write.effect.operation_id):
+                # One that ended before this write began is about an earlier attempt.
+                is_current = probe.end >= write.start - CLOCK_SKEW
+                if is_current and probe not in probes and not self.ancestry.is_in_a_turn(probe):
+                    probes.append(probe)
+        return probes
+
+    def may_own_orphan_write(self, turn: Turn) -> bool:
+        """Search the writes that were released in no turn, those still open, and those buffered beside this turn."""
+        open_spans = self._policy.open_spans
+        if self.orphan_writes.may_belong_to(turn):
             return True
-        if self.open is not None and any(turn.start <= start <= turn.finish for start in self.open.loose_calls()):
+        if any(turn.start <= start <= turn.finish for start in open_spans.orphan_call_starts()):
             return True
         key = turn.parent_id and turn.trace_id << 64 | turn.parent_id
-        for _ in range(_LEVELS_BESIDE):
-            for top in islice(self.forest.below(key), MOST_GAPS):
-                beside = [] if top.opens_turn else without_turns(self.forest.tree(top))
-                if any(record.start <= turn.finish and self.outside.may_write(record) for record in beside):
+        for _ in range(_MAX_LEVELS_UP):
+            for child in islice(self.buffer.children_of(key), MAX_SCANNED):
+                beside = [] if child.opens_turn else without_turns(self.buffer.link_tree(child))
+                if any(record.start <= turn.finish and self.orphan_writes.may_write(record) for record in beside):
                     return True
-            above = self.forest.records.get(key)
-            key = above.parent_key if above else ((self.open and self.open.look(key)) or (None, 0))[1]
+            parent = self.buffer.records.get(key)
+            key = parent.parent_key if parent else (open_spans.find(key) or (None, 0))[1]
         return False
 
 
-def is_evidence(record: SpanRecord) -> bool:
-    return bool(record.tool_call or record.effect or record.probe or record.role == "model")
+def _shows_an_agent(members: list[SpanRecord]) -> bool:
+    """Whether there is a tagged write, or both a model call and a tool call."""
+    has_calls = any(member.tool_call for member in members) and any(member.role == "model" for member in members)
+    return has_calls or any(member.effect for member in members)
