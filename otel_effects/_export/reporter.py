@@ -1,4 +1,4 @@
-"""Hand each verdict to the metrics, the log and the user's callbacks."""
+"""Hand each verdict to the metrics, the log and the user's sinks (`on_verdict`)."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from otel_effects._export.advice import ON_DROP, advice_on_unread
 from otel_effects._export.log import log_findings
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.sink_queue import SinkQueue
+from otel_effects._export.verdict_copy import copy_verdict
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
 
@@ -20,9 +21,10 @@ Sink = Callable[[Verdict], object]
 
 
 class Reporter:
-    """Nothing here waits for a log handler or a sink, except `flush`."""
+    """The log and each sink have a queue and a thread of their own, so only `flush` ever waits for them."""
 
     def __init__(self, backend: Backend, settings: Settings, entry_point: str, sinks: Sequence[Sink] = ()) -> None:
+        """`entry_point` is the value of the `door` label: `processor` or `server`."""
         self.backend = backend
         self._entry_point = entry_point
         self._sinks = sinks
@@ -34,11 +36,12 @@ class Reporter:
         after_fork(self._open_queues)
 
     def _open_queues(self) -> None:
-        self._log: SinkQueue[Callable[[], object]] = SinkQueue(lambda say: say(), self._lost)
-        self._sink_queues = [SinkQueue(sink, self._lost) for sink in self._sinks]
+        self._log: SinkQueue[Callable[[], object]] = SinkQueue(lambda write: write(), self._lost)
+        self._sink_queues = [SinkQueue(partial(_call_with_copy, sink), self._lost) for sink in self._sinks]
 
     @property
     def backlog(self) -> int:
+        """The length of the longest queue."""
         return max([len(self._log), *map(len, self._sink_queues)])
 
     def report(self, verdicts: Sequence[Verdict]) -> None:
@@ -63,16 +66,17 @@ class Reporter:
             self.notice(reason, f"{ON_DROP[reason]} agent_effects_dropped_total counts this as {reason}.", error)
 
     def notice(self, topic: str, message: str, error: BaseException | None = None) -> None:
+        """Log a warning once for each topic, from the log's thread."""
         if topic not in self._noticed:
             self._noticed.add(topic)
             self._log.put([partial(warn_once, topic, message, error)])
 
     def flush(self, seconds: float) -> bool:
-        """Wait for the lanes, then call `flush()` on each sink that has one."""
+        """Wait for the queues to empty, then call `flush()` on each sink that has one."""
         deadline = time.monotonic() + seconds
         emptied = [queue.flush(deadline - time.monotonic()) for queue in self._sink_queues]
-        for queue, is_empty in zip(self._sink_queues, emptied, strict=True):
-            if is_empty and callable(flush := getattr(queue.sink, "flush", None)):
+        for sink, is_empty in zip(self._sinks, emptied, strict=True):
+            if is_empty and callable(flush := getattr(sink, "flush", None)):
                 try:
                     flush()
                 except Exception as error:
@@ -89,3 +93,7 @@ class Reporter:
 
     def _lost(self, amount: int, error: BaseException | None) -> None:
         self.dropped("sink", None, error, amount)
+
+
+def _call_with_copy(sink: Sink, verdict: Verdict) -> None:
+    sink(copy_verdict(verdict))

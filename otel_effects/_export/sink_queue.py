@@ -15,7 +15,8 @@ _IDLE_SECONDS = 5.0
 
 class SinkQueue(Generic[Item]):
     def __init__(self, sink: Callable[[Item], object], lost: Callable[[int, BaseException | None], object]) -> None:
-        self.sink = sink
+        """`lost` is told how many items were refused or made the sink raise, and the error if there is one."""
+        self._sink = sink
         self._lost = lost
         self._items: deque[Item] = deque()
         self._changed = threading.Condition()
@@ -45,7 +46,7 @@ class SinkQueue(Generic[Item]):
         try:
             thread.start()
             self._thread = thread
-        except RuntimeError:  # the interpreter is exiting, and only this thread is left to do it
+        except RuntimeError:  # the interpreter is exiting, and starts no more threads
             self._deliver()
 
     def _run(self) -> None:
@@ -61,8 +62,8 @@ class SinkQueue(Generic[Item]):
         items = self._items
         while items:
             try:
-                self.sink(items[0])
+                self._sink(items[0])
             except BaseException as error:
                 self._lost(1, error)
-            # Only now, so that `flush` waits for the item in hand.
+            # Removed last, so that `flush` also waits for the item being delivered.
             items.popleft()
