@@ -1,4 +1,4 @@
-"""What the processors and the instrumentation share in one process: exit, fork, flush and the critical tools."""
+"""The state that span processors and instrumentation share across a process, and the hooks for fork and exit."""
 
 from __future__ import annotations
 
@@ -6,15 +6,22 @@ import os
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from otel_effects._common import compat
 
-# Work that makes spans off the application's threads, such as background probes. A processor calls each before it
-# flushes, with the seconds that it may take and whether this is the last flush.
-background_work: list[Callable[[float, bool], object]] = []
+# Each `EffectsSpanProcessor` that has not been shut down.
+running_processors: weakref.WeakSet[Any] = weakref.WeakSet()
 
-# For each running processor, whether it holds a tool to be critical. Every write of a turn that calls one is probed.
+# Those added by `opentelemetry-instrument`. They are shut down when the application makes a processor of its own.
+automatic_processors: weakref.WeakSet[Any] = weakref.WeakSet()
+
+# For each running processor, its test of whether a tool is critical. Every write of a turn that calls one is probed.
 critical_tools: set[Callable[[str], bool]] = set()
+
+# Waits for work that makes spans off the application's threads, such as background probes. A processor calls each
+# before it flushes, with the seconds that it may take and whether this is the last flush.
+background_work: list[Callable[[float, bool], object]] = []
 
 _after_fork: weakref.WeakKeyDictionary[object, Callable[..., object]] = weakref.WeakKeyDictionary()
 

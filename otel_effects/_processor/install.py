@@ -1,4 +1,4 @@
-"""Add the processor for users who do not hold their provider."""
+"""`install()`: adds the processor to a tracer provider that other code has set up."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from typing import Any
 
 from opentelemetry import trace
 
-from otel_effects._common import compat, validation
+from otel_effects._common import compat, lifecycle, validation
 from otel_effects._common.notices import warn_once
-from otel_effects._processor.processor import EffectsSpanProcessor
+from otel_effects._processor.processor import EffectsSpanProcessor, note_sampler
 
 _lock = threading.Lock()
 
@@ -30,14 +30,14 @@ def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any
         return None
     with _lock:
         for processor in compat.processors_of_provider(provider):
-            if isinstance(processor, EffectsSpanProcessor) and not processor._is_shut_down:
-                if settings and processor._is_automatic:
+            if isinstance(processor, EffectsSpanProcessor) and processor in lifecycle.running_processors:
+                if settings and processor in lifecycle.automatic_processors:
                     break
                 if settings:
                     warn_once("installed", "install() found a processor already, and left its settings as they were.")
                 return processor
         processor = EffectsSpanProcessor(**settings)
-        processor._self_check.sampler = getattr(getattr(provider, "provider", provider), "sampler", None)
+        note_sampler(processor, getattr(getattr(provider, "provider", provider), "sampler", None))
         if type(provider).__module__.startswith("phoenix."):
             # Phoenix's provider would drop its own exporter.
             provider.add_span_processor(processor, replace_default_processor=False)
@@ -54,4 +54,4 @@ class Instrumentor:
 
     def instrument(self, **options: Any) -> None:
         if processor := install(options.get("tracer_provider")):
-            processor._is_automatic = True
+            lifecycle.automatic_processors.add(processor)

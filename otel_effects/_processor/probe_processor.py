@@ -1,12 +1,10 @@
-"""`ProbeProcessor`: probes a tool from its span alone. The one part of the instrumentation that needs the SDK."""
+"""`ProbeProcessor`: probes a tool's write from the framework's span alone, with no change to the tool."""
 
 from __future__ import annotations
 
 import asyncio
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -16,6 +14,7 @@ from opentelemetry.trace import TracerProvider
 from otel_effects._classify.calls import arguments_of, classify_call
 from otel_effects._classify.results import parse_loosely
 from otel_effects._common import lifecycle
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import AGENT_MARKERS, read_span
@@ -31,7 +30,7 @@ from otel_effects._model import names
 from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 from otel_effects._processor.sdk_span import SdkSpan
 
-_REMEMBERED = 4096
+_MAX_ENTRIES = 4096
 _SHUTDOWN_SECONDS = 2.0
 _NO_CONTENT = (
     "A tool has a probe by name, but its span holds no arguments, so the probe cannot read. Turn on the framework's "
@@ -68,16 +67,17 @@ class ProbeProcessor(SpanProcessor):
         lifecycle.after_fork(self._reset)
 
     def _reset(self) -> None:
+        # Several threads use one trace's entry in `_loops`, and `put` removes it for a moment.
         self._lock = threading.RLock()
         # By trace: a tool's span may end on a worker thread, where the application's loop cannot be seen.
-        self._loops: OrderedDict[int, asyncio.AbstractEventLoop] = OrderedDict()
-        # Spans around a call that is already watched.
-        self._covered: OrderedDict[int, str] = OrderedDict()
+        self._loops: BoundedMap[int, asyncio.AbstractEventLoop] = BoundedMap(_MAX_ENTRIES)
+        # By span id, the tool whose call a child of that span has probed already. An outer span may repeat the call.
+        self._probed_below: BoundedMap[int, str] = BoundedMap(_MAX_ENTRIES)
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         if self._needs_loop and (loop := running_loop()) is not None:
-            with suppress_and_log:
-                self._remember(self._loops, span.get_span_context().trace_id, loop)
+            with suppress_and_log, self._lock:
+                self._loops.put(span.get_span_context().trace_id, loop)
 
     def on_end(self, span: ReadableSpan) -> None:
         with suppress_and_log:
@@ -86,13 +86,13 @@ class ProbeProcessor(SpanProcessor):
                 return
             if names.EFFECT_TOOL in attributes:
                 if span.parent is not None and names.PROBE_SAMPLE_RATE in attributes:
-                    self._remember(self._covered, span.parent.span_id, str(attributes[names.EFFECT_TOOL]))
+                    self._probed_below.put(span.parent.span_id, str(attributes[names.EFFECT_TOOL]))
                 return
             record = read_span(SdkSpan(span))
             if record.tool_call is not None and not record.tool_call.paused:
                 self._tool_ended(span, record, record.tool_call)
             elif record.opens_turn and record.ending not in (None, "completed", "paused") and span.context is not None:
-                # A framework's run was cut short. `turn()` does the same for its own.
+                # A run that was cut short has all its writes probed, as `turn()` does for its own.
                 probe_everything_later(of_trace(span.context.trace_id))
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
@@ -101,41 +101,37 @@ class ProbeProcessor(SpanProcessor):
     def shutdown(self) -> None:
         pool.flush(_SHUTDOWN_SECONDS, True)
 
-    def _tool_ended(self, span: ReadableSpan, record: SpanRecord, use: ToolCallRecord) -> None:
-        own, tool = span.get_span_context(), self._tools.get(use.name)
-        is_critical = self._tools.critical.match(use.name) or is_critical_to_a_processor(use.name)
-        if own is None or (tool is None and not is_critical):
+    def _tool_ended(self, span: ReadableSpan, record: SpanRecord, tool_call: ToolCallRecord) -> None:
+        context, tool = span.get_span_context(), self._tools.get(tool_call.name)
+        is_critical = self._tools.critical.match(tool_call.name) or is_critical_to_a_processor(tool_call.name)
+        if context is None or (tool is None and not is_critical):
             return
-        ledger = open_turn() or of_trace(own.trace_id)
+        state = open_turn() or of_trace(context.trace_id)
         if is_critical:
-            probe_everything_later(ledger.root)
+            probe_everything_later(state.root)
         if tool is None or tool.probe is None:
             return
-        arguments = arguments_of(use)
+        arguments = arguments_of(tool_call)
         # An MCP span repeats the call of the framework's span around it, which is the one with the arguments.
-        if use.transport and arguments is None:
-            return
-        if span.parent is not None:
-            self._remember(self._covered, span.parent.span_id, use.name)
-        if self._covered.get(own.span_id) == use.name:
+        if (tool_call.transport and arguments is None) or self._repeats_a_child(span, context.span_id, tool_call.name):
             return
         if arguments is None:
             warn_once("probe_without_content", _NO_CONTENT)
 
-        call = classify_call(use, self._settings, None, (), probed=True)
+        call = classify_call(tool_call, self._settings, None, (), probed=True)
         call.start, call.end = record.start, record.end
-        check = Check(tool.probe, call, arguments or {}, ledger, tracer_of(self._provider), tool.record_values)
-        check.loop = running_loop() or self._loops.get(own.trace_id) or check.loop
+        check = Check(tool.probe, call, arguments or {}, state, tracer_of(self._provider), tool.record_values)
+        with self._lock:
+            check.loop = running_loop() or self._loops.get(context.trace_id) or check.loop
         check.subject.no_baseline = "a span comes after the write"
-        ledger.add(call, check, has_span=False)
-        result = None if use.result is None else parse_loosely(use.result)
-        if check.written(result, trace.set_span_in_context(trace.NonRecordingSpan(own))):
+        state.add(call, check, has_span=False)
+        result = None if tool_call.result is None else parse_loosely(tool_call.result)
+        if check.written(result, trace.set_span_in_context(trace.NonRecordingSpan(context))):
             check.show()
             pool.submit(check)
 
-    def _remember(self, store: OrderedDict[int, Any], key: int, value: object) -> None:
-        with self._lock:
-            store[key] = value
-            store.move_to_end(key)
-            if len(store) > _REMEMBERED:
-                store.popitem(last=False)
+    def _repeats_a_child(self, span: ReadableSpan, span_id: int, tool: str) -> bool:
+        """Whether a child span was the same call. Also notes the call for this span's parent."""
+        if span.parent is not None:
+            self._probed_below.put(span.parent.span_id, tool)
+        return self._probed_below.get(span_id) == tool

@@ -1,10 +1,9 @@
-"""The span processor."""
+"""`EffectsSpanProcessor`: its span hooks only queue spans, and a worker thread judges them."""
 
 from __future__ import annotations
 
 import atexit
 import time
-import weakref
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, cast
 
@@ -27,15 +26,14 @@ if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
 
 _EXIT_SECONDS = 5.0
-_LONGEST_FLUSH = 86_400.0
+_MAX_FLUSH_SECONDS = 86_400.0
 _ADDED_TWICE = "This provider has two processors, so each turn is counted twice. Add one, or use install()."
-_processors: weakref.WeakSet[EffectsSpanProcessor] = weakref.WeakSet()
 
 
 class EffectsSpanProcessor(SpanProcessor):
     """Judge every agent turn in this process, and count the verdicts.
 
-    A setting left as None takes its `OTEL_EFFECTS_*` variable, if it can have one, and then its default.
+    A setting left as None takes its `OTEL_EFFECTS_*` environment variable, if it has one, and then its default.
 
     Args:
         meter_provider: Where metrics go. The default is the global provider, even one that is set later.
@@ -44,7 +42,7 @@ class EffectsSpanProcessor(SpanProcessor):
         writes: Names or globs of tools that change state. Others are inferred.
         reads: Names or globs of tools that do not.
         critical: Names or globs of writes, such as payments, on which any finding should page.
-        on_verdict: A function, or several, to call with each `Verdict`. Each runs on a thread of its own.
+        on_verdict: A function, or several, to call with each `Verdict`. Each has its own thread and its own copy.
         keep: Span or resource attributes to carry with each verdict, by which `check --by` can group a ledger.
         claim_fields: Maps a structured output's fields to the tools whose success they claim.
         claim_reader: Reads a closing message in place of the built-in reader.
@@ -98,21 +96,18 @@ class EffectsSpanProcessor(SpanProcessor):
         self._reporter = Reporter(backend, self._settings, "processor", sinks)
         self._self_check = SelfCheck(self._reporter, self)
         self._is_shut_down = False
-        # Set by `opentelemetry-instrument`, whose processor gives way to one that the application makes.
-        self._is_automatic = False
-        for other in list(_processors):
-            if other._is_automatic:
-                other.shutdown()
+        for other in list(lifecycle.automatic_processors):
+            other.shutdown()
         self._start_worker()
         backend.before_collect(self._catch_up)
         lifecycle.after_fork(self._after_fork)
         lifecycle.critical_tools.add(self._settings.critical.match)
-        _processors.add(self)
+        lifecycle.running_processors.add(self)
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         try:
             if self._self_check.sampler is None:
-                self._meet_provider(span)
+                self._inspect_provider(span)
             if not self._is_shut_down:
                 self._intake.start(span)
         except Exception as error:
@@ -133,24 +128,26 @@ class EffectsSpanProcessor(SpanProcessor):
         """Flush, and count the turns that are still open as abandoned."""
         self._flush(_EXIT_SECONDS, FlushMode.FINAL, close=True)
         self._is_shut_down = True
+        lifecycle.running_processors.discard(self)
         lifecycle.critical_tools.discard(self._settings.critical.match)
 
-    def _meet_provider(self, span: Span) -> None:
+    def _inspect_provider(self, span: Span) -> None:
+        """Learn the provider's sampler and other processors from its first span."""
         self._self_check.sampler = compat.sampler_of(span) or False
         beside = compat.processors_of_span(span)
         counting = [other for other in beside if isinstance(other, EffectsSpanProcessor) and not other._is_shut_down]
         if sum(other._reporter.backend is self._reporter.backend for other in counting) > 1:
             self._reporter.notice("twice", _ADDED_TWICE)
 
-    def _flush(self, seconds: float, haste: FlushMode, *, close: bool = False) -> bool:
+    def _flush(self, seconds: float, mode: FlushMode, *, close: bool = False) -> bool:
         if self._is_shut_down:
             return True
-        deadline = time.monotonic() + min(max(seconds, 0), _LONGEST_FLUSH)
+        deadline = time.monotonic() + min(max(seconds, 0), _MAX_FLUSH_SECONDS)
         try:
             for finish in list(lifecycle.background_work):
                 # Half, so that probes that hang leave time to count the rest.
-                finish((deadline - time.monotonic()) / 2, haste == FlushMode.FINAL)
-            return self._worker.flush(max(deadline - time.monotonic(), 0), haste, close=close)
+                finish((deadline - time.monotonic()) / 2, mode == FlushMode.FINAL)
+            return self._worker.flush(max(deadline - time.monotonic(), 0), mode, close=close)
         except Exception as error:
             self._reporter.dropped("internal_error", None, error)
             return False
@@ -170,6 +167,11 @@ class EffectsSpanProcessor(SpanProcessor):
             self._intake.ignore_open_spans_of(inherited)
 
 
+def note_sampler(processor: EffectsSpanProcessor, sampler: object) -> None:
+    """Tell a processor its provider's sampler, which it would otherwise learn from the first span."""
+    processor._self_check.sampler = sampler
+
+
 def _backend(meter_provider: MeterProvider | None, registry: CollectorRegistry | None, address: str | None) -> Backend:
     if meter_provider is not None and (registry is not None or address):
         raise ValueError("give meter_provider, or registry or metrics_address, and not both: each turn counts once")
@@ -178,15 +180,14 @@ def _backend(meter_provider: MeterProvider | None, registry: CollectorRegistry |
     if registry is None and not address:
         return otel_backend(meter_provider)
 
-    from otel_effects._export.metrics.endpoint import served_registry
-    from otel_effects._export.metrics.prometheus import prometheus_backend
+    from otel_effects._export.metrics.prometheus import prometheus_backend, served_registry
 
     return prometheus_backend(served_registry(str(address), registry) if address else registry)  # type: ignore[arg-type]
 
 
-def _flush_all(haste: FlushMode) -> None:
-    for processor in list(_processors):
-        processor._flush(_EXIT_SECONDS, haste)
+def _flush_all(mode: FlushMode) -> None:
+    for processor in list(lifecycle.running_processors):
+        processor._flush(_EXIT_SECONDS, mode)
 
 
 def _before_exit() -> None:

@@ -5,18 +5,20 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, start_http_server
 from prometheus_client.samples import Exemplar
 
 from otel_effects._common import compat
+from otel_effects._common.validation import parse_address
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.store import Labels
 from otel_effects._model import names
 
 _backends: weakref.WeakKeyDictionary[CollectorRegistry, Backend] = weakref.WeakKeyDictionary()
-_multiprocess: list[Backend] = []
+_served: dict[tuple[str, int], CollectorRegistry] = {}
 _STORED_METRICS = [metric for metric in names.METRICS if metric.kind != "histogram"]
 _GAUGE_MODES = {names.LAST_FINDING: "max", names.SOURCE: "livemax", names.OPEN_TURNS: "livesum"}
 
@@ -25,16 +27,36 @@ def prometheus_backend(registry: CollectorRegistry) -> Backend:
     if not isinstance(registry, CollectorRegistry):
         raise TypeError(f"registry must be a prometheus_client.CollectorRegistry, not {registry!r}")
     if compat.is_prometheus_multiprocess():
-        if not _multiprocess:
-            _multiprocess.append(_SharedFiles())
-        return _multiprocess[0]
+        return _multiprocess_backend()
     if registry not in _backends:
         _backends[registry] = collector = _Collector()
         registry.register(collector)
     return _backends[registry]
 
 
+@cache
+def _multiprocess_backend() -> Backend:
+    return _MultiprocessBackend()
+
+
+def served_registry(address: str, registry: CollectorRegistry | None) -> CollectorRegistry:
+    """The registry that /metrics serves at that address. The first call starts the HTTP server."""
+    host, port = place = parse_address("metrics_address", address)
+    if compat.is_prometheus_multiprocess():
+        raise ValueError("metrics_address serves one process: with several workers, pass registry= and serve it")
+    if place not in _served:
+        registry = registry or CollectorRegistry()
+        try:
+            start_http_server(port, host, registry)
+        except OSError as error:
+            raise ValueError(f"metrics_address: cannot listen on {address}: {error.strerror or error}") from error
+        _served[place] = registry
+    return _served[place]
+
+
 class _WithHistogram(Backend):
+    """Probe durations go straight to a real histogram, and not through the store."""
+
     def __init__(self) -> None:
         super().__init__()
         self._durations = self._histogram()
@@ -55,6 +77,8 @@ class _WithHistogram(Backend):
 
 
 class _Collector(_WithHistogram):
+    """For a single process: a custom collector, which reads the store at each scrape."""
+
     def describe(self) -> Iterable[Metric]:
         return [*map(_family, _STORED_METRICS), *self._durations.describe()]
 
@@ -71,7 +95,7 @@ class _Collector(_WithHistogram):
                 family.add_sample(metric.prometheus_name, named, value, exemplar=exemplar)
             yield family
         for family in self._durations.collect():
-            # No other path has `_created` series.
+            # Left out, so that every back end exposes the same series.
             family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
             yield family
 
@@ -80,9 +104,11 @@ def _family(metric: names.Metric) -> Metric:
     return Metric(metric.prometheus_name.removesuffix("_total"), metric.description, metric.kind)
 
 
-class _SharedFiles(_WithHistogram):
-    """A scrape reads files that real instruments write, and never asks a collector. They are in no registry, as
-    `MultiProcessCollector` finds them by their files and a registry would list them again."""
+class _MultiprocessBackend(_WithHistogram):
+    """For multiprocess mode, where a scrape reads files and calls no collector: `push` copies the store to instruments.
+
+    The instruments are in no registry: `MultiProcessCollector` finds their files, so a registry would list them twice.
+    """
 
     def __init__(self) -> None:
         super().__init__()

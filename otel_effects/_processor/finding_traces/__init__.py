@@ -9,15 +9,13 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from opentelemetry.trace import SpanContext, TraceFlags
 
-from otel_effects._common import compat, validation
-from otel_effects._common.lifecycle import after_fork
+from otel_effects._common import compat, lifecycle, validation
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.notices import warn_once
-from otel_effects._common.recent import Recent
 from otel_effects._model.verdict import Verdict
 from otel_effects._processor.finding_traces.unsampled_spans import UnsampledSpans, stored_span
-from otel_effects._processor.processor import _processors
 
-_REMEMBERED_SPANS = 16_384
+_MAX_WANTED_SPANS = 16_384
 _FLUSH_MILLIS = 5_000
 
 
@@ -29,7 +27,7 @@ class FindingTraces(SpanProcessor):
 
     Args:
         processor: Such as `BatchSpanProcessor(ContentFilter(exporter))`. Sampled spans pass straight to it.
-        max_bytes: About how much memory unsampled spans may take. Past it, the oldest traces are let go.
+        max_bytes: About how much memory unsampled spans may take. Past it, the oldest traces are evicted.
     """
 
     def __init__(self, processor: SpanProcessor, *, max_bytes: int = 32 * 2**20) -> None:
@@ -40,14 +38,15 @@ class FindingTraces(SpanProcessor):
         self._processor = processor
         self._max_bytes = max_bytes
         self._reset()
-        after_fork(self._reset)
+        lifecycle.after_fork(self._reset)
 
     def _reset(self) -> None:
         # Re-entrant, since the garbage collector can end a span at any moment.
         self._lock = threading.RLock()
-        self._held = UnsampledSpans(self._max_bytes)
-        # By `trace_id << 64 | span_id`: spans that were exported (True), and their parents that are still open.
-        self._wanted: Recent[bool] = Recent(_REMEMBERED_SPANS)
+        self._unsampled = UnsampledSpans(self._max_bytes)
+        # Spans to export as they end, by `trace_id << 64 | span_id`: those in or above a turn with a finding.
+        # The value says whether the span's children are wanted too.
+        self._wanted: BoundedMap[int, bool] = BoundedMap(_MAX_WANTED_SPANS)
         self._has_unflushed = False
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
@@ -64,13 +63,13 @@ class FindingTraces(SpanProcessor):
         try:
             entry, trace = stored_span(span), context.trace_id << 64
             with self._lock:
-                is_late = self._wanted.get(trace | context.span_id) is not None
-                is_below = self._wanted.get(trace | entry.parent)
-                if not (is_late or is_below):
-                    self._held.add(context.trace_id, context.span_id, entry)
+                is_wanted = (trace | context.span_id) in self._wanted
+                is_in_turn = self._wanted.get(trace | entry.parent)
+                if not (is_wanted or is_in_turn):
+                    self._unsampled.add(context.trace_id, context.span_id, entry)
                     return
-                self._wanted[trace | context.span_id] = bool(is_below)
-                self._await(trace, entry.parent)
+                self._wanted.put(trace | context.span_id, bool(is_in_turn))
+                self._want_parent(trace, entry.parent)
             self._export(span)
         except Exception as error:
             warn_once("finding_traces", "FindingTraces could not hold a span. Please report this fault.", error)
@@ -82,19 +81,19 @@ class FindingTraces(SpanProcessor):
         trace = turn.trace_id << 64
         with self._lock:
             if not verdict.findings:
-                self._held.forget(turn.trace_id, turn.span_id)
+                self._unsampled.forget(turn.trace_id, turn.span_id)
                 return
-            entries = self._held.take(turn.trace_id)
-            is_known = bool(entries) or self._wanted.get(trace | turn.span_id) is not None
-            is_cut = self._held.lost_since(turn.trace_id, turn.start)
+            entries = self._unsampled.take(turn.trace_id)
+            is_known = bool(entries) or (trace | turn.span_id) in self._wanted
+            was_evicted = self._unsampled.lost_since(turn.trace_id, turn.start)
             for span_id, entry in entries.items():
-                # What starts later beneath the turn is its own. Beneath the spans above it, it is another turn's.
-                self._wanted[trace | span_id] = (entry.span.start_time or 0) >= turn.start
-                self._await(trace, entry.parent)
+                # A span that began before the turn is above it, and its other children belong to other turns.
+                self._wanted.put(trace | span_id, (entry.span.start_time or 0) >= turn.start)
+                self._want_parent(trace, entry.parent)
         for entry in entries.values():
             self._export(entry.span)
-        # The reporter counts these, and says so once.
-        if is_cut:
+        # The reporter counts a sink's errors, and logs the first.
+        if was_evicted:
             raise LookupError("the trace of a finding was not held whole: raise max_bytes of FindingTraces")
         if not is_known:
             raise LookupError("FindingTraces saw no span of a finding: add it to the provider as a span processor")
@@ -110,14 +109,14 @@ class FindingTraces(SpanProcessor):
 
     def shutdown(self) -> None:
         # The last turns must be judged while their spans can still be exported.
-        for judge in list(_processors):
-            judge.force_flush(_FLUSH_MILLIS)
+        for processor in list(lifecycle.running_processors):
+            processor.force_flush(_FLUSH_MILLIS)
         self._processor.shutdown()
         self._reset()
 
-    def _await(self, trace: int, parent: int) -> None:
-        if parent and self._wanted.get(trace | parent) is None:
-            self._wanted[trace | parent] = False
+    def _want_parent(self, trace: int, parent: int) -> None:
+        if parent and (trace | parent) not in self._wanted:
+            self._wanted.put(trace | parent, False)
 
     def _export(self, span: ReadableSpan) -> None:
         context: Any = span.context

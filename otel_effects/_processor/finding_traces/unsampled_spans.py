@@ -1,24 +1,24 @@
-"""Unsampled spans, held until their turn is judged, within a cap on memory. The caller holds a lock."""
+"""Keeps unsampled spans until their turn is judged, within a cap on memory."""
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from opentelemetry.sdk.trace import ReadableSpan
 
 from otel_effects._common import compat
-from otel_effects._common.recent import Recent
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._conventions import AGENT_MARKERS
 
-# Measured on the SDK: a span with its containers and our index, and one more attribute or event.
+# Memory, as measured on the SDK: an empty span with its index entries, and each attribute or event.
 _SPAN_BYTES = 3_000
 _ATTRIBUTE_BYTES = 120
 _EVENT_BYTES = 800
-_REMEMBERED_EVICTIONS = 16_384
-# A trace with more spans left than this is not searched again after each of its turns.
-_FEW = 64
+_MAX_EVICTED_TRACES = 16_384
+# After a turn is removed, a trace is searched for other agent spans only if it has at most this many left.
+_MAX_SEARCHED_SPANS = 64
 
 
 class StoredSpan(NamedTuple):
@@ -28,61 +28,67 @@ class StoredSpan(NamedTuple):
 
 
 class _Trace:
-    __slots__ = ("children", "entries")
+    __slots__ = ("children", "entries", "size")
 
     def __init__(self) -> None:
         self.entries: dict[int, StoredSpan] = {}
+        # By parent, its children's ids.
         self.children: dict[int, dict[int, None]] = {}
+        self.size = 0
 
 
 class UnsampledSpans:
-    """Traces with no agent's span in them go first, so that ordinary traffic cannot push a slow turn out."""
+    """Spans by trace. The caller holds a lock.
+
+    Traces without an agent's span are evicted first, so that ordinary traffic cannot push out a slow turn.
+    """
 
     def __init__(self, max_bytes: int) -> None:
-        self.size = 0
         self._max_bytes = max_bytes
-        self._ordinary: OrderedDict[int, _Trace] = OrderedDict()
-        self._of_agents: OrderedDict[int, _Trace] = OrderedDict()
-        # By trace, when the last span that was pushed out had ended.
-        self._evicted: Recent[int] = Recent(_REMEMBERED_EVICTIONS)
+        # By trace id, the end time of its last evicted span.
+        self._evicted: BoundedMap[int, int] = BoundedMap(_MAX_EVICTED_TRACES)
+        self._ordinary: BoundedMap[int, _Trace] = BoundedMap(max_bytes, weigh=attrgetter("size"), on_evict=self._lose)
+        self._of_agents: BoundedMap[int, _Trace] = BoundedMap(max_bytes, weigh=attrgetter("size"), on_evict=self._lose)
 
     def add(self, trace_id: int, span_id: int, entry: StoredSpan) -> None:
-        trace = self._of_agents.pop(trace_id, None)
-        is_ordinary = trace is None and not _is_of_an_agent(entry)
-        trace = trace or self._ordinary.pop(trace_id, None) or _Trace()
-        (self._ordinary if is_ordinary else self._of_agents)[trace_id] = trace
+        traces = self._of_agents if trace_id in self._of_agents or _is_of_an_agent(entry) else self._ordinary
+        trace = self._take(trace_id)
         if span_id not in trace.entries:
             trace.entries[span_id] = entry
             trace.children.setdefault(entry.parent, {})[span_id] = None
-            self.size += entry.size
-        while self.size > self._max_bytes and (self._ordinary or self._of_agents):
-            oldest, lost = (self._ordinary or self._of_agents).popitem(last=False)
-            self.size -= sum(each.size for each in lost.entries.values())
-            self._evicted[oldest] = max(each.span.end_time or 0 for each in lost.entries.values())
+            trace.size += entry.size
+        traces.put(trace_id, trace)
+        # The two maps share the one cap.
+        while self._ordinary and self._ordinary.weight + self._of_agents.weight > self._max_bytes:
+            self._ordinary.evict_oldest()
 
     def lost_since(self, trace_id: int, start: int) -> bool:
-        return (self._evicted.get(trace_id) or -1) >= start
+        """Whether an evicted span of the trace ended at or after that time."""
+        return self._evicted.get(trace_id, -1) >= start
 
     def take(self, trace_id: int) -> dict[int, StoredSpan]:
-        trace = self._of_agents.pop(trace_id, None) or self._ordinary.pop(trace_id, None) or _Trace()
-        self.size -= sum(entry.size for entry in trace.entries.values())
-        return trace.entries
+        return self._take(trace_id).entries
 
     def forget(self, trace_id: int, root: int) -> None:
-        """Let one turn go. Its trace may hold others."""
-        trace = self._of_agents.get(trace_id)
+        """Remove one turn's spans. Its trace may hold other turns."""
+        trace = self._of_agents.take(trace_id)
         if trace is None:
             return
         span_ids = [root]
         for span_id in span_ids:
             span_ids += trace.children.pop(span_id, ())
             if entry := trace.entries.pop(span_id, None):
-                self.size -= entry.size
+                trace.size -= entry.size
                 trace.children.get(entry.parent, {}).pop(span_id, None)
-        if not trace.entries:
-            del self._of_agents[trace_id]
-        elif len(trace.entries) <= _FEW and not any(map(_is_of_an_agent, trace.entries.values())):
-            self._ordinary[trace_id] = self._of_agents.pop(trace_id)
+        if left := trace.entries.values():
+            is_ordinary = len(left) <= _MAX_SEARCHED_SPANS and not any(map(_is_of_an_agent, left))
+            (self._ordinary if is_ordinary else self._of_agents).put(trace_id, trace)
+
+    def _take(self, trace_id: int) -> _Trace:
+        return self._of_agents.take(trace_id) or self._ordinary.take(trace_id) or _Trace()
+
+    def _lose(self, trace_id: int, trace: _Trace) -> None:
+        self._evicted.put(trace_id, max(entry.span.end_time or 0 for entry in trace.entries.values()))
 
 
 def _is_of_an_agent(entry: StoredSpan) -> bool:
