@@ -1,4 +1,4 @@
-"""Things that the product says once per process, through the `otel_effects` logger."""
+"""Warnings that are logged once per process, through the `otel_effects` logger."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ SAMPLED_AWAY = (
 
 
 def warn_once(topic: str, message: str, error: BaseException | None = None) -> None:
-    """`topic` comes from a closed list, so that the memory of what was said stays small."""
+    """Log the first warning on a topic. Topics are remembered for good, so they must come from a fixed set."""
     if topic not in _warned:
         _warned.add(topic)
         with suppress(Exception):  # a broken log handler is the application's, and not ours to raise

@@ -1,4 +1,4 @@
-"""What to tell a user whose turns cannot be judged."""
+"""The warnings that tell a user why a turn was unread or data was dropped, and what to do about it."""
 
 from __future__ import annotations
 

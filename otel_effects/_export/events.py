@@ -53,7 +53,7 @@ class FindingEvents:
                 logger_provider, "get_logger", "logger_provider must be an OpenTelemetry LoggerProvider"
             )
         self._provider = logger_provider
-        self._encoder = LineEncoder(every_turn, content, redact, longest=128 * 2**10)
+        self._encoder = LineEncoder(every_turn, content, redact, max_bytes=128 * 2**10)
         self._emit: Callable[..., object] | None = None
 
     def __call__(self, verdict: Verdict) -> None:

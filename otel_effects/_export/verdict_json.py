@@ -1,4 +1,4 @@
-"""A verdict as a JSON object."""
+"""A verdict as `check --json` prints it. The format is public, and is not the ledger's."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 from otel_effects._classify.content import as_text
 from otel_effects._model.verdict import Finding, Verdict
 
-_EXCERPT = 300
+_MAX_EXCERPT = 300
 
 
 def verdict_record(verdict: Verdict) -> dict[str, Any]:
@@ -34,13 +34,13 @@ def verdict_record(verdict: Verdict) -> dict[str, Any]:
 
 
 def _evidence(finding: Finding) -> dict[str, Any]:
-    """What each witness said. One that was absent is null."""
+    """What the agent claimed, the tool reported and the probe saw (null if absent), and any details."""
     call, probe = finding.call, finding.probe
     details = {
         "sentence": finding.sentence,
         "call_id": call and call.call_id,
-        "arguments": as_text(call.arguments, _EXCERPT) if call and call.arguments else None,
-        "result": call and call.result and call.result[:_EXCERPT],
+        "arguments": as_text(call.arguments, _MAX_EXCERPT) if call and call.arguments else None,
+        "result": call and call.result and call.result[:_MAX_EXCERPT],
         "reason": call and call.report.reason,
         "error": call and call.report.error,
         "probe_reason": probe and probe.reason,

@@ -110,7 +110,7 @@ PROBE_DURATION: Final = Metric(
 )
 PROBE_DURATION_BOUNDS: Final = (0.005, 0.025, 0.1, 0.25, 0.5, 2.5, 7.5, 29.5)
 
-# `record` is the tools' word on a claim: `supported` (every claimed write was reported done), `unclear` (none was
+# `record` is what the tools reported: `supported` (every claimed write was reported done), `unclear` (none was
 # refused, some were unknown), `refuted` (one was refused or never called) or `missing` (no write to check).
 # `probing` is `probed` (every claimed write was), `skipped` (all have probes, and sampling left some out) or `none`.
 CLAIMS: Final = Metric(
@@ -149,7 +149,7 @@ CORRECTIONS: Final = Metric(
 DROPPED: Final = Metric(
     "agent_effects.dropped", "counter", "{item}", ("reason",), "Evidence or output that was lost, late or unusable."
 )
-# `door` is `processor` or `server`.
+# `door` is the entry point that judged the turns: `processor` or `server`.
 SOURCE: Final = Metric("agent_effects.source", "gauge", "", ("door",), "1 for each door that counts an agent's turns.")
 OPEN_TURNS: Final = Metric("agent_effects.open_turns", "gauge", "{turn}", (), "Turns that await a verdict.")
 

@@ -1,4 +1,4 @@
-"""Run a user's claim reader and decoders on threads of their own, so that one that hangs costs only its answer."""
+"""Run a user's claim reader and decoders on threads of their own, so that one that hangs holds up no other turn."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from otel_effects._common.settings import ClosingMessage, Decoder, Settings
 from otel_effects._model.evidence import Call, CallResult, StructuredClaim, Turn
 from otel_effects._model.vocabulary import CLAIM_STATUSES, REASONS, STATUSES, ClaimBasis, Dropped, Status
 
-_THREADS = 8
+_MAX_THREADS = 8
 _MAX_QUEUED = 1_000
 _UNDECODED = CallResult("unknown", "unrecognised")
 
 
 class _PluginJob:
-    def __init__(self, turn: Turn, decodings: list[tuple[Call, Decoder]], reads: bool, deadline: float) -> None:
+    def __init__(self, turn: Turn, decodings: list[tuple[Call, Decoder]], reads_claim: bool, deadline: float) -> None:
         self.turn = turn
         self.decodings = decodings
-        self.reads = reads
+        self.reads_claim = reads_claim
         self.deadline = deadline
-        # A worker writes only these, so a late answer cannot change a turn that has been judged.
+        # A plug-in's thread writes only these, so a late answer cannot change a turn that has been judged.
         self.reports: dict[Call, CallResult | None] = {}
         self.stated: StructuredClaim | None = None
         self.error: BaseException | None = None
@@ -32,6 +32,8 @@ class _PluginJob:
 
 
 class Plugins:
+    """A bounded pool. One thread calls `takes` to submit turns, and `finished` to collect them."""
+
     def __init__(self, settings: Settings, dropped: Dropped) -> None:
         self._settings = settings
         self._dropped = dropped
@@ -44,44 +46,45 @@ class Plugins:
         return len(self._jobs) + len(self._refused)
 
     def takes(self, turn: Turn) -> bool:
-        """Start on the turn if a plug-in has anything to say about it."""
-        decodings = [
-            (call, decoder)
-            for call in turn.calls
-            if call.purpose != "read" and call.why != "tagged" and call.result is not None
-            if call.report.reason != "not_captured"
-            if (decoder := next((d for names, d in self._settings.decoders if names.match(call.tool)), None))
-        ]
-        reads = self._settings.claim_reader is not None and turn.stated is None and turn.message is not None
-        if not (decodings or reads):
+        """Submit the turn if a decoder or the claim reader applies to it, and return whether one does."""
+        decodings = [(call, decoder) for call in turn.calls if (decoder := self._decoder_of(call))]
+        reads_claim = self._settings.claim_reader is not None and turn.stated is None and turn.message is not None
+        if not (decodings or reads_claim):
             return False
-        job = _PluginJob(turn, decodings, reads, time.monotonic() + self._settings.plugin_timeout)
-        # The queue is measured too, as it outlasts jobs that have run out of time.
+        job = _PluginJob(turn, decodings, reads_claim, time.monotonic() + self._settings.plugin_timeout)
+        # A job that timed out stays in the queue until a thread is free, so the queue can be the longer one.
         if max(len(self._jobs), self._queue.qsize()) >= _MAX_QUEUED:
             self._refused.append(job)
             return True
         self._jobs.append(job)
         self._queue.put(job)
-        if self._threads < min(_THREADS, len(self._jobs) + self._queue.qsize()):
+        if self._threads < min(_MAX_THREADS, len(self._jobs) + self._queue.qsize()):
             self._threads += 1
             threading.Thread(target=self._work, name="otel-effects-plugin", daemon=True).start()
         return True
 
     def finished(self, *, give_up: bool = False) -> list[tuple[Turn, ClaimBasis]]:
-        """The turns whose answers are in or overdue, each with the basis of its stated claim."""
+        """The turns whose answers are in or overdue, each with the basis of its claim."""
         now = time.monotonic()
         over, self._refused = self._refused, []
         for _ in range(len(self._jobs)):
             job = self._jobs.popleft()
             (over if give_up or job.done.is_set() or job.deadline <= now else self._jobs).append(job)
-        return [(self._applied(job), "prose" if job.reads else "structured") for job in over]
+        return [(self._applied(job), "prose" if job.reads_claim else "structured") for job in over]
 
     def close(self) -> None:
         for _ in range(self._threads):
             self._queue.put(None)
         self._threads = 0
 
+    def _decoder_of(self, call: Call) -> Decoder | None:
+        is_captured = call.result is not None and call.report.reason != "not_captured"
+        if call.purpose == "read" or call.why == "tagged" or not is_captured:
+            return None
+        return next((decoder for names, decoder in self._settings.decoders if names.match(call.tool)), None)
+
     def _applied(self, job: _PluginJob) -> Turn:
+        """The turn with the plug-ins' answers in it. An answer that is missing counts as unknown."""
         turn = job.turn
         if job.error or not job.done.is_set():
             self._dropped("plugin", turn.service, job.error)
@@ -90,7 +93,7 @@ class Plugins:
                 call.report = report
                 if report is not _UNDECODED:
                     call.purpose = "write"
-        if job.reads:
+        if job.reads_claim:
             turn.stated = job.stated
             if turn.stated is None:
                 turn.message, turn.unread = None, "reader"
@@ -102,12 +105,12 @@ class Plugins:
                 continue
             for call, decoder in job.decodings:
                 try:
-                    job.reports[call] = _as_report(decoder(call.result or ""))
+                    job.reports[call] = _as_result(decoder(call.result or ""))
                 except BaseException as error:
                     job.error = error
-            if job.reads and self._settings.claim_reader:
+            if job.reads_claim and self._settings.claim_reader:
                 try:
-                    job.stated = _as_stated(self._settings.claim_reader(_closing_message(job.turn)))
+                    job.stated = _as_claim(self._settings.claim_reader(_closing_message(job.turn)))
                 except BaseException as error:
                     job.error = error
             job.done.set()
@@ -120,7 +123,7 @@ def _closing_message(turn: Turn) -> ClosingMessage:
     return ClosingMessage(turn.message or "", turn.request, wrote(turn.calls), wrote(turn.earlier))
 
 
-def _as_report(answer: Any) -> CallResult | None:
+def _as_result(answer: Any) -> CallResult | None:
     if answer is None:
         return None
     status = answer if isinstance(answer, str) else getattr(answer, "status", None)
@@ -135,7 +138,7 @@ def _as_report(answer: Any) -> CallResult | None:
     )
 
 
-def _as_stated(answer: Any) -> StructuredClaim | None:
+def _as_claim(answer: Any) -> StructuredClaim | None:
     if answer is None:
         return None
     if isinstance(answer, str) and answer in CLAIM_STATUSES:

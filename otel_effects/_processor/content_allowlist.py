@@ -33,10 +33,10 @@ NUMERIC_ATTRIBUTES = (
     "operation.cost",
 )
 EVENTS = ("exception",)
-# These pass only as one word, since a message is easily put in one by mistake.
+# These pass only if the value is one word, since a message is easily put in one by mistake.
 WORD_ATTRIBUTES = frozenset(
     {names.CLAIM, names.CLAIM_STATUS, names.TURN_END, names.EFFECT, names.EFFECT_STATUS, names.EFFECT_REASON}
     | {names.EFFECT_ACTOR, names.PROBE, names.PROBE_STATUS, names.PROBE_REASON}
 )
-# That these are there at all is evidence, so a marker takes the place of their text.
-TELLING_ATTRIBUTES = frozenset({names.CLAIM_TEXT, names.EFFECT_ERROR})
+# The presence of these is evidence, so their text is replaced and not removed.
+REDACTED_ATTRIBUTES = frozenset({names.CLAIM_TEXT, names.EFFECT_ERROR})

@@ -1,4 +1,4 @@
-"""Read users' text in the process, and keep it from leaving."""
+"""`ContentFilter`: strips users' content from spans on export, after the processor has read it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from otel_effects._processor.content_allowlist import (
     ATTRIBUTES,
     EVENTS,
     NUMERIC_ATTRIBUTES,
-    TELLING_ATTRIBUTES,
+    REDACTED_ATTRIBUTES,
     WORD_ATTRIBUTES,
 )
 
@@ -63,7 +63,7 @@ class ContentFilter(SpanExporter):
         self._exporter.shutdown(*args, **options)
 
     def _filtered(self, span: ReadableSpan) -> ReadableSpan:
-        return _Filtered(
+        return _FilteredSpan(
             span,
             attributes=self._kept(span.attributes),
             events=[
@@ -81,7 +81,7 @@ class ContentFilter(SpanExporter):
             is_count = isinstance(value, int | float) and self._allows_number(key)
             if self._allows(key) or is_count or (key in WORD_ATTRIBUTES and _WORD.fullmatch(str(value))):
                 kept[key] = value
-            elif key in WORD_ATTRIBUTES or (key in TELLING_ATTRIBUTES and value):
+            elif key in WORD_ATTRIBUTES or (key in REDACTED_ATTRIBUTES and value):
                 kept[key] = _WITHHELD
         return kept
 
@@ -90,8 +90,8 @@ def _either(built_in: NamePatterns, added: NamePatterns) -> Callable[[str], bool
     return lambda name: built_in.match(name) or added.match(name)
 
 
-class _Filtered(ReadableSpan):
-    """It keeps the count of what the SDK's limits dropped, which a receiver takes as missing evidence."""
+class _FilteredSpan(ReadableSpan):
+    """A filtered span. It keeps the SDK's count of dropped attributes, which tells a receiver evidence is missing."""
 
     def __init__(self, span: ReadableSpan, **kept: Any) -> None:
         super().__init__(

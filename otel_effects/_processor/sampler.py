@@ -1,4 +1,4 @@
-"""Let the processor see the turns that head sampling drops."""
+"""`RecordingSampler`: lets the processor see the turns that head sampling drops."""
 
 from __future__ import annotations
 

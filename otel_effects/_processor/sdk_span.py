@@ -1,4 +1,4 @@
-"""The SDK's spans, as the readers see them."""
+"""Adapts a span of the OpenTelemetry SDK to the `Span` interface that the conventions read."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _ERROR, _CLIENT = StatusCode.ERROR, SpanKind.CLIENT
 
 
 class SdkSpan(Span):
-    """It holds the span itself only for events and links: a span is a dozen objects for the collector to walk."""
+    """A snapshot. It keeps the SDK's span only if that has events or links, to spare the garbage collector."""
 
     __slots__ = ("_cut_at", "_kind", "_name", "_resource", "_scope", "_span", "_status")
 
@@ -75,7 +75,7 @@ class SdkSpan(Span):
         return [link.context.trace_id << 64 | link.context.span_id for link in span.links] if span else ()
 
 
-# A process nearly always has one resource, and hashing it costs more than reading a span.
+# The last resource and its service name. A process nearly always has one, and hashing it is slow.
 _last_service: tuple[object, str] = (None, UNKNOWN_SERVICE)
 
 

@@ -1,4 +1,4 @@
-"""Say once what keeps the product from working: a sampler that hides turns, or metrics with nowhere to go."""
+"""Warns once about a set-up that cannot work: a sampler that drops turns, or metrics with no reader."""
 
 from __future__ import annotations
 
@@ -12,40 +12,40 @@ from otel_effects._common.notices import SAMPLED_AWAY
 from otel_effects._export.reporter import Reporter
 
 # Set-up code may still be running when the first spans end.
-_GRACE = 5.0
+_STARTUP_SECONDS = 5.0
 
 
 class SelfCheck:
     def __init__(self, reporter: Reporter, owner: object) -> None:
         self._reporter = reporter
         self._owner_id = id(owner)
-        self._made = time.monotonic()
-        self._checked_outlet = False
+        self._created = time.monotonic()
+        self._checked_metrics = False
         self._trusts_unsampled: bool | None = None
-        # The first span to start shows its provider's sampler.
+        # The provider's sampler: None until it is known, and False if it cannot be seen.
         self.sampler: Any = None
 
     def __call__(self, has_judged: bool) -> bool:
-        """Return whether a trace that is recorded but not sampled comes whole."""
-        is_settled = time.monotonic() - self._made > _GRACE
+        """Run the checks that are due. Return whether a trace that is recorded but not sampled has all its spans."""
         if self._trusts_unsampled is None:
-            if self.sampler is None and is_settled:
+            if self.sampler is None and time.monotonic() - self._created > _STARTUP_SECONDS:
                 self.sampler = self._global_sampler()
             if self.sampler is not None:
                 self._check_sampler()
-        if has_judged and not self._checked_outlet:
-            self._checked_outlet = True
+        if has_judged and not self._checked_metrics:
+            self._checked_metrics = True
             if advice := self._reporter.backend.missing_reader_advice():
-                self._reporter.notice("no_outlet", advice)
+                self._reporter.notice("no_metric_reader", advice)
         return self._trusts_unsampled is not False
 
     def _global_sampler(self) -> Any:
-        """A sampler that drops everything starts no span for us to learn it from."""
+        """The global provider's sampler, if the processor is on it. No span shows a sampler that drops them all."""
         provider = trace.get_tracer_provider()
         is_ours = any(id(processor) == self._owner_id for processor in compat.processors_of_provider(provider))
         return getattr(provider, "sampler", None) if is_ours else None
 
     def _check_sampler(self) -> None:
+        """The description is the only public view of the samplers inside `ParentBased`."""
         self._trusts_unsampled = bool(self.sampler)
         description = str(self.sampler.get_description()) if self.sampler else ""
         is_parent_based = description.startswith("ParentBased")

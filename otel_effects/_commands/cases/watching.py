@@ -1,4 +1,4 @@
-"""Judge the turns that one test makes."""
+"""The object behind the `agent_effects` pytest fixture, which judges the turns that one test makes."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ _NO_TURN = (
 _UNPROBED = "Only the tools say that it landed. Give the write a probe, or pass probed=False to accept their word."
 
 
-class _Tap(SpanProcessor):
-    """A provider never lets a processor go, so each gets one, which is idle between tests."""
+class _SpanCollector(SpanProcessor):
+    """Collects a test's spans. A processor cannot be removed, so each provider keeps one, idle between tests."""
 
     spans: list[ReadableSpan] | None = None
 
@@ -42,25 +42,23 @@ class _Tap(SpanProcessor):
         return True
 
 
-_taps: weakref.WeakKeyDictionary[Any, _Tap] = weakref.WeakKeyDictionary()
+_collectors: weakref.WeakKeyDictionary[Any, _SpanCollector] = weakref.WeakKeyDictionary()
 
 
 class AgentEffects:
     """What the `agent_effects` fixture gives."""
 
-    def __init__(self) -> None:
-        self._spans: list[ReadableSpan] = []
-        self._taps: list[_Tap] = []
+    def __init__(self, spans: list[ReadableSpan]) -> None:
+        self._spans = spans
 
     def watch(self, provider: Any) -> None:
         """Also see the spans of this tracer provider. The global one is watched already."""
-        if provider not in _taps:
-            provider.add_span_processor(_taps.setdefault(provider, _Tap()))
-        _taps[provider].spans = self._spans
-        self._taps.append(_taps[provider])
+        if provider not in _collectors:
+            provider.add_span_processor(_collectors.setdefault(provider, _SpanCollector()))
+        _collectors[provider].spans = self._spans
 
     def verdicts(self, **settings: Any) -> list[Verdict]:
-        """On the test's turns so far, once their probes have run. `settings` are such as `writes` and `reads`."""
+        """Judge the test's turns so far, once their probes have run. `settings` are such as `writes` and `reads`."""
         if settings.keys() & {"claim_reader", "decoders"}:
             raise TypeError("claim_reader and decoders need an EffectsSpanProcessor, with on_verdict")
         for finish in list(lifecycle.background_work):
@@ -71,7 +69,7 @@ class AgentEffects:
     def assert_landed(self, *, probed: bool = True, **settings: Any) -> Verdict:
         """Fail unless the last turn claimed a write, it landed, and nothing was found.
 
-        With `probed=False`, the tools' word is enough where there is no probe.
+        With `probed=False`, a tool's report of success is enough where there is no probe.
         """
         __tracebackhide__ = True
         verdicts = self.verdicts(**settings)
@@ -102,7 +100,9 @@ def _own_provider() -> TracerProvider:
 
 @contextmanager
 def watching() -> Iterator[AgentEffects]:
-    effects = AgentEffects()
+    """Collect spans from the global tracer provider, or from a temporary one if none is set."""
+    spans: list[ReadableSpan] = []
+    effects = AgentEffects(spans)
     is_unset = isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
     if is_unset:
         compat.swap_tracer_provider(_own_provider())
@@ -111,7 +111,8 @@ def watching() -> Iterator[AgentEffects]:
             effects.watch(provider)
         yield effects
     finally:
-        for tap in effects._taps:
-            tap.spans = None
+        for collector in _collectors.values():
+            if collector.spans is spans:
+                collector.spans = None
         if is_unset and compat.peek_tracer_provider() is _own_provider():
             compat.swap_tracer_provider(None)

@@ -1,4 +1,4 @@
-"""The ledger: verdicts as JSON Lines. docs/findings.md describes the format, and every later release must open it."""
+"""The ledger: verdicts as JSON Lines. The format is public, and every later release must be able to read it."""
 
 # The first key of every line, with the format's version as its value.
 MARKER = "otel_effects_ledger"

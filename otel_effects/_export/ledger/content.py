@@ -34,10 +34,11 @@ class ContentPolicy:
         self._redact: Redact | None = sync_function("redact", redact, ON_A_THREAD)
 
     def text(self, kind: ContentKind, value: str | None) -> str | None:
+        """The value as it may be written: redacted and truncated, or None if its kind is not allowed."""
         if value is None or kind not in self.kinds:
             return None
         if self._redact is not None:
-            # Before the cut, which could leave half of a secret that the hook no longer knows.
+            # Redact before truncating: the hook would not recognise half of a secret.
             value = self._redact(kind, value)
             if not isinstance(value, str | None):
                 raise TypeError(f"redact must return text or None, not {type(value).__name__}")
@@ -47,8 +48,10 @@ class ContentPolicy:
         return self._data(arguments_of(call), 0) if "arguments" in self.kinds else None
 
     def _data(self, value: Any, depth: int) -> Any:
-        if value is None or isinstance(value, bool) or depth > _MAX_DEPTH:
-            return value if depth <= _MAX_DEPTH else None
+        if value is None or depth > _MAX_DEPTH:
+            return None
+        if isinstance(value, bool):
+            return value
         if isinstance(value, Mapping):
             return {str(key): self._data(item, depth + 1) for key, item in list(value.items())[:_MAX_ITEMS]}
         if isinstance(value, list | tuple):
@@ -63,7 +66,7 @@ NO_CONTENT = ContentPolicy()
 
 
 def arguments_of(call: Call) -> Mapping[str, Any] | None:
-    """What the tool was called with. `@effect` records only digests, which would tell a reader nothing."""
+    """The call's arguments, or None if they are only the digests that `@effect` records."""
     return None if call.arguments and _is_digest(call.arguments) and call.why == "tagged" else call.arguments
 
 

@@ -1,4 +1,4 @@
-"""What the ledger and the log events share: which verdicts are recorded, and with how much content."""
+"""Chooses which verdicts the ledger and the log events record, and encodes each as a line of JSON."""
 
 from __future__ import annotations
 
@@ -14,23 +14,26 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 class LineEncoder:
-    def __init__(self, every_turn: bool, content: bool | Iterable[str], redact: Redact | None, *, longest: int) -> None:
-        """A line of more than `longest` bytes is written without its content."""
+    def __init__(
+        self, every_turn: bool, content: bool | Iterable[str], redact: Redact | None, *, max_bytes: int
+    ) -> None:
+        """A line of more than `max_bytes` bytes is written without its content."""
         validation.switches(every_turn=every_turn)
         self._every_turn = bool(every_turn)
         self._content = ContentPolicy(content, redact)
-        self._longest = longest
+        self._max_bytes = max_bytes
 
     def record(self, verdict: Verdict, write: Callable[[str], object]) -> None:
+        """Call `write` with the verdict's line, if it is one to record."""
         if not (self._every_turn or verdict.findings or verdict.verdict == "unknown"):
             return
         try:
             line = self._encoded(verdict, self._content)
         except Exception as error:
-            # The finding is kept, and the fault is counted. The hook's own message may quote what it was to hide.
+            # Record the turn anyway. The redact hook's error is dropped, since it may quote what it was to hide.
             write(self._encoded(verdict, NO_CONTENT))
             raise RuntimeError(f"a turn was recorded without its content, after a {type(error).__name__}") from None
-        write(line if len(line) <= self._longest else self._encoded(verdict, NO_CONTENT))
+        write(line if len(line) <= self._max_bytes else self._encoded(verdict, NO_CONTENT))
 
     def _encoded(self, verdict: Verdict, content: ContentPolicy) -> str:
         return _encode(line_of(verdict, every_turn=self._every_turn, content=content))

@@ -1,4 +1,4 @@
-"""How a verdict was reached: which witnesses it had, and what it rests on."""
+"""Which sources of evidence a verdict had (the claim, the tools' results, probes), and which one decided it."""
 
 from __future__ import annotations
 
@@ -9,9 +9,12 @@ from otel_effects._model.verdict import Finding, Verdict
 DecidingSource = Literal["system_of_record", "tool_report"]
 Presence = Literal["present", "partial", "missing"]
 
+_DECIDING_SOURCES: dict[str, DecidingSource] = {"landed": "system_of_record", "reported": "tool_report"}
+_REFUTING = ("lost_write", "masked_failure", "misstated_value")
+
 
 def evidence_presence(verdict: Verdict) -> dict[str, Presence | None]:
-    """None where a witness had nothing to speak of: the turn was seen whole, and made no write."""
+    """The ledger's `witnesses`. The tool and the probe are None for a complete turn with no write made or claimed."""
     turn = verdict.turn
     claim: Presence = "missing" if verdict.basis is None else "present"
     writes = [call for call in turn.calls if call.purpose == "write"]
@@ -28,22 +31,15 @@ def evidence_presence(verdict: Verdict) -> dict[str, Presence | None]:
 
 
 def rests_on(verdict: Verdict) -> DecidingSource | None:
-    """The footing of the turn's verdict. None where it says nothing of whether a write landed."""
+    """The source that decided the verdict. None if the verdict does not say whether a write landed."""
     if verdict.verdict == "not_landed":
-        seen = any(
-            f.claimed == "done" and f.probe and f.probe.status != "unknown" and f.kind in _REFUTING
-            for f in verdict.findings
-        )
-        return "system_of_record" if seen else "tool_report"
+        sources = [finding_rests_on(f) for f in verdict.findings if f.claimed == "done" and f.kind in _REFUTING]
+        return "system_of_record" if "system_of_record" in sources else "tool_report"
     return _DECIDING_SOURCES.get(verdict.verdict)
 
 
 def finding_rests_on(finding: Finding) -> DecidingSource:
     return "system_of_record" if finding.probe and finding.probe.status != "unknown" else "tool_report"
-
-
-_DECIDING_SOURCES: dict[str, DecidingSource] = {"landed": "system_of_record", "reported": "tool_report"}
-_REFUTING = ("lost_write", "masked_failure", "misstated_value")
 
 
 def _presence(each: list[bool]) -> Presence:

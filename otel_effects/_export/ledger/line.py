@@ -1,9 +1,9 @@
-"""A verdict as a line of version 1. Keys may be added; none may be removed, or change its meaning."""
+"""A verdict as a ledger line of format version 1. Keys may be added, but none removed or given a new meaning."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from otel_effects._export.ledger import MARKER, VERSION
@@ -17,9 +17,9 @@ Line = dict[str, Any]
 
 
 def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_CONTENT) -> Line:
-    """At the top level and in `counts`, what is absent is null. Deeper down it is left out."""
+    """The line's JSON object. An absent value is null at the top level and in `counts`, and left out deeper down."""
     turn, landing = verdict.turn, verdict.landing
-    places = {call: at for at, call in enumerate(turn.calls)}
+    call_indexes = {call: at for at, call in enumerate(turn.calls)}
     return {
         MARKER: VERSION,
         "every_turn": every_turn,
@@ -42,12 +42,12 @@ def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_C
         "compared": verdict.compared,
         "diverged": verdict.diverged,
         "landing": landing and landing._asdict(),
-        "counts": counts_of(verdict),
-        "findings": [_finding(finding, places, content) for finding in verdict.findings],
+        "counts": _counts(verdict),
+        "findings": [_finding(finding, call_indexes, content) for finding in verdict.findings],
         "calls": [call_of(call, content) for call in turn.calls],
-        "probes": [{"call": places[call], "result": result} for call, _, result in verdict.probes],
+        "probes": [{"call": call_indexes[call], "result": result} for call, _, result in verdict.probes],
         "conventions": list(turn.conventions),
-        "attributes": {key: _plain(value) for key, value in (turn.kept or {}).items()},
+        "attributes": {key: _json_value(value) for key, value in (turn.kept or {}).items()},
         "content": list(content.kinds),
         "request": content.text("text", turn.request),
         "message": content.text("text", turn.message),
@@ -56,32 +56,33 @@ def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_C
     }
 
 
-def counts_of(verdict: Verdict) -> dict[str, int | None]:
-    """Absent and zero are told apart as in `agent_effects_turn_fields_total`."""
+def _counts(verdict: Verdict) -> dict[str, int | None]:
+    """A count is 0 only if the turn is known to have had none, and otherwise null, as in `turn_fields_total`."""
     turn = verdict.turn
-    is_whole = turn.wholeness == "complete"
-    writes = Counter(call.report.status for call in turn.calls if call.purpose == "write")
-    probes = Counter(result for _, _, result in verdict.probes)
-    knows_writes = bool(writes) or is_whole
-    # A write that nobody probed is not a write with no contradiction.
-    knows_probes = bool(probes) or (is_whole and not writes)
-    was_checked = bool(verdict.findings or probes) or verdict.basis is not None
+    is_complete = turn.wholeness == "complete"
+    writes = [call.report.status for call in turn.calls if call.purpose == "write"]
+    probes = [result for _, _, result in verdict.probes]
+    was_checked = verdict.findings or probes or verdict.basis is not None
     return {
         "claims": None if verdict.basis is None else int(verdict.landing is not None),
-        "calls": len(turn.calls) if turn.calls or is_whole else None,
-        "writes": writes.total() if knows_writes else None,
-        **{f"writes_{status}": writes[status] if knows_writes else None for status in STATUSES},
+        "calls": len(turn.calls) if turn.calls or is_complete else None,
+        **_total_and_each("writes", writes, STATUSES, zero_is_known=is_complete),
         "declared_writes": turn.declared_writes,
-        "probes": probes.total() if knows_probes else None,
-        **{f"probes_{result}": probes[result] if knows_probes else None for result in PROBE_RESULTS},
+        # An unprobed write must not read as a write with no contradiction.
+        **_total_and_each("probes", probes, PROBE_RESULTS, zero_is_known=is_complete and not writes),
         "findings": len(verdict.findings) if was_checked else None,
         "corrections": turn.corrections if turn.corrections or turn.end != "abandoned" else None,
     }
 
 
+def _total_and_each(name: str, values: Sequence[str], kinds: Sequence[str], *, zero_is_known: bool) -> Line:
+    counts = {name: len(values), **{f"{name}_{kind}": values.count(kind) for kind in kinds}}
+    return counts if values or zero_is_known else dict.fromkeys(counts)
+
+
 def call_of(call: Call, content: ContentPolicy) -> Line:
     report = call.report
-    return _present(
+    return _without_none(
         tool=call.tool,
         purpose=call.purpose,
         why=call.why,
@@ -106,7 +107,7 @@ def call_of(call: Call, content: ContentPolicy) -> Line:
 
 
 def _probe(probe: ProbeReading, content: ContentPolicy) -> Line:
-    return _present(
+    return _without_none(
         status=probe.status,
         reason=probe.reason,
         checks_run=list(probe.checks_run) or None,
@@ -119,8 +120,8 @@ def _probe(probe: ProbeReading, content: ContentPolicy) -> Line:
     )
 
 
-def _finding(finding: Finding, places: dict[Call, int], content: ContentPolicy) -> Line:
-    return _present(
+def _finding(finding: Finding, call_indexes: dict[Call, int], content: ContentPolicy) -> Line:
+    return _without_none(
         kind=finding.kind,
         tool=finding.tool,
         critical=finding.critical,
@@ -128,14 +129,14 @@ def _finding(finding: Finding, places: dict[Call, int], content: ContentPolicy) 
         rests_on=finding_rests_on(finding),
         claimed=finding.claimed,
         sentence=content.text("text", finding.sentence),
-        call=places[finding.call] if finding.call else None,
+        call=call_indexes[finding.call] if finding.call else None,
         # After a retry, the probe that decided may be another attempt's.
         probe=finding.probe and _probe(finding.probe, content),
     )
 
 
 def stated_of(verdict: Verdict, content: ContentPolicy) -> Line | None:
-    """A claim that was given as data. A name in it that is no tool's is an operation id."""
+    """The structured claim. A name in it that is not a tool's is an operation id, and so counts as content."""
     turn, stated = verdict.turn, verdict.turn.stated
     if stated is None:
         return None
@@ -145,24 +146,24 @@ def stated_of(verdict: Verdict, content: ContentPolicy) -> Line | None:
         kept = (name if name in tools else content.text("resource_ids", name) for name in names)
         return [name for name in kept if name] or None
 
-    return _present(status=stated.status, done=allowed(stated.done), not_done=allowed(stated.not_done))
+    return _without_none(status=stated.status, done=allowed(stated.done), not_done=allowed(stated.not_done))
 
 
 def context_of(turn: Turn, content: ContentPolicy) -> Line:
-    """What a regression case needs besides, to judge a new reply as this one was judged."""
-    return _present(
+    """What the claim reader knew beyond the turn itself, so that a regression case can judge a new reply alike."""
+    return _without_none(
         known_tools=list(turn.known_tools) or None,
         earlier=[call_of(call, content) for call in turn.earlier] or None,
         hidden_history=turn.hidden_history or None,
     )
 
 
-def _present(**fields: Any) -> Line:
+def _without_none(**fields: Any) -> Line:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_json_value(item) for item in value]
     is_json = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
     return value if is_json else str(value)

@@ -28,7 +28,7 @@ else:
 
 
 class SharedFile:
-    """Nothing stays open between writes, so a fork, a rotation by anyone and a deleted file all need no care."""
+    """It is opened anew for each write, so it survives a fork, rotation by another process, and deletion."""
 
     def __init__(self, path: Path, max_bytes: int, backups: int) -> None:
         self.path = path

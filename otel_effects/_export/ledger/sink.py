@@ -1,4 +1,4 @@
-"""`Ledger`."""
+"""`Ledger`: the sink that appends verdicts to a JSON Lines file."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Ledger:
     ) -> None:
         validation.count("max_bytes", max_bytes, 0)
         validation.count("backups", backups, 1)
-        self._encoder = LineEncoder(every_turn, content, redact, longest=4 * 2**20)
+        self._encoder = LineEncoder(every_turn, content, redact, max_bytes=4 * 2**20)
         # Resolved now: the application may change folder, and every name for one file must share one lock.
         resolved = Path(path).expanduser().resolve()
         if resolved.exists() and not resolved.is_file():

@@ -1,4 +1,4 @@
-"""What the two metric back ends share."""
+"""The base class of the OpenTelemetry and prometheus-client back ends."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from otel_effects._export.metrics.store import Labels, MetricStore
 
 
 class Backend(ABC):
-    """A provider or registry takes each metric once, so all processors that write to one share its back end."""
+    """Exposes a `MetricStore`. A metric can be registered only once, so processors on one registry share a back end."""
 
     def __init__(self) -> None:
         self.store = MetricStore()
@@ -22,6 +22,7 @@ class Backend(ABC):
         self.store.reset()
 
     def before_collect(self, method: Callable[[], None]) -> None:
+        """Have `catch_up` call a bound method, for as long as its object lives."""
         self._before_collect = [*(ref for ref in self._before_collect if ref()), weakref.WeakMethod(method)]
 
     def catch_up(self) -> None:
@@ -31,7 +32,7 @@ class Backend(ABC):
                 method()
 
     def push(self) -> None:  # noqa: B027
-        """Hand over new counts, where the back end cannot ask for them."""
+        """Write out new counts, for a back end that is not called at collection time."""
 
     @abstractmethod
     def record_probe_durations(self, durations: Mapping[Labels, Sequence[float]]) -> None: ...

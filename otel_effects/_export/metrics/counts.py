@@ -24,7 +24,7 @@ Counts = defaultdict[SeriesKey, float]
 # Gives the `tool` label for a tool's name and its call, if there is one.
 ToolLabel = Callable[[str, "Call | None"], str]
 
-BOOLEANS = ("false", "true")
+_BOOLEANS = ("false", "true")
 _TURNS, _ENDS, _COMPARISONS = names.TURNS.name, names.TURN_ENDS.name, names.COMPARISONS.name
 _CLAIMS, _PROBED, _WEIGHTED = names.CLAIMS.name, names.PROBED_CLAIMS.name, names.WEIGHTED_CLAIMS.name
 _WRITES, _PROBES, _FIELDS = names.WRITES.name, names.PROBES.name, names.TURN_FIELDS.name
@@ -67,9 +67,9 @@ def _count_turn(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
     if verdict.basis is None:
         for call in verdict.failures:
             if not call.harness:
-                counts[names.UNREAD_FAILURES.name, label(call.tool, call), BOOLEANS[call.critical]] += 1
+                counts[names.UNREAD_FAILURES.name, label(call.tool, call), _BOOLEANS[call.critical]] += 1
     elif verdict.compared:
-        counts[_COMPARISONS, BOOLEANS[verdict.diverged], verdict.basis] += 1
+        counts[_COMPARISONS, _BOOLEANS[verdict.diverged], verdict.basis] += 1
     if landing:
         counts[_CLAIMS, landing.record, landing.probing] += 1
         if landing.outcome:
@@ -92,14 +92,14 @@ def _count_fields(verdict: Verdict, counts: Counts) -> None:
 
 def finding_key(finding: Finding, label: ToolLabel) -> SeriesKey:
     tool = label(finding.tool, finding.call)
-    return names.FINDINGS.name, tool, finding.kind, BOOLEANS[finding.critical], finding.basis
+    return names.FINDINGS.name, tool, finding.kind, _BOOLEANS[finding.critical], finding.basis
 
 
 def series_of_agent() -> Iterator[SeriesKey]:
     """The series that start at zero, since Prometheus misses a first increment unless it has scraped a zero."""
     yield from product([_TURNS], VERDICT_KINDS)
     yield from product([_ENDS], ENDS)
-    yield from product([_COMPARISONS], BOOLEANS, CLAIM_BASES)
+    yield from product([_COMPARISONS], _BOOLEANS, CLAIM_BASES)
     yield from product([_CLAIMS], ["supported", "unclear", "refuted"], ["probed", "skipped", "none"])
     yield _CLAIMS, "missing", "none"
     yield from product([_PROBED, _WEIGHTED], ["landed", "lost", "unknown"])
@@ -110,7 +110,7 @@ def series_of_agent() -> Iterator[SeriesKey]:
 
 def series_of_tool(tool: str, critical: bool) -> Iterator[SeriesKey]:
     """The series that start at zero when a tool gets its label."""
-    findings, flag = [names.FINDINGS.name], [BOOLEANS[critical]]
+    findings, flag = [names.FINDINGS.name], [_BOOLEANS[critical]]
     of_claims = [kind for kind in (*DIVERGENCE, "unacknowledged_error") if kind != "misstated_value"]
     yield from product(findings, [tool], of_claims, flag, CLAIM_BASES)
     yield from product(findings, [tool], ["misstated_value"], flag, ["structured"])

@@ -17,18 +17,21 @@ from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.store import Labels
 from otel_effects._model import names
 
-# The API has no observable histogram, and one record costs half a span. A tool's quantiles need no more than this.
-_DURATIONS_A_SECOND = 100
+# For each tool. Recording a duration costs half a span, and quantiles need no more than this.
+_MAX_DURATIONS_PER_SECOND = 100
 # A list, since Logfire's provider cannot be hashed.
 _backends: list[OtelBackend] = []
 
 
 def otel_backend(provider: MeterProvider | None) -> OtelBackend:
+    """The one back end of that meter provider, by default the global one."""
     if provider is not None:
         validation.has_method(provider, "get_meter", "meter_provider must be an OpenTelemetry MeterProvider")
     provider = provider or metrics.get_meter_provider()
-    _backends[:] = [backend for backend in _backends if not backend.serves(None)]
-    backend = next((backend for backend in _backends if backend.serves(provider)), None)
+    _backends[:] = [backend for backend in _backends if backend.provider() is not None]
+    backend = next(
+        (each for each in _backends if each.provider() is provider or each.real_provider() is provider), None
+    )
     if backend is None:
         _backends.append(backend := OtelBackend(provider))
     return backend
@@ -46,7 +49,7 @@ class OtelBackend(Backend):
         super().__init__()
         self._second = 0
         self._recorded: dict[Labels, int] = {}
-        self._provider = weakref.ref(provider)
+        self.provider = weakref.ref(provider)
         meter = provider.get_meter(names.SCOPE)
         create: dict[str, Any] = {"counter": meter.create_observable_counter, "gauge": meter.create_observable_gauge}
         # Logfire passes on to its next provider only the instruments that someone holds.
@@ -60,10 +63,6 @@ class OtelBackend(Backend):
             name, unit, description, explicit_bucket_boundaries_advisory=names.PROBE_DURATION_BOUNDS
         )
 
-    def serves(self, provider: MeterProvider | None) -> bool:
-        """None asks whether its provider is gone. The global stand-in passes its instruments to the real provider."""
-        return self._provider() is provider or (provider is not None and self._real_provider() is provider)
-
     def record_probe_durations(self, durations: Mapping[Labels, Sequence[float]]) -> None:
         second = int(time.monotonic())
         if second != self._second:
@@ -71,11 +70,11 @@ class OtelBackend(Backend):
         for labels, observed in durations.items():
             before = self._recorded.get(labels, 0)
             self._recorded[labels] = before + len(observed)
-            for seconds in observed[: max(_DURATIONS_A_SECOND - before, 0)]:
+            for seconds in observed[: max(_MAX_DURATIONS_PER_SECOND - before, 0)]:
                 self._durations.record(seconds, dict(zip(names.PROBE_DURATION.all_labels, labels, strict=True)))
 
     def missing_reader_advice(self) -> str | None:
-        provider = self._real_provider()
+        provider = self.real_provider()
         is_real = provider is not None and not isinstance(provider, metrics.NoOpMeterProvider)
         if is_real and compat.has_metric_reader(provider):
             return None
@@ -84,9 +83,9 @@ class OtelBackend(Backend):
             "prometheus-client registry=, or set OTEL_EFFECTS_METRICS_ADDRESS=127.0.0.1:9464 to serve /metrics."
         )
 
-    def _real_provider(self) -> Any:
+    def real_provider(self) -> Any:
         """The provider behind the API's proxy or Logfire's. None if the global one is not set yet."""
-        provider = self._provider()
+        provider = self.provider()
         if type(provider).__name__.endswith("ProxyMeterProvider") and not hasattr(provider, "provider"):
             current = metrics.get_meter_provider()
             return None if current is provider else current

@@ -1,4 +1,4 @@
-"""The three rates, from counts. A rate with an empty denominator has no value."""
+"""The landing, divergence and probe-failure rates, from counts. A rate with an empty denominator has no value."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from otel_effects._model import names
-from otel_effects._model.vocabulary import CLAIM_BASES
 
 # A series of one agent: the metric's name, then its own labels.
 SeriesKey = tuple[str, ...]
@@ -35,22 +34,19 @@ class Totals(NamedTuple):
 
     @classmethod
     def of(cls, counts: Mapping[SeriesKey, float]) -> Totals:
-        def total(metric: names.Metric, *first_labels: str) -> float:
-            return sum(n for key, n in counts.items() if key[0] == metric.name and key[1] in first_labels)
+        def total(metric: names.Metric, label: str, *values: str) -> float:
+            at = 1 + metric.labels.index(label)
+            return sum(n for key, n in counts.items() if key[0] == metric.name and key[at] in values)
 
-        def probes(result: str) -> float:
-            return sum(n for key, n in counts.items() if key[0] == names.PROBES.name and key[2] == result)
-
-        diverged = sum(counts.get((names.COMPARISONS.name, "true", basis), 0) for basis in CLAIM_BASES)
         return cls(
-            total(names.COMPARISONS, "true", "false"),
-            diverged,
-            probes("agreed"),
-            probes("contradicted"),
-            total(names.CLAIMS, "supported", "unclear"),
-            total(names.CLAIMS, "refuted"),
-            total(names.WEIGHTED_CLAIMS, "landed"),
-            total(names.WEIGHTED_CLAIMS, "lost"),
+            total(names.COMPARISONS, "diverged", "true", "false"),
+            total(names.COMPARISONS, "diverged", "true"),
+            total(names.PROBES, "result", "agreed"),
+            total(names.PROBES, "result", "contradicted"),
+            total(names.CLAIMS, "record", "supported", "unclear"),
+            total(names.CLAIMS, "record", "refuted"),
+            total(names.WEIGHTED_CLAIMS, "outcome", "landed"),
+            total(names.WEIGHTED_CLAIMS, "outcome", "lost"),
         )
 
     def since(self, earlier: Totals) -> Totals:
@@ -66,12 +62,12 @@ class Totals(NamedTuple):
 
     @property
     def tools_word(self) -> Proportion:
-        """The landing rate's first factor, seen in every turn."""
+        """The landing rate's first factor: of the claiming turns, those that the tools' results do not refute."""
         return Proportion(self.upheld, self.upheld + self.refuted)
 
     @property
     def confirmed(self) -> Proportion:
-        """The second factor, seen in probed turns and weighted for those that were not."""
+        """The second factor: of those that were probed, the ones that landed, weighted by the sample rate."""
         return Proportion(self.landed_weight, self.landed_weight + self.lost_weight)
 
     @property
