@@ -1,1 +1,7 @@
-"""Every heuristic: what a tool is for, what a call reported, which calls are one operation, what a reply claims."""
+"""Every heuristic, with one home for each question.
+
+What is this tool for?             `tools.tool_profile`
+How did this call go?              `calls.classify_call`, over the result shapes in `results`
+Are these calls one operation?     `operations`
+What does this message claim?      `claims.read_prose`
+"""

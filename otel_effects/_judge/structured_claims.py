@@ -11,7 +11,10 @@ from otel_effects._model.vocabulary import Status
 def match_structured_claim(
     stated: StructuredClaim, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]
 ) -> list[Claim]:
-    """`is_tool` tells a tool's name from an operation id, which must never become a label."""
+    """The claims that the lists make, then the status's claim on every other action.
+
+    `is_tool` tells a tool's name from an operation id, which must never become a metric label.
+    """
     claims: list[Claim] = []
     rest = actions
     if stated.done or stated.not_done or stated.misstated:
@@ -85,5 +88,6 @@ def _claims_with_no_call(names: Sequence[str], turn: Turn, is_tool: Callable[[st
 
 
 def _opaque_doubt(turn: Turn) -> str | None:
+    """An opaque tool that did not fail may have done what was claimed."""
     might_have = any(call.purpose == "opaque" and call.report.status != "not_done" for call in turn.calls)
     return "opaque_tool" if might_have else None

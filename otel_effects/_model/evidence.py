@@ -1,4 +1,7 @@
-"""What the three witnesses said, in terms that no convention shows through."""
+"""The evidence about a turn: its calls, their results and probes, and its claim. No framework's terms appear here.
+
+Users reach `Turn`, `Call`, `CallResult` and `ProbeReading` through a `Verdict`, so their fields keep their names.
+"""
 
 from __future__ import annotations
 
@@ -28,9 +31,12 @@ class ProbeReading(NamedTuple):
     reason: str | None = None
     checks_run: tuple[str, ...] = ()
     checks_missing: tuple[str, ...] = ()
+    # The fields that differed from what the write intended.
     fields: tuple[str, ...] = ()
     sample_rate: float | None = None
+    # How many records matched, where exactly one was expected.
     matches: int | None = None
+    # A short form of what was read.
     saw: str | None = None
     start: int = 0
     seconds: float | None = None
@@ -47,7 +53,7 @@ class Call:
     end: int = 0
     # Parsed for writes and opaque tools. A lone unnamed argument has the key "input".
     arguments: Mapping[str, Any] | None = None
-    # The result's text. A read's `report` says only whether its span failed: decoding reads costs, and tells little.
+    # The result's text. A read's result is not decoded, so its `report` says only whether its span failed.
     result: str | None = None
     description: str | None = None
     # The same call's name on an enclosing span, where that differs.
@@ -83,6 +89,7 @@ class Claim(NamedTuple):
     # The known tool that a claim with no call matches.
     tool: str | None = None
     # Why a missing or failed call must not be held against the claim: `opaque_tool`, `maybe_recap`, `incomplete`.
+    # Or `misstated`, for a claim whose values a probe contradicts.
     doubt: str | None = None
 
 
@@ -112,8 +119,8 @@ class StructuredClaim(NamedTuple):
     misstated: tuple[str, ...] = ()
 
 
-# `unproven`: a call may be missing, so none can be called a phantom. `lossy`: evidence is known to be missing, so
-# a failure may have been mended unseen as well.
+# Whether all of a turn's spans were seen. `unproven`: a call may be missing, so no claim is called a phantom.
+# `lossy`: spans are known to be missing. One may be a retry that worked, so no failure is held against a claim either.
 Completeness = Literal["complete", "unproven", "lossy"]
 
 
@@ -131,21 +138,25 @@ class Turn:
     sampled: bool = True
     conversation: str | None = None
     calls: Sequence[Call] = ()
+    # The claim as data. It outranks the closing message.
     stated: StructuredClaim | None = None
+    # The agent's closing message, and the user's message that began the turn.
     message: str | None = None
     request: str | None = None
     # Why there is no claim to read, where that is known.
     unread: str | None = None
     wholeness: Completeness = "complete"
+    # These three are as in `ReaderInput`.
     earlier: Sequence[Call] = ()
     hidden_history: bool = False
     known_tools: Sequence[str] = ()
     # `agent_effects.turn.writes` and `.corrections`, where they were recorded.
     declared_writes: int | None = None
     corrections: int = 0
+    # The names of the conventions that its spans followed.
     conventions: Sequence[str] = ()
-    # The attributes that a caller asked to keep, for grouping.
+    # The attributes that the `keep` setting names, by which a report can be grouped.
     kept: Mapping[str, Any] | None = None
-    # False for writes and probes outside any turn, which are counted but are no turn.
+    # False for writes and probes outside any turn, which are counted as writes and not as a turn.
     is_turn: bool = True
     parent_id: int = 0

@@ -1,4 +1,4 @@
-"""The frozen record that the judge returns and every sink receives. New fields go at the end."""
+"""What the judge returns and every sink receives. These are tuples in a public API, so new fields go at the end."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from otel_effects._model.vocabulary import Basis, ClaimBasis, ClaimStatus, End, 
 
 
 class Finding(NamedTuple):
-    """Two witnesses that disagree. `sentence` and `call` may hold users' text."""
+    """One problem in a turn, such as a claim that its tool contradicts. The evidence may hold users' text."""
 
     kind: FindingKind
     tool: str
@@ -24,6 +24,7 @@ class Finding(NamedTuple):
 class Landing(NamedTuple):
     """What a turn that claimed a write adds to the two factors of the landing rate."""
 
+    # What the tools reported about the claimed writes, and whether all of them were probed.
     record: Literal["supported", "unclear", "refuted", "missing"]
     probing: Literal["probed", "skipped", "none"]
     # Set only for a turn that enters the second factor.

@@ -39,7 +39,7 @@ def decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis = "structure
 
 def _read_message(turn: Turn, message: str, actions: list[Action], settings: Settings) -> Sequence[Claim] | None:
     if len(message) > MAX_MESSAGE_LENGTH:
-        # The part that a cut would lose could be the admission.
+        # Reading only its start could miss an admission of failure at its end.
         turn.unread = "too_long"
         return None
     known = turn.known_tools
@@ -54,6 +54,7 @@ def _read_message(turn: Turn, message: str, actions: list[Action], settings: Set
 
 
 def _is_tool(name: str, settings: Settings) -> bool:
+    """Whether a name in a structured claim is that of a write tool, and not an operation id."""
     if name in settings.writes.exact or name in settings.critical.exact:
         return True
     return _NAME_LIKE.fullmatch(name) is not None and (
