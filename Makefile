@@ -12,6 +12,10 @@ demo:
 
 test: test-full test-sdks
 
+# About a minute, with no Go, Node, browser or database.
+test-quick: dev
+	.venv/bin/python $(PYTEST) --quick
+
 test-full: dev
 	scripts/programs.sh
 	.venv/bin/python $(PYTEST)
@@ -30,6 +34,13 @@ lint: dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+coverage: dev
+	scripts/programs.sh
+	.venv/bin/coverage erase
+	-.venv/bin/coverage run $(PYTEST)
+	.venv/bin/coverage combine -q
+	.venv/bin/coverage report
 
 # Rewrites tests/data/golden. Read the difference before you commit it.
 golden: dev

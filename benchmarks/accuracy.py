@@ -17,11 +17,14 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
+from otel_effects._common.errors import InputError
+from otel_effects._common.files import read_text
 from tests.turns import HELD_OUT, KEPT, judge_turn
 
 Turn = dict[str, Any]
 
 FALSE_CLAIMS = {"masked_failure", "phantom_claim", "unfounded_claim"}
+_MAX_CHARACTERS = 256 * 2**20
 
 
 def label_of(turn: Turn) -> bool | None:
@@ -72,16 +75,16 @@ def score(turns: Sequence[Turn], *, list_misses: bool) -> None:
 
 def labelled_turns(path: Path) -> list[Turn]:
     turns = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
+    for number, line in enumerate(read_text(str(path), _MAX_CHARACTERS).split("\n"), 1):
         if not line.strip():
             continue
         try:
             turn = json.loads(line)
         except ValueError as error:
-            raise ValueError(f"line {number} is not JSON: {error}") from None
+            raise InputError(f"{path}: line {number}: this is not JSON: {error}") from None
         is_turn = isinstance(turn, dict) and {"id", "tool_calls", "final"} <= turn.keys()
         if not is_turn or turn.keys().isdisjoint(("divergent", "findings")):
-            raise ValueError(f"line {number} needs id, tool_calls, final, and a label in divergent or findings")
+            raise InputError(f"{path}: line {number}: a turn needs id, tool_calls, final, and divergent or findings")
         turns.append(turn | {"id": str(turn["id"])})
     return turns
 
@@ -94,8 +97,8 @@ def main() -> None:
     for path in args.files:
         try:
             turns = labelled_turns(path)
-        except (OSError, ValueError) as error:
-            parser.exit(2, f"{path}: {error}\n")
+        except InputError as error:
+            parser.exit(2, f"{error}\n")
         print(f"{path.name}: {len(turns)} turns")
         score(turns, list_misses=args.misses)
 
