@@ -79,7 +79,8 @@ class Section:
         try:
             return parse(value)
         except ValueError as error:
-            self.refuse(key, "it has no value; give one, or remove the line" if value is None else str(error))
+            blank = "it has no value; give one, or remove the line for the default"
+            self.refuse(key, blank if value is None else str(error))
 
 
 def read_yaml(path: str, keys: Collection[str]) -> Section:
@@ -178,10 +179,11 @@ def choice(allowed: Sequence[T]) -> Parser[T]:
 
 
 def number(*, zero: bool) -> Parser[float]:
-    def parse(value: object) -> float:
+    def parse(value: Any) -> float:
         if isinstance(value, bool):
             raise ValueError(f"it must be a number, not {value}")
-        return _at_most(validation.number("it", value, zero=zero), _MAX_NUMBER)
+        validation.number("it", value, zero=zero)
+        return float(_at_most(value, _MAX_NUMBER))
 
     return parse
 
