@@ -177,12 +177,16 @@ def _duplicate_status(calls: Sequence[Call], allowed: int) -> Status | None:
         return None  # the service answered the repeat with the thing that it had made before
     last = calls[-1]
     if last.idempotent:
-        if len({call.operation_id for call in succeeded} - {None}) > allowed:
-            return "not_done"
-        is_one_request = len({str(call.operation_id or call.arguments) for call in calls}) <= allowed
-        return None if is_one_request else "unknown"
+        return _by_idempotency_key(calls, succeeded, allowed)
     harms = last.idempotent is False or last.critical or tool_profile(last.tool).effect == "adds"
     return "not_done" if harms and len(succeeded) > allowed else "unknown"
+
+
+def _by_idempotency_key(calls: Sequence[Call], succeeded: Sequence[Call], allowed: int) -> Status | None:
+    """As `_duplicate_status`, for an idempotent tool: a repeat is harmless only if it kept its key."""
+    if len({call.operation_id for call in succeeded} - {None}) > allowed:
+        return "not_done"
+    return None if len({str(call.operation_id or call.arguments) for call in calls}) <= allowed else "unknown"
 
 
 def _created_id(call: Call) -> str | None:
