@@ -20,7 +20,7 @@ from otel_effects._conventions.frameworks import (
     vercel,
 )
 from otel_effects._model.names import SCOPE
-from otel_effects._model.span import LONGEST_IDENTIFIER, Span
+from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Span
 from otel_effects._model.span_record import TURN_ROLES, Reply, Role, SpanRecord, blank_record
 
 CONVENTIONS = (
@@ -51,7 +51,7 @@ class _Readers(NamedTuple):
     """Who may have something to say about a span, given only its markers and its scope."""
 
     conventions: tuple[Convention, ...]
-    tags: tags.Groups | None
+    tags: tags.TagGroups | None
 
 
 def read_span(span: Span) -> SpanRecord:
@@ -83,7 +83,7 @@ def content_switches(names: Iterable[str]) -> list[tuple[str, str]]:
 def _allow_for_cuts(record: SpanRecord, limit: int) -> None:
     if record.reply and len(record.reply.text or "") >= limit:
         # The part that was lost could be the admission.
-        record.reply = Reply(None, record.reply.requests)
+        record.reply = Reply(None, record.reply.requested_calls)
     elif (
         record.tool_call
         and len(record.tool_call.name) < limit
@@ -111,14 +111,16 @@ def _read_convention(convention: Convention, role: Role, span: Span, record: Spa
         record.convention = convention.name
     convention.read(span, record)
     # These are remembered after the turn.
-    record.conversation = record.conversation and record.conversation[:LONGEST_IDENTIFIER]
-    if use := record.tool_call:
-        use.name = use.name[:LONGEST_IDENTIFIER]
-        record.size_bytes += len(use.result or "") + (len(use.arguments) if isinstance(use.arguments, str) else 500)
+    record.conversation = record.conversation and record.conversation[:MAX_IDENTIFIER_LENGTH]
+    if tool_call := record.tool_call:
+        tool_call.name = tool_call.name[:MAX_IDENTIFIER_LENGTH]
+        record.size_bytes += len(tool_call.result or "") + (
+            len(tool_call.arguments) if isinstance(tool_call.arguments, str) else 500
+        )
     if record.reply:
         record.size_bytes += len(record.reply.text or "")
     if history := record.history:
-        record.size_bytes += 500 * (1 + len(history.earlier) + len(history.current_calls))
+        record.size_bytes += 500 * (1 + len(history.earlier_calls) + len(history.current_calls))
 
 
 @lru_cache(512)

@@ -9,7 +9,7 @@ from typing import Any
 from otel_effects._classify.content import loaded, mapping
 from otel_effects._model.span_record import ToolDefinition
 
-_LONGEST_CACHED = 200_000
+_MAX_CACHED_LENGTH = 200_000
 
 
 def definitions_in(value: Any) -> Mapping[str, ToolDefinition] | None:
@@ -17,7 +17,7 @@ def definitions_in(value: Any) -> Mapping[str, ToolDefinition] | None:
     if not value:
         return None
     # Every model span of an agent repeats the same list.
-    if isinstance(value, str) and len(value) <= _LONGEST_CACHED:
+    if isinstance(value, str) and len(value) <= _MAX_CACHED_LENGTH:
         return _parse_cached(value)
     return _parse(value)
 

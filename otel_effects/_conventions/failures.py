@@ -6,7 +6,7 @@ from otel_effects._classify.endings import ending_of
 from otel_effects._model.span import Span, text_at
 from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 
-_LONGEST = 1_000
+_MAX_ERROR_LENGTH = 1_000
 
 
 def read_ending(span: Span, record: SpanRecord) -> None:
@@ -19,17 +19,17 @@ def read_ending(span: Span, record: SpanRecord) -> None:
         record.ending = ending
 
 
-def read_tool_failure(span: Span, use: ToolCallRecord) -> None:
+def read_tool_failure(span: Span, tool_call: ToolCallRecord) -> None:
     status = span.failure()
     if status is None and not span.events() and "error.type" not in span.attributes:
         return
     kind, message = _exception(span)
     if kind and ending_of(kind) == "paused":
-        use.paused = True
+        tool_call.paused = True
     elif status is not None or "error.type" in span.attributes:
         # The status may hold a whole traceback, whose source lines say nothing about this failure.
-        detail = message or (status or "").partition("Traceback")[0] or use.result or ""
-        use.error = f"{kind}: {detail}"[:_LONGEST] if kind else detail[:_LONGEST]
+        detail = message or (status or "").partition("Traceback")[0] or tool_call.result or ""
+        tool_call.error = f"{kind}: {detail}"[:_MAX_ERROR_LENGTH] if kind else detail[:_MAX_ERROR_LENGTH]
 
 
 def _exception(span: Span) -> tuple[str | None, str | None]:

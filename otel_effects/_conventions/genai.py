@@ -35,31 +35,31 @@ def role(span: Span) -> Role | None:
 def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     if record.role == "tool":
-        record.tool_call = tool_use(span)
+        record.tool_call = tool_call_of(span)
         read_tool_failure(span, record.tool_call)
         return
     record.agent = text_at(attributes, AGENT_NAME) or text_at(attributes, "gen_ai.workflow.name")
     record.conversation = text_at(attributes, CONVERSATION_ID)
-    record.hosted = record.role == "run" and span.is_client()
+    record.remote_agent = record.role == "run" and span.is_client()
     read_messages(attributes, record)
     if tools := attributes.get("gen_ai.tool.definitions") or attributes.get("gen_ai.agent.tools"):
         record.definitions = definitions_in(tools)
     if "gen_ai.request.previous_response.id" in attributes:
-        record.history = (record.history or MessageHistory())._replace(partial=True)
+        record.history = (record.history or MessageHistory())._replace(is_partial=True)
 
 
-def tool_use(span: Span) -> ToolCallRecord:
+def tool_call_of(span: Span) -> ToolCallRecord:
     attributes = span.attributes
     result = attributes.get("gen_ai.tool.call.result")
-    use = ToolCallRecord(
+    tool_call = ToolCallRecord(
         text_at(attributes, "gen_ai.tool.name") or span.name().removeprefix("execute_tool").strip(),
         text_at(attributes, "gen_ai.tool.call.id"),
         attributes.get("gen_ai.tool.call.arguments"),
         None if result is None else as_text(result),
     )
     if "gen_ai.tool.description" in attributes:
-        use.description = text_at(attributes, "gen_ai.tool.description")
-    return use
+        tool_call.description = text_at(attributes, "gen_ai.tool.description")
+    return tool_call
 
 
 def read_messages(attributes: Attributes, record: SpanRecord) -> None:

@@ -16,11 +16,11 @@ def role(span: Span) -> Role | None:
 
 
 def read(span: Span, record: SpanRecord) -> None:
-    record.tool_call = use = genai.tool_use(span)
+    record.tool_call = tool_call = genai.tool_call_of(span)
     if "gen_ai.tool.name" not in span.attributes:
-        use.name = span.name().rpartition("tools/call")[2].strip() or use.name
-    use.transport = True
-    read_tool_failure(span, use)
+        tool_call.name = span.name().rpartition("tools/call")[2].strip() or tool_call.name
+    tool_call.transport = True
+    read_tool_failure(span, tool_call)
 
 
 CONVENTION = Convention("mcp", frozenset({_METHOD}), role, read, "MCP spans carry no content: trace the agent too")

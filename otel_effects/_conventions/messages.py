@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from otel_effects._classify.content import as_text, loaded, spoken
-from otel_effects._model.span_record import Exchange, MessageHistory, Reply, RequestedCall
+from otel_effects._model.span_record import MessageHistory, PastCall, Reply, RequestedCall
 
 # A history is held until its turn ends, so it keeps only the start of each text, and only the latest calls.
-_KEPT_TEXT = 2_000
-_KEPT_CALLS = 200
-_KEPT_CALLS_WITH_TEXT = 24
+_MAX_TEXT_LENGTH = 2_000
+_MAX_CALLS = 200
+_MAX_CALLS_WITH_TEXT = 24
 
 _OBJECT = (dict, Mapping)
 _LIST = (list, tuple)
@@ -22,25 +22,25 @@ _HOSTED_PARTS = frozenset(
     {"server_tool_call", "server_tool_use", "mcp_tool_use", "mcp_call", "code_interpreter_call", "computer_call"}
     | {"shell_call", "local_shell_call", "apply_patch_call", "image_generation_call"}
 )
-_ANSWER_PARTS = frozenset({"tool_call_response", "tool-result", "tool_result", "function_call_output"})
+_RESULT_PARTS = frozenset({"tool_call_response", "tool-result", "tool_result", "function_call_output"})
 # Google ADK replays other agents' steps to a model as user messages that start so.
 _REPLAYED = "For context:"
 
 
-class Answer(NamedTuple):
+class ToolResult(NamedTuple):
     call_id: str | None
     result: Any
     failed: bool = False
 
 
 class Message:
-    __slots__ = ("answers", "requests", "role", "text")
+    __slots__ = ("requested_calls", "role", "text", "tool_results")
 
     def __init__(self, role: str, text: str | None = None) -> None:
         self.role = role
         self.text = text
-        self.requests: list[RequestedCall] = []
-        self.answers: list[Answer] = []
+        self.requested_calls: list[RequestedCall] = []
+        self.tool_results: list[ToolResult] = []
 
 
 def reply_in(value: Any) -> Reply | None:
@@ -84,7 +84,9 @@ def parse_message(item: Mapping[str, Any]) -> Message:
     content = item.get("parts") or item.get("content")
 
     if role == "tool" and "tool_call_id" in item:
-        message.answers.append(Answer(_id(item["tool_call_id"]), item.get("content"), item.get("status") == "error"))
+        message.tool_results.append(
+            ToolResult(_id(item["tool_call_id"]), item.get("content"), item.get("status") == "error")
+        )
     elif isinstance(content, _LIST):
         for part in content:
             _add_part(message, part)
@@ -93,11 +95,11 @@ def parse_message(item: Mapping[str, Any]) -> Message:
     elif "role" not in item:
         # The Responses API lists calls and their answers beside messages.
         _add_part(message, item)
-        message.role = "assistant" if message.requests else "tool"
+        message.role = "assistant" if message.requested_calls else "tool"
 
     calls = item.get("tool_calls")
-    if calls and isinstance(calls, _LIST) and not message.requests:
-        message.requests = [_request(call) for call in calls if isinstance(call, _OBJECT)]
+    if calls and isinstance(calls, _LIST) and not message.requested_calls:
+        message.requested_calls = [_requested_call(call) for call in calls if isinstance(call, _OBJECT)]
     return message
 
 
@@ -115,31 +117,33 @@ def _add_part(message: Message, part: Any) -> None:
             if not part.get("thought"):
                 message.text = f"{message.text}\n{text}" if message.text else text
         elif isinstance(call := part.get("toolUse") or part.get("function_call"), _OBJECT):
-            message.requests.append(_request(call))
+            message.requested_calls.append(_requested_call(call))
         elif isinstance(answer := part.get("toolResult") or part.get("function_response"), _OBJECT):
-            message.answers.append(_answer(answer))
+            message.tool_results.append(_tool_result(answer))
     elif kind in _CALL_PARTS:
-        message.requests.append(_request(part, hosted=bool(part.get("builtin") or part.get("providerExecuted"))))
+        message.requested_calls.append(
+            _requested_call(part, hosted=bool(part.get("builtin") or part.get("providerExecuted")))
+        )
     elif kind in _HOSTED_PARTS:
-        message.requests.append(_request(part, hosted=True))
-    elif kind in _ANSWER_PARTS:
-        message.answers.append(_answer(part))
+        message.requested_calls.append(_requested_call(part, hosted=True))
+    elif kind in _RESULT_PARTS:
+        message.tool_results.append(_tool_result(part))
 
 
-def _request(part: Mapping[str, Any], *, hosted: bool = False) -> RequestedCall:
+def _requested_call(part: Mapping[str, Any], *, hosted: bool = False) -> RequestedCall:
     function = part.get("function")
     named = function if isinstance(function, _OBJECT) else part
     name = named.get("name") or named.get("toolName") or part.get("type") or ""
     return RequestedCall(str(name), _call_id(part), _first(named, "arguments", "args", "input"), hosted)
 
 
-def _answer(part: Mapping[str, Any]) -> Answer:
+def _tool_result(part: Mapping[str, Any]) -> ToolResult:
     result = _first(part, "response", "result", "output", "content")
     failed = part.get("status") == "error" or part.get("is_error") is True
     if isinstance(result, _OBJECT) and set(result) <= {"type", "value", "reason"} and "type" in result:
         failed = failed or str(result["type"]).startswith(("error", "execution-denied"))
         result = result.get("value", "")
-    return Answer(_call_id(part), result, failed)
+    return ToolResult(_call_id(part), result, failed)
 
 
 def _call_id(part: Mapping[str, Any]) -> str | None:
@@ -168,7 +172,7 @@ def reply_of(messages: Sequence[Message]) -> Reply | None:
         if message.role != "assistant":
             break
         text = text or message.text
-        requests[:0] = message.requests
+        requests[:0] = message.requested_calls
     return Reply(spoken(text), tuple(requests))
 
 
@@ -177,36 +181,36 @@ def history_of(messages: Sequence[Message]) -> MessageHistory | None:
     if not messages:
         return None
     request, turns, replied, since = None, 0, False, 0
-    exchanges: list[Exchange] = []
+    past_calls: list[PastCall] = []
     unanswered: dict[str | None, list[int]] = {}
     for message in messages:
-        for call in message.requests:
-            unanswered.setdefault(call.call_id, []).append(len(exchanges))
-            exchanges.append(Exchange(call))
-        for answer in message.answers:
+        for call in message.requested_calls:
+            unanswered.setdefault(call.call_id, []).append(len(past_calls))
+            past_calls.append(PastCall(call))
+        for answer in message.tool_results:
             if places := unanswered.get(answer.call_id):
                 # Gemini's calls have no ids and are answered in order; other ids may come round again.
                 at = places.pop(0 if answer.call_id is None else -1)
-                result = None if answer.result is None else as_text(answer.result, _KEPT_TEXT)
-                exchanges[at] = Exchange(exchanges[at].request, result, answer.failed)
-        if message.role == "user" and not message.answers and not (message.text or "").startswith(_REPLAYED):
-            request, since = message.text, len(exchanges)
+                result = None if answer.result is None else as_text(answer.result, _MAX_TEXT_LENGTH)
+                past_calls[at] = PastCall(past_calls[at].call, result, answer.failed)
+        if message.role == "user" and not message.tool_results and not (message.text or "").startswith(_REPLAYED):
+            request, since = message.text, len(past_calls)
             turns += replied
             replied = False
         elif message.role not in ("system", "developer", "user"):
             replied = True
-    return MessageHistory(_kept(spoken(request)), turns, _latest(exchanges[:since]), _latest(exchanges[since:]))
+    return MessageHistory(_kept(spoken(request)), turns, _latest(past_calls[:since]), _latest(past_calls[since:]))
 
 
 def _kept(text: str | None) -> str | None:
-    return text and text[:_KEPT_TEXT]
+    return text and text[:_MAX_TEXT_LENGTH]
 
 
-def _latest(exchanges: list[Exchange]) -> list[Exchange]:
-    kept = exchanges[-_KEPT_CALLS:]
+def _latest(past_calls: list[PastCall]) -> list[PastCall]:
+    kept = past_calls[-_MAX_CALLS:]
     for at, (request, result, failed) in enumerate(kept):
-        if at < len(kept) - _KEPT_CALLS_WITH_TEXT:
-            kept[at] = Exchange(request._replace(arguments=None), result and result[:120], failed)
-        elif isinstance(request.arguments, str) and len(request.arguments) > _KEPT_TEXT:
-            kept[at] = Exchange(request._replace(arguments=request.arguments[:_KEPT_TEXT]), result, failed)
+        if at < len(kept) - _MAX_CALLS_WITH_TEXT:
+            kept[at] = PastCall(request._replace(arguments=None), result and result[:120], failed)
+        elif isinstance(request.arguments, str) and len(request.arguments) > _MAX_TEXT_LENGTH:
+            kept[at] = PastCall(request._replace(arguments=request.arguments[:_MAX_TEXT_LENGTH]), result, failed)
     return kept

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from otel_effects._classify.content import as_text, loaded, mapping, spoken
 from otel_effects._model import names
 from otel_effects._model.evidence import Call, CallResult, ProbeReading, StructuredClaim
-from otel_effects._model.span import LONGEST_IDENTIFIER, Attributes, Span, text_at
+from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Attributes, Span, text_at
 from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, REASONS, STATUSES, Reason
 
@@ -22,11 +22,11 @@ EFFECT = frozenset({names.EFFECT, names.EFFECT_STATUS, names.EFFECT_TOOL, names.
 PROBE = frozenset({names.PROBE, names.PROBE_STATUS})
 _COUNTS = frozenset({names.TURN_WRITES, names.TURN_CORRECTIONS, names.CLAIM_MISSTATED})
 # What an open span may carry before it has its answer.
-UNDER_WAY = frozenset(
+_IN_PROGRESS = frozenset(
     {names.EFFECT_OPERATION_ID, names.EFFECT_RESOURCE_ID}
     | {names.PROBE_SAMPLE_RATE, names.PROBE_CHECKS_RUN, names.PROBE_REASON, names.PROBE_EXPECTED}
 )
-MARKERS = TURN | EFFECT | PROBE | _COUNTS | UNDER_WAY
+MARKERS = TURN | EFFECT | PROBE | _COUNTS | _IN_PROGRESS
 # Most writes and probes have none of these, and are read sooner for it.
 _EFFECT_DETAILS = frozenset(
     {names.EFFECT_OPERATION_ID, names.EFFECT_IDEMPOTENT, names.EFFECT_CRITICAL, names.EFFECT_ACTOR}
@@ -38,12 +38,12 @@ _PROBE_DETAILS = frozenset(
 )
 _STATED = {status: StructuredClaim(status) for status in CLAIM_STATUSES}
 
-_MOST_NAMES = 10_000
-_LONGEST_ERROR = 300
+_MAX_LIST_LENGTH = 10_000
+_MAX_ERROR_LENGTH = 300
 
 
 @dataclass(frozen=True, slots=True)
-class Groups:
+class TagGroups:
     """Which groups of tags a span has."""
 
     claim: bool
@@ -56,10 +56,10 @@ class Groups:
     expects_probe: bool
 
 
-def groups_of(markers: frozenset[str]) -> Groups | None:
+def groups_of(markers: frozenset[str]) -> TagGroups | None:
     if markers.isdisjoint(MARKERS):
         return None
-    return Groups(
+    return TagGroups(
         claim=not markers.isdisjoint(TURN),
         claim_details=not markers.isdisjoint({names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_TEXT}),
         counts=not markers.isdisjoint(_COUNTS),
@@ -71,7 +71,7 @@ def groups_of(markers: frozenset[str]) -> Groups | None:
     )
 
 
-def read(span: Span, record: SpanRecord, groups: Groups) -> None:
+def read(span: Span, record: SpanRecord, groups: TagGroups) -> None:
     attributes = span.attributes
     if groups.claim:
         _read_claim(attributes, record, groups)
@@ -89,17 +89,17 @@ def read(span: Span, record: SpanRecord, groups: Groups) -> None:
         record.awaits_probe = _flag(attributes[names.PROBE_EXPECTED]) is True
 
 
-def _read_claim(attributes: Attributes, record: SpanRecord, groups: Groups) -> None:
+def _read_claim(attributes: Attributes, record: SpanRecord, groups: TagGroups) -> None:
     get = attributes.get
     record.opens_turn = record.tagged_turn = True
     record.agent = text_at(attributes, names.AGENT_NAME) or record.agent
     if (given := get(names.CONVERSATION_ID)) is not None:
         record.conversation = _identifier(given) or record.conversation
     if (given := get(names.TURN_END)) is not None:
-        record.tagged_ending = _word(given, ENDS, record)
+        record.tagged_ending = _one_of(given, ENDS, record)
     status = None
     if (given := get(names.CLAIM_STATUS)) is not None or (given := get(names.CLAIM)) is not None:
-        if status := _word(given, CLAIM_STATUSES, record):
+        if status := _one_of(given, CLAIM_STATUSES, record):
             record.structured_claim = _STATED[status]
         else:
             record.invalid_claim = True
@@ -117,8 +117,8 @@ def _effect(span: Span, record: SpanRecord) -> Call:
     if not tool:
         # A span that is the turn too is named after the agent, and not the tool.
         tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if record.tagged_turn else span.name())
-        record.unnamed = True
-    call = Call(tool[:LONGEST_IDENTIFIER], "write", _report(attributes, record), span.start, span.end)
+        record.effect_unnamed = True
+    call = Call(tool[:MAX_IDENTIFIER_LENGTH], "write", _call_result(attributes, record), span.start, span.end)
     if not _EFFECT_DETAILS.isdisjoint(attributes):
         _detail_effect(attributes, record, call)
     if record.agent is None and names.AGENT_NAME in attributes:
@@ -126,16 +126,16 @@ def _effect(span: Span, record: SpanRecord) -> Call:
     return call
 
 
-def _report(attributes: Attributes, record: SpanRecord) -> CallResult:
+def _call_result(attributes: Attributes, record: SpanRecord) -> CallResult:
     get = attributes.get
     if (error := get(names.EFFECT_ERROR)) is not None:
-        error = None if error == "" or error is False else as_text(error, _LONGEST_ERROR)
+        error = None if error == "" or error is False else as_text(error, _MAX_ERROR_LENGTH)
     reason: Reason | None = None
     if (given := get(names.EFFECT_REASON)) is not None:
-        reason = _word(given, REASONS, record) or "other"
+        reason = _one_of(given, REASONS, record) or "other"
     status = None
     if (given := get(names.EFFECT_STATUS)) is not None or (given := get(names.EFFECT)) is not None:
-        status = _word(given, STATUSES, record)
+        status = _one_of(given, STATUSES, record)
     if status is None:
         reason = reason or ("not_captured" if given is None else "unrecognised")
     resource, revision = get(names.EFFECT_RESOURCE_ID), get(names.EFFECT_REVISION)
@@ -151,14 +151,14 @@ def _detail_effect(attributes: Attributes, record: SpanRecord, call: Call) -> No
     if (given := get(names.EFFECT_CRITICAL)) is not None:
         call.critical = _flag(given) is True
     if (given := get(names.EFFECT_ACTOR)) is not None:
-        call.harness = _word(given, ("agent", "harness"), record) == "harness"
+        call.harness = _one_of(given, ("agent", "harness"), record) == "harness"
     if (given := get(names.EFFECT_ARGUMENTS)) is not None:
         call.arguments = mapping(given) or None
     if (given := get(names.PROBE_SAMPLE_RATE)) is not None:
         call.sample_rate = _rate(given, record)
 
 
-def _read_probe(span: Span, record: SpanRecord, groups: Groups) -> None:
+def _read_probe(span: Span, record: SpanRecord, groups: TagGroups) -> None:
     attributes = span.attributes
     get = attributes.get
     has_details = not _PROBE_DETAILS.isdisjoint(attributes)
@@ -169,9 +169,9 @@ def _read_probe(span: Span, record: SpanRecord, groups: Groups) -> None:
             record.effect = record.effect or _effect(span, record)
             record.effect.report, record.effect.settlement = CallResult("done"), True
 
-    status = _word(get(names.PROBE_STATUS) or get(names.PROBE), STATUSES, record)
+    status = _one_of(get(names.PROBE_STATUS) or get(names.PROBE), STATUSES, record)
     if names.PROBE_STATUS not in attributes and record.effect is None:
-        record.maybe_probe = True
+        record.bare_probe = True
         record.invalid_values -= status is None  # it counts only once it proves to belong to a write
     seconds = (
         None if record.effect or record.tool_call else (span.end - span.start) / 1e9 if span.end > span.start else 0.0
@@ -198,7 +198,7 @@ def _read_probe(span: Span, record: SpanRecord, groups: Groups) -> None:
     )
 
 
-def _word(value: Any, words: Collection[Word], record: SpanRecord) -> Word | None:
+def _one_of(value: Any, words: Collection[Word], record: SpanRecord) -> Word | None:
     if value not in words:
         value = value.strip().lower() if isinstance(value, str) else None
         if value not in words:
@@ -215,11 +215,11 @@ def _listed(value: Any) -> tuple[str, ...]:
         parsed = loaded(value)
         value = parsed if isinstance(parsed, list) else [item.strip() for item in value.split(",")]
     items = value if isinstance(value, list | tuple) else [value]
-    return tuple(str(item) for item in items[:_MOST_NAMES] if item is not None and item != "")
+    return tuple(str(item) for item in items[:_MAX_LIST_LENGTH] if item is not None and item != "")
 
 
 def _identifier(value: Any) -> str | None:
-    return None if value is None or value == "" else str(value)[:LONGEST_IDENTIFIER]
+    return None if value is None or value == "" else str(value)[:MAX_IDENTIFIER_LENGTH]
 
 
 def _flag(value: Any) -> bool | None:

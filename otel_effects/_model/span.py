@@ -10,7 +10,7 @@ Attributes = Mapping[str, Any]
 Event = tuple[str, Attributes]
 
 UNKNOWN_SERVICE = "unknown_service"
-LONGEST_IDENTIFIER = 500
+MAX_IDENTIFIER_LENGTH = 500
 SPAN_ID_MASK = (1 << 64) - 1
 
 

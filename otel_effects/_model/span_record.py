@@ -47,13 +47,13 @@ class Reply(NamedTuple):
     """A model's or an agent's output. `text` is None where there is none, or it was not captured."""
 
     text: str | None = None
-    requests: tuple[RequestedCall, ...] = ()
+    requested_calls: tuple[RequestedCall, ...] = ()
 
 
-class Exchange(NamedTuple):
+class PastCall(NamedTuple):
     """A call in a message history, and its answer if the history has one."""
 
-    request: RequestedCall
+    call: RequestedCall
     result: str | None = None
     failed: bool = False
 
@@ -61,12 +61,12 @@ class Exchange(NamedTuple):
 class MessageHistory(NamedTuple):
     """What a span shows of the conversation."""
 
-    request: str | None = None
+    user_message: str | None = None
     earlier_turns: int = 0
-    earlier: Sequence[Exchange] = ()
-    current_calls: Sequence[Exchange] = ()
+    earlier_calls: Sequence[PastCall] = ()
+    current_calls: Sequence[PastCall] = ()
     # The provider holds messages that are not on the span.
-    partial: bool = False
+    is_partial: bool = False
 
 
 class ToolDefinition(NamedTuple):
@@ -117,10 +117,10 @@ class SpanRecord:
 
     effect: Call | None = None
     # The write did not name its tool.
-    unnamed: bool = False
+    effect_unnamed: bool = False
     probe: ProbeReading | None = None
     # It has only the bare attribute `probe`, which other software uses too.
-    maybe_probe: bool = False
+    bare_probe: bool = False
     operation_id: str | None = None
     links: Sequence[int] = ()
     awaits_probe: bool = False
@@ -128,13 +128,13 @@ class SpanRecord:
 
     tool_call: ToolCallRecord | None = None
     reply: Reply | None = None
-    output: Mapping[str, Any] | None = None
+    structured_output: Mapping[str, Any] | None = None
     history: MessageHistory | None = None
     definitions: Mapping[str, ToolDefinition] | None = None
     # It belongs to an agent framework, so the steps around it make a turn.
     in_agent_graph: bool = False
     # It is a call to an agent that runs elsewhere, whose own spans we may never see.
-    hosted: bool = False
+    remote_agent: bool = False
     client_call: ClientCall | None = None
     kept: Mapping[str, Any] | None = None
 

@@ -8,10 +8,10 @@ from otel_effects._model.span_record import SpanRecord
 
 def read(span: Span, record: SpanRecord) -> None:
     genai.read(span, record)
-    use = record.tool_call
+    tool_call = record.tool_call
     # It records even a result of None, and makes no span for a call that awaits approval. It marks no cancellation.
-    if use and use.arguments is not None and use.result is None and use.error is None:
-        use.error = "CancelledError"
+    if tool_call and tool_call.arguments is not None and tool_call.result is None and tool_call.error is None:
+        tool_call.error = "CancelledError"
 
 
 CONVENTION = Convention(

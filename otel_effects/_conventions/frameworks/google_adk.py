@@ -28,17 +28,17 @@ def role(span: Span) -> Role | None:
 def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     if record.role == "tool":
-        record.tool_call = use = genai.tool_use(span)
+        record.tool_call = tool_call = genai.tool_call_of(span)
         # With content off, these two hold "{}".
         arguments, result = (attributes.get(f"{_SCOPE}.{key}") for key in ("tool_call_args", "tool_response"))
-        if use.arguments is None and arguments != "{}":
-            use.arguments = arguments
-        if use.result is None and result not in (None, "{}"):
-            use.result = as_text(result)
-        read_tool_failure(span, use)
-        if use.call_id == "<not specified>" and use.error is None:
+        if tool_call.arguments is None and arguments != "{}":
+            tool_call.arguments = arguments
+        if tool_call.result is None and result not in (None, "{}"):
+            tool_call.result = as_text(result)
+        read_tool_failure(span, tool_call)
+        if tool_call.call_id == "<not specified>" and tool_call.error is None:
             # The id comes from the response, so this call never returned.
-            use.call_id = use.result = None
+            tool_call.call_id = tool_call.result = None
             record.ending = "cancelled"
         return
     genai.read(span, record)

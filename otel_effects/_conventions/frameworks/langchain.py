@@ -9,15 +9,15 @@ from otel_effects._conventions.messages import history_of, parse_message, parse_
 from otel_effects._model.span_record import Reply, SpanRecord, ToolCallRecord
 
 
-def read_tool_message(output: Any, use: ToolCallRecord) -> None:
+def read_tool_message(output: Any, tool_call: ToolCallRecord) -> None:
     """With `handle_tool_error`, the status inside the ToolMessage is the only sign of a failure."""
     if isinstance(output, str) and '"tool_call_id"' not in output:
         return
-    for answer in parse_message(mapping(output)).answers:
-        use.call_id = use.call_id or answer.call_id
-        use.result = as_text(answer.result)
+    for answer in parse_message(mapping(output)).tool_results:
+        tool_call.call_id = tool_call.call_id or answer.call_id
+        tool_call.result = as_text(answer.result)
         if answer.failed:
-            use.error = use.result
+            tool_call.error = tool_call.result
 
 
 def read_graph_output(output: Any, record: SpanRecord) -> None:
@@ -25,7 +25,7 @@ def read_graph_output(output: Any, record: SpanRecord) -> None:
     if "__interrupt__" in state:
         record.ending = "paused"
     if structured := mapping(state.get("structured_response")):
-        record.output = structured
+        record.structured_output = structured
     if messages := parse_messages(state.get("messages")):
         record.reply = reply_of(messages[-1:])
         record.history = history_of(messages)

@@ -48,7 +48,7 @@ def _is_trace(span: Span) -> bool:
 def read(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     if record.role == "tool":
-        record.tool_call = _tool_use(span)
+        record.tool_call = _tool_call_of(span)
         return
     record.conversation = text_at(attributes, "session.id")
     in_graph = '"langgraph_node"' in (text_at(attributes, "metadata") or "")
@@ -59,24 +59,24 @@ def read(span: Span, record: SpanRecord) -> None:
         _read_run(span, record)
 
 
-def _tool_use(span: Span) -> ToolCallRecord:
+def _tool_call_of(span: Span) -> ToolCallRecord:
     attributes = span.attributes
     output = attributes.get("output.value")
-    use = ToolCallRecord(
+    tool_call = ToolCallRecord(
         text_at(attributes, "tool.name") or span.name(),
         text_at(attributes, "tool.id") or text_at(attributes, "tool_call.id"),
         attributes.get("input.value"),
         None if output is None else as_text(output),
         description=text_at(attributes, "tool.description"),
     )
-    if isinstance(use.arguments, str) and '"sanitize_inputs_outputs"' in use.arguments:
-        given = mapping(use.arguments)
-        use.arguments = given.get("kwargs") or {"input": given.get("args")}
+    if isinstance(tool_call.arguments, str) and '"sanitize_inputs_outputs"' in tool_call.arguments:
+        given = mapping(tool_call.arguments)
+        tool_call.arguments = given.get("kwargs") or {"input": given.get("args")}
     if span.scope() == _LANGCHAIN:
-        use.call_id = text_at(mapping(attributes.get("metadata")), "lc_tool_call_id")
-        read_tool_message(output, use)
-    read_tool_failure(span, use)
-    return use
+        tool_call.call_id = text_at(mapping(attributes.get("metadata")), "lc_tool_call_id")
+        read_tool_message(output, tool_call)
+    read_tool_failure(span, tool_call)
+    return tool_call
 
 
 def _read_run(span: Span, record: SpanRecord) -> None:
@@ -88,8 +88,8 @@ def _read_run(span: Span, record: SpanRecord) -> None:
         record.agent = text_at(mapping(attributes.get("metadata")), "lc_agent_name") or span.name()
         read_graph_output(output, record)
     elif record.role == "run" and output is not None:
-        record.output = mapping(output) or None
-        record.reply = None if record.output else Reply(spoken(output))
+        record.structured_output = mapping(output) or None
+        record.reply = None if record.structured_output else Reply(spoken(output))
 
 
 def _read_model(attributes: Attributes, record: SpanRecord) -> None:
@@ -110,7 +110,7 @@ def _read_model(attributes: Attributes, record: SpanRecord) -> None:
     record.reply = record.reply or reply_of(_unflatten(said))
     record.history = history_of(_unflatten(given))
     if '"previous_response_id":"' in output or '"conversation":{' in output:
-        record.history = (record.history or MessageHistory())._replace(partial=True)
+        record.history = (record.history or MessageHistory())._replace(is_partial=True)
     record.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None
 
 

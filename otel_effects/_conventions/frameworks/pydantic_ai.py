@@ -22,7 +22,7 @@ def read(span: Span, record: SpanRecord) -> None:
     if "approvals" in output and "calls" in output:
         record.ending = "paused"
     elif output:
-        record.output = output
+        record.structured_output = output
     elif result is not None:
         record.reply = Reply(spoken(result))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from otel_effects._classify.results import parse_loosely
-from otel_effects._conventions.messages import Answer, Message, parse_message
+from otel_effects._conventions.messages import Message, ToolResult, parse_message
 
 
 def restore_calls(messages: list[Message]) -> list[Message]:
@@ -11,8 +11,10 @@ def restore_calls(messages: list[Message]) -> list[Message]:
     for message in messages:
         heading, _, body = (message.text or "").partition("\n")
         if message.role == "tool-call":
-            message.requests = parse_message({"role": "assistant", "tool_calls": parse_loosely(body)}).requests
-            asked = [request.call_id for request in message.requests]
+            message.requested_calls = parse_message(
+                {"role": "assistant", "tool_calls": parse_loosely(body)}
+            ).requested_calls
+            asked = [request.call_id for request in message.requested_calls]
         elif message.role == "tool-response":
-            message.answers = [Answer(call_id, body, failed=heading != "Observation:") for call_id in asked]
+            message.tool_results = [ToolResult(call_id, body, failed=heading != "Observation:") for call_id in asked]
     return messages

@@ -15,7 +15,7 @@ _SPEAKERS = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assista
 
 def read(span: Span, record: SpanRecord) -> None:
     if record.role == "tool":
-        record.tool_call = _tool_use(span)
+        record.tool_call = _tool_call_of(span)
         return
     genai.read(span, record)
     if "strands.cancellation.type" in span.attributes:
@@ -36,17 +36,17 @@ def read(span: Span, record: SpanRecord) -> None:
     record.history = history_of(given) or record.history
 
 
-def _tool_use(span: Span) -> ToolCallRecord:
-    use = genai.tool_use(span)
+def _tool_call_of(span: Span) -> ToolCallRecord:
+    tool_call = genai.tool_call_of(span)
     for name, attributes in span.events():
         if name == "gen_ai.tool.message":
-            use.arguments = attributes.get("content")
+            tool_call.arguments = attributes.get("content")
         elif name == "gen_ai.choice" and "message" in attributes:
-            use.result = as_text(attributes["message"])
-    read_tool_failure(span, use)
-    if use.error is None and span.attributes.get("gen_ai.tool.status") == "error":
-        use.error = use.result or ""
-    return use
+            tool_call.result = as_text(attributes["message"])
+    read_tool_failure(span, tool_call)
+    if tool_call.error is None and span.attributes.get("gen_ai.tool.status") == "error":
+        tool_call.error = tool_call.result or ""
+    return tool_call
 
 
 CONVENTION = Convention(

@@ -29,21 +29,21 @@ def read(span: Span, record: SpanRecord) -> None:
         genai.read(span, record)
         read_graph_output(mapping(output).get("outputs"), record)
         return
-    use = genai.tool_use(span)
+    tool_call = genai.tool_call_of(span)
     if "gen_ai.tool.name" not in attributes:
-        use.name = text_at(attributes, "traceloop.entity.name") or use.name
-    given = mapping(use.arguments or attributes.get("traceloop.entity.input"))
+        tool_call.name = text_at(attributes, "traceloop.entity.name") or tool_call.name
+    given = mapping(tool_call.arguments or attributes.get("traceloop.entity.input"))
     if "inputs" in given or "kwargs" in given:
-        use.call_id = use.call_id or text_at(mapping(given.get("kwargs")), "tool_call_id")
-        use.arguments = given.get("inputs", given.get("kwargs"))
+        tool_call.call_id = tool_call.call_id or text_at(mapping(given.get("kwargs")), "tool_call_id")
+        tool_call.arguments = given.get("inputs", given.get("kwargs"))
     output = attributes.get("gen_ai.tool.call.result", output)
     wrapped = mapping(output)
     if "output" in wrapped and "kwargs" in wrapped:
         output = "null" if wrapped["output"] is None else wrapped["output"]
-    use.result = None if output is None else as_text(output)
-    read_tool_message(output, use)
-    read_tool_failure(span, use)
-    record.tool_call = use
+    tool_call.result = None if output is None else as_text(output)
+    read_tool_message(output, tool_call)
+    read_tool_failure(span, tool_call)
+    record.tool_call = tool_call
 
 
 CONVENTION = Convention("traceloop", genai.MARKERS | {_KIND}, role, read, "set TRACELOOP_TRACE_CONTENT=true")

@@ -109,12 +109,14 @@ class Assembler:
                 return ending
         last_step = parts.models[-1].end if parts.models else 0
         last = [span.tool_call for span in parts.spans if span.tool_call and span.end >= last_step]
-        if any(use.error and decode_error(use.error).reason == "cancelled" for use in last):
+        if any(tool_call.error and decode_error(tool_call.error).reason == "cancelled" for tool_call in last):
             return "cancelled"
         if not closing.unfinished:
             return (parts.models[-1].ending if parts.models else None) or "completed"
         # Every call was answered and the model was not asked again: the run was set to stop at a tool.
-        answered = last and all(use.result is not None or use.error is not None or not use.arguments for use in last)
+        answered = last and all(
+            tool_call.result is not None or tool_call.error is not None or not tool_call.arguments for tool_call in last
+        )
         return "completed" if answered else "paused"
 
     def _find_calls(
@@ -126,8 +128,8 @@ class Assembler:
             return False
         unanswered = without_result(spans) if closing else []
         if unanswered and turn.end in ("paused", "completed"):
-            for use in awaiting_approval(unanswered, spans, models):
-                use.paused = True
+            for tool_call in awaiting_approval(unanswered, spans, models):
+                tool_call.paused = True
         call_of = calls_in(spans, parts.inner, definitions, self._settings) if spans else {}
         calls = list(dict.fromkeys(reversed(call_of.values())))
         for span in unanswered:
@@ -159,9 +161,9 @@ class Assembler:
     def _count_bad_probes(self, probes: Sequence[SpanRecord], unattached: Collection[SpanRecord]) -> None:
         for record in probes:
             if record in unattached:
-                if not record.maybe_probe:
+                if not record.bare_probe:
                     self._dropped("orphan", record.service)
-            elif record.maybe_probe and record.probe and record.probe.reason == "unrecognised":
+            elif record.bare_probe and record.probe and record.probe.reason == "unrecognised":
                 self._dropped("invalid_value", record.service)
 
     def _weigh_wholeness(self, turn: Turn, accounted: bool | None) -> None:
@@ -202,15 +204,18 @@ class Assembler:
         history = closing.history if closing else None
         if history is None:
             return
-        turn.request = history.request
+        turn.request = history.user_message
         first = parts.models[0].history if parts.models else None
         # A run that resumes after a pause starts with calls that the run before it made.
         called = {call.tool for call in turn.calls} if first and first.current_calls else set()
-        resumed = [e for e in first.current_calls if e.request.name not in called] if first else []
-        if turn.message is not None and (history.earlier or resumed):
-            turn.earlier = [*past.calls, *earlier_calls((*history.earlier, *resumed), definitions, self._settings)]
-        unseen_turns = history.earlier_turns > past.turns and not history.earlier
-        turn.hidden_history = past.is_partial or unseen_turns or (history.partial and not past.turns)
+        resumed = [e for e in first.current_calls if e.call.name not in called] if first else []
+        if turn.message is not None and (history.earlier_calls or resumed):
+            turn.earlier = [
+                *past.calls,
+                *earlier_calls((*history.earlier_calls, *resumed), definitions, self._settings),
+            ]
+        unseen_turns = history.earlier_turns > past.turns and not history.earlier_calls
+        turn.hidden_history = past.is_partial or unseen_turns or (history.is_partial and not past.turns)
 
 
 def _ran_out_of_sight(members: Sequence[SpanRecord]) -> bool:
@@ -219,7 +224,7 @@ def _ran_out_of_sight(members: Sequence[SpanRecord]) -> bool:
     for record in reversed(members):
         if record in shows_work or record.role == "model" or record.tool_call or record.effect:
             shows_work.add(record.parent)
-    return any(record.hosted and record not in shows_work for record in members)
+    return any(record.remote_agent and record not in shows_work for record in members)
 
 
 def _describe(turn: Turn, parts: TurnTree, members: Sequence[SpanRecord]) -> Mapping[str, ToolDefinition]:

@@ -68,11 +68,13 @@ def _merge_repeats(
     for record in spans:
         if record.enclosing_call in repeats:
             record.enclosing_call = repeats[record.enclosing_call]
-        outer, use = record.enclosing_call, record.tool_call
-        if outer is None or use is None or record.effect:
+        outer, tool_call = record.enclosing_call, record.tool_call
+        if outer is None or tool_call is None or record.effect:
             continue
         outer_name = outer.tool_call.name if outer.tool_call else outer.effect.tool if outer.effect else None
-        if outer_name and (outer_name == use.name or (use.transport and (outer.effect or use.name in outer_name))):
+        if outer_name and (
+            outer_name == tool_call.name or (tool_call.transport and (outer.effect or tool_call.name in outer_name))
+        ):
             repeats[record] = outer
             for moved in inside.pop(record, ()):
                 moved.enclosing_call = outer
@@ -91,7 +93,7 @@ def _merge_repeats(
 
 def _call_of_tool(
     record: SpanRecord,
-    use: ToolCallRecord,
+    tool_call: ToolCallRecord,
     inner: Sequence[SpanRecord],
     holds_write: bool,
     definitions: Mapping[str, ToolDefinition],
@@ -101,14 +103,16 @@ def _call_of_tool(
     if inner:
         tagged = [(span, span.effect) for span in inner if span.effect and not span.effect.harness]
         for span, call in tagged:
-            _lend(use, span, call, settings, alone=len(tagged) == 1)
+            _lend(tool_call, span, call, settings, alone=len(tagged) == 1)
         # The tags outrank the framework's span, unless the tool failed at something besides them.
-        if tagged and (use.error is None or any(c.tool == use.name or c.report.status != "done" for _, c in tagged)):
+        if tagged and (
+            tool_call.error is None or any(c.tool == tool_call.name or c.report.status != "done" for _, c in tagged)
+        ):
             return tagged[-1][1]
         beneath = [span.client_call for span in inner if span.client_call]
         probed = probed or any(span.probe for span in inner)
 
-    call = classify_call(use, settings, definitions.get(use.name), beneath, probed=probed)
+    call = classify_call(tool_call, settings, definitions.get(tool_call.name), beneath, probed=probed)
     call.start, call.end = record.start, record.end
     # A tool that hands work to an agent, or to other tools, is judged by what they did.
     delegates = any(span.role in ("run", "workflow") or span.in_agent_graph for span in inner) if inner else False
@@ -121,14 +125,14 @@ def _call_of_tool(
     return call
 
 
-def _lend(use: ToolCallRecord, span: SpanRecord, call: Call, settings: Settings, *, alone: bool) -> None:
+def _lend(tool_call: ToolCallRecord, span: SpanRecord, call: Call, settings: Settings, *, alone: bool) -> None:
     """Give a tagged write what only the framework's span knows."""
-    if span.unnamed:
-        call.tool = use.name
-    elif call.tool != use.name:
-        call.alias = use.name
-    call.call_id = use.call_id
-    call.critical = call.critical or settings.critical.match(use.name)
+    if span.effect_unnamed:
+        call.tool = tool_call.name
+    elif call.tool != tool_call.name:
+        call.alias = tool_call.name
+    call.call_id = tool_call.call_id
+    call.critical = call.critical or settings.critical.match(tool_call.name)
     if alone:
-        call.description, call.result = use.description, use.result
-        call.arguments = arguments_of(use) or call.arguments
+        call.description, call.result = tool_call.description, tool_call.result
+        call.arguments = arguments_of(tool_call) or call.arguments

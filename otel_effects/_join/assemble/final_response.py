@@ -34,13 +34,13 @@ def final_response_of(
     for candidate in runs:
         # A run that ended before the last model step did not have the last word.
         is_last = candidate.parent is None or model is None or candidate.end >= model.end
-        if (candidate.reply or candidate.output) and is_last and (run is None or candidate.end > run.end):
+        if (candidate.reply or candidate.structured_output) and is_last and (run is None or candidate.end > run.end):
             run = candidate
 
     history = model.history if model and not model.truncated else None
     history = history or (run.history if run else None) or next((r.history for r in runs if r.history), None)
     if history is None and model and model.truncated:
-        history = (model.history or MessageHistory())._replace(partial=True)
+        history = (model.history or MessageHistory())._replace(is_partial=True)
 
     for span in reversed(spans):
         # A streamed smolagents run has every event in its output, and only this tool has the answer.
@@ -51,12 +51,12 @@ def final_response_of(
             and span.tool_call.result is not None
         ):
             return _closing(Reply(spoken(span.tool_call.result)), None, history)
-    output = run.output if run else None
-    if run and run.reply and run.reply.text is not None and not (run.reply.requests and model):
-        if not run.reply.requests:
+    output = run.structured_output if run else None
+    if run and run.reply and run.reply.text is not None and not (run.reply.requested_calls and model):
+        if not run.reply.requested_calls:
             return _closing(run.reply, output, history)
         called = {span.tool_call.name for span in spans if span.tool_call}
-        if all(request.name in called for request in run.reply.requests):
+        if all(request.name in called for request in run.reply.requested_calls):
             return _closing(Reply(run.reply.text), output, history)
     source = model if model and (model.reply or not run) else run
     return _closing(source.reply or Reply(), output, history) if source else FinalResponse(history=history)
@@ -64,7 +64,7 @@ def final_response_of(
 
 def _closing(reply: Reply, output: Mapping[str, Any] | None, history: MessageHistory | None) -> FinalResponse:
     text = reply.text
-    if reply.requests and (waiting := [request for request in reply.requests if not request.hosted]):
+    if reply.requested_calls and (waiting := [request for request in reply.requested_calls if not request.hosted]):
         # A call that no tool answers, named after a schema, is how some frameworks get a structured output.
         name = waiting[0].name
         if len(waiting) == 1 and name[:1].isupper() and tool_profile(name).purpose != "write":

@@ -11,7 +11,7 @@ from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.calls import is_output_tool
 from otel_effects._model.evidence import Call, CallResult
-from otel_effects._model.span_record import Exchange, RequestedCall, SpanRecord, ToolCallRecord, ToolDefinition
+from otel_effects._model.span_record import PastCall, RequestedCall, SpanRecord, ToolCallRecord, ToolDefinition
 
 _NOT_RUN = CallResult("not_done", "not_run", "the call never ran")
 _HANDOFF = "transfer_to_"
@@ -28,24 +28,26 @@ def spanless_calls(
     """The calls that were asked for and have no span, and whether each was accounted for. `models` are in order."""
     asked: dict[tuple[str, object], tuple[RequestedCall, SpanRecord]] = {}
     for model in models:
-        for at, request in enumerate(model.reply.requests if model.reply else ()):
+        for at, request in enumerate(model.reply.requested_calls if model.reply else ()):
             asked.setdefault((request.name, request.call_id or (model.key, at)), (request, model))
     answers = {
-        (exchange.request.name, exchange.request.call_id): exchange
+        (past_call.call.name, past_call.call.call_id): past_call
         for model in models
         if model.history
-        for exchange in model.history.current_calls
+        for past_call in model.history.current_calls
     }
     # The closing history also shows the requests of model spans that were lost.
     before = {request.call_id for request, _, _ in models[0].history.current_calls} if models[0].history else set()
-    for (name, call_id), exchange in answers.items():
+    for (name, call_id), past_call in answers.items():
         if call_id and (call_id not in before or not seen_whole) and not name.startswith("python_interpreter"):
-            asked.setdefault((name, call_id), (exchange.request, models[0]))
+            asked.setdefault((name, call_id), (past_call.call, models[0]))
 
     uses = [span.tool_call for span in spans if span.tool_call]
     bare_tags = [span.effect.tool for span in spans if span.effect and not span.tool_call and not span.enclosing_call]
-    ids = {use.call_id for use in uses if use.call_id} & {request.call_id for request, _ in asked.values()}
-    unmatched = Counter([*(use.name for use in uses if use.call_id not in ids), *bare_tags])
+    ids = {tool_call.call_id for tool_call in uses if tool_call.call_id} & {
+        request.call_id for request, _ in asked.values()
+    }
+    unmatched = Counter([*(tool_call.name for tool_call in uses if tool_call.call_id not in ids), *bare_tags])
     calls, accounted = [], True
     for request, model in asked.values():
         name = request.name
@@ -59,7 +61,7 @@ def spanless_calls(
             # It belongs to the run before a pause, or is waiting to run.
             accounted = accounted and answer is not None
             continue
-        call = call_from(answer or Exchange(request), definitions, settings)
+        call = call_from(answer or PastCall(request), definitions, settings)
         if bare_tags and call.purpose == "write" and not set(bare_tags) <= {name for name, _ in asked}:
             continue  # a tagged write under another name is probably this call
         step_failed = model.parent is not None and model.parent.role == "step" and model.parent.ending == "error"
@@ -73,22 +75,24 @@ def spanless_calls(
     return calls, accounted
 
 
-def call_from(exchange: Exchange, definitions: Mapping[str, ToolDefinition], settings: Settings) -> Call:
-    request, result, failed = exchange
-    use = ToolCallRecord(request.name, request.call_id, request.arguments, result, (result or "") if failed else None)
-    call = classify_call(use, settings, definitions.get(request.name))
+def call_from(past_call: PastCall, definitions: Mapping[str, ToolDefinition], settings: Settings) -> Call:
+    request, result, failed = past_call
+    tool_call = ToolCallRecord(
+        request.name, request.call_id, request.arguments, result, (result or "") if failed else None
+    )
+    call = classify_call(tool_call, settings, definitions.get(request.name))
     if result is None and not failed:
         call.report = NOT_CAPTURED
     return call
 
 
 def earlier_calls(
-    exchanges: Iterable[Exchange], definitions: Mapping[str, ToolDefinition], settings: Settings
+    past_calls: Iterable[PastCall], definitions: Mapping[str, ToolDefinition], settings: Settings
 ) -> list[Call]:
     calls = (
-        call_from(exchange, definitions, settings)
-        for exchange in exchanges
-        if not is_output_tool(exchange.request.name, definitions)
+        call_from(past_call, definitions, settings)
+        for past_call in past_calls
+        if not is_output_tool(past_call.call.name, definitions)
     )
     return [call for call in calls if call.purpose != "read"]
 
@@ -98,7 +102,10 @@ def without_result(spans: Sequence[SpanRecord]) -> list[SpanRecord]:
     found = [
         span
         for span in spans
-        if (use := span.tool_call) and use.result is None and use.error is None and use.arguments is not None
+        if (tool_call := span.tool_call)
+        and tool_call.result is None
+        and tool_call.error is None
+        and tool_call.arguments is not None
     ]
     holders = {span.enclosing_call for span in spans} if found else ()
     return [span for span in found if not span.effect and span not in holders]
@@ -113,8 +120,8 @@ def awaiting_approval(
     """
     steps = sorted(model.start for model in models)
 
-    def call_in_step(span: SpanRecord, use: ToolCallRecord) -> tuple[int, str, str]:
-        return bisect_left(steps, span.end), use.name, str(use.arguments)
+    def call_in_step(span: SpanRecord, tool_call: ToolCallRecord) -> tuple[int, str, str]:
+        return bisect_left(steps, span.end), tool_call.name, str(tool_call.arguments)
 
     last_start: dict[tuple[int, str, str], int] = {}
     for span in spans:

@@ -11,7 +11,7 @@ from otel_effects._model.span_record import SpanRecord
 def split(members: list[SpanRecord]) -> list[list[SpanRecord]]:
     """The turns in a tree whose root could be one. `members` have parents first, with `above` set."""
     root = members[0]
-    if root.tagged_turn or root.reply or root.output:
+    if root.tagged_turn or root.reply or root.structured_output:
         return [members]
     if root.role != "run" and not any(_is_agent_work(record, root) for record in members):
         return []
@@ -49,7 +49,7 @@ def group_runs(trees: Sequence[list[SpanRecord]], *, closing_ends_run: bool) -> 
     closed, request = False, None
     for tree in sorted(trees, key=lambda tree: (tree[0].start, tree[0].key)):
         closing = TurnTree(tree).final_response()
-        asked = closing.history and closing.history.request and closing.history[:2]
+        asked = closing.history and closing.history.user_message and closing.history[:2]
         is_new = closing_ends_run or tree[0].tagged_turn or (asked and request and asked != request)
         speaks_for_the_last = turns and not turns[-1][0].tagged_turn and _is_only_a_claim(tree)
         if turns and (speaks_for_the_last or not (closed and is_new)):

@@ -30,7 +30,7 @@ class TurnTree:
         self.corrections = 0
         for record in members:
             above, role = record.parent, record.role
-            self.hosted |= record.hosted
+            self.hosted |= record.remote_agent
             self.corrections += record.corrections
             within = None
             if above is not None:
