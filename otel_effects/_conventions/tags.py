@@ -1,4 +1,7 @@
-"""Our own attributes, which any language can set and which outrank anything inferred."""
+"""Reads our own attributes ("tags"), which any language can set and which outrank anything inferred.
+
+A value that is not allowed is counted in the record's `invalid_values`.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Attributes, Span, te
 from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, REASONS, STATUSES, Reason
 
-Word = TypeVar("Word", bound=str)
+Choice = TypeVar("Choice", bound=str)
 
 TURN = frozenset(
     {names.CLAIM, names.CLAIM_STATUS, names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_TEXT, names.TURN_END}
@@ -21,22 +24,17 @@ TURN = frozenset(
 EFFECT = frozenset({names.EFFECT, names.EFFECT_STATUS, names.EFFECT_TOOL, names.EFFECT_ERROR})
 PROBE = frozenset({names.PROBE, names.PROBE_STATUS})
 _COUNTS = frozenset({names.TURN_WRITES, names.TURN_CORRECTIONS, names.CLAIM_MISSTATED})
-# What an open span may carry before it has its answer.
+# What a write's or a probe's span may carry while it is open, before it has a status.
 _IN_PROGRESS = frozenset(
     {names.EFFECT_OPERATION_ID, names.EFFECT_RESOURCE_ID}
     | {names.PROBE_SAMPLE_RATE, names.PROBE_CHECKS_RUN, names.PROBE_REASON, names.PROBE_EXPECTED}
 )
 MARKERS = TURN | EFFECT | PROBE | _COUNTS | _IN_PROGRESS
-# Most writes and probes have none of these, and are read sooner for it.
-_EFFECT_DETAILS = frozenset(
-    {names.EFFECT_OPERATION_ID, names.EFFECT_IDEMPOTENT, names.EFFECT_CRITICAL, names.EFFECT_ACTOR}
-    | {names.EFFECT_ARGUMENTS, names.PROBE_SAMPLE_RATE}
-)
+# Most probes have none of these, and are read faster for it.
 _PROBE_DETAILS = frozenset(
     {names.PROBE_REASON, names.PROBE_CHECKS_RUN, names.PROBE_CHECKS_MISSING, names.PROBE_FIELDS, names.PROBE_MATCHES}
-    | {names.PROBE_SAMPLE_RATE, names.PROBE_SAW, names.PROBE_SETTLES, names.EFFECT_OPERATION_ID}
+    | {names.PROBE_SAMPLE_RATE, names.PROBE_SAW, names.PROBE_SETTLES}
 )
-_STATED = {status: StructuredClaim(status) for status in CLAIM_STATUSES}
 
 _MAX_LIST_LENGTH = 10_000
 _MAX_ERROR_LENGTH = 300
@@ -44,14 +42,11 @@ _MAX_ERROR_LENGTH = 300
 
 @dataclass(frozen=True, slots=True)
 class TagGroups:
-    """Which groups of tags a span has."""
+    """Which groups of tags a span has. It is worked out once for each set of markers."""
 
     claim: bool
-    # The claim is more than a status.
-    claim_details: bool
     counts: bool
     write: bool
-    names_tool: bool
     probe: bool
     expects_probe: bool
 
@@ -61,11 +56,9 @@ def groups_of(markers: frozenset[str]) -> TagGroups | None:
         return None
     return TagGroups(
         claim=not markers.isdisjoint(TURN),
-        claim_details=not markers.isdisjoint({names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_TEXT}),
         counts=not markers.isdisjoint(_COUNTS),
         # A probe's span may name the tool that it checks without being a write.
         write=not markers.isdisjoint(EFFECT - {names.EFFECT_TOOL} if markers & PROBE else EFFECT),
-        names_tool=names.EFFECT_TOOL in markers,
         probe=not markers.isdisjoint(PROBE),
         expects_probe=names.PROBE_EXPECTED in markers,
     )
@@ -74,22 +67,20 @@ def groups_of(markers: frozenset[str]) -> TagGroups | None:
 def read(span: Span, record: SpanRecord, groups: TagGroups) -> None:
     attributes = span.attributes
     if groups.claim:
-        _read_claim(attributes, record, groups)
+        _read_claim(attributes, record)
     if groups.counts:
         record.declared_writes = _count(attributes, names.TURN_WRITES, record)
-        if names.TURN_CORRECTIONS in attributes:
-            record.corrections = _count(attributes, names.TURN_CORRECTIONS, record) or 0
-        if names.CLAIM_MISSTATED in attributes:
-            record.misstated = _listed(attributes[names.CLAIM_MISSTATED])
+        record.corrections = _count(attributes, names.TURN_CORRECTIONS, record) or 0
+        record.misstated = _listed(attributes.get(names.CLAIM_MISSTATED))
     if groups.write:
         record.effect = _effect(span, record)
     if groups.probe:
-        _read_probe(span, record, groups)
+        _read_probe(span, record)
     elif groups.expects_probe:
         record.awaits_probe = _flag(attributes[names.PROBE_EXPECTED]) is True
 
 
-def _read_claim(attributes: Attributes, record: SpanRecord, groups: TagGroups) -> None:
+def _read_claim(attributes: Attributes, record: SpanRecord) -> None:
     get = attributes.get
     record.opens_turn = record.tagged_turn = True
     record.agent = text_at(attributes, names.AGENT_NAME) or record.agent
@@ -97,18 +88,15 @@ def _read_claim(attributes: Attributes, record: SpanRecord, groups: TagGroups) -
         record.conversation = _identifier(given) or record.conversation
     if (given := get(names.TURN_END)) is not None:
         record.tagged_ending = _one_of(given, ENDS, record)
+    record.claim_text = spoken(get(names.CLAIM_TEXT))
+    record.size_bytes += len(record.claim_text or "")
     status = None
     if (given := get(names.CLAIM_STATUS)) is not None or (given := get(names.CLAIM)) is not None:
-        if status := _one_of(given, CLAIM_STATUSES, record):
-            record.structured_claim = _STATED[status]
-        else:
-            record.invalid_claim = True
-    if groups.claim_details:
-        record.claim_text = spoken(get(names.CLAIM_TEXT))
-        record.size_bytes += len(record.claim_text or "")
-        done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
-        if (done is not None or not_done is not None) and not record.invalid_claim:
-            record.structured_claim = StructuredClaim(status, _listed(done), _listed(not_done))
+        status = _one_of(given, CLAIM_STATUSES, record)
+        record.invalid_claim = status is None
+    done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
+    if (status or done is not None or not_done is not None) and not record.invalid_claim:
+        record.structured_claim = StructuredClaim(status, _listed(done), _listed(not_done))
 
 
 def _effect(span: Span, record: SpanRecord) -> Call:
@@ -119,9 +107,19 @@ def _effect(span: Span, record: SpanRecord) -> Call:
         tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if record.tagged_turn else span.name())
         record.effect_unnamed = True
     call = Call(tool[:MAX_IDENTIFIER_LENGTH], "write", _call_result(attributes, record), span.start, span.end)
-    if not _EFFECT_DETAILS.isdisjoint(attributes):
-        _detail_effect(attributes, record, call)
-    if record.agent is None and names.AGENT_NAME in attributes:
+    get = attributes.get
+    call.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
+    if (given := get(names.EFFECT_IDEMPOTENT)) is not None:
+        call.idempotent = _flag(given)
+    if (given := get(names.EFFECT_CRITICAL)) is not None:
+        call.critical = _flag(given) is True
+    if (given := get(names.EFFECT_ACTOR)) is not None:
+        call.harness = _one_of(given, ("agent", "harness"), record) == "harness"
+    if (given := get(names.EFFECT_ARGUMENTS)) is not None:
+        call.arguments = mapping(given) or None
+    if (given := get(names.PROBE_SAMPLE_RATE)) is not None:
+        call.sample_rate = _rate(given, record)
+    if record.agent is None:
         record.agent = text_at(attributes, names.AGENT_NAME)
     return call
 
@@ -139,76 +137,64 @@ def _call_result(attributes: Attributes, record: SpanRecord) -> CallResult:
     if status is None:
         reason = reason or ("not_captured" if given is None else "unrecognised")
     resource, revision = get(names.EFFECT_RESOURCE_ID), get(names.EFFECT_REVISION)
-    assumed = status == "done" and names.EFFECT_ASSUMED in attributes and _flag(get(names.EFFECT_ASSUMED)) is True
+    assumed = status == "done" and _flag(get(names.EFFECT_ASSUMED)) is True
     return CallResult(status or "unknown", reason, error, _identifier(resource), _identifier(revision), assumed)
 
 
-def _detail_effect(attributes: Attributes, record: SpanRecord, call: Call) -> None:
-    get = attributes.get
-    call.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
-    if (given := get(names.EFFECT_IDEMPOTENT)) is not None:
-        call.idempotent = _flag(given)
-    if (given := get(names.EFFECT_CRITICAL)) is not None:
-        call.critical = _flag(given) is True
-    if (given := get(names.EFFECT_ACTOR)) is not None:
-        call.harness = _one_of(given, ("agent", "harness"), record) == "harness"
-    if (given := get(names.EFFECT_ARGUMENTS)) is not None:
-        call.arguments = mapping(given) or None
-    if (given := get(names.PROBE_SAMPLE_RATE)) is not None:
-        call.sample_rate = _rate(given, record)
-
-
-def _read_probe(span: Span, record: SpanRecord, groups: TagGroups) -> None:
+def _read_probe(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     get = attributes.get
     has_details = not _PROBE_DETAILS.isdisjoint(attributes)
     if has_details and _flag(get(names.PROBE_SETTLES)):
-        record.settles = True
-        if groups.write or groups.names_tool:
-            # The tool had accepted the write, so a probe that misses it now has found it lost.
-            record.effect = record.effect or _effect(span, record)
-            record.effect.report, record.effect.settlement = CallResult("done"), True
-
+        _read_settlement(span, record)
     status = _one_of(get(names.PROBE_STATUS) or get(names.PROBE), STATUSES, record)
-    if names.PROBE_STATUS not in attributes and record.effect is None:
-        record.bare_probe = True
-        record.invalid_values -= status is None  # it counts only once it proves to belong to a write
-    seconds = (
-        None if record.effect or record.tool_call else (span.end - span.start) / 1e9 if span.end > span.start else 0.0
-    )
+    # The span's duration is the probe's only if the span is not also the call.
+    seconds = None if record.effect or record.tool_call else max(span.end - span.start, 0) / 1e9
     if record.effect is None:
         record.links = span.links()
-    if status and not has_details:
-        record.probe = ProbeReading(status, None, (), (), (), None, None, None, span.start, seconds)
-        return
-    if record.effect is None:
         record.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
+        record.bare_probe = names.PROBE_STATUS not in attributes
+        if record.bare_probe and status is None:
+            record.invalid_values -= 1  # assembly counts it, if the probe proves to belong to a write
+    if status and not has_details:
+        record.probe = ProbeReading(status, start=span.start, seconds=seconds)
+        return
     rate, saw = get(names.PROBE_SAMPLE_RATE), get(names.PROBE_SAW)
     record.probe = ProbeReading(
-        status or "unknown",
-        _identifier(get(names.PROBE_REASON)) if status else "unrecognised",
-        _listed(get(names.PROBE_CHECKS_RUN)),
-        _listed(get(names.PROBE_CHECKS_MISSING)),
-        _listed(get(names.PROBE_FIELDS)),
-        None if rate is None or record.effect else _rate(rate, record),
-        _count(attributes, names.PROBE_MATCHES, record),
-        None if saw is None else as_text(saw, 2_000),
-        span.start,
-        seconds,
+        status=status or "unknown",
+        reason=_identifier(get(names.PROBE_REASON)) if status else "unrecognised",
+        checks_run=_listed(get(names.PROBE_CHECKS_RUN)),
+        checks_missing=_listed(get(names.PROBE_CHECKS_MISSING)),
+        fields=_listed(get(names.PROBE_FIELDS)),
+        sample_rate=None if rate is None or record.effect else _rate(rate, record),
+        matches=_count(attributes, names.PROBE_MATCHES, record),
+        saw=None if saw is None else as_text(saw, 2_000),
+        start=span.start,
+        seconds=seconds,
     )
 
 
-def _one_of(value: Any, words: Collection[Word], record: SpanRecord) -> Word | None:
-    if value not in words:
+def _read_settlement(span: Span, record: SpanRecord) -> None:
+    """Read a late probe of a write that an earlier turn left pending."""
+    record.settles = True
+    if record.effect or names.EFFECT_TOOL in span.attributes:
+        # The tool had accepted the write, so a probe that misses it now has found it lost.
+        record.effect = record.effect or _effect(span, record)
+        record.effect.report, record.effect.settlement = CallResult("done"), True
+
+
+def _one_of(value: Any, allowed: Collection[Choice], record: SpanRecord) -> Choice | None:
+    """The value if it is allowed, ignoring letter case and surrounding spaces."""
+    if value not in allowed:
         value = value.strip().lower() if isinstance(value, str) else None
-        if value not in words:
+        if value not in allowed:
             record.invalid_values += 1
             return None
     return value  # type: ignore[no-any-return]
 
 
 def _listed(value: Any) -> tuple[str, ...]:
-    """A list attribute. Senders without lists write JSON or commas."""
+    """A list attribute. Senders that have no list type write JSON, or separate the items with commas."""
     if value is None:
         return ()
     if isinstance(value, str):
