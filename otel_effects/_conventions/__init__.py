@@ -1,13 +1,19 @@
-"""One file for each convention. To add one, write its `Convention` and list it here, ahead of any that it bends."""
+"""Reads a span into a `SpanRecord`. This is the only stage of the pipeline that knows any framework.
+
+`genai`, `mcp` and `clients` read OpenTelemetry's semantic conventions, `frameworks/` reads each framework's own
+attributes, and `tags` reads ours. The other modules are shared by them.
+
+To add a framework, write `frameworks/NAME.py` with a `Convention` (`pydantic_ai.py` is a short example), and list it in
+`CONVENTIONS`. State any peculiarity as a fact on the record, so that the join need not know the framework.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
 
 from otel_effects._classify.tools import tool_profile
-from otel_effects._conventions import clients, genai, mcp, tags
+from otel_effects._conventions import clients, genai, mcp, quirks, tags
 from otel_effects._conventions.base import Convention
 from otel_effects._conventions.failures import read_ending
 from otel_effects._conventions.frameworks import (
@@ -21,8 +27,9 @@ from otel_effects._conventions.frameworks import (
 )
 from otel_effects._model.names import SCOPE
 from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Span
-from otel_effects._model.span_record import TURN_ROLES, Reply, Role, SpanRecord, blank_record
+from otel_effects._model.span_record import Reply, Role, SpanRecord, blank_record
 
+# The first to give a span a role reads it, so list a convention ahead of any that it extends.
 CONVENTIONS = (
     mcp.CONVENTION,
     openinference.CONVENTION,
@@ -38,23 +45,19 @@ CONVENTIONS = (
 CONTENT_SWITCHES = {convention.name: convention.content_switch for convention in CONVENTIONS}
 
 _CONVENTION_MARKERS = frozenset().union(*(convention.markers for convention in CONVENTIONS))
-# A span with none of these is of no interest, except as a link between others.
+# A span with none of these attributes matters only as a link between other spans.
 MARKERS = _CONVENTION_MARKERS | tags.MARKERS
+# The same, less HTTP and database spans, which matter only inside a tool call.
 AGENT_MARKERS = MARKERS - clients.MARKERS
 # A span with none of these is not the root of a turn.
 TURN_MARKERS = _CONVENTION_MARKERS - clients.MARKERS | tags.TURN
+# The names of spans that matter although they have no marker, each with the markers to assume.
 BARE_NAMES = {name: convention.markers for convention in CONVENTIONS for name in convention.bare_names}
 _LATE_SCOPES = frozenset().union(*(convention.late_scopes for convention in CONVENTIONS))
 
 
-class _Readers(NamedTuple):
-    """Who may have something to say about a span, given only its markers and its scope."""
-
-    conventions: tuple[Convention, ...]
-    tags: tags.TagGroups | None
-
-
 def read_span(span: Span) -> SpanRecord:
+    """Read a span by the first convention that claims it, and then by our own tags, which outrank that."""
     record = blank_record(span)
     markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name())
     if not markers:
@@ -70,7 +73,7 @@ def read_span(span: Span) -> SpanRecord:
     if (record.opens_turn or record.role == "model") and record.tagged_ending is None and record.ending is None:
         read_ending(span, record)
     if record.truncated and not groups and (limit := span.cut_at()):
-        _allow_for_cuts(record, limit)
+        _handle_truncation(record, limit)
     return record
 
 
@@ -80,9 +83,10 @@ def content_switches(names: Iterable[str]) -> list[tuple[str, str]]:
     return [(name, CONTENT_SWITCHES[name]) for name in with_content]
 
 
-def _allow_for_cuts(record: SpanRecord, limit: int) -> None:
+def _handle_truncation(record: SpanRecord, limit: int) -> None:
+    """Allow for the SDK's limit on the length of an attribute."""
     if record.reply and len(record.reply.text or "") >= limit:
-        # The part that was lost could be the admission.
+        # The part that was cut off could admit a failure.
         record.reply = Reply(None, record.reply.requested_calls)
     elif (
         record.tool_call
@@ -93,7 +97,7 @@ def _allow_for_cuts(record: SpanRecord, limit: int) -> None:
 
 
 def role_while_open(span: Span) -> Role:
-    """What a span that has not ended looks like so far. A write or a probe counts as a tool."""
+    """The role of a span that has not ended, from its attributes so far. A write or a probe counts as a tool."""
     markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name(), frozenset())
     conventions, groups = _readers(markers, span.scope())
     role: Role = next(filter(None, (convention.role(span) for convention in conventions)), "plain")
@@ -106,17 +110,17 @@ def role_while_open(span: Span) -> Role:
 
 def _read_convention(convention: Convention, role: Role, span: Span, record: SpanRecord) -> None:
     record.role = role
-    record.opens_turn = role in TURN_ROLES
+    record.opens_turn = role in ("run", "workflow", "session", "step")
     if role != "client_call":
         record.convention = convention.name
     convention.read(span, record)
-    # These are remembered after the turn.
+    # Conversation ids and tool names are kept after the turn, so their length is bounded.
     record.conversation = record.conversation and record.conversation[:MAX_IDENTIFIER_LENGTH]
     if tool_call := record.tool_call:
-        tool_call.name = tool_call.name[:MAX_IDENTIFIER_LENGTH]
-        record.size_bytes += len(tool_call.result or "") + (
-            len(tool_call.arguments) if isinstance(tool_call.arguments, str) else 500
-        )
+        name = tool_call.name = tool_call.name[:MAX_IDENTIFIER_LENGTH]
+        tool_call.kind, tool_call.answer_in = quirks.call_kind(name), quirks.ANSWER_IN.get(name)
+        arguments_size = len(tool_call.arguments) if isinstance(tool_call.arguments, str) else 500
+        record.size_bytes += arguments_size + len(tool_call.result or "")
     if record.reply:
         record.size_bytes += len(record.reply.text or "")
     if history := record.history:
@@ -124,10 +128,11 @@ def _read_convention(convention: Convention, role: Role, span: Span, record: Spa
 
 
 @lru_cache(512)
-def _readers(markers: frozenset[str], scope: str) -> _Readers:
+def _readers(markers: frozenset[str], scope: str) -> tuple[tuple[Convention, ...], tags.TagGroups | None]:
+    """The conventions and the groups of tags that may apply to a span with these markers and this scope."""
     groups = tags.groups_of(markers)
     # Our own instrumentation says everything in tags.
     if groups and scope == SCOPE:
-        return _Readers((), groups)
+        return (), groups
     marked = (convention for convention in CONVENTIONS if not markers.isdisjoint(convention.markers))
-    return _Readers(tuple(c for c in marked if not c.scopes or scope.startswith(c.scopes)), groups)
+    return tuple(c for c in marked if not c.scopes or scope.startswith(c.scopes)), groups

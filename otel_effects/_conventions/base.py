@@ -1,4 +1,4 @@
-"""What a convention's file provides."""
+"""The interface that each convention implements."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from otel_effects._model.span_record import Role, SpanRecord
 
 
 class Convention(NamedTuple):
+    """How to recognise and read the spans of one framework or semantic convention."""
+
     name: str
     # A span with none of these attributes is never shown to the convention, so ordinary spans stay cheap.
     markers: frozenset[str]
@@ -17,11 +19,11 @@ class Convention(NamedTuple):
     role: Callable[[Span], Role | None]
     # Fill in the rest of a record whose role is set.
     read: Callable[[Span, SpanRecord], None]
-    # How a user puts messages and tool results on the spans.
+    # Advice to the user on how to capture messages and tool results on the spans.
     content_switch: str
     # If any are given, it is shown only spans whose instrumentation scope starts with one of these.
     scopes: tuple[str, ...] = ()
     # Scopes that set a span's attributes only as it ends, so that any open span of theirs may be a run.
     late_scopes: frozenset[str] = frozenset()
-    # Spans that matter though they have no attributes.
+    # The names of spans that matter although they have no marker.
     bare_names: frozenset[str] = frozenset()

@@ -34,7 +34,7 @@ def _http(attributes: Attributes, method: str, report: CallResult) -> ClientCall
     url = _either(attributes, "url.full", "http.url").partition("?")[0][:300]
     code = str(attributes.get("http.response.status_code", attributes.get("http.status_code")))
     if len(code) == 3 and code.isascii() and code.isdigit():
-        # What was to be deleted is gone either way.
+        # A DELETE that gets 404 has its intended result: the resource is gone.
         report = CallResult("done") if (method, code) == ("DELETE", "404") else decode_http_status(int(code))
     writes = False if method == "POST" and _SIGN_IN.search(url) else _HTTP_WRITES.get(method)
     return ClientCall(writes, f"{method} {url}", report, conclusive=code in ("201", "204"))

@@ -1,4 +1,4 @@
-"""The tools that a span says the agent has."""
+"""Parses the definitions of the tools that an agent was offered."""
 
 from __future__ import annotations
 
@@ -25,15 +25,15 @@ def definitions_in(value: Any) -> Mapping[str, ToolDefinition] | None:
 def _parse(value: Any) -> Mapping[str, ToolDefinition] | None:
     listed = loaded(value)
     if isinstance(listed, Mapping):
-        outputs = {name: ToolDefinition(is_output=True) for name, _ in _each(listed.get("output_tools"))}
-        return {**dict(_each(listed.get("function_tools"))), **outputs} or None
-    return dict(_each(listed)) or None
+        outputs = {name: ToolDefinition(is_output=True) for name, _ in _named_definitions(listed.get("output_tools"))}
+        return {**dict(_named_definitions(listed.get("function_tools"))), **outputs} or None
+    return dict(_named_definitions(listed)) or None
 
 
 _parse_cached = lru_cache(32)(_parse)
 
 
-def _each(tools: Any) -> Iterable[tuple[str, ToolDefinition]]:
+def _named_definitions(tools: Any) -> Iterable[tuple[str, ToolDefinition]]:
     for tool in tools if isinstance(tools, list | tuple) else ():
         schema = mapping(tool)
         schema = mapping(schema.get("function")) or schema

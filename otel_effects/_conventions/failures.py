@@ -1,4 +1,4 @@
-"""What a span says went wrong in it."""
+"""Reads a failure, a pause or a cancellation from a span's status and exception events."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ def read_tool_failure(span: Span, tool_call: ToolCallRecord) -> None:
 
 
 def _exception(span: Span) -> tuple[str | None, str | None]:
+    """The type and the message of the span's last exception."""
     for name, attributes in reversed(span.events()):
         if name == "exception":
             return text_at(attributes, "exception.type"), text_at(attributes, "exception.message")

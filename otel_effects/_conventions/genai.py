@@ -1,4 +1,4 @@
-"""The GenAI semantic conventions. Frameworks that bend them have files of their own, which build on this one."""
+"""The GenAI semantic conventions. Frameworks that depart from them build on this file, in `frameworks/`."""
 
 from __future__ import annotations
 
@@ -51,22 +51,20 @@ def read(span: Span, record: SpanRecord) -> None:
 def tool_call_of(span: Span) -> ToolCallRecord:
     attributes = span.attributes
     result = attributes.get("gen_ai.tool.call.result")
-    tool_call = ToolCallRecord(
+    return ToolCallRecord(
         text_at(attributes, "gen_ai.tool.name") or span.name().removeprefix("execute_tool").strip(),
         text_at(attributes, "gen_ai.tool.call.id"),
         attributes.get("gen_ai.tool.call.arguments"),
         None if result is None else as_text(result),
+        description=text_at(attributes, "gen_ai.tool.description"),
     )
-    if "gen_ai.tool.description" in attributes:
-        tool_call.description = text_at(attributes, "gen_ai.tool.description")
-    return tool_call
 
 
 def read_messages(attributes: Attributes, record: SpanRecord) -> None:
     if output := attributes.get("gen_ai.output.messages"):
         record.reply = reply_in(output)
-    if given := attributes.get("gen_ai.input.messages"):
-        record.history = history_in(given)
+    if input_messages := attributes.get("gen_ai.input.messages"):
+        record.history = history_in(input_messages)
 
 
 CONVENTION = Convention("genai", MARKERS, role, read, CONTENT_SWITCH)

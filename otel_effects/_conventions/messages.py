@@ -1,11 +1,13 @@
-"""Chat messages in the shapes that spans carry: GenAI, OpenAI, LangChain, Vercel, Gemini and Bedrock."""
+"""Parses chat messages in the shapes that spans carry: GenAI, OpenAI, LangChain, Vercel, Gemini and Bedrock."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from otel_effects._classify.content import as_text, loaded, spoken
+from otel_effects._conventions import quirks
 from otel_effects._model.span_record import MessageHistory, PastCall, Reply, RequestedCall
 
 # A history is held until its turn ends, so it keeps only the start of each text, and only the latest calls.
@@ -23,8 +25,6 @@ _HOSTED_PARTS = frozenset(
     | {"shell_call", "local_shell_call", "apply_patch_call", "image_generation_call"}
 )
 _RESULT_PARTS = frozenset({"tool_call_response", "tool-result", "tool_result", "function_call_output"})
-# Google ADK replays other agents' steps to a model as user messages that start so.
-_REPLAYED = "For context:"
 
 
 class ToolResult(NamedTuple):
@@ -33,30 +33,32 @@ class ToolResult(NamedTuple):
     failed: bool = False
 
 
+@dataclass(slots=True)
 class Message:
-    __slots__ = ("requested_calls", "role", "text", "tool_results")
+    """One chat message, in a shape that is the same for every format."""
 
-    def __init__(self, role: str, text: str | None = None) -> None:
-        self.role = role
-        self.text = text
-        self.requested_calls: list[RequestedCall] = []
-        self.tool_results: list[ToolResult] = []
+    role: str
+    text: str | None = None
+    requested_calls: list[RequestedCall] = field(default_factory=list)
+    tool_results: list[ToolResult] = field(default_factory=list)
 
 
 def reply_in(value: Any) -> Reply | None:
+    """Parse a model's output messages."""
     items = loaded(value)
     text = _lone_text(items, "assistant")
     return reply_of(parse_messages(items)) if text is None else Reply(spoken(text))
 
 
 def history_in(value: Any) -> MessageHistory | None:
+    """Parse a model's input messages."""
     items = loaded(value)
     text = _lone_text(items, "user")
-    return history_of(parse_messages(items)) if text is None else MessageHistory(_kept(spoken(text)))
+    return history_of(parse_messages(items)) if text is None else MessageHistory(_shortened(spoken(text)))
 
 
 def _lone_text(items: Any, role: str) -> str | None:
-    """The commonest value by far is one message with one text part, which needs no general parse."""
+    """The commonest value by far is one message with one text part, which is read faster without the general parser."""
     try:
         [message] = items
         [part] = message["parts"]
@@ -74,33 +76,33 @@ def parse_messages(value: Any) -> list[Message]:
 
 
 def parse_message(item: Mapping[str, Any]) -> Message:
-    if "role" not in item:
-        inner = item.get("data") or item.get("kwargs")  # LangChain's two serialisations
-        if isinstance(inner, _OBJECT):
-            item = inner
+    # LangChain's two serialisations wrap the message.
+    if "role" not in item and isinstance(inner := item.get("data") or item.get("kwargs"), _OBJECT):
+        item = inner
     role = item.get("role") or item.get("type")
     role = role if isinstance(role, str) else ""
     message = Message(_ROLES.get(role, role))
-    content = item.get("parts") or item.get("content")
+    _add_content(message, item)
+    calls = item.get("tool_calls")
+    if calls and isinstance(calls, _LIST) and not message.requested_calls:
+        message.requested_calls = [_requested_call(call) for call in calls if isinstance(call, _OBJECT)]
+    return message
 
-    if role == "tool" and "tool_call_id" in item:
-        message.tool_results.append(
-            ToolResult(_id(item["tool_call_id"]), item.get("content"), item.get("status") == "error")
-        )
+
+def _add_content(message: Message, item: Mapping[str, Any]) -> None:
+    content = item.get("parts") or item.get("content")
+    if message.role == "tool" and "tool_call_id" in item:
+        failed = item.get("status") == "error"
+        message.tool_results.append(ToolResult(_id(item["tool_call_id"]), item.get("content"), failed))
     elif isinstance(content, _LIST):
         for part in content:
             _add_part(message, part)
     elif isinstance(content, str):
         message.text = content
     elif "role" not in item:
-        # The Responses API lists calls and their answers beside messages.
+        # The Responses API lists calls and their results beside messages.
         _add_part(message, item)
         message.role = "assistant" if message.requested_calls else "tool"
-
-    calls = item.get("tool_calls")
-    if calls and isinstance(calls, _LIST) and not message.requested_calls:
-        message.requested_calls = [_requested_call(call) for call in calls if isinstance(call, _OBJECT)]
-    return message
 
 
 def _add_part(message: Message, part: Any) -> None:
@@ -133,8 +135,10 @@ def _add_part(message: Message, part: Any) -> None:
 def _requested_call(part: Mapping[str, Any], *, hosted: bool = False) -> RequestedCall:
     function = part.get("function")
     named = function if isinstance(function, _OBJECT) else part
-    name = named.get("name") or named.get("toolName") or part.get("type") or ""
-    return RequestedCall(str(name), _call_id(part), _first(named, "arguments", "args", "input"), hosted)
+    name = str(named.get("name") or named.get("toolName") or part.get("type") or "")
+    return RequestedCall(
+        name, _call_id(part), _first(named, "arguments", "args", "input"), hosted, quirks.call_kind(name)
+    )
 
 
 def _tool_result(part: Mapping[str, Any]) -> ToolResult:
@@ -166,51 +170,54 @@ def reply_of(messages: Sequence[Message]) -> Reply | None:
     if not messages or messages[-1].role != "assistant":
         return None
     text = None
-    requests: list[RequestedCall] = []
+    calls: list[RequestedCall] = []
     # The Responses API splits one output into several items.
     for message in reversed(messages):
         if message.role != "assistant":
             break
         text = text or message.text
-        requests[:0] = message.requested_calls
-    return Reply(spoken(text), tuple(requests))
+        calls[:0] = message.requested_calls
+    return Reply(spoken(text), tuple(calls))
 
 
 def history_of(messages: Sequence[Message]) -> MessageHistory | None:
-    """Split a model's input at the user's last request."""
+    """Pair each call with its result, and split the calls at the user's latest message."""
     if not messages:
         return None
-    request, turns, replied, since = None, 0, False, 0
-    past_calls: list[PastCall] = []
-    unanswered: dict[str | None, list[int]] = {}
+    user_message, turns, replied, turn_start = None, 0, False, 0
+    calls: list[PastCall] = []
+    # By call id, the indexes of the calls that have no result yet.
+    pending: dict[str | None, list[int]] = {}
     for message in messages:
         for call in message.requested_calls:
-            unanswered.setdefault(call.call_id, []).append(len(past_calls))
-            past_calls.append(PastCall(call))
-        for answer in message.tool_results:
-            if places := unanswered.get(answer.call_id):
-                # Gemini's calls have no ids and are answered in order; other ids may come round again.
-                at = places.pop(0 if answer.call_id is None else -1)
-                result = None if answer.result is None else as_text(answer.result, _MAX_TEXT_LENGTH)
-                past_calls[at] = PastCall(past_calls[at].call, result, answer.failed)
-        if message.role == "user" and not message.tool_results and not (message.text or "").startswith(_REPLAYED):
-            request, since = message.text, len(past_calls)
+            pending.setdefault(call.call_id, []).append(len(calls))
+            calls.append(PastCall(call))
+        for call_id, result, failed in message.tool_results:
+            if indexes := pending.get(call_id):
+                # Gemini's calls have no ids and are answered in order. Other providers may reuse an id.
+                index = indexes.pop(0 if call_id is None else -1)
+                text = None if result is None else as_text(result, _MAX_TEXT_LENGTH)
+                calls[index] = PastCall(calls[index].call, text, failed)
+        is_from_user = message.role == "user" and not message.tool_results
+        if is_from_user and not (message.text or "").startswith(quirks.REPLAYED_MESSAGE):
+            user_message, turn_start = message.text, len(calls)
             turns += replied
             replied = False
         elif message.role not in ("system", "developer", "user"):
             replied = True
-    return MessageHistory(_kept(spoken(request)), turns, _latest(past_calls[:since]), _latest(past_calls[since:]))
+    earlier, current = _latest(calls[:turn_start]), _latest(calls[turn_start:])
+    return MessageHistory(_shortened(spoken(user_message)), turns, earlier, current)
 
 
-def _kept(text: str | None) -> str | None:
+def _shortened(text: str | None) -> str | None:
     return text and text[:_MAX_TEXT_LENGTH]
 
 
-def _latest(past_calls: list[PastCall]) -> list[PastCall]:
-    kept = past_calls[-_MAX_CALLS:]
-    for at, (request, result, failed) in enumerate(kept):
-        if at < len(kept) - _MAX_CALLS_WITH_TEXT:
-            kept[at] = PastCall(request._replace(arguments=None), result and result[:120], failed)
-        elif isinstance(request.arguments, str) and len(request.arguments) > _MAX_TEXT_LENGTH:
-            kept[at] = PastCall(request._replace(arguments=request.arguments[:_MAX_TEXT_LENGTH]), result, failed)
+def _latest(calls: list[PastCall]) -> list[PastCall]:
+    kept = calls[-_MAX_CALLS:]
+    for index, (call, result, failed) in enumerate(kept):
+        if index < len(kept) - _MAX_CALLS_WITH_TEXT:
+            kept[index] = PastCall(call._replace(arguments=None), result and result[:120], failed)
+        elif isinstance(call.arguments, str) and len(call.arguments) > _MAX_TEXT_LENGTH:
+            kept[index] = PastCall(call._replace(arguments=call.arguments[:_MAX_TEXT_LENGTH]), result, failed)
     return kept

@@ -1,4 +1,4 @@
-"""A span as the readers see it, whichever door it came through."""
+"""One interface to a span, whether it came from the SDK, from OTLP/JSON or from OTLP protobuf."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ SPAN_ID_MASK = (1 << 64) - 1
 
 
 class Span(ABC):
-    """What few spans need is behind methods, so that a source converts it only on request.
+    """Fields that few spans need are behind methods, so that a source converts them only when asked.
 
-    A span's key is `trace_id << 64 | span_id`. `parent` is the parent's key, or 0 for a root.
+    A span's key is `trace_id << 64 | span_id`. `parent_key` is 0 for a root. Times are nanoseconds since the epoch.
     """
 
     __slots__ = ("attributes", "end", "key", "parent_key", "sampled", "service", "start", "truncated")
@@ -33,7 +33,7 @@ class Span(ABC):
     truncated: bool
 
     def cut_at(self) -> int | None:
-        """The limit on a value's length, if the source knows that it is all that truncated this span."""
+        """The limit on an attribute's length, if the source knows that no other limit truncated this span."""
         return None
 
     @abstractmethod
@@ -54,7 +54,7 @@ class Span(ABC):
 
     @abstractmethod
     def failure(self) -> str | None:
-        """The status message if the status is ERROR, even an empty one."""
+        """The status message, which may be empty, if the status is ERROR. Otherwise None."""
 
     @abstractmethod
     def events(self) -> Sequence[Event]: ...
@@ -65,5 +65,6 @@ class Span(ABC):
 
 
 def text_at(attributes: Attributes, key: str) -> str | None:
+    """The attribute's value, if it is a string and not empty."""
     value = attributes.get(key)
     return value if value and isinstance(value, str) else None

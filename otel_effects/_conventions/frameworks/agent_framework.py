@@ -9,7 +9,8 @@ from otel_effects._model.span_record import SpanRecord
 def read(span: Span, record: SpanRecord) -> None:
     genai.read(span, record)
     tool_call = record.tool_call
-    # It records even a result of None, and makes no span for a call that awaits approval. It marks no cancellation.
+    # This framework records even a result of None, and makes no span for a call that awaits approval. So a call with
+    # no result was cancelled, which the framework does not mark.
     if tool_call and tool_call.arguments is not None and tool_call.result is None and tool_call.error is None:
         tool_call.error = "CancelledError"
 

@@ -1,4 +1,4 @@
-"""LangChain's serialised objects, which two conventions put on spans as they are."""
+"""LangChain's serialised objects, which OpenInference and Traceloop put on spans as they are."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ def read_tool_message(output: Any, tool_call: ToolCallRecord) -> None:
     """With `handle_tool_error`, the status inside the ToolMessage is the only sign of a failure."""
     if isinstance(output, str) and '"tool_call_id"' not in output:
         return
-    for answer in parse_message(mapping(output)).tool_results:
-        tool_call.call_id = tool_call.call_id or answer.call_id
-        tool_call.result = as_text(answer.result)
-        if answer.failed:
+    for message in parse_message(mapping(output)).tool_results:
+        tool_call.call_id = tool_call.call_id or message.call_id
+        tool_call.result = as_text(message.result)
+        if message.failed:
             tool_call.error = tool_call.result
 
 

@@ -42,6 +42,7 @@ def role(span: Span) -> Role | None:
 
 
 def _is_trace(span: Span) -> bool:
+    """Whether this is the span of a whole openai-agents trace, which is labelled AGENT but names no agent."""
     return "graph.node.id" not in span.attributes and "agent.name" not in span.attributes
 
 
@@ -51,11 +52,10 @@ def read(span: Span, record: SpanRecord) -> None:
         record.tool_call = _tool_call_of(span)
         return
     record.conversation = text_at(attributes, "session.id")
-    in_graph = '"langgraph_node"' in (text_at(attributes, "metadata") or "")
-    record.in_agent_graph = in_graph
+    record.in_agent_graph = '"langgraph_node"' in (text_at(attributes, "metadata") or "")
     if record.role == "model":
         _read_model(attributes, record)
-    elif record.role != "plain" and not in_graph:
+    elif record.role != "plain" and not record.in_agent_graph:
         _read_run(span, record)
 
 
@@ -93,22 +93,22 @@ def _read_run(span: Span, record: SpanRecord) -> None:
 
 
 def _read_model(attributes: Attributes, record: SpanRecord) -> None:
-    given: dict[str, Any] = {}
-    said: dict[str, Any] = {}
+    inputs: dict[str, Any] = {}
+    outputs: dict[str, Any] = {}
     tools = []
     for key, value in attributes.items():
         if key.startswith("llm.input_messages."):
-            given[key[19:]] = value
+            inputs[key[19:]] = value
         elif key.startswith("llm.output_messages."):
-            said[key[20:]] = value
+            outputs[key[20:]] = value
         elif key.startswith("llm.tools."):
             tools.append(as_text(value))
     output = text_at(attributes, "output.value") or ""
     # A streamed reply, and calls that ran at the provider, are only in the raw response.
-    if not said or '_call"' in output:
+    if not outputs or '_call"' in output:
         record.reply = _raw_reply(output)
-    record.reply = record.reply or reply_of(_unflatten(said))
-    record.history = history_of(_unflatten(given))
+    record.reply = record.reply or reply_of(_unflatten(outputs))
+    record.history = history_of(_unflatten(inputs))
     if '"previous_response_id":"' in output or '"conversation":{' in output:
         record.history = (record.history or MessageHistory())._replace(is_partial=True)
     record.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None

@@ -7,14 +7,15 @@ from otel_effects._conventions.messages import Message, ToolResult, parse_messag
 
 
 def restore_calls(messages: list[Message]) -> list[Message]:
-    asked: list[str | None] = []
+    """Parse the calls and results out of those messages' text."""
+    call_ids: list[str | None] = []
     for message in messages:
         heading, _, body = (message.text or "").partition("\n")
         if message.role == "tool-call":
             message.requested_calls = parse_message(
                 {"role": "assistant", "tool_calls": parse_loosely(body)}
             ).requested_calls
-            asked = [request.call_id for request in message.requested_calls]
+            call_ids = [call.call_id for call in message.requested_calls]
         elif message.role == "tool-response":
-            message.tool_results = [ToolResult(call_id, body, failed=heading != "Observation:") for call_id in asked]
+            message.tool_results = [ToolResult(call_id, body, failed=heading != "Observation:") for call_id in call_ids]
     return messages

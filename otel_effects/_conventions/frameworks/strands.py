@@ -10,7 +10,7 @@ from otel_effects._conventions.messages import history_of, parse_message, reply_
 from otel_effects._model.span import Span
 from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 
-_SPEAKERS = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assistant", "gen_ai.tool.message": "tool"}
+_EVENT_ROLES = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assistant", "gen_ai.tool.message": "tool"}
 
 
 def read(span: Span, record: SpanRecord) -> None:
@@ -20,11 +20,11 @@ def read(span: Span, record: SpanRecord) -> None:
     genai.read(span, record)
     if "strands.cancellation.type" in span.attributes:
         record.ending = "cancelled"
-    given = []
+    messages = []
     for name, attributes in span.events():
-        if name in _SPEAKERS:
+        if name in _EVENT_ROLES:
             content = attributes.get("content")
-            given.append(parse_message({"role": _SPEAKERS[name], "content": loaded(content) or content}))
+            messages.append(parse_message({"role": _EVENT_ROLES[name], "content": loaded(content) or content}))
         elif name == "gen_ai.choice":
             content = attributes.get("message")
             blocks = loaded(content) if record.role == "model" else None
@@ -33,7 +33,7 @@ def read(span: Span, record: SpanRecord) -> None:
                 record.ending = "paused"
         else:
             genai.read_messages(attributes, record)
-    record.history = history_of(given) or record.history
+    record.history = history_of(messages) or record.history
 
 
 def _tool_call_of(span: Span) -> ToolCallRecord:

@@ -39,12 +39,12 @@ def read(span: Span, record: SpanRecord) -> None:
     record.agent = text_at(attributes, "ai.telemetry.functionId")
     text = spoken(attributes.get("ai.response.text"))
     if record.role == "run":
-        # A run lists the calls of all its steps, which says nothing of how it closed.
+        # A run lists the calls of all its steps, which does not show whether it finished.
         record.reply = Reply(text) if text and attributes.get("ai.response.finishReason") != "tool-calls" else None
         record.structured_output = mapping(attributes.get("ai.response.object")) or None
         return
-    requests = parse_message({"role": "assistant", "tool_calls": loaded(attributes.get("ai.response.toolCalls"))})
-    record.reply = Reply(text, tuple(requests.requested_calls)) if text or requests.requested_calls else None
+    message = parse_message({"role": "assistant", "tool_calls": loaded(attributes.get("ai.response.toolCalls"))})
+    record.reply = Reply(text, tuple(message.requested_calls)) if text or message.requested_calls else None
     record.history = history_of(parse_messages(attributes.get("ai.prompt.messages")))
     record.definitions = definitions_in(attributes.get("ai.prompt.tools"))
 

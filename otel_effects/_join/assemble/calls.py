@@ -1,138 +1,189 @@
-"""A turn's calls, each once, however many spans describe it."""
+"""Builds one `Call` for each tool call that has a span, however many spans describe it."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from operator import attrgetter
+from typing import NamedTuple
 
 from otel_effects._classify.calls import arguments_of, classify_call
+from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common.settings import Settings
-from otel_effects._model.evidence import Call
-from otel_effects._model.span_record import SpanRecord, ToolCallRecord, ToolDefinition
+from otel_effects._join.assemble.final_response import FinalResponse
+from otel_effects._join.assemble.tree import TurnTree, by_end, by_start
+from otel_effects._model.evidence import Call, CallResult
+from otel_effects._model.span_record import RequestedCall, SpanRecord, ToolCallRecord, ToolDefinition
+from otel_effects._model.vocabulary import End
 
-_by_start = attrgetter("start", "key")
-
-
-def is_output_tool(name: str, definitions: Mapping[str, ToolDefinition]) -> bool:
-    """It only hands the agent's answer back to the framework."""
-    return name.startswith(("final_answer", "final_result")) or (name in definitions and definitions[name].is_output)
+_CANCELLED = CallResult("unknown", "cancelled")
 
 
-def calls_in(
-    spans: Sequence[SpanRecord],
-    others: Sequence[SpanRecord],
-    definitions: Mapping[str, ToolDefinition],
-    settings: Settings,
-) -> dict[int, Call]:
-    """The call that each span in `spans` stands for, by key. Both lists have parents first, with `within` set.
+class KnownTools(NamedTuple):
+    """What the user's settings and a turn's tool definitions say about its tools."""
 
-    `others` are the runs, client requests and probes inside those spans.
+    settings: Settings
+    definitions: Mapping[str, ToolDefinition]
+
+    def is_output(self, call: ToolCallRecord | RequestedCall) -> bool:
+        """Whether the call only returns the agent's answer to the framework, and so does not count as a call."""
+        return call.kind == "output" or (call.name in self.definitions and self.definitions[call.name].is_output)
+
+
+def calls_by_span(tree: TurnTree, tools: KnownTools, response: FinalResponse | None, end: End) -> dict[int, Call]:
+    """The call that each span describes, by the span's key."""
+    if not tree.has_tool_spans:
+        return {span.key: _tagged_call(span, span.effect, tools) for span in tree.call_spans if span.effect}
+
+    without_result = _without_result(tree)
+    if without_result and end in ("paused", "completed"):
+        _mark_awaiting_approval(without_result, tree)
+    calls = _build_calls(tree, tools)
+    if not (response and response.exists):
+        for span in without_result:
+            # A missing result was an empty one only if the run went on after the call.
+            went_on = tree.models and tree.models[-1].start >= span.end
+            if not went_on and (call := calls.get(span.key)) and call.report.reason == "empty_response":
+                call.report = _CANCELLED if end == "cancelled" else NOT_CAPTURED
+    return calls
+
+
+def _without_result(tree: TurnTree) -> dict[SpanRecord, ToolCallRecord]:
+    """The tool spans that have arguments, but no result, no error and no call inside them."""
+    enclosing = {span.enclosing_call for span in tree.call_spans}
+    return {
+        span: call
+        for span in tree.call_spans
+        if (call := span.tool_call) and not span.effect and span not in enclosing
+        if call.arguments is not None and call.result is None and call.error is None
+    }
+
+
+def _mark_awaiting_approval(without_result: Mapping[SpanRecord, ToolCallRecord], tree: TurnTree) -> None:
+    """A call that waits for approval can have a clean span with no result, just like a tool that returned None.
+
+    A real result goes back to the model. So the call was waiting if it was made again before the next model call, or
+    if no model call followed it.
     """
+    model_starts = sorted(model.start for model in tree.models)
+
+    def call_in_step(span: SpanRecord, call: ToolCallRecord) -> tuple[int, str, str]:
+        return bisect_left(model_starts, span.end), call.name, str(call.arguments)
+
+    spans = sorted(tree.call_spans, key=by_start)
+    last_start = {call_in_step(span, span.tool_call): span.start for span in spans if span.tool_call}
+    for span, call in without_result.items():
+        if last_start[call_in_step(span, call)] > span.end or (model_starts and model_starts[-1] < span.end):
+            call.paused = True
+
+
+def _build_calls(tree: TurnTree, tools: KnownTools) -> dict[int, Call]:
+    """Work from the innermost calls outwards, since what a call counts as depends on the calls inside it."""
+    duplicates, inside = _group_by_call(tree)
+    _merge_outcomes(duplicates)
+    calls: dict[int, Call] = {}
+    # The spans with a write inside them, at any depth.
+    holds_write: set[SpanRecord | None] = set()
+    for span in reversed(tree.call_spans):
+        if span in duplicates:
+            continue
+        call = None
+        if span.effect:
+            call = _tagged_call(span, span.effect, tools)
+        elif span.tool_call and not span.tool_call.paused and not tools.is_output(span.tool_call):
+            inner = sorted(inside.get(span, ()), key=by_start)
+            call = _call_of_tool(span, span.tool_call, inner, tools, holds_write=span in holds_write)
+        if call:
+            calls[span.key] = call
+        if span in holds_write or (call and call.purpose == "write" and not call.harness):
+            holds_write.add(span.enclosing_call)
+    return calls | {span.key: calls[outer.key] for span, outer in duplicates.items() if outer.key in calls}
+
+
+def _group_by_call(tree: TurnTree) -> tuple[dict[SpanRecord, SpanRecord], dict[SpanRecord, list[SpanRecord]]]:
+    """Return the span that each duplicate repeats, and the records directly inside each call.
+
+    What lies inside a duplicate is moved to the span that it repeats.
+    """
+    duplicates: dict[SpanRecord, SpanRecord] = {}
     inside: dict[SpanRecord, list[SpanRecord]] = {}
-    for record in (*spans, *others):
+    for record in (*tree.call_spans, *tree.nested):
         if record.enclosing_call:
-            inside.setdefault(record.enclosing_call, []).append(record)
-
-    call_of: dict[int, Call] = {}
-    # For a span with calls inside it: whether any of them, at any depth, writes.
-    holds_write: set[SpanRecord] = set()
-    repeats = _merge_repeats(spans, inside) if inside else {}
-    for record in reversed(spans):
-        if record in repeats:
-            continue
-        inner = sorted(inside[record], key=_by_start) if record in inside else ()
-        call = record.effect
-        if call:
-            call.critical = call.critical or settings.critical.match(call.tool)
-            if record.tool_call:
-                _lend(record.tool_call, record, call, settings, alone=True)
-        elif (
-            record.tool_call and not record.tool_call.paused and not is_output_tool(record.tool_call.name, definitions)
-        ):
-            call = _call_of_tool(record, record.tool_call, inner, record in holds_write, definitions, settings)
-        if call:
-            call_of[record.key] = call
-        if record.enclosing_call and (record in holds_write or (call and call.purpose == "write" and not call.harness)):
-            holds_write.add(record.enclosing_call)
-    for record, outer in repeats.items():
-        if outer.key in call_of:
-            call_of[record.key] = call_of[outer.key]
-    return call_of
+            outer = record.enclosing_call = duplicates.get(record.enclosing_call, record.enclosing_call)
+            inside.setdefault(outer, []).append(record)
+            if record.tool_call and not record.effect and _is_duplicate(record.tool_call, outer):
+                duplicates[record] = outer
+    return duplicates, inside
 
 
-def _merge_repeats(
-    spans: Sequence[SpanRecord], inside: dict[SpanRecord, list[SpanRecord]]
-) -> dict[SpanRecord, SpanRecord]:
-    """Fold each span that repeats the call around it (MCP's client and server, a second instrumentation) into it."""
-    repeats: dict[SpanRecord, SpanRecord] = {}
-    for record in spans:
-        if record.enclosing_call in repeats:
-            record.enclosing_call = repeats[record.enclosing_call]
-        outer, tool_call = record.enclosing_call, record.tool_call
-        if outer is None or tool_call is None or record.effect:
-            continue
-        outer_name = outer.tool_call.name if outer.tool_call else outer.effect.tool if outer.effect else None
-        if outer_name and (
-            outer_name == tool_call.name or (tool_call.transport and (outer.effect or tool_call.name in outer_name))
-        ):
-            repeats[record] = outer
-            for moved in inside.pop(record, ()):
-                moved.enclosing_call = outer
-                inside[outer].append(moved)
+def _is_duplicate(call: ToolCallRecord, outer: SpanRecord) -> bool:
+    """Whether it describes the call around it again, as a protocol's span or a second instrumentation does."""
+    name = outer.tool_call.name if outer.tool_call else outer.effect.tool if outer.effect else ""
+    return bool(name and (name == call.name or (call.transport and (outer.effect or call.name in name))))
 
-    # The last to end tells how the call went, since the tool may have tried more than once.
-    last = {outer: record for record, outer in sorted(repeats.items(), key=lambda pair: (pair[0].end, pair[0].key))}
-    for outer, record in last.items():
-        if outer.tool_call and record.tool_call:
-            if outer.tool_call.error is None and record.tool_call.error is not None:
-                outer.tool_call.error = record.tool_call.error or outer.tool_call.result or ""
-            if outer.tool_call.result is None:
-                outer.tool_call.result = record.tool_call.result
-    return repeats
+
+def _merge_outcomes(duplicates: Mapping[SpanRecord, SpanRecord]) -> None:
+    """Fill in each call's missing error and result from its last duplicate, since the tool may have retried."""
+    for outer, last in {duplicates[span]: span for span in sorted(duplicates, key=by_end)}.items():
+        call, duplicate = outer.tool_call, last.tool_call
+        if call and duplicate:
+            if call.error is None and duplicate.error is not None:
+                call.error = duplicate.error or call.result or ""
+            if call.result is None:
+                call.result = duplicate.result
+
+
+def _tagged_call(span: SpanRecord, write: Call, tools: KnownTools) -> Call:
+    write.critical = write.critical or tools.settings.critical.match(write.tool)
+    if span.tool_call:
+        _copy_details(span.tool_call, span, write, tools, is_only_write=True)
+    return write
 
 
 def _call_of_tool(
-    record: SpanRecord,
-    tool_call: ToolCallRecord,
-    inner: Sequence[SpanRecord],
-    holds_write: bool,
-    definitions: Mapping[str, ToolDefinition],
-    settings: Settings,
+    span: SpanRecord, tool_call: ToolCallRecord, inner: Sequence[SpanRecord], tools: KnownTools, *, holds_write: bool
 ) -> Call | None:
-    beneath, probed = [], record.probe is not None
-    if inner:
-        tagged = [(span, span.effect) for span in inner if span.effect and not span.effect.harness]
-        for span, call in tagged:
-            _lend(tool_call, span, call, settings, alone=len(tagged) == 1)
-        # The tags outrank the framework's span, unless the tool failed at something besides them.
-        if tagged and (
-            tool_call.error is None or any(c.tool == tool_call.name or c.report.status != "done" for _, c in tagged)
-        ):
-            return tagged[-1][1]
-        beneath = [span.client_call for span in inner if span.client_call]
-        probed = probed or any(span.probe for span in inner)
+    """The call that a framework's tool span stands for, or None if the calls inside it are judged in its place."""
+    if write := _tagged_write_inside(tool_call, inner, tools):
+        return write
+    client_calls = [record.client_call for record in inner if record.client_call]
+    probed = any(record.probe for record in (span, *inner))
+    call = classify_call(tool_call, tools.settings, tools.definitions.get(tool_call.name), client_calls, probed=probed)
+    call.start, call.end = span.start, span.end
+    return None if inner and _only_delegates(call, inner, holds_write=holds_write) else call
 
-    call = classify_call(tool_call, settings, definitions.get(tool_call.name), beneath, probed=probed)
-    call.start, call.end = record.start, record.end
-    # A tool that hands work to an agent, or to other tools, is judged by what they did.
-    delegates = any(span.role in ("run", "workflow") or span.in_agent_graph for span in inner) if inner else False
+
+def _tagged_write_inside(tool_call: ToolCallRecord, inner: Sequence[SpanRecord], tools: KnownTools) -> Call | None:
+    """Tagged writes outrank the tool span around them, unless the tool failed at something besides those writes."""
+    writes = {record: record.effect for record in inner if record.effect and not record.effect.harness}
+    if not writes:
+        return None
+    for span, write in writes.items():
+        _copy_details(tool_call, span, write, tools, is_only_write=len(writes) == 1)
+    cover_error = any(write.tool == tool_call.name or write.report.status != "done" for write in writes.values())
+    return next(reversed(writes.values())) if tool_call.error is None or cover_error else None
+
+
+def _only_delegates(call: Call, inner: Sequence[SpanRecord], *, holds_write: bool) -> bool:
+    """Whether a tool just handed its work to an agent or to other tools."""
+    ran_agent = any(record.role in ("run", "workflow") or record.in_agent_graph for record in inner)
     if call.purpose == "opaque":
         # An agent that had no tools, such as a classifier, cannot be all that the tool did.
-        had_tools = any(span.tool_call or span.effect or span.definitions for span in inner)
-        return None if delegates and had_tools else call
-    if (holds_write and (delegates or call.report.status == "done")) or (delegates and call.purpose != "write"):
-        return None
-    return call
+        return ran_agent and any(record.tool_call or record.effect or record.definitions for record in inner)
+    if ran_agent:
+        return holds_write or call.purpose != "write"
+    return holds_write and call.report.status == "done"
 
 
-def _lend(tool_call: ToolCallRecord, span: SpanRecord, call: Call, settings: Settings, *, alone: bool) -> None:
-    """Give a tagged write what only the framework's span knows."""
+def _copy_details(
+    tool_call: ToolCallRecord, span: SpanRecord, write: Call, tools: KnownTools, *, is_only_write: bool
+) -> None:
+    """Give the tagged write on `span` what only the framework's record of the call knows."""
     if span.effect_unnamed:
-        call.tool = tool_call.name
-    elif call.tool != tool_call.name:
-        call.alias = tool_call.name
-    call.call_id = tool_call.call_id
-    call.critical = call.critical or settings.critical.match(tool_call.name)
-    if alone:
-        call.description, call.result = tool_call.description, tool_call.result
-        call.arguments = arguments_of(tool_call) or call.arguments
+        write.tool = tool_call.name
+    elif write.tool != tool_call.name:
+        write.alias = tool_call.name
+    write.call_id = tool_call.call_id
+    write.critical = write.critical or tools.settings.critical.match(tool_call.name)
+    if is_only_write:
+        write.description, write.result = tool_call.description, tool_call.result
+        write.arguments = arguments_of(tool_call) or write.arguments

@@ -1,23 +1,23 @@
-"""Find a run's closing message among its spans."""
+"""Finds the agent's final response among a turn's spans."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from otel_effects._classify.claims.prose import is_wrapped_prose
 from otel_effects._classify.content import as_text, mapping, spoken
 from otel_effects._classify.tools import tool_profile
-from otel_effects._model.span_record import MessageHistory, Reply, SpanRecord
+from otel_effects._model.span_record import MessageHistory, Reply, SpanRecord, ToolCallRecord
 
 
-@dataclass(slots=True)
-class FinalResponse:
-    text: str | None = None
-    output: Mapping[str, Any] | None = None
-    history: MessageHistory | None = None
-    # The model's last step asks for calls, so the run stopped before its end.
+class FinalResponse(NamedTuple):
+    """The agent's closing message or structured output, and the messages that led to it."""
+
+    text: str | None
+    output: Mapping[str, Any] | None
+    history: MessageHistory | None
+    # The last model call asks for tool calls, so the run stopped before its end.
     unfinished: bool = False
 
     @property
@@ -25,52 +25,55 @@ class FinalResponse:
         return self.text is not None or self.output is not None
 
 
-def final_response_of(
-    runs: Sequence[SpanRecord], models: Sequence[SpanRecord], spans: Sequence[SpanRecord]
+def find_final_response(
+    runs: Sequence[SpanRecord], models: Sequence[SpanRecord], tool_calls: Sequence[ToolCallRecord]
 ) -> FinalResponse:
-    """All three lie outside any tool call. `runs` have parents first, and `models` are in order of their ends."""
+    """Prefer the result of a tool that returns the answer, then the last run's output, then the last model call's."""
     model = models[-1] if models else None
-    run = None
-    for candidate in runs:
-        # A run that ended before the last model step did not have the last word.
-        is_last = candidate.parent is None or model is None or candidate.end >= model.end
-        if (candidate.reply or candidate.structured_output) and is_last and (run is None or candidate.end > run.end):
-            run = candidate
-
-    history = model.history if model and not model.truncated else None
-    history = history or (run.history if run else None) or next((r.history for r in runs if r.history), None)
-    if history is None and model and model.truncated:
-        history = (model.history or MessageHistory())._replace(is_partial=True)
-
-    for span in reversed(spans):
-        # A streamed smolagents run has every event in its output, and only this tool has the answer.
-        if (
-            span.tool_call
-            and span.tool_call.name == "final_answer"
-            and span.tool_call.error is None
-            and span.tool_call.result is not None
-        ):
-            return _closing(Reply(spoken(span.tool_call.result)), None, history)
-    output = run.structured_output if run else None
-    if run and run.reply and run.reply.text is not None and not (run.reply.requested_calls and model):
-        if not run.reply.requested_calls:
-            return _closing(run.reply, output, history)
-        called = {span.tool_call.name for span in spans if span.tool_call}
-        if all(request.name in called for request in run.reply.requested_calls):
-            return _closing(Reply(run.reply.text), output, history)
-    source = model if model and (model.reply or not run) else run
-    return _closing(source.reply or Reply(), output, history) if source else FinalResponse(history=history)
+    run = _last_run(runs, model)
+    history = _history(runs, run, model)
+    for call in reversed(tool_calls):
+        if call.answer_in == "result" and call.error is None and call.result is not None:
+            return _response(Reply(spoken(call.result)), None, history)
+    return _response(_last_reply(run, model, tool_calls), run.structured_output if run else None, history)
 
 
-def _closing(reply: Reply, output: Mapping[str, Any] | None, history: MessageHistory | None) -> FinalResponse:
-    text = reply.text
-    if reply.requested_calls and (waiting := [request for request in reply.requested_calls if not request.hosted]):
-        # A call that no tool answers, named after a schema, is how some frameworks get a structured output.
-        name = waiting[0].name
-        if len(waiting) == 1 and name[:1].isupper() and tool_profile(name).purpose != "write":
+def _last_run(runs: Sequence[SpanRecord], model: SpanRecord | None) -> SpanRecord | None:
+    """The last run to end with an output. An inner run does not count if a model call ended after it."""
+    with_output = [run for run in runs if run.reply or run.structured_output]
+    candidates = [run for run in with_output if run.parent is None or model is None or run.end >= model.end]
+    return max(candidates, key=lambda run: run.end, default=None)
+
+
+def _history(runs: Sequence[SpanRecord], run: SpanRecord | None, model: SpanRecord | None) -> MessageHistory | None:
+    """The last model call's input is the fullest history, unless a span limit cut it."""
+    if model and model.history and not model.truncated:
+        return model.history
+    for candidate in (run, *runs):
+        if candidate and candidate.history:
+            return candidate.history
+    return (model.history or MessageHistory())._replace(is_partial=True) if model and model.truncated else None
+
+
+def _last_reply(run: SpanRecord | None, model: SpanRecord | None, tool_calls: Sequence[ToolCallRecord]) -> Reply:
+    reply = run.reply if run else None
+    if reply and reply.text is not None:
+        if not reply.requested_calls:
+            return reply
+        # A run's output may list the calls of all its steps. If they all ran, none is still waiting.
+        if model is None and {call.name for call in reply.requested_calls} <= {call.name for call in tool_calls}:
+            return Reply(reply.text)
+    return (model.reply if model else None) or reply or Reply()
+
+
+def _response(reply: Reply, output: Mapping[str, Any] | None, history: MessageHistory | None) -> FinalResponse:
+    """Tell apart a reply that waits for tool calls, one that is structured, and one that is prose."""
+    if waiting := [call for call in reply.requested_calls if not call.hosted]:
+        if len(waiting) == 1 and waiting[0].kind == "schema" and tool_profile(waiting[0].name).purpose != "write":
             output = output or mapping(waiting[0].arguments) or None
         return FinalResponse(None, output, history, unfinished=output is None)
-    if text and "{" in text and (structured := mapping(text)):
+    text = reply.text
+    if structured := mapping(text):
         return FinalResponse(text if is_wrapped_prose(structured) else None, structured, history)
     if text is None and output and is_wrapped_prose(output):
         text = as_text(output)

@@ -1,77 +1,92 @@
-"""A wrapper around several runs, each with its own request and closing message, is several turns."""
+"""Divides a tree into turns. A wrapper around several runs, each with its own final response, can be several turns."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from otel_effects._join.assemble.tree import TurnTree
+from otel_effects._join.assemble.tree import TurnTree, by_start
 from otel_effects._model.span_record import SpanRecord
 
 
-def split(members: list[SpanRecord]) -> list[list[SpanRecord]]:
-    """The turns in a tree whose root could be one. `members` have parents first, with `above` set."""
-    root = members[0]
+def split(records: list[SpanRecord]) -> list[list[SpanRecord]]:
+    """The records of each turn in a tree whose root could open one. There is no turn if no agent worked in it."""
+    root = records[0]
     if root.tagged_turn or root.reply or root.structured_output:
-        return [members]
-    if root.role != "run" and not any(_is_agent_work(record, root) for record in members):
+        return [records]
+    if root.role != "run" and not any(_is_agent_work(record, root) for record in records):
         return []
-
-    tree_of: dict[SpanRecord, list[SpanRecord]] = {}
-    trees = []
-    for record in members[1:]:
-        tree = tree_of.get(record.parent) if record.parent else None
-        if tree is None and record.opens_turn:
-            tree = []
-            trees.append(tree)
-        if tree is not None:
-            tree.append(record)
-            tree_of[record] = tree
-        elif record.role == "model" or record.tool_call or record.effect or record.probe:
-            return [members]  # the wrapper did some of the work itself
-    trees = [
-        tree for tree in trees if any(_is_agent_work(record, tree[0]) or record.role == "model" for record in tree)
-    ]
-    if len(trees) < 2 or not all(any(record.role == "run" or record.tagged_turn for record in tree) for tree in trees):
-        return [members]
-
-    turns = group_runs(trees, closing_ends_run=root.role == "session")
+    runs = [tree for tree in _subtrees(records) if _did_work(tree)]
+    if len(runs) < 2 or not all(map(_holds_run, runs)):
+        return [records]
+    turns = group_runs(runs, closing_ends_run=root.role == "session")
     if len(turns) == 1:
-        return [members]
-    for tree in trees:
-        tree[0].parent = None
-        tree[0].conversation = tree[0].conversation or root.conversation
+        return [records]
+    for run in runs:
+        run[0].parent = None
+        run[0].conversation = run[0].conversation or root.conversation
     return turns
 
 
-def group_runs(trees: Sequence[list[SpanRecord]], *, closing_ends_run: bool) -> list[list[SpanRecord]]:
-    """A run with no closing message handed over to the next. One that shares its request worked beside the last."""
+def _subtrees(records: list[SpanRecord]) -> list[list[SpanRecord]]:
+    """The outermost subtrees beneath the root that could be turns, or none if the root did some of the work itself."""
+    tree_of: dict[SpanRecord | None, list[SpanRecord]] = {}
+    trees = []
+    for record in records[1:]:
+        if record.parent in tree_of:
+            tree_of[record] = tree_of[record.parent]
+            tree_of[record].append(record)
+        elif record.opens_turn:
+            tree_of[record] = [record]
+            trees.append(tree_of[record])
+        elif record.role == "model" or record.tool_call or record.effect or record.probe:
+            return []
+    return trees
+
+
+def group_runs(runs: Sequence[list[SpanRecord]], *, closing_ends_run: bool) -> list[list[SpanRecord]]:
+    """Group sibling runs into turns.
+
+    A run with no final response handed over to the next. After a final response, the next run starts a new turn if it
+    answers another user message or is tagged as a turn, and always with `closing_ends_run`.
+    """
     turns: list[list[SpanRecord]] = []
-    closed, request = False, None
-    for tree in sorted(trees, key=lambda tree: (tree[0].start, tree[0].key)):
-        closing = TurnTree(tree).final_response()
-        asked = closing.history and closing.history.user_message and closing.history[:2]
-        is_new = closing_ends_run or tree[0].tagged_turn or (asked and request and asked != request)
-        speaks_for_the_last = turns and not turns[-1][0].tagged_turn and _is_only_a_claim(tree)
-        if turns and (speaks_for_the_last or not (closed and is_new)):
-            turns[-1] += tree
-        else:
-            turns.append(list(tree))
-        closed, request = closing.exists or tree[0].tagged_turn, asked or request
+    has_responded, last_message = False, None
+    for run in sorted(runs, key=lambda run: by_start(run[0])):
+        response = TurnTree(run).final_response()
+        history = response.history
+        # The count of earlier turns tells apart a message that the user sent twice.
+        message = (history.user_message, history.earlier_turns) if history and history.user_message else None
+        is_new = closing_ends_run or run[0].tagged_turn or (message and last_message and message != last_message)
+        if not turns or (has_responded and is_new and not _is_claim_about(run, turns[-1])):
+            turns.append([])
+        turns[-1] += run
+        has_responded, last_message = response.exists or run[0].tagged_turn, message or last_message
     return turns
 
 
-def _is_only_a_claim(tree: list[SpanRecord]) -> bool:
-    root = tree[0]
-    did_work = any(record.tool_call or record.effect or record.role == "model" for record in tree)
-    return root.tagged_turn and root.role == "plain" and root.tagged_ending is None and not did_work
+def has_closed(run: list[SpanRecord]) -> bool:
+    """Whether the run has a final response, or is tagged with a claim or an ending."""
+    return run[0].tagged_turn or TurnTree(run).final_response().exists
 
 
-def has_closed(tree: list[SpanRecord]) -> bool:
-    return tree[0].tagged_turn or TurnTree(tree).final_response().exists
+def _is_claim_about(run: list[SpanRecord], previous: list[SpanRecord]) -> bool:
+    """Whether this is only a span with a claim, which then belongs to the untagged turn before it."""
+    root = run[0]
+    if previous[0].tagged_turn or not root.tagged_turn or root.role != "plain" or root.tagged_ending:
+        return False
+    return not any(record.tool_call or record.effect or record.role == "model" for record in run)
+
+
+def _holds_run(tree: list[SpanRecord]) -> bool:
+    return any(record.role == "run" or record.tagged_turn for record in tree)
+
+
+def _did_work(tree: list[SpanRecord]) -> bool:
+    return any(record.role == "model" or _is_agent_work(record, tree[0]) for record in tree)
 
 
 def _is_agent_work(record: SpanRecord, root: SpanRecord) -> bool:
-    """A chain around a bare model call, such as retrieval or a summary, is no agent's turn."""
+    """A chain around a model call with no tools, such as retrieval or a summary, is no agent's turn."""
     if record.role == "model":
         return root.role != "step" or record.in_agent_graph or record.definitions is not None
     return record.role == "run" or record.tagged_turn or record.tool_call is not None or record.effect is not None

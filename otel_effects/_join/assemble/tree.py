@@ -5,62 +5,75 @@ from __future__ import annotations
 from collections.abc import Sequence
 from operator import attrgetter
 
-from otel_effects._join.assemble.final_response import FinalResponse, final_response_of
+from otel_effects._join.assemble.final_response import FinalResponse, find_final_response
 from otel_effects._model.span_record import SpanRecord
 
-_by_end = attrgetter("end", "key")
+# Ties are broken by span id, so that the order of arrival never changes a result.
+by_start = attrgetter("start", "key")
+by_end = attrgetter("end", "key")
 
 
 class TurnTree:
-    """A turn's records by the part that they play. `members` have parents first, with `above` set."""
+    """Building one also sets each record's `enclosing_call`."""
 
-    __slots__ = ("corrections", "hosted", "inner", "models", "probes", "root", "runs", "spans", "tagged", "truncated")
-
-    def __init__(self, members: Sequence[SpanRecord]) -> None:
-        self.root = members[0]
-        # Outside any tool call: runs, model steps, and spans with a claim or an ending.
+    def __init__(self, records: Sequence[SpanRecord]) -> None:
+        self.records = records
+        self.root = records[0]
+        # Outside any call: runs and their wrappers, model calls (in order of their ends), and tagged claims or endings.
         self.runs: list[SpanRecord] = []
         self.models: list[SpanRecord] = []
         self.tagged: list[SpanRecord] = []
-        # At any depth: tool and write spans, probes, and what else lies in a tool call.
-        self.spans: list[SpanRecord] = []
+        # At any depth: tool spans and tagged writes, and probes.
+        self.call_spans: list[SpanRecord] = []
         self.probes: list[SpanRecord] = []
-        self.inner: list[SpanRecord] = []
-        self.truncated = self.hosted = False
+        # Inside a call, and no call themselves: sub-agents, their model calls, client calls and the like.
+        self.nested: list[SpanRecord] = []
+        self.has_tool_spans = False
+        # Totals over all the records. A truncated model span does not count: it loses only messages.
+        self.truncated = False
         self.corrections = 0
-        for record in members:
-            above, role = record.parent, record.role
-            self.hosted |= record.remote_agent
+        self.declared_writes: int | None = None
+        self.misstated: list[str] = []
+        for record in records:
+            self._add(record)
+            self.truncated |= record.truncated and record.role != "model"
             self.corrections += record.corrections
-            within = None
-            if above is not None:
-                is_call = above.tool_call or above.effect or above.role == "guardrail"
-                within = record.enclosing_call = (
-                    above if is_call and (above.parent or not above.tagged_turn) else above.enclosing_call
-                )
-            is_span = record.tool_call or record.effect
-            if is_span:
-                self.spans.append(record)
-            if record.probe:
-                self.probes.append(record)
-            if record.truncated and role != "model":
-                self.truncated = True
-            if within:
-                # A request beneath a model step or a probe is theirs, and not the tool's.
-                if not is_span and not (record.client_call and above and (above.role == "model" or above.probe)):
-                    self.inner.append(record)
-            elif role == "model":
-                self.models.append(record)
-            elif record.opens_turn and role != "plain" and role != "tool":
-                self.runs.append(record)
-            if (
-                record.tagged_turn
-                and not within
-                and (above is None or not record.tool_call or record.tool_call.name == "final_result")
-            ):
-                self.tagged.append(record)
-        if len(self.models) > 1:
-            self.models.sort(key=_by_end)
+            self.misstated += record.misstated
+            if record.declared_writes is not None:
+                self.declared_writes = max(record.declared_writes, self.declared_writes or 0)
+        self.models.sort(key=by_end)
+
+    def _add(self, record: SpanRecord) -> None:
+        parent, enclosing = record.parent, None
+        if parent is not None:
+            enclosing = record.enclosing_call = parent if _encloses(parent) else parent.enclosing_call
+        if enclosing is None:
+            self._add_outside_calls(record)
+        if record.tool_call or record.effect:
+            self.call_spans.append(record)
+            self.has_tool_spans |= record.tool_call is not None
+        # A client call beneath a model call or a probe is theirs, and says nothing about the tool.
+        elif enclosing and not (record.client_call and parent and (parent.role == "model" or parent.probe)):
+            self.nested.append(record)
+        if record.probe:
+            self.probes.append(record)
+
+    def _add_outside_calls(self, record: SpanRecord) -> None:
+        if record.role == "model":
+            self.models.append(record)
+        elif record.opens_turn and record.role != "plain" and record.role != "tool":
+            self.runs.append(record)
+        # A claim on a tool's span is not the agent's, unless that tool is given the agent's answer.
+        tool_call = record.tool_call
+        if record.tagged_turn and (record.parent is None or not tool_call or tool_call.answer_in == "arguments"):
+            self.tagged.append(record)
 
     def final_response(self) -> FinalResponse:
-        return final_response_of(self.runs, self.models, [span for span in self.spans if not span.enclosing_call])
+        tool_calls = [span.tool_call for span in self.call_spans if span.tool_call and not span.enclosing_call]
+        return find_final_response(self.runs, self.models, tool_calls)
+
+
+def _encloses(record: SpanRecord) -> bool:
+    """Whether the spans beneath this one are inside a call. A span that is both the turn and a write encloses none."""
+    is_turn_span = record.tagged_turn and record.parent is None
+    return not is_turn_span and bool(record.tool_call or record.effect or record.role == "guardrail")
