@@ -37,6 +37,7 @@ class _UnseededIds(RandomIdGenerator):
 
 
 def record_spans(plan: RunPlan) -> None:
+    """Make the global tracer provider, and each one made later, sample every span and write it to the evidence."""
     construct = TracerProvider.__init__
 
     def adopt(provider: TracerProvider) -> None:
