@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from otel_effects._common.files import OnBad, peek_text, refuse, text_lines
 from otel_effects._model.span import Span
 from otel_effects._otlp import OtlpError
-from otel_effects._otlp.from_json import spans_from_json, what_else
+from otel_effects._otlp.from_json import other_format, spans_from_json
 
 # One request: a line, a JSON document or a protobuf message. A file may hold any number of them.
 MAX_REQUEST = 256 * 2**20
@@ -23,12 +23,12 @@ _JSON_START = re.compile(r'[{\[]|[\0\s]*\{"')
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _BETWEEN = re.compile(r"[\s\ufeff\x1a\x00]*")
 # A crash can leave a run of NULs where a file's last writes should be. Writing may have gone on after it.
-_HOLE = "\0\0"
+_NULS = "\0\0"
 _OPENING = re.compile(r"[\s\ufeff]*[{\[]\s*")
 # What people put around JSON: comments, a Markdown fence, and a title above it. The end of a cut line is no title.
-_REMARK = re.compile(r"[ \t]*(?:#|//|```)[^{}]*$")
+_COMMENT = re.compile(r"[ \t]*(?:#|//|```)[^{}]*$")
 _TITLE = re.compile(r'[^{}\[\]"]{1,200}')
-_MOST_TITLES = 5
+_MAX_TITLES = 5
 _decode = json.JSONDecoder(strict=False).raw_decode
 _TOO_LARGE = f"one request is over the limit of {MAX_REQUEST >> 20} MiB; write one request a line"
 
@@ -61,7 +61,7 @@ def json_requests(documents: Iterator[tuple[str, Any]], on_bad: OnBad) -> Iterat
     other, found = None, False
     for place, document in documents:
         for request in document if isinstance(document, list) else [document]:
-            if kind := what_else(request):
+            if kind := other_format(request):
                 # The Collector's file exporter puts every signal that it is given in one file.
                 if kind.startswith("OTLP"):
                     other = other or f"{place}: this is {kind}, and not traces"
@@ -78,7 +78,7 @@ def json_requests(documents: Iterator[tuple[str, Any]], on_bad: OnBad) -> Iterat
 
 
 def json_documents(
-    stream: io.BufferedReader, name: str, on_bad: OnBad, mend: TornLineHandler | None = None
+    stream: io.BufferedReader, name: str, on_bad: OnBad, torn_lines: TornLineHandler | None = None
 ) -> Iterator[tuple[str, Any]]:
     """Each JSON value with its place. One value is in memory at a time, whether it takes a line or several."""
     text = text_lines(stream, MAX_REQUEST)
@@ -86,34 +86,34 @@ def json_documents(
     titles: list[int] = []
     for line in text:
         number += 1
-        if _HOLE in line and (mend or _HOLE in line.rstrip("\0")):
-            yield from _around_hole(line, f"{name}: line {number}", on_bad, mend)
+        if _NULS in line and (torn_lines or _NULS in line.rstrip("\0")):
+            yield from _around_nuls(line, f"{name}: line {number}", on_bad, torn_lines)
             continue
-        if _BETWEEN.fullmatch(line) or _REMARK.match(line):
+        if _BETWEEN.fullmatch(line) or _COMMENT.match(line):
             continue
-        if not has_begun and len(titles) < _MOST_TITLES and _TITLE.fullmatch(line):
+        if not has_begun and len(titles) < _MAX_TITLES and _TITLE.fullmatch(line):
             titles.append(number)
             continue
         has_begun = True
         if len(line) > MAX_REQUEST:
             refuse(f"{name}: line {number}: {_TOO_LARGE}")
         # After a whole value on one line, a line that stops at a comma was cut short.
-        may_spread = bool(_OPENING.fullmatch(line) or (may_spread and _spreads(line, mend)))
+        may_spread = bool(_OPENING.fullmatch(line) or (may_spread and _spreads(line, torn_lines)))
         if may_spread:
-            values, more = _spread_values(line, text, number, name, on_bad, mend)
+            values, more = _spread_values(line, text, number, name, on_bad, torn_lines)
             yield from values
             number += more
         else:
-            yield from _values(line, number, name, on_bad, mend)
+            yield from _values(line, number, name, on_bad, torn_lines)
     if titles and not has_begun:
         on_bad(f"{name}: line {titles[0]}: this is text, and not JSON")
 
 
-def _around_hole(line: str, place: str, on_bad: OnBad, mend: TornLineHandler | None) -> Iterator[tuple[str, Any]]:
+def _around_nuls(line: str, place: str, on_bad: OnBad, torn_lines: TornLineHandler | None) -> Iterator[tuple[str, Any]]:
     """The ends of two lines could parse as one across the hole, so each side must be whole by itself."""
     cause = "NUL bytes stand in place of data, as after a crash"
-    if mend:
-        mend.lost(place, cause)
+    if torn_lines:
+        torn_lines.lost(place, cause)
     else:
         on_bad(f"{place}: {cause}")
     return ((place, _decode(side)[0]) for side in line.split("\0") if _is_whole(side))
@@ -128,20 +128,22 @@ def _is_whole(line: str) -> bool:
         return False
 
 
-def _spreads(line: str, mend: TornLineHandler | None) -> bool:
+def _spreads(line: str, torn_lines: TornLineHandler | None) -> bool:
     is_open = line.rstrip()[-1:] in "{[,:" and line.lstrip()[:1] in "{["
-    return is_open and not (mend and mend.torn_length(line))
+    return is_open and not (torn_lines and torn_lines.torn_length(line))
 
 
 def _spread_values(
-    first: str, text: Iterator[str], number: int, name: str, on_bad: OnBad, mend: TornLineHandler | None
+    first: str, text: Iterator[str], number: int, name: str, on_bad: OnBad, torn_lines: TornLineHandler | None
 ) -> tuple[Iterable[tuple[str, Any]], int]:
     """Read on until the value that `first` opens is closed. Also return how many more lines that took."""
     lines, size, tried = [first], len(first), 0
     line = next(text, "")
-    if mend and first.strip() == "{" and line[:1] in "{":
+    if torn_lines and first.strip() == "{" and line[:1] in "{":
         # No object goes on like this, so it is a line that was torn after its first byte.
-        return chain(_values("{", number, name, on_bad, mend), _values(line, number + 1, name, on_bad, mend)), 1
+        return chain(
+            _values("{", number, name, on_bad, torn_lines), _values(line, number + 1, name, on_bad, torn_lines)
+        ), 1
     while line:
         lines.append(line)
         size += len(line)
@@ -162,11 +164,11 @@ def _spread_values(
     while end > 1 and _is_whole(lines[end - 1]):
         end -= 1
     parts = [(number, "".join(lines[:end])), *enumerate(lines[end:], number + end)]
-    return (value for at, part in parts for value in _values(part, at, name, on_bad, mend)), len(lines) - 1
+    return (value for at, part in parts for value in _values(part, at, name, on_bad, torn_lines)), len(lines) - 1
 
 
 def _values(
-    text: str, line: int, name: str, on_bad: OnBad, mend: TornLineHandler | None = None
+    text: str, line: int, name: str, on_bad: OnBad, torn_lines: TornLineHandler | None = None
 ) -> Iterator[tuple[str, Any]]:
     at = counted = 0
     while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
@@ -174,8 +176,8 @@ def _values(
         try:
             value, end = _decode(text, at)
         except json.JSONDecodeError as error:
-            if mend and (torn := mend.torn_length(text[at:])):
-                mend.lost(f"{name}: line {line}", "it is cut short, as when its writer dies")
+            if torn_lines and (torn := torn_lines.torn_length(text[at:])):
+                torn_lines.lost(f"{name}: line {line}", "it is cut short, as when its writer dies")
                 at += torn
                 continue
             is_cut = error.msg.startswith("Unterminated") or not text[error.pos :].strip()

@@ -11,7 +11,7 @@ from typing import Any
 from otel_effects._model.span import UNKNOWN_SERVICE, Attributes, Event, Span
 from otel_effects._otlp import OtlpError
 
-_DEEPEST = 64
+_MAX_DEPTH = 64
 _ERROR = (2, "2", "STATUS_CODE_ERROR")
 _SERVER = (2, "2", "SPAN_KIND_SERVER")
 _CLIENT = (3, "3", "SPAN_KIND_CLIENT")
@@ -96,7 +96,7 @@ def spans_from_json(document: Any, rejected: list[str] | None = None) -> list[Sp
     return spans
 
 
-def what_else(document: Any) -> str | None:
+def other_format(document: Any) -> str | None:
     """What a JSON value is, if it is not a request with traces. An empty request is one."""
     if not isinstance(document, dict):
         return "a JSON value that is not an object"
@@ -175,8 +175,8 @@ def _attributes(pairs: Any, depth: int = 0) -> dict[str, Any]:
 
 
 def _value(value: dict[str, Any], depth: int) -> Any:
-    if depth > _DEEPEST:
-        raise OtlpError(f"an attribute is nested more than {_DEEPEST} deep")
+    if depth > _MAX_DEPTH:
+        raise OtlpError(f"an attribute is nested more than {_MAX_DEPTH} deep")
     for kind, inner in _camel_cased(value).items():
         if inner is None:
             continue

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from otel_effects._commands.check.figures import rates_of
-from otel_effects._commands.check.intervals import wilson
-from otel_effects._commands.check.summary import Summary
+from otel_effects._commands.check.rates import rates_of
+from otel_effects._commands.shared.intervals import wilson
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._model.evidence import Turn
 from otel_effects._model.verdict import Landing, Verdict
 

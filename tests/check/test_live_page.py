@@ -125,7 +125,7 @@ def test_a_group_that_could_not_be_read_has_no_count_of_findings(look, shell):
 
 
 def test_a_flood_of_one_finding_does_not_hide_a_rare_one(look, monkeypatch):
-    monkeypatch.setattr(data, "MOST_FINDINGS", 10)
+    monkeypatch.setattr(data, "MAX_FINDINGS", 10)
     page = look(INCIDENT)
     expect(page.locator("#findings .note")).to_contain_text("holds 10 of 42 findings")
     expect(page.locator(".finding[data-kind=masked_failure]")).to_have_count(2)

@@ -9,12 +9,12 @@ LINES = [json.loads(line) for line in (ROOT / "tests" / "data" / "ledger-v1.json
 BOUNDS = {
     "_commands.shared.inputs._REMEMBERED_TURNS": 20,
     "_commands.check.spool._RUN_BYTES": 5_000,
-    "_commands.check.spool._MOST_RUNS": 3,
+    "_commands.check.spool._MAX_RUNS": 3,
 }
 
 
 def test_memory_does_not_grow_with_the_input(shell, monkeypatch):
-    for name, bound in {**BOUNDS, "_commands.check.html.data.MOST_FINDINGS": 10}.items():
+    for name, bound in {**BOUNDS, "_commands.check.html.data.MAX_FINDINGS": 10}.items():
         monkeypatch.setattr(f"otel_effects.{name}", bound)
 
     def peak(turns):

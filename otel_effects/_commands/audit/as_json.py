@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from otel_effects._commands.audit.counts import Group
 from otel_effects._commands.audit.holes import Hole
-from otel_effects._commands.audit.result import Audit
-from otel_effects._commands.audit.tally import Group
-from otel_effects._commands.audit.truth import MAX_EXAMPLES, Check
+from otel_effects._commands.audit.result import AuditResult
+from otel_effects._commands.audit.truth import MAX_EXAMPLES, FieldComparison
 from otel_effects._commands.audit.values import Cell
 
 Json = dict[str, Any]
 
 
-def as_json(audit: Audit) -> Json:
+def as_json(audit: AuditResult) -> Json:
     truth = audit.truth
     return {
         "by": audit.by,
@@ -53,7 +53,7 @@ def _hole(hole: Hole) -> Json:
     }
 
 
-def _disagreement(group: Group, field: str, check: Check) -> Json:
+def _disagreement(group: Group, field: str, check: FieldComparison) -> Json:
     return {
         "group": group.name,
         "field": field,
@@ -65,12 +65,12 @@ def _disagreement(group: Group, field: str, check: Check) -> Json:
     }
 
 
-def _group(audit: Audit, group: Group) -> Json:
+def _group(audit: AuditResult, group: Group) -> Json:
     fields = {
         field: {
             "absent": group.absent(field),
-            "zero": group.figures[field].zero,
-            "nonzero": group.figures[field].nonzero,
+            "zero": group.counts[field].zero,
+            "nonzero": group.counts[field].nonzero,
             "checked": audit.check(group, field).checked,
             "standing": audit.standing(group, field),
         }

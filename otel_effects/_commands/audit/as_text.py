@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from otel_effects._commands.audit.holes import LACKS, MIN_RUNS, Hole
-from otel_effects._commands.audit.result import Audit, Comparison
-from otel_effects._commands.audit.tally import Group
+from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.holes import EMPTY_KINDS, MIN_RUNS, Hole
+from otel_effects._commands.audit.result import AuditResult, TruthComparison
 from otel_effects._commands.audit.values import Cell, as_text, value_of
 from otel_effects._common.terminal import columns, counted, printable
 
 _SHOWN_EXAMPLES = 3
 _SHOWN_GROUPS = 10
 _NAME_WIDTH = 60
-_SAYINGS = {
+_PHRASES = {
     "zero": "is zero or empty in",
     "absent": "is absent in",
     "absent_or_zero": "is absent, zero or empty in",
@@ -22,7 +22,7 @@ _SAYINGS = {
 _STANDINGS = {"hole": "HOLE", "disagrees": "DISAGREES", "zero": "zero, unchecked"}
 
 
-def report_lines(audit: Audit) -> Iterator[str]:
+def report_lines(audit: AuditResult) -> Iterator[str]:
     if audit.by:
         yield from _heading(audit, audit.by)
     if audit.fields:
@@ -38,20 +38,20 @@ def report_lines(audit: Audit) -> Iterator[str]:
     yield from _conclusion(audit)
 
 
-def _heading(audit: Audit, by: str) -> Iterator[str]:
+def _heading(audit: AuditResult, by: str) -> Iterator[str]:
     yield f"{counted(audit.runs, 'run')}, grouped by {_name(by)}: {_sizes(audit.groups)}"
     if audit.other_endings:
         yield f"Also worth a look with --by: {', '.join(map(_name, audit.other_endings))}"
 
 
-def _counts(audit: Audit) -> list[str]:
+def _counts(audit: AuditResult) -> list[str]:
     rows = [["field", "group", "runs", "absent", "zero or empty", "non-zero", ""]]
     for field in audit.fields:
         for at, group in enumerate(audit.groups):
-            figure, standing = group.figures[field], audit.standing(group, field)
-            counts = (f"{count:,}" for count in (group.runs, group.absent(field), figure.zero, figure.nonzero))
+            counts, standing = group.counts[field], audit.standing(group, field)
+            numbers = (f"{count:,}" for count in (group.runs, group.absent(field), counts.zero, counts.nonzero))
             mark = _STANDINGS.get(standing, standing.replace("_", " ")) if audit.truth or standing == "hole" else ""
-            rows.append(["" if at else _name(field), _name(group.name), *counts, mark])
+            rows.append(["" if at else _name(field), _name(group.name), *numbers, mark])
     for column in range(2, 6):
         width = max(len(row[column]) for row in rows)
         for row in rows:
@@ -60,15 +60,15 @@ def _counts(audit: Audit) -> list[str]:
 
 
 def _sentence(hole: Hole) -> str:
-    saying = _SAYINGS.get(hole.pattern.kind) or f"is {_cell(hole.pattern.value)} in"
+    phrase = _PHRASES.get(hole.pattern.kind) or f"is {_cell(hole.pattern.value)} in"
     others = _name(hole.against.name) if hole.against else "other"
     return (
-        f"{_name(hole.field)} {saying} {hole.here.part:,} of {hole.here.whole:,} {_name(hole.group.name)} runs, "
+        f"{_name(hole.field)} {phrase} {hole.here.part:,} of {hole.here.whole:,} {_name(hole.group.name)} runs, "
         f"against {hole.elsewhere.part:,} of {hole.elsewhere.whole:,} {others} runs"
     )
 
 
-def _against_truth(audit: Audit, truth: Comparison) -> Iterator[str]:
+def _against_truth(audit: AuditResult, truth: TruthComparison) -> Iterator[str]:
     yield f"{truth.matched:,} of {counted(audit.runs, 'run')} matched by {_name(truth.key)}"
     if lost := truth.unrecorded:
         keys = ", ".join(map(_name, lost[:_SHOWN_EXAMPLES]))
@@ -79,10 +79,10 @@ def _against_truth(audit: Audit, truth: Comparison) -> Iterator[str]:
             yield f"  {_name(key)}: record {_cell(ours)}, truth {_cell(true)}"
 
 
-def _conclusion(audit: Audit) -> Iterator[str]:
+def _conclusion(audit: AuditResult) -> Iterator[str]:
     if audit.holes:
         yield f"{counted(len(audit.holes), 'hole')}. If one is as it should be, name it with --expect GROUP:FIELD."
-        if any(hole.pattern.kind in LACKS for hole in audit.holes) and not audit.truth:
+        if any(hole.pattern.kind in EMPTY_KINDS for hole in audit.holes) and not audit.truth:
             yield "To learn what those runs really did, give a second table with --truth and --key."
     elif audit.tests:
         yield "No holes proven, but see above: more runs may show one." if audit.unproven else "No holes found."
@@ -97,7 +97,7 @@ def _conclusion(audit: Audit) -> Iterator[str]:
         yield f"Values that disagree with the truth: {wrong:,} of {checked:,} checked.{lost}"
 
 
-def _obstacle(audit: Audit) -> str:
+def _obstacle(audit: AuditResult) -> str:
     if not audit.groups:
         return "there are no runs"
     if not audit.fields:

@@ -8,7 +8,7 @@ import sys
 
 from otel_effects._commands.audit.as_json import as_json
 from otel_effects._commands.audit.as_text import report_lines
-from otel_effects._commands.audit.auditing import GroundTruth, Options, audit
+from otel_effects._commands.audit.auditor import AuditOptions, TruthOptions, audit
 from otel_effects._commands.shared.options import add_settings, settings_from
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import refuse
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if [*args.files, args.truth].count("-") > 1:
         raise InputError("standard input can be read only once")
-    options = Options(
+    options = AuditOptions(
         by=args.by,
         truth=_ground_truth(args),
         ignore=_listed(args.ignore),
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     return EXIT_FOUND if result.found_something else 0 if result.judged_something else EXIT_NOTHING_JUDGED
 
 
-def _ground_truth(args: argparse.Namespace) -> GroundTruth | None:
+def _ground_truth(args: argparse.Namespace) -> TruthOptions | None:
     if args.truth is None:
         if args.key is not None or args.tolerance is not None:
             raise InputError("--key and --tolerance need --truth FILE")
@@ -62,7 +62,7 @@ def _ground_truth(args: argparse.Namespace) -> GroundTruth | None:
     if not 0 <= tolerance < 1:
         raise InputError("--tolerance is a share, from 0 to under 1: for 1%, give 0.01")
     ours, _, theirs = args.key.partition("=")
-    return GroundTruth(args.truth, ours, theirs or ours, tolerance)
+    return TruthOptions(args.truth, ours, theirs or ours, tolerance)
 
 
 def _listed(given: list[str]) -> list[str]:

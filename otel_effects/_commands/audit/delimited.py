@@ -21,7 +21,7 @@ MAX_LINE = 16 * 2**20
 _SEPARATORS = ",;\t|"
 _HEAD_LINES = 60
 _HEAD_WIDTH = 1 << 16
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 # A column with no heading is named by its place, and is a field only if it holds something.
 _UNNAMED = "#"
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|average:?|mean:?", re.IGNORECASE)
@@ -158,7 +158,7 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def _could_be_name(cell: str) -> bool:
-    return len(cell) <= _LONGEST_NAME and not _NUMBER_OR_DATE.fullmatch(cell)
+    return len(cell) <= _MAX_NAME_LENGTH and not _NUMBER_OR_DATE.fullmatch(cell)
 
 
 def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from otel_effects._commands.audit.fields import Fields, Row, folded, words
+from otel_effects._commands.audit.fields import FieldNames, Row, folded, words
 from otel_effects._commands.audit.values import as_text, value_of
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import printable
@@ -31,40 +31,40 @@ _HOW_IT_ENDED = re.compile(rf"(?:how|why)(?:it)?{_ENDED}|{_ENDED}(?:reason|cause
 _LAST_WORDS = ("end", "ending", "outcome", "status", "state", "reason")
 # A `state` may be Ohio. These give way to a field whose values tell of endings.
 _VAGUE = ("state", "result", "reason")
-_ORDINARY = (
+_SUCCESS_VALUES = (
     *("completed", "complete", "success", "succeeded", "successful", "ok", "done", "finished", "normal", "passed"),
     *("pass", "stop", "endturn", "submitted", "resolved", "finalanswer", "0", "200", "true"),
 )
-_CUT_SHORT = (
+_FAILURE_VALUES = (
     *("error", "errored", "failed", "failure", "fail", "crashed", "timeout", "timedout", "cancelled", "canceled"),
     *("aborted", "killed", "budget", "length", "maxtokens", "maxsteps", "maxturns", "truncated", "abandoned"),
 )
 # Any field may hold these, so they are no sign that it tells of endings.
 _BARE_VALUES = {"0", "200", "true"}
 _LIMITS = ("limit", "ceiling", "cap", "max", "exceeded", "exhausted", "cut")
-_MOMENT = re.compile(r"\d+[-/.:]\d+|\d+ \w+ \d{4}")
-_LARGEST_CODE = 999
+_TIMESTAMP = re.compile(r"\d+[-/.:]\d+|\d+ \w+ \d{4}")
+_MAX_CODE = 999
 # With more values than this, a `result` is free text.
-_FEW_KINDS = 25
+_MAX_KINDS = 25
 
 
 def names_an_ending(name: str) -> bool:
     """Not so `success` or `stop`, which are as often a run's value as a field's name."""
-    return _rank(name) is not None and folded(name) not in _ORDINARY
+    return _rank(name) is not None and folded(name) not in _SUCCESS_VALUES
 
 
-def speaks_of_ending(name: str, groups: Iterable[str]) -> bool:
+def describes_ending(name: str, groups: Iterable[str]) -> bool:
     """As `exit_code`, `is_success` and `hit_budget` do."""
-    telling = {*_ORDINARY, *_CUT_SHORT, *map(folded, groups)}
+    telling = {*_SUCCESS_VALUES, *_FAILURE_VALUES, *map(folded, groups)}
     return names_an_ending(name) or not telling.isdisjoint([*words(name), folded(name)])
 
 
-def ordinary_group(runs: Mapping[str, int]) -> str:
+def baseline_group(runs: Mapping[str, int]) -> str:
     """The group that others are held against: one with a name such as `completed`, or else the largest."""
-    return max(runs, key=lambda group: (folded(group) in _ORDINARY, not _is_cut_short(group), runs[group]))
+    return max(runs, key=lambda group: (folded(group) in _SUCCESS_VALUES, not _is_failure(group), runs[group]))
 
 
-def ending_fields(table: str, fields: Fields, sample: Sequence[Row]) -> list[str]:
+def ending_fields(table: str, fields: FieldNames, sample: Sequence[Row]) -> list[str]:
     """The fields that could say how runs ended, the likeliest first."""
     ranked = []
     for field in fields:
@@ -72,9 +72,9 @@ def ending_fields(table: str, fields: Fields, sample: Sequence[Row]) -> list[str
         if len(texts) > MAX_GROUPS:
             continue
         texts = Counter({text: runs for text, runs in texts.items() if value_of(text) is not None})
-        rank, is_telling = _rank(field), _tell_of_endings(texts)
+        rank, is_telling = _rank(field), _look_like_endings(texts)
         kinds = len(set(map(folded, texts)))
-        if is_telling or (rank is not None and 0 < kinds <= _FEW_KINDS and not any(map(_is_measure, texts))):
+        if is_telling or (rank is not None and 0 < kinds <= _MAX_KINDS and not any(map(_is_measure, texts))):
             is_vague = _last_part(field) in _VAGUE and not is_telling
             ranked.append((kinds < 2, is_vague, len(_NAMES) + 1 if rank is None else rank, field.count("."), field))
     if not ranked:
@@ -92,8 +92,8 @@ def too_many_groups(by: str) -> InputError:
     )
 
 
-def _is_cut_short(group: str) -> bool:
-    return any(word in _CUT_SHORT or word in _LIMITS for word in (folded(group), *words(group)))
+def _is_failure(group: str) -> bool:
+    return any(word in _FAILURE_VALUES or word in _LIMITS for word in (folded(group), *words(group)))
 
 
 def _rank(name: str) -> int | None:
@@ -109,15 +109,15 @@ def _last_part(name: str) -> str:
     return folded(name).rpartition(".")[2]
 
 
-def _tell_of_endings(texts: Counter[str]) -> bool:
+def _look_like_endings(texts: Counter[str]) -> bool:
     """Whether most runs, or most values, are like `done` and `token_ceiling`. Models named `max` are not enough."""
-    ordinary = {text for text in texts if folded(text) in _ORDINARY and folded(text) not in _BARE_VALUES}
-    telling = ordinary | {text for text in texts if _is_cut_short(text)}
-    is_plain = bool(ordinary) or sum(folded(text) in _CUT_SHORT for text in telling) > 1
+    ordinary = {text for text in texts if folded(text) in _SUCCESS_VALUES and folded(text) not in _BARE_VALUES}
+    telling = ordinary | {text for text in texts if _is_failure(text)}
+    is_plain = bool(ordinary) or sum(folded(text) in _FAILURE_VALUES for text in telling) > 1
     is_most = 2 * sum(texts[text] for text in telling) > texts.total() or 2 * len(telling) > len(texts)
     return is_plain and is_most and len(set(map(folded, telling))) > 1
 
 
 def _is_measure(text: str) -> bool:
     """As in an `end` that is a time."""
-    return bool(_MOMENT.match(text)) or (text.isdecimal() and float(text) > _LARGEST_CODE)
+    return bool(_TIMESTAMP.match(text)) or (text.isdecimal() and float(text) > _MAX_CODE)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from otel_effects._commands.audit.endings import names_an_ending, speaks_of_ending
+from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.endings import describes_ending, names_an_ending
 from otel_effects._commands.audit.fields import is_id, matches
-from otel_effects._commands.audit.holes import MIN_RUNS, Hole, steady_pattern
-from otel_effects._commands.audit.tally import Group
+from otel_effects._commands.audit.holes import MIN_RUNS, Hole, dominant_pattern
 from otel_effects._model.vocabulary import ENDS
 
 # What a recorder writes when it has nothing to write.
@@ -17,7 +17,7 @@ _UNFINISHED = frozenset(ENDS) - {"completed"}
 _OUTCOMES = ("service_name", "agent", "verdict", "basis", "rests_on", "findings", "corrections", "writes_*", "probes_*")
 
 
-def excuse(hole: Hole, groups: Sequence[Group], expected: Sequence[str], *, of_verdicts: bool) -> str | None:
+def exemption(hole: Hole, groups: Sequence[Group], expected: Sequence[str], *, of_verdicts: bool) -> str | None:
     """`expected` holds the user's `FIELD` and `GROUP:FIELD` globs."""
     if any(_is_expected(hole, entry) for entry in expected):
         return "named in --expect"
@@ -42,10 +42,10 @@ def _in_verdicts(hole: Hole) -> str | None:
 def _restates_group(hole: Hole, groups: Sequence[Group]) -> bool:
     if hole.pattern.kind == "constant" and names_an_ending(hole.field):
         return True
-    patterns = [steady_pattern(hole.field, group) for group in groups if group.runs >= MIN_RUNS]
+    patterns = [dominant_pattern(hole.field, group) for group in groups if group.runs >= MIN_RUNS]
     steady = [pattern for pattern in patterns if pattern and pattern.kind in ("zero", "constant")]
     if len(steady) < len(patterns):
         return False
     # 1 here and 0 there is how `success` looks, and also how a lost `commits` can. Only the name tells them apart.
     could_be_lost = any(pattern.kind == "zero" or pattern.value in _PLACEHOLDERS for pattern in steady)
-    return not could_be_lost or speaks_of_ending(hole.field, (group.name for group in groups))
+    return not could_be_lost or describes_ending(hole.field, (group.name for group in groups))

@@ -16,7 +16,7 @@ MAX_FIELDS = 1_000
 
 Row = dict[str, Cell]
 
-_DEEPEST = 8
+_MAX_DEPTH = 8
 _MAX_SHAPES = 512
 _NESTED = frozenset((dict, list))
 _GAPS = re.compile(r"[\s_-]+")
@@ -40,7 +40,7 @@ def is_id(name: str) -> bool:
     return any(word in ("id", "uuid", "guid") for word in words(name)[-1:])
 
 
-class Fields:
+class FieldNames:
     """The fields of one table, each under the first spelling that was seen."""
 
     def __init__(self, ignored: Sequence[str] = ()) -> None:
@@ -70,7 +70,7 @@ class Fields:
 
     def row(self, record: Mapping[str, Any]) -> Row:
         if not _NESTED.isdisjoint(map(type, record.values())):
-            record = dict(_flattened(record, "", _DEEPEST))
+            record = dict(_flattened(record, "", _MAX_DEPTH))
         shape = tuple(record)
         names = self._shapes.get(shape) or self._learn(shape)
         row = dict(zip(names, record.values(), strict=True))

@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 
-class Share(NamedTuple):
+class Proportion(NamedTuple):
     part: int
     whole: int
 
@@ -15,7 +15,7 @@ class Share(NamedTuple):
         return self.whole - self.part
 
 
-def chance_of_as_many(here: Share, elsewhere: Share) -> float:
+def fisher_p_value(here: Proportion, elsewhere: Proportion) -> float:
     """The chance that `here.part` or more of all the cases would fall here, if they were dealt out at random."""
     cases, runs = here.part + elsewhere.part, here.whole + elsewhere.whole
     deals = _log_choose(runs, here.whole)

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from otel_effects._commands.audit.endings import ordinary_group
-from otel_effects._commands.audit.fisher import Share, chance_of_as_many
-from otel_effects._commands.audit.tally import Group
+from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.endings import baseline_group
+from otel_effects._commands.audit.fisher import Proportion, fisher_p_value
 from otel_effects._commands.audit.values import Value
 
 # The chance of any hole being reported in a table whose fields have nothing to do with its groups.
@@ -20,38 +20,40 @@ CONTRAST = 5
 # Under this chance a pattern is worth a mention, though it is not proven.
 _SUGGESTIVE = 0.05
 
-Kind = Literal["zero", "absent", "absent_or_zero", "constant", "only_here"]
-LACKS: tuple[Kind, ...] = ("zero", "absent", "absent_or_zero")
+PatternKind = Literal["zero", "absent", "absent_or_zero", "constant", "only_here"]
+EMPTY_KINDS: tuple[PatternKind, ...] = ("zero", "absent", "absent_or_zero")
 
 
-class Pattern(NamedTuple):
-    kind: Kind
+class ValuePattern(NamedTuple):
+    kind: PatternKind
     value: Value = None
 
-    def share(self, field: str, groups: Sequence[Group], *, at_most: bool = False) -> Share:
-        return Share(sum(self._runs(field, group, at_most) for group in groups), sum(group.runs for group in groups))
+    def share(self, field: str, groups: Sequence[Group], *, at_most: bool = False) -> Proportion:
+        return Proportion(
+            sum(self._runs(field, group, at_most) for group in groups), sum(group.runs for group in groups)
+        )
 
     def holds(self, field: str, group: Group) -> bool:
         return _is_nearly_all(self._runs(field, group, False), group.runs)
 
     def _runs(self, field: str, group: Group, at_most: bool) -> int:
-        figure = group.figures[field]
+        counts = group.counts[field]
         if self.kind == "constant":
-            return min(figure.values[self.value] + (figure.slack if at_most else 0), figure.nonzero)
+            return min(counts.values[self.value] + (counts.max_error if at_most else 0), counts.nonzero)
         if self.kind == "zero":
-            return figure.zero
+            return counts.zero
         if self.kind == "absent":
             return group.absent(field)
-        return figure.nonzero if self.kind == "only_here" else group.runs - figure.nonzero
+        return counts.nonzero if self.kind == "only_here" else group.runs - counts.nonzero
 
 
 @dataclass(frozen=True)
 class Hole:
     group: Group
     field: str
-    pattern: Pattern
-    here: Share
-    elsewhere: Share
+    pattern: ValuePattern
+    here: Proportion
+    elsewhere: Proportion
     # The one group that `elsewhere` counts, or None for all the others.
     against: Group | None
     # Already multiplied by the number of tests.
@@ -62,20 +64,20 @@ class Hole:
         return self.p_value <= ALPHA and min(self.here.whole, self.elsewhere.whole) >= MIN_RUNS
 
 
-def steady_pattern(field: str, group: Group) -> Pattern | None:
+def dominant_pattern(field: str, group: Group) -> ValuePattern | None:
     """What nearly all of a group's runs have in common, if anything."""
-    return next(_steady_patterns(field, group), None)
+    return next(_dominant_patterns(field, group), None)
 
 
 def can_compare(groups: Sequence[Group]) -> bool:
     return len(groups) > 1 and any(group.runs >= MIN_RUNS for group in groups)
 
 
-class Search:
+class HoleSearch:
     def __init__(self, groups: Sequence[Group], fields: Sequence[str]) -> None:
         self._groups, self._fields = groups, fields
         named = {group.name: group for group in groups if group.runs >= MIN_RUNS}
-        self.ordinary = named[ordinary_group({name: group.runs for name, group in named.items()})]
+        self.baseline = named[baseline_group({name: group.runs for name, group in named.items()})]
         self.tests = max(1, sum(map(self._possible_tests, fields)))
 
     def holes(self) -> list[Hole]:
@@ -86,8 +88,8 @@ class Search:
         """Every test that could have shown a hole, going by totals alone, as Bonferroni's bound needs."""
         values: Counter[Value] = Counter()
         for group in self._groups:
-            values.update(group.figures[field].values)
-        zero, absent, either = (Pattern(kind).share(field, self._groups) for kind in LACKS)
+            values.update(group.counts[field].values)
+        zero, absent, either = (ValuePattern(kind).share(field, self._groups) for kind in EMPTY_KINDS)
         # Where they count the same runs, two patterns are one test.
         totals = [
             zero.part,
@@ -98,7 +100,7 @@ class Search:
         ]
         uneven = [total for total in totals if total < either.whole]
         return sum(
-            len(self._baselines(group)) * sum(_is_nearly_all(total, group.runs) for total in uneven)
+            len(self._references(group)) * sum(_is_nearly_all(total, group.runs) for total in uneven)
             for group in self._groups
             if group.runs >= MIN_RUNS
         )
@@ -106,21 +108,21 @@ class Search:
     def _others(self, group: Group) -> list[Group]:
         return [other for other in self._groups if other is not group]
 
-    def _baselines(self, group: Group) -> list[list[Group]]:
+    def _references(self, group: Group) -> list[list[Group]]:
         """The other runs. And the ordinary ones alone, so that several groups with one hole cannot hide each other."""
         others = self._others(group)
-        return [others] if group is self.ordinary or len(others) == 1 else [others, [self.ordinary]]
+        return [others] if group is self.baseline or len(others) == 1 else [others, [self.baseline]]
 
     def _holes_in(self, field: str) -> list[Hole]:
         """A difference between two groups shows from both sides. It is reported from the side that is not ordinary."""
-        holes = [hole for group in self._groups if (hole := self._best(self._steady(field, group)))]
+        holes = [hole for group in self._groups if (hole := self._best(self._candidates(field, group)))]
         proven = [hole for hole in holes if hole.is_proven]
-        if any(hole.group is not self.ordinary for hole in proven):
-            holes = [hole for hole in holes if hole.group is not self.ordinary]
+        if any(hole.group is not self.baseline for hole in proven):
+            holes = [hole for hole in holes if hole.group is not self.baseline]
         only = self._best(hole for group in self._groups for hole in self._only_here(field, group))
         if only is None or not only.is_proven:
             return holes
-        if only.group is not self.ordinary:
+        if only.group is not self.baseline:
             return [only]
         # Where several endings never write the field, the one that does is as likely to be the odd one.
         is_news = not proven or sum(hole.pattern.kind == "absent" for hole in proven) > 1
@@ -129,50 +131,50 @@ class Search:
     def _best(self, found: Iterator[Hole]) -> Hole | None:
         """The first that is proven, or else the first lack that is suggestive."""
         holes = list(found)
-        hints = (hole for hole in holes if hole.pattern.kind in LACKS and hole.p_value <= _SUGGESTIVE)
+        hints = (hole for hole in holes if hole.pattern.kind in EMPTY_KINDS and hole.p_value <= _SUGGESTIVE)
         return next((hole for hole in holes if hole.is_proven), None) or next(hints, None)
 
-    def _steady(self, field: str, group: Group) -> Iterator[Hole]:
-        for pattern in _steady_patterns(field, group):
-            for baseline in self._baselines(group):
-                if _stands_out(pattern, field, group, baseline):
-                    yield self._tested(pattern, field, group, baseline)
+    def _candidates(self, field: str, group: Group) -> Iterator[Hole]:
+        for pattern in _dominant_patterns(field, group):
+            for reference in self._references(group):
+                if _stands_out(pattern, field, group, reference):
+                    yield self._tested(pattern, field, group, reference)
 
     def _only_here(self, field: str, group: Group) -> Iterator[Hole]:
-        pattern = Pattern("only_here")
+        pattern = ValuePattern("only_here")
         if not pattern.holds(field, group):
             return
         others = self._others(group)
         elsewhere = pattern.share(field, others)
-        is_shared = any(other.runs >= MIN_RUNS and 2 * other.figures[field].nonzero > other.runs for other in others)
+        is_shared = any(other.runs >= MIN_RUNS and 2 * other.counts[field].nonzero > other.runs for other in others)
         if _is_nearly_all(elsewhere.rest, elsewhere.whole) and not is_shared:
             yield self._tested(pattern, field, group, others)
 
-    def _tested(self, pattern: Pattern, field: str, group: Group, baseline: Sequence[Group]) -> Hole:
-        here, elsewhere = pattern.share(field, [group]), pattern.share(field, baseline, at_most=True)
-        against = self.ordinary if len(baseline) < len(self._groups) - 1 else None
-        return Hole(group, field, pattern, here, elsewhere, against, chance_of_as_many(here, elsewhere) * self.tests)
+    def _tested(self, pattern: ValuePattern, field: str, group: Group, reference: Sequence[Group]) -> Hole:
+        here, elsewhere = pattern.share(field, [group]), pattern.share(field, reference, at_most=True)
+        against = self.baseline if len(reference) < len(self._groups) - 1 else None
+        return Hole(group, field, pattern, here, elsewhere, against, fisher_p_value(here, elsewhere) * self.tests)
 
 
 def _is_nearly_all(part: int, whole: int) -> bool:
     return 10 * part >= 9 * whole
 
 
-def _steady_patterns(field: str, group: Group) -> Iterator[Pattern]:
-    constants = [Pattern("constant", value) for value, _ in group.figures[field].values.most_common(1)]
-    return (pattern for pattern in (*map(Pattern, LACKS), *constants) if pattern.holds(field, group))
+def _dominant_patterns(field: str, group: Group) -> Iterator[ValuePattern]:
+    constants = [ValuePattern("constant", value) for value, _ in group.counts[field].values.most_common(1)]
+    return (pattern for pattern in (*map(ValuePattern, EMPTY_KINDS), *constants) if pattern.holds(field, group))
 
 
-def _stands_out(pattern: Pattern, field: str, group: Group, baseline: Sequence[Group]) -> bool:
+def _stands_out(pattern: ValuePattern, field: str, group: Group, reference: Sequence[Group]) -> bool:
     """Whether the difference is large. With enough runs any difference is significant, and most are no hole."""
-    here, elsewhere = pattern.share(field, [group]), pattern.share(field, baseline, at_most=True)
+    here, elsewhere = pattern.share(field, [group]), pattern.share(field, reference, at_most=True)
     if _is_nearly_all(*elsewhere):
         return False
-    if 2 * sum(other.runs for other in baseline if pattern.holds(field, other)) > elsewhere.whole:
+    if 2 * sum(other.runs for other in reference if pattern.holds(field, other)) > elsewhere.whole:
         return False
     # A value against its absence is the other group's hole.
     if pattern.kind == "constant":
-        lacking = Pattern("absent_or_zero").share(field, baseline).part
+        lacking = ValuePattern("absent_or_zero").share(field, reference).part
         if _is_nearly_all(elsewhere.part + lacking, elsewhere.whole):
             return False
     return elsewhere.rest * here.whole >= CONTRAST * here.rest * elsewhere.whole

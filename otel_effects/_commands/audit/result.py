@@ -5,23 +5,23 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from otel_effects._commands.audit.counts import Group
 from otel_effects._commands.audit.holes import MIN_RUNS, Hole
-from otel_effects._commands.audit.tally import Group
-from otel_effects._commands.audit.truth import Check
+from otel_effects._commands.audit.truth import FieldComparison
 
 Standing = Literal["disagrees", "checked", "hole", "partly_checked", "only_recorded", "zero", "absent"]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TruthComparison:
     key: str
     matched: int
     unrecorded: list[str]
-    checks: dict[tuple[Group, str], Check]
+    checks: dict[tuple[Group, str], FieldComparison]
 
 
 @dataclass
-class Audit:
+class AuditResult:
     by: str | None = None
     # Fields that could also have been taken for `by`.
     other_endings: list[str] = field(default_factory=list)
@@ -32,7 +32,7 @@ class Audit:
     holes: list[Hole] = field(default_factory=list)
     unproven: list[Hole] = field(default_factory=list)
     expected: list[tuple[Hole, str]] = field(default_factory=list)
-    truth: Comparison | None = None
+    truth: TruthComparison | None = None
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -44,7 +44,7 @@ class Audit:
         return [group for group in self.groups if group.runs < MIN_RUNS]
 
     @property
-    def disagreements(self) -> list[tuple[Group, str, Check]]:
+    def disagreements(self) -> list[tuple[Group, str, FieldComparison]]:
         checks = self.truth.checks if self.truth else {}
         found = [(group, name, check) for (group, name), check in checks.items() if check.disagree]
         return sorted(found, key=lambda entry: (entry[1], self.groups.index(entry[0])))
@@ -57,12 +57,12 @@ class Audit:
     def judged_something(self) -> bool:
         return bool(self.tests or (self.truth and self.truth.checks))
 
-    def check(self, group: Group, name: str) -> Check:
-        return (self.truth and self.truth.checks.get((group, name))) or Check()
+    def check(self, group: Group, name: str) -> FieldComparison:
+        return (self.truth and self.truth.checks.get((group, name))) or FieldComparison()
 
     def standing(self, group: Group, name: str) -> Standing:
         """How far a figure can be trusted. Zeros alone are never called recorded."""
-        check, figure = self.check(group, name), group.figures[name]
+        check, counts = self.check(group, name), group.counts[name]
         if check.disagree:
             return "disagrees"
         if check.checked == group.runs:
@@ -71,4 +71,4 @@ class Audit:
             return "hole"
         if check.checked:
             return "partly_checked"
-        return "only_recorded" if figure.nonzero else "zero" if figure.zero else "absent"
+        return "only_recorded" if counts.nonzero else "zero" if counts.zero else "absent"

@@ -18,12 +18,12 @@ from otel_effects._export.ledger.reading import TornLines, flat_row, is_ledger_l
 from otel_effects._model.span import Span
 from otel_effects._otlp import files
 
-Record = Mapping[str, Any]
+RawRow = Mapping[str, Any]
 Documents = Iterator[tuple[str, Any]]
 
-_MOST_NAMED = 20
-_REMARK = r"(?:```|//|#)[^\r\n]*"
-_IS_JSON = re.compile(rf"(?:[\s\ufeff\0]|{_REMARK}[\r\n])*(?:\{{\s*(?:[\"'}}]|\Z)|\[\s*(?:[\[\]{{]|\Z))")
+_MAX_NAMED = 20
+_COMMENT = r"(?:```|//|#)[^\r\n]*"
+_IS_JSON = re.compile(rf"(?:[\s\ufeff\0]|{_COMMENT}[\r\n])*(?:\{{\s*(?:[\"'}}]|\Z)|\[\s*(?:[\[\]{{]|\Z))")
 # Under a title, one object a line.
 _IS_TITLED_JSON = re.compile(r'(?:[^\r\n{]*\r?\n){1,10}\{ ?"[^"\r\n]*" ?:[^\r\n\t]*\}[\r\n]')
 _TEXT_LINE = re.compile(r"[^\x00-\x08\n-\x1f]{3,}[\r\n]")
@@ -42,7 +42,7 @@ class _File(NamedTuple):
     content: Iterator[Any]
 
 
-class Sources:
+class RunReader:
     def __init__(self, settings: Settings, is_wanted: Callable[[str], bool], on_bad: OnBad = refuse) -> None:
         """`is_wanted` knows the name of a field that a table should have, which helps to find its header."""
         # Whether any record is one of our own verdicts, whose fields have known meanings.
@@ -51,7 +51,7 @@ class Sources:
         self._notes: list[str] = []
         self._counts: Counter[str] = Counter()
 
-    def tables(self, paths: Iterable[str]) -> Iterator[tuple[str, Iterator[Record]]]:
+    def tables(self, paths: Iterable[str]) -> Iterator[tuple[str, Iterator[RawRow]]]:
         """Each file's name and records. Trace files in a row are one table, since a turn may be spread over them."""
         for is_traces, run in groupby(self._files(paths), lambda file: file.is_traces):
             if is_traces:
@@ -83,15 +83,15 @@ class Sources:
                 yield True
                 yield from files.protobuf_requests(stream, name, self._on_bad)
             elif _is_json(head):
-                mend = TornLines(self._torn) if looks_like_ledger(stream) else None
-                yield from self._json(files.json_documents(stream, name, self._on_bad, mend))
+                torn_lines = TornLines(self._torn) if looks_like_ledger(stream) else None
+                yield from self._json(files.json_documents(stream, name, self._on_bad, torn_lines))
             else:
                 yield False
                 yield from delimited_rows(stream, name, self._is_wanted, self._on_bad, self._notes.append)
 
     def _torn(self, message: str) -> None:
         self._counts[_TORN] += 1
-        if self._counts[_TORN] <= _MOST_NAMED:
+        if self._counts[_TORN] <= _MAX_NAMED:
             self._notes.append(message)
 
     def _json(self, documents: Documents) -> Iterator[Any]:
@@ -135,7 +135,7 @@ class Sources:
         # The parts of one run, such as `meta` and `usage`, share no field.
         return [{"id": key, **run} for key, run in document.items()] if set(first).intersection(*rest) else document
 
-    def _judged(self, requests: Iterator[list[Span]]) -> Iterator[Record]:
+    def _judged(self, requests: Iterator[list[Span]]) -> Iterator[RawRow]:
         judging = Judging(self._settings, lossless=self._on_bad is refuse)
         for verdict in judging.verdicts(requests):
             if verdict.turn.is_turn:
@@ -144,7 +144,7 @@ class Sources:
         if dropped := judging.drops.total():
             self._notes.append(f"judging the traces made {counted(dropped, 'drop')}; check --explain says why")
 
-    def _admits(self, line: Record) -> bool:
+    def _admits(self, line: RawRow) -> bool:
         self.has_verdicts = True
         if line.get("is_turn") is False:
             self._counts[_NO_TURN] += 1

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from otel_effects._commands.audit.fields import Fields, Row
-from otel_effects._commands.audit.sources import Record
-from otel_effects._commands.audit.tally import Group
+from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.fields import FieldNames, Row
+from otel_effects._commands.audit.sources import RawRow
 from otel_effects._commands.audit.values import Cell, agree, as_text, value_of
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import printable
@@ -17,25 +17,25 @@ from otel_effects._common.terminal import printable
 MAX_EXAMPLES = 20
 
 
-class Example(NamedTuple):
+class Mismatch(NamedTuple):
     key: str
     record: Cell
     truth: Cell
 
 
 @dataclass
-class Check:
+class FieldComparison:
     """One field in one group, over the runs for which the truth gives it."""
 
     checked: int = 0
     disagree: int = 0
-    examples: list[Example] = field(default_factory=list)
+    examples: list[Mismatch] = field(default_factory=list)
 
 
-class Truth:
+class TruthTable:
     """The truth is held in memory, and the record streams past it."""
 
-    def __init__(self, name: str, records: Iterable[Record], fields: Fields, key: str, tolerance: float) -> None:
+    def __init__(self, name: str, records: Iterable[RawRow], fields: FieldNames, key: str, tolerance: float) -> None:
         self.name = name
         self.matched = 0
         self._tolerance, self._fields = tolerance, fields
@@ -48,10 +48,10 @@ class Truth:
         # Letter case counts only where it tells two of the truth's keys apart.
         uses = Counter(map(str.casefold, self._rows))
         self._spellings = {label.casefold(): label for label in self._rows if uses[label.casefold()] == 1}
-        self._checks: defaultdict[tuple[Group, str], Check] = defaultdict(Check)
+        self._checks: defaultdict[tuple[Group, str], FieldComparison] = defaultdict(FieldComparison)
         self._record_names: dict[str, str] = {}
 
-    def compare(self, row: Row, group: Group, key: str, fields: Fields) -> None:
+    def compare(self, row: Row, group: Group, key: str, fields: FieldNames) -> None:
         """`key` and `fields` are the record's."""
         label = _label(row.get(key))
         label = self._spellings.get(label.casefold(), label)
@@ -66,9 +66,9 @@ class Truth:
             if not agree(cell, true, self._tolerance):
                 check.disagree += 1
                 if len(check.examples) < MAX_EXAMPLES:
-                    check.examples.append(Example(label, cell, true))
+                    check.examples.append(Mismatch(label, cell, true))
 
-    def checks(self, fields: Fields) -> dict[tuple[Group, str], Check]:
+    def checks(self, fields: FieldNames) -> dict[tuple[Group, str], FieldComparison]:
         """By group and the record's name for the field. Raises if nothing could be compared."""
         if not self.matched:
             example = printable(next(iter(self._rows), ""), 60)
@@ -85,7 +85,7 @@ class Truth:
         """The keys of the runs that happened and are not in the record."""
         return list(self._unseen)
 
-    def _in_record(self, name: str, fields: Fields) -> str:
+    def _in_record(self, name: str, fields: FieldNames) -> str:
         if name not in self._record_names and (found := fields.find(name)):
             self._record_names[name] = found
         return self._record_names.get(name, "")

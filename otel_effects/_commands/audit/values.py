@@ -29,7 +29,7 @@ _NOTATIONS = [
     for thousands, point in (",.", ".,")
     for table in [str.maketrans(point, ".", f"{thousands}' ")]
 ]
-_LONGEST_NUMBER = 40
+_MAX_NUMBER_LENGTH = 40
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -91,7 +91,7 @@ def _is_close(a: int | float, b: int | float, tolerance: float) -> bool:
 
 
 def _quantity(text: str) -> Quantity | None:
-    match = _QUANTITY.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
+    match = _QUANTITY.fullmatch(text) if len(text) <= _MAX_NUMBER_LENGTH else None
     if match is None:
         return None
     sign, digits, exponent, unit, word = match.groups("")

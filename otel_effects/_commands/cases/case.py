@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 from otel_effects._classify.calls import classify_call
 from otel_effects._classify.content import as_text, loaded
-from otel_effects._commands.cases.files import Recorded
+from otel_effects._commands.cases.files import CaseFile
 from otel_effects._commands.check.table import finding_lines
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
@@ -34,7 +34,7 @@ _SUCCESS = '{"status": "ok"}'
 class Case:
     """What the `effect_case` fixture gives."""
 
-    def __init__(self, recorded: Recorded) -> None:
+    def __init__(self, recorded: CaseFile) -> None:
         self.name = recorded.path.stem
         # Each finding's kind and tool: the case's label.
         self.findings = recorded.findings

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from otel_effects._commands.cases.export import KINDS, MOST_CASES, USUAL_KINDS, Cases
+from otel_effects._commands.cases.builder import DEFAULT_KINDS, KINDS, MAX_CASES, CaseBuilder
 from otel_effects._commands.cases.files import write_case
 from otel_effects._commands.check.thresholds import whole_number
 from otel_effects._commands.shared.inputs import Inputs
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         choices=KINDS,
         metavar="KIND",
-        help=f"only this kind, which can be repeated: {', '.join(USUAL_KINDS)}; lost_write only if it is named",
+        help=f"only this kind, which can be repeated: {', '.join(DEFAULT_KINDS)}; lost_write only if it is named",
     )
     add("--most", type=whole_number, default=20, metavar="N", help="cases for one kind of finding on one tool (20)")
     add("--json", action="store_true", help="print the cases, one a line, and write no file")
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     inputs = Inputs(args.files, settings_from(args), skip_bad=args.skip_bad, progress=args.progress)
-    cases = Cases(args.finding or USUAL_KINDS, args.most)
+    cases = CaseBuilder(args.finding or DEFAULT_KINDS, args.most)
     for verdict in inputs.verdicts():
         cases.add(verdict)
 
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _write(cases: Cases, folder: Path) -> list[str]:
+def _write(cases: CaseBuilder, folder: Path) -> list[str]:
     if not cases.by_name:
         return ["No finding can be replayed, so no case was written."]
     rows = [
@@ -60,12 +60,12 @@ def _write(cases: Cases, folder: Path) -> list[str]:
     return [heading, *columns(rows, "    "), "", "Cases can hold users' text. Read them before you commit them."]
 
 
-def _notes(cases: Cases) -> Iterator[str]:
+def _notes(cases: CaseBuilder) -> Iterator[str]:
     if cases.other_kinds:
         kinds = ", ".join(f"{n:,} {kind}" for kind, n in cases.other_kinds.most_common(10))
         yield f"Left out, as not asked for or not the reply's fault: {kinds}. See --finding."
     if cases.over_limit:
-        yield f"Left out: {counted(cases.over_limit, 'turn')} past --most, or past {MOST_CASES:,} cases in all."
+        yield f"Left out: {counted(cases.over_limit, 'turn')} past --most, or past {MAX_CASES:,} cases in all."
     if silent := sum(case["request"] is None for case in cases.by_name.values()):
         yield (
             f"No request was recorded for {counted(silent, 'case')}. Write one in, "

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from otel_effects._commands.cases import MARKER, VERSION
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import opened, refuse
-from otel_effects._export.ledger.restoring import Fields, LineError, call_from
+from otel_effects._export.ledger.restoring import JsonObject, LineError, call_from
 from otel_effects._model.evidence import Turn
 from otel_effects._otlp.files import json_documents
 
 
-class Recorded(NamedTuple):
+class CaseFile(NamedTuple):
     path: Path
     findings: tuple[tuple[str, str], ...]
     claim: Mapping[str, Any]
@@ -47,21 +47,21 @@ def case_paths(path: Path) -> list[Path]:
     return found
 
 
-def read_case(path: Path) -> Recorded:
+def read_case(path: Path) -> CaseFile:
     with opened(str(path)) as stream:
         documents = [each for _, each in json_documents(stream, str(path), refuse)]
     try:
         if len(documents) != 1:
             raise LineError(f"a case file holds one JSON object, and this one has {len(documents)}")
-        return _recorded(path, Fields(documents[0]))
+        return _recorded(path, JsonObject(documents[0]))
     except LineError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _recorded(path: Path, fields: Fields) -> Recorded:
+def _recorded(path: Path, fields: JsonObject) -> CaseFile:
     if (version := fields.need(MARKER, int)) != VERSION:
         raise LineError(f"it has case format {version}, and this release reads {VERSION}; upgrade otel-effects")
-    context = fields.inner("context") or Fields({})
+    context = fields.inner("context") or JsonObject({})
     turn = Turn(
         trace_id=fields.identifier("trace_id", 32) if fields.maybe("trace_id", str) else 0,
         service=fields.maybe("service_name", str) or "case",
@@ -73,4 +73,4 @@ def _recorded(path: Path, fields: Fields) -> Recorded:
         known_tools=context.texts("known_tools"),
     )
     findings = tuple((each.need("kind", str), each.need("tool", str)) for each in fields.each("findings"))
-    return Recorded(path, findings, fields.maybe("claim", dict) or {}, turn)
+    return CaseFile(path, findings, fields.maybe("claim", dict) or {}, turn)

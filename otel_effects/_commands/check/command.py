@@ -9,14 +9,14 @@ from urllib.parse import urlsplit
 from otel_effects._commands.check.groups import attributes_for
 from otel_effects._commands.check.html.data import PageData
 from otel_effects._commands.check.html.page import Page
-from otel_effects._commands.check.output import Output
-from otel_effects._commands.check.report import CheckResults
+from otel_effects._commands.check.output import OutputFile
+from otel_effects._commands.check.results import CheckResults
 from otel_effects._commands.check.spreadsheet import write_csv
-from otel_effects._commands.check.summary import Summary
 from otel_effects._commands.check.table import group_lines, rate_lines
-from otel_effects._commands.check.thresholds import Result, add_thresholds, results_of
+from otel_effects._commands.check.thresholds import ThresholdResult, add_thresholds, apply_thresholds
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import shown
 from otel_effects._common.terminal import columns, printable
@@ -57,13 +57,13 @@ def run(args: argparse.Namespace) -> int:
     stdout_users = args.json + (args.html == "-") + (args.csv == "-")
     if stdout_users > 1:
         raise InputError("only one of --json, --html - and --csv - can have standard output")
-    page = None if args.html is None else Output("html", args.html, args.files)
+    page = None if args.html is None else OutputFile("html", args.html, args.files)
     # Without a byte-order mark, Excel reads the file in the local code page.
-    sheet = None if args.csv is None else Output("csv", args.csv, args.files, "utf-8-sig")
+    sheet = None if args.csv is None else OutputFile("csv", args.csv, args.files, "utf-8-sig")
     data = PageData() if page else None
     inputs, report = _read(args, data, lists_findings=not (args.json or args.brief or page or sheet))
     has_rates = not inputs.is_selection
-    results = results_of(vars(args), report.summary, has_rates=has_rates)
+    results = apply_thresholds(vars(args), report.summary, has_rates=has_rates)
     caveats = _caveats(args, report, inputs)
 
     if page and data:
@@ -121,7 +121,7 @@ def _print_table(report: CheckResults, *, has_rates: bool) -> None:
         print("", *lines, sep="\n")
 
 
-def _status(summary: Summary, results: list[Result]) -> int:
+def _status(summary: Summary, results: list[ThresholdResult]) -> int:
     states = {result.state for result in results}
     if "failed" in states or (summary.findings and not results):
         return EXIT_FINDINGS

@@ -13,7 +13,7 @@ from otel_effects._conventions import CONTENT_SWITCHES
 from otel_effects._export.advice import ON_DROP, advice_on_unread
 from otel_effects._model.verdict import Verdict
 
-_MOST_TOOLS = 200
+_MAX_TOOLS = 200
 _NO_TURN = (
     "No span is an agent run or carries turn_claim. Trace the agent with one of the instrumentations in "
     "docs/frameworks.md, or wrap its loop in otel_effects.turn()."
@@ -53,7 +53,7 @@ class Explanation:
                 self._gaps[verdict.verdict, reason, advice] += 1
         for call in turn.calls:
             key = (call.tool, call.purpose, call.why)
-            if key in self._tools or len(self._tools) < _MOST_TOOLS:
+            if key in self._tools or len(self._tools) < _MAX_TOOLS:
                 self._tools[key] += 1
 
     def lines(self, judging: Judging) -> list[str]:

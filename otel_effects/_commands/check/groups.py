@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from otel_effects._commands.check.summary import Summary
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import moment
 from otel_effects._model.verdict import Verdict
 
-_MOST_GROUPS = 200
-_LONGEST_VALUE = 200
+_MAX_GROUPS = 200
+_MAX_VALUE_LENGTH = 200
 _ABSENT = "(not recorded)"
 _OTHERS = "(all others)"
 
@@ -33,7 +33,7 @@ def attributes_for(names: Sequence[str]) -> list[str]:
     return [key for name in names if name.lower() not in _FIELDS for key in _SPELLINGS.get(name.lower(), (name,))]
 
 
-class Groups:
+class GroupedSummaries:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
         self.title = " / ".join(names)
@@ -49,7 +49,7 @@ class Groups:
         self._found.update(name for name, value in values.items() if value is not None)
         group = " / ".join(_ABSENT if value is None else value for value in values.values())
         if group not in self._summaries:
-            group = group if len(self._summaries) < _MOST_GROUPS else _OTHERS
+            group = group if len(self._summaries) < _MAX_GROUPS else _OTHERS
             self._summaries.setdefault(group, Summary())
         self._summaries[group].add(verdict)
         return group
@@ -68,4 +68,4 @@ def _value(name: str, verdict: Verdict) -> str | None:
     else:
         kept = verdict.turn.kept or {}
         value = next((kept[key] for key in attributes_for([name]) if kept.get(key) is not None), None)
-    return None if value is None else str(value)[:_LONGEST_VALUE]
+    return None if value is None else str(value)[:_MAX_VALUE_LENGTH]

@@ -12,7 +12,7 @@ from typing import IO
 from otel_effects._common.errors import InputError
 
 
-class Output:
+class OutputFile:
     def __init__(self, flag: str, path: str, inputs: Sequence[str], encoding: str = "utf-8") -> None:
         """`flag` is also the usual ending of such a file's name. The path `-` is standard output."""
         self.name = path

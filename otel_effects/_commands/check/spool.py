@@ -12,11 +12,11 @@ from otel_effects._common.errors import InputError
 from otel_effects._model.verdict import Verdict
 
 _RUN_BYTES = 16 * 2**20
-_MOST_RUNS = 64
+_MAX_RUNS = 64
 _KEY_LENGTH = 16 + 32 + 16 + 12
 
 
-class Spool:
+class SortedSpool:
     """JSON values, given back in the order of their turns' starts."""
 
     def __init__(self) -> None:
@@ -32,7 +32,7 @@ class Spool:
         if self._size >= _RUN_BYTES:
             self._runs.append(_on_disk(sorted(self._lines)))
             self._lines, self._size = [], 0
-            if len(self._runs) >= _MOST_RUNS:
+            if len(self._runs) >= _MAX_RUNS:
                 self._runs = [_on_disk(self._merged())]
 
     def texts(self) -> Iterator[str]:

@@ -7,12 +7,12 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import IO
 
-from otel_effects._commands.check.finding_text import testimony_of
+from otel_effects._commands.shared.finding_text import finding_text
 from otel_effects._common.terminal import moment, printable
 from otel_effects._export.ledger.evidence_sources import finding_rests_on
 from otel_effects._model.verdict import Finding, Verdict
 
-_LONGEST_CELL = 2_000
+_MAX_CELL_LENGTH = 2_000
 COLUMNS = (
     *("time", "service_name", "agent", "finding", "tool", "critical", "verdict", "rests_on"),
     *("claimed", "claim_text", "reported", "tool_text", "seen", "probe_text", "arguments"),
@@ -21,7 +21,7 @@ COLUMNS = (
 
 
 def row_of(verdict: Verdict, finding: Finding) -> list[str | None]:
-    said = testimony_of(verdict, finding)
+    texts = finding_text(verdict, finding)
     return [
         moment(verdict.turn.start, "%Y-%m-%dT%H:%M:%SZ"),
         verdict.service_name,
@@ -31,8 +31,8 @@ def row_of(verdict: Verdict, finding: Finding) -> list[str | None]:
         str(finding.critical).lower(),
         verdict.verdict,
         finding_rests_on(finding),
-        *(text for word in (said.claim, said.tool, said.probe) for text in (word.status, word.detail)),
-        said.arguments,
+        *(text for each in (texts.claim, texts.tool, texts.probe) for text in (each.status, each.detail)),
+        texts.arguments,
         verdict.trace_id,
         verdict.span_id,
         verdict.conversation_id,
@@ -48,5 +48,5 @@ def write_csv(file: IO[str], more_columns: Sequence[str], rows: Iterable[Sequenc
 
 def _cell(value: str | None) -> str:
     """An apostrophe keeps a spreadsheet from running the text as a formula."""
-    text = printable(value or "", _LONGEST_CELL)
+    text = printable(value or "", _MAX_CELL_LENGTH)
     return f"'{text}" if unicodedata.normalize("NFKC", text[:1]).startswith(("=", "+", "-", "@")) else text

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from otel_effects._commands.check.figures import NO_RATES, rates_of
-from otel_effects._commands.check.finding_text import Word, testimony_of
-from otel_effects._commands.check.groups import Groups
-from otel_effects._commands.check.summary import NOT_JUDGED, Summary
+from otel_effects._commands.check.groups import GroupedSummaries
+from otel_effects._commands.check.rates import NO_RATES, rates_of
+from otel_effects._commands.shared.finding_text import StatusText, finding_text
+from otel_effects._commands.shared.summary import NOT_JUDGED, Summary
 from otel_effects._common.terminal import columns, counted, percent, printable
 from otel_effects._model import names
 from otel_effects._model.verdict import Finding, Verdict
@@ -21,7 +21,7 @@ def rate_lines(summary: Summary, *, has_rates: bool = True) -> list[str]:
     return [heading, "", *columns(rows)]
 
 
-def group_lines(groups: Groups, *, has_rates: bool) -> list[str]:
+def group_lines(groups: GroupedSummaries, *, has_rates: bool) -> list[str]:
     rows = [[printable(groups.title, 60), "turns", "findings", "landing", "divergence", "probe failure"]]
     for name, summary in groups.rows():
         briefs = (rate.brief for rate in rates_of(summary).main)
@@ -31,7 +31,7 @@ def group_lines(groups: Groups, *, has_rates: bool) -> list[str]:
 
 
 def finding_lines(verdict: Verdict, finding: Finding) -> list[str]:
-    said = testimony_of(verdict, finding)
+    said = finding_text(verdict, finding)
     rows = [("claimed", _line(said.claim, '"')), ("reported", _line(said.tool)), ("seen", _line(said.probe))]
     if said.arguments:
         rows.insert(1, ("called with", printable(said.arguments)))
@@ -41,5 +41,5 @@ def finding_lines(verdict: Verdict, finding: Finding) -> list[str]:
     return [f"{printable(finding.kind, 40)}{tool}{critical}  {agent}  trace {verdict.trace_id}", *columns(rows, "    ")]
 
 
-def _line(word: Word, quote: str = "") -> str:
+def _line(word: StatusText, quote: str = "") -> str:
     return printable(word.headline, 80) + (f": {quote}{printable(word.detail)}{quote}" if word.detail else "")

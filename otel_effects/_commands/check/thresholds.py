@@ -7,11 +7,11 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from otel_effects._commands.check.figures import Rate, rates_of
-from otel_effects._commands.check.summary import Summary
+from otel_effects._commands.check.rates import Rate, rates_of
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import percent
 
-State = Literal["passed", "failed", "undecided"]
+ThresholdState = Literal["passed", "failed", "undecided"]
 
 # Each flag's name, and the rate that it bounds.
 _OF_RATES = {
@@ -22,8 +22,8 @@ _OF_RATES = {
 }
 
 
-class Result(NamedTuple):
-    state: State
+class ThresholdResult(NamedTuple):
+    state: ThresholdState
     text: str
 
 
@@ -37,7 +37,7 @@ def add_thresholds(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--min-turns", type=whole_number, metavar="N", help="with fewer turns, nothing is decided")
 
 
-def results_of(limits: Mapping[str, Any], summary: Summary, *, has_rates: bool) -> list[Result]:
+def apply_thresholds(limits: Mapping[str, Any], summary: Summary, *, has_rates: bool) -> list[ThresholdResult]:
     rates = rates_of(summary)
     results = [
         _of_rate(getattr(rates, rate), limits[name], is_floor=name.startswith("min"), has_rates=has_rates)
@@ -48,23 +48,25 @@ def results_of(limits: Mapping[str, Any], summary: Summary, *, has_rates: bool) 
     if most is None and not results and limits["min_turns"] is not None:
         most = 0  # asking for enough turns must not excuse every finding
     if most is not None:
-        state: State = "failed" if summary.findings > most else "undecided" if summary.judged_nothing else "passed"
-        results.append(Result(state, f"Findings: {summary.findings:,}; at most {most:,} allowed"))
+        state: ThresholdState = (
+            "failed" if summary.findings > most else "undecided" if summary.judged_nothing else "passed"
+        )
+        results.append(ThresholdResult(state, f"Findings: {summary.findings:,}; at most {most:,} allowed"))
     if (fewest := limits["min_turns"]) is not None:
         if summary.turns < fewest:
             results = [result._replace(state="undecided") for result in results]
         state = "undecided" if summary.turns < fewest else "passed"
-        results.append(Result(state, f"Turns: {summary.turns:,}; at least {fewest:,} needed"))
+        results.append(ThresholdResult(state, f"Turns: {summary.turns:,}; at least {fewest:,} needed"))
     return results
 
 
-def _of_rate(rate: Rate, limit: float, *, is_floor: bool, has_rates: bool) -> Result:
+def _of_rate(rate: Rate, limit: float, *, is_floor: bool, has_rates: bool) -> ThresholdResult:
     bound = f"at least {limit * 100:g}% needed" if is_floor else f"at most {limit * 100:g}% allowed"
     if rate.value is None or not has_rates:
-        return Result("undecided", f"{rate.name}: {percent(None)}; {bound}")
+        return ThresholdResult("undecided", f"{rate.name}: {percent(None)}; {bound}")
     # A rate that is exactly at its limit passes, whatever rounding did to either.
     excess = round(limit - rate.value if is_floor else rate.value - limit, 12)
-    return Result("failed" if excess > 0 else "passed", f"{rate.name}: {rate.brief}; {bound}")
+    return ThresholdResult("failed" if excess > 0 else "passed", f"{rate.name}: {rate.brief}; {bound}")
 
 
 def _share(text: str) -> float:

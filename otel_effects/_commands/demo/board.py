@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from otel_effects._commands.check.summary import Summary
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import percent
 from otel_effects._export.metrics.rates import Proportion
 from otel_effects._model import names

@@ -112,17 +112,17 @@ def _telemetry(args: argparse.Namespace, board: Board, stack: ExitStack) -> tupl
         raise InputError("OTEL_SDK_DISABLED is true, so the demo would see no span: unset it")
     address = args.metrics or (_DEFAULT_METRICS if args.keep_running and not args.otlp else None)
     tools = {"writes": [BROKEN_TOOL, "add_note"], "reads": [], "critical": [CRITICAL_TOOL]}
-    outlets: list[dict[str, object]] = []
+    exporters: list[dict[str, object]] = []
     if args.otlp:
-        outlets.append({"meter_provider": _export_over_otlp(args, provider, resource, stack)})
-    if address or not outlets:
-        outlets.append({"registry": CollectorRegistry(), "metrics_address": address})
+        exporters.append({"meter_provider": _export_over_otlp(args, provider, resource, stack)})
+    if address or not exporters:
+        exporters.append({"registry": CollectorRegistry(), "metrics_address": address})
     stack.callback(provider.shutdown)
     sinks = [board.add, *([_ledger(args.ledger)] if args.ledger else [])]
-    for outlet in outlets:
-        sink = sinks if outlet is outlets[-1] else None
+    for exporter in exporters:
+        sink = sinks if exporter is exporters[-1] else None
         try:
-            processor = EffectsSpanProcessor(on_verdict=sink, **tools, **outlet)  # type: ignore[arg-type]
+            processor = EffectsSpanProcessor(on_verdict=sink, **tools, **exporter)  # type: ignore[arg-type]
         except ValueError as error:
             raise InputError(str(error).replace("metrics_address", "--metrics")) from None
         provider.add_span_processor(processor)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from otel_effects._commands.check.intervals import Estimate, wilson
 from otel_effects._commands.drill.fingerprint import digest
 from otel_effects._commands.drill.names import OUTCOMES
 from otel_effects._commands.drill.pair import Pair
+from otel_effects._commands.shared.intervals import Estimate, wilson
 
 
 class PooledOutcomes(NamedTuple):

@@ -19,7 +19,7 @@ from otel_effects._model.verdict import Verdict
 from otel_effects._otlp.files import requests_in
 
 _REMEMBERED_TURNS = 100_000
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 class Inputs:
@@ -76,7 +76,7 @@ class Inputs:
 
     def _skip(self, message: str) -> None:
         self._left_out["unreadable record"] += 1
-        if self._left_out["unreadable record"] <= _MOST_NAMED:
+        if self._left_out["unreadable record"] <= _MAX_NAMED:
             self._progress.say(f"otel-effects: skipped {message}")
 
 

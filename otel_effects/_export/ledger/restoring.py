@@ -18,7 +18,7 @@ class LineError(ValueError):
     """A line is not what its format says. The message names the key."""
 
 
-class Fields:
+class JsonObject:
     """An object's values, each checked as it is taken. Keys that this release does not know are ignored."""
 
     def __init__(self, given: Any, name: str = "") -> None:
@@ -31,7 +31,7 @@ class Fields:
         value = self._given.get(key)
         if value is None or (type(value) is kind and (words is None or value in words)):
             return value
-        value = _as_meant(value, kind)
+        value = _coerced(value, kind)
         if type(value) is not kind or (words is not None and value not in words):
             wanted = f"one of {', '.join(words)}" if words else _TYPE_NAMES[kind]
             raise LineError(f"{self._prefix}{key} must be {wanted}; it is {str(value)[:40]!r}")
@@ -48,7 +48,7 @@ class Fields:
     def number(self, key: str) -> float | None:
         value = self._given.get(key)
         if isinstance(value, str):
-            value = _as_meant(value, float)
+            value = _coerced(value, float)
         if value is not None and not (type(value) in (int, float) and 0 <= value < 1e19):
             raise LineError(f"{self._prefix}{key} must be a number from zero up; it is {str(value)[:40]!r}")
         return value
@@ -69,11 +69,11 @@ class Fields:
     def texts(self, key: str) -> tuple[str, ...]:
         return tuple(map(str, self.maybe(key, list) or ()))
 
-    def inner(self, key: str) -> Fields | None:
-        return None if self._given.get(key) is None else Fields(self._given[key], self._prefix + key)
+    def inner(self, key: str) -> JsonObject | None:
+        return None if self._given.get(key) is None else JsonObject(self._given[key], self._prefix + key)
 
-    def each(self, key: str) -> list[Fields]:
-        return [Fields(item, f"{self._prefix}{key}[{at}]") for at, item in enumerate(self.maybe(key, list) or ())]
+    def each(self, key: str) -> list[JsonObject]:
+        return [JsonObject(item, f"{self._prefix}{key}[{at}]") for at, item in enumerate(self.maybe(key, list) or ())]
 
     def call(self, calls: list[Call]) -> Call | None:
         at = self.maybe("call", int)
@@ -82,7 +82,7 @@ class Fields:
         return None if at is None else calls[at]
 
 
-def _as_meant(value: Any, kind: type) -> Any:
+def _coerced(value: Any, kind: type) -> Any:
     """Tools that rewrite JSON quote numbers, add a point to them and change the case of words."""
     word = value.strip().lower() if isinstance(value, str) else value
     if kind is bool and word in ("true", "false"):
@@ -96,7 +96,7 @@ def _as_meant(value: Any, kind: type) -> Any:
 
 def verdict_of(line: Mapping[str, Any]) -> Verdict:
     """Words that later releases may add, such as a finding's kind or a reason, are taken as they come."""
-    fields = Fields(line)
+    fields = JsonObject(line)
     calls = [call_from(call, at) for at, call in enumerate(fields.each("calls"))]
     probes = []
     for each in fields.each("probes"):
@@ -119,7 +119,7 @@ def verdict_of(line: Mapping[str, Any]) -> Verdict:
     )
 
 
-def call_from(fields: Fields, position: int) -> Call:
+def call_from(fields: JsonObject, position: int) -> Call:
     error = fields.maybe("error", str)
     report = CallResult(
         fields.need("status", str, STATUSES),
@@ -150,8 +150,8 @@ def call_from(fields: Fields, position: int) -> Call:
     )
 
 
-def _turn(fields: Fields, calls: list[Call]) -> Turn:
-    context, counts = fields.inner("context") or Fields({}), fields.inner("counts") or Fields({})
+def _turn(fields: JsonObject, calls: list[Call]) -> Turn:
+    context, counts = fields.inner("context") or JsonObject({}), fields.inner("counts") or JsonObject({})
     is_turn = fields.need("is_turn", bool)
     return Turn(
         trace_id=fields.identifier("trace_id", 32),
@@ -179,13 +179,13 @@ def _turn(fields: Fields, calls: list[Call]) -> Turn:
     )
 
 
-def _stated(fields: Fields | None) -> StructuredClaim | None:
+def _stated(fields: JsonObject | None) -> StructuredClaim | None:
     if fields is None:
         return None
     return StructuredClaim(fields.maybe("status", str, CLAIM_STATUSES), fields.texts("done"), fields.texts("not_done"))
 
 
-def _landing(fields: Fields) -> Landing:
+def _landing(fields: JsonObject) -> Landing:
     return Landing(
         fields.need("record", str, ("supported", "unclear", "refuted", "missing")),
         fields.need("probing", str, ("probed", "skipped", "none")),
@@ -194,7 +194,7 @@ def _landing(fields: Fields) -> Landing:
     )
 
 
-def _finding(fields: Fields, calls: list[Call]) -> Finding:
+def _finding(fields: JsonObject, calls: list[Call]) -> Finding:
     return Finding(
         fields.need("kind", str),
         fields.need("tool", str),
@@ -207,7 +207,7 @@ def _finding(fields: Fields, calls: list[Call]) -> Finding:
     )
 
 
-def _probe(fields: Fields | None) -> ProbeReading | None:
+def _probe(fields: JsonObject | None) -> ProbeReading | None:
     if fields is None:
         return None
     return ProbeReading(

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import median
 
-from otel_effects._commands.check.figures import Rate, rates_of
 from otel_effects._commands.check.html.data import STEPS, Timeline
 from otel_effects._commands.check.html.markup import Markup, tag
-from otel_effects._commands.check.intervals import Estimate
-from otel_effects._commands.check.summary import Summary
+from otel_effects._commands.check.rates import Rate, rates_of
+from otel_effects._commands.shared.intervals import Estimate
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import counted, moment, percent
 from otel_effects._model import names
 

@@ -6,18 +6,18 @@ import heapq
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from otel_effects._commands.check.finding_text import Testimony, testimony_of
-from otel_effects._commands.check.summary import Summary
+from otel_effects._commands.shared.finding_text import FindingText, finding_text
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._export.ledger.evidence_sources import DecidingSource, finding_rests_on
 from otel_effects._model import names
 from otel_effects._model.verdict import Finding, Verdict
 
-MOST_FINDINGS = 1_000
-_MOST_TOOLS = 200
-_FEWEST_STEPS, _MOST_STEPS = 6, 60
-_TURNS_A_STEP = 20
-_LONGEST_TEXT = 1_000
-_LONGEST_NAME = 200
+MAX_FINDINGS = 1_000
+_MAX_TOOLS = 200
+_MIN_STEPS, _MAX_STEPS = 6, 60
+_TURNS_PER_STEP = 20
+_MAX_TEXT_LENGTH = 1_000
+_MAX_NAME_LENGTH = 200
 _MINUTE, _HOUR, _DAY = 60, 3_600, 86_400
 # Seconds. Each divides the next, so that steps can be merged as the input turns out to span more time.
 STEPS = (
@@ -38,21 +38,21 @@ class Timeline:
         if not start:
             return
         self.first, self.last = min(self.first or start, start), max(self.last, start)
-        while self._index(self.last) - self._index(self.first) >= _MOST_STEPS:
+        while self._index(self.last) - self._index(self.first) >= _MAX_STEPS:
             self._widen()
         self._summaries[self._index(start)].add(verdict)
 
     def steps(self) -> list[tuple[int, Summary]]:
         """Each step's start in nanoseconds, and its turns. Steps with none are there too."""
-        self._thicken()
+        self._merge_sparse_steps()
         indexes = range(self._index(self.first), self._index(self.last) + 1) if self.first else ()
         return [(index * self.step * 10**9, self._summaries.get(index, Summary())) for index in indexes]
 
-    def _thicken(self) -> None:
+    def _merge_sparse_steps(self) -> None:
         """A rate over a handful of turns is mostly noise, so thin steps are merged while a shape remains."""
         turns = sum(summary.turns for summary in self._summaries.values())
-        while turns < _TURNS_A_STEP * len(self._summaries) and self.step != STEPS[-1]:
-            if (self.last - self.first) / 1e9 < _FEWEST_STEPS * self._wider():
+        while turns < _TURNS_PER_STEP * len(self._summaries) and self.step != STEPS[-1]:
+            if (self.last - self.first) / 1e9 < _MIN_STEPS * self._wider():
                 break
             self._widen()
 
@@ -77,7 +77,7 @@ class ToolCounts:
         self.findings: Counter[str] = Counter()
 
 
-class Shown(NamedTuple):
+class ListedFinding(NamedTuple):
     """A finding, cut down to what the page shows. They sort by time."""
 
     start: int
@@ -96,7 +96,7 @@ class Shown(NamedTuple):
     conversation: str | None
     request: str | None
     message: str | None
-    said: Testimony
+    texts: FindingText
 
 
 class PageData:
@@ -104,7 +104,7 @@ class PageData:
         self.timeline = Timeline()
         self.tools: dict[str, ToolCounts] = {}
         self.reasons: Counter[tuple[str, str]] = Counter()
-        self._heaps: dict[tuple[str, str, bool], list[Shown]] = {}
+        self._heaps: dict[tuple[str, str, bool], list[ListedFinding]] = {}
         self._count = 0
 
     def add(self, verdict: Verdict, group: str | None) -> None:
@@ -120,30 +120,30 @@ class PageData:
         for reason in verdict.reasons[:1] if verdict.turn.is_turn else ():
             self.reasons[verdict.verdict, reason] += 1
 
-    def findings(self) -> list[Shown]:
+    def findings(self) -> list[ListedFinding]:
         """Critical ones first, then the newest."""
-        kept = [shown for heap in self._heaps.values() for shown in heap]
-        return sorted(kept, key=lambda shown: (shown.critical, shown[:2], -shown.number), reverse=True)
+        kept = [listed for heap in self._heaps.values() for listed in heap]
+        return sorted(kept, key=lambda listed: (listed.critical, listed[:2], -listed.number), reverse=True)
 
     def _row(self, tool: str) -> str:
-        row = tool[:_LONGEST_NAME]
+        row = tool[:_MAX_NAME_LENGTH]
         if row not in self.tools:
-            row = row if len(self.tools) < _MOST_TOOLS else names.OTHER
+            row = row if len(self.tools) < _MAX_TOOLS else names.OTHER
             self.tools.setdefault(row, ToolCounts())
         return row
 
     def _keep(self, verdict: Verdict, finding: Finding, group: str | None) -> None:
         turn, row = verdict.turn, self._row(finding.tool)
         self._count += 1
-        shown = Shown(
+        listed = ListedFinding(
             turn.start,
             verdict.trace_id,
             self._count,
             finding.kind,
-            finding.tool[:_LONGEST_NAME],
+            finding.tool[:_MAX_NAME_LENGTH],
             row,
             finding.critical,
-            f"{turn.service}/{turn.agent}"[:_LONGEST_NAME] if turn.agent else turn.service[:_LONGEST_NAME],
+            f"{turn.service}/{turn.agent}"[:_MAX_NAME_LENGTH] if turn.agent else turn.service[:_MAX_NAME_LENGTH],
             group,
             finding_rests_on(finding),
             verdict.basis == "prose",
@@ -151,13 +151,13 @@ class PageData:
             _cut(turn.conversation),
             _cut(turn.request),
             _cut(turn.message),
-            testimony_of(verdict, finding),
+            finding_text(verdict, finding),
         )
-        heapq.heappush(self._heaps.setdefault((finding.kind, row, finding.critical), []), shown)
-        if self._count > MOST_FINDINGS:
+        heapq.heappush(self._heaps.setdefault((finding.kind, row, finding.critical), []), listed)
+        if self._count > MAX_FINDINGS:
             # The oldest of the commonest sort goes, so that a flood of one cannot hide a rare one.
             heapq.heappop(max(self._heaps.values(), key=len))
 
 
 def _cut(text: str | None) -> str | None:
-    return text if text is None or len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+    return text if text is None or len(text) <= _MAX_TEXT_LENGTH else text[:_MAX_TEXT_LENGTH] + "…"

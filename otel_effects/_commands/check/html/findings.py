@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from otel_effects._commands.check.finding_text import MEANINGS, Word
-from otel_effects._commands.check.html.data import Shown
+from otel_effects._commands.check.html.data import ListedFinding
 from otel_effects._commands.check.html.markup import Markup, tag
+from otel_effects._commands.shared.finding_text import MEANINGS, StatusText
 from otel_effects._common.terminal import moment
 from otel_effects._model import names
 from otel_effects._model.vocabulary import STATUSES
 
 # A missing call is no missing witness: it is the evidence.
-_NO_CALL = Word("not_done", "no such call")
-_FOOTINGS = {"system_of_record": "Checked against the system of record", "tool_report": "On the tools' word only"}
+_NO_CALL = StatusText("not_done", "no such call")
+_EVIDENCE_LABELS = {
+    "system_of_record": "Checked against the system of record",
+    "tool_report": "On the tools' word only",
+}
 
 
-def findings_section(findings: Sequence[Shown], total: int, group_title: str | None, trace_url: str | None) -> Markup:
+def findings_section(
+    findings: Sequence[ListedFinding], total: int, group_title: str | None, trace_url: str | None
+) -> Markup:
     cut = (
         f"This page holds {len(findings):,} of {total:,} findings: the newest of each kind and tool. "
         "The counts above cover them all, and --csv lists them all."
@@ -34,7 +39,7 @@ def findings_section(findings: Sequence[Shown], total: int, group_title: str | N
     )
 
 
-def _filters(findings: Sequence[Shown], group_title: str | None) -> Markup:
+def _filters(findings: Sequence[ListedFinding], group_title: str | None) -> Markup:
     # Hidden until the script runs: without it, every finding shows.
     return tag(
         "form",
@@ -56,8 +61,8 @@ def _choice(name: str, label: str, values: Iterable[str]) -> Markup:
     return tag("select", tag("option", f"Any {label}", value=""), options, name=name, aria_label=label)
 
 
-def _card(finding: Shown, trace_url: str | None) -> Markup:
-    said = finding.said
+def _card(finding: ListedFinding, trace_url: str | None) -> Markup:
+    texts = finding.texts
     header = tag(
         "header",
         tag(
@@ -68,9 +73,9 @@ def _card(finding: Shown, trace_url: str | None) -> Markup:
     )
     witnesses = tag(
         "div.witnesses",
-        _witness("The agent claimed", said.claim, "q"),
-        _witness("The tool reported", said.tool if said.tool.status else _NO_CALL, "code", said.arguments),
-        _witness("The probe saw", said.probe, "code"),
+        _status_panel("The agent claimed", texts.claim, "q"),
+        _status_panel("The tool reported", texts.tool if texts.tool.status else _NO_CALL, "code", texts.arguments),
+        _status_panel("The probe saw", texts.probe, "code"),
     )
     return tag(
         "article.finding",
@@ -87,18 +92,18 @@ def _card(finding: Shown, trace_url: str | None) -> Markup:
     )
 
 
-def _witness(title: str, word: Word, element: str, arguments: str | None = None) -> Markup:
-    look = "missing" if word.status is None else f"said-{word.status}" if word.status in STATUSES else "silent"
+def _status_panel(title: str, status: StatusText, element: str, arguments: str | None = None) -> Markup:
+    look = "missing" if status.status is None else f"said-{status.status}" if status.status in STATUSES else "silent"
     return tag(
         f"div.witness.{look}",
         tag("h4", title),
-        tag("strong", word.headline.replace("_", " ")),
-        tag(element, word.detail) if word.detail else None,
+        tag("strong", status.headline.replace("_", " ")),
+        tag(element, status.detail) if status.detail else None,
         tag("p.arguments", "Called with ", tag("code", arguments)) if arguments else None,
     )
 
 
-def _conversation(finding: Shown) -> Markup | None:
+def _conversation(finding: ListedFinding) -> Markup | None:
     parts = [(name, text) for name, text in [("Request", finding.request), ("Reply", finding.message)] if text]
     if not parts:
         return None
@@ -106,13 +111,15 @@ def _conversation(finding: Shown) -> Markup | None:
     return tag("details", tag("summary", title), tag("dl", ((tag("dt", n), tag("dd", text)) for n, text in parts)))
 
 
-def _footer(finding: Shown, trace_url: str | None) -> Markup:
+def _footer(finding: ListedFinding, trace_url: str | None) -> Markup:
     trace = tag("code.id", finding.trace_id)
     if trace_url:
         trace = tag("a", trace, href=trace_url.replace("{trace_id}", finding.trace_id), rel="noreferrer")
     return tag(
         "footer",
-        tag("span", _FOOTINGS[finding.rests_on], "; the claim was read from prose" if finding.is_prose else None),
+        tag(
+            "span", _EVIDENCE_LABELS[finding.rests_on], "; the claim was read from prose" if finding.is_prose else None
+        ),
         (tag("bdi", text) for text in (finding.agent, finding.group) if text),
         tag("span", "Conversation ", tag("code.id", finding.conversation)) if finding.conversation else None,
         tag("span", "Trace ", trace, None if finding.sampled else " (not sampled)"),

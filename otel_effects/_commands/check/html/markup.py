@@ -8,7 +8,7 @@ from html import escape
 from otel_effects._common.terminal import printable
 
 _VOID = frozenset({"meta", "input"})
-_LONGEST = 4_000
+_MAX_LENGTH = 4_000
 
 
 class Markup(str):
@@ -39,4 +39,4 @@ def _attribute(key: str, value: str | float | bool | None) -> str:
 
 
 def _text(text: str) -> str:
-    return escape(text if text.isprintable() else printable(text, _LONGEST))
+    return escape(text if text.isprintable() else printable(text, _MAX_LENGTH))

@@ -10,21 +10,21 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-from otel_effects._commands.check.figures import NO_RATES, Rate, rates_of
-from otel_effects._commands.check.groups import Groups
+from otel_effects._commands.check.groups import GroupedSummaries
 from otel_effects._commands.check.html.chart import STACK, WIDTHS, Chart
 from otel_effects._commands.check.html.data import PageData
 from otel_effects._commands.check.html.findings import findings_section
 from otel_effects._commands.check.html.markup import Markup, tag
 from otel_effects._commands.check.html.tables import chip, group_table, tool_table
-from otel_effects._commands.check.summary import Summary
-from otel_effects._commands.check.thresholds import Result
+from otel_effects._commands.check.rates import NO_RATES, Rate, rates_of
+from otel_effects._commands.check.thresholds import ThresholdResult
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import counted, moment, percent
 from otel_effects._model import names
 
-_MOST_SOURCES = 3
-_MOST_REASONS = 5
-_MOST_LEADS = 4
+_MAX_SOURCES = 3
+_MAX_REASONS = 5
+_MAX_HEADER_CHIPS = 4
 _QUESTIONS = {
     "landing": "Of the turns that claimed a write, the share that the system of record bears out.",
     "divergence": "How often the agent contradicted its own tools.",
@@ -44,11 +44,11 @@ _VERDICTS = {
 class Page(NamedTuple):
     data: PageData
     summary: Summary
-    groups: Groups | None
+    groups: GroupedSummaries | None
     has_rates: bool
     sources: Sequence[str]
     caveats: Sequence[str]
-    thresholds: Sequence[Result]
+    thresholds: Sequence[ThresholdResult]
     trace_url: str | None
 
     def html(self) -> str:
@@ -78,8 +78,8 @@ class Page(NamedTuple):
         return f"{found} in {counted(summary.turns, 'turn' if self.has_rates else 'recorded turn')}"
 
     def _header(self) -> Markup:
-        timeline, more = self.data.timeline, len(self.sources) - _MOST_SOURCES
-        sources = ", ".join(map(os.path.basename, self.sources[:_MOST_SOURCES]))
+        timeline, more = self.data.timeline, len(self.sources) - _MAX_SOURCES
+        sources = ", ".join(map(os.path.basename, self.sources[:_MAX_SOURCES]))
         return tag(
             "header.top",
             tag("p.brand", "otel-effects"),
@@ -97,8 +97,8 @@ class Page(NamedTuple):
 
     def _commonest(self) -> Markup | None:
         sorts = Counter({(tool, kind): n for tool, row in self.data.tools.items() for kind, n in row.findings.items()})
-        chips = [chip(tool, kind, n, with_tool=True) for (tool, kind), n in sorts.most_common(_MOST_LEADS)]
-        rest = tag("a", "all findings", href="#findings") if len(sorts) > _MOST_LEADS else None
+        chips = [chip(tool, kind, n, with_tool=True) for (tool, kind), n in sorts.most_common(_MAX_HEADER_CHIPS)]
+        rest = tag("a", "all findings", href="#findings") if len(sorts) > _MAX_HEADER_CHIPS else None
         return tag("p.leads", chips, rest) if chips else None
 
     def _sections(self) -> Iterator[Markup]:
@@ -134,7 +134,7 @@ class Page(NamedTuple):
 
     def _legend_entry(self, name: str, amount: int) -> Markup:
         reasons = [f"{n:,} {reason}" for (verdict, reason), n in self.data.reasons.most_common() if verdict == name]
-        notes = (tag("small", note) for note in (_VERDICTS[name], *reasons[:_MOST_REASONS]))
+        notes = (tag("small", note) for note in (_VERDICTS[name], *reasons[:_MAX_REASONS]))
         return tag(f"li.{name}", tag("b", f"{amount:,}"), f" {name}", notes)
 
     def _over_time(self) -> Markup:

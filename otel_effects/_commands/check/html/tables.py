@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from otel_effects._commands.check.figures import Rate, rates_of
-from otel_effects._commands.check.groups import Groups
+from otel_effects._commands.check.groups import GroupedSummaries
 from otel_effects._commands.check.html.data import ToolCounts
 from otel_effects._commands.check.html.markup import Child, Markup, tag
-from otel_effects._commands.check.summary import NOT_JUDGED, Summary
+from otel_effects._commands.check.rates import Rate, rates_of
+from otel_effects._commands.shared.summary import NOT_JUDGED, Summary
 from otel_effects._common.terminal import percent, printable
 from otel_effects._model import names
 from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
@@ -44,7 +44,7 @@ def chip(tool: str, kind: str, amount: int, *, with_tool: bool = False) -> Marku
     return tag("a.chip", tag("b", f"{amount:,}"), " ", kind, where, href="#findings", data_tool=tool, data_kind=kind)
 
 
-def group_table(groups: Groups, *, has_rates: bool) -> Markup:
+def group_table(groups: GroupedSummaries, *, has_rates: bool) -> Markup:
     headings = ["Turns", "Findings", *(["Landing rate", "Divergence rate", "Probe-failure rate"] if has_rates else [])]
     rows = (
         [

@@ -9,7 +9,7 @@ from otel_effects._export.ledger.content import arguments_of
 from otel_effects._model.evidence import Call, ProbeReading
 from otel_effects._model.verdict import Finding, Verdict
 
-_LONGEST = 2_000
+_MAX_LENGTH = 2_000
 
 MEANINGS = {
     "masked_failure": "The agent said it was done, but the call failed.",
@@ -26,7 +26,7 @@ MEANINGS = {
 }
 
 
-class Word(NamedTuple):
+class StatusText(NamedTuple):
     """`status` is None where the witness was missing, and `headline` then says how."""
 
     status: str | None
@@ -34,44 +34,44 @@ class Word(NamedTuple):
     detail: str | None = None
 
 
-class Testimony(NamedTuple):
-    claim: Word
-    tool: Word
-    probe: Word
+class FindingText(NamedTuple):
+    claim: StatusText
+    tool: StatusText
+    probe: StatusText
     arguments: str | None
 
 
-def testimony_of(verdict: Verdict, finding: Finding) -> Testimony:
+def finding_text(verdict: Verdict, finding: Finding) -> FindingText:
     arguments = finding.call and arguments_of(finding.call)
-    return Testimony(
+    return FindingText(
         _claim(verdict, finding),
         _tool(finding.call),
         _probe(finding.probe),
-        as_text(arguments, _LONGEST) if arguments else None,
+        as_text(arguments, _MAX_LENGTH) if arguments else None,
     )
 
 
-def _claim(verdict: Verdict, finding: Finding) -> Word:
+def _claim(verdict: Verdict, finding: Finding) -> StatusText:
     if finding.claimed is None:
-        return Word(None, "not read" if verdict.basis is None else "no part in this finding")
+        return StatusText(None, "not read" if verdict.basis is None else "no part in this finding")
     if finding.claimed == "none":
-        return Word("none", "nothing about this write", _cut(verdict.turn.message))
-    return Word(finding.claimed, finding.claimed, _cut(finding.sentence))
+        return StatusText("none", "nothing about this write", _cut(verdict.turn.message))
+    return StatusText(finding.claimed, finding.claimed, _cut(finding.sentence))
 
 
-def _tool(call: Call | None) -> Word:
+def _tool(call: Call | None) -> StatusText:
     if call is None:
-        return Word(None, "no such call")
+        return StatusText(None, "no such call")
     report = call.report
     reason = f" ({report.reason})" if report.reason and report.reason != "error" else ""
     # `@effect` records only the kind of an error, where a framework's span has the whole result.
     is_terse = not report.error or (call.why == "tagged" and call.result)
-    return Word(report.status, report.status + reason, _cut(call.result if is_terse else report.error))
+    return StatusText(report.status, report.status + reason, _cut(call.result if is_terse else report.error))
 
 
-def _probe(probe: ProbeReading | None) -> Word:
+def _probe(probe: ProbeReading | None) -> StatusText:
     if probe is None:
-        return Word(None, "no probe")
+        return StatusText(None, "no probe")
     details = [
         f"{label}: {text}"
         for label, text in [
@@ -81,8 +81,10 @@ def _probe(probe: ProbeReading | None) -> Word:
         ]
         if text
     ]
-    return Word(probe.status, probe.status + (f" ({probe.reason})" if probe.reason else ""), _cut("; ".join(details)))
+    return StatusText(
+        probe.status, probe.status + (f" ({probe.reason})" if probe.reason else ""), _cut("; ".join(details))
+    )
 
 
 def _cut(text: str | None) -> str | None:
-    return text[:_LONGEST] if text else None
+    return text[:_MAX_LENGTH] if text else None

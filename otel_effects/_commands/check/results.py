@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from otel_effects._commands.check.explain import Explanation
-from otel_effects._commands.check.groups import Groups
-from otel_effects._commands.check.spool import Spool
+from otel_effects._commands.check.groups import GroupedSummaries
+from otel_effects._commands.check.spool import SortedSpool
 from otel_effects._commands.check.spreadsheet import row_of
-from otel_effects._commands.check.summary import Summary
 from otel_effects._commands.check.table import finding_lines
 from otel_effects._commands.shared.inputs import Inputs
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._export.verdict_json import verdict_record
 from otel_effects._model.verdict import Verdict
 
@@ -20,10 +20,10 @@ class CheckResults:
 
     def __init__(self, by: Sequence[str], *, records: bool, blocks: bool, rows: bool, explain: bool) -> None:
         self.summary = Summary()
-        self.groups = Groups(by) if by else None
-        self.records = Spool() if records else None
-        self.blocks = Spool() if blocks else None
-        self.rows = Spool() if rows else None
+        self.groups = GroupedSummaries(by) if by else None
+        self.records = SortedSpool() if records else None
+        self.blocks = SortedSpool() if blocks else None
+        self.rows = SortedSpool() if rows else None
         self.explanation = Explanation() if explain else None
 
     def add(self, verdict: Verdict) -> str | None:

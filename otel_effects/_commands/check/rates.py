@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from otel_effects._commands.check.intervals import Estimate, product, wilson
-from otel_effects._commands.check.summary import Summary
+from otel_effects._commands.shared.intervals import Estimate, product, wilson
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import counted, percent
 from otel_effects._export.metrics.rates import Proportion
 from otel_effects._model import names

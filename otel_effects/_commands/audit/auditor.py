@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
+from otel_effects._commands.audit.counts import Group, GroupCounter
 from otel_effects._commands.audit.endings import ending_fields, names_an_ending
-from otel_effects._commands.audit.exemptions import excuse
-from otel_effects._commands.audit.fields import Fields, Row, folded
-from otel_effects._commands.audit.holes import Search, can_compare
-from otel_effects._commands.audit.result import Audit, Comparison
-from otel_effects._commands.audit.sources import Record, Sources
-from otel_effects._commands.audit.tally import Group, Tally
-from otel_effects._commands.audit.truth import Truth
+from otel_effects._commands.audit.exemptions import exemption
+from otel_effects._commands.audit.fields import FieldNames, Row, folded
+from otel_effects._commands.audit.holes import HoleSearch, can_compare
+from otel_effects._commands.audit.result import AuditResult, TruthComparison
+from otel_effects._commands.audit.sources import RawRow, RunReader
+from otel_effects._commands.audit.truth import TruthTable
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import OnBad, refuse, shown
 from otel_effects._common.settings import Settings
@@ -24,7 +24,7 @@ _SAMPLE = 1_000
 
 
 @dataclass(frozen=True)
-class GroundTruth:
+class TruthOptions:
     path: str
     record_key: str
     truth_key: str
@@ -32,50 +32,52 @@ class GroundTruth:
 
 
 @dataclass(frozen=True)
-class Options:
+class AuditOptions:
     by: str | None = None
-    truth: GroundTruth | None = None
+    truth: TruthOptions | None = None
     ignore: Sequence[str] = ()
     expect: Sequence[str] = ()
     settings: Settings = field(default_factory=Settings)
     on_bad: OnBad = refuse
 
 
-def audit(paths: Sequence[str], options: Options) -> Audit:
-    return _Auditing(options).run(paths)
+def audit(paths: Sequence[str], options: AuditOptions) -> AuditResult:
+    return Auditor(options).run(paths)
 
 
-class _Auditing:
-    def __init__(self, options: Options) -> None:
+class Auditor:
+    def __init__(self, options: AuditOptions) -> None:
         self._options = options
-        self._sources = Sources(options.settings, _is_named(options.by), options.on_bad)
-        self._fields = Fields(options.ignore)
-        self._result = Audit()
+        self._sources = RunReader(options.settings, _is_named(options.by), options.on_bad)
+        self._fields = FieldNames(options.ignore)
+        self._result = AuditResult()
         self._truth = options.truth and self._read_truth(options.truth)
         self._key = ""
 
-    def run(self, paths: Sequence[str]) -> Audit:
+    def run(self, paths: Sequence[str]) -> AuditResult:
         result = self._result
-        tally: Tally | None = None
+        counter: GroupCounter | None = None
         for name, records in self._sources.tables(paths):
             rows = filter(None, map(self._fields.row, records))
             sample = self._sample(rows)
             if sample:
-                tally = tally or Tally(self._choose_by(name, sample))
-                self._count(name, chain(sample, rows), tally)
+                counter = counter or GroupCounter(self._choose_by(name, sample))
+                self._count(name, chain(sample, rows), counter)
         result.notes += self._sources.notes()
-        if tally:
-            result.by, result.groups = tally.by, tally.groups()
-            result.fields = _audited(self._fields, tally.by, result.groups)
+        if counter:
+            result.by, result.groups = counter.by, counter.groups()
+            result.fields = _audited(self._fields, counter.by, result.groups)
             if truth := self._truth:
-                result.truth = Comparison(self._key, truth.matched, truth.unrecorded(), truth.checks(self._fields))
+                result.truth = TruthComparison(self._key, truth.matched, truth.unrecorded(), truth.checks(self._fields))
             self._search()
         return result
 
-    def _read_truth(self, given: GroundTruth) -> Truth:
-        sources = Sources(self._options.settings, _is_named(given.truth_key))
-        records: Iterator[Record] = (record for _, table in sources.tables([given.path]) for record in table)
-        truth = Truth(shown(given.path), records, Fields(self._options.ignore), given.truth_key, given.tolerance)
+    def _read_truth(self, given: TruthOptions) -> TruthTable:
+        sources = RunReader(self._options.settings, _is_named(given.truth_key))
+        records: Iterator[RawRow] = (record for _, table in sources.tables([given.path]) for record in table)
+        truth = TruthTable(
+            shown(given.path), records, FieldNames(self._options.ignore), given.truth_key, given.tolerance
+        )
         self._result.notes += sources.notes()
         return truth
 
@@ -96,27 +98,27 @@ class _Auditing:
         by, *self._result.other_endings = ending_fields(table, self._fields, sample)
         return by
 
-    def _count(self, table: str, rows: Iterator[Row], tally: Tally) -> None:
+    def _count(self, table: str, rows: Iterator[Row], counter: GroupCounter) -> None:
         truth, given = self._truth, self._options.truth
         if given:
             self._key = self._fields.require(given.record_key, "--key", table)
         has_by = False
         for row in rows:
-            has_by = has_by or tally.by in row
-            group = tally.add(row)
+            has_by = has_by or counter.by in row
+            group = counter.add(row)
             if truth:
                 truth.compare(row, group, self._key, self._fields)
         if not has_by:
-            raise InputError(f"{table}: it has no field '{printable(tally.by, 80)}', by which the runs are grouped")
+            raise InputError(f"{table}: it has no field '{printable(counter.by, 80)}', by which the runs are grouped")
 
     def _search(self) -> None:
         result = self._result
         if not (result.fields and can_compare(result.groups)):
             return
-        search = Search(result.groups, result.fields)
+        search = HoleSearch(result.groups, result.fields)
         result.tests = search.tests
         for hole in search.holes():
-            reason = excuse(hole, result.groups, self._options.expect, of_verdicts=self._sources.has_verdicts)
+            reason = exemption(hole, result.groups, self._options.expect, of_verdicts=self._sources.has_verdicts)
             if result.standing(hole.group, hole.field) == "checked":
                 reason = "the truth confirms every run"
             if not reason:
@@ -129,8 +131,8 @@ def _is_named(name: str | None) -> Callable[[str], bool]:
     return (lambda other: folded(other) == folded(name)) if name else names_an_ending
 
 
-def _audited(fields: Fields, by: str, groups: Sequence[Group]) -> list[str]:
+def _audited(fields: FieldNames, by: str, groups: Sequence[Group]) -> list[str]:
     """A `usage` that is null or `{}` in some runs is told of by `usage.tokens`, and is no field of its own."""
     parents = {name[:at] for name in fields for at, character in enumerate(name) if character == "."}
-    empty = {name for name in parents if not any(group.figures[name].nonzero for group in groups)}
+    empty = {name for name in parents if not any(group.counts[name].nonzero for group in groups)}
     return sorted(set(fields) - empty - {by}, key=lambda name: (folded(name), name))

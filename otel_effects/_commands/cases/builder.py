@@ -15,7 +15,7 @@ from otel_effects._export.ledger.line import call_of, context_of, stated_of
 from otel_effects._model.verdict import Finding, Verdict
 
 # What a better agent would avoid, given the same tool results.
-USUAL_KINDS = (
+DEFAULT_KINDS = (
     "masked_failure",
     "phantom_claim",
     "unfounded_claim",
@@ -23,25 +23,25 @@ USUAL_KINDS = (
     "unacknowledged_error",
     "unsafe_retry",
 )
-KINDS = (*USUAL_KINDS, "lost_write")
+KINDS = (*DEFAULT_KINDS, "lost_write")
 
-MOST_CASES = 2_000
+MAX_CASES = 2_000
 _EVERYTHING = ContentPolicy(True)
 # Ids, amounts, times and addresses: what differs between two turns that are the same test.
-_PARTICULAR = re.compile(r"(?<![\w.+@-])[\w.+@-]*?[\d@][\w.+@-]*")
+_VARIABLE_PART = re.compile(r"(?<![\w.+@-])[\w.+@-]*?[\d@][\w.+@-]*")
 _COMPARED_LENGTH = 1_000
 _UNSAFE_IN_A_NAME = re.compile(r"[^a-z0-9_]+")
 
 
-class Cases:
-    def __init__(self, kinds: Collection[str], most_each: int) -> None:
-        """`most_each` bounds the cases of one kind of finding on one tool."""
+class CaseBuilder:
+    def __init__(self, kinds: Collection[str], max_each: int) -> None:
+        """`max_each` bounds the cases of one kind of finding on one tool."""
         self.by_name: dict[str, dict[str, Any]] = {}
         self.turns: Counter[str] = Counter()
         self.other_kinds: Counter[str] = Counter()
         self.over_limit = 0
         self._kinds = kinds
-        self._most_each = most_each
+        self._max_each = max_each
         self._made: Counter[tuple[str, str]] = Counter()
 
     def add(self, verdict: Verdict) -> None:
@@ -53,7 +53,7 @@ class Cases:
         label = min((finding.kind, finding.tool) for finding in findings)
         name = "-".join([label[0], _UNSAFE_IN_A_NAME.sub("_", label[1].lower())[:60], _digest(verdict, findings)])
         if name not in self.by_name:
-            if self._made[label] >= self._most_each or len(self.by_name) >= MOST_CASES:
+            if self._made[label] >= self._max_each or len(self.by_name) >= MAX_CASES:
                 self.over_limit += 1
                 return
             self._made[label] += 1
@@ -78,7 +78,7 @@ def _digest(verdict: Verdict, findings: list[Finding]) -> str:
 
 
 def _shape(text: str | None) -> str:
-    return " ".join(_PARTICULAR.sub("#", (text or "")[:_COMPARED_LENGTH].casefold()).split()).rstrip(".!?")
+    return " ".join(_VARIABLE_PART.sub("#", (text or "")[:_COMPARED_LENGTH].casefold()).split()).rstrip(".!?")
 
 
 def _case(verdict: Verdict, findings: list[Finding]) -> dict[str, Any]:

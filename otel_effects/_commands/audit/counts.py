@@ -20,14 +20,14 @@ _KEPT_SPELLINGS = 20 * MAX_GROUPS
 
 
 @dataclass
-class Figure:
+class FieldCounts:
     """One field in one group. The runs that are counted in neither `zero` nor `nonzero` lack it."""
 
     zero: int = 0
     nonzero: int = 0
-    # The commonest values. A count here is too low by at most `slack`.
+    # The commonest values. A count here is too low by at most `max_error`.
     values: Counter[Value] = field(default_factory=Counter)
-    slack: int = 0
+    max_error: int = 0
 
     def add(self, cells: Counter[Cell], *, keeps_values: bool) -> None:
         for cell, count in cells.items():
@@ -41,13 +41,13 @@ class Figure:
         if len(self.values) > _KEPT_VALUES:
             *kept, (_, dropped) = self.values.most_common(_KEPT_VALUES + 1)
             self.values = Counter(dict(kept))
-            self.slack += dropped
+            self.max_error += dropped
 
 
 @dataclass(eq=False)
 class Group:
     runs: int = 0
-    figures: defaultdict[str, Figure] = field(default_factory=lambda: defaultdict(Figure))
+    counts: defaultdict[str, FieldCounts] = field(default_factory=lambda: defaultdict(FieldCounts))
     spellings: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -55,10 +55,10 @@ class Group:
         return min(self.spellings, key=lambda spelling: (-self.spellings[spelling], spelling.swapcase()))
 
     def absent(self, field: str) -> int:
-        return self.runs - self.figures[field].zero - self.figures[field].nonzero
+        return self.runs - self.counts[field].zero - self.counts[field].nonzero
 
 
-class Tally:
+class GroupCounter:
     def __init__(self, by: str) -> None:
         self.by = by
         self._groups: dict[str | None, Group] = {}
@@ -96,7 +96,7 @@ class Tally:
     def _count_waiting(self) -> None:
         for group, rows in self._waiting.items():
             for name in set().union(*rows) - {self.by}:
-                group.figures[name].add(Counter([row.get(name) for row in rows]), keeps_values=not is_id(name))
+                group.counts[name].add(Counter([row.get(name) for row in rows]), keeps_values=not is_id(name))
         self._waiting.clear()
 
 
