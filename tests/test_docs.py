@@ -11,7 +11,7 @@ from otel_effects import EffectsSpanProcessor
 from otel_effects._model import names, vocabulary
 from tests.programs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FRAMEWORKS = re.compile(r"^(from|import) (pydantic|agents|langchain|langgraph|psycopg)", re.M)
 
 
@@ -66,11 +66,12 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text(encoding="utf-8"))) == {p.name for p in PAGES[1:]}
+    linked = re.findall(r"\((docs/[\w/-]+\.md)", PAGES[0].read_text(encoding="utf-8"))
+    assert {ROOT / path for path in linked} == set(PAGES[1:])
 
 
 def test_the_table_of_metrics_is_the_code_s():
-    rows = re.findall(r"^\| `(agent_effects_\w+)` \|(.*?)\|", text_of("metrics.md"), re.M)
+    rows = re.findall(r"^\| `(agent_effects_\w+)` \|(.*?)\|", text_of("reference/telemetry.md"), re.M)
     documented = {name: tuple(re.findall(r"`(\w+)`", labels)) for name, labels in rows}
     assert documented == {metric.prometheus_name: metric.labels for metric in names.METRICS}
 
@@ -83,10 +84,10 @@ ATTRIBUTES = [
 @pytest.mark.parametrize(
     ("page", "words"),
     [
-        ("attributes.md", [*ATTRIBUTES, *vocabulary.REASONS, *vocabulary.ENDS]),
-        ("verdicts.md", [*vocabulary.VERDICT_KINDS, *vocabulary.FINDING_KINDS]),
-        ("metrics.md", vocabulary.DROPS),
-        ("settings.md", EffectsSpanProcessor.__init__.__kwdefaults__),
+        ("reference/telemetry.md", [*ATTRIBUTES, *vocabulary.REASONS, *vocabulary.ENDS]),
+        ("start/verdicts.md", [*vocabulary.VERDICT_KINDS, *vocabulary.FINDING_KINDS]),
+        ("reference/telemetry.md", vocabulary.DROPS),
+        ("reference/api.md", EffectsSpanProcessor.__init__.__kwdefaults__),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,4 +1,4 @@
-"""Imports go one way, and the public API is what docs/api.md lists."""
+"""Imports go one way, and the public API is what docs/reference/api.md lists."""
 
 import ast
 import inspect
@@ -63,7 +63,9 @@ def test_no_import_cycle_joins_modules_or_folders(depth):
 
 def test_the_public_names_are_those_that_the_docs_list():
     listed = defaultdict(set)
-    for module, names in re.findall(r"^\| `(otel_effects\S*)` \|(.*?)\|", (ROOT / "docs/api.md").read_text(), re.M):
+    for module, names in re.findall(
+        r"^\| `(otel_effects\S*)` \|(.*?)\|", (ROOT / "docs/reference/api.md").read_text(), re.M
+    ):
         listed[module].update(re.findall(r"`(\w+)`", names))
     exported = {"otel_effects": set(otel_effects.__all__)}
     for path in PACKAGE.rglob("*.py"):

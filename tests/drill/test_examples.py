@@ -62,7 +62,7 @@ def test_a_langgraph_agent_resumes_from_its_checkpointer(drills):
 
 @pytest.mark.full
 def test_the_first_drill_in_the_manual_passes(drills):
-    page = (EXAMPLES.parents[1] / "docs" / "drill.md").read_text("utf-8")
+    page = (EXAMPLES.parents[1] / "docs/commands/drill.md").read_text("utf-8")
     for language, name in (("python", "job.py"), ("toml", "job.toml")):
         (drills.folder / name).write_text(page.split(f"```{language}\n")[1].split("```")[0])
     assert drills.report(drills.folder / "job.toml")["summary"] == "2 pairs: 2 autonomous."

@@ -1,4 +1,4 @@
-"""Each framework under each of its instrumentations, set up as docs/frameworks.md says, with its uploads off."""
+"""Each framework under each of its instrumentations, set up as docs/start/frameworks.md says, with its uploads off."""
 
 from __future__ import annotations
 

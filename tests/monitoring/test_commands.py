@@ -175,7 +175,7 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding: str, tmp_path: Pat
 
 
 def test_the_docs_list_every_alert_and_every_default() -> None:
-    page = (ROOT / "docs/alerts.md").read_text()
+    page = (ROOT / "docs/operate/alerts.md").read_text()
     assert [alert["alert"] for alert in ALERTS if f"`{alert['alert']}`" not in page] == []
     for setting in fields(RuleSettings):
         default = setting.metadata["written"]

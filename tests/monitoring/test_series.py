@@ -55,7 +55,7 @@ def test_what_a_page_counts_is_born_at_zero_by_a_healthy_turn(answer: str, probe
 
 
 def test_the_docs_say_how_many_series_to_expect() -> None:
-    page = (ROOT / "docs/deploy.md").read_text()
+    page = (ROOT / "docs/operate/deploy.md").read_text()
     service, agent, tool = (int(n) for n in re.findall(r"^\| (?:Service|Agent|Write tool).*?\| (\d+)", page, re.M))
     # The critical tool is declared, so it has its series before its first call.
     with_one_tool, with_two = (len(exposed(Turn(name))) for name in (CRITICAL_TOOL, SMALL_TOOL))

@@ -1,4 +1,4 @@
-"""Served by gunicorn, with the set-up that docs/metrics.md gives."""
+"""Served by gunicorn, with the set-up that docs/reference/telemetry.md gives."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""Find the fields that stand still in one group and move in the others. docs/audit.md gives the rules in words."""
+"""Find the fields that stand still in one group and move in the others. docs/commands/audit.md has the rules."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from otel_effects._model.verdict import Verdict
 _MAX_TOOLS = 200
 _NO_TURN = (
     "No span is an agent run or carries turn_claim. Trace the agent with one of the instrumentations in "
-    "docs/frameworks.md, or wrap its loop in otel_effects.turn()."
+    "docs/start/frameworks.md, or wrap its loop in otel_effects.turn()."
 )
 _UNKNOWN = {
     "opaque_tool": "A tool that may have done anything ran. If it is one or the other, give --writes or --reads.",

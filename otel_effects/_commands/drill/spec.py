@@ -1,4 +1,4 @@
-"""The contents of a drill's file, once loaded. docs/drill.md describes each key."""
+"""The contents of a drill's file, once loaded. docs/commands/drill.md describes each key."""
 
 from __future__ import annotations
 
