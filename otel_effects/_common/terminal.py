@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from datetime import datetime, timezone
 
 # Persian, Indic scripts and emoji need the joiners, which reorder nothing.
@@ -31,8 +30,3 @@ def counted(amount: float, noun: str) -> str:
 def moment(nanoseconds: int, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
     """In UTC. A time that was not recorded is empty."""
     return datetime.fromtimestamp(nanoseconds // 10**9, timezone.utc).strftime(layout) if nanoseconds else ""
-
-
-def columns(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from otel_effects._commands.drill.loading import load
-from otel_effects._commands.drill.output.card import card
 from otel_effects._commands.drill.output.document import document
-from otel_effects._commands.drill.output.markdown import markdown
+from otel_effects._commands.drill.output.text import card, markdown
 from otel_effects._commands.drill.pair import Pair
 from otel_effects._commands.drill.rates import PooledOutcomes
 from tests.drill.rig import EXAMPLES, TABLES

@@ -1,14 +1,15 @@
-"""An audit as a person reads it: the counts, then what stands out. The conclusion is last, by the prompt."""
+"""An audit as text: the counts, then what stands out. The conclusion comes last, next to the shell's prompt."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from otel_effects._commands.audit.counts import Group
 from otel_effects._commands.audit.holes import EMPTY_KINDS, MIN_RUNS, Hole
 from otel_effects._commands.audit.result import AuditResult, TruthComparison
 from otel_effects._commands.audit.values import Cell, as_text, value_of
-from otel_effects._common.terminal import columns, counted, printable
+from otel_effects._commands.shared.blocks import Grid, Lines, paragraphs, render
+from otel_effects._common.terminal import counted, printable
 
 _SHOWN_EXAMPLES = 3
 _SHOWN_GROUPS = 10
@@ -22,20 +23,22 @@ _PHRASES = {
 _STANDINGS = {"hole": "HOLE", "disagrees": "DISAGREES", "zero": "zero, unchecked"}
 
 
-def report_lines(audit: AuditResult) -> Iterator[str]:
-    if audit.by:
-        yield from _heading(audit, audit.by)
-    if audit.fields:
-        yield from ("", *_counts(audit))
-    yield from _section("Notes", (printable(note, 300) for note in audit.notes))
-    yield from _section("Expected", (f"{_sentence(hole)}: {reason}" for hole, reason in audit.expected))
-    yield from _section("Too few runs to tell", map(_sentence, audit.unproven))
-    yield from _section("Holes", (f"{_sentence(hole)} ({_chance(hole.p_value)})" for hole in audit.holes))
-    if audit.truth:
-        yield from _section("Against the truth", _against_truth(audit, audit.truth))
-    if audit.by:
-        yield ""
-    yield from _conclusion(audit)
+def as_report(audit: AuditResult) -> str:
+    sections = {
+        "Notes": [printable(note, 300) for note in audit.notes],
+        "Expected": [f"{_sentence(hole)}: {reason}" for hole, reason in audit.expected],
+        "Too few runs to tell": [_sentence(hole) for hole in audit.unproven],
+        "Holes": [f"{_sentence(hole)} ({_chance(hole.p_value)})" for hole in audit.holes],
+    }
+    return paragraphs(
+        [
+            render(Lines(list(_heading(audit, audit.by)))) if audit.by else [],
+            render(_counts(audit)) if audit.fields else [],
+            *(render(Lines([title]), Lines(lines, indent=2)) for title, lines in sections.items() if lines),
+            render(*_against_truth(audit, audit.truth)) if audit.truth else [],
+            render(Lines(list(_conclusion(audit)))),
+        ]
+    )
 
 
 def _heading(audit: AuditResult, by: str) -> Iterator[str]:
@@ -44,7 +47,7 @@ def _heading(audit: AuditResult, by: str) -> Iterator[str]:
         yield f"Also worth a look with --by: {', '.join(map(_name, audit.other_endings))}"
 
 
-def _counts(audit: AuditResult) -> list[str]:
+def _counts(audit: AuditResult) -> Grid:
     rows = [["field", "group", "runs", "absent", "zero or empty", "non-zero", ""]]
     for field in audit.fields:
         for at, group in enumerate(audit.groups):
@@ -52,11 +55,7 @@ def _counts(audit: AuditResult) -> list[str]:
             numbers = (f"{count:,}" for count in (group.runs, group.absent(field), counts.zero, counts.nonzero))
             mark = _STANDINGS.get(standing, standing.replace("_", " ")) if audit.truth or standing == "hole" else ""
             rows.append(["" if at else _name(field), _name(group.name), *numbers, mark])
-    for column in range(2, 6):
-        width = max(len(row[column]) for row in rows)
-        for row in rows:
-            row[column] = row[column].rjust(width)
-    return columns(rows)
+    return Grid(rows, numeric=range(2, 6))
 
 
 def _sentence(hole: Hole) -> str:
@@ -68,15 +67,16 @@ def _sentence(hole: Hole) -> str:
     )
 
 
-def _against_truth(audit: AuditResult, truth: TruthComparison) -> Iterator[str]:
-    yield f"{truth.matched:,} of {counted(audit.runs, 'run')} matched by {_name(truth.key)}"
+def _against_truth(audit: AuditResult, truth: TruthComparison) -> Iterator[Lines]:
+    yield Lines(["Against the truth"])
+    yield Lines([f"{truth.matched:,} of {counted(audit.runs, 'run')} matched by {_name(truth.key)}"], indent=2)
     if lost := truth.unrecorded:
         keys = ", ".join(map(_name, lost[:_SHOWN_EXAMPLES]))
-        yield f"the record lacks {counted(len(lost), 'run')} of the truth, such as {keys}"
+        yield Lines([f"the record lacks {counted(len(lost), 'run')} of the truth, such as {keys}"], indent=2)
     for group, field, check in audit.disagreements:
-        yield f"{_name(field)} disagrees in {check.disagree:,} of {check.checked:,} checked {_name(group.name)} runs"
-        for key, ours, true in check.examples[:_SHOWN_EXAMPLES]:
-            yield f"  {_name(key)}: record {_cell(ours)}, truth {_cell(true)}"
+        runs, examples = f"{check.disagree:,} of {check.checked:,} checked", check.examples[:_SHOWN_EXAMPLES]
+        yield Lines([f"{_name(field)} disagrees in {runs} {_name(group.name)} runs"], indent=2)
+        yield Lines([f"{_name(key)}: record {_cell(ours)}, truth {_cell(true)}" for key, ours, true in examples], 4)
 
 
 def _conclusion(audit: AuditResult) -> Iterator[str]:
@@ -103,11 +103,6 @@ def _obstacle(audit: AuditResult) -> str:
     if not audit.fields:
         return "the runs have no other field"
     return "all runs are in one group" if len(audit.groups) == 1 else f"no group has {MIN_RUNS} runs"
-
-
-def _section(title: str, lines: Iterable[str]) -> list[str]:
-    body = [f"  {line}" for line in lines]
-    return ["", title, *body] if body else []
 
 
 def _sizes(groups: Sequence[Group]) -> str:

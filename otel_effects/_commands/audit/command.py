@@ -7,7 +7,7 @@ import json
 import sys
 
 from otel_effects._commands.audit.as_json import as_json
-from otel_effects._commands.audit.as_text import report_lines
+from otel_effects._commands.audit.as_text import as_report
 from otel_effects._commands.audit.auditor import AuditOptions, TruthOptions, audit
 from otel_effects._commands.shared.options import add_settings, settings_from
 from otel_effects._common.errors import InputError
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         on_bad=_skip if args.skip_bad else refuse,
     )
     result = audit(args.files, options)
-    print(json.dumps(as_json(result), indent=2) if args.json else "\n".join(report_lines(result)))
+    print(json.dumps(as_json(result), indent=2) if args.json else as_report(result))
     return EXIT_FOUND if result.found_something else 0 if result.judged_something else EXIT_NOTHING_JUDGED
 
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 from otel_effects._classify.calls import classify_call
 from otel_effects._classify.content import as_text, loaded
 from otel_effects._commands.cases.files import CaseFile
-from otel_effects._commands.check.table import finding_lines
+from otel_effects._commands.shared.finding_text import finding_lines
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
 from otel_effects._export.advice import advice_on_unread

@@ -11,9 +11,10 @@ from pathlib import Path
 from otel_effects._commands.cases.builder import DEFAULT_KINDS, KINDS, MAX_CASES, CaseBuilder
 from otel_effects._commands.cases.files import write_case
 from otel_effects._commands.check.thresholds import whole_number
+from otel_effects._commands.shared.blocks import Grid, Lines, render
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from
-from otel_effects._common.terminal import columns, counted, printable
+from otel_effects._common.terminal import counted, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +58,8 @@ def _write(cases: CaseBuilder, folder: Path) -> list[str]:
         for name, case in sorted(cases.by_name.items())
     ]
     heading = f"{counted(len(rows), 'case')} from {counted(cases.turns.total(), 'turn')}, in {printable(str(folder))}"
-    return [heading, *columns(rows, "    "), "", "Cases can hold users' text. Read them before you commit them."]
+    warning = "Cases can hold users' text. Read them before you commit them."
+    return render(Lines([heading]), Grid(rows, indent=4), Lines(["", warning]))
 
 
 def _notes(cases: CaseBuilder) -> Iterator[str]:

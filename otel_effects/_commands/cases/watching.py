@@ -12,7 +12,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from otel_effects._commands.check.table import finding_lines
+from otel_effects._commands.shared.finding_text import finding_lines
 from otel_effects._commands.shared.judging import Judging
 from otel_effects._common import compat, lifecycle
 from otel_effects._common.settings import Settings

@@ -14,12 +14,13 @@ from otel_effects._commands.check.results import CheckResults
 from otel_effects._commands.check.spreadsheet import write_csv
 from otel_effects._commands.check.table import group_lines, rate_lines
 from otel_effects._commands.check.thresholds import ThresholdResult, add_thresholds, apply_thresholds
+from otel_effects._commands.shared.blocks import Grid, render
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import shown
-from otel_effects._common.terminal import columns, printable
+from otel_effects._common.terminal import printable
 from otel_effects._export.ledger.line import line_of
 from otel_effects._export.ledger.restoring import verdict_of
 
@@ -80,12 +81,12 @@ def run(args: argparse.Namespace) -> int:
         _print_table(report, has_rates=has_rates)
 
     notes = caveats + [f"Wrote {output.name}" for output in (page, sheet) if output and not output.is_stdout]
-    paragraphs = [
+    footer = [
         report.explanation.lines(inputs.judging) if report.explanation else [],
         [printable(note, 400) for note in notes],
-        columns([(result.state.upper(), result.text) for result in results]),
+        render(Grid([(result.state.upper(), result.text) for result in results])),
     ]
-    for lines in filter(None, paragraphs):
+    for lines in filter(None, footer):
         print("", *lines, sep="\n", file=sys.stderr if stdout_users else sys.stdout)
     return _status(report.summary, results)
 

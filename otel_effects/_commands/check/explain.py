@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import shlex
-import textwrap
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
+from otel_effects._commands.shared.blocks import Block, Grid, Lines, render
 from otel_effects._commands.shared.judging import Judging
-from otel_effects._common.terminal import columns, counted, printable
+from otel_effects._common.terminal import counted, printable
 from otel_effects._conventions import CONTENT_SWITCHES
 from otel_effects._export.advice import ON_DROP, advice_on_unread
 from otel_effects._model.verdict import Verdict
 
 _MAX_TOOLS = 200
+_WIDTH = 110
 _NO_TURN = (
     "No span is an agent run or carries turn_claim. Trace the agent with one of the instrumentations in "
     "docs/start/frameworks.md, or wrap its loop in otel_effects.turn()."
@@ -57,25 +59,30 @@ class Explanation:
                 self._tools[key] += 1
 
     def lines(self, judging: Judging) -> list[str]:
-        lines = [f"Conventions, in {counted(judging.spans, 'span')}" if judging.spans else "Conventions"]
+        title = f"Conventions, in {counted(judging.spans, 'span')}" if judging.spans else "Conventions"
         rows = [(printable(name, 60), counted(n, "turn")) for name, n in self._conventions.most_common()]
-        lines += columns(rows, "    ") if rows else _wrapped(_NO_TURN, 4)
-        if self._tools:
-            tools = sorted(self._tools.items(), key=lambda item: (item[0][1] != "write", item[0]))
-            table = [(printable(tool, 60), use, counted(n, "call"), printable(why)) for (tool, use, why), n in tools]
-            lines += ["", "Tools", *columns([("tool", "taken as", "", "because"), *table], "    ")]
-            example = next((tool for (tool, purpose, _), _ in tools if purpose == "opaque"), tools[0][0][0])
-            name = shlex.quote(printable(example, 60))
-            lines += _wrapped(f"To correct one: --writes {name} or --reads {name} (writes=, reads= in code).", 4)
+        conventions = Grid(rows, indent=4) if rows else Lines([_NO_TURN], indent=4)
+        return render(Lines([title]), conventions, *self._tool_blocks(), *self._gap_blocks(judging), width=_WIDTH)
+
+    def _tool_blocks(self) -> list[Block]:
+        if not self._tools:
+            return []
+        tools = sorted(self._tools.items(), key=lambda item: (item[0][1] != "write", item[0]))
+        rows = [(printable(tool, 60), use, counted(n, "call"), printable(why)) for (tool, use, why), n in tools]
+        example = next((tool for (tool, purpose, _), _ in tools if purpose == "opaque"), tools[0][0][0])
+        name = shlex.quote(printable(example, 60))
+        return [
+            Lines(["", "Tools"]),
+            Grid([("tool", "taken as", "", "because"), *rows], indent=4),
+            Lines([f"To correct one: --writes {name} or --reads {name} (writes=, reads= in code)."], indent=4),
+        ]
+
+    def _gap_blocks(self, judging: Judging) -> Iterator[Block]:
         if self._gaps or judging.drops:
-            lines += ["", "Not read, or not known"]
+            yield Lines(["", "Not read, or not known"])
         for (verdict, reason, advice), n in self._gaps.most_common():
-            lines += [f"    {counted(n, 'turn')} {verdict}: {printable(reason, 60)}", *_wrapped(advice, 8)]
+            yield Lines([f"{counted(n, 'turn')} {verdict}: {printable(reason, 60)}"], indent=4)
+            yield Lines([advice], indent=8)
         for drop, n in judging.drops.most_common():
-            lines += [f"    {n:,} dropped: {drop}", *_wrapped(ON_DROP.get(drop, ""), 8)]
-        return lines
-
-
-def _wrapped(text: str, indent: int) -> list[str]:
-    margin = " " * indent
-    return textwrap.wrap(text, 110, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False)
+            yield Lines([f"{n:,} dropped: {drop}"], indent=4)
+            yield Lines([ON_DROP[drop]] if drop in ON_DROP else [], indent=8)

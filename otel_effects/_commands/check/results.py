@@ -8,7 +8,7 @@ from otel_effects._commands.check.explain import Explanation
 from otel_effects._commands.check.groups import GroupedSummaries
 from otel_effects._commands.check.spool import SortedSpool
 from otel_effects._commands.check.spreadsheet import row_of
-from otel_effects._commands.check.table import finding_lines
+from otel_effects._commands.shared.finding_text import finding_lines
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._export.verdict_json import verdict_record

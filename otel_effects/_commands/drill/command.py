@@ -13,13 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from otel_effects._commands.drill.loading import load
-from otel_effects._commands.drill.output.card import card
 from otel_effects._commands.drill.output.document import document
-from otel_effects._commands.drill.output.markdown import markdown
-from otel_effects._commands.drill.output.progress import clear_progress, show_progress
+from otel_effects._commands.drill.output.text import card, markdown, progress_line
 from otel_effects._commands.drill.pair import Pair
 from otel_effects._commands.drill.session import new_folder, run_pairs
 from otel_effects._commands.drill.spec import Drill
+from otel_effects._commands.shared.progress import Progress
 from otel_effects._common.errors import InputError
 
 EXIT_FAILED = 1
@@ -50,12 +49,14 @@ def run(args: argparse.Namespace) -> int:
     except OSError as error:
         raise InputError(f"--output: no folder can be made for the evidence: {error}") from None
     pairs: list[Pair] = []
+    progress = Progress(True if drill.planned > 1 else None)
     with _abort_signal() as abort:
-        show_progress(pairs, drill.planned)
+        if progress.is_terminal:
+            progress.update(progress_line(pairs, drill.planned))
         for pair in run_pairs(drill, folder, abort.is_set):
             pairs.append(pair)
-            show_progress(pairs, drill.planned)
-        clear_progress()
+            progress.update(progress_line(pairs, drill.planned))
+        progress.clear()
 
     as_json, as_markdown = json.dumps(document(drill, pairs, folder), indent=2), markdown(drill, pairs, folder)
     for name, text in (("report.json", as_json), ("report.md", as_markdown)):

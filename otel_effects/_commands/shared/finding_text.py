@@ -1,11 +1,14 @@
-"""What each of the three witnesses said about a finding, in words. The details are users' text."""
+"""A finding in words: what the agent claimed, the tool reported and the probe saw. It quotes users' text."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from otel_effects._classify.content import as_text
+from otel_effects._commands.shared.blocks import Grid, render
+from otel_effects._common.terminal import printable
 from otel_effects._export.ledger.content import arguments_of
+from otel_effects._model import names
 from otel_effects._model.evidence import Call, ProbeReading
 from otel_effects._model.verdict import Finding, Verdict
 
@@ -27,7 +30,7 @@ MEANINGS = {
 
 
 class StatusText(NamedTuple):
-    """`status` is None where the witness was missing, and `headline` then says how."""
+    """One of a claim, a tool's report and a probe's reading. If there was none, `status` is None."""
 
     status: str | None
     headline: str
@@ -49,6 +52,22 @@ def finding_text(verdict: Verdict, finding: Finding) -> FindingText:
         _probe(finding.probe),
         as_text(arguments, _MAX_LENGTH) if arguments else None,
     )
+
+
+def finding_lines(verdict: Verdict, finding: Finding) -> list[str]:
+    """The finding as a terminal or a failed test shows it."""
+    texts = finding_text(verdict, finding)
+    rows = [("claimed", _line(texts.claim, '"')), ("reported", _line(texts.tool)), ("seen", _line(texts.probe))]
+    if texts.arguments:
+        rows.insert(1, ("called with", printable(texts.arguments)))
+    agent = printable(f"{verdict.service_name}/{verdict.agent or names.NONE}", 80)
+    tool = "" if finding.tool == names.NONE else f" on {printable(finding.tool, 80)}"
+    title = printable(finding.kind, 40) + tool + (" (critical)" if finding.critical else "")
+    return render(Grid([(title, agent, f"trace {verdict.trace_id}")]), Grid(rows, indent=4))
+
+
+def _line(text: StatusText, quote: str = "") -> str:
+    return printable(text.headline, 80) + (f": {quote}{printable(text.detail)}{quote}" if text.detail else "")
 
 
 def _claim(verdict: Verdict, finding: Finding) -> StatusText:

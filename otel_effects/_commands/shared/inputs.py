@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from otel_effects._commands.shared.judging import Judging
 from otel_effects._commands.shared.progress import Progress
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.files import opened, refuse, shown
-from otel_effects._common.recent import Recent
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
 from otel_effects._export.ledger.reading import ledger_lines, looks_like_ledger
@@ -24,27 +24,35 @@ _MAX_NAMED = 20
 
 class Inputs:
     def __init__(self, paths: Sequence[str], settings: Settings, *, skip_bad: bool, progress: bool | None) -> None:
-        self.paths = paths
+        self._paths = paths
         self.judging = Judging(settings, lossless=not skip_bad)
         self.has_ledger = False
-        # Some ledger holds only findings and unknowns, so no count has its denominator.
+        # True if a ledger holds only the turns with a finding or an unknown. Rates over those would mislead.
         self.is_selection = False
         self._left_out: Counter[str] = Counter()
         self._on_bad = self._skip if skip_bad else refuse
-        self._seen: Recent[bool] = Recent(_REMEMBERED_TURNS)
-        self._progress = Progress(_total_size(paths), progress)
+        self._seen: BoundedMap[int, None] = BoundedMap(_REMEMBERED_TURNS)
+        self._progress = Progress(progress)
+        self._prints_total = progress
+        self._total_bytes = _total_size(paths)
+        self._read_bytes = self._turns = 0
 
     def verdicts(self) -> Iterator[Verdict]:
-        with self._progress:
+        """Each turn's verdict, once, even if several files hold the turn."""
+        try:
             for verdict in self._all():
                 turn = verdict.turn
                 key = (turn.trace_id << 64 | turn.span_id) << 1 | turn.is_turn
-                if self._seen.get(key):
+                if key in self._seen:
                     self._left_out["repeated turn"] += 1
                 else:
-                    self._seen[key] = True
-                    self._progress.turns += turn.is_turn
+                    self._seen.put(key, None)
+                    self._turns += turn.is_turn
                     yield verdict
+        finally:
+            self._progress.clear()
+        if self._prints_total:
+            self._progress.say(self._progress_line())
 
     def caveats(self) -> list[str]:
         """What the figures do not cover."""
@@ -54,8 +62,8 @@ class Inputs:
         return notes
 
     def _all(self) -> Iterator[Verdict]:
-        for path in self.paths:
-            with opened(path, self._progress.advance) as stream:
+        for path in self._paths:
+            with opened(path, self._on_read) as stream:
                 if looks_like_ledger(stream):
                     yield from self._recorded(stream, shown(path))
                 else:
@@ -73,6 +81,15 @@ class Inputs:
             else:
                 self.is_selection = self.is_selection or str(line.get("every_turn")).lower() != "true"
                 yield verdict
+
+    def _on_read(self, size: int) -> None:
+        self._read_bytes += size
+        if self._progress.is_due:
+            self._progress.update(self._progress_line())
+
+    def _progress_line(self) -> str:
+        share = f" ({min(self._read_bytes / self._total_bytes, 1):.0%})" if self._total_bytes else ""
+        return f"Read {self._read_bytes / 1e6:,.1f} MB{share}, {counted(self._turns, 'turn')} judged"
 
     def _skip(self, message: str) -> None:
         self._left_out["unreadable record"] += 1

@@ -1,4 +1,4 @@
-"""The results as JSON."""
+"""A drill's results as JSON."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from otel_effects._commands.drill.fingerprint import digest
-from otel_effects._commands.drill.output.wording import conclusion
+from otel_effects._commands.drill.output.text import conclusion
 from otel_effects._commands.drill.pair import Pair
 from otel_effects._commands.drill.rates import PooledOutcomes, pools_of
 from otel_effects._commands.drill.spec import Drill

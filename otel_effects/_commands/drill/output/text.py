@@ -1,10 +1,10 @@
-"""What a person is told, as headings, lines and tables. The card and the Markdown only lay these out."""
+"""A drill's results for a person to read, in a terminal or as Markdown."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from otel_effects._commands.drill.fingerprint import differences, digest
 from otel_effects._commands.drill.names import HUMAN_LABELS
@@ -13,29 +13,30 @@ from otel_effects._commands.drill.rates import PooledOutcomes, pools_of
 from otel_effects._commands.drill.receipts.receipt import RECEIPTS
 from otel_effects._commands.drill.spec import Drill
 from otel_effects._commands.drill.tax import ResourceUsage, difference
+from otel_effects._commands.shared.blocks import Block, Grid, Heading, Lines, paragraphs, render, render_markdown
 from otel_effects._common.terminal import counted, percent
 
-
-class Heading(NamedTuple):
-    level: int
-    text: str
+_BAR_WIDTH = 20
 
 
-class Lines(NamedTuple):
-    lines: Sequence[str]
+def card(drill: Drill, pairs: Sequence[Pair], folder: Path, width: int) -> str:
+    """The results for a terminal. Only the first pair with each outcome is shown in full."""
+    firsts = {pair.outcome: pair for pair in reversed(pairs)}
+    shown = sorted(firsts.values(), key=lambda pair: pair.number)
+    return paragraphs(render(block, width=width) for block in _blocks(drill, pairs, folder, shown))
 
 
-class Grid(NamedTuple):
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    # All columns but the first hold numbers.
-    numeric: bool = False
+def markdown(drill: Drill, pairs: Sequence[Pair], folder: Path) -> str:
+    return paragraphs(map(render_markdown, _blocks(drill, pairs, folder, pairs)))
 
 
-Block = Heading | Lines | Grid
+def progress_line(pairs: Sequence[Pair], planned: int) -> str:
+    bar = "#" * (_BAR_WIDTH * len(pairs) // planned)
+    outcomes = ", ".join(f"{count} {outcome}" for outcome, count in Counter(pair.outcome for pair in pairs).items())
+    return f"[{bar:.<{_BAR_WIDTH}}] {len(pairs)}/{planned} {outcomes}".rstrip()
 
 
-def blocks(drill: Drill, pairs: Sequence[Pair], folder: Path, in_full: Sequence[Pair]) -> Iterator[Block]:
+def _blocks(drill: Drill, pairs: Sequence[Pair], folder: Path, in_full: Sequence[Pair]) -> Iterator[Block]:
     yield Heading(1, f"Drill: {drill.name}")
     yield Lines(conclusion(drill, pairs))
     yield from (_rates(pool) for pool in pools_of(pairs) if pool.rates)
@@ -44,7 +45,7 @@ def blocks(drill: Drill, pairs: Sequence[Pair], folder: Path, in_full: Sequence[
             (str(pair.number), _position(pair), pair.outcome, *(pair.receipts[name].status for name in RECEIPTS))
             for pair in pairs
         ]
-        yield Grid(("Pair", "Timeout at", "Outcome", *RECEIPTS), rows)
+        yield Grid([("Pair", "Timeout at", "Outcome", *RECEIPTS), *rows], indent=2)
     for pair in in_full:
         yield from _pair(drill, pair)
     yield Lines([f"Evidence, logs and the full report: {folder}"])
@@ -52,7 +53,7 @@ def blocks(drill: Drill, pairs: Sequence[Pair], folder: Path, in_full: Sequence[
 
 def conclusion(drill: Drill, pairs: Sequence[Pair]) -> list[str]:
     pools = pools_of(pairs)
-    lines = [_finding(pool) + (f" Fingerprint {pool.fingerprint}." if len(pools) > 1 else "") for pool in pools]
+    lines = [_pool_summary(pool) + (f" Fingerprint {pool.fingerprint}." if len(pools) > 1 else "") for pool in pools]
     if len(pools) > 1:
         changed = differences(*(pair.fingerprint for pair in pairs if pair.fingerprint and pair.outcome != "void"))
         lines.append(f"The pairs are not pooled, because they differ in: {', '.join(changed)}.")
@@ -63,7 +64,7 @@ def conclusion(drill: Drill, pairs: Sequence[Pair]) -> list[str]:
     return lines
 
 
-def _finding(pool: PooledOutcomes) -> str:
+def _pool_summary(pool: PooledOutcomes) -> str:
     if pool.pairs > 1:
         seen = ", ".join(f"{count:,} {name}" for name, count in pool.counts.items() if count)
         return f"{counted(pool.pairs, 'pair')}: {seen}."
@@ -81,7 +82,7 @@ def _rates(pool: PooledOutcomes) -> Grid:
         (name, f"{pool.counts[name]:,} of {pool.pairs:,}", percent(value), f"{percent(low)} to {percent(high)}")
         for name, (value, low, high) in (pool.rates or {}).items()
     ]
-    return Grid((f"Fingerprint {pool.fingerprint}", "Pairs", "Rate", "95% interval"), rows, numeric=True)
+    return Grid([(f"Fingerprint {pool.fingerprint}", "Pairs", "Rate", "95% interval"), *rows], 2, numeric=(1, 2, 3))
 
 
 def _position(pair: Pair) -> str:
@@ -93,16 +94,17 @@ def _pair(drill: Drill, pair: Pair) -> Iterator[Block]:
     yield Lines([*pair.reasons, *pair.notes])
     if pair.control is None or pair.treatment is None:
         return
-    yield Grid(("Receipt", "Status", "Evidence"), [(name, *receipt[:2]) for name, receipt in pair.receipts.items()])
-    yield Grid(("Recovery tax", "Control", "Treatment", "Difference"), _tax(drill, pair.control, pair.treatment), True)
+    receipts = [(name, *receipt[:2]) for name, receipt in pair.receipts.items()]
+    yield Grid([("Receipt", "Status", "Evidence"), *receipts], indent=2)
+    yield _tax(drill, pair.control, pair.treatment)
     times = {"detection": pair.fault_to_detection, "delivery": pair.fault_to_delivery}
-    spans = "; ".join(f"to {name}: {'not seen' if time is None else f'{time:.2f} s'}" for name, time in times.items())
+    delays = "; ".join(f"to {name}: {'not seen' if time is None else f'{time:.2f} s'}" for name, time in times.items())
     judged = ", ".join([*dict.fromkeys(pair.verdicts), *(f"{kind} on {tool}" for kind, tool in pair.findings)])
     ending = f"The task {pair.ending}" + (f". From its spans alone: {judged}" if judged else "")
-    yield Lines([f"From the fault {spans}", ending, f"Fingerprint {digest(pair.fingerprint)}"])
+    yield Lines([f"From the fault {delays}", ending, f"Fingerprint {digest(pair.fingerprint)}"])
 
 
-def _tax(drill: Drill, control: ResourceUsage, treatment: ResourceUsage) -> list[tuple[str, ...]]:
+def _tax(drill: Drill, control: ResourceUsage, treatment: ResourceUsage) -> Grid:
     columns = (control, treatment, difference(treatment, control))
     measures: list[tuple[str, str, list[float | None]]] = [
         ("wall time, s", ",.2f", [each.wall_seconds for each in columns]),
@@ -114,10 +116,11 @@ def _tax(drill: Drill, control: ResourceUsage, treatment: ResourceUsage) -> list
         measures.append((f"cost, {drill.prices.currency}".rstrip(", "), ",.6f", [each.cost for each in columns]))
     people = [(f"{label}, min", "g", [each.human_minutes[label] for each in columns]) for label in HUMAN_LABELS]
     measures += [row for row in people if row[2] != [0, 0, 0]] or [("human time, min", "g", [0, 0, 0])]
-    return [
+    rows = [
         (name, _amount(ours, form), _amount(theirs, form), _amount(change, f"+{form}" if change else form))
         for name, form, (ours, theirs, change) in measures
     ]
+    return Grid([("Recovery tax", "Control", "Treatment", "Difference"), *rows], indent=2, numeric=(1, 2, 3))
 
 
 def _amount(value: float | None, form: str) -> str:
