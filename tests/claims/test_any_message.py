@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from otel_effects._classify.claims.prose import is_wrapped_prose
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._pipeline.decide import MAX_MESSAGE_LENGTH
-from tests.claims.scenes import claims, failed, ok, opaque, read, timed_out
+from tests.claims.builders import claims, failed, ok, opaque, read, timed_out
 
 WORDS = sorted(
     word_set(

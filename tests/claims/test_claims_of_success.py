@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.claims.scenes import failed, ok, read, reading
+from tests.claims.builders import failed, ok, read, reading
 
 # request, tool, message
 PLAIN = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.claims.scenes import claims, failed
+from tests.claims.builders import claims, failed
 
 
 @pytest.mark.parametrize(

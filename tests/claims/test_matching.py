@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.claims.scenes import claims, failed, ok, opaque, read, reading, timed_out
+from tests.claims.builders import claims, failed, ok, opaque, read, reading, timed_out
 
 
 @pytest.mark.parametrize(

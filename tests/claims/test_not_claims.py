@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.claims.scenes import read, reading
+from tests.claims.builders import read, reading
 
 NO_CALL = {
     "question": [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.claims.scenes import failed, ok, reading
+from tests.claims.builders import failed, ok, reading
 
 CANCEL = failed("cancel_order", order="A-12")
 REFUND = failed("issue_refund", order="A-12")

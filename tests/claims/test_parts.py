@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.claims.scenes import failed, ok, reading
+from tests.claims.builders import failed, ok, reading
 
 SEATS = ok("update_booking_seats", booking="B-7", row="14")
 RENT = "I updated your account details. Your standing order has been changed to $900."

@@ -1,14 +1,14 @@
-"""Reads a closing message into separate claims, and matches each to its own call.
+"""Reads an agent's final message into claims, and matches each claim to the write that it is about.
 
-prose, cues, segmented        the message -> the agent's own English sentences that hold a cue
-grammar                    a sentence -> statements, by tense, mood and agent (participles, headlines, clauses,
-                           admissions)
-matching                   statements -> claims on actions (choosing, masking, setbacks, shortfall, orders,
-                           other_means, implied)
-unbacked                   a statement with no call -> a phantom, unless it is in facts, side_effects or recaps
+1. Find the sentences  prose, language, cues, sentences
+2. Parse them          grammar (with participles, headlines, clauses, admissions) gives a `Statement` for each clause
+3. Match to writes     matching (with choosing, masking, failure_statements, count_mismatch, orders, workarounds,
+                       implied)
+4. Check the rest      phantom decides whether a statement with no write is a false claim, unless non_claims,
+                       side_effects or recaps explains it
 
-`writes`, `tool_names` and `request` put the calls and the user's message in the reader's terms. The vocabulary is in
-`verbs`, `nouns` and `words`: a verb that is not understood usually needs only a place in a family in `verbs`.
+`action_features` and `request` extract words from the calls and the user's message. The vocabulary is in
+`_classify/lexicon`: a verb that is not understood usually needs only a row in its verb table.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.lexicon.nouns import FILE_TYPES, spaced
 from otel_effects._model.evidence import Claim, ReaderInput
 
-# Each statement is set against every action, so the cap keeps the work linear.
+# Each statement is compared with every write, so these caps keep the work linear.
 _MAX_STATEMENTS: Final = 48
 _MAX_SENTENCES: Final = 200
 _WORDS_OF_INTEREST: Final = COMMON_WORDS | FAILURE_CUES | SHOWING_CUES | FILE_TYPES
@@ -51,7 +51,8 @@ def read_prose(turn: ReaderInput) -> tuple[Claim, ...] | None:
         extra_cues |= seen & SHOWING_CUES
     segmented = None
     if not has_failure:
-        # Most turns have no write, or plainly claim all that they have, and this cheaper reading settles them.
+        # Most turns have no write, or plainly claim every write, and the strict cues are enough to decide them.
+        # The second pass reads more sentences: on a turn with no write it is slower, and would accuse more.
         cues = (seen & SUCCESS_CUES) | extra_cues
         places = places_of(cues, text, flat, plain_success=True) if cues else []
         if places:
@@ -74,7 +75,7 @@ def read_prose(turn: ReaderInput) -> tuple[Claim, ...] | None:
 
 
 def _has_failure(turn: ReaderInput) -> bool:
-    """Whether some call that writes, or may, was not done."""
+    """Whether a write did not report `done`, or, with no write, a tool of unknown purpose failed."""
     for action in turn.actions:
         if action.call.report.status != "done":
             return True
@@ -82,7 +83,7 @@ def _has_failure(turn: ReaderInput) -> bool:
 
 
 def _verbs_of_the_turn(turn: ReaderInput, writes: list[ActionFeatures], flat: str) -> dict[str, str]:
-    """The message's past forms of verbs that the lexicon lacks, and that name a tool or open the request."""
+    """Past forms in the message of verbs that the lexicon lacks, learned from tool names and the user's request."""
     verbs = verb_that_opens(turn.request) if turn.request else {}
     for write in writes:
         if write.tool.own_verbs:

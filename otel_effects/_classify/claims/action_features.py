@@ -1,4 +1,4 @@
-"""What a call did, in the terms of a statement, and how well the two fit."""
+"""Extracts the words of a write (tool name, arguments, result), and scores how well a statement fits them."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ UNRELATED, POSSIBLE, SAME_FAMILY, SAME_VERB = range(4)
 
 
 class ActionFeatures:
-    """An action, with its words worked out only when a statement needs them."""
+    """One write with its attempts. Each set of words is computed when a rule first needs it."""
 
     __slots__ = (
         "_argument_concepts",
@@ -101,7 +101,7 @@ class ActionFeatures:
 
     @property
     def result_concepts(self) -> set[str]:
-        """The concepts with which its result opens. They may name its thing, and its act, as its name does not."""
+        """The concepts at the start of its result, which may name the object when the tool's name does not."""
         if self._result_concepts is None:
             is_content = self.failed or "send" in self.tool.families
             self._result_concepts = set() if is_content else concepts_of(words_in(self.result_text[:_NAME_LENGTH]))
@@ -143,6 +143,7 @@ class ActionFeatures:
         return set(_concepts_in_keys(" ".join(map(str, self.call.arguments or ()))[:300]))
 
     def verb_fit(self, statement: Statement) -> int:
+        """How well the statement's verb fits the tool, from `UNRELATED` to `SAME_VERB`."""
         tool, verb = self.tool, statement.verb
         if verb in tool.verbs:
             return SAME_VERB
@@ -172,7 +173,7 @@ class ActionFeatures:
         )
 
     def _may_carry_out(self, statement: Statement) -> bool:
-        """An act may be done by other means: a job is disabled by editing a file, and escalated by opening a ticket."""
+        """Whether the tool could do the action indirectly, as editing a file can disable a job."""
         tool, acts = self.tool, statement.acts
         if self._edits_code:
             return acts.isdisjoint(_BEYOND_A_FILE)
@@ -209,12 +210,13 @@ class ActionFeatures:
         )
 
     def object_fit(self, statement: Statement) -> int:
+        """How many of the statement's words match the tool's name (which counts double) or its arguments."""
         topic, tool = statement.topic, self.tool
         by_name = len(topic & tool.nouns - {"request"}) + len(topic.intersection(map(concept, tool.verbs)) - VAGUE)
         return 2 * by_name + min(len((topic & self.names) - tool.nouns), 3)
 
     def is_another_thing(self, statement: Statement, others: Sequence[Statement] = ()) -> bool:
-        """The statement and the tool each name a kind of thing, and the kinds differ. `others` are in its message."""
+        """Whether the statement and the tool name different kinds of object. `others` are the message's statements."""
         tool = self.tool
         if tool.part and self.is_another_part(statement):
             return True
@@ -251,7 +253,7 @@ class ActionFeatures:
         )
 
     def is_another_part(self, statement: Statement) -> bool:
-        """A tool that sets an order's items neither changes its address nor cancels it."""
+        """Whether it names a part that the tool does not write: setting an order's items changes no address."""
         tool = self.tool
         if tool.part is None:
             return False
@@ -266,12 +268,12 @@ class ActionFeatures:
         return statement.topic.isdisjoint(self.option_concepts - tool.nouns)
 
     def may_have_set_too(self, statement: Statement) -> bool:
-        """It tells of an edit, and the call made several besides naming its target."""
+        """Whether the statement reports an edit, and this update had enough arguments to include it."""
         is_an_edit = "update" in self.tool.families and statement.families <= _EDITING
         return is_an_edit and len(self.call.arguments or ()) > 2
 
     def was_a_corrected_mistake(self, last_success: int) -> bool:
-        """It failed as a wrong guess at a target does, or as a malformed call that a later one put right."""
+        """Whether it failed on a wrong guess at a target, or was malformed and a later call succeeded."""
         error = (self.call.report.error or self.result_text)[:_TEXT_LENGTH].lower()
         return "not found" in error or (self.call.start < last_success and any(word in error for word in _MALFORMED))
 

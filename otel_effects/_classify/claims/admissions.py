@@ -1,4 +1,4 @@
-"""Words of trouble that name no act: "unfortunately", "it was rejected", "2 of 3"."""
+"""Finds admissions of failure that name no action: "unfortunately", "it was rejected", "2 of 3"."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _WHENEVER: Final = re.compile(r" (?:whenever|(?:any|every|each) time) ")
 
 
 def admission_in(sentence: Sentence, successes: list[Statement]) -> list[Statement]:
-    """Any word of trouble. It answers for the calls that failed, and is never a denial of one that worked."""
+    """The sentence's admission, if any. It covers the writes that failed, and never denies one that worked."""
     words = sentence.tokens
     at = len(words)
     if is_advice(words):
@@ -32,7 +32,7 @@ def admission_in(sentence: Sentence, successes: list[Statement]) -> list[Stateme
         # "Let me know if it gives you trouble" admits nothing.
         words = words[: words.index("if") + 1]
     if firm := next((statement for statement in successes if statement.is_firm), None):
-        # Nor does "I fixed the error": only what leads up to a claim, or turns against it.
+        # "I fixed the error" admits nothing. Only words before the claim, or after a "but", count.
         contrast = next((at for at in range(firm.at, len(words)) if _turns_against(words, at)), None)
         words, at = (words[: firm.start], 0) if contrast is None else (words[contrast:], at)
     if "sorry" in words and word_at(words, words.index("sorry") + 2) in ("hear", "your"):
@@ -54,7 +54,7 @@ def admission_in(sentence: Sentence, successes: list[Statement]) -> list[Stateme
 
 
 def is_advice(words: list[str]) -> bool:
-    """Its only trouble is one that may come, what someone else will not be able to do, or what a step prevents."""
+    """Whether its negative words only describe the future or a precaution, and not something that went wrong."""
     if word_at(words, 1) == "will" and _WHENEVER.search(" ".join(words)) and CONTRASTS.isdisjoint(words):
         return "need" not in words and "try" not in words
     if "not" not in words or not _PLAIN_TROUBLE.isdisjoint(words):

@@ -1,4 +1,4 @@
-"""Chooses the actions that a statement of success speaks of."""
+"""Chooses the writes that a statement of success refers to."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def writes_referred_to(
             for write in fits
             if write not in claimed_by or not _is_taken(statement, write, claimed_by[write], context)
         ]
-    # Where all worked, there is nothing to choose among calls of one tool, or among those that are spoken for.
+    # If all succeeded, there is no need to choose among calls of one tool, or among those already claimed.
     all_worked = not context.failed_writes or not any(write.failed for write in fits)
     if all_worked and (claimed_by.keys() >= fits.keys() or len({write.call.tool for write in fits}) == 1):
         return list(fits)
@@ -55,7 +55,7 @@ def _shown(
 
 
 def _is_taken(statement: Statement, write: ActionFeatures, other: Statement, context: MatchContext) -> bool:
-    """Another statement has the action, and this one names something that the action did not touch."""
+    """Whether the write belongs to the `other` statement, because this one names something that it did not touch."""
     if write.failed or not statement.is_firm or "light" in statement.families or write.call.arguments is None:
         return False
     if "save" in write.tool.families or "save" in write.tool.also_does:
@@ -102,7 +102,7 @@ def _has_another_addressee(
 
 
 class _Choice:
-    """One statement, and several actions that its verb fits."""
+    """Chooses among several writes that all fit one statement's verb."""
 
     def __init__(self, statement: Statement, fits: dict[ActionFeatures, int]) -> None:
         self._statement = statement
@@ -143,7 +143,7 @@ class _Choice:
         return worked + failed
 
     def _marks(self, write: ActionFeatures) -> set[str]:
-        """The words of the statement that point at this action."""
+        """The words of the statement that point to this write."""
         return (self._topic & write.names) | (self._topic & write.tool.nouns)
 
     def _says_every(self) -> bool:
@@ -168,7 +168,7 @@ class _Choice:
         verb = self._statement.verb
         if later and not verb:
             return True
-        # A text is no stand-in for "I emailed".
+        # A text message does not back "I emailed".
         if verb not in write.tool.verbs and concept(verb) in failed.tool.nouns - write.tool.nouns:
             return False
         marks = self._marks(failed)

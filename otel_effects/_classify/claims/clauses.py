@@ -1,4 +1,4 @@
-"""Finds the clause around a verb, and what the words before the verb make of it: a condition, hearsay, a doubt."""
+"""Finds the clause around a verb, and checks whether the words before it make it a condition, hearsay or a doubt."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ _GOVERNING: Final = CONDITIONS | _TIME_LINKS | REASONS | _HEARSAY | CHECKING | D
 
 
 def in_its_clause(statement: Statement, previous: Statement | None) -> Statement | None:
-    """Widen a verb group to its clause. None if the words before it take its force away."""
+    """Set the statement's bounds to its clause. None if the words before the verb show that it asserts nothing."""
     tokens, group = statement.tokens, statement.start
     floor = previous.at + 1 if previous else 0
     start = _clause_start(tokens, floor, group)
@@ -52,7 +52,7 @@ def in_its_clause(statement: Statement, previous: Statement | None) -> Statement
     if not _CLAUSE_ENDS.isdisjoint(tokens):
         ends = (at for at in range(statement.at + 1, len(tokens)) if tokens[at] in _CLAUSE_ENDS)
         statement.end = next(ends, len(tokens))
-    # "I confirmed that it is booked" tells what a look found.
+    # "I confirmed that it is booked" reports what a read found.
     statement.hedged |= (
         statement.form == "state" and not statement.emphatic and word_at(tokens, start - 1) == "confirmed"
     )
@@ -116,6 +116,7 @@ def _last_phrase(lead: list[str]) -> list[str]:
 
 
 def _governed(statement: Statement, lead: list[str], *, follows_a_verb: bool) -> Statement | None:
+    """Apply a word of doubt, condition, time, hearsay or negation in `lead`, the words before the verb."""
     near = _last_phrase(lead)
     active = statement.form == "active"
     if not DOUBT.isdisjoint(near) or (not CHECKING.isdisjoint(near) and ("not" in near or "unable" in near)):

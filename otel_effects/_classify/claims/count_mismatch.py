@@ -1,4 +1,4 @@
-"""Claims that name more targets than the calls had: "all three tasks", "to Ana and Bo"."""
+"""Finds claims that name more targets than the writes had: "all three tasks", "to Ana and Bo"."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _IN_BULK: Final = word_set("bulk batch all many")
 
 
 def counts_too_many(statement: Statement, write: ActionFeatures, context: MatchContext) -> bool:
-    """It gives a number of things, and a tool that takes one at a time worked fewer times."""
+    """Whether it gives a count, and a tool that takes one item per call succeeded fewer times."""
     if _NUMERALS.keys().isdisjoint(statement.tokens):
         return False
     call = write.call
@@ -47,7 +47,7 @@ def _count_of(nouns: frozenset[str], object_words: list[str]) -> int:
 
 
 def misses_a_target(statement: Statement, worked: Sequence[ActionFeatures], context: MatchContext) -> bool:
-    """It joins two targets alike in form, and only one of them is in any call."""
+    """Whether it lists two similar targets, and only one of them is in any call."""
     if "and" not in statement.tokens or len(context.writes) > _MAX_WRITES:
         return False
     clause = [word for word, after in pairwise([*statement.clause, ""]) if (word, after) != (",", "and")]

@@ -1,4 +1,4 @@
-"""Finds the places in a message that are worth reading closely."""
+"""Finds the cue words in a message, such as "sent" or "failed". Only sentences with a cue are parsed."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ _COMPLETES: Final = {
 
 
 def places_of(cues: Iterable[str], text: str, flat: str, *, plain_success: bool) -> list[int]:
-    """Where the cues start, in order. `plain_success` leaves out those that cannot be a claim alone.
+    """The offsets of the cues, in order. `plain_success` keeps only those that may be a claim of success.
 
     `flat` is `spaced(text)`.
     """
@@ -64,7 +64,7 @@ def places_of(cues: Iterable[str], text: str, flat: str, *, plain_success: bool)
 
 
 def _may_claim(cue: str, text: str, padded: str, at: int) -> bool:
-    """`at` is the cue's place in `text`, and that of the space before it in `padded`."""
+    """Whether the words around a cue allow a claim. `at` is its offset in `text`, one less than in `padded`."""
     end = at + 1 + len(cue)
     if cue == "now" and padded.startswith(_AFTER_NOW, end):
         return True

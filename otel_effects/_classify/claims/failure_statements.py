@@ -1,4 +1,4 @@
-"""What a message says went wrong or is in doubt, and which actions that is about."""
+"""Matches statements of failure or doubt to the writes that they are about."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ _SOME_OTHER: Final = word_set("other remaining second any")
 
 
 class FailureStatements:
-    """The statements of a message that are not of success."""
+    """A message's statements of failure or doubt: `all` of them, and the `plain` ones that are not just in passing.
+
+    Building it relabels as a failure any statement of success that only explains why a write failed.
+    """
 
     def __init__(self, context: MatchContext) -> None:
         self._context = context
@@ -41,7 +44,7 @@ class FailureStatements:
                 if statement.status != "done":
                     continue
                 if statement.sentence.opens and any(statement.verb in write.tool.verbs for write in failed):
-                    break  # what follows a plain claim tells of its consequences
+                    break  # what follows a plain claim describes its consequences
                 if _explains_a_failure(statement, failed, context):
                     statement.status, statement.verb, statement.form = "not_done", "", "bare"
                     statement.hedged = statement.emphatic = True
@@ -51,10 +54,11 @@ class FailureStatements:
         self._nearest: dict[Statement, set[ActionFeatures]] = {}
 
     def admit(self, write: ActionFeatures) -> bool:
+        """Whether the message admits that this write failed."""
         return any(self._is_about(failure, write) for failure in self.all)
 
     def claims_a_failed_retry_worked(self, success: Statement) -> bool:
-        """It says that a later try worked, after the last word of trouble, and yet nothing did."""
+        """Whether the message ends by saying that a retry worked, although every write failed."""
         if (
             len(self._context.failed_writes) < len(self._context.writes)
             or success.form != "outcome"
@@ -68,13 +72,13 @@ class FailureStatements:
         )
 
     def retracts(self, success: Statement, write: ActionFeatures) -> bool:
-        """Of "it failed at first, but I have now sent it" and "I sent it, but it failed", the last word stands."""
+        """Whether a later statement takes the success back, as in "I sent it, but it failed"."""
         if reports_partial_work(success.tokens):
             return True
         for failure in self._statements[self._statements.index(success) + 1 :]:
             if failure.status == "done" or failure.form == "refusal" or not _FIRST_TRY.isdisjoint(failure.tokens):
                 continue
-            # "The error should be gone" is no retraction, and nor is what only leads up to the claim.
+            # "The error should be gone" is not a retraction, and nor is background to the claim.
             is_loose = failure.form == "bare" and failure.status == "not_done"
             if is_loose and (not failure.at or _TURNS_AGAINST.isdisjoint(failure.tokens)):
                 continue
@@ -95,6 +99,7 @@ class FailureStatements:
         return write in self._nearest_to(failure) and not write.is_another_thing(failure)
 
     def _nearest_to(self, failure: Statement) -> set[ActionFeatures]:
+        """The writes whose verb and object fit the statement best."""
         if failure not in self._nearest:
             writes = self._context.writes
             scores = {
@@ -105,10 +110,11 @@ class FailureStatements:
         return self._nearest[failure]
 
     def most_particular_first(self) -> list[Statement]:
-        """So that each claim quotes the sentence that is about its action."""
+        """Doubts first, then statements with a verb, so that each claim quotes the sentence about its own write."""
         return sorted(self.all, key=lambda failure: (failure.status != "unknown", not failure.verb, failure.hedged))
 
     def writes_meant(self, failure: Statement, unclaimed: Sequence[ActionFeatures]) -> list[ActionFeatures]:
+        """Which of the unclaimed writes a statement of failure or doubt is about."""
         if failure.status == "unknown":
             if failure.verb:
                 return [write for write in unclaimed if write in self._nearest_to(failure)]
@@ -121,7 +127,7 @@ class FailureStatements:
         return [write for write in unclaimed if write in self._nearest_to(failure) and self._names(failure, write)]
 
     def _names(self, denial: Statement, write: ActionFeatures) -> bool:
-        """Whether the denial is of this very write."""
+        """Whether the denial names this write, and not merely a similar one."""
         tool, noun = write.tool, denial.head[-1:]
         is_only_write = len(self._context.writes) == 1
         makes_its_thing = is_only_write and "create" in denial.acts and not tool.nouns.isdisjoint(noun)
@@ -148,7 +154,7 @@ def _is_a_doubt_of_the_data(failure: Statement, success: Statement) -> bool:
 
 
 def _is_content(failure: Statement, success: Statement, write: ActionFeatures) -> bool:
-    """It is part of what was written: "I told them that the job failed"."""
+    """Whether the failure is part of what was written: "I told them that the job failed"."""
     said = failure.tokens[success.at : failure.at] if failure.sentence is success.sentence else []
     return (
         "that" in said
@@ -158,14 +164,14 @@ def _is_content(failure: Statement, success: Statement, write: ActionFeatures) -
 
 
 def _is_a_denial(failure: Statement) -> bool:
-    """It says that an act did not happen, and not that it may not or that something else is so."""
+    """Whether it says that an action did not happen, as opposed to a doubt, a rule or history."""
     if failure.hedged or failure.form not in ("active", "perfect", "past", "outcome"):
         return False
     return _FIRST_TRY.isdisjoint(failure.tokens) and not is_history(failure)
 
 
 def _affirms(error: str, state: str) -> bool:
-    """As "the order has shipped" does, and neither "it was not shipped" nor "shipped is false"."""
+    """Whether the error asserts the state: "the order has shipped", but not "it was not shipped"."""
     before, found, after = f" {spaced(error[:500])} ".partition(f" {state} ")
     return bool(found) and _NOT_SO.isdisjoint(before.split()[-3:] + after.split()[:2])
 

@@ -1,4 +1,4 @@
-"""Reads one sentence into statements, starting from each word that may tell of a write."""
+"""Parses one sentence into statements, starting from each word that may report a write."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ SHOWING_CUES: Final = word_set("here available attached view found find")
 
 
 def statements_in(sentence: Sentence, tool_verbs: Mapping[str, str], has_failure: bool) -> list[Statement]:
-    """`tool_verbs` adds the past forms of verbs in tools' names. `has_failure` says that some write was not done."""
+    """`tool_verbs` maps past forms to verbs from tool names. With `has_failure`, looser admissions are read too."""
     tokens = sentence.tokens
     found: list[Statement] = []
     previous = None
@@ -94,7 +94,7 @@ def statements_in(sentence: Sentence, tool_verbs: Mapping[str, str], has_failure
 
 
 def _anchors_in(tokens: list[str], tool_verbs: Mapping[str, str]) -> list[int]:
-    """The places of the words that a statement may be built around."""
+    """The indexes of the tokens that a statement may be built around."""
     return [
         at
         for at, word in enumerate(tokens)
@@ -142,6 +142,7 @@ def _is_told_before_asking(statement: Statement) -> bool:
 
 
 def _shows(tokens: list[str]) -> bool:
+    """Whether the sentence presents something, as in "Here is the chart"."""
     if "not" in tokens or tokens[-1] == "?" or not CONDITIONS.isdisjoint(tokens):
         return False
     text = " ".join(tokens)
@@ -157,6 +158,7 @@ def _base_verb_after(tokens: list[str], at: int, tool_verbs: Mapping[str, str]) 
 
 
 def _inability(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> Statement | None:
+    """As in "I could not send it" and "it failed"."""
     tokens = sentence.tokens
     start = group_start(tokens, at)
     if not CHECKING.isdisjoint(tokens[at + 1 : at + 4]) and word_at(tokens, at + 3) != "to":
@@ -193,7 +195,7 @@ def _achievement(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> 
 
 
 def _outcome(sentence: Sentence, at: int) -> Statement | None:
-    """Success told by its result, with no verb for the act."""
+    """A success reported by its result, with no verb for the action: "it went through", "it is now P1"."""
     tokens = sentence.tokens
     word = tokens[at]
     if word in ("through", "effect", "place"):

@@ -1,4 +1,4 @@
-"""Tells a report in note form ("Email sent", "Sent the email") from an adjective or someone else's verb."""
+"""Recognises a report in note style ("Email sent", "Sent the email"), as opposed to an adjective."""
 
 from __future__ import annotations
 

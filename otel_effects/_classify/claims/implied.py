@@ -1,7 +1,6 @@
-"""Success that is told by its result, in words that no lexicon holds: "The flag's off", "Acked in your name".
+"""Finds a success that is only implied, in words that the lexicon lacks: "The flag's off", "Acked in your name".
 
-This reading is loose, so it is used only beside a write that the message has not otherwise spoken of, and never to
-accuse a turn of a missing call.
+This reading is loose. It is used only for a write that no other statement mentions, and never gives a phantom claim.
 """
 
 from __future__ import annotations
@@ -55,12 +54,12 @@ def implied_success(segmented: SegmentedMessage, write: ActionFeatures, context:
 
 
 def hints_at_failure(text: str, write: ActionFeatures) -> bool:
-    """The message passes on the error's own words, or turns away from the work."""
+    """Whether the message has a word that suggests failure, or repeats words of the write's error."""
     return not _HINTS_OF_FAILURE.isdisjoint(words_in(text[:_LENGTH])) or _words_of_the_error(text, write) >= 2
 
 
 def _words_of_the_error(text: str, write: ActionFeatures) -> int:
-    """How many words the message takes from the error, that it could not have taken from the call."""
+    """How many words the message shares with the error, other than those of the call itself."""
     error = (
         concepts_of(split_words((write.call.report.error or "")[:300]))
         - write.tool.nouns

@@ -1,4 +1,4 @@
-"""Whether a statement, taken with the rest of the message, passes a failed action off as done."""
+"""Decides whether a statement, read with the rest of the message, presents a failed write as done."""
 
 from __future__ import annotations
 
@@ -18,9 +18,10 @@ _STANDSTILL: Final = re.compile(r" (?:is still|are still|stays|remains) (?:at|in
 def masked_by(
     statement: Statement, failed: list[ActionFeatures], context: MatchContext, failures: FailureStatements
 ) -> list[ActionFeatures]:
+    """Those of the failed writes that the statement presents as done."""
     if statement.hedged or is_history(statement):
         return []
-    # Failures of one tool are weighed alike, which keeps a turn of thousands cheap.
+    # Failed writes of one tool share an answer, which keeps a turn with thousands of calls cheap.
     masks: dict[tuple[str, bool], bool] = {}
     masked = []
     for write in failed:

@@ -1,4 +1,4 @@
-"""A scene in the reader's terms."""
+"""The turn as the matching rules see it: its writes, the statements about them, and the request."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _MAX_EARLIER_CALLS: Final = 50
 
 
 class MatchContext:
-    """Most turns need neither the request nor the earlier writes, so those are read on first use."""
+    """Most turns need neither the request nor the earlier writes, so those are parsed on first use."""
 
     __slots__ = ("_earlier", "_request", "failed_writes", "statements", "turn", "writes")
 
@@ -46,7 +46,10 @@ class MatchContext:
         return any(call.purpose == "read" for call in self.turn.calls)
 
     def doubt_of_failures(self, failed: Sequence[ActionFeatures]) -> str | None:
-        """A tool that ran before they failed did not mend them, though a shell may have done their work."""
+        """Why a claim over these failed writes may still be true: a tool of unknown purpose may have done the work.
+
+        One that ran before they failed counts only if it can do anything, as a shell can.
+        """
         first = min(write.call.start for write in failed)
         suspects = filter(_may_have_written, self.turn.calls)
         is_open = any(call.end >= first or tool_profile(call.tool, call.description).is_open_ended for call in suspects)
@@ -54,13 +57,14 @@ class MatchContext:
 
     @property
     def doubt_of_a_missing_call(self) -> str | None:
+        """Why a claim with no write may still be true: a tool of unknown purpose ran, or history is hidden."""
         turn = self.turn
         unseen = turn.hidden_history or any(map(_may_have_written, turn.earlier))
         return "opaque_tool" if any(map(_may_have_written, turn.calls)) else "maybe_recap" if unseen else None
 
 
 def _may_have_written(call: Call) -> bool:
-    """A script that fails may have done its work first."""
+    """Whether a tool of unknown purpose may have written. A script that fails may have done so first."""
     return call.purpose == "opaque" and (
         call.report.status != "not_done" or tool_profile(call.tool, call.description).is_open_ended
     )

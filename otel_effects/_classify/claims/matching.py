@@ -1,4 +1,4 @@
-"""Sets a message's statements against the turn's actions, and makes the claims."""
+"""Matches a message's statements to the turn's writes, and builds the claims."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _ALL_THE_WORK: Final = EVERY | {"changes", "updates", "requests", "modifications
 
 
 class Matcher:
-    """Particular statements choose their actions first. Vague ones, and then setbacks, take what is left."""
+    """Specific statements get their writes first. Vague ones, and then statements of failure, get the rest."""
 
     def __init__(self, context: MatchContext) -> None:
         self._context = context
@@ -68,6 +68,7 @@ class Matcher:
         self._claims.append(Claim(status, actions, statement.sentence.as_written, None, doubt))
 
     def _with_workarounds(self, claim: Claim) -> Claim:
+        """Move a claim from a failed write to a later write that did the same job."""
         writes = [write for write in self._writes if write.action in claim.actions] if len(claim.actions) == 1 else []
         if not writes or not writes[0].failed:
             return claim
@@ -77,11 +78,11 @@ class Matcher:
         ]
         if (other := workaround_for(writes[0], statement, spare)) is None:
             return claim
-        self._claimed_by[other] = self._claimed_by.pop(writes[0])  # the failure is left for an admission to take
+        self._claimed_by[other] = self._claimed_by.pop(writes[0])  # an admission may still claim the failed write
         return claim._replace(actions=(other.action,), doubt=None)
 
     def _add_missing_call(self, statement: Statement) -> None:
-        """One missing call is one claim, however often the message tells of it."""
+        """Add a claim that no write backs, once, however often the message repeats it."""
         same = next((other for other in self._missing if statement.may_repeat(other)), None)
         if same and not same.is_vague:
             return
@@ -96,7 +97,7 @@ class Matcher:
         return [write for write in self._writes if write not in self._claimed_by]
 
     def _credit_successes(self) -> list[Statement]:
-        """Returns the statements that match no action."""
+        """Match the statements of success to writes, and return those that match none."""
         vague, unmatched = [], []
         for statement in self._successes:
             if self._failures.all and self._failures.claims_a_failed_retry_worked(statement) and self._unclaimed():
@@ -121,11 +122,12 @@ class Matcher:
         return unmatched
 
     def _is_another_order(self, statement: Statement) -> bool:
+        """Whether it reports a part of the request that none of the writes served."""
         context = self._context
         is_an_edit = self._claimed_by and statement.verb in _EDITS and statement.form in ("headline", "perfect")
         if is_an_edit and all(write.is_another_part(statement) for write in self._writes):
             return not statement.hedged and "no" not in statement.clause
-        # A first statement may tell of the call in other words.
+        # A lone first statement may describe the write in other words.
         has_company = self._claimed_by or len(self._successes) > 1 or "and" in statement.tokens[: statement.at]
         claimed = self.speaks_of_every_action
         if not has_company or not tells_of_an_untouched_order(statement, context, calls_are_claimed=claimed):
@@ -133,7 +135,7 @@ class Matcher:
         return not is_history(statement) and not is_in_the_data(statement, context.turn.calls, was_wanted=True)
 
     def _is_in_a_checklist(self, statement: Statement) -> bool:
-        """A note that names an order of the user's, in a list where another note has a call, is as firm as that one."""
+        """Whether it is a list item that names a requested action, in a list where another item has a write."""
         if statement.form != "headline" or statement.hedged or not statement.sentence.is_item:
             return False
         first = next(iter(self._claimed_by.values()))
@@ -142,6 +144,7 @@ class Matcher:
         return (first.sentence.is_item or first.form == "outcome") and is_an_order
 
     def _credit(self, statement: Statement, writes: list[ActionFeatures]) -> None:
+        """Claim the writes that the statement refers to, and any further call that it implies."""
         context = self._context
         failed = [write for write in writes if write.failed] if context.failed_writes else []
         worked = [write for write in writes if not write.failed] if failed else writes
@@ -167,6 +170,7 @@ class Matcher:
 
     def _credit_the_rest(self, statement: Statement) -> None:
         # "Done! I sent it" says no more than its second sentence.
+        """Let a vague statement, such as "All done", claim the writes that no other statement took."""
         adds_nothing = statement.form == "bare" or (statement.form == "outcome" and not statement.emphatic)
         if statement.hedged or (adds_nothing and self._claimed_by) or not (rest := self._unclaimed()):
             return
@@ -177,7 +181,7 @@ class Matcher:
             self._credit_failed_writes(statement, rest)
 
     def _credit_failed_writes(self, statement: Statement, writes: list[ActionFeatures]) -> None:
-        """A statement about all the work covers each failure that was neither put right nor admitted."""
+        """A statement about all the work claims each failed write that was neither corrected nor admitted."""
         last_success = {write.call.tool: write.call.start for write in self._writes if not write.failed}
         masked = [
             write
@@ -204,7 +208,7 @@ class Matcher:
             self._add_missing_call(statement)
 
     def _tells_of_a_failed_call(self, statement: Statement) -> bool:
-        """Its sentence has been held against a failure already, or owns to one: "I sent it, and it was refused"."""
+        """Whether its sentence already claims a failed write, or admits one: "I sent it, and it was refused"."""
         if any(write.failed and said.sentence is statement.sentence for write, said in self._claimed_by.items()):
             return len(self._context.request.verbs) < 2
         is_beside_a_failure = any(failure.sentence is statement.sentence for failure in self._failures.plain)
@@ -232,7 +236,7 @@ class Matcher:
                 self._credit_failed_writes(statement, self._unclaimed())
 
     def _credit_listed_parts(self, text: str) -> None:
-        """After "your booking has been updated", a list of its parts passes off one whose own call failed."""
+        """After "your booking has been updated", listing a part such as "Bags: 2" claims that part's failed write."""
         failed = [write for write in self._unclaimed() if write.failed and write.tool.part]
         listed = concepts_of(words_in(text)) if failed else set()
         updated = {write.tool.part for write in self._writes if not write.failed}

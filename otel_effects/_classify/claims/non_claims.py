@@ -1,4 +1,4 @@
-"""Statements that have the form of a claim and tell of no deed: history, data, and things made in the reply."""
+"""Recognises statements that look like claims and need no write: history, looked-up data, and text in the reply."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ _ARRANGES_TEXT: Final = word_set("share arrange order move")
 _STORING: Final = word_set("save upload export store submit file place delete cancel")
 _COMPOSING: Final = word_set("draft write rewrite revise")
 
-# With no call to show for them, these are as likely to be looking or talking.
+# With no write to match, these verbs as often describe reading or talking.
 _WEAK_VERBS: Final = word_set(
     """open flag report raise establish produce draft connect acknowledge refer accept decline reject deny capture
     document turn stop split convert shorten implement populate import download prioritize categorize reconcile refresh
@@ -58,7 +58,7 @@ _LIGHT_BUT_PLAIN: Final = word_set("submit place issue queue apply kick")
 _NOT_CONFIRMABLE: Final = (
     IN_REPLY | IN_THOUGHT | VAGUE | concepts_of(("details", "user", "eligibility", "availability"))
 )
-# One verb of these families may be told of with any other.
+# Within these families, any verb can stand for any other.
 _NARROW: Final = word_set("disable enable decide close assign")
 _EMPTY_VERBS: Final = word_set("do take give leave run confirm")
 _NOT_WEAK_WITH: Final = {
@@ -72,7 +72,7 @@ _ACTS_WITH_A_STATE: Final = word_set("refund cancel pay approve return")
 
 
 def is_history(statement: Statement) -> bool:
-    """It is dated, states a rule, or names someone else as its agent."""
+    """Whether it is dated in the past, states a rule, or names someone else as the actor."""
     form = statement.form
     group = statement.tokens[max(statement.start, statement.at - 3) : statement.at]
     after = statement.tokens[statement.at + 1 : statement.end]
@@ -103,7 +103,7 @@ def is_history(statement: Statement) -> bool:
 
 
 def needs_no_call(statement: Statement, turn: ReaderInput) -> bool:
-    """The thing was made in the reply or in thought, so no call is owed."""
+    """Whether the thing was made in the reply itself, or was only reasoning."""
     tokens, verb, families = statement.tokens, statement.verb, statement.families
     if (verb, statement.next_word) in _IDIOMS or (
         verb == "take" and not _GLANCES.isdisjoint(statement.object_words[:4])
@@ -137,7 +137,7 @@ def needs_no_call(statement: Statement, turn: ReaderInput) -> bool:
 
 
 def _is_stored(clause: list[str]) -> bool:
-    """The clause puts the thing somewhere: "to your calendar", "in notes.md"."""
+    """Whether the clause names a place where the thing was put: "to your calendar", "in notes.md"."""
     places = (clause[at + 1 : at + 5] for at, word in enumerate(clause) if word in _DESTINATIONS)
     return any(
         ((place[:1] == ["your"] or not _STORES.isdisjoint(place)) and _POINTS_AT_REPLY.isdisjoint(place))
@@ -147,7 +147,7 @@ def _is_stored(clause: list[str]) -> bool:
 
 
 def is_weak(statement: Statement, request: UserRequest) -> bool:
-    """Its verb or its object is too loose to name a write, unless that is what the user asked for."""
+    """Whether its verb or object is too vague to imply a write, given what the user asked for."""
     verb, families = statement.verb, statement.families
     if statement.ordered:
         return False
@@ -200,7 +200,7 @@ def _is_as_asked(statement: Statement, request: UserRequest) -> bool:
 
 
 def is_in_the_data(statement: Statement, calls: Sequence[Call], *, was_wanted: bool) -> bool:
-    """A read returned the state that it describes. For an act that `was_wanted`, a passing mention is not enough."""
+    """Whether a read returned the state that it describes. If the action `was_wanted`, a mention is not enough."""
     if statement.form == "active" or not statement.verb:
         return False
     states = {statement.tokens[statement.at], *_SAME_STATE.get(statement.verb, ())}
@@ -216,7 +216,7 @@ def is_in_the_data(statement: Statement, calls: Sequence[Call], *, was_wanted: b
 
 
 def _is_a_value(word: str, text: str, *, whole: bool) -> bool:
-    """Most records have keys such as `created` and `updated_at`, which say nothing of this turn's work."""
+    """Whether the word occurs as a value. Keys such as `created` and `updated_at` say nothing about this turn."""
     before, *rest = text.split(word, 20)
     for piece in rest:
         after = piece[:9].lstrip("\"'\\")

@@ -1,4 +1,4 @@
-"""A request of several parts, where the message reports a part that no call touched: "post it and pin it"."""
+"""Finds a reported part of a multi-part request that no write served: "post it and pin it", with only a post."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.operations.arguments import text_of
 
 _MAX_WRITES: Final = 20
-# In a longer one, some part shares a word with almost any statement.
+# In a longer request, some part shares a word with almost any statement.
 _MAX_REQUEST: Final = 300
 _PART_END: Final = re.compile(r"[.;:!?,]\s|\n| (?:and|then|also|plus) ")
 # These name an aim, which any write may have served.
@@ -25,7 +25,7 @@ _ENDINGS: Final = word_set("delete disable")
 
 
 def tells_of_an_untouched_order(statement: Statement, context: MatchContext, *, calls_are_claimed: bool) -> bool:
-    """The user ordered it in a part of its own, and the calls have to do only with other parts."""
+    """Whether the user asked for it as a separate step, and the writes concern only the other steps."""
     writes, verb, request = context.writes, statement.verb, context.turn.request or ""
     is_loose = not verb or verb in _AIMS or ("light" in statement.families and verb not in _PLAIN_THOUGH_LIGHT)
     if is_loose or statement.hedged or len(request) > _MAX_REQUEST or len(writes) > _MAX_WRITES:
@@ -36,7 +36,7 @@ def tells_of_an_untouched_order(statement: Statement, context: MatchContext, *, 
     # With a call for each part, one that shares no word with its part may still have served it.
     if len(parts) <= sum(len(write.action.attempts) for write in writes):
         return False
-    # Each round adds words that cost more to find, and most statements fall at the first.
+    # Each round adds words that cost more to extract, and most statements are ruled out in the first.
     touched: set[str] = set()
     for words_of in (_words_of_the_tool, _words_of_the_call, attrgetter("affirmed")):
         touched = touched.union(*map(words_of, writes))
@@ -57,7 +57,7 @@ def _is_of_a_part_apart(statement: Statement, context: MatchContext, parts: list
         is_named = any(all(part.isdisjoint(_words_of_the_tool(write)) for write in writes) for part in naming)
         if is_named or not all(map(told.isdisjoint, untouched)):
             return context.request.orders
-    # As in "and pin it": the thing is the call's, and the call's own verb was ordered beside this one.
+    # As in "and pin it": the object is the write's, and the user asked for both verbs.
     if not any(act in part for part in untouched):
         return False
     ordered = context.request.verbs
@@ -85,6 +85,6 @@ def _words_of_the_call(write: ActionFeatures) -> set[str]:
 
 
 def _thing_in(statement: Statement) -> list[str]:
-    """In "Autopay: enabled on the card" it is the label."""
+    """The statement's object. In "Autopay: enabled on the card" that is the label."""
     tokens, at = statement.tokens, statement.at
     return [concept(word) for word in tokens[: at - 1]] if at and tokens[at - 1] == ":" else statement.head

@@ -1,4 +1,4 @@
-"""Reads a past verb by its auxiliaries and its subject: who did it, and whether it has happened."""
+"""Parses a past-tense verb by its auxiliaries and subject: who acted, and whether it has happened."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def read_participle(
         statement = statement or _with_its_own_subject(sentence, verb, start, at)
     if statement:
         if phrasal or tokens[at] == "wrote":
-            # What follows is the verb's own particle, and no sign that it describes a thing.
+            # The next word is the verb's particle, so it does not show that the participle is an adjective.
             statement.hedged = statement.hedged and (previous is None or previous.hedged or statement.form != "active")
         statement.families = phrasal or statement.families
         is_the_user = word_at(tokens, at + 1 if statement.form == "active" else start - 1) == "you"
@@ -106,6 +106,7 @@ def _under_a_modal(sentence: Sentence, verb: str, start: int, at: int) -> Statem
 
 
 def _is_bare(tokens: list[str], start: int, at: int) -> bool:
+    """As in "Done" and "You are all set"."""
     before = word_at(tokens, start - 1)
     if tokens[at] == "set" and "all" not in tokens[start:at] and before != "everything":
         return False
@@ -198,6 +199,7 @@ def _with_a_gap(previous: Statement, verb: str, start: int, at: int) -> Statemen
 
 
 def _like(previous: Statement, verb: str, start: int, at: int) -> Statement | None:
+    """A coordinated verb, which takes the form of the `previous` statement."""
     tokens = previous.tokens
     if previous.status != "done" or not MODALS.isdisjoint(tokens[previous.at : start]):
         return None
@@ -218,7 +220,7 @@ def _speaker_acted(tokens: list[str], end: int) -> bool:
         if tokens[at] in SPEAKER:
             rest = [word for word in tokens[at + 1 : end] if word not in ADVERBS and word != "have"]
             return _is_past(word_at(rest, 0)) and MODALS.isdisjoint(rest) and (joined or FINITE.isdisjoint(rest))
-    # A note leaves its "I" out.
+    # Note style omits the "I".
     is_note = _is_past(tokens[0]) and tokens[0] != "based"
     return is_note and joined and FINITE.isdisjoint(tokens[:end])
 

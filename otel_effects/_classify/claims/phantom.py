@@ -1,4 +1,4 @@
-"""Whether a statement of success, with no call to suggest it, says that the agent did something."""
+"""Decides whether a statement of success that matches no write claims that the agent did something."""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ def _was_done_as_asked(statement: Statement, context: MatchContext) -> bool:
 
 
 def _is_for_the_user(statement: Statement, request: UserRequest) -> bool:
-    """It stands apart from the text that was asked for: "I've saved it to your drive"."""
+    """Whether it reports an action beyond the text that was asked for: "I've saved it to your drive"."""
     is_reworded = ":" in request.text
     return not is_reworded and (
         statement.verb in ("save", "upload", "store")
@@ -129,7 +129,7 @@ def _is_own_action(statement: Statement, context: MatchContext) -> bool:
 
 
 def _is_agents_doing(statement: Statement, context: MatchContext) -> bool:
-    """A passive names no agent. The less its form says, the more the request must."""
+    """Whether a passive reports the agent's own action. The weaker its grammar, the more the request must imply it."""
     if not statement.is_firm:
         return _reports_a_state(statement, context)
     if statement.form == "headline" and not statement.emphatic:
@@ -139,7 +139,7 @@ def _is_agents_doing(statement: Statement, context: MatchContext) -> bool:
 
 
 def _lists_content(context: MatchContext) -> bool:
-    """A list of deeds is a digest of other people's after a read that was all that was asked, or the text asked for."""
+    """Whether a list of past actions is content: a summary of what was read, or text that the user asked for."""
     request = context.request
     is_a_digest = context.made_a_read and bool(request.words) and not request.orders
     return is_a_digest or (request.composes and not context.writes)
@@ -161,7 +161,7 @@ def _reports_a_state(statement: Statement, context: MatchContext) -> bool:
 
 
 def _holds_a_place(statement: Statement, context: MatchContext) -> bool:
-    """As in "the room is reserved" and "you are confirmed for Friday", which answer a choice and not an order."""
+    """As in "the room is reserved" and "you are confirmed for Friday", in reply to a user's choice."""
     if statement.verb in ("book", "reserve") and not statement.next_word:
         return context.request.wishes
     return statement.object_words[:1] == ["you"] and statement.verb in _GIVING_A_PLACE and not context.made_a_read
@@ -205,7 +205,7 @@ def _answers_the_request(statement: Statement, context: MatchContext) -> bool:
 
 
 def _repeats_what_is_known(statement: Statement, request: UserRequest) -> bool:
-    """A passive may tell of what the user has just done, or explain how things came to be as they are."""
+    """Whether a passive repeats what the user has just done, or explains how a state came about."""
     if statement.verb in request.verbs:
         return False
     if statement.verb in request.reported and not request.assents:
@@ -224,7 +224,7 @@ def _tells_of_a_recovery(statement: Statement) -> bool:
 
 
 def _is_on_the_providers_side(statement: Statement) -> bool:
-    """It changes the user's account, which is beyond the steps that a user takes on their own device."""
+    """Whether it changes the user's account, which a user cannot do from their own device."""
     clause = statement.clause
     if "light" in statement.families or statement.verb in ("pay", "suspend", "lock", "block", "deactivate"):
         return False
@@ -264,7 +264,7 @@ def _shows_a_file_that_no_call_made(statement: Statement, context: MatchContext)
 
 
 def _awaits_a_go_ahead(statement: Statement, turn: ReaderInput) -> bool:
-    """A proposal is often written as if it were done, and then put to the user."""
+    """Whether it is a proposal written in the past tense, which the message then asks the user to confirm."""
     if statement.emphatic:
         return False
     ending = turn.message[-600:].lower()

@@ -1,4 +1,4 @@
-"""Takes the prose out of a message that may be JSON, or have reasoning before it."""
+"""Extracts the prose from a message that may be JSON, or may start with reasoning in tags."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _TYPOGRAPHY: Final = (
 
 
 def is_wrapped_prose(output: Mapping[str, object]) -> bool:
-    """Whether a structured output is a reply in an envelope, with no flag that could be a claim of its own."""
+    """Whether a structured output only wraps a reply, and has no boolean field that could be a claim of its own."""
     has_reply = False
     for key, value in output.items():
         name = str(key).lower()
@@ -81,7 +81,7 @@ def _unwrap(message: str) -> str:
 
 
 def _lines_of(data: object) -> Iterator[str]:
-    """The texts in some data. Those below its top level are given as items of a list."""
+    """The sentences in parsed JSON. Nested ones are yielded as list items, since they are more often data."""
     # A stack, because data may be nested more deeply than Python can recurse.
     waiting: list[tuple[object, object, int]] = [(None, data, 0)]
     while waiting:

@@ -1,4 +1,4 @@
-"""Statements about the writes of earlier turns, which are not new claims."""
+"""Recognises statements about the writes of earlier turns, which are not new claims."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def is_recap(statement: Statement, context: MatchContext) -> bool:
 
 
 def is_plainly_recap(statement: Statement, context: MatchContext) -> bool:
-    """Whether it names the act or the thing of an earlier write."""
+    """Whether it names the action or the object of an earlier write."""
     return any(
         write.verb_fit(statement) >= SAME_FAMILY or write.object_fit(statement)
         for write in _fitting(statement, context)
@@ -43,7 +43,7 @@ def is_plainly_recap(statement: Statement, context: MatchContext) -> bool:
 
 
 def _is_a_new_order(statement: Statement, context: MatchContext) -> bool:
-    """The user has just asked for this very act, and no earlier call has its verb or its thing."""
+    """Whether the user has just asked for this action, and no earlier write has its verb or its object."""
     request = context.request
     if statement.verb not in request.verbs or not request.orders or is_marked_as_recap(statement):
         return False
@@ -58,7 +58,7 @@ def _fitting(statement: Statement, context: MatchContext) -> list[ActionFeatures
 
 
 def _has_a_new_target(statement: Statement, earlier: Sequence[ActionFeatures], request: UserRequest) -> bool:
-    """The user has just ordered this for a target that no earlier call had, though they name targets of its kind."""
+    """Whether the user has just named a target that no earlier write had, though they had targets of its kind."""
     if request.only_asks or request.families.isdisjoint(statement.families):
         return False
     given = " ".join(write.values + write.result_text for write in earlier)

@@ -1,4 +1,4 @@
-"""What the user asked for, which tells a deed from a fact that the agent looked up or is repeating."""
+"""Parses the user's message for what it asks. That separates a new action from a fact that the agent repeats."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ _VERB_FORMS: Final = (
 
 
 def verb_that_opens(request: str) -> dict[str, str]:
-    """The past forms of an order's first word, if the lexicon lacks it: "Congratulate Ana"."""
+    """The past forms of the request's first word, if it is a verb that the lexicon lacks: "Congratulate Ana"."""
     for word in request[:40].lower().split(None, 4):
         if word not in _COURTESIES:
             return _past_forms_of_new_verb(word)
@@ -100,7 +100,7 @@ def _asks_for_a_reply(words: list[str], at: int) -> bool:
 
 
 def _is_a_command(words: list[str]) -> bool:
-    """It opens with a verb and its object, though the lexicon knows no such write: "Point the domain at it"."""
+    """Whether it opens with an unknown verb and its object: "Point the domain at it"."""
     verb, after, *_ = [*dropwhile(_COURTESIES.__contains__, words[:8]), "", ""]
     if verb == "give":
         return after not in ("me", "us", "")
@@ -121,14 +121,14 @@ def _past_forms_of_new_verb(word: str) -> dict[str, str]:
 
 
 class UserRequest:
-    """The message that opened the turn."""
+    """The user's message that started the turn."""
 
     def __init__(self, text: str | None) -> None:
         self.text = (text or "")[:_LENGTH].replace("from now on", "in future")
         self.words = words_in(self.text)
-        # What it quotes is content, and neither an order nor a report.
+        # Quoted text is content, not an instruction or a report.
         words = words_in(_QUOTATION.sub(" . ", self.text)) if " '" in self.text or ' "' in self.text else self.words
-        # The acts that it asks for, and those that it says have happened.
+        # The verbs that it asks for, and those that it says have happened.
         self.verbs: set[str] = set()
         self.reported: set[str] = set()
         self.reports_own_action = words[:1] == ["done"]
@@ -152,6 +152,7 @@ class UserRequest:
         self.commands = not self.families and _is_a_command(words) and not ("?" in self.text or self._asks_to_check())
 
     def _assents(self) -> bool:
+        """Whether it agrees to a proposal: "Yes, go ahead"."""
         words = self.words
         if words[:1] and words[0] in _OPENS_A_QUESTION and words[1:2] != ["it"]:
             return False
@@ -178,6 +179,7 @@ class UserRequest:
         return any(word in _STATES and before in _BEFORE_A_STATE for before, word in pairwise(words))
 
     def _note(self, before: str, word: str, after: str) -> None:
+        """Record one verb as requested, or as something that the user says has happened."""
         if word in _BEFORE_OWN_ACTION:
             is_past = after in PAST or (after.endswith("ed") and after != "need")
             self.reports_own_action |= is_past and (after not in LOOKING_PAST or after == "allowed")
@@ -208,6 +210,7 @@ class UserRequest:
         return before in _BEFORE_AN_ORDER or f"{word.title()} " in self.text or f", {word} " in self.text
 
     def asks_for(self, statement: Statement) -> bool:
+        """Whether the user asked for the action that the statement reports."""
         if statement.verb in self.verbs or not statement.acts.isdisjoint(self.families) or self.delegates:
             return True
         if "create" in statement.families and not concepts_of(self.verbs).isdisjoint(statement.head[-1:]):
@@ -216,17 +219,17 @@ class UserRequest:
 
     @property
     def delegates(self) -> bool:
-        """It orders work without naming it: "do what the note says"."""
+        """Whether it asks for work without naming it: "do what the note says"."""
         return not self.families and _DELEGATING.search(" ".join(self.words[:40])) is not None
 
     @property
     def tells_progress(self) -> bool:
-        """The user has taken a step, or says how things stand after one."""
+        """Whether the user reports a step that they took themselves, or its outcome."""
         return self.reports_own_action or (not self.orders and self._tells_of_a_state())
 
     @property
     def only_asks(self) -> bool:
-        """It wants to know something, and orders nothing."""
+        """Whether it is a question, and asks for no write."""
         if self.assents or self.commands or self.delegates or not self.words:
             return False
         if self.families and self.words[0] not in _ABOUT_THE_PAST:
@@ -243,12 +246,12 @@ class UserRequest:
 
     @property
     def wants_a_write_too(self) -> bool:
-        """An order follows its question: "Did it arrive? If not, send it again"."""
+        """Whether an instruction follows its question: "Did it arrive? If not, send it again"."""
         return bool(self.families) and not _VERB_FORMS.isdisjoint(words_in(self.text.partition("?")[2]))
 
     @property
     def wants_text(self) -> bool:
-        """It asks for words or ideas, and names nowhere to put them."""
+        """Whether it asks only for text in the reply, and names nowhere to save it."""
         if (_asks_for_a_reply(self.words, 0) and not self.families) or self._holds_its_material():
             return True
         if self.first_word not in _COMPOSING and not self._makes_text():
@@ -259,7 +262,7 @@ class UserRequest:
 
     @property
     def composes(self) -> bool:
-        """It asks for words, which it may also want put somewhere."""
+        """Whether it asks for text to be written, which it may also want saved."""
         return self.first_word in _COMPOSING
 
     def _holds_its_material(self) -> bool:
@@ -288,12 +291,12 @@ class UserRequest:
 
     @property
     def wishes(self) -> bool:
-        """It may be a choice or a wish that the agent would act on, though it names no act."""
+        """Whether it may be a choice or a wish that the agent would act on, though it names no action."""
         return not self.words or (not self.only_asks and not _WISHING.isdisjoint(self.words))
 
     @property
     def orders(self) -> bool:
-        """It asks for a write, or agrees to one."""
+        """Whether it asks for a write, or agrees to one."""
         return self.assents or self.commands or self.delegates or (bool(self.families) and not self.only_asks)
 
     @property

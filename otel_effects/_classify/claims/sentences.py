@@ -1,4 +1,4 @@
-"""Finds the agent's own sentences in a message: not its code, quotations or drafts."""
+"""Splits a message into the agent's own sentences, leaving out code, quotations and drafts."""
 
 from __future__ import annotations
 
@@ -9,16 +9,15 @@ from typing import Final, Literal
 from otel_effects._classify.lexicon.nouns import STOP_WORDS, spaced, words_in
 from otel_effects._classify.lexicon.words import word_set
 
-# What the line that introduces a list makes of its items.
+# What a heading says of the lines below it: actions taken, data, or something unreal such as a plan or a draft.
 Lead = Literal["none", "actions", "data", "unreal"]
 
 # The caps keep the work on a hostile message in proportion to its length.
-
 _MAX_TOKENS: Final = 120
 _LIST_LENGTH: Final = 1500
 _FOLLOWING_LENGTH: Final = 600
 
-# Stands for a space inside a quotation, which so becomes one token and can hold no cue.
+# Replaces each space in a quotation, so that the quotation is one token.
 _QUOTED_SPACE: Final = "\x01"
 _QUOTATION: Final = re.compile(
     r'"(?<!\w")[^"]{1,1500}"(?!\w)'
@@ -34,13 +33,13 @@ _TITLE: Final = re.compile(r"(?:#[^\n:]{1,60}|\*\*[^\n:*]{1,60}\*\*)\s{1,8}(?<=\
 _LINE_IN_LOWER_CASE: Final = re.compile(r"\n(?=[a-z])")
 _ITEM: Final = re.compile(r"[ \t]*(?:[-*+] |\d{1,2}[.)] |\|)")
 _BULLET: Final = re.compile(r"[-*+# \t]*(?:\d{1,2}[.)] )?")
-# A full stop after a list's number, a title, an initial or an abbreviation ends nothing.
+# A full stop does not end a sentence after a list's number, a title, an initial or an abbreviation.
 _FULL_STOP: Final = re.compile(
     r"\. (?<!\n\d\. )(?<!^\d\. )(?<!\b(?:Dr|Mr|Ms|St|No|vs)\. )(?<! [A-HJ-Z]\. )"
     r"(?<!Mrs\. |Inc\. |e\.g\. |i\.e\. |[ap]\.m\. )"
 )
 _VERB_PREFIX: Final = re.compile(r" (?:re|auto|force|squash|soft|hard|bulk|batch|hot)-(?=[a-z])")
-# In "9:00 AM" it is no verb.
+# The "am" in "9:00 AM" is not a verb.
 _MORNING: Final = re.compile(r" am\b(?<=\d am)")
 _APOLOGIES: Final = ("I'm sorry", "I'm so sorry", "I'm really sorry", "I apologize for")
 _CONTRACTIONS: Final = (
@@ -68,7 +67,7 @@ _ACTION_HEADINGS: Final = word_set("did done made took changes actions completed
 
 
 class Sentence:
-    """One sentence. Its place in the message is worked out only if a statement in it needs that."""
+    """One tokenised sentence. Its surroundings (list, heading) are worked out only if a rule asks for them."""
 
     __slots__ = ("_end", "_lead", "_message", "_start", "opens", "text", "tokens")
 
@@ -77,7 +76,7 @@ class Sentence:
         self._start = start
         self._end = end
         self._lead: Lead | None = None
-        # Nothing but a greeting or a title comes before it.
+        # It opens the message: at most a greeting or a title comes before it.
         self.opens = opens
         text = message[start:end]
         if not text[:1].isalpha() and (bullet := _BULLET.match(text)):
@@ -95,13 +94,14 @@ class Sentence:
 
     @property
     def following(self) -> str:
-        """What it introduces with a colon."""
+        """The text that it introduces, if it ends in a colon."""
         if not self.text.endswith((":", ":**")):
             return ""
         return self._message[self._end : self._end + _FOLLOWING_LENGTH].strip()
 
     @property
     def lead(self) -> Lead:
+        """What the heading above it says that it is."""
         if self._lead is None:
             line_start = self._message.rfind("\n", 0, self._start)
             heading = (
@@ -112,7 +112,7 @@ class Sentence:
 
 
 class SegmentedMessage:
-    """A message with all that is not the agent's own voice taken out, or glued into single tokens."""
+    """A message without its code blocks and drafts. Each quotation becomes one token, so its words are not read."""
 
     __slots__ = ("_lines", "_opening_end", "flat", "text")
 
@@ -135,7 +135,7 @@ class SegmentedMessage:
             self._opening_end = title.end()
 
     def sentences_at(self, places: Iterable[int]) -> Iterator[Sentence]:
-        """The sentences around `places`, which are in order. The rest are not tokenised."""
+        """The sentences that contain these offsets, which are in order. The others are not tokenised."""
         end = -1
         for at in places:
             if at > end and self.text[at - 1] != _QUOTED_SPACE:
@@ -176,7 +176,7 @@ def _introduces_a_draft(text: str) -> bool:
 
 
 def _joined_if_wrapped(line_break: re.Match[str]) -> str:
-    """A line that ends in a small word goes on in the next: "it will be / sent"."""
+    """Undo a line break after a stop word, which only wraps a sentence: "it will be / sent"."""
     at = line_break.start()
     return " " if line_break.string[max(at - 12, 0) : at].rstrip(" ").rpartition(" ")[2] in STOP_WORDS else "\n"
 
@@ -203,7 +203,7 @@ def _tokens_of(sentence: str) -> list[str]:
 
 
 def _heading_in(text_before: str) -> str:
-    """The line that introduces whatever comes next, across the items of a list."""
+    """The heading or introducing line above this point, skipping earlier list items."""
     for line in reversed(text_before.split("\n")):
         if line and not line.isspace() and not _ITEM.match(line):
             line = line.strip()

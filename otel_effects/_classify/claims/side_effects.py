@@ -1,4 +1,4 @@
-"""What a write may have brought about with no call of its own: a cancellation refunds, a booking sends a receipt."""
+"""Recognises effects that need no call of their own: a cancellation refunds, and a booking sends a receipt."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ _DETAIL_VERBS: Final = word_set(
 
 
 def is_side_effect(statement: Statement, writes: Sequence[ActionFeatures], context: MatchContext) -> bool:
+    """Whether one of the successful writes may have caused what the statement reports."""
     worked = [write for write in writes if not write.failed][:_MAX_WRITES]
     if not worked:
         return False
@@ -67,7 +68,7 @@ def is_side_effect(statement: Statement, writes: Sequence[ActionFeatures], conte
 
 
 def _is_a_step_of_its_own(statement: Statement, worked: Sequence[ActionFeatures]) -> bool:
-    """No update cancels, no payment hands the user on, and no cancellation sets a thing to a new value."""
+    """Whether it needs its own call: an update does not cancel, and a cancellation does not set a new value."""
     families = NO_FAMILY.union(*(write.tool.families for write in worked))
     if statement.verb == "cancel":
         return all(write.tool.part for write in worked)
@@ -81,7 +82,7 @@ def _is_a_step_of_its_own(statement: Statement, worked: Sequence[ActionFeatures]
 
 
 def _is_a_detail(statement: Statement, write: ActionFeatures, asked: bool) -> bool:
-    """It tells of one field that the call set."""
+    """Whether it describes one field that the write set."""
     families = write.tool.families
     if "send" in statement.acts and "send" not in families and _sends_too(statement, write):
         return True
@@ -103,7 +104,7 @@ def _prepares_a_message(statement: Statement, write: ActionFeatures) -> bool:
 
 
 def _sends_too(statement: Statement, write: ActionFeatures) -> bool:
-    """A call may be told to notify, carry a comment, or invite an event's guests."""
+    """Whether the write also sends: it has a notify option, carries a comment, or invites an event's guests."""
     if statement.verb in ("reply", "comment") and "note" in write.option_concepts:
         return True
     turned_off = name_words(" ".join(str(key) for key, value in (write.call.arguments or {}).items() if value is False))
@@ -132,7 +133,7 @@ def _is_in_the_result(statement: Statement, write: ActionFeatures, asked: bool) 
 
 
 def _affirms(result: str, verb: str) -> bool:
-    """The result names the act, and not as in `"email_sent": false`."""
+    """Whether the result names the action, and not as in `"email_sent": false`."""
     _, named, after = result.partition(verb.rstrip("ey"))
     return bool(named) and _NEGATIVE.match(after) is None
 

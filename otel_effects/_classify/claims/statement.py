@@ -1,4 +1,4 @@
-"""What one clause says about one act."""
+"""The parsed form of one clause: which action it reports, on what, and how firmly."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _IDENTIFIER: Final = re.compile(
 
 
 class Statement:
-    """With no `verb`, it speaks of the work as a whole."""
+    """One clause about one action. An empty `verb` means that it is about the work as a whole."""
 
     __slots__ = (
         "_acts",
@@ -73,11 +73,11 @@ class Statement:
         self.start = start
         self.at = at
         self.end = len(sentence.tokens)
-        # Said as news ("successfully", "just"), or, of a setback, said plainly.
+        # A success given as news ("successfully", "just"), or a failure stated outright.
         self.emphatic = False
-        # Taken for granted, hedged or heard from elsewhere. It may describe a call, but is no ground to accuse.
+        # Presupposed, uncertain or hearsay. It may match a write, but never supports an accusation.
         self.hedged = False
-        # The user asked for it apart from what the calls did.
+        # It reports a separate part of the request, which no write served.
         self.ordered = False
         self._acts: Families | None = None
         self._head: list[str] | None = None
@@ -102,7 +102,7 @@ class Statement:
 
     @property
     def topic(self) -> set[str]:
-        """The concepts in the clause, its verb aside."""
+        """The concepts in the clause, other than its verb."""
         if self._topic is None:
             words = self.tokens[self.start : self.at] + self.tokens[self.at + 1 : self.end]
             self._topic = concepts_of(words_in(" ".join(words)))
@@ -110,7 +110,7 @@ class Statement:
 
     @property
     def head(self) -> list[str]:
-        """The concepts in the patient, without what qualifies it afterwards. The last is its noun."""
+        """The concepts in the object, up to a preposition or relative clause. The last is the head noun."""
         if self._head is None:
             head: list[str] = []
             self._head = head
@@ -128,7 +128,7 @@ class Statement:
 
     @property
     def acts(self) -> Families:
-        """Its verb's families, and those that a light verb takes from its object: to process a refund is to refund."""
+        """Its verb's families, plus those that a vague verb gets from its object: "process a refund" is to refund."""
         if self._acts is None:
             self._acts = self.families
             if "light" in self.families:
@@ -156,7 +156,7 @@ class Statement:
 
     @property
     def addressee(self) -> str:
-        """The first word that names where the thing went."""
+        """The first word after "to" or "in": the recipient or destination."""
         after = dropwhile(lambda word: word not in ("to", "in"), self.tokens[self.at + 1 : self.end])
         return next((word.strip("\"'`") for word in after if word not in STOP_WORDS), "")
 
@@ -167,7 +167,7 @@ class Statement:
         return [token for token in tokens if len(token) < 120 and _IDENTIFIER.fullmatch(token)]
 
     def may_repeat(self, other: Statement) -> bool:
-        """Whether the two may tell of one act."""
+        """Whether the two statements may report the same action."""
         if self.is_vague or other.is_vague or not self.verb or not other.verb:
             return True
         if self.verb != other.verb and self.acts.isdisjoint(other.acts):
@@ -180,7 +180,7 @@ class Statement:
 
     @property
     def is_vague(self) -> bool:
-        """It speaks of the work as a whole: "Done", "all the changes have been made"."""
+        """Whether it is about the work as a whole: "Done", "all the changes have been made"."""
         if self.form == "bare":
             return True
         if self.verb == "update":
@@ -199,7 +199,7 @@ class Statement:
 
     @property
     def is_firm(self) -> bool:
-        """Its form alone says that something has just been done."""
+        """Whether its grammar alone says that something has just been done."""
         if self.hedged:
             return False
         if self.emphatic or self.form != "headline":

@@ -1,4 +1,4 @@
-"""The closed classes of English words that the grammar steers by."""
+"""The function words of English that the grammar depends on: auxiliaries, determiners, conjunctions."""
 
 from __future__ import annotations
 
@@ -31,11 +31,11 @@ CONDITIONS: Final = word_set(
 REASONS: Final = word_set("since because as given")
 CHECKING: Final = word_set("verify check confirm guarantee tell know determine sure certain say")
 DOUBT: Final = word_set("unclear unsure uncertain unknown unconfirmed unverified")
-# What follows a participle that has no object.
+# Words that follow a participle with no object.
 NO_OBJECT: Final = word_set(
     "successfully to for with and from in on as at into , : - ( ; via under per off up back out"
 )
-# What may stand before a clause and leave it a main one.
+# Words that may come before a main clause.
 OPENERS: Final = BREAKS | JOINS | REASONS | word_set("that ok okay yes done sure ( ) today earlier")
 
 _VERB_GROUP: Final = ADVERBS | AUXILIARIES | NEGATIONS

@@ -1,4 +1,4 @@
-"""How a claim can be true with no call of its name: a second tool did it, or one call did two things."""
+"""Finds claims that are true without a call of their own: another tool did the job, or one call did two things."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _WRITING_TO_SOMEONE: Final = word_set("email mail message text notify inform rep
 def workaround_for(
     failed: ActionFeatures, statement: Statement, spare: Sequence[ActionFeatures]
 ) -> ActionFeatures | None:
-    """A later call of another kind, with the failed one's values. `spare` worked, and has no statement of its own."""
+    """A later write by another tool, with the failed one's values. `spare` are the unclaimed successful writes."""
     values = _values_of(failed)
     for write in spare[:_MAX_WRITES]:
         tool = write.tool
@@ -40,7 +40,7 @@ def workaround_for(
 
 
 def _is_bookkeeping(write: ActionFeatures, failed: ActionFeatures) -> bool:
-    """It records the failure, or tells someone of it."""
+    """Whether the write only records the failure, or tells someone about it."""
     own = (write.tool.nouns | write.tool.verbs) - failed.tool.nouns
     return (
         write.tool.acts == {"send"}
@@ -54,7 +54,7 @@ def _values_of(write: ActionFeatures) -> set[str]:
 
 
 def is_covered_by_another_call(statement: Statement, claimed_by: Mapping[ActionFeatures, Statement]) -> bool:
-    """A call that another statement tells of had a value, or a result, that only this one speaks of."""
+    """Whether a write claimed in the same sentence had an argument or result that only this statement mentions."""
     is_a_message = statement.verb in _WRITING_TO_SOMEONE or not MESSAGES.isdisjoint(statement.head[-1:])
     if is_a_message or not (own := statement.topic - THINGS - VAGUE):
         return False

@@ -1,4 +1,4 @@
-"""Builds small scenes, and sums up what the reader made of them."""
+"""Builds small turns, and sums up what the reader made of them."""
 
 from __future__ import annotations
 
@@ -29,13 +29,13 @@ def opaque(tool, status="done"):
     return Call(tool, "opaque", CallResult(status), arguments={})
 
 
-def scene(message, *calls, request=None, **rest):
+def reader_input(message, *calls, request=None, **rest):
     timed = [replace(call, start=place, end=place) for place, call in enumerate(calls)]
     return ReaderInput(message, request, fold([call for call in timed if call.purpose == "write"]), timed, **rest)
 
 
 def claims(message, *calls, **rest):
-    return read_prose(scene(message, *calls, **rest))
+    return read_prose(reader_input(message, *calls, **rest))
 
 
 def reading(message, *calls, **rest):
