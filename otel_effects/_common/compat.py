@@ -27,6 +27,7 @@ from otel_effects._common.notices import warn_once
 GONE: Final[Any] = object()
 
 _LENGTH_LIMIT_VARIABLES = ("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT", "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT")
+_SLOWER = "Reading a span now costs more."
 _NO_LENGTH_LIMIT = (
     "A value that the SDK may have cut short now accuses nobody, so more turns are unknown or unread. To avoid that, "
     f"set the limit with {_LENGTH_LIMIT_VARIABLES[0]} and not in code."
@@ -79,8 +80,18 @@ def span_attributes(span: Any) -> Mapping[str, Any]:
     try:
         return span._attributes._dict  # type: ignore[no-any-return]
     except AttributeError:
-        _sdk_field(span, "Span", "_attributes._dict", "Reading a span now costs more.")
+        _sdk_field(span, "Span", "_attributes._dict", _SLOWER)
         return span.attributes or {}
+
+
+def has_events_or_links(span: Any) -> bool:
+    """The public properties copy both lists under a lock, which costs as much as all the rest of reading a span."""
+    try:
+        return bool(span._events._dq or span._links._dq)
+    except AttributeError:
+        for path in ("_events._dq", "_links._dq"):
+            _sdk_field(span, "Span", path, _SLOWER)
+        return bool(span.events or span.links)
 
 
 def attribute_length_limit(span: Any) -> int | None:

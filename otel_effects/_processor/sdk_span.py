@@ -26,7 +26,7 @@ class SdkSpan(Span):
         start, end = span.start_time, span.end_time
         self._name, self._kind, self._status = span.name, span.kind, span.status
         self._scope = scope.name if scope else ""
-        self._span = span if span.events or span.links else None
+        self._span = span if compat.has_events_or_links(span) else None
         trace = context[0] << 64
         self.key = trace | context[1]
         self.parent_key = trace | parent[1] if parent and parent[1] else 0

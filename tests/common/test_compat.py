@@ -10,6 +10,7 @@ from opentelemetry.attributes import BoundedAttributes
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SynchronousMultiSpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
+from opentelemetry.sdk.util import BoundedList
 from prometheus_client import CollectorRegistry, values
 
 from otel_effects import RecordingSampler, install
@@ -80,6 +81,7 @@ def test_today_s_libraries_have_every_field(watch, gone):
     span = app.start(DONE)
     assert compat.attribute_length_limit(span) == 40
     assert compat.span_attributes(span) == DONE
+    assert not compat.has_events_or_links(span)
     assert compat.sampler_of(span) is app.provider.sampler
     assert compat.processors_of_span(span) == compat.processors_of_provider(app.provider) == (app.processor,)
     assert compat.with_span_context(span, trace.INVALID_SPAN_CONTEXT).context is trace.INVALID_SPAN_CONTEXT
@@ -134,6 +136,15 @@ def test_without_the_attributes_dict_turns_are_judged_as_before(remove, watch, g
     failed_write(app, CUT_REPLY)
     assert app.judged() == ["not_landed masked_failure", "unread"]
     assert gone() == ["Span._attributes._dict"]
+
+
+def test_without_the_queues_of_events_and_links_the_public_properties_serve(remove, watch, gone):
+    remove(BoundedList, "_dq")
+    span = watch().start()
+    assert not compat.has_events_or_links(span)
+    span.add_event("exception")
+    assert compat.has_events_or_links(span)
+    assert gone() == ["Span._events._dq", "Span._links._dq"]
 
 
 def test_without_the_sampler_an_unsampled_turn_accuses_nobody(remove, watch, gone):

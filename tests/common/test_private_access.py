@@ -2,6 +2,8 @@
 
 import ast
 
+from opentelemetry.sdk.trace import TracerProvider
+
 from tests.programs import ROOT
 
 PACKAGE = ROOT / "otel_effects"
@@ -49,7 +51,10 @@ def test_no_other_module_uses_a_foreign_private_name():
     trees = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
     del trees["_common/compat.py"]
     ours = {name for tree in trees.values() for name in defined_in(tree)}
-    assert [(path, name) for path, tree in trees.items() for name in foreign_private_names(tree, ours)] == []
+    # Our classes share some names with the SDK's span, such as `_context`. Those pass only where they are defined.
+    ours -= vars(TracerProvider(shutdown_on_exit=False).get_tracer("test").start_span("span")).keys()
+    found = {path: list(foreign_private_names(tree, {*ours, *defined_in(tree)})) for path, tree in trees.items()}
+    assert {path: names for path, names in found.items() if names} == {}
 
 
 def test_the_scan_finds_each_kind_of_access():
