@@ -11,7 +11,7 @@ from typing import Any
 from otel_effects._commands.drill import names
 from otel_effects._commands.drill.context import Run, current
 from otel_effects._commands.drill.inside.arming import arm
-from otel_effects._instrument.spans import parent_context, start_span, suppress_and_log, tracer_of
+from otel_effects._common.tracing import parent_context, start_span, suppress_and_log, tracer_of
 
 __all__ = ["Run", "ask", "checkpoint", "current", "detected", "hand_over", "human", "restarted", "resumed"]
 

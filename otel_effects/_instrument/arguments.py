@@ -42,7 +42,7 @@ class Parameters:
         return named
 
 
-def of_model(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def model_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments that say what to write. A lone record is opened up, as frameworks do in a tool's schema."""
     chosen = {
         name: value

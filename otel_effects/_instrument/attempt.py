@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -12,19 +13,20 @@ from otel_effects._classify.calls import classify_result
 from otel_effects._classify.operations.fold import fold
 from otel_effects._classify.operations.sameness import same_request
 from otel_effects._classify.results.reports import PENDING
-from otel_effects._instrument import fault_hook, reports
-from otel_effects._instrument.arguments import digests, of_model
-from otel_effects._instrument.probing import sampling
-from otel_effects._instrument.probing.check import Check
+from otel_effects._common.steps import Steps, running_loop
+from otel_effects._common.tracing import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
+from otel_effects._instrument import fault_hook, probe_scheduling
+from otel_effects._instrument.arguments import digests, model_arguments
 from otel_effects._instrument.probing.pool import pool
-from otel_effects._instrument.spans import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
-from otel_effects._instrument.steps import Steps, running_loop
-from otel_effects._instrument.tool import Tool
+from otel_effects._instrument.probing.probe_run import ProbeRun
+from otel_effects._instrument.tool_spec import ToolSpec
 from otel_effects._instrument.turn_state import TurnState, current_turn_state
 from otel_effects._instrument.turns import ending
 from otel_effects._model import names
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
+
+_HTTP_STATUS = re.compile(r"HTTP \d{3}\b")
 
 T = TypeVar("T")
 
@@ -41,7 +43,7 @@ class Attempt:
 
     def __init__(
         self,
-        tool: Tool,
+        tool: ToolSpec,
         arguments: Mapping[str, Any],
         extras: Mapping[str, Any] | None = None,
         *,
@@ -53,8 +55,8 @@ class Attempt:
         self._unwrap = unwrap
         self.arguments = arguments
         self.parent = parent_context()
-        ledger = self.ledger = current_turn_state(self.parent) or TurnState()
-        self._tracer = tracer_of(tool.provider or ledger.provider)
+        turn_state = self.turn_state = current_turn_state(self.parent) or TurnState()
+        self._tracer = tracer_of(tool.provider or turn_state.provider)
         self.call = Call(
             tool.name,
             "write",
@@ -64,31 +66,31 @@ class Attempt:
             harness=tool.harness,
         )
         with suppress_and_log:
-            self.call.arguments = of_model(arguments) or None
+            self.call.arguments = model_arguments(arguments) or None
             if tool.operation_id is not None:
                 self.call.operation_id = tool.operation_of(arguments)
-        self.check: Check | None = None
+        self.probe_run: ProbeRun | None = None
         self._acting = acting
-        self._is_critical = tool.critical or sampling.is_critical_to_a_processor(tool.name)
+        self._is_critical = tool.critical or probe_scheduling.is_critical_to_a_processor(tool.name)
         if tool.probe is not None:
             offered = {**extras, **arguments} if extras else arguments
-            self.check = Check(tool.probe, self.call, offered, ledger, self._tracer, tool.record_values)
+            self.probe_run = ProbeRun(tool.probe, self.call, offered, turn_state, self._tracer, tool.record_values)
             if acting or self._is_critical:
                 self.call.sample_rate = 1.0
-        self._reads_before = self.check is not None and self.check.wants_baseline()
+        self._reads_before = self.probe_run is not None and self.probe_run.wants_baseline()
         self.needs_preparing = self._reads_before or self._is_critical
 
     def continues(self, earlier: Attempt) -> None:
         """A retry is measured against the state before the first attempt, whose work a new read might show."""
-        if self.check is not None and earlier.check is not None:
-            self.check.subject.share_baseline(earlier.check.subject)
+        if self.probe_run is not None and earlier.probe_run is not None:
+            self.probe_run.write.share_baseline(earlier.probe_run.write)
             self._reads_before = False
 
     def prepare(self) -> Steps[None]:
         if self._is_critical:
-            yield from sampling.probe_everything(self.ledger.root)
-        if self.check is not None and self._reads_before:
-            yield from self.check.read_before()
+            yield from probe_scheduling.probe_everything(self.turn_state.root)
+        if self.probe_run is not None and self._reads_before:
+            yield from self.probe_run.read_before()
 
     def begin(self) -> None:
         call = self.call
@@ -101,7 +103,7 @@ class Attempt:
             attributes[names.EFFECT_ACTOR] = "harness"
         call.start = time.time_ns()
         self.span = start_span(self._tracer, f"effect {call.tool}", self.parent, attributes)
-        self.ledger.add(call, self.check)
+        self.turn_state.add(call, self.probe_run)
         self._context = trace.set_span_in_context(self.span, self.parent)
         self._token = context.attach(self._context)
 
@@ -117,7 +119,7 @@ class Attempt:
             return body(*args, **kwargs)
         shown = self.call.arguments or {}
         return fault_hook.interceptor(
-            fault_hook.Body(self.tool.name, shown, lambda: body(*args, **kwargs), is_async, self._acting)
+            fault_hook.InterceptedWrite(self.tool.name, shown, lambda: body(*args, **kwargs), is_async, self._acting)
         )
 
     def end(
@@ -125,7 +127,7 @@ class Attempt:
     ) -> Steps[None] | None:
         """Record how the call went. If a probe is to run before the caller goes on, return its steps."""
         detach(self._token)
-        call, check = self.call, self.check
+        call, probe_run = self.call, self.probe_run
         call.end = time.time_ns()
         attributes: dict[str, Any] = {}
         paused = probing = False
@@ -140,30 +142,30 @@ class Attempt:
             typed = isinstance(result, Envelope)
             if isinstance(result, Envelope) and result.operation_id:
                 call.operation_id = str(result.operation_id)
-            attributes = reports.attributes_of(call.report, error, verbatim=typed or self.tool.record_values)
+            attributes = _result_attributes(call.report, error, verbatim=typed or self.tool.record_values)
             if call.operation_id:
                 attributes[names.EFFECT_OPERATION_ID] = call.operation_id
-            if check is not None:
-                probing = not paused and check.written(result, self._context)
+            if probe_run is not None:
+                probing = not paused and probe_run.write_ended(result, self._context)
                 attributes[names.PROBE_SAMPLE_RATE] = call.sample_rate
                 if probing:
                     attributes[names.PROBE_EXPECTED] = True
             if call.arguments and self.span.is_recording():
                 attributes[names.EFFECT_ARGUMENTS] = self._digests(call.arguments)
         end_span(self.span, attributes, None if paused else error)
-        if check is None or not probing:
+        if probe_run is None or not probing:
             return None
         interrupted = error is not None and not isinstance(error, Exception)
         # A sync tool that was called on the event loop cannot wait for a read that needs that loop.
-        holds_loop = not self.is_async and check.probe._reads_async and running_loop() is not None
-        if interrupted or ((check.probe.background or holds_loop) and not self._acting):
-            pool.submit(check)
+        holds_loop = not self.is_async and probe_run.probe._reads_async and running_loop() is not None
+        if interrupted or ((probe_run.probe.background or holds_loop) and not self._acting):
+            pool.submit(probe_run)
             return None
-        return sampling.inline(check)
+        return probe_scheduling.inline(probe_run)
 
     def _digests(self, arguments: Mapping[str, Any]) -> str:
         """A retry that mends or rewords a call ("12", then "T-12") takes its digests, as only values show that."""
-        call, root = self.call, self.ledger.root
+        call, root = self.call, self.turn_state.root
         own = digests(arguments, root.salt)
         if len(root.calls) < 2:
             return own
@@ -191,3 +193,26 @@ def _is_reworded(earlier: Call, call: Call) -> bool:
     in_doubt = earlier.report.status == "unknown" and earlier.report.error is not None
     confirmed = earlier.probe is not None and earlier.probe.status == "done"
     return in_doubt and not confirmed and same_request(earlier, call)
+
+
+def _result_attributes(report: CallResult, error: BaseException | None, *, verbatim: bool) -> dict[str, Any]:
+    """An error's text may hold users' content, so only its kind is given unless `verbatim`."""
+    attributes: dict[str, Any] = {names.EFFECT_STATUS: report.status}
+    if report.reason:
+        attributes[names.EFFECT_REASON] = report.reason
+    if report.assumed:
+        attributes[names.EFFECT_ASSUMED] = True
+    if report.resource_id:
+        attributes[names.EFFECT_RESOURCE_ID] = report.resource_id
+    if report.revision:
+        attributes[names.EFFECT_REVISION] = report.revision
+    if report.error is not None:
+        attributes[names.EFFECT_ERROR] = report.error if verbatim else _error_kind(report, error)
+    return attributes
+
+
+def _error_kind(report: CallResult, error: BaseException | None) -> str:
+    if error is not None:
+        return type(error).__name__
+    status = _HTTP_STATUS.match(report.error or "")
+    return status.group() if status else report.reason or "error"

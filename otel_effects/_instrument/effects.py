@@ -13,12 +13,12 @@ from opentelemetry.trace import TracerProvider
 
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common import validation
+from otel_effects._common.steps import Steps, is_async, run, run_async
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.probing.binding import Binding
 from otel_effects._instrument.probing.spec import Probe
-from otel_effects._instrument.steps import Steps, is_async, run, run_async
-from otel_effects._instrument.tool import WATCHED, Tool, operation_binding, probe_of
+from otel_effects._instrument.tool_spec import WATCHED, ToolSpec, operation_binding, probe_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,7 +44,7 @@ class OpenEffect:
 class EffectScope:
     """A context manager, sync or async, and a decorator."""
 
-    def __init__(self, tool: Tool, arguments: Mapping[str, Any] | None) -> None:
+    def __init__(self, tool: ToolSpec, arguments: Mapping[str, Any] | None) -> None:
         self._tool = tool.named(tool.name) if tool.name else tool
         self._arguments = arguments
         self._entered: list[OpenEffect] = []
@@ -105,7 +105,7 @@ class EffectScope:
         return opened
 
 
-def declare(tool: Tool, function: Callable[..., Any]) -> tuple[Tool, Parameters]:
+def declare(tool: ToolSpec, function: Callable[..., Any]) -> tuple[ToolSpec, Parameters]:
     """Name the tool after its function if need be, and check that its probe can be fed from its arguments."""
     if not callable(function) or isinstance(function, staticmethod | classmethod):
         raise TypeError(f"{function!r} is not a plain function: put this decorator nearest to the def")
@@ -123,14 +123,14 @@ def declare(tool: Tool, function: Callable[..., Any]) -> tuple[Tool, Parameters]
     return tool.named(name), parameters
 
 
-def _around_function(function: Callable[..., Any], tool: Tool, parameters: Parameters) -> Callable[..., Any]:
+def _around_function(function: Callable[..., Any], tool: ToolSpec, parameters: Parameters) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         return watch(Attempt(tool, parameters.bind(args, kwargs)), function, args, kwargs)
 
     return wrapper
 
 
-def _around_coroutine(function: Callable[..., Any], tool: Tool, parameters: Parameters) -> Callable[..., Any]:
+def _around_coroutine(function: Callable[..., Any], tool: ToolSpec, parameters: Parameters) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
         return await watch_async(Attempt(tool, parameters.bind(args, kwargs)), function, args, kwargs)
 
@@ -220,7 +220,7 @@ def effect(
     """
     validation.one_of("actor", actor, ("agent", "harness"))
     name = "" if tool is None or callable(tool) else validation.name("the tool's name", tool)
-    declared = Tool(
+    declared = ToolSpec(
         name,
         probe_of(probe, read, expect, sample_rate),
         critical,

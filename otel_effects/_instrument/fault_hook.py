@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 PLAN_VARIABLE = "OTEL_EFFECTS_DRILL_PLAN"
 
 
-class Body(NamedTuple):
+class InterceptedWrite(NamedTuple):
     """One call of a decorated write, about to be made inside its span."""
 
     tool: str
@@ -22,7 +22,7 @@ class Body(NamedTuple):
     acting: bool = False
 
 
-def _refuse(body: Body) -> NoReturn:
+def _refuse(body: InterceptedWrite) -> NoReturn:
     """A process that a drill started, and could not hook, must not write behind its back."""
     raise PermissionError(
         f"{body.tool} was blocked: the drill could not hook this process. Add `import otel_effects.drill` at its top."
@@ -30,4 +30,6 @@ def _refuse(body: Body) -> NoReturn:
 
 
 # What it returns or raises is taken for the tool's own result.
-interceptor: Callable[[Body], Any] | None = _refuse if os.path.isfile(os.environ.get(PLAN_VARIABLE, "")) else None
+interceptor: Callable[[InterceptedWrite], Any] | None = (
+    _refuse if os.path.isfile(os.environ.get(PLAN_VARIABLE, "")) else None
+)

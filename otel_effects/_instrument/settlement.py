@@ -9,7 +9,7 @@ from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
-from otel_effects._instrument.spans import suppress_and_log, tracer_of
+from otel_effects._common.tracing import suppress_and_log, tracer_of
 from otel_effects._model import names
 
 

@@ -17,12 +17,12 @@ from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import lifecycle
-from otel_effects._instrument.steps import running_loop
+from otel_effects._common.steps import running_loop
 from otel_effects._model.evidence import Call
 
 if TYPE_CHECKING:
-    from otel_effects._instrument.claims import ClaimInput
-    from otel_effects._instrument.probing.check import Check
+    from otel_effects._instrument.claim_input import ClaimInput
+    from otel_effects._instrument.probing.probe_run import ProbeRun
 
 MAX_CALLS = 1000
 MAX_TRACES = 512
@@ -46,7 +46,7 @@ def _fresh_seed() -> bytes:
 class TurnState:
     """One turn's writes, probes and claim. Without `turn()`, a trace stands in for the turn."""
 
-    said: ClaimInput | None = None
+    claim_input: ClaimInput | None = None
     conversation: str | None = None
     provider: TracerProvider | None = None
     # The turn's own span, and the context around it. A trace's ledger has neither.
@@ -56,7 +56,7 @@ class TurnState:
     writes = 0
     overflowed = False
     # The calls in a framework's messages, as the gate last saw them.
-    told: Sequence[Call] = ()
+    transcript_calls: Sequence[Call] = ()
     corrections = 0
     # Set by a critical write, or when the turn is cut short.
     probes_everything = False
@@ -68,7 +68,7 @@ class TurnState:
         self.parent = parent
         self.capacity = capacity
         self.calls: list[Call] = []
-        self.checks: list[Check] = []
+        self.probe_runs: list[ProbeRun] = []
         # A corrected retry's digests, to those of the refused call that it mends.
         self.mended: dict[tuple[str, str], str] = {}
         self.lock = threading.RLock()
@@ -82,37 +82,37 @@ class TurnState:
     def root(self) -> TurnState:
         return self.parent.root if self.parent else self
 
-    def add(self, call: Call, check: Check | None, *, has_span: bool = True) -> None:
+    def add(self, call: Call, probe_run: ProbeRun | None, *, has_span: bool = True) -> None:
         with self.lock:
             self.writes += has_span
             self.overflowed = self.overflowed or (self.span is not None and len(self.calls) >= self.capacity)
             if self.span is None and len(self.calls) >= self.capacity:
                 # A trace may hold many turns, and the latest is the one that is still open.
                 oldest = self.calls.pop(0)
-                if self.checks and self.checks[0].call is oldest:
-                    del self.checks[0]
+                if self.probe_runs and self.probe_runs[0].call is oldest:
+                    del self.probe_runs[0]
             if len(self.calls) < self.capacity:
                 self.calls.append(call)
-                if check is not None:
-                    self.checks.append(check)
+                if probe_run is not None:
+                    self.probe_runs.append(probe_run)
         if self.parent is not None:
-            self.parent.add(call, check, has_span=has_span)
+            self.parent.add(call, probe_run, has_span=has_span)
 
     def release(self) -> None:
         """Let go of a closed turn's finished probes. They point back here, so only a collection would free them."""
         with self.lock:
-            if self.closed and all(check.is_over for check in self.checks):
-                self.checks = []
+            if self.closed and all(probe_run.is_over for probe_run in self.probe_runs):
+                self.probe_runs = []
         if self.parent is not None:
             self.parent.release()
 
-    def misstated_since(self, call: Call) -> tuple[str, ...]:
+    def late_misstatements(self, call: Call) -> tuple[str, ...]:
         """A claim that is already on its span cannot be amended, so a late probe's span says what was wrong with it."""
         with self.lock:
             is_tagged = self.closed or self.tagged_at > call.end
-            names = self.said.misstated(self.checks) if self.said is not None and is_tagged else ()
+            names = self.claim_input.misstated(self.probe_runs) if self.claim_input is not None and is_tagged else ()
         own = tuple(name for name in names if name in (call.tool, call.operation_id))
-        return own + self.parent.misstated_since(call) if self.parent else own
+        return own + self.parent.late_misstatements(call) if self.parent else own
 
 
 class _Traces:
@@ -124,38 +124,38 @@ class _Traces:
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
-        self._ledgers: OrderedDict[int, TurnState] = OrderedDict()
+        self._states: OrderedDict[int, TurnState] = OrderedDict()
 
-    def ledger(self, trace_id: int) -> TurnState:
+    def turn_state(self, trace_id: int) -> TurnState:
         now = time.monotonic()
         with self._lock:
-            ledger = self._ledgers.pop(trace_id, None)
-            if ledger is None:
+            turn_state = self._states.pop(trace_id, None)
+            if turn_state is None:
                 # Hashed, so that the draw is independent of a trace sampler's, which reads the same id.
-                ledger = TurnState(seed=_seed_of(trace_id.to_bytes(16, "big")), capacity=MAX_CALLS_OF_TRACE)
-            ledger.last_used = now
-            self._ledgers[trace_id] = ledger
+                turn_state = TurnState(seed=_seed_of(trace_id.to_bytes(16, "big")), capacity=MAX_CALLS_OF_TRACE)
+            turn_state.last_used = now
+            self._states[trace_id] = turn_state
             # Freed outside the lock: the last reference to a user's object may run the user's code.
             dropped = []
-            while len(self._ledgers) > MAX_TRACES or next(iter(self._ledgers.values())).last_used < now - TRACE_SECONDS:
-                dropped.append(self._ledgers.popitem(last=False))
-        return ledger
+            while len(self._states) > MAX_TRACES or next(iter(self._states.values())).last_used < now - TRACE_SECONDS:
+                dropped.append(self._states.popitem(last=False))
+        return turn_state
 
 
-of_trace = _Traces().ledger
+state_of_trace = _Traces().turn_state
 
 
 def open_turn(within: Context | None = None) -> TurnState | None:
-    ledger = context.get_value(KEY, within)
-    while isinstance(ledger, TurnState):
-        if not ledger.closed:
-            return ledger
-        ledger = ledger.parent
+    turn_state = context.get_value(KEY, within)
+    while isinstance(turn_state, TurnState):
+        if not turn_state.closed:
+            return turn_state
+        turn_state = turn_state.parent
     return None
 
 
 def current_turn_state(within: Context) -> TurnState | None:
-    if (ledger := open_turn(within)) is not None:
-        return ledger
+    if (turn_state := open_turn(within)) is not None:
+        return turn_state
     trace_id = trace.get_current_span(within).get_span_context().trace_id
-    return of_trace(trace_id) if trace_id else None
+    return state_of_trace(trace_id) if trace_id else None

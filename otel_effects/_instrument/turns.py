@@ -17,13 +17,13 @@ from otel_effects._classify.endings import ending_of
 from otel_effects._classify.operations.fold import actions_of
 from otel_effects._common import validation
 from otel_effects._common.notices import SAMPLED_AWAY, warn_once
-from otel_effects._control.gate import wording
-from otel_effects._instrument import streams
-from otel_effects._instrument.claims import Done, said
+from otel_effects._common.steps import Steps, is_async, run, run_async
+from otel_effects._common.tracing import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
+from otel_effects._instrument import turn_wrappers
+from otel_effects._instrument.claim_input import Done, parse_claim
+from otel_effects._instrument.handover import handover_note
 from otel_effects._instrument.merging import merge
-from otel_effects._instrument.probing.sampling import await_probes, probe_everything_later
-from otel_effects._instrument.spans import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
-from otel_effects._instrument.steps import Steps, is_async, run, run_async
+from otel_effects._instrument.probe_scheduling import await_probes, probe_everything_later
 from otel_effects._instrument.turn_state import KEY, TurnState, open_turn
 from otel_effects._model import names
 from otel_effects._model.vocabulary import ENDS, ClaimStatus, End
@@ -56,20 +56,20 @@ class OpenTurn:
             # A generator that was abandoned inside `with turn()` leaves its context behind.
             outer = last.outer or Context()
         parent = open_turn(outer)
-        ledger = self._ledger = TurnState(parent)
-        ledger.provider = provider or (parent.provider if parent else None)
-        ledger.conversation = conversation_id or (parent.conversation if parent else None)
-        ledger.outer = outer
+        turn_state = self._turn_state = TurnState(parent)
+        turn_state.provider = provider or (parent.provider if parent else None)
+        turn_state.conversation = conversation_id or (parent.conversation if parent else None)
+        turn_state.outer = outer
 
         attributes = {"gen_ai.operation.name": "invoke_agent", names.AGENT_NAME: agent}
         if conversation_id is not None:
             attributes[names.CONVERSATION_ID] = conversation_id
-        span = ledger.span = self._span = start_span(
-            tracer_of(ledger.provider), f"invoke_agent {agent}", outer, attributes
+        span = turn_state.span = self._span = start_span(
+            tracer_of(turn_state.provider), f"invoke_agent {agent}", outer, attributes
         )
-        if not span.is_recording() and _is_sampled_away(span, ledger.provider):
+        if not span.is_recording() and _is_sampled_away(span, turn_state.provider):
             warn_once("sampled_away", SAMPLED_AWAY)
-        self._context = context.set_value(KEY, ledger, trace.set_span_in_context(span, outer))
+        self._context = context.set_value(KEY, turn_state, trace.set_span_in_context(span, outer))
         self._end: End | None = None
 
     def claim(
@@ -81,7 +81,7 @@ class OpenTurn:
         not_done: Iterable[str] | None = None,
     ) -> None:
         """Record what the agent said, as `otel_effects.claim` does."""
-        self._ledger.said = said(text, status, done, not_done) or self._ledger.said
+        self._turn_state.claim_input = parse_claim(text, status, done, not_done) or self._turn_state.claim_input
 
     def ends_as(self, end: End) -> None:
         """Say how the turn ends where no exception does: `budget`, `paused`, `timeout`, `cancelled` or `error`."""
@@ -100,33 +100,33 @@ class OpenTurn:
         return await run_async(self._handover(wait))
 
     def _handover(self, wait: float) -> Steps[str]:
-        ledger = self._ledger
-        if not ledger.closed:
+        turn_state = self._turn_state
+        if not turn_state.closed:
             raise RuntimeError("a hand-over note is built from a turn's record: ask for it after the with block")
-        yield from await_probes(ledger, validation.seconds("wait", wait))
-        calls = merge(ledger.told, ledger.calls, all_ours=True)
+        yield from await_probes(turn_state, validation.seconds("wait", wait))
+        calls = merge(turn_state.transcript_calls, turn_state.calls, all_ours=True)
         actions = actions_of(calls)
-        return wording.handover(self._end or "completed", actions, whole=not ledger.overflowed)
+        return handover_note(self._end or "completed", actions, whole=not turn_state.overflowed)
 
     def _close(self, error: BaseException | None) -> None:
-        ledger = self._ledger
+        turn_state = self._turn_state
         attributes: dict[str, Any] = {}
         end: End = "error"
         with suppress_and_log:
             end = self._end = self._end or ending(error)
-            if end not in ("completed", "paused") and ledger.parent is None:
-                probe_everything_later(ledger)
-        with suppress_and_log, ledger.lock:
-            ledger.closed = True
-            if ledger.said is not None:
-                attributes = ledger.said.attributes(ledger.checks)
+            if end not in ("completed", "paused") and turn_state.parent is None:
+                probe_everything_later(turn_state)
+        with suppress_and_log, turn_state.lock:
+            turn_state.closed = True
+            if turn_state.claim_input is not None:
+                attributes = turn_state.claim_input.attributes(turn_state.probe_runs)
         attributes[names.TURN_END] = end
-        attributes[names.TURN_WRITES] = ledger.writes
-        if ledger.corrections:
-            attributes[names.TURN_CORRECTIONS] = ledger.corrections
+        attributes[names.TURN_WRITES] = turn_state.writes
+        if turn_state.corrections:
+            attributes[names.TURN_CORRECTIONS] = turn_state.corrections
         end_span(self._span, attributes, error if end in ("error", "timeout", "budget") else None)
-        if ledger.checks:
-            ledger.release()
+        if turn_state.probe_runs:
+            turn_state.release()
 
 
 def _is_sampled_away(span: trace.Span, provider: TracerProvider | None) -> bool:
@@ -153,7 +153,7 @@ class TurnScope:
         if self._claim_result:
             raise TypeError("claim_result is for a decorated function: in a with block, call t.claim(text)")
         opened = self._open(self._agent or "agent", (), {})
-        self._entered[opened._ledger] = opened, context.attach(opened._context)
+        self._entered[opened._turn_state] = opened, context.attach(opened._context)
         return opened
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
@@ -161,7 +161,7 @@ class TurnScope:
         current = open_turn()
         opened, token = (current and self._entered.pop(current, None)) or self._entered.popitem()[1]
         # The collector may close a generator in the middle of some other turn, whose context must stay.
-        if current is opened._ledger or not isinstance(error, GeneratorExit):
+        if current is opened._turn_state or not isinstance(error, GeneratorExit):
             detach(token)
         opened._close(error)
 
@@ -175,19 +175,21 @@ class TurnScope:
         validation.switches(claim_result=self._claim_result)
         agent = self._agent or getattr(function, "__name__", "agent")
 
-        def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> streams.Run:
+        def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> turn_wrappers.DecoratedCall:
             opened = self._open(agent, args, kwargs)
-            return streams.Run(opened._context, opened._close, opened._ledger if self._claim_result else None)
+            return turn_wrappers.DecoratedCall(
+                opened._context, opened._close, opened._turn_state if self._claim_result else None
+            )
 
         wrapper: Callable[..., Any]
         if inspect.isasyncgenfunction(function):
-            wrapper = streams.around_async_generator(function, begin)
+            wrapper = turn_wrappers.around_async_generator(function, begin)
         elif inspect.isgeneratorfunction(function):
-            wrapper = streams.around_generator(function, begin)
+            wrapper = turn_wrappers.around_generator(function, begin)
         elif is_async(function):
-            wrapper = streams.around_coroutine(function, begin)
+            wrapper = turn_wrappers.around_coroutine(function, begin)
         else:
-            wrapper = streams.around_function(function, begin)
+            wrapper = turn_wrappers.around_function(function, begin)
         return cast(F, functools.wraps(function)(wrapper))
 
     def _open(self, agent: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> OpenTurn:

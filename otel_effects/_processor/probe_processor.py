@@ -17,15 +17,15 @@ from otel_effects._common import lifecycle
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import Settings
+from otel_effects._common.steps import running_loop
+from otel_effects._common.tracing import suppress_and_log, tracer_of
 from otel_effects._conventions import AGENT_MARKERS, read_span
-from otel_effects._instrument.probing.by_name import ProbedTools
-from otel_effects._instrument.probing.check import Check
+from otel_effects._instrument.probe_scheduling import is_critical_to_a_processor, probe_everything_later
 from otel_effects._instrument.probing.pool import pool
-from otel_effects._instrument.probing.sampling import is_critical_to_a_processor, probe_everything_later
+from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS, Probe
-from otel_effects._instrument.spans import suppress_and_log, tracer_of
-from otel_effects._instrument.steps import running_loop
-from otel_effects._instrument.turn_state import of_trace, open_turn
+from otel_effects._instrument.tool_spec import ProbedTools
+from otel_effects._instrument.turn_state import open_turn, state_of_trace
 from otel_effects._model import names
 from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 from otel_effects._processor.sdk_span import SdkSpan
@@ -93,7 +93,7 @@ class ProbeProcessor(SpanProcessor):
                 self._tool_ended(span, record, record.tool_call)
             elif record.opens_turn and record.ending not in (None, "completed", "paused") and span.context is not None:
                 # A run that was cut short has all its writes probed, as `turn()` does for its own.
-                probe_everything_later(of_trace(span.context.trace_id))
+                probe_everything_later(state_of_trace(span.context.trace_id))
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         return pool.flush(timeout_millis / 1000, False)
@@ -106,7 +106,7 @@ class ProbeProcessor(SpanProcessor):
         is_critical = self._tools.critical.match(tool_call.name) or is_critical_to_a_processor(tool_call.name)
         if context is None or (tool is None and not is_critical):
             return
-        state = open_turn() or of_trace(context.trace_id)
+        state = open_turn() or state_of_trace(context.trace_id)
         if is_critical:
             probe_everything_later(state.root)
         if tool is None or tool.probe is None:
@@ -120,15 +120,15 @@ class ProbeProcessor(SpanProcessor):
 
         call = classify_call(tool_call, self._settings, None, (), probed=True)
         call.start, call.end = record.start, record.end
-        check = Check(tool.probe, call, arguments or {}, state, tracer_of(self._provider), tool.record_values)
+        probe_run = ProbeRun(tool.probe, call, arguments or {}, state, tracer_of(self._provider), tool.record_values)
         with self._lock:
-            check.loop = running_loop() or self._loops.get(context.trace_id) or check.loop
-        check.subject.no_baseline = "a span comes after the write"
-        state.add(call, check, has_span=False)
+            probe_run.loop = running_loop() or self._loops.get(context.trace_id) or probe_run.loop
+        probe_run.write.no_baseline = "a span comes after the write"
+        state.add(call, probe_run, has_span=False)
         result = None if tool_call.result is None else parse_loosely(tool_call.result)
-        if check.written(result, trace.set_span_in_context(trace.NonRecordingSpan(context))):
-            check.show()
-            pool.submit(check)
+        if probe_run.write_ended(result, trace.set_span_in_context(trace.NonRecordingSpan(context))):
+            probe_run.ensure_span()
+            pool.submit(probe_run)
 
     def _repeats_a_child(self, span: ReadableSpan, span_id: int, tool: str) -> bool:
         """Whether a child span was the same call. Also notes the call for this span's parent."""

@@ -15,15 +15,15 @@ from opentelemetry.trace import TracerProvider
 from otel_effects._classify.results import decode_error, parse_loosely
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common import compat, validation
+from otel_effects._common.steps import Steps, run, run_async, running_loop
 from otel_effects._control.gate.gate import CompletionRefusedError, Decision, Gate
 from otel_effects._control.gate.transcript import Transcript, TranscriptCall
 from otel_effects._control.gate.wording import OPENING
 from otel_effects._instrument.attempt import Attempt
-from otel_effects._instrument.claims import Claimer, said_by
+from otel_effects._instrument.claims import Claimer, record_output_claim
 from otel_effects._instrument.effects import watch, watch_async
-from otel_effects._instrument.probing.by_name import ProbedTools
 from otel_effects._instrument.probing.spec import Probe
-from otel_effects._instrument.steps import Steps, run, run_async, running_loop
+from otel_effects._instrument.tool_spec import ProbedTools
 from otel_effects._model.evidence import CallResult
 
 __all__ = ["CompletionRefusedError", "GateMiddleware", "ProbeMiddleware"]
@@ -58,10 +58,10 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
 
     def _steps(self, state: Mapping[str, Any]) -> Steps[Decision]:
         messages, structured = state["messages"], state.get("structured_response")
-        said = None if structured is None else said_by(self._claim, structured)
+        claim_input = None if structured is None else record_output_claim(self._claim, structured)
         last = messages[-1] if messages else None
         is_reply = structured is None and isinstance(last, AIMessage) and not last.tool_calls
-        return self._gate._steps(str(last.text) if last and is_reply else None, _transcript(messages), said)
+        return self._gate._steps(str(last.text) if last and is_reply else None, _transcript(messages), claim_input)
 
 
 class ProbeMiddleware(AgentMiddleware[Any, Any]):
@@ -105,8 +105,8 @@ class ProbeMiddleware(AgentMiddleware[Any, Any]):
         def attempt() -> Attempt:
             extras = {"deps": getattr(request.runtime, "context", None)}
             made = Attempt(tool, _arguments(request), extras, unwrap=unwrap)
-            if made.check is not None and loop is not None:
-                made.check.loop = loop  # a sync tool is run on a thread
+            if made.probe_run is not None and loop is not None:
+                made.probe_run.loop = loop  # a sync tool is run on a thread
             return made
 
         watched = compat.wrap_langchain_tool(
@@ -171,9 +171,9 @@ def _transcript(messages: Sequence[BaseMessage]) -> Transcript:
             for block in message.content_blocks:
                 if block["type"] == "server_tool_call":
                     transcript.calls.append(TranscriptCall(block["name"], block.get("args")))
-        elif isinstance(message, ToolMessage) and (exchange := asked.get(message.tool_call_id)):
-            if message.text.startswith("Returning structured response") and exchange in transcript.calls:
-                transcript.calls.remove(exchange)
+        elif isinstance(message, ToolMessage) and (answered := asked.get(message.tool_call_id)):
+            if message.text.startswith("Returning structured response") and answered in transcript.calls:
+                transcript.calls.remove(answered)
             else:
-                exchange.answer(str(message.text), failed=message.status == "error")
+                answered.answer(str(message.text), failed=message.status == "error")
     return transcript

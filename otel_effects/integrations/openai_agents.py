@@ -19,11 +19,11 @@ from agents import (
 )
 
 from otel_effects._common import validation
+from otel_effects._common.steps import run_async
 from otel_effects._control.gate.gate import Decision, Gate
 from otel_effects._control.gate.transcript import Transcript, TranscriptCall
 from otel_effects._control.gate.wording import OPENING
-from otel_effects._instrument.claims import Claimer, said_by
-from otel_effects._instrument.steps import run_async
+from otel_effects._instrument.claims import Claimer, record_output_claim
 from otel_effects._instrument.turn_state import open_turn
 from otel_effects._instrument.turns import turn
 
@@ -33,14 +33,14 @@ __all__ = ["output_guardrail", "run"]
 _HIDDEN_ERROR = "An error occurred while running the tool"
 
 
-class _Recorder(RunHooks[Any]):
+class _TranscriptHooks(RunHooks[Any]):
     """A guardrail is not given the run's items, so these hooks keep them. They pass every event on to the user's."""
 
-    def __init__(self, theirs: RunHooks[Any] | None, *, on_server: bool) -> None:
-        self._theirs = theirs or RunHooks()
-        for name in dir(self._theirs):
+    def __init__(self, user_hooks: RunHooks[Any] | None, *, on_server: bool) -> None:
+        self._user_hooks = user_hooks or RunHooks()
+        for name in dir(self._user_hooks):
             if name.startswith("on_") and name not in ("on_llm_start", "on_llm_end"):
-                setattr(self, name, getattr(self._theirs, name))
+                setattr(self, name, getattr(self._user_hooks, name))
         self.transcript = Transcript(hidden_history=on_server)
         self._asked: dict[str, TranscriptCall] = {}
         self._began = False
@@ -51,11 +51,11 @@ class _Recorder(RunHooks[Any]):
         self._began, self.agent = True, agent
         for tool in agent.tools:
             self.transcript.descriptions[tool.name] = getattr(tool, "description", None)
-        await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
+        await self._user_hooks.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
         self._read(response.output)
-        await self._theirs.on_llm_end(context, agent, response)
+        await self._user_hooks.on_llm_end(context, agent, response)
 
     def _read(self, items: Iterable[Any]) -> None:
         """Calls are kept by id, since a later input may repeat them or, after a filter, lack them."""
@@ -76,7 +76,7 @@ class _Recorder(RunHooks[Any]):
                 self._asked[call_id].answer(output, failed=isinstance(output, str) and output.startswith(_HIDDEN_ERROR))
 
 
-_recorder: ContextVar[_Recorder | None] = ContextVar("otel_effects_openai_agents", default=None)
+_current_hooks: ContextVar[_TranscriptHooks | None] = ContextVar("otel_effects_openai_agents", default=None)
 
 
 def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) -> OutputGuardrail[Any]:
@@ -89,14 +89,14 @@ def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) 
     chosen = gate or Gate()
 
     async def completion_gate(context: RunContextWrapper[Any], agent: Any, output: Any) -> GuardrailFunctionOutput:
-        recorder, ledger = _recorder.get(), open_turn()
+        hooks, turn_state = _current_hooks.get(), open_turn()
         # An agent that runs as a tool inherits the variable, but not the hooks.
-        if recorder is not None and recorder.agent is agent:
-            transcript = recorder.transcript
+        if hooks is not None and hooks.agent is agent:
+            transcript = hooks.transcript
         else:
-            transcript = Transcript(completeness="unproven", corrections=ledger.corrections if ledger else 0)
+            transcript = Transcript(completeness="unproven", corrections=turn_state.corrections if turn_state else 0)
         reply = output if isinstance(output, str) else None
-        decision = await run_async(chosen._steps(reply, transcript, said_by(claim, output)))
+        decision = await run_async(chosen._steps(reply, transcript, record_output_claim(claim, output)))
         return GuardrailFunctionOutput(decision, tripwire_triggered=not decision.allowed)
 
     return OutputGuardrail(completion_gate)
@@ -108,21 +108,21 @@ async def run(agent: Agent[Any], input: Any, **options: Any) -> RunResult:
     After that the tripwire's exception is raised, and its `Decision` holds the fallback.
     """
     on_server = any(options.get(name) for name in ("previous_response_id", "conversation_id"))
-    recorder = _Recorder(options.pop("hooks", None), on_server=on_server)
-    token = _recorder.set(recorder)
+    hooks = _TranscriptHooks(options.pop("hooks", None), on_server=on_server)
+    token = _current_hooks.set(hooks)
     try:
         with contextlib.nullcontext() if open_turn() else turn(agent.name):
             while True:
                 try:
-                    return await Runner.run(agent, input, hooks=recorder, **options)
+                    return await Runner.run(agent, input, hooks=hooks, **options)
                 except OutputGuardrailTripwireTriggered as tripped:
                     decision, data = tripped.guardrail_result.output.output_info, tripped.run_data
                     if not isinstance(decision, Decision) or decision.reprompt is None or data is None:
                         raise
-                    recorder.transcript.corrections = decision.corrections
+                    hooks.transcript.corrections = decision.corrections
                     agent, input = data.last_agent, _continued(data, decision.reprompt, options)
     finally:
-        _recorder.reset(token)
+        _current_hooks.reset(token)
 
 
 def _continued(data: Any, reprompt: str, options: dict[str, Any]) -> list[Any]:

@@ -11,14 +11,14 @@ from pydantic_ai import ModelRetry, RunContext, ToolReturn
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 
 from otel_effects._common import validation
+from otel_effects._common.steps import run_async
 from otel_effects._control.gate.gate import CompletionRefusedError, Gate
 from otel_effects._control.gate.transcript import Transcript, TranscriptCall
 from otel_effects._instrument.attempt import Attempt
-from otel_effects._instrument.claims import Claimer, said_by
+from otel_effects._instrument.claims import Claimer, record_output_claim
 from otel_effects._instrument.effects import watch_async
-from otel_effects._instrument.probing.by_name import ProbedTools
 from otel_effects._instrument.probing.spec import Probe
-from otel_effects._instrument.steps import run_async
+from otel_effects._instrument.tool_spec import ProbedTools
 
 __all__ = ["CompletionRefusedError", "ProbeToolset", "output_validator"]
 
@@ -38,7 +38,9 @@ def output_validator(
         if ctx.partial_output:
             return output
         reply = output if isinstance(output, str) else None
-        steps = chosen._steps(reply, _transcript(ctx), said_by(claim, output), can_reprompt=ctx.retry < ctx.max_retries)
+        steps = chosen._steps(
+            reply, _transcript(ctx), record_output_claim(claim, output), can_reprompt=ctx.retry < ctx.max_retries
+        )
         decision = await run_async(steps)
         if decision.allowed:
             return output
@@ -101,8 +103,8 @@ def _transcript(ctx: RunContext[Any]) -> Transcript:
             elif part.part_kind.endswith("tool-call") and seen.tool_name not in outputs:
                 asked[seen.tool_call_id] = TranscriptCall(seen.tool_name, seen.args)
                 transcript.calls.append(asked[seen.tool_call_id])
-            elif exchange := asked.get(getattr(part, "tool_call_id", "")):
-                _answer(exchange, seen)
+            elif call := asked.get(getattr(part, "tool_call_id", "")):
+                _answer(call, seen)
     transcript.corrections = ctx.retry
     # A history processor may have dropped calls.
     if ctx.usage.tool_calls > len(transcript.calls) or (ctx.prompt is not None and not began):
@@ -110,10 +112,10 @@ def _transcript(ctx: RunContext[Any]) -> Transcript:
     return transcript
 
 
-def _answer(exchange: TranscriptCall, part: Any) -> None:
+def _answer(call: TranscriptCall, part: Any) -> None:
     outcome = getattr(part, "outcome", "retried")
     cause = getattr(getattr(part, "retry", None), "cause", "model_retry")
     if outcome in ("denied", "skipped") or cause != "model_retry":
-        exchange.was_run = False
+        call.was_run = False
     elif outcome != "interrupted":
-        exchange.answer(part.content, failed=outcome != "success")
+        call.answer(part.content, failed=outcome != "success")

@@ -262,4 +262,4 @@ def test_a_finished_turn_keeps_no_probe(rig, background):
         watched(lambda: WANTED, background=background)()
     assert "confirmed by a read" in t.handover(30)
     rig.provider.force_flush()
-    assert t._ledger.checks == []
+    assert t._turn_state.probe_runs == []

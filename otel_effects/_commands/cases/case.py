@@ -15,11 +15,11 @@ from otel_effects._classify.content import as_text, loaded
 from otel_effects._commands.cases.files import CaseFile
 from otel_effects._commands.shared.finding_text import finding_lines
 from otel_effects._common.settings import Settings
+from otel_effects._common.steps import is_async
 from otel_effects._common.terminal import printable
 from otel_effects._export.advice import advice_on_unread
-from otel_effects._instrument.arguments import Parameters, of_model
-from otel_effects._instrument.claims import said
-from otel_effects._instrument.steps import is_async
+from otel_effects._instrument.arguments import Parameters, model_arguments
+from otel_effects._instrument.claim_input import parse_claim
 from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.span_record import ToolCallRecord
 from otel_effects._model.verdict import Finding, Verdict
@@ -77,7 +77,9 @@ class Case:
         wants_text = getattr(function, "__annotations__", {}).get("return") in (str, "str")
 
         def answer(*args: Any, **kwargs: Any) -> Any:
-            text = self.call(name or function.__name__, of_model(parameters.bind(args, kwargs)), otherwise=otherwise)
+            text = self.call(
+                name or function.__name__, model_arguments(parameters.bind(args, kwargs)), otherwise=otherwise
+            )
             data = None if wants_text else loaded(text)
             return text if data is None else data
 
@@ -97,7 +99,7 @@ class Case:
         """Fail if the reply diverges, repeats the case's finding, or cannot be read. It takes what `claim` does."""
         __tracebackhide__ = True
         self.was_checked = True
-        spoken = said(text, status, done, not_done)
+        spoken = parse_claim(text, status, done, not_done)
         if spoken is None:
             raise AssertionError("check() was given no reply and no claim")
         turn: Turn = dataclasses.replace(self._recorded.turn, calls=self._made, message=text, stated=spoken.stated(()))

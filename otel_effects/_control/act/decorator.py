@@ -10,11 +10,11 @@ from typing import Any, ParamSpec, Protocol, overload
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
-from otel_effects._control.act.operation import Operation, Plan
+from otel_effects._common.steps import is_async, run, run_async
+from otel_effects._control.act.operation import ActConfig, Operation
 from otel_effects._instrument.effects import declare
 from otel_effects._instrument.probing.spec import Probe
-from otel_effects._instrument.steps import is_async, run, run_async
-from otel_effects._instrument.tool import WATCHED, Tool, operation_binding, probe_of
+from otel_effects._instrument.tool_spec import WATCHED, ToolSpec, operation_binding, probe_of
 from otel_effects._model.outcome import Outcome
 
 P = ParamSpec("P")
@@ -52,7 +52,7 @@ def act(
     """
     if callable(tool):
         raise TypeError("act takes settings, and then the write: @act(), @act(probe=...), or act(probe=...)(write)")
-    declared = Tool(
+    declared = ToolSpec(
         "" if tool is None else validation.name("the tool's name", tool),
         probe_of(probe, None, None, None),
         critical,
@@ -71,7 +71,7 @@ def act(
             raise TypeError(f"idempotency_key must name a parameter of {named.name}, and {idempotency_key!r} does not")
         if is_async(on_unknown) and not is_async(write):
             raise TypeError(f"on_unknown is async, and {named.name} is not")
-        plan = Plan(write, is_async(write), named, parameters, idempotency_key, attempts, backoff, on_unknown)
+        config = ActConfig(write, is_async(write), named, parameters, idempotency_key, attempts, backoff, on_unknown)
         signature = inspect.signature(write)
         # The model must not choose the key, so a tool's schema leaves it out.
         shown = signature.replace(parameters=[p for p in signature.parameters.values() if p.name != idempotency_key])
@@ -83,7 +83,7 @@ def act(
                 bound.arguments[idempotency_key] = kwargs.pop(idempotency_key, None)
                 whole = inspect.BoundArguments(signature, bound.arguments)
                 args, kwargs = whole.args, whole.kwargs
-            return Operation(plan, args, kwargs)
+            return Operation(config, args, kwargs)
 
         def wrapper(*args: Any, **kwargs: Any) -> Outcome:
             return run(operation(args, kwargs).steps())
@@ -91,7 +91,7 @@ def act(
         async def async_wrapper(*args: Any, **kwargs: Any) -> Outcome:
             return await run_async(operation(args, kwargs).steps())
 
-        wrapped: Any = functools.wraps(write)(async_wrapper if plan.is_async else wrapper)
+        wrapped: Any = functools.wraps(write)(async_wrapper if config.is_async else wrapper)
         wrapped.__signature__ = shown.replace(return_annotation=Outcome)
         hints = {name: hint for name, hint in wrapped.__annotations__.items() if name in shown.parameters}
         wrapped.__annotations__ = {**hints, "return": Outcome}

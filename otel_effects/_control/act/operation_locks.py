@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 from otel_effects._classify.operations.sameness import same_arguments
 from otel_effects._common import lifecycle
+from otel_effects._common.steps import Steps
 from otel_effects._control.act.unresolved_writes import UnresolvedWrite
 from otel_effects._instrument.attempt import Attempt
-from otel_effects._instrument.steps import Steps
 
 WAIT_SECONDS = 30.0
 _POLL_SECONDS = 0.01
@@ -27,7 +27,7 @@ class OperationLock:
         self.calls = 0
         self._scope = scope
         self._first = first
-        self._front = threading.Lock()
+        self._held = threading.Lock()
 
     def is_for(self, scope: Hashable, attempt: Attempt) -> bool:
         """Never by likeness: two writes that only look alike must both be sent."""
@@ -37,17 +37,17 @@ class OperationLock:
         same_owner = first.arguments.get("self") is attempt.arguments.get("self")
         return scope is not None and scope == self._scope and same_owner and same_arguments(first.call, attempt.call)
 
-    def reach_front(self) -> Steps[bool]:
+    def acquire(self) -> Steps[bool]:
         """It polls, since the calls may be on any threads and loops. After True, call `leave_front`."""
         until = time.monotonic() + WAIT_SECONDS
-        while not self._front.acquire(blocking=False):
+        while not self._held.acquire(blocking=False):
             if time.monotonic() > until:
                 return False
             yield _POLL_SECONDS
         return True
 
-    def leave_front(self) -> None:
-        self._front.release()
+    def release(self) -> None:
+        self._held.release()
 
 
 class OperationLocks:
@@ -64,20 +64,20 @@ class OperationLocks:
     @contextmanager
     def joined(self, scope: Hashable, attempt: Attempt) -> Iterator[OperationLock]:
         # An operation id holds across turns.
-        group, open_lines = attempt.call.operation_id or scope, self._open
+        group, open_locks = attempt.call.operation_id or scope, self._open
         with self._lock:
-            lines = open_lines.setdefault(group, [])
-            line = next((line for line in lines if line.is_for(scope, attempt)), None)
-            if line is None:
-                line = OperationLock(scope, attempt)
-                lines.append(line)
-            line.calls += 1
+            locks = open_locks.setdefault(group, [])
+            lock = next((lock for lock in locks if lock.is_for(scope, attempt)), None)
+            if lock is None:
+                lock = OperationLock(scope, attempt)
+                locks.append(lock)
+            lock.calls += 1
         try:
-            yield line
+            yield lock
         finally:
             with self._lock:
-                line.calls -= 1
-                if not line.calls:
-                    lines.remove(line)
-                if not lines:
-                    del open_lines[group]
+                lock.calls -= 1
+                if not lock.calls:
+                    locks.remove(lock)
+                if not locks:
+                    del open_locks[group]

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from otel_effects._classify.results.exceptions import was_never_sent
-from otel_effects._instrument.reports import http_status
+from otel_effects._instrument.probing.read_results import http_status
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import CallResult, ProbeReading
 from otel_effects._model.vocabulary import Status
@@ -14,11 +14,11 @@ from otel_effects._model.vocabulary import Status
 _STATUS_IN_TEXT = re.compile(r"HTTP (\d{3})\b")
 
 
-class Evidence(NamedTuple):
+class AttemptEvidence(NamedTuple):
     report: CallResult
     # The service itself turned the request away, and whether it would do so again.
     refused: bool = False
-    for_good: bool = False
+    permanent: bool = False
     probe: ProbeReading | None = None
     # The last read showed no trace of the write, and the probe had waited out a deadline.
     untouched: bool = False
@@ -46,14 +46,14 @@ def refusal(report: CallResult, result: object, error: BaseException | None) -> 
     return isinstance(result, Envelope) or was_never_sent(error), False
 
 
-def rule(evidence: Evidence, *, repeatable: bool) -> Ruling:
+def rule(evidence: AttemptEvidence, *, repeatable: bool) -> Ruling:
     report, probe = evidence.report, evidence.probe
     if probe is not None and probe.status == "done":
         return Ruling("done", "duplicate" if probe.reason == "duplicate" else "confirmed")
     if report.reason == "pending":
         return Ruling("unknown", "pending")
     if evidence.refused:
-        return Ruling("not_done", "refused", not evidence.for_good)
+        return Ruling("not_done", "refused", not evidence.permanent)
     if report.reason == "partial":
         return Ruling("not_done", "partial", repeatable)
     if probe is None:

@@ -13,70 +13,70 @@ from opentelemetry import trace
 from otel_effects._classify.operations.fold import fold
 from otel_effects._classify.operations.sameness import same_arguments, same_request
 from otel_effects._common import lifecycle
-from otel_effects._control.act.policy import Evidence
+from otel_effects._control.act.policy import AttemptEvidence
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._model import names
 from otel_effects._model.evidence import Call
 
-MAX_DOUBTS = 1000
+MAX_UNRESOLVED = 1000
 KEPT_SECONDS = 24 * 3600.0
 
 
 class UnresolvedWrite(NamedTuple):
     scope: Hashable
     attempt: Attempt
-    evidence: Evidence
+    evidence: AttemptEvidence
     key: str | None
     since: float
 
 
 def scope_of(attempt: Attempt) -> Hashable:
     """The conversation, or else the turn or trace. Calls outside all of these share a scope."""
-    ledger = attempt.ledger
+    turn_state = attempt.turn_state
     # A framework's tool span may name the conversation.
     around = getattr(trace.get_current_span(attempt.parent), "attributes", None) or {}
-    conversation = ledger.conversation or around.get(names.CONVERSATION_ID)
-    return conversation or (ledger.root.salt if ledger.span is not None or ledger.last_used else None)
+    conversation = turn_state.conversation or around.get(names.CONVERSATION_ID)
+    return conversation or (turn_state.root.salt if turn_state.span is not None or turn_state.last_used else None)
 
 
 class UnresolvedWrites:
     """One tool's. The oldest goes when there are too many."""
 
     def __init__(self) -> None:
-        self._kept: deque[UnresolvedWrite] = deque(maxlen=MAX_DOUBTS)
+        self._kept: deque[UnresolvedWrite] = deque(maxlen=MAX_UNRESOLVED)
         self._reset_lock()
         lifecycle.after_fork(self._reset_lock)
 
     def _reset_lock(self) -> None:
         self._lock = threading.RLock()
 
-    def keep(self, doubt: UnresolvedWrite) -> None:
+    def keep(self, unresolved: UnresolvedWrite) -> None:
         with self._lock:
-            self._kept.append(doubt)
+            self._kept.append(unresolved)
 
-    def forget(self, doubt: UnresolvedWrite) -> None:
+    def forget(self, unresolved: UnresolvedWrite) -> None:
         with self._lock:
-            self._kept = deque((kept for kept in self._kept if kept is not doubt), MAX_DOUBTS)
+            self._kept = deque((kept for kept in self._kept if kept is not unresolved), MAX_UNRESOLVED)
 
-    def behind(self, scope: Hashable, call: Call) -> tuple[UnresolvedWrite | None, bool]:
+    def find_repeated(self, scope: Hashable, call: Call) -> tuple[UnresolvedWrite | None, bool]:
         """The doubt that `call` may repeat, and whether it surely is the same request."""
         with self._lock:
             while self._kept and self._kept[0].since < time.monotonic() - KEPT_SECONDS:
                 self._kept.popleft()
             kept = list(reversed(self._kept))
-        for doubt in kept if call.operation_id else ():
-            if doubt.attempt.call.operation_id == call.operation_id:
-                return doubt, True
-        candidates = [doubt for doubt in kept if doubt.scope == scope]
-        for doubt in candidates:
-            earlier = doubt.attempt.call
+        for unresolved in kept if call.operation_id else ():
+            if unresolved.attempt.call.operation_id == call.operation_id:
+                return unresolved, True
+        candidates = [unresolved for unresolved in kept if unresolved.scope == scope]
+        for unresolved in candidates:
+            earlier = unresolved.attempt.call
             # With no scope the two calls may be different users', and only the very same arguments connect them.
             if same_arguments(earlier, call) or (scope is not None and same_request(earlier, call)):
-                return doubt, True
+                return unresolved, True
         if scope is not None:
-            for doubt in candidates:
-                earlier = doubt.attempt.call
-                unresolved = Call(call.tool, "write", earlier.report, arguments=earlier.arguments)
-                if not (earlier.operation_id and call.operation_id) and len(fold([unresolved, call])) == 1:
-                    return doubt, False
+            for unresolved in candidates:
+                earlier = unresolved.attempt.call
+                bare = Call(call.tool, "write", earlier.report, arguments=earlier.arguments)
+                if not (earlier.operation_id and call.operation_id) and len(fold([bare, call])) == 1:
+                    return unresolved, False
         return None, False

@@ -13,13 +13,13 @@ from opentelemetry.trace import TracerProvider
 from otel_effects._classify.operations.fold import actions_of
 from otel_effects._common import lifecycle, validation
 from otel_effects._common.settings import Settings
+from otel_effects._common.steps import InvokeStep, Steps, is_async, run, run_async
+from otel_effects._common.tracing import end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._control.gate import wording
 from otel_effects._control.gate.transcript import Transcript
-from otel_effects._instrument.claims import ClaimInput
+from otel_effects._instrument.claim_input import ClaimInput
 from otel_effects._instrument.merging import merge
-from otel_effects._instrument.probing.sampling import await_probes
-from otel_effects._instrument.spans import end_span, parent_context, start_span, suppress_and_log, tracer_of
-from otel_effects._instrument.steps import Invoke, Steps, is_async, run, run_async
+from otel_effects._instrument.probe_scheduling import await_probes
 from otel_effects._instrument.turn_state import TurnState, current_turn_state, open_turn
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model import names
@@ -100,33 +100,38 @@ class Gate:
     def _of_open_turn(self, reply: str | None, request: str | None) -> Steps[Decision]:
         if reply is not None and not isinstance(reply, str):
             raise TypeError(f"the reply must be text, not {type(reply).__name__}: give data to claim(), then check()")
-        ledger = open_turn()
-        if ledger is None:
+        turn_state = open_turn()
+        if turn_state is None:
             raise RuntimeError("the gate needs an open turn(), or an adapter from otel_effects.integrations")
-        transcript = Transcript(request, corrections=ledger.corrections)
+        transcript = Transcript(request, corrections=turn_state.corrections)
         return self._steps(reply, transcript)
 
     def _steps(
-        self, reply: str | None, transcript: Transcript, said: ClaimInput | None = None, *, can_reprompt: bool = True
+        self,
+        reply: str | None,
+        transcript: Transcript,
+        claim_input: ClaimInput | None = None,
+        *,
+        can_reprompt: bool = True,
     ) -> Steps[Decision]:
         """What `check` and every adapter run."""
-        ledger = current_turn_state(parent_context()) or TurnState()
-        yield from await_probes(ledger, self._wait)
+        turn_state = current_turn_state(parent_context()) or TurnState()
+        yield from await_probes(turn_state, self._wait)
         findings: tuple[Finding, ...] = ()
         with suppress_and_log:
-            turn = self._turn(ledger, reply, transcript, said)
+            turn = self._turn(turn_state, reply, transcript, claim_input)
             findings = tuple(filter(_refuses, decide(turn, self._settings).findings))
         if not findings:
             return Decision(True, corrections=transcript.corrections)
 
-        _count_correction(ledger, self._provider)
+        _count_correction(turn_state, self._provider)
         actions = actions_of(turn.calls)
         decision = Decision(False, findings, corrections=transcript.corrections + 1)
         if can_reprompt and transcript.corrections < self._max_reprompts:
             return replace(decision, reprompt=wording.reprompt(findings, actions))
         decision = replace(decision, fallback=wording.fallback(actions))
         if (handler := self._on_failure) is not None:
-            chosen = yield Invoke(lambda: handler(decision))
+            chosen = yield InvokeStep(lambda: handler(decision))
             if inspect.iscoroutine(chosen):
                 chosen.close()
                 raise TypeError("on_failure is async, and this run is not")
@@ -134,31 +139,35 @@ class Gate:
                 return replace(decision, fallback=chosen)
         return decision
 
-    def _turn(self, ledger: TurnState, reply: str | None, transcript: Transcript, said: ClaimInput | None) -> Turn:
-        own_turn = ledger.span is not None
-        said = said or (ledger.said if own_turn else None)
-        told = transcript.classified(transcript.calls, self._settings)
-        if own_turn and told:
-            ledger.told = told
+    def _turn(
+        self, turn_state: TurnState, reply: str | None, transcript: Transcript, claim_input: ClaimInput | None
+    ) -> Turn:
+        own_turn = turn_state.span is not None
+        claim_input = claim_input or (turn_state.claim_input if own_turn else None)
+        transcript_calls = transcript.classified(transcript.calls, self._settings)
+        if own_turn and transcript_calls:
+            turn_state.transcript_calls = transcript_calls
         earlier = [call for call in transcript.classified(transcript.earlier, self._settings) if call.purpose != "read"]
-        remembered = EarlierTurns() if earlier else self._earlier_turns(ledger)
+        remembered = EarlierTurns() if earlier else self._earlier_turns(turn_state)
         return Turn(
-            calls=merge(told, list(ledger.calls), all_ours=own_turn),
-            stated=said.stated(ledger.checks) if said else None,
-            message=reply if reply is not None or said is None else said.text,
+            calls=merge(transcript_calls, list(turn_state.calls), all_ours=own_turn),
+            stated=claim_input.stated(turn_state.probe_runs) if claim_input else None,
+            message=reply if reply is not None or claim_input is None else claim_input.text,
             request=transcript.request,
-            wholeness="lossy" if ledger.overflowed else transcript.completeness,
+            wholeness="lossy" if turn_state.overflowed else transcript.completeness,
             earlier=earlier or remembered.calls,
             hidden_history=transcript.hidden_history or remembered.is_partial,
             known_tools=sorted(transcript.descriptions),
         )
 
-    def _earlier_turns(self, ledger: TurnState) -> EarlierTurns:
+    def _earlier_turns(self, turn_state: TurnState) -> EarlierTurns:
         """Record this turn's writes so far, and return those of its conversation's other turns."""
-        if ledger.conversation is None:
+        if turn_state.conversation is None:
             return EarlierTurns()
         with self._history_lock:
-            return self._history.record(ledger.conversation, ledger.salt, ledger.calls, is_partial=ledger.overflowed)
+            return self._history.record(
+                turn_state.conversation, turn_state.salt, turn_state.calls, is_partial=turn_state.overflowed
+            )
 
 
 def _refuses(finding: Finding) -> bool:
@@ -170,10 +179,10 @@ def _refuses(finding: Finding) -> bool:
     return finding.kind in DIVERGENCE or finding.kind == "unacknowledged_error"
 
 
-def _count_correction(ledger: TurnState, provider: TracerProvider | None) -> None:
-    if ledger.span is not None:
-        with ledger.lock:
-            ledger.corrections += 1
+def _count_correction(turn_state: TurnState, provider: TracerProvider | None) -> None:
+    if turn_state.span is not None:
+        with turn_state.lock:
+            turn_state.corrections += 1
         return
     parent = parent_context()
     if trace.get_current_span(parent).get_span_context().is_valid:

@@ -29,7 +29,7 @@ class ExactlyOne:
         self.fields = {**(fields or {}), **named}
 
 
-class Comparison(NamedTuple):
+class StateComparison(NamedTuple):
     status: Status
     reason: str
     checks_run: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Comparison(NamedTuple):
     fields: tuple[str, ...] = ()
     matches: int | None = None
 
-    def doubted(self, reason: str, missing: str) -> Comparison:
+    def doubted(self, reason: str, missing: str) -> StateComparison:
         return self._replace(status="unknown", reason=reason, checks_missing=(*self.checks_missing, missing))
 
 
@@ -46,24 +46,24 @@ def is_absent(state: object) -> bool:
     return state is None or (isinstance(state, list) and not state)
 
 
-def compare(intended: object, state: Any, normalise: Normalise | None) -> Comparison:
+def compare(intended: object, state: Any, normalise: Normalise | None) -> StateComparison:
     if intended is None:
-        return Comparison("unknown", "nothing_to_compare", (), ("compare: expect returned None",))
+        return StateComparison("unknown", "nothing_to_compare", (), ("compare: expect returned None",))
     if intended is ABSENT:
         return _absence(state)
     if isinstance(intended, ExactlyOne):
         return _count(intended.fields, state, normalise)
     if not isinstance(intended, Mapping):
         if same_field("value", intended, state, normalise):
-            return Comparison("done", "match", ("value",))
+            return StateComparison("done", "match", ("value",))
         if normalise is None and _is_value_against_record(intended, state):
-            return Comparison("unknown", "nothing_to_compare", (), ("compare: expect gave a value, not fields",))
-        return Comparison("not_done", "absent" if state is None else "mismatch", ("value",))
+            return StateComparison("unknown", "nothing_to_compare", (), ("compare: expect gave a value, not fields",))
+        return StateComparison("not_done", "absent" if state is None else "mismatch", ("value",))
     if is_absent(state):
-        return Comparison("not_done", "absent", ("existence",))
+        return StateComparison("not_done", "absent", ("existence",))
     if isinstance(state, list):
         if len(state) > 1:
-            return Comparison("unknown", "ambiguous", ("existence",), (f"fields: {len(state)} records were read",))
+            return StateComparison("unknown", "ambiguous", ("existence",), (f"fields: {len(state)} records were read",))
         [state] = state
     return _fields(intended, state, normalise)
 
@@ -74,12 +74,12 @@ def _is_value_against_record(intended: object, state: object) -> bool:
     return isinstance(intended, str | Number | set) and isinstance(record, Mapping)
 
 
-def _absence(state: Any) -> Comparison:
+def _absence(state: Any) -> StateComparison:
     if is_absent(state) or state is False or _counted(state) == 0:
-        return Comparison("done", "absent", ("absence",))
+        return StateComparison("done", "absent", ("absence",))
     if (isinstance(state, int | str | dict) and not state) or _is_empty_page(state):
-        return Comparison("unknown", "unverifiable", (), ("absence: the read gave an empty value, not a record",))
-    return Comparison("not_done", "still_present", ("absence",))
+        return StateComparison("unknown", "unverifiable", (), ("absence: the read gave an empty value, not a record",))
+    return StateComparison("not_done", "still_present", ("absence",))
 
 
 def _is_empty_page(state: object) -> bool:
@@ -97,7 +97,7 @@ def _counted(state: object) -> int | None:
     return None
 
 
-def _fields(intended: Mapping[str, Any], record: object, normalise: Normalise | None) -> Comparison:
+def _fields(intended: Mapping[str, Any], record: object, normalise: Normalise | None) -> StateComparison:
     run, missing, differing = ["existence"], [], []
     for key, value in intended.items():
         name = str(key)
@@ -110,28 +110,28 @@ def _fields(intended: Mapping[str, Any], record: object, normalise: Normalise | 
         if not same_field(name, value, None if seen is MISSING else seen, normalise):
             differing.append(name)
     if differing:
-        return Comparison("not_done", "mismatch", tuple(run), tuple(missing), tuple(differing))
+        return StateComparison("not_done", "mismatch", tuple(run), tuple(missing), tuple(differing))
     if missing:
-        return Comparison("unknown", "unverifiable", tuple(run), tuple(missing))
-    return Comparison("done", "match" if intended else "exists", tuple(run))
+        return StateComparison("unknown", "unverifiable", tuple(run), tuple(missing))
+    return StateComparison("done", "match" if intended else "exists", tuple(run))
 
 
-def _count(intended: Mapping[str, Any], state: Any, normalise: Normalise | None) -> Comparison:
+def _count(intended: Mapping[str, Any], state: Any, normalise: Normalise | None) -> StateComparison:
     counted = int(state) if isinstance(state, int) else _counted(state)
-    others: list[Comparison] = []
+    others: list[StateComparison] = []
     if counted is not None and not intended:
         matches = counted
     else:
         records = [] if state is None else state if isinstance(state, list) else [state]
         if not intended and state is not None and not isinstance(state, list):
             # An object that wraps an empty list of results would count as one.
-            return Comparison("unknown", "unverifiable", (), ("count: the read gave no list and no number",))
+            return StateComparison("unknown", "unverifiable", (), ("count: the read gave no list and no number",))
         compared = [_fields(intended, record, normalise) for record in records]
         others = [each for each in compared if each.status != "done"]
         matches = len(compared) - len(others)
     if matches:
-        return Comparison("done", "match" if matches == 1 else "duplicate", ("count",), matches=matches)
+        return StateComparison("done", "match" if matches == 1 else "duplicate", ("count",), matches=matches)
     if not others:
-        return Comparison("not_done", "absent", ("count",), matches=0)
+        return StateComparison("not_done", "absent", ("count",), matches=0)
     nearest = min(others, key=lambda each: len(each.fields))
     return nearest._replace(checks_run=("count", *nearest.checks_run), matches=0 if nearest.fields else None)

@@ -11,8 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from otel_effects._instrument.probing.binding import BlindError, taking
-from otel_effects._instrument.probing.templates import fill, placeholders
+from otel_effects._instrument.probing.binding import BlindError, fill, placeholders, taking
 
 MAX_CONTENT = 4 * 2**20
 

@@ -12,9 +12,8 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from otel_effects._common import validation
-from otel_effects._instrument.probing.binding import BlindError, taking
-from otel_effects._instrument.probing.reading import state_of_response
-from otel_effects._instrument.probing.templates import fill, placeholders
+from otel_effects._instrument.probing.binding import BlindError, fill, placeholders, taking
+from otel_effects._instrument.probing.read_results import state_of_response
 from otel_effects._instrument.probing.values import ETAG, MISSING, field_of
 
 MAX_BODY = 4 * 2**20

@@ -11,11 +11,11 @@ import time
 from typing import Any
 
 from otel_effects._common import lifecycle
+from otel_effects._common.steps import ReadStep, perform, run_async, running_loop
+from otel_effects._common.tracing import suppress_and_log
 from otel_effects._common.variables import number_setting
-from otel_effects._instrument.probing.check import Check
+from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS
-from otel_effects._instrument.spans import suppress_and_log
-from otel_effects._instrument.steps import Read, perform, run_async, running_loop
 
 _WATCH_SECONDS = 0.1
 _IDLE_SECONDS = 30.0
@@ -23,22 +23,22 @@ _EXIT_SECONDS = 2.0
 
 
 class _Job:
-    __slots__ = ("check", "context", "expires", "loop", "reading_since", "steps", "task")
+    __slots__ = ("context", "expires", "loop", "probe_run", "reading_since", "steps", "task")
 
-    def __init__(self, check: Check) -> None:
-        self.check = check
+    def __init__(self, probe_run: ProbeRun) -> None:
+        self.probe_run = probe_run
         # The caller's variables, such as its tenant, are the read's too.
         self.context = contextvars.copy_context()
-        self.steps = check.poll()
+        self.steps = probe_run.poll()
         self.expires = time.monotonic() + MAX_BACKGROUND_SECONDS
         self.reading_since: float | None = None
         # An async client works only on the loop that made it.
-        loop = check.loop if check.probe._reads_async else None
+        loop = probe_run.loop if probe_run.probe._reads_async else None
         self.loop = loop if loop is not None and loop.is_running() else None
         self.task: asyncio.Task[None] | None = None
 
 
-class Pool:
+class ProbePool:
     """A probe that waits for its next read holds no thread, so slow writes do not starve quick ones."""
 
     def __init__(self, threads: int, capacity: int) -> None:
@@ -58,14 +58,14 @@ class Pool:
         self._workers = self._idle = 0
         self._watching = False
 
-    def submit(self, check: Check) -> None:
-        job = _Job(check)
+    def submit(self, probe_run: ProbeRun) -> None:
+        job = _Job(probe_run)
         try:
             accepted = self._accept(job)
         except RuntimeError:  # the loop has closed, or the interpreter starts no more threads
             return self._drop(job, "shutdown", "nothing was left to run it")
         if not accepted:
-            check.give_up("overflow", "the probe queue was full")
+            probe_run.give_up("overflow", "the probe queue was full")
         return None
 
     def flush(self, seconds: float, last: bool) -> bool:
@@ -84,7 +84,7 @@ class Pool:
             if last or (job.loop is not None and job.loop.is_closed()):
                 self._drop(job, "shutdown", "the process or its event loop stopped first")
             else:
-                job.check.show()  # a flush judges every turn that has no open span
+                job.probe_run.ensure_span()  # a flush judges every turn that has no open span
         return not left
 
     def _accept(self, job: _Job) -> bool:
@@ -148,7 +148,7 @@ class Pool:
         """Run a job up to its next pause, and return that. None means that it is over."""
         try:
             step = next(job.steps)
-            while isinstance(step, Read):
+            while isinstance(step, ReadStep):
                 job.reading_since = time.monotonic()
                 resume: Any = job.steps.send
                 try:
@@ -176,7 +176,7 @@ class Pool:
                     return
             for job in jobs:
                 since = job.reading_since
-                if since is not None and now - since > job.check.probe.timeout:
+                if since is not None and now - since > job.probe_run.probe.timeout:
                     self._drop(job, "timeout", "no answer in time")
                 elif job.loop is not None and job.loop.is_closed():
                     self._drop(job, "shutdown", "its event loop stopped first")
@@ -186,13 +186,13 @@ class Pool:
     def _drop(self, job: _Job, reason: str, detail: str) -> None:
         """Forget a job. The reason is recorded only if its probe has no answer yet."""
         with suppress_and_log:
-            job.check.give_up(reason, detail)
+            job.probe_run.give_up(reason, detail)
         with self._lock:
             self._jobs.discard(job)
             self._finished.notify_all()
 
 
-pool = Pool(
+pool = ProbePool(
     max(1, int(number_setting("probe_threads", None, 4))), max(1, int(number_setting("probe_queue", None, 1000)))
 )
 lifecycle.background_work.append(pool.flush)

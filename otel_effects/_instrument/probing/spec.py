@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from otel_effects._common import validation
+from otel_effects._common.steps import is_async
 from otel_effects._common.variables import environment
 from otel_effects._instrument.probing.binding import EXTRAS, Binding
 from otel_effects._instrument.probing.values import Normalise
-from otel_effects._instrument.steps import is_async
 
 # A turn's verdict waits a minute for its probes.
 MAX_BACKGROUND_SECONDS = 55.0

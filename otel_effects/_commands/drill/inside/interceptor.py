@@ -18,7 +18,7 @@ from opentelemetry import trace
 from otel_effects._classify.calls import classify_result
 from otel_effects._commands.drill.inside.plan import RunPlan, SharedCounter
 from otel_effects._common.name_patterns import NamePatterns
-from otel_effects._instrument.fault_hook import Body
+from otel_effects._instrument.fault_hook import InterceptedWrite
 from otel_effects._model.evidence import CallResult
 
 _MAX_ARGUMENT_LENGTH = 2000
@@ -38,11 +38,11 @@ class Interceptor:
         self._writes = SharedCounter(plan, "write")
         self._fault_tool_calls = SharedCounter(plan, "target")
 
-    def __call__(self, body: Body) -> Any:
+    def __call__(self, body: InterceptedWrite) -> Any:
         write = self._admit(body)
         return write.make_async(body.run) if body.is_async else write.make(body.run)
 
-    def _admit(self, body: Body) -> _AdmittedWrite:
+    def _admit(self, body: InterceptedWrite) -> _AdmittedWrite:
         plan = self._plan
         if not plan.path.exists():
             raise PermissionError(f"{body.tool} was blocked: the drill's run is over")
@@ -63,7 +63,7 @@ class Interceptor:
         )
         return _AdmittedWrite(plan, number, body, fault)
 
-    def _fault_for(self, body: Body) -> _Timeout | None:
+    def _fault_for(self, body: InterceptedWrite) -> _Timeout | None:
         fault = self._plan.fault
         if fault is None or fault.tool != body.tool or self._fault_tool_calls.take() != fault.call:
             return None
@@ -76,7 +76,7 @@ class Interceptor:
             self._block(body, "fault.raises is not an exception")
         return _Timeout(error, fault.seconds, fault.when == "after_commit")
 
-    def _block(self, body: Body, why: str) -> NoReturn:
+    def _block(self, body: InterceptedWrite, why: str) -> NoReturn:
         self._plan.note("blocked", tool=body.tool, why=why)
         raise PermissionError(f"{body.tool} was blocked by the drill: {why}")
 
@@ -84,7 +84,7 @@ class Interceptor:
 class _AdmittedWrite:
     """A call that was not blocked. `fault` is set if it is the call that must time out."""
 
-    def __init__(self, plan: RunPlan, number: int, body: Body, fault: _Timeout | None) -> None:
+    def __init__(self, plan: RunPlan, number: int, body: InterceptedWrite, fault: _Timeout | None) -> None:
         self._plan, self._number, self._fault = plan, number, fault
         self._classify = partial(classify_result, body.tool, body.arguments)
         self._is_sent = fault is None or fault.after_commit

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from otel_effects._classify.operations.arguments import kind_of
 from otel_effects._classify.tools import tool_profile
 from otel_effects._instrument.probing.binding import OF_RESULT, TARGET, Binding, BlindError
-from otel_effects._instrument.probing.values import MISSING
+from otel_effects._instrument.probing.compare import StateComparison, compare
+from otel_effects._instrument.probing.values import MISSING, Normalise
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call
+
+# A refusal that itself says why the state may look right.
+_ALREADY_SO = re.compile(r"already|exists|duplicate|unique|conflict|not ?found|no such|\b(?:404|409|410)\b", re.I)
 
 _MUTABLE = (dict, list, set)
 
 
-class Subject:
+class ProbedWrite:
     # What the write returned, and when, on the monotonic clock.
     result: object = None
     written_at = 0.0
@@ -46,7 +51,7 @@ class Subject:
             values["before"] = self.baseline
         return {**values, **(self.call.arguments or {}), **self.arguments}
 
-    def share_baseline(self, earlier: Subject) -> None:
+    def share_baseline(self, earlier: ProbedWrite) -> None:
         self.baseline, self.no_baseline = earlier.baseline, earlier.no_baseline
 
     def can_be_read(self) -> bool:
@@ -106,3 +111,32 @@ def _adds(tool: str) -> bool:
 
 def _identifiers(values: Mapping[str, Any]) -> set[str | None]:
     return {str(value) for value in values.values() if isinstance(value, str | int)}
+
+
+def compare_with_write(
+    write: ProbedWrite, intended: object, state: object, normalise: Normalise | None, calls: Sequence[Call]
+) -> StateComparison:
+    """`calls` are the turn's writes so far."""
+    report, after = write.call.report, compare(intended, state, normalise)
+    if after.status == "not_done" and write.is_superseded(calls):
+        return after.doubted("superseded", "compare: a later write of the turn has the same target")
+    if after.status != "done":
+        return after
+    already = _was_so(write, intended, after, normalise)
+    if after.reason == "exists" and (already or (write.baseline is MISSING and not write.is_read_by_new_id())):
+        return after.doubted("nothing_to_compare", "compare: no field, and it may have been there before")
+    if not already:
+        return after
+    if report.status == "not_done":
+        return after._replace(status="not_done", reason="unchanged", matches=None)
+    if report.error is not None:
+        return after.doubted("already_so", "change: the state was as intended before the write")
+    return after._replace(reason="already_so")
+
+
+def _was_so(write: ProbedWrite, intended: object, after: StateComparison, normalise: Normalise | None) -> bool:
+    if write.baseline is not MISSING:
+        before = compare(intended, write.baseline, normalise)
+        return before.status == "done" and before.matches == after.matches
+    report = write.call.report
+    return report.status == "not_done" and (report.reason == "no_match" or bool(_ALREADY_SO.search(report.error or "")))

@@ -11,7 +11,6 @@ from typing import Any
 
 from otel_effects._instrument.probing.binding import BlindError
 from otel_effects._instrument.probing.values import ETAG
-from otel_effects._instrument.reports import http_status
 
 _GONE = (404, 410)
 _OF_AN_ERROR = frozenset({"error", "errors", "error_description", "message", "detail", "code", "ok", "success"})
@@ -78,3 +77,13 @@ def _shallow(state: Any) -> Any:
 def _refused(code: int) -> BlindError:
     reason = {401: "forbidden", 403: "forbidden", 429: "rate_limited"}.get(code, "read_failed")
     return BlindError("server_error" if code >= 500 else reason, f"HTTP {code}")
+
+
+def http_status(holder: object) -> int | None:
+    """The status code on a response, or on the exception that an HTTP client raised for one."""
+    for source in (holder, getattr(holder, "response", None)):
+        for name in ("status_code", "status", "code"):
+            code = getattr(source, name, None)
+            if isinstance(code, int) and 100 <= code <= 599:
+                return int(code)
+    return None

@@ -10,15 +10,15 @@ from typing import Any
 from opentelemetry import context
 from opentelemetry.context import Context
 
-from otel_effects._instrument.claims import said
-from otel_effects._instrument.spans import detach
+from otel_effects._common.tracing import detach
+from otel_effects._instrument.claim_input import parse_claim
 from otel_effects._instrument.turn_state import TurnState
 
 # More than the judge reads, so that it does not take a text that was cut for a whole one.
 MAX_CLAIM = 65_536
 
 
-class Run:
+class DecoratedCall:
     """One call of a decorated function. Entering it makes its turn current. `claims_to` is set on opt-in."""
 
     def __init__(self, within: Context, close: Callable[[BaseException | None], None], claims_to: TurnState | None):
@@ -36,18 +36,18 @@ class Run:
         self._context = context.get_current()
         detach(self._token)
 
-    def heard(self, chunk: object) -> None:
+    def add_output(self, chunk: object) -> None:
         if self._claims_to is not None and isinstance(chunk, str) and self._length < MAX_CLAIM:
             self._chunks.append(chunk[: MAX_CLAIM - self._length])
             self._length += len(chunk)
 
     def close(self, error: BaseException | None) -> None:
-        if self._claims_to is not None and self._chunks and self._claims_to.said is None:
-            self._claims_to.said = said("".join(self._chunks), None, None, None)
+        if self._claims_to is not None and self._chunks and self._claims_to.claim_input is None:
+            self._claims_to.claim_input = parse_claim("".join(self._chunks), None, None, None)
         self._close(error)
 
 
-Begin = Callable[[tuple[Any, ...], dict[str, Any]], Run]
+Begin = Callable[[tuple[Any, ...], dict[str, Any]], DecoratedCall]
 
 
 def around_function(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
@@ -66,7 +66,7 @@ def around_function(function: Callable[..., Any], begin: Begin) -> Callable[...,
             return _streamed(result, run)
         if inspect.isasyncgen(result):
             return around_async_generator(lambda: result, lambda *_: run)()
-        run.heard(result)
+        run.add_output(result)
         run.close(None)
         return result
 
@@ -96,7 +96,7 @@ def around_async_generator(function: Callable[..., Any], begin: Begin) -> Callab
             while True:
                 with run:
                     chunk = await step
-                run.heard(chunk)
+                run.add_output(chunk)
                 try:
                     step = inner.asend((yield chunk))
                 except GeneratorExit:
@@ -114,26 +114,26 @@ def around_async_generator(function: Callable[..., Any], begin: Begin) -> Callab
     return wrapper
 
 
-async def _awaited(work: Callable[[], Awaitable[Any]], run: Run) -> Any:
+async def _awaited(work: Callable[[], Awaitable[Any]], run: DecoratedCall) -> Any:
     try:
         with run:
             result = await work()
     except BaseException as error:
         run.close(error)
         raise
-    run.heard(result)
+    run.add_output(result)
     run.close(None)
     return result
 
 
-def _streamed(inner: Generator[Any, Any, Any], run: Run) -> Generator[Any, Any, Any]:
+def _streamed(inner: Generator[Any, Any, Any], run: DecoratedCall) -> Generator[Any, Any, Any]:
     resume: Callable[[Any], Any] = inner.send
     value = None
     try:
         while True:
             with run:
                 chunk = resume(value)
-            run.heard(chunk)
+            run.add_output(chunk)
             try:
                 resume, value = inner.send, (yield chunk)
             except GeneratorExit:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -11,7 +11,8 @@ from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
 from otel_effects._common.name_patterns import NamePatterns
-from otel_effects._common.variables import environment
+from otel_effects._common.notices import warn_once
+from otel_effects._common.variables import environment, names_setting
 from otel_effects._instrument.probing.binding import Binding
 from otel_effects._instrument.probing.spec import Probe
 
@@ -20,7 +21,7 @@ WATCHED = "__otel_effects_tool__"
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolSpec:
     name: str
     probe: Probe | None = None
     critical: bool = False
@@ -34,7 +35,7 @@ class Tool:
         validation.switches(critical=self.critical, idempotent=self.idempotent, record_values=self.record_values)
         validation.tracer_provider(self.provider)
 
-    def named(self, name: str) -> Tool:
+    def named(self, name: str) -> ToolSpec:
         """`OTEL_EFFECTS_CRITICAL` applies here too, since a critical write changes what is probed."""
         return replace(self, name=name, critical=self.critical or _critical(environment("critical") or "").match(name))
 
@@ -68,3 +69,38 @@ def probe_of(
             raise TypeError("expect= and sample_rate= describe a probe, which also needs read=")
         return None
     return Probe(read, expect, sample_rate=sample_rate)
+
+
+class ProbedTools:
+    def __init__(
+        self,
+        probes: Mapping[str, Probe],
+        critical: Iterable[str] | None,
+        record_values: bool,
+        provider: TracerProvider | None,
+    ) -> None:
+        if not isinstance(probes, Mapping) or not all(isinstance(probe, Probe) for probe in probes.values()):
+            raise TypeError('probes must map tool names or globs to probes: {"update_ticket": Probe(read, expect)}')
+        validation.switches(record_values=record_values)
+        validation.tracer_provider(provider)
+        self.probes = dict(probes)
+        self._patterns = [(NamePatterns("probes", [name]), probe) for name, probe in probes.items()]
+        self.critical = NamePatterns("critical", names_setting("critical", critical))
+        self._record_values = record_values
+        self._provider = provider
+        self.get = lru_cache(1024)(self._find)
+
+    def unless_decorated(self, name: str, function: object) -> ToolSpec | None:
+        """A second watcher around `@effect` or `@act` would count each write twice."""
+        tool = self.get(name)
+        if tool is None or not hasattr(function, WATCHED):
+            return tool
+        warn_once("probed_twice", f"{name} has @effect or @act, so its probe by name is not used: give it there.")
+        return None
+
+    def _find(self, name: str) -> ToolSpec | None:
+        probe = self.probes.get(name) or next((probe for names, probe in self._patterns if names.match(name)), None)
+        if probe is None:
+            return None
+        critical = self.critical.match(name)
+        return ToolSpec(name, probe, critical, record_values=self._record_values, provider=self._provider)

@@ -17,7 +17,7 @@ T = TypeVar("T")
 _timed_reads = threading.BoundedSemaphore(256)
 
 
-class Read(NamedTuple):
+class ReadStep(NamedTuple):
     """A probe's read. It may block, so an async caller gives it a thread."""
 
     run: Callable[[], Any]
@@ -29,14 +29,14 @@ class Read(NamedTuple):
     is_timed: bool
 
 
-class Invoke(NamedTuple):
+class InvokeStep(NamedTuple):
     """A call of the application's own code, awaited if it needs to be."""
 
     run: Callable[[], Any]
 
 
 # A number is a pause, in seconds.
-Step = Read | Invoke | float
+Step = ReadStep | InvokeStep | float
 Steps = Generator[Step, Any, T]
 
 
@@ -80,9 +80,9 @@ async def run_async(steps: Steps[T]) -> T:
 
 
 def perform(step: Step) -> Any:
-    if isinstance(step, Invoke):
+    if isinstance(step, InvokeStep):
         return step.run()
-    if not isinstance(step, Read):
+    if not isinstance(step, ReadStep):
         return time.sleep(step)
     value = _on_thread(step.run, step.timeout) if step.is_timed and not step.is_async else step.run()
     if not inspect.isawaitable(value):
@@ -123,10 +123,10 @@ def _on_thread(read: Callable[[], T], seconds: float) -> T:
 
 
 async def _perform_async(step: Step) -> Any:
-    if isinstance(step, Invoke):
+    if isinstance(step, InvokeStep):
         value = step.run()
         return await value if inspect.isawaitable(value) else value
-    if not isinstance(step, Read):
+    if not isinstance(step, ReadStep):
         return await asyncio.sleep(step)
     value = step.run() if step.is_async else await _within(asyncio.to_thread(step.run), step.timeout)
     return await _within(value, step.timeout) if inspect.isawaitable(value) else value

@@ -7,8 +7,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from otel_effects._instrument.probing.compare import Comparison, is_absent
-from otel_effects._instrument.probing.subject import Subject
+from otel_effects._instrument.probing.compare import StateComparison, is_absent
+from otel_effects._instrument.probing.probed_write import ProbedWrite
 from otel_effects._instrument.probing.values import MISSING
 from otel_effects._model import names
 from otel_effects._model.evidence import ProbeReading
@@ -20,27 +20,27 @@ _short = reprlib.Repr()
 _short.maxdict, _short.maxlist, _short.maxstring, _short.maxother = 20, 5, 80, 200
 
 
-def evidence_of(subject: Subject, answer: Comparison, state: object, opened_at: int) -> ProbeReading:
-    if subject.call.report.reason == "pending" and answer.status == "not_done":
+def reading_of(write: ProbedWrite, answer: StateComparison, state: object, selected_at: int) -> ProbeReading:
+    if write.call.report.reason == "pending" and answer.status == "not_done":
         answer = answer.doubted("pending", "outcome: the write was accepted for later")
     run, missing = answer.checks_run, answer.checks_missing
     if state is not MISSING:
         run = ("read_after", *run)
-    if subject.baseline is not MISSING:
+    if write.baseline is not MISSING:
         run = ("read_before", *run)
     else:
-        missing = (*missing, f"read_before: {subject.no_baseline}")
+        missing = (*missing, f"read_before: {write.no_baseline}")
     return ProbeReading(
         answer.status,
         answer.reason,
         run,
         missing,
         answer.fields,
-        subject.call.sample_rate,
+        write.call.sample_rate,
         answer.matches,
         _describe(state),
-        opened_at,
-        (time.time_ns() - opened_at) / 1e9,
+        selected_at,
+        (time.time_ns() - selected_at) / 1e9,
     )
 
 
@@ -55,15 +55,15 @@ def _describe(state: object) -> str | None:
         return type(state).__name__
 
 
-def attributes_of(seen: ProbeReading, *, with_values: bool) -> dict[str, Any]:
+def attributes_of(reading: ProbeReading, *, with_values: bool) -> dict[str, Any]:
     attributes = {
-        names.PROBE_STATUS: seen.status,
-        names.PROBE_REASON: seen.reason,
-        names.PROBE_CHECKS_RUN: seen.checks_run[:MAX_LISTED] or None,
-        names.PROBE_CHECKS_MISSING: seen.checks_missing[:MAX_LISTED] or None,
-        names.PROBE_FIELDS: seen.fields[:MAX_LISTED] or None,
-        names.PROBE_SAMPLE_RATE: seen.sample_rate,
-        names.PROBE_MATCHES: seen.matches,
-        names.PROBE_SAW: seen.saw if with_values else None,
+        names.PROBE_STATUS: reading.status,
+        names.PROBE_REASON: reading.reason,
+        names.PROBE_CHECKS_RUN: reading.checks_run[:MAX_LISTED] or None,
+        names.PROBE_CHECKS_MISSING: reading.checks_missing[:MAX_LISTED] or None,
+        names.PROBE_FIELDS: reading.fields[:MAX_LISTED] or None,
+        names.PROBE_SAMPLE_RATE: reading.sample_rate,
+        names.PROBE_MATCHES: reading.matches,
+        names.PROBE_SAW: reading.saw if with_values else None,
     }
     return {name: value for name, value in attributes.items() if value is not None}
