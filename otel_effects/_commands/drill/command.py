@@ -1,22 +1,28 @@
-"""`otel-effects drill`."""
+"""`otel-effects drill`: runs the declared pairs in turn, and writes their report."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import os
+import re
 import shutil
 import signal
+import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
+from otel_effects._commands.drill.environment import NotReadyError
 from otel_effects._commands.drill.loading import load
-from otel_effects._commands.drill.output.document import document
+from otel_effects._commands.drill.output.document import document, pair_record
 from otel_effects._commands.drill.output.text import card, markdown, progress_line
-from otel_effects._commands.drill.pair import Pair
-from otel_effects._commands.drill.session import new_folder, run_pairs
+from otel_effects._commands.drill.pair import Pair, with_control, with_treatment
+from otel_effects._commands.drill.runner import run_once
 from otel_effects._commands.drill.spec import Drill
 from otel_effects._commands.shared.progress import Progress
 from otel_effects._common.errors import InputError
@@ -45,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("the drill needs Linux, macOS or WSL, where it can end all that a task starts")
     drill = load(args.file)
     try:
-        folder = new_folder(drill, args.output)
+        folder = _new_folder(drill, args.output)
     except OSError as error:
         raise InputError(f"--output: no folder can be made for the evidence: {error}") from None
     pairs: list[Pair] = []
@@ -53,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     with _abort_signal() as abort:
         if progress.is_terminal:
             progress.update(progress_line(pairs, drill.planned))
-        for pair in run_pairs(drill, folder, abort.is_set):
+        for pair in _run_pairs(drill, folder, abort.is_set):
             pairs.append(pair)
             progress.update(progress_line(pairs, drill.planned))
         progress.clear()
@@ -66,6 +72,38 @@ def run(args: argparse.Namespace) -> int:
     return EXIT_ABORTED if abort.is_set() else _status(drill, pairs)
 
 
+def _new_folder(drill: Drill, within: Path | None) -> Path:
+    """A fresh folder for the evidence, so that an earlier drill's files cannot be taken for this one's."""
+    if within is not None:
+        within.mkdir(parents=True, exist_ok=True)
+    name = re.sub(r"[^\w-]+", "-", drill.name, flags=re.ASCII)[:40].strip("-")
+    return Path(tempfile.mkdtemp(prefix=f"drill-{name}-{time.strftime('%Y%m%d-%H%M%S')}-", dir=within)).resolve()
+
+
+def _run_pairs(drill: Drill, folder: Path, aborted: Callable[[], bool]) -> Iterator[Pair]:
+    # Seeds go outermost, so that a drill that is cut short has tried as many different faults as it could.
+    for number, (seed, fault) in enumerate(product(drill.seeds, drill.faults), 1):
+        if aborted():
+            return
+        pair = _run_pair(Pair(number, fault, seed), drill, folder / f"pair-{number}", aborted)
+        with (folder / "pairs.jsonl").open("a", encoding="utf-8") as kept:
+            print(json.dumps(pair_record(pair)), file=kept)
+        yield pair
+
+
+def _run_pair(pair: Pair, drill: Drill, folder: Path, aborted: Callable[[], bool]) -> Pair:
+    twin = "control"
+    try:
+        control = run_once(drill, pair.seed, None, folder / twin, aborted)
+        pair = with_control(pair, drill, control)
+        if pair.reasons:
+            return pair
+        twin = "treatment"
+        return with_treatment(pair, drill, control, run_once(drill, pair.seed, pair.fault, folder / twin, aborted))
+    except NotReadyError as error:
+        return replace(pair, reasons=[f"the {twin} did not begin: {error}"])
+
+
 def _status(drill: Drill, pairs: Sequence[Pair]) -> int:
     others = {pair.outcome for pair in pairs} - set(drill.passing)
     return EXIT_FAILED if others - {"void"} else EXIT_VOID if others else 0
@@ -73,10 +111,10 @@ def _status(drill: Drill, pairs: Sequence[Pair]) -> int:
 
 @contextmanager
 def _abort_signal() -> Iterator[threading.Event]:
-    """A signal only raises a flag, so that the run is ended, torn down and reported in good order."""
+    """Turns a signal into an event, so that the current run can still be stopped, torn down and reported."""
     abort = threading.Event()
     is_main = threading.current_thread() is threading.main_thread()
-    # One that is ignored, as under nohup, stays so.
+    # A signal that is ignored, as under nohup, stays ignored.
     numbers = [n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN]
     earlier = {number: signal.signal(number, lambda *_: abort.set()) for number in numbers if is_main}
     try:
