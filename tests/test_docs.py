@@ -1,14 +1,19 @@
 """The docs' snippets run, their links lead somewhere, and their tables match the code."""
 
+import importlib
+import inspect
 import re
 import shlex
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
-from otel_effects import EffectsSpanProcessor
+from otel_effects import EffectsSpanProcessor, Finding, Verdict
+from otel_effects._judge import table
 from otel_effects._model import names, vocabulary
+from otel_effects._model.evidence import Call, CallResult, ProbeReading, Turn
 from tests.programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -87,9 +92,93 @@ ATTRIBUTES = [
         ("reference/telemetry.md", [*ATTRIBUTES, *vocabulary.REASONS, *vocabulary.ENDS]),
         ("start/verdicts.md", [*vocabulary.VERDICT_KINDS, *vocabulary.FINDING_KINDS]),
         ("reference/telemetry.md", vocabulary.DROPS),
+        ("runbook.md", [*vocabulary.DROPS, *vocabulary.FINDING_KINDS]),
         ("reference/api.md", EffectsSpanProcessor.__init__.__kwdefaults__),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_reference_page_has_every_word(page, words):
     assert [word for word in words if f"`{word}`" not in text_of(page)] == []
+
+
+def section(page, heading):
+    """The text under a third-level heading, up to the next heading. A `#` comment in a code block is no heading."""
+    return re.split(r"^#{2,} ", text_of(page).split(f"\n### {heading}\n")[1], flags=re.M)[0]
+
+
+def table_rows(text):
+    return [line.split("|")[1:-1] for line in text.splitlines() if line.startswith("|")][2:]
+
+
+def signature_of(module, name):
+    """As the API page writes it: with defaults, and without annotations or `self`."""
+    owner, _, method = name.partition(".")
+    function = getattr(getattr(module, owner), method) if method else getattr(module, owner)
+    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
+    prefix = "async " if inspect.iscoroutinefunction(function) else ""
+    return f"{prefix}{name}{inspect.Signature(parameters[1:] if method else parameters)}"
+
+
+@pytest.mark.parametrize(
+    "module_name",
+    [
+        pytest.param(name, marks=[pytest.mark.full] if ".integrations." in name else [])
+        for name in dict.fromkeys(re.findall(r"^\| `(otel_effects\S*)` \|", text_of("reference/api.md"), re.M))
+    ],
+)
+def test_the_api_page_has_the_signature_of_every_public_name(module_name):
+    module = importlib.import_module(module_name)
+    text = section("reference/api.md", f"`{module_name}`").replace("\n    ", " ")
+    documented = {name: signature for signature, name in re.findall(r"^((?:async )?([\w.]+)\(.*\))", text, re.M)}
+    public = {name for name in module.__all__ if callable(getattr(module, name))}
+    assert documented == {name: signature_of(module, name) for name in public | documented.keys()}
+
+
+# Later releases may add to these, and must remove none.
+PROMISED_FIELDS = {
+    "`Verdict`": (
+        Verdict,
+        "verdict reasons findings compared diverged basis end trace_id span_id sampled service_name agent "
+        "conversation_id turn",
+    ),
+    "`Finding`": (Finding, "kind tool critical basis claimed sentence call probe"),
+    "A turn": (Turn, "start finish request message calls wholeness corrections kept is_turn"),
+    "A call": (
+        Call,
+        "tool purpose start end arguments result report probe call_id operation_id critical idempotent harness",
+    ),
+    "A report": (CallResult, "status reason assumed error resource_id revision"),
+    "A probe reading": (ProbeReading, "status reason checks_run checks_missing fields matches saw sample_rate seconds"),
+}
+
+
+@pytest.mark.parametrize("heading", PROMISED_FIELDS)
+def test_the_promised_fields_are_documented_and_exist(heading):
+    record, promised = PROMISED_FIELDS[heading]
+    rows = table_rows(section("reference/api.md", heading))
+    documented = [field for row in rows for field in re.findall(r"`(\w+)`", row[0])]
+    assert documented == promised.split()
+    assert [field for field in documented if not hasattr(record, field)] == []
+
+
+ANY_REPORT, ANY_PROBE = set(get_args(table.Reported)), {None, *vocabulary.STATUSES}
+
+
+@pytest.mark.parametrize(
+    ("heading", "rows", "meaning_of_any"),
+    [
+        ("Against the claim", table._AGAINST_THE_CLAIM, {1: ANY_REPORT, 2: ANY_PROBE}),
+        ("Against the tool", table._AGAINST_THE_TOOL, {0: ANY_REPORT, 1: ANY_PROBE}),
+    ],
+    ids=["claim", "tool"],
+)
+def test_the_verdict_table_has_the_judge_s_rows_in_order(heading, rows, meaning_of_any):
+    def values(column, cell):
+        if cell.strip() == "any":
+            return meaning_of_any[column]
+        return {None if word in ("", "no probe") else word.strip("`") for word in cell.strip().split(", ")}
+
+    documented = [
+        [values(*cell) for cell in enumerate(row)] for row in table_rows(section("start/verdicts.md", heading))
+    ]
+    assert documented == [[set(cell) if isinstance(cell, tuple) else {cell} for cell in row] for row in rows]
