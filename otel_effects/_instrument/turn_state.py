@@ -10,7 +10,6 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
@@ -18,11 +17,9 @@ from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import lifecycle
 from otel_effects._common.steps import running_loop
+from otel_effects._instrument.claim_input import ClaimInput
+from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._model.evidence import Call
-
-if TYPE_CHECKING:
-    from otel_effects._instrument.claim_input import ClaimInput
-    from otel_effects._instrument.probing.probe_run import ProbeRun
 
 MAX_CALLS = 1000
 MAX_TRACES = 512

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import threading
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
@@ -20,7 +21,6 @@ from otel_effects._instrument.probing.probe_reading import attributes_of, readin
 from otel_effects._instrument.probing.probed_write import ProbedWrite, compare_with_write
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.probing.values import MISSING, same
-from otel_effects._instrument.turn_state import TurnState
 from otel_effects._model import names
 from otel_effects._model.evidence import Call
 
@@ -32,7 +32,23 @@ _FINAL_REASONS = frozenset(
 )
 
 
+class ProbedTurn(Protocol):
+    """What a probe needs of the turn that made the write. `TurnState` implements it, and documents the members."""
+
+    loop: asyncio.AbstractEventLoop | None
+    draw: float
+    probes_everything: bool
+    calls: list[Call]
+
+    @property
+    def root(self) -> ProbedTurn: ...
+    def late_misstatements(self, call: Call) -> tuple[str, ...]: ...
+    def release(self) -> None: ...
+
+
 class ProbeRun:
+    """In order: `read_before` if `wants_baseline`, the write, `write_ended`, and `poll` if it was selected."""
+
     # What the last read saw, or MISSING.
     state: Any = MISSING
     _write_context: Context | None = None
@@ -47,7 +63,7 @@ class ProbeRun:
         probe: Probe,
         call: Call,
         arguments: Mapping[str, Any],
-        turn_state: TurnState,
+        turn_state: ProbedTurn,
         tracer: Tracer,
         record_values: bool = False,
     ) -> None:
