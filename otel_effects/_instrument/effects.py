@@ -13,11 +13,13 @@ from opentelemetry.trace import TracerProvider
 
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common import validation
+from otel_effects._common.notices import warn_once
 from otel_effects._common.steps import Steps, is_async, run, run_async
+from otel_effects._instrument import fault_hook
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.probing.binding import Binding
-from otel_effects._instrument.probing.spec import Probe
+from otel_effects._instrument.probing.spec import Probe, ShorthandProbe
 from otel_effects._instrument.tool_spec import WATCHED, ToolSpec, operation_binding, probe_of
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -86,6 +88,8 @@ class EffectScope:
     def _attempt(self) -> Attempt:
         if not self._tool.name:
             raise TypeError('a with block needs the name of its tool: with effect("update_ticket")')
+        if isinstance(self._tool.probe, ShorthandProbe) and (error := self._tool.probe.variable_error):
+            warn_once("probe_variable", f"{error}. The default is used.")
         arguments = self._arguments or {}
         if self._tool.probe is not None:
             self._tool.probe._check_against(self._tool.name, list(arguments))
@@ -114,6 +118,9 @@ def declare(tool: ToolSpec, function: Callable[..., Any]) -> tuple[ToolSpec, Par
         raise TypeError(f"{name} is a generator, which has no one result: put `with effect(...)` around its write")
     if hasattr(function, WATCHED):
         raise TypeError(f"{name} is already watched: use one of @effect and @act, once")
+    if isinstance(tool.probe, ShorthandProbe) and tool.probe.variable_error:
+        raise tool.probe.variable_error
+    fault_hook.block_if_unhooked()
     parameters = Parameters(function)
     if not parameters.takes_any:
         if tool.probe is not None:

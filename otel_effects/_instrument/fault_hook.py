@@ -1,4 +1,4 @@
-"""The drill's way in. Nothing sets it in normal use."""
+"""The hook through which `otel-effects drill` intercepts decorated writes. It is unset outside a drill."""
 
 from __future__ import annotations
 
@@ -18,18 +18,22 @@ class InterceptedWrite(NamedTuple):
     # Makes the real call. If `is_async`, it returns an awaitable, and so must the interceptor.
     run: Callable[[], Any]
     is_async: bool
-    # `@act` makes the call, and deals with its failure in the harness's place.
+    # `@act` makes the call, and handles a failure itself.
     acting: bool = False
 
 
-def _refuse(body: InterceptedWrite) -> NoReturn:
-    """A process that a drill started, and could not hook, must not write behind its back."""
+# Called in place of each decorated write. What it returns or raises stands for the tool's own result.
+interceptor: Callable[[InterceptedWrite], Any] | None = None
+
+
+def block_if_unhooked() -> None:
+    """Refuse all writes in a process that a drill started but could not hook. Call it when a tool is declared."""
+    global interceptor
+    if interceptor is None and os.path.isfile(os.environ.get(PLAN_VARIABLE, "")):
+        interceptor = _refuse
+
+
+def _refuse(write: InterceptedWrite) -> NoReturn:
     raise PermissionError(
-        f"{body.tool} was blocked: the drill could not hook this process. Add `import otel_effects.drill` at its top."
+        f"{write.tool} was blocked: the drill could not hook this process. Add `import otel_effects.drill` at its top."
     )
-
-
-# What it returns or raises is taken for the tool's own result.
-interceptor: Callable[[InterceptedWrite], Any] | None = (
-    _refuse if os.path.isfile(os.environ.get(PLAN_VARIABLE, "")) else None
-)

@@ -13,8 +13,9 @@ from otel_effects._common import validation
 from otel_effects._common.name_patterns import NamePatterns
 from otel_effects._common.notices import warn_once
 from otel_effects._common.variables import environment, names_setting
+from otel_effects._instrument import fault_hook
 from otel_effects._instrument.probing.binding import Binding
-from otel_effects._instrument.probing.spec import Probe
+from otel_effects._instrument.probing.spec import Probe, ShorthandProbe
 
 # Set on a wrapper, so that other wrappers do not watch the same write twice.
 WATCHED = "__otel_effects_tool__"
@@ -68,7 +69,7 @@ def probe_of(
         if expect is not None or sample_rate is not None:
             raise TypeError("expect= and sample_rate= describe a probe, which also needs read=")
         return None
-    return Probe(read, expect, sample_rate=sample_rate)
+    return ShorthandProbe(read, expect, sample_rate=sample_rate)
 
 
 class ProbedTools:
@@ -83,6 +84,7 @@ class ProbedTools:
             raise TypeError('probes must map tool names or globs to probes: {"update_ticket": Probe(read, expect)}')
         validation.switches(record_values=record_values)
         validation.tracer_provider(provider)
+        fault_hook.block_if_unhooked()
         self.probes = dict(probes)
         self._patterns = [(NamePatterns("probes", [name]), probe) for name, probe in probes.items()]
         self.critical = NamePatterns("critical", names_setting("critical", critical))

@@ -59,7 +59,7 @@ def test_the_caller_does_not_wait_and_the_verdict_does(rig, release):
 
 
 def test_a_full_queue_and_a_shutdown_each_give_their_reason(rig, release, monkeypatch):
-    monkeypatch.setattr(pool, "capacity", 2)
+    monkeypatch.setenv("OTEL_EFFECTS_PROBE_QUEUE", "2")
     for _ in range(3):
         watched(lambda: release.wait(10), background=True)()
     assert not pool.flush(0.01, True)
@@ -73,7 +73,7 @@ def test_a_read_that_hangs_is_answered_for(rig, release):
 
 
 def test_probes_that_wait_hold_no_thread(rig, release):
-    for _ in range(pool.threads * 3):
+    for _ in range(Probe._max_threads * 3):
         watched(lambda: WANTED if release.is_set() else None, background=True, deadline=20)()
     watched(lambda: release.set() or WANTED, background=True)()
     rig.provider.force_flush()
@@ -234,13 +234,13 @@ def test_one_call_with_two_spans_is_probed_once(rig):
 
 
 def test_a_flush_that_runs_out_of_time_leaves_a_queued_probes_turn_unjudged(rig, release):
-    for _ in range(pool.threads + 1):
+    for _ in range(Probe._max_threads + 1):
         with turn("support") as t:
             watched(lambda: release.wait(30) and WANTED, background=True, timeout=30)()
             t.claim(status="done")
     rig.provider.force_flush(300)
     release.set()
-    assert [verdict.verdict for verdict in rig.verdicts()] == ["landed"] * (pool.threads + 1)
+    assert [verdict.verdict for verdict in rig.verdicts()] == ["landed"] * (Probe._max_threads + 1)
 
 
 @pytest.mark.full

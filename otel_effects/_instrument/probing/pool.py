@@ -13,7 +13,6 @@ from typing import Any
 from otel_effects._common import lifecycle
 from otel_effects._common.steps import ReadStep, perform, run_async, running_loop
 from otel_effects._common.tracing import suppress_and_log
-from otel_effects._common.variables import number_setting
 from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS
 
@@ -41,9 +40,7 @@ class _Job:
 class ProbePool:
     """A probe that waits for its next read holds no thread, so slow writes do not starve quick ones."""
 
-    def __init__(self, threads: int, capacity: int) -> None:
-        self.threads = threads
-        self.capacity = capacity
+    def __init__(self) -> None:
         self._hooked_exit = False
         self._reset()
         lifecycle.after_fork(self._reset)
@@ -89,7 +86,7 @@ class ProbePool:
 
     def _accept(self, job: _Job) -> bool:
         with self._lock:
-            if len(self._jobs) >= self.capacity:
+            if len(self._jobs) >= job.probe_run.probe._max_queued:
                 return False
             self._jobs.add(job)
             if not self._watching:
@@ -111,7 +108,7 @@ class ProbePool:
         heapq.heappush(self._due, (time.monotonic() + pause, next(self._order), job))
         if self._idle:
             self._work.notify()
-        if self._workers < self.threads and len(self._due) > self._idle:
+        if self._workers < job.probe_run.probe._max_threads and len(self._due) > self._idle:
             self._start(self._serve)
             self._workers += 1
 
@@ -192,7 +189,5 @@ class ProbePool:
             self._finished.notify_all()
 
 
-pool = ProbePool(
-    max(1, int(number_setting("probe_threads", None, 4))), max(1, int(number_setting("probe_queue", None, 1000)))
-)
+pool = ProbePool()
 lifecycle.background_work.append(pool.flush)

@@ -7,7 +7,7 @@ from typing import Any
 
 from otel_effects._common import validation
 from otel_effects._common.steps import is_async
-from otel_effects._common.variables import environment
+from otel_effects._common.variables import environment, number_setting
 from otel_effects._instrument.probing.binding import EXTRAS, Binding
 from otel_effects._instrument.probing.values import Normalise
 
@@ -29,6 +29,11 @@ class Probe:
     thread, so that it can be bounded too. `before` defaults to true, and to false in the background. `sample_rate`
     defaults to `OTEL_EFFECTS_PROBE_SAMPLE_RATE`, and then to 1.
     """
+
+    sample_rate = 1.0
+    # The background pool's limits. They are read with each probe, so that a bad value raises here and not in a tool.
+    _max_threads = 4
+    _max_queued = 1000
 
     def __init__(
         self,
@@ -68,17 +73,37 @@ class Probe:
             )
         self.background = background
         self.before = not background if before is None else before
-        self.sample_rate = _sample_rate(sample_rate)
+        if sample_rate is not None:
+            self.sample_rate = _sample_rate("sample_rate", sample_rate)
+        self._read_variables(has_sample_rate=sample_rate is not None)
+
+    def _read_variables(self, *, has_sample_rate: bool) -> None:
+        if not has_sample_rate and (text := environment("probe_sample_rate")):
+            self.sample_rate = _sample_rate("OTEL_EFFECTS_PROBE_SAMPLE_RATE", text)
+        self._max_threads = max(1, int(number_setting("probe_threads", None, self._max_threads)))
+        self._max_queued = max(1, int(number_setting("probe_queue", None, self._max_queued)))
 
     def _check_against(self, tool: str, arguments: Collection[str]) -> None:
         self._read.check_against(tool, [*arguments, *(name for name in EXTRAS if name != "before")])
         self._expect.check_against(tool, [*arguments, *EXTRAS])
 
 
-def _sample_rate(given: float | None) -> float:
-    setting, value = "sample_rate", given if given is not None else environment("probe_sample_rate") or 1.0
-    if given is None:
-        setting = "OTEL_EFFECTS_PROBE_SAMPLE_RATE"
+class ShorthandProbe(Probe):
+    """Made from `effect(read=..., expect=...)`. It keeps the error of a bad environment variable for its caller.
+
+    A decorator raises that error. A `with` block runs inside the user's tool, so it warns and uses the default.
+    """
+
+    variable_error: ValueError | None = None
+
+    def _read_variables(self, *, has_sample_rate: bool) -> None:
+        try:
+            super()._read_variables(has_sample_rate=has_sample_rate)
+        except ValueError as error:
+            self.variable_error = error
+
+
+def _sample_rate(setting: str, value: float | str) -> float:
     try:
         if 0 < float(value) <= 1:
             return float(value)
