@@ -169,7 +169,7 @@ class Attempt:
         own = digests(arguments, root.salt)
         if len(root.calls) < 2:
             return own
-        if mended := root.mended.get((call.tool, own)):
+        if mended := root.retry_digests.get((call.tool, own)):
             return mended
         recent = [other for other in root.calls[-_RECENT_CALLS:] if other.tool == call.tool]
         first = next((other for other in recent if other is not call and _is_reworded(other, call)), None)
@@ -184,8 +184,7 @@ class Attempt:
         if first is None:
             return own
         taken = digests(first.arguments or {}, root.salt)
-        if len(root.mended) < root.capacity:
-            root.mended[call.tool, own] = taken
+        root.retry_digests.put((call.tool, own), taken)
         return taken
 
 

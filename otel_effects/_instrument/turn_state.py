@@ -8,7 +8,6 @@ import itertools
 import os
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Sequence
 
 from opentelemetry import context, trace
@@ -16,6 +15,8 @@ from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import lifecycle
+from otel_effects._common.bloom_filter import BloomFilter
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.steps import running_loop
 from otel_effects._instrument.claim_input import ClaimInput
 from otel_effects._instrument.probing.probe_run import ProbeRun
@@ -26,7 +27,7 @@ MAX_TRACES = 512
 MAX_CALLS_OF_TRACE = 64
 TRACE_SECONDS = 600.0
 
-KEY = context.create_key("otel_effects.ledger")
+KEY = context.create_key("otel_effects.turn_state")
 _SECRET = os.urandom(16)
 _serials = itertools.count()
 
@@ -46,10 +47,11 @@ class TurnState:
     claim_input: ClaimInput | None = None
     conversation: str | None = None
     provider: TracerProvider | None = None
-    # The turn's own span, and the context around it. A trace's ledger has neither.
+    # The turn's own span, and the context around it. The state of a trace has neither.
     span: trace.Span | None = None
     outer: Context | None = None
     closed = False
+    # How many write spans were made, and whether `calls` lacks some because it was full.
     writes = 0
     overflowed = False
     # The calls in a framework's messages, as the gate last saw them.
@@ -59,44 +61,60 @@ class TurnState:
     probes_everything = False
     # When the claim was put on a framework's span. A trace may hold a later turn, whose writes it does not cover.
     tagged_at = 0
+    # For the state of a trace: when it was last looked up, and whether `_TraceStates` has dropped it since.
     last_used = 0.0
+    is_evicted = False
 
     def __init__(self, parent: TurnState | None = None, seed: bytes | None = None, capacity: int = MAX_CALLS) -> None:
         self.parent = parent
         self.capacity = capacity
         self.calls: list[Call] = []
         self.probe_runs: list[ProbeRun] = []
-        # A corrected retry's digests, to those of the refused call that it mends.
-        self.mended: dict[tuple[str, str], str] = {}
+        # From a retry's tool and argument digests to the digests of the call that it retried.
+        self.retry_digests: BoundedMap[tuple[str, str], str] = BoundedMap(capacity)
         self.lock = threading.RLock()
         self.loop: asyncio.AbstractEventLoop | None = running_loop() or (parent.loop if parent else None)
         seed = seed or _fresh_seed()
+        # Keys the digests of arguments, and identifies the outermost turn or the trace.
         self.salt: bytes = parent.salt if parent else seed[:16]
         # One draw decides every probe of the turn: a write is probed if its rate is above it.
         self.draw: float = parent.draw if parent else int.from_bytes(seed[16:22], "big") / 2**48
 
     @property
     def root(self) -> TurnState:
+        """The outermost turn, where turns are nested."""
         return self.parent.root if self.parent else self
 
     def add(self, call: Call, probe_run: ProbeRun | None, *, has_span: bool = True) -> None:
         with self.lock:
             self.writes += has_span
-            self.overflowed = self.overflowed or (self.span is not None and len(self.calls) >= self.capacity)
-            if self.span is None and len(self.calls) >= self.capacity:
-                # A trace may hold many turns, and the latest is the one that is still open.
-                oldest = self.calls.pop(0)
-                if self.probe_runs and self.probe_runs[0].call is oldest:
-                    del self.probe_runs[0]
+            if len(self.calls) >= self.capacity:
+                if self.span is None:
+                    self._drop_oldest()
+                else:
+                    self.overflowed = True
             if len(self.calls) < self.capacity:
                 self.calls.append(call)
                 if probe_run is not None:
                     self.probe_runs.append(probe_run)
+        if self.is_evicted:
+            _trace_states.note_dropped(self, [call])
         if self.parent is not None:
             self.parent.add(call, probe_run, has_span=has_span)
 
+    def _drop_oldest(self) -> None:
+        """A trace may hold many turns, and the latest is the one that is still open."""
+        oldest = self.calls.pop(0)
+        _trace_states.note_dropped(self, [oldest])
+        if self.probe_runs and self.probe_runs[0].call is oldest:
+            del self.probe_runs[0]
+
+    def may_have_dropped(self, call: Call) -> bool:
+        """Whether a trace may have had a record of this call from a framework's messages, and dropped it."""
+        return self.span is None and _trace_states.was_dropped(self, call)
+
     def release(self) -> None:
-        """Let go of a closed turn's finished probes. They point back here, so only a collection would free them."""
+        """Drop a closed turn's finished probes. They refer back to it, a cycle that would wait for the collector."""
         with self.lock:
             if self.closed and all(probe_run.is_over for probe_run in self.probe_runs):
                 self.probe_runs = []
@@ -104,7 +122,10 @@ class TurnState:
             self.parent.release()
 
     def late_misstatements(self, call: Call) -> tuple[str, ...]:
-        """A claim that is already on its span cannot be amended, so a late probe's span says what was wrong with it."""
+        """The names of this call whose claimed values its probe contradicted after the claim went on a span.
+
+        That span cannot be amended, so they go on the probe's span.
+        """
         with self.lock:
             is_tagged = self.closed or self.tagged_at > call.end
             names = self.claim_input.misstated(self.probe_runs) if self.claim_input is not None and is_tagged else ()
@@ -112,37 +133,57 @@ class TurnState:
         return own + self.parent.late_misstatements(call) if self.parent else own
 
 
-class _Traces:
-    """Ledgers for writes under a framework's own turn, whose end cannot be seen from here."""
+class _TraceStates:
+    """A `TurnState` for each trace with no `turn()`. A framework's turn has no visible end here, so they expire."""
 
     def __init__(self) -> None:
         self._reset()
         lifecycle.after_fork(self._reset)
 
     def _reset(self) -> None:
-        self._lock = threading.Lock()
-        self._states: OrderedDict[int, TurnState] = OrderedDict()
+        self._lock = threading.RLock()
+        self._states: BoundedMap[int, TurnState] = BoundedMap(MAX_TRACES, on_evict=self._on_evict)
+        self._evicted: list[TurnState] = []
+        # The traces that have lost records of writes, and each such trace with the name of each tool.
+        self._dropped = BloomFilter()
 
-    def turn_state(self, trace_id: int) -> TurnState:
+    def get(self, trace_id: int) -> TurnState:
         now = time.monotonic()
         with self._lock:
-            turn_state = self._states.pop(trace_id, None)
-            if turn_state is None:
-                # Hashed, so that the draw is independent of a trace sampler's, which reads the same id.
-                turn_state = TurnState(seed=_seed_of(trace_id.to_bytes(16, "big")), capacity=MAX_CALLS_OF_TRACE)
-            turn_state.last_used = now
-            self._states[trace_id] = turn_state
-            # Freed outside the lock: the last reference to a user's object may run the user's code.
-            dropped = []
-            while len(self._states) > MAX_TRACES or next(iter(self._states.values())).last_used < now - TRACE_SECONDS:
-                dropped.append(self._states.popitem(last=False))
-        return turn_state
+            # The id is hashed, so that the draw is independent of a trace sampler's, which reads the same id.
+            state = self._states.get(trace_id) or TurnState(
+                seed=_seed_of(trace_id.to_bytes(16, "big")), capacity=MAX_CALLS_OF_TRACE
+            )
+            state.last_used = now
+            self._states.put(trace_id, state)
+            while next(iter(self._states.values())).last_used < now - TRACE_SECONDS:
+                self._states.evict_oldest()
+            evicted, self._evicted = self._evicted, []
+        # Freed outside the lock: dropping the last reference to a user's object may run the user's code.
+        evicted.clear()
+        return state
+
+    def note_dropped(self, state: TurnState, calls: Sequence[Call]) -> None:
+        with self._lock:
+            for key in {key for call in calls for key in (state.salt, (state.salt, call.tool))}:
+                self._dropped.add(key)
+
+    def was_dropped(self, state: TurnState, call: Call) -> bool:
+        # As in `merge`: a read stands only for a write of its own name, and any other call for any write.
+        return ((state.salt, call.tool) if call.purpose == "read" else state.salt) in self._dropped
+
+    def _on_evict(self, trace_id: int, state: TurnState) -> None:
+        state.is_evicted = True
+        self._evicted.append(state)
+        self.note_dropped(state, list(state.calls))
 
 
-state_of_trace = _Traces().turn_state
+_trace_states = _TraceStates()
+state_of_trace = _trace_states.get
 
 
 def open_turn(within: Context | None = None) -> TurnState | None:
+    """The innermost `turn()` that is still open."""
     turn_state = context.get_value(KEY, within)
     while isinstance(turn_state, TurnState):
         if not turn_state.closed:
@@ -152,6 +193,7 @@ def open_turn(within: Context | None = None) -> TurnState | None:
 
 
 def current_turn_state(within: Context) -> TurnState | None:
+    """That of the open `turn()`, or else of the current trace."""
     if (turn_state := open_turn(within)) is not None:
         return turn_state
     trace_id = trace.get_current_span(within).get_span_context().trace_id

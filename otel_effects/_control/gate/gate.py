@@ -23,7 +23,7 @@ from otel_effects._instrument.probe_scheduling import await_probes
 from otel_effects._instrument.turn_state import TurnState, current_turn_state, open_turn
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model import names
-from otel_effects._model.evidence import Turn
+from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.verdict import Finding
 from otel_effects._model.vocabulary import DIVERGENCE
 from otel_effects._pipeline.decide import decide
@@ -149,12 +149,13 @@ class Gate:
             turn_state.transcript_calls = transcript_calls
         earlier = [call for call in transcript.classified(transcript.earlier, self._settings) if call.purpose != "read"]
         remembered = EarlierTurns() if earlier else self._earlier_turns(turn_state)
+        calls = merge(transcript_calls, list(turn_state.calls), all_ours=own_turn)
         return Turn(
-            calls=merge(transcript_calls, list(turn_state.calls), all_ours=own_turn),
+            calls=calls,
             stated=claim_input.stated(turn_state.probe_runs) if claim_input else None,
             message=reply if reply is not None or claim_input is None else claim_input.text,
             request=transcript.request,
-            wholeness="lossy" if turn_state.overflowed else transcript.completeness,
+            wholeness="lossy" if _lacks_records(turn_state, transcript_calls, calls) else transcript.completeness,
             earlier=earlier or remembered.calls,
             hidden_history=transcript.hidden_history or remembered.is_partial,
             known_tools=sorted(transcript.descriptions),
@@ -168,6 +169,14 @@ class Gate:
             return self._history.record(
                 turn_state.conversation, turn_state.salt, turn_state.calls, is_partial=turn_state.overflowed
             )
+
+
+def _lacks_records(turn_state: TurnState, transcript_calls: list[Call], merged: list[Call]) -> bool:
+    """Whether a cap may have dropped the record of a write, and with it evidence that would clear the reply."""
+    at_risk = set(filter(turn_state.may_have_dropped, transcript_calls))
+    recorded = set(merged).difference(transcript_calls)
+    # Identical calls are all merged with whichever of their records is left, so the numbers are compared too.
+    return turn_state.overflowed or not at_risk.isdisjoint(merged) or len(recorded) < len(at_risk)
 
 
 def _refuses(finding: Finding) -> bool:
