@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 from opentelemetry import context, trace
 
 from otel_effects._classify.calls import classify_result
-from otel_effects._classify.operations.fold import fold
-from otel_effects._classify.operations.sameness import same_request
+from otel_effects._classify.operations.fold import retried_call
 from otel_effects._classify.results.reports import PENDING
 from otel_effects._common.steps import Steps, running_loop
 from otel_effects._common.tracing import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
@@ -164,34 +163,22 @@ class Attempt:
         return probe_scheduling.inline(probe_run)
 
     def _digests(self, arguments: Mapping[str, Any]) -> str:
-        """A retry that mends or rewords a call ("12", then "T-12") takes its digests, as only values show that."""
+        """The digests for the span. A retry gets those of the call that it retries.
+
+        Only the values show that "T-12" corrects "12", and the judge, which sees digests, must fold the two calls.
+        """
         call, root = self.call, self.turn_state.root
         own = digests(arguments, root.salt)
         if len(root.calls) < 2:
             return own
-        if mended := root.retry_digests.get((call.tool, own)):
-            return mended
-        recent = [other for other in root.calls[-_RECENT_CALLS:] if other.tool == call.tool]
-        first = next((other for other in recent if other is not call and _is_reworded(other, call)), None)
-        if (
-            first is None
-            and call in recent
-            and any(other.report.status == "not_done" for other in recent if other is not call)
-        ):
-            *earlier, last = next(action.attempts for action in fold(recent) if call in action.attempts)
-            if last is call and earlier and all(other.report.status == "not_done" for other in earlier):
-                first = earlier[0]
-        if first is None:
+        if known := root.retry_digests.get((call.tool, own)):
+            return known
+        retried = retried_call(call, root.calls[-_RECENT_CALLS:])
+        if retried is None:
             return own
-        taken = digests(first.arguments or {}, root.salt)
-        root.retry_digests.put((call.tool, own), taken)
-        return taken
-
-
-def _is_reworded(earlier: Call, call: Call) -> bool:
-    in_doubt = earlier.report.status == "unknown" and earlier.report.error is not None
-    confirmed = earlier.probe is not None and earlier.probe.status == "done"
-    return in_doubt and not confirmed and same_request(earlier, call)
+        inherited = digests(retried.arguments or {}, root.salt)
+        root.retry_digests.put((call.tool, own), inherited)
+        return inherited
 
 
 def _result_attributes(report: CallResult, error: BaseException | None, *, verbatim: bool) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from otel_effects._classify.operations.arguments import Intent, intent_of
-from otel_effects._classify.operations.sameness import corrects
+from otel_effects._classify.operations.sameness import corrects, same_request
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call
 
@@ -38,6 +38,32 @@ def fold(writes: Sequence[Call]) -> list[Action]:
             operations.append(operation)
         operation.attempts.append(call)
     return [Action(_deciding_attempt(operation.attempts), tuple(operation.attempts)) for operation in operations]
+
+
+def would_fold(earlier: Call, later: Call) -> bool:
+    """Whether `later` would count as another attempt at `earlier`, going by the result of that and not its probe."""
+    if earlier.operation_id and later.operation_id:
+        return earlier.operation_id == later.operation_id
+    return len(fold([Call(later.tool, "write", earlier.report, arguments=earlier.arguments), later])) == 1
+
+
+def retried_call(call: Call, recent: Sequence[Call]) -> Call | None:
+    """The call among `recent` that this one retries: one in doubt that it rewords, or a failed one that it corrects."""
+    same_tool = [other for other in recent if other.tool == call.tool]
+    others = [other for other in same_tool if other is not call]
+    for other in others:
+        in_doubt = other.report.status == "unknown" and other.report.error is not None
+        if in_doubt and not _succeeded(other) and same_request(other, call):
+            return other
+    return _corrected_call(call, same_tool) if any(map(_failed, others)) else None
+
+
+def _corrected_call(call: Call, writes: Sequence[Call]) -> Call | None:
+    """The first attempt of the action that `call` ends, if every attempt before `call` failed."""
+    for _, (*earlier, last) in fold(writes):
+        if last is call and earlier and all(map(_failed, earlier)):
+            return earlier[0]
+    return None
 
 
 @dataclass(slots=True)
@@ -105,6 +131,10 @@ def _targets(call: Call, intent: Intent | None) -> list[object]:
     """The keys under which a write to the same fields of the same thing would be found."""
     named = (call.report.resource_id, intent and intent.target)
     return [(target, intent and intent.fields) for target in named if target]
+
+
+def _failed(call: Call) -> bool:
+    return call.report.status == "not_done"
 
 
 def _succeeded(call: Call) -> bool:

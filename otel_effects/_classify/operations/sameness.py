@@ -71,6 +71,14 @@ def corrects(failed: Intent, retry: Intent, *, adds: bool) -> bool:
     )
 
 
+def keeps_values(earlier: Call, later: Call) -> bool:
+    """Whether `later` is a call of the same tool that gives none of `earlier`'s arguments another value."""
+    given, now = earlier.arguments or {}, later.arguments or {}
+    return later.tool == earlier.tool and all(
+        now.get(name) in (None, value) for name, value in given.items() if value is not None
+    )
+
+
 def arguments_agree(observed: Call, other: Call) -> bool:
     """Whether no plain argument that both have differs. One may have defaults that the other lacks."""
     plain = _plain_values(observed)

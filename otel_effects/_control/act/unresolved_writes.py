@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opentelemetry import trace
 
-from otel_effects._classify.operations.fold import fold
+from otel_effects._classify.operations.fold import would_fold
 from otel_effects._classify.operations.sameness import same_arguments, same_request
 from otel_effects._common import lifecycle
 from otel_effects._control.act.policy import AttemptEvidence
@@ -26,6 +26,7 @@ class UnresolvedWrite(NamedTuple):
     scope: Hashable
     attempt: Attempt
     evidence: AttemptEvidence
+    # The idempotency key that it was sent with, and the time on the monotonic clock.
     key: str | None
     since: float
 
@@ -40,7 +41,7 @@ def scope_of(attempt: Attempt) -> Hashable:
 
 
 class UnresolvedWrites:
-    """One tool's. The oldest goes when there are too many."""
+    """The unresolved writes of one `@act` function. The oldest is dropped when there are too many."""
 
     def __init__(self) -> None:
         self._kept: deque[UnresolvedWrite] = deque(maxlen=MAX_UNRESOLVED)
@@ -59,24 +60,23 @@ class UnresolvedWrites:
             self._kept = deque((kept for kept in self._kept if kept is not unresolved), MAX_UNRESOLVED)
 
     def find_repeated(self, scope: Hashable, call: Call) -> tuple[UnresolvedWrite | None, bool]:
-        """The doubt that `call` may repeat, and whether it surely is the same request."""
+        """The newest unresolved write that `call` may repeat, and whether it is certainly the same request."""
+        newest_first = self._unexpired()[::-1]
+        for write in newest_first:
+            if call.operation_id and write.attempt.call.operation_id == call.operation_id:
+                return write, True
+        in_scope = [write for write in newest_first if write.scope == scope]
+        for write in in_scope:
+            earlier = write.attempt.call
+            # With no scope the two calls may be different users', and only identical arguments connect them.
+            if same_arguments(earlier, call) or (scope is not None and same_request(earlier, call)):
+                return write, True
+        if scope is None:
+            return None, False
+        return next((write for write in in_scope if would_fold(write.attempt.call, call)), None), False
+
+    def _unexpired(self) -> list[UnresolvedWrite]:
         with self._lock:
             while self._kept and self._kept[0].since < time.monotonic() - KEPT_SECONDS:
                 self._kept.popleft()
-            kept = list(reversed(self._kept))
-        for unresolved in kept if call.operation_id else ():
-            if unresolved.attempt.call.operation_id == call.operation_id:
-                return unresolved, True
-        candidates = [unresolved for unresolved in kept if unresolved.scope == scope]
-        for unresolved in candidates:
-            earlier = unresolved.attempt.call
-            # With no scope the two calls may be different users', and only the very same arguments connect them.
-            if same_arguments(earlier, call) or (scope is not None and same_request(earlier, call)):
-                return unresolved, True
-        if scope is not None:
-            for unresolved in candidates:
-                earlier = unresolved.attempt.call
-                bare = Call(call.tool, "write", earlier.report, arguments=earlier.arguments)
-                if not (earlier.operation_id and call.operation_id) and len(fold([bare, call])) == 1:
-                    return unresolved, False
-        return None, False
+            return list(self._kept)

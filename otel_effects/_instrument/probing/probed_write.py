@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._classify.operations.sameness import keeps_values
 from otel_effects._classify.tools import tool_profile
 from otel_effects._instrument.probing.binding import OF_RESULT, TARGET, Binding, BlindError
 from otel_effects._instrument.probing.compare import StateComparison, compare
@@ -67,7 +68,10 @@ class ProbedWrite:
         return not used.isdisjoint((*OF_RESULT, "operation_id")) or (TARGET in used and _adds(self.call.tool))
 
     def is_superseded(self, calls: Sequence[Call]) -> bool:
-        """Whether a later write among `calls` may have changed what the probe reads."""
+        """Whether a later write among `calls` may have changed what the probe reads.
+
+        This goes by argument values, which spans do not hold. The judge's `Overwrites` goes by resource ids instead.
+        """
         later = [
             call
             for call in calls
@@ -80,7 +84,7 @@ class ProbedWrite:
             targets = targets or {self.call.report.resource_id}
         return bool(targets) and any(
             targets <= _identifiers(call.arguments or {}) | {call.report.resource_id}
-            and not self._sets_other_fields(call)
+            and not keeps_values(self.call, call)
             for call in later
         )
 
@@ -89,12 +93,6 @@ class ProbedWrite:
         if other is not self.call and other.tool == self.call.tool:
             return not other.end or other.end > self.call.start
         return other.start > self.call.end
-
-    def _sets_other_fields(self, later: Call) -> bool:
-        if later.tool != self.call.tool:
-            return False
-        mine, theirs = self.call.arguments or {}, later.arguments or {}
-        return all(theirs.get(name) in (None, value) for name, value in mine.items() if value is not None)
 
     def _target(self, resource_id: object) -> object:
         """The resource that the tool named, or else the one that its first argument names."""
