@@ -7,7 +7,7 @@ from typing import NamedTuple
 from otel_effects._commands.shared.intervals import Estimate, product, wilson
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import counted, percent
-from otel_effects._export.metrics.rates import Proportion
+from otel_effects._export.metrics.rates import CountRatio
 from otel_effects._model import names
 
 NO_RATES = (
@@ -54,7 +54,7 @@ def rates_of(summary: Summary) -> Rates:
     failure = _rate("Probe-failure rate", totals.probe_failure, "definite probe")
     if blind := summary.total(names.PROBES, result="blind"):
         failure = failure._replace(basis=f"{failure.basis}; {blind:,} blind")
-    unread = Proportion(summary.total(names.TURNS, verdict="unread"), summary.turns)
+    unread = CountRatio(summary.total(names.TURNS, verdict="unread"), summary.turns)
     return Rates(
         _landing(summary, word),
         _rate("Divergence rate", totals.divergence, "compared turn"),
@@ -64,7 +64,7 @@ def rates_of(summary: Summary) -> Rates:
     )
 
 
-def _rate(name: str, share: Proportion, noun: str) -> Rate:
+def _rate(name: str, share: CountRatio, noun: str) -> Rate:
     if share.value is None:
         return Rate(name, None, 0, f"no {noun}")
     estimate = wilson(share.value, share.whole)

@@ -6,7 +6,7 @@ from collections import Counter
 
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import percent
-from otel_effects._export.metrics.rates import Proportion
+from otel_effects._export.metrics.rates import CountRatio
 from otel_effects._model import names
 from otel_effects._model.verdict import Verdict
 
@@ -28,7 +28,7 @@ class Board:
         """The figures since the last row."""
         period, self._period = self._period, Summary()
         turns, totals = period.total(names.TURNS), period.totals
-        success = Proportion(period.total(names.TURN_ENDS, end="completed"), turns)
+        success = CountRatio(period.total(names.TURN_ENDS, end="completed"), turns)
         bar = "" if totals.landing is None else ("#" * round(totals.landing * _BAR)).ljust(_BAR, ".")
         rates = (percent(success.value), percent(totals.landing), _of(totals.divergence), _of(totals.probe_failure))
         return _ROW.format(f"{seconds:.0f}s", turns, *rates, bar).rstrip()
@@ -37,5 +37,5 @@ class Board:
         return [f"{amount:>5}  {kind} on {tool}" for (kind, tool), amount in self._findings.most_common()]
 
 
-def _of(share: Proportion) -> str:
+def _of(share: CountRatio) -> str:
     return f"{percent(share.value)} of {share.whole:.0f}"

@@ -11,7 +11,7 @@ from otel_effects._model import names
 SeriesKey = tuple[str, ...]
 
 
-class Proportion(NamedTuple):
+class CountRatio(NamedTuple):
     part: float
     whole: float
 
@@ -53,22 +53,22 @@ class Totals(NamedTuple):
         return Totals(*(now - then for now, then in zip(self, earlier, strict=True)))
 
     @property
-    def divergence(self) -> Proportion:
-        return Proportion(self.diverged, self.compared)
+    def divergence(self) -> CountRatio:
+        return CountRatio(self.diverged, self.compared)
 
     @property
-    def probe_failure(self) -> Proportion:
-        return Proportion(self.contradicted, self.agreed + self.contradicted)
+    def probe_failure(self) -> CountRatio:
+        return CountRatio(self.contradicted, self.agreed + self.contradicted)
 
     @property
-    def tools_word(self) -> Proportion:
+    def tools_word(self) -> CountRatio:
         """The landing rate's first factor: of the claiming turns, those that the tools' results do not refute."""
-        return Proportion(self.upheld, self.upheld + self.refuted)
+        return CountRatio(self.upheld, self.upheld + self.refuted)
 
     @property
-    def confirmed(self) -> Proportion:
+    def confirmed(self) -> CountRatio:
         """The second factor: of those that were probed, the ones that landed, weighted by the sample rate."""
-        return Proportion(self.landed_weight, self.landed_weight + self.lost_weight)
+        return CountRatio(self.landed_weight, self.landed_weight + self.lost_weight)
 
     @property
     def landing(self) -> float | None:
