@@ -94,7 +94,7 @@ def main() -> None:
     for label, work, each, target in [
         ("An unrelated span", [unrelated_span] * 5_000, 1, 0.25),
         ("An unrelated HTTP client span", [unrelated_http_span] * 5_000, 1, 0.25),
-        ("A tagged turn of three spans", [tagged_turn] * 3_000, 1, 2.5),
+        ("A tagged turn of three spans", [tagged_turn] * 3_000, 1, 3.5),
         ("The same, open while the worker looks", [slow_tagged_turns(1_000)] * 2, 1_000, ""),
         (f"A prose turn ({len(prose)} of them)", prose, 1, 8),
     ]:

@@ -61,8 +61,10 @@ class SpanQueue:
         if is_new:
             attributes = span_attributes(span)
             if _is_not_of_an_agent(attributes) and self._is_ordinary(span, attributes):
-                parent = span.parent
-                self.links.put(span_id, parent[1] if parent else 0)
+                parent, links = span.parent, self.links
+                links[span_id] = parent[1] if parent else 0
+                if len(links) > _MAX_LINKS:  # cheaper than `put`, on the path that every ordinary span takes
+                    links.evict_oldest()
                 if started.pop(span_id, None) is not None:
                     return
         elif span_id not in self.indexed and not self._accept_unseen(span):
