@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from otel_effects._server import links
 from otel_effects._server.errors import RefusedError
 from tests.server.rig import JSON, PARENT_WAIT, PROBE_WAIT, PROTOBUF, SETTLE, Bench
 from tests.server.traffic import KINDS, batches, claim, probe, request_of, root, turn, turns, write
@@ -52,6 +53,30 @@ def test_a_failed_request_beneath_a_tool_is_read_in_every_order(bench):
         for at in order:
             bench.send(spans[at])
     assert bench.final_counts().findings == {"masked_failure": 24}
+
+
+@pytest.mark.parametrize("encoding", [PROTOBUF, JSON])
+def test_an_evicted_request_is_counted_only_if_it_proves_to_be_beneath_a_tool(encoding, monkeypatch):
+    monkeypatch.setattr(links, "_MAX_HELD_BYTES", 0)
+    bench, top = Bench(encoding), root(claim(0))
+    put = {"http.request.method": "PUT", "http.response.status_code": 200}
+    call, model = top.child(tool("get_ticket")), top.child({"gen_ai.operation.name": "chat"})
+    between = call.child()
+    bench.send(root().child(put), model.child(put), between.child(put))
+    bench.send(between, model)
+    assert bench.counts().dropped == {}
+    bench.send(call, top)
+    counts = bench.final_counts()
+    assert (counts.verdicts, counts.dropped) == ({"unknown": 1}, {"evicted": 1})
+
+
+def test_a_write_whose_turn_never_comes_expires_at_the_time_limit():
+    bench = Bench(turn_timeout=100)
+    bench.send(root().child(write()))
+    bench.wait(99)
+    assert bench.counts().verdicts == {}
+    bench.wait(2)
+    assert (bench.counts().by("turn_ends_total", "end"), bench.counts().dropped) == ({"abandoned": 1}, {"expired": 1})
 
 
 def test_each_span_restarts_the_settle_time(bench):
