@@ -21,13 +21,13 @@ from otel_effects._join import JoinPolicy
 from otel_effects._server.listening import Address, ReceiverConfig, Tls
 
 _HTTP, _GRPC, _METRICS = "127.0.0.1:4318", "127.0.0.1:4317", "127.0.0.1:9464"
-# Twice the period at which an SDK exports, so that the processes of one turn have all had their say.
+# Twice an SDK's default export interval, so that every process in a turn has sent its spans.
 _SETTLE = 10.0
 _SETTLES_PER_PARENT_WAIT = 6
 _MIN_PARENT_WAIT = 5.0
 _PROBE_WAIT = 60.0
 _REQUEST_MIB = 20.0
-_LARGEST_REQUEST = 2**31 - 1
+_MAX_REQUEST_BYTES = 2**31 - 1
 _LINGER = 25.0
 _PUSH_INTERVAL = 15.0
 _LOOPBACK = ("127.", "::1", "localhost")
@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("serve needs aiohttp and grpcio: pip install 'otel-effects[server]'")
     # gRPC would log, in its own format, the errors that are reported here.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    from otel_effects._server.exporters import Pushed, Scraped
+    from otel_effects._server.exporters import PushExporter, ScrapeExporter
     from otel_effects._server.running import Addresses, serve
     from otel_effects._server.service import Service
 
@@ -79,21 +79,21 @@ def run(args: argparse.Namespace) -> int:
         settings = settings_from(
             args, settle=settle, turn_timeout=args.turn_timeout, max_open_turns=args.max_open_turns
         )
-        addresses, rules, policy = Addresses(*_addresses(args)), _rules(args), _join_policy(args, settings)
+        addresses, config, policy = Addresses(*_addresses(args)), _receiver_config(args), _join_policy(args, settings)
         sinks = _sinks(args)
-        outlet: Pushed | Scraped
+        exporter: PushExporter | ScrapeExporter
         if args.push:
             interval = number_setting("push_interval", args.push_interval, _PUSH_INTERVAL)
-            outlet = Pushed(_url("--push", args.push, "/v1/metrics"), interval)
+            exporter = PushExporter(_url("--push", args.push, "/v1/metrics"), interval)
         else:
-            outlet = Scraped(number_setting("linger", args.linger, _LINGER, zero=True))
+            exporter = ScrapeExporter(number_setting("linger", args.linger, _LINGER, zero=True))
     except ValueError as error:
         raise InputError(str(error)) from None
 
-    if not rules.token and any(place and not place.host.startswith(_LOOPBACK) for place in addresses[:2]):
+    if not config.token and any(place and not place.host.startswith(_LOOPBACK) for place in addresses[:2]):
         print("otel-effects: anyone who can reach this server can send it spans; see --token-file", file=sys.stderr)
-    service = Service(settings, policy, Reporter(outlet.backend, settings, "server", sinks))
-    asyncio.run(serve(service, outlet, addresses, rules))
+    service = Service(settings, policy, Reporter(exporter.backend, settings, "server", sinks))
+    asyncio.run(serve(service, exporter, addresses, config))
     return 0
 
 
@@ -115,16 +115,16 @@ def _join_policy(args: argparse.Namespace, settings: Settings) -> JoinPolicy:
     )
 
 
-def _rules(args: argparse.Namespace) -> ReceiverConfig:
+def _receiver_config(args: argparse.Namespace) -> ReceiverConfig:
     if bool(args.tls_cert) != bool(args.tls_key):
         raise ValueError("TLS needs both --tls-cert and --tls-key")
-    most_bytes = min(
-        int(number_setting("max_request_mib", args.max_request_mib, _REQUEST_MIB) * 2**20), _LARGEST_REQUEST
+    max_bytes = min(
+        int(number_setting("max_request_mib", args.max_request_mib, _REQUEST_MIB) * 2**20), _MAX_REQUEST_BYTES
     )
     token = _token_in(args.token_file) if args.token_file else environment("token")
     if token is not None and not (token and token.isascii() and token.isprintable()):
         raise ValueError("the bearer token must be one line of ASCII text, and not empty")
-    return ReceiverConfig(most_bytes, token, Tls(args.tls_cert, args.tls_key) if args.tls_cert else None)
+    return ReceiverConfig(max_bytes, token, Tls(args.tls_cert, args.tls_key) if args.tls_cert else None)
 
 
 def _token_in(path: Path) -> str:
@@ -143,9 +143,9 @@ def _sinks(args: argparse.Namespace) -> list[Sink]:
     elif args.ledger_every_turn:
         raise ValueError("--ledger-every-turn needs --ledger")
     if args.mark_findings:
-        from otel_effects._server.finding_spans import FindingMarks
+        from otel_effects._server.finding_spans import FindingSpanSink
 
-        sinks.append(FindingMarks(_url("--mark-findings", args.mark_findings, "/v1/traces")))
+        sinks.append(FindingSpanSink(_url("--mark-findings", args.mark_findings, "/v1/traces")))
     return sinks
 
 

@@ -1,4 +1,4 @@
-"""One request's spans, sorted by how much work each is worth."""
+"""One request's spans, divided into evidence and ordinary spans, and the decoder for OTLP/JSON."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from otel_effects._server.errors import RefusedError
 
 # Python's objects for a JSON span take several times the room of its text.
 _JSON_GROWTH = 8
-_MOST_JSON_CONTAINERS = 2_000_000
+_MAX_JSON_CONTAINERS = 2_000_000
 
 
 class PackedSpan(NamedTuple):
-    """A span that no longer holds on to its request."""
+    """A span in a form that can be held without keeping its whole request in memory."""
 
     unpack: Callable[[], Span]
     size_bytes: int
@@ -28,6 +28,7 @@ class PackedSpan(NamedTuple):
 
 class Batch(ABC):
     def __init__(self) -> None:
+        # The spans that an agent framework or a tag has marked, and those that may have lost such a mark.
         self.evidence: list[Span] = []
         # Every other span's parent, by key.
         self.parents: dict[int, int] = {}
@@ -64,16 +65,16 @@ class JsonBatch(Batch):
         return PackedSpan(lambda: span, 2_000 + _JSON_GROWTH * len(repr((span.attributes, span.events()))))
 
 
-def check_count(count: int, most: int, things: str) -> None:
-    """A request of tiny parts takes far more memory and time than its size suggests."""
-    if count > most:
-        message = f"a request may have {most:,} {things}; send smaller batches"
+def check_count(count: int, limit: int, things: str) -> None:
+    """Refuse a request with too many parts: tiny ones take far more memory and time than their bytes suggest."""
+    if count > limit:
+        message = f"a request may have {limit:,} {things}; send smaller batches"
         raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
 
 
 def _document(body: bytes) -> object:
-    if len(body) > _MOST_JSON_CONTAINERS:
-        check_count(body.count(b"{") + body.count(b"["), _MOST_JSON_CONTAINERS, "opening braces and brackets")
+    if len(body) > _MAX_JSON_CONTAINERS:
+        check_count(body.count(b"{") + body.count(b"["), _MAX_JSON_CONTAINERS, "opening braces and brackets")
     try:
         return json.loads(body or b"{}")
     except RecursionError:

@@ -1,4 +1,4 @@
-"""The two ways out for the server's metrics. Each can deliver the last counts before the process ends."""
+"""Exports the server's metrics, by scrape or by OTLP push. `finish` delivers the last counts before exit."""
 
 from __future__ import annotations
 
@@ -18,37 +18,37 @@ from otel_effects._export.metrics.otel import otel_backend
 from otel_effects._export.metrics.prometheus import prometheus_backend
 from otel_effects._model.names import SCOPE
 
-_SHORTEST_WAIT = 3.0
+_MIN_LINGER = 3.0
 _PUSH_SECONDS = 10
 
 
-class Scraped:
-    def __init__(self, longest_wait: float) -> None:
+class ScrapeExporter:
+    def __init__(self, max_linger: float) -> None:
         self._registry = CollectorRegistry()
         self.backend = prometheus_backend(self._registry)
         ProcessCollector(registry=self._registry)
-        self._longest_wait = longest_wait
+        self._max_linger = max_linger
         self._scrapes: deque[float] = deque(maxlen=4)
-        self._changes_shown = 0
+        self._changes_scraped = 0
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/metrics", self._metrics)]
 
     async def finish(self) -> None:
-        """Stay for the next scrape, if there is news for it, and for as long as past scrapes say that it may take."""
+        """If counts have changed since the last scrape, wait for one more, for a little over the scrape interval."""
         gaps = [later - earlier for earlier, later in pairwise(self._scrapes)]
-        deadline = time.monotonic() + min(max(gaps, default=0) * 1.25 + _SHORTEST_WAIT, self._longest_wait)
-        while self._changes_shown != self.backend.store.changes and time.monotonic() < deadline:
+        deadline = time.monotonic() + min(max(gaps, default=0) * 1.25 + _MIN_LINGER, self._max_linger)
+        while self._changes_scraped != self.backend.store.changes and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
 
     async def _metrics(self, request: web.Request) -> web.Response:
         self._scrapes.append(time.monotonic())
-        self._changes_shown = self.backend.store.changes
+        self._changes_scraped = self.backend.store.changes
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=encode(self._registry), headers={"Content-Type": content_type})
 
 
-class Pushed:
+class PushExporter:
     def __init__(self, url: str, interval: float) -> None:
         from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
         from opentelemetry.sdk.metrics import MeterProvider

@@ -17,18 +17,18 @@ from otel_effects._model.verdict import Verdict
 NAME = "agent_effects.finding"
 
 _DELAY_MILLIS = 200
-_MOST_WAITING = 10_000
+_MAX_QUEUED = 10_000
 _EXPORT_SECONDS = 5
 
 
-class FindingMarks:
+class FindingSpanSink:
     def __init__(self, url: str) -> None:
         self._provider = TracerProvider(ALWAYS_ON, Resource({"service.name": "otel-effects"}), shutdown_on_exit=False)
         self._tracer = self._provider.get_tracer(SCOPE)
         if isinstance(self._tracer, NoOpTracer):
             raise InputError("--mark-findings would send nothing, since OTEL_SDK_DISABLED is true")
         exporter = OTLPSpanExporter(url, timeout=_EXPORT_SECONDS)
-        self._provider.add_span_processor(BatchSpanProcessor(exporter, _MOST_WAITING, _DELAY_MILLIS))
+        self._provider.add_span_processor(BatchSpanProcessor(exporter, _MAX_QUEUED, _DELAY_MILLIS))
 
     def __call__(self, verdict: Verdict) -> None:
         if verdict.findings:

@@ -1,4 +1,4 @@
-"""What both OTLP listeners are told."""
+"""The configuration that the HTTP and gRPC receivers share."""
 
 from __future__ import annotations
 
@@ -37,6 +37,6 @@ class Tls:
 
 class ReceiverConfig(NamedTuple):
     # Of one request, both as sent and once decompressed.
-    most_bytes: int
+    max_bytes: int
     token: str | None = None
     tls: Tls | None = None

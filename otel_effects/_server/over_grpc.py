@@ -1,4 +1,4 @@
-"""OTLP over gRPC."""
+"""The OTLP/gRPC receiver."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ _SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
-async def listen(service: Service, rules: ReceiverConfig, address: Address) -> tuple[grpc.aio.Server, Address]:
-    """Also returns the address with its port filled in, if that was 0."""
+async def listen(service: Service, config: ReceiverConfig, address: Address) -> tuple[grpc.aio.Server, Address]:
+    """Start the receiver. Return it and its address, with the port filled in if that was 0."""
 
     async def export(body: bytes, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
         try:
-            if rules.token:
-                check_token(rules.token, str(dict(context.invocation_metadata() or ()).get("authorization", "")))
+            if config.token:
+                check_token(config.token, str(dict(context.invocation_metadata() or ()).get("authorization", "")))
             response = service.accept(body, ProtoBatch)
         except RefusedError as refusal:
             details = (("grpc-status-details-bin", refusal.status.SerializeToString()),)
@@ -37,14 +37,14 @@ async def listen(service: Service, rules: ReceiverConfig, address: Address) -> t
             grpc.method_handlers_generic_handler(_SERVICE, {"Export": grpc.unary_unary_rpc_method_handler(export)})
         ],
         options=[
-            # By default a second server shares the port without a word, and each gets half of every trace.
+            # By default a second server shares the port silently, and each gets half of every trace.
             ("grpc.so_reuseport", 0),
-            ("grpc.max_receive_message_length", rules.most_bytes),
+            ("grpc.max_receive_message_length", config.max_bytes),
         ],
     )
     try:
-        if rules.tls:
-            credentials = grpc.ssl_server_credentials([(rules.tls.key, rules.tls.certificate)])
+        if config.tls:
+            credentials = grpc.ssl_server_credentials([(config.tls.key, config.tls.certificate)])
             port = server.add_secure_port(str(address), credentials)
         else:
             port = server.add_insecure_port(str(address))
@@ -55,7 +55,7 @@ async def listen(service: Service, rules: ReceiverConfig, address: Address) -> t
 
 
 def _is_in_use(address: Address) -> bool:
-    """A name such as localhost has several addresses, and gRPC is content with any one of them."""
+    """Check every address of the host: localhost has several, and gRPC reports success if it binds any one."""
     try:
         places = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):

@@ -1,4 +1,4 @@
-"""OTLP over HTTP."""
+"""The OTLP/HTTP receiver, and the health routes."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "x-gzip": 16 + zlib.MAX_WBITS, "def
 _READ_SECONDS = 30
 # Bodies that are still arriving may together take this many times the limit on one.
 _BODIES_AT_ONCE = 2
-_MOST_GZIP_MEMBERS = 100
+_MAX_GZIP_MEMBERS = 100
 _CLOSING_SECONDS = 1.0
 
 
 class Receiver:
-    def __init__(self, service: Service, rules: ReceiverConfig) -> None:
+    def __init__(self, service: Service, config: ReceiverConfig) -> None:
         self._service = service
-        self._rules = rules
+        self._receiver_config = config
         self._bytes_arriving = 0
 
     def routes(self) -> list[web.RouteDef]:
@@ -59,7 +59,7 @@ class Receiver:
             raise RefusedError(HTTPStatus.NOT_FOUND, f"this server takes only traces, at {_PATH}")
         if request.method != "POST":
             raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, "send traces with POST")
-        check_token(self._rules.token, request.headers.get("Authorization", ""))
+        check_token(self._receiver_config.token, request.headers.get("Authorization", ""))
         if request.content_type not in (_PROTOBUF, _JSON):
             raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Content-Type must be {_PROTOBUF} or {_JSON}")
         encoding = request.headers.get("Content-Encoding", "").strip().lower()
@@ -77,7 +77,7 @@ class Receiver:
                 size += len(chunk)
                 self._bytes_arriving += len(chunk)
                 self._check_size(size)
-                if self._bytes_arriving > _BODIES_AT_ONCE * self._rules.most_bytes:
+                if self._bytes_arriving > _BODIES_AT_ONCE * self._receiver_config.max_bytes:
                     raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "too much is arriving at once; send this again")
         except (ConnectionError, HttpProcessingError, web.RequestPayloadError):
             raise RefusedError(HTTPStatus.BAD_REQUEST, "the body was cut short") from None
@@ -87,10 +87,10 @@ class Receiver:
 
     def _decompress(self, body: bytes, encoding: str) -> bytes:
         members, size = [], 0
-        for _ in range(_MOST_GZIP_MEMBERS):
+        for _ in range(_MAX_GZIP_MEMBERS):
             stream = zlib.decompressobj(_WINDOW_BITS[encoding])
             try:
-                members.append(stream.decompress(body, self._rules.most_bytes - size + 1))
+                members.append(stream.decompress(body, self._receiver_config.max_bytes - size + 1))
             except zlib.error:
                 break
             size += len(members[-1])
@@ -102,10 +102,10 @@ class Receiver:
         raise RefusedError(HTTPStatus.BAD_REQUEST, f"the body is not {encoding}, or it was cut short")
 
     def _check_size(self, size: int) -> None:
-        if size > self._rules.most_bytes:
+        if size > self._receiver_config.max_bytes:
             raise RefusedError(
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-                f"a request may have {self._rules.most_bytes / 2**20:g} MiB, also once decompressed; "
+                f"a request may have {self._receiver_config.max_bytes / 2**20:g} MiB, also once decompressed; "
                 "send smaller batches, or raise --max-request-mib",
             )
 
@@ -124,8 +124,8 @@ def health_routes(service: Service) -> list[web.RouteDef]:
 async def listen(
     routes: list[web.RouteDef], flag: str, address: Address, tls: Tls | None = None
 ) -> tuple[web.AppRunner, Address]:
-    """Also returns the address with its port filled in, if that was 0."""
-    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    """Serve the routes. Return the runner and its address, with the port filled in if that was 0."""
+    logging.getLogger("aiohttp.server").addFilter(_should_log)
     application = web.Application()
     application.add_routes(routes)
     runner = web.AppRunner(application, access_log=None, auto_decompress=False, shutdown_timeout=_CLOSING_SECONDS)
@@ -139,7 +139,7 @@ async def listen(
     return runner, address._replace(port=runner.addresses[0][1])
 
 
-def _is_our_fault(record: logging.LogRecord) -> bool:
+def _should_log(record: logging.LogRecord) -> bool:
     """aiohttp logs a traceback for each request that is not HTTP, and a misdirected exporter never stops sending."""
     if not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)):
         return True

@@ -1,6 +1,6 @@
-"""Sort a protobuf request without building anything for its ordinary spans.
+"""Decodes a protobuf request into a `Batch`, without building objects for its ordinary spans.
 
-It is parsed with OTLP's own schema, changed in one place: a span's repeated attributes are declared as one message.
+It is parsed with OTLP's own schema, changed in one position: a span's repeated attributes are declared as one message.
 Protobuf merges the repeats of such a field, so the keys come out as one list and the values as another, and a set can
 search the keys without a Python loop.
 """
@@ -22,9 +22,9 @@ from otel_effects._model.span import Attributes, Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_proto import ProtoSpan, attributes_from, parse_request, values_from
 from otel_effects._server.batch import Batch, PackedSpan, check_count
-from otel_effects._server.proto_limits import check_parts
+from otel_effects._server.proto_limits import check_message_count
 
-_MOST_SPANS = 250_000
+_MAX_SPANS = 250_000
 _NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
 _SERVER = trace_pb2.Span.SPAN_KIND_SERVER
 
@@ -50,65 +50,66 @@ def _with_merged_attributes() -> list[Any]:
 _Request, _Span = _with_merged_attributes()
 
 
-class _Scope(NamedTuple):
+class _ScopeSpans(NamedTuple):
     spans: list[Any]
     resource: Attributes
     name: str
-    place: tuple[int, int]
+    # The indexes of its resource and its scope in the request.
+    position: tuple[int, int]
 
 
 class ProtoBatch(Batch):
     def __init__(self, body: bytes) -> None:
         super().__init__()
         self._body = body
-        self._places: dict[int, tuple[_Scope, int]] = {}
+        self._positions: dict[int, tuple[_ScopeSpans, int]] = {}
         # A load balancer repeats the resource for every trace.
         resources: dict[bytes, Attributes] = {}
-        check_parts(body)
+        check_message_count(body)
         sources = parse_request(body, _Request).resource_spans
-        check_count(len(sources), _MOST_SPANS, "resources")
+        check_count(len(sources), _MAX_SPANS, "resources")
         scopes = spans = 0
         for r, resource_spans in enumerate(sources):
             resource = resources.get(encoded := resource_spans.resource.SerializeToString())
             if resource is None:
                 resource = resources[encoded] = attributes_from(resource_spans.resource.attributes)
             scopes += len(resource_spans.scope_spans)
-            check_count(scopes, _MOST_SPANS, "scopes")
+            check_count(scopes, _MAX_SPANS, "scopes")
             for s, scoped in enumerate(resource_spans.scope_spans):
                 spans += len(scoped.spans)
-                check_count(spans, _MOST_SPANS, "spans")
-                self._sort(_Scope(scoped.spans[:], resource, scoped.scope.name, (r, s)))
+                check_count(spans, _MAX_SPANS, "spans")
+                self._classify(_ScopeSpans(scoped.spans[:], resource, scoped.scope.name, (r, s)))
 
     def span(self, key: int) -> Span:
-        scope, at = self._places[key]
+        scope, at = self._positions[key]
         return _read(self._aligned(scope, at), scope.resource, scope.name)
 
     def packed(self, key: int) -> PackedSpan:
-        scope, at = self._places[key]
+        scope, at = self._positions[key]
         encoded = self._aligned(scope, at).SerializeToString()
         return PackedSpan(partial(_unpack, encoded, scope.resource, scope.name), 600 + len(encoded))
 
-    def _sort(self, scope: _Scope) -> None:
-        """This loop sets the server's speed, so it calls nothing of ours for an ordinary span."""
-        parents, places, from_bytes = self.parents, self._places, int.from_bytes
+    def _classify(self, scope: _ScopeSpans) -> None:
+        """This loop sets the server's throughput, so it calls no Python function for an ordinary span."""
+        parents, positions, from_bytes = self.parents, self._positions, int.from_bytes
         is_ordinary, is_not_of_an_agent = MARKERS.isdisjoint, AGENT_MARKERS.isdisjoint
         for at, raw in enumerate(scope.spans):
             names = raw.attributes.key[:]
             is_marked = not is_ordinary(names)
             if (is_marked and not is_not_of_an_agent(names)) or raw.dropped_attributes_count or raw.name in BARE_NAMES:
-                self._keep(scope, at, names)
+                self._add_evidence(scope, at, names)
                 continue
             trace, own, parent = raw.trace_id, raw.span_id, raw.parent_span_id or _NO_SPAN
             if len(trace) != 16 or len(own) != 8 or len(parent) != 8 or trace == _NO_TRACE or own == _NO_SPAN:
-                self._keep(scope, at, names)
+                self._add_evidence(scope, at, names)
                 continue
             key = from_bytes(trace + own, "big")
             parents[key] = 0 if parent == _NO_SPAN else from_bytes(trace + parent, "big")
-            places[key] = scope, at
+            positions[key] = scope, at
             if is_marked and raw.kind != _SERVER:
                 self.clients.append(key)
 
-    def _keep(self, scope: _Scope, at: int, names: list[str]) -> None:
+    def _add_evidence(self, scope: _ScopeSpans, at: int, names: list[str]) -> None:
         raw = scope.spans[at]
         values = values_from(raw.attributes.value)
         try:
@@ -117,13 +118,13 @@ class ProtoBatch(Batch):
             else:
                 self.evidence.append(_read(self._aligned(scope, at), scope.resource, scope.name))
         except OtlpError as error:
-            self.rejected.append("resourceSpans[{}].scopeSpans[{}].spans[{}]: {}".format(*scope.place, at, error))
+            self.rejected.append("resourceSpans[{}].scopeSpans[{}].spans[{}]: {}".format(*scope.position, at, error))
 
-    def _aligned(self, scope: _Scope, at: int) -> Any:
-        """A pair without its key or its value puts the two lists out of step. The usual parse then mends them."""
+    def _aligned(self, scope: _ScopeSpans, at: int) -> Any:
+        """The raw span. If an attribute lacks its key or value, rebuild the two lists from a standard parse."""
         merged = scope.spans[at].attributes
         if len(merged.key) != len(merged.value):
-            r, s = scope.place
+            r, s = scope.position
             pairs = self._unmerged.resource_spans[r].scope_spans[s].spans[at].attributes
             merged.Clear()
             for pair in pairs:

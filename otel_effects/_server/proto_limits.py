@@ -14,12 +14,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from otel_effects._otlp.from_proto import parse_request
 from otel_effects._server.batch import check_count
 
-_MOST_MESSAGES = 2_000_000
+_MAX_MESSAGES = 2_000_000
 # So that the limit grows with --max-request-mib. Real messages average more than this.
 _BYTES_PER_MESSAGE = 10
-_SMALLEST_MESSAGE = 2
+_MIN_MESSAGE_BYTES = 2
 # The parser refuses what is deeper.
-_DEEPEST = 100
+_MAX_DEPTH = 100
 _FIELD_NUMBERS = range(1, 32)
 
 
@@ -41,18 +41,18 @@ def _as_lists_of_bytes() -> Any:
 _Level = _as_lists_of_bytes()
 
 
-def check_parts(body: bytes) -> None:
-    if len(body) <= _MOST_MESSAGES * _SMALLEST_MESSAGE:
+def check_message_count(body: bytes) -> None:
+    if len(body) <= _MAX_MESSAGES * _MIN_MESSAGE_BYTES:
         return
-    count, most = 0, max(_MOST_MESSAGES, len(body) // _BYTES_PER_MESSAGE)
+    count, limit = 0, max(_MAX_MESSAGES, len(body) // _BYTES_PER_MESSAGE)
     pending: list[tuple[Any, bytes, int]] = [(ExportTraceServiceRequest.DESCRIPTOR, body, 0)]
     while pending:
         kind, encoded, depth = pending.pop()
         for listed, parts in parse_request(encoded, _Level).ListFields():
             field = kind.fields_by_number.get(listed.number)
-            if field and field.message_type and depth < _DEEPEST:
+            if field and field.message_type and depth < _MAX_DEPTH:
                 count += len(parts)
-                check_count(count, most, "protobuf messages")
+                check_count(count, limit, "protobuf messages")
                 # `join` would hold an object for each part.
                 joined = bytearray()
                 for part in parts:

@@ -1,4 +1,4 @@
-"""The server's life: listen, judge until a signal comes, then judge and export what is left."""
+"""The server's main loop: listen, judge until a signal comes, then judge and export what is left."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from contextlib import AsyncExitStack
 from typing import NamedTuple
 
 from otel_effects._server import over_grpc, over_http
-from otel_effects._server.exporters import Pushed, Scraped
+from otel_effects._server.exporters import PushExporter, ScrapeExporter
 from otel_effects._server.listening import Address, ReceiverConfig
 from otel_effects._server.service import Service
 
-_TICK = 0.2
+_TICK_SECONDS = 0.2
 _GRPC_CLOSING_SECONDS = 1.0
 # Open turns are many small objects that all die by reference count, and the default would scan them again and again.
 _OBJECTS_PER_COLLECTION = 100_000
@@ -26,35 +26,41 @@ class Addresses(NamedTuple):
     metrics: Address | None
 
 
-async def serve(service: Service, outlet: Scraped | Pushed, addresses: Addresses, rules: ReceiverConfig) -> None:
+async def serve(
+    service: Service, exporter: ScrapeExporter | PushExporter, addresses: Addresses, config: ReceiverConfig
+) -> None:
     stop = _stop_on_signal()
     async with AsyncExitStack() as listeners:
-        listening = await _listen(listeners, service, outlet, addresses, rules)
+        listening = await _listen(listeners, service, exporter, addresses, config)
         gc.freeze()
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         print(*listening, sep="\n", file=sys.stderr, flush=True)
         while not stop.is_set():
-            await asyncio.sleep(0 if service.step() else _TICK)
+            await asyncio.sleep(0 if service.step() else _TICK_SECONDS)
         service.close()
-        await outlet.finish()
+        await exporter.finish()
 
 
 async def _listen(
-    listeners: AsyncExitStack, service: Service, outlet: Scraped | Pushed, addresses: Addresses, rules: ReceiverConfig
+    listeners: AsyncExitStack,
+    service: Service,
+    exporter: ScrapeExporter | PushExporter,
+    addresses: Addresses,
+    config: ReceiverConfig,
 ) -> list[str]:
     """The health routes open last, so that they answer only once spans can come."""
     lines = []
     if addresses.grpc:
-        server, address = await over_grpc.listen(service, rules, addresses.grpc)
+        server, address = await over_grpc.listen(service, config, addresses.grpc)
         listeners.push_async_callback(server.stop, _GRPC_CLOSING_SECONDS)
         lines.append(f"OTLP/gRPC  {address}")
     if addresses.http:
-        routes = over_http.Receiver(service, rules).routes()
-        runner, address = await over_http.listen(routes, "--http", addresses.http, rules.tls)
+        routes = over_http.Receiver(service, config).routes()
+        runner, address = await over_http.listen(routes, "--http", addresses.http, config.tls)
         listeners.push_async_callback(runner.cleanup)
-        lines.append(f"OTLP/HTTP  {'https' if rules.tls else 'http'}://{address}/v1/traces")
-    if addresses.metrics and isinstance(outlet, Scraped):
-        routes = outlet.routes() + over_http.health_routes(service)
+        lines.append(f"OTLP/HTTP  {'https' if config.tls else 'http'}://{address}/v1/traces")
+    if addresses.metrics and isinstance(exporter, ScrapeExporter):
+        routes = exporter.routes() + over_http.health_routes(service)
         runner, address = await over_http.listen(routes, "--metrics", addresses.metrics)
         listeners.push_async_callback(runner.cleanup)
         lines.append(f"Metrics    http://{address}/metrics")

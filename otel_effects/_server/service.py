@@ -37,6 +37,7 @@ class Service:
         self._filter = SpanFilter(self._join, reporter.dropped)
 
     def check_room(self) -> None:
+        """Raise a `RefusedError` that asks for a retry, if the server is full or closed."""
         if self.is_closed:
             raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "the server is shutting down; send this again")
         if self._join.is_full:

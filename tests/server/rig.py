@@ -158,19 +158,19 @@ def exporter(channel: grpc.Channel) -> grpc.UnaryUnaryMultiCallable:
 @contextmanager
 def server(log: Path, *flags: object, grpc_address: str = "0") -> Iterator[Server]:
     """On ports that the system picks. The process is the server itself, so that signals reach it."""
-    outlet = () if "--push" in flags else ("--metrics", "0", "--linger", "0")
-    command = [*COMMAND, "--http", "0", "--grpc", grpc_address, *outlet, "--settle", "0.2", *map(str, flags)]
+    exporter_flags = () if "--push" in flags else ("--metrics", "0", "--linger", "0")
+    command = [*COMMAND, "--http", "0", "--grpc", grpc_address, *exporter_flags, "--settle", "0.2", *map(str, flags)]
     with log.open("wb") as output:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
 
     def addresses() -> list[str]:
         assert process.poll() is None, log.read_text()
         found = re.findall(r"127\.0\.0\.1:\d+(?=\S*\n)", log.read_text())
-        return found if len(found) >= 2 + bool(outlet) else []
+        return found if len(found) >= 2 + bool(exporter_flags) else []
 
     try:
         found = wait_for("the server to listen", addresses, 120)
-        yield Server(process, found[1], found[0], found[2] if outlet else None, log)
+        yield Server(process, found[1], found[0], found[2] if exporter_flags else None, log)
     finally:
         process.kill()
         process.wait()

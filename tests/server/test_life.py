@@ -92,7 +92,7 @@ def test_a_bad_setting_is_named(flags, cause, capsys, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("flag", ["--push", "--mark-findings"])
-def test_an_outlet_that_the_environment_disables_is_an_error(flag, capsys, monkeypatch):
+def test_an_exporter_that_the_environment_disables_is_an_error(flag, capsys, monkeypatch):
     monkeypatch.setenv("GRPC_VERBOSITY", "NONE")
     monkeypatch.setenv("OTEL_SDK_DISABLED", "true")
     assert main(["serve", "--http", "0", flag, "http://127.0.0.1:1"]) == 2
