@@ -30,11 +30,17 @@ _IN_PROGRESS = frozenset(
     | {names.PROBE_SAMPLE_RATE, names.PROBE_CHECKS_RUN, names.PROBE_REASON, names.PROBE_EXPECTED}
 )
 MARKERS = TURN | EFFECT | PROBE | _COUNTS | _IN_PROGRESS
-# Most probes have none of these, and are read faster for it.
+# Most claims, writes and probes have none of these, and are read faster for it.
+_CLAIM_DETAILS = frozenset({names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_TEXT})
+_EFFECT_DETAILS = frozenset(
+    {names.EFFECT_OPERATION_ID, names.EFFECT_IDEMPOTENT, names.EFFECT_CRITICAL, names.EFFECT_ACTOR}
+    | {names.EFFECT_ARGUMENTS, names.PROBE_SAMPLE_RATE}
+)
 _PROBE_DETAILS = frozenset(
     {names.PROBE_REASON, names.PROBE_CHECKS_RUN, names.PROBE_CHECKS_MISSING, names.PROBE_FIELDS, names.PROBE_MATCHES}
     | {names.PROBE_SAMPLE_RATE, names.PROBE_SAW, names.PROBE_SETTLES}
 )
+_CLAIM_BY_STATUS = {status: StructuredClaim(status) for status in CLAIM_STATUSES}
 
 _MAX_LIST_LENGTH = 10_000
 _MAX_ERROR_LENGTH = 300
@@ -70,8 +76,10 @@ def read(span: Span, record: SpanRecord, groups: TagGroups) -> None:
         _read_claim(attributes, record)
     if groups.counts:
         record.declared_writes = _count(attributes, names.TURN_WRITES, record)
-        record.corrections = _count(attributes, names.TURN_CORRECTIONS, record) or 0
-        record.misstated = _listed(attributes.get(names.CLAIM_MISSTATED))
+        if names.TURN_CORRECTIONS in attributes:
+            record.corrections = _count(attributes, names.TURN_CORRECTIONS, record) or 0
+        if names.CLAIM_MISSTATED in attributes:
+            record.misstated = _listed(attributes[names.CLAIM_MISSTATED])
     if groups.write:
         record.effect = _effect(span, record)
     if groups.probe:
@@ -88,15 +96,18 @@ def _read_claim(attributes: Attributes, record: SpanRecord) -> None:
         record.conversation = _identifier(given) or record.conversation
     if (given := get(names.TURN_END)) is not None:
         record.tagged_ending = _one_of(given, ENDS, record)
-    record.claim_text = spoken(get(names.CLAIM_TEXT))
-    record.size_bytes += len(record.claim_text or "")
     status = None
     if (given := get(names.CLAIM_STATUS)) is not None or (given := get(names.CLAIM)) is not None:
-        status = _one_of(given, CLAIM_STATUSES, record)
-        record.invalid_claim = status is None
-    done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
-    if (status or done is not None or not_done is not None) and not record.invalid_claim:
-        record.structured_claim = StructuredClaim(status, _listed(done), _listed(not_done))
+        if status := _one_of(given, CLAIM_STATUSES, record):
+            record.structured_claim = _CLAIM_BY_STATUS[status]
+        else:
+            record.invalid_claim = True
+    if not _CLAIM_DETAILS.isdisjoint(attributes):
+        record.claim_text = spoken(get(names.CLAIM_TEXT))
+        record.size_bytes += len(record.claim_text or "")
+        done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
+        if (done is not None or not_done is not None) and not record.invalid_claim:
+            record.structured_claim = StructuredClaim(status, _listed(done), _listed(not_done))
 
 
 def _effect(span: Span, record: SpanRecord) -> Call:
@@ -107,6 +118,14 @@ def _effect(span: Span, record: SpanRecord) -> Call:
         tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if record.tagged_turn else span.name())
         record.effect_unnamed = True
     call = Call(tool[:MAX_IDENTIFIER_LENGTH], "write", _call_result(attributes, record), span.start, span.end)
+    if not _EFFECT_DETAILS.isdisjoint(attributes):
+        _read_effect_details(attributes, record, call)
+    if record.agent is None and names.AGENT_NAME in attributes:
+        record.agent = text_at(attributes, names.AGENT_NAME)
+    return call
+
+
+def _read_effect_details(attributes: Attributes, record: SpanRecord, call: Call) -> None:
     get = attributes.get
     call.operation_id = _identifier(get(names.EFFECT_OPERATION_ID))
     if (given := get(names.EFFECT_IDEMPOTENT)) is not None:
@@ -119,9 +138,6 @@ def _effect(span: Span, record: SpanRecord) -> Call:
         call.arguments = mapping(given) or None
     if (given := get(names.PROBE_SAMPLE_RATE)) is not None:
         call.sample_rate = _rate(given, record)
-    if record.agent is None:
-        record.agent = text_at(attributes, names.AGENT_NAME)
-    return call
 
 
 def _call_result(attributes: Attributes, record: SpanRecord) -> CallResult:
@@ -137,7 +153,7 @@ def _call_result(attributes: Attributes, record: SpanRecord) -> CallResult:
     if status is None:
         reason = reason or ("not_captured" if given is None else "unrecognised")
     resource, revision = get(names.EFFECT_RESOURCE_ID), get(names.EFFECT_REVISION)
-    assumed = status == "done" and _flag(get(names.EFFECT_ASSUMED)) is True
+    assumed = status == "done" and names.EFFECT_ASSUMED in attributes and _flag(get(names.EFFECT_ASSUMED)) is True
     return CallResult(status or "unknown", reason, error, _identifier(resource), _identifier(revision), assumed)
 
 

@@ -24,8 +24,10 @@ def read_claim(turn: Turn, tree: TurnTree, response: FinalResponse | None, setti
 
 
 def _read_tags(turn: Turn, tree: TurnTree) -> None:
-    # The root outranks the spans inside it. Among those, the last to end comes first.
-    ranked = sorted(tree.tagged, key=lambda record: (record.parent is None, record.end, record.key), reverse=True)
+    ranked = tree.tagged
+    if len(ranked) > 1:
+        # The root outranks the spans inside it. Among those, the last to end comes first.
+        ranked = sorted(ranked, key=lambda record: (record.parent is None, record.end, record.key), reverse=True)
     claiming = [record for record in ranked if record.invalid_claim or record.structured_claim]
     if not claiming:
         turn.message = next((record.claim_text for record in ranked if record.claim_text is not None), None)

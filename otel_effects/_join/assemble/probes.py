@@ -16,7 +16,7 @@ def attach_probes(probes: Sequence[SpanRecord], by_span: Mapping[int, Call], cal
         if attempt.operation_id:
             by_operation.setdefault(attempt.operation_id, []).append(attempt)
     unattached = set()
-    for record in sorted(probes, key=by_start):
+    for record in sorted(probes, key=by_start) if len(probes) > 1 else probes:
         call = record.effect or _probed_call(record, by_span, by_operation)
         if call is None or call.purpose != "write" or record.probe is None:
             unattached.add(record)

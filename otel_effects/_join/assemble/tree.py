@@ -36,12 +36,15 @@ class TurnTree:
         self.misstated: list[str] = []
         for record in records:
             self._add(record)
-            self.truncated |= record.truncated and record.role != "model"
+            if record.truncated and record.role != "model":
+                self.truncated = True
             self.corrections += record.corrections
-            self.misstated += record.misstated
+            if record.misstated:
+                self.misstated += record.misstated
             if record.declared_writes is not None:
                 self.declared_writes = max(record.declared_writes, self.declared_writes or 0)
-        self.models.sort(key=by_end)
+        if self.models:
+            self.models.sort(key=by_end)
 
     def _add(self, record: SpanRecord) -> None:
         parent, enclosing = record.parent, None
