@@ -14,7 +14,7 @@ from otel_effects._model.span import Span
 from otel_effects._model.vocabulary import Dropped
 from otel_effects._server.batch import Batch, PackedSpan
 
-_MAX_LINKS = 200_000
+_MAX_LINKS = 100_000
 _MAX_FRAMEWORK_SPANS = 50_000
 _MAX_HELD_BYTES = 16_000_000
 _MAX_EVICTED_PARENTS = 50_000

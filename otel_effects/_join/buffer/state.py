@@ -18,7 +18,7 @@ from otel_effects._model.evidence import Completeness, Turn
 from otel_effects._model.span_record import SpanRecord
 from otel_effects._model.vocabulary import Drop, Dropped
 
-_MAX_RELEASED = 200_000
+_MAX_RELEASED = 100_000
 _MAX_RELEASED_PARENTS = 50_000
 _MAX_LOSSES = 50_000
 # How many levels above a turn to search for a write beside it.
