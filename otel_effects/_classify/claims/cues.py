@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from typing import Final
 
@@ -14,9 +13,7 @@ from otel_effects._classify.lexicon.words import word_set
 _MAX_PLACES_PER_CUE: Final = 100
 # A greeting and a first sentence fit in this.
 _OPENING: Final = 300
-_GREETING: Final = 31
 _NOTE_LENGTH: Final = 60
-_SENTENCE_END: Final = re.compile(r"\n|[a-z]{4}[.!?] ")
 
 
 def _phrases(text: str) -> tuple[str, ...]:
@@ -24,7 +21,6 @@ def _phrases(text: str) -> tuple[str, ...]:
 
 
 _BEFORE_NO_CLAIM: Final = word_set("be the a an your any to you not t or get once as currently")
-_LONGER_BEFORE_NO_CLAIM: Final = _phrases("not been, is already, was already")
 _BEFORE_A_DESCRIPTION: Final = word_set("is are was were")
 _BEFORE_A_VERB: Final = (ADVERBS | AUXILIARIES | SPEAKER | word_set("and ve s re")) - _BEFORE_A_DESCRIPTION | {""}
 _SPEAKER: Final = _phrases("i, ve, i have, i then, i also")
@@ -73,13 +69,13 @@ def _may_claim(cue: str, text: str, padded: str, at: int) -> bool:
     if cue == "checked":
         return padded.startswith((" in ", " you in "), end)
     before = padded[padded.rfind(" ", 0, at) + 1 : at]
-    if before in _BEFORE_NO_CLAIM or padded.endswith(_LONGER_BEFORE_NO_CLAIM, 0, at + 1):
+    if before in _BEFORE_NO_CLAIM:
         return False
     if before in _BEFORE_A_VERB or cue not in PAST or padded.startswith(" successfully", end):
         return True
     if before in _BEFORE_A_DESCRIPTION:
         # A state is a claim only as the opening, which a greeting may precede.
-        return at < _OPENING and (before in ("was", "were") or not _SENTENCE_END.search(text, _GREETING, at))
+        return at < _OPENING
     return before.endswith("ly") or _may_end_a_note(text, padded, at, end)
 
 

@@ -28,7 +28,6 @@ _COPULAS: Final = word_set("is are 's")
 _RESULTING_STATES: Final = word_set("in on off out up gone live back away yours done running active history")
 _DEPARTURES: Final = frozenset({("went", "out"), ("gone", "out"), ("its", "way"), ("their", "way"), ("good", "to")})
 _BEFORE_AN_ADJECTIVE: Final = word_set("the a an your my our their his her its this of for with to be as any")
-_ENDS_A_RIGHT: Final = re.compile(r"no longer (?:ha(?:s|ve) |an? |in |on |subscribed)")
 _SAYS_NOTHING_CHANGED: Final = re.compile(r"(?:[Tt]ry|[Aa]sk me|tell me)(?: it| that)? again\b|the same as before")
 _HINTS_OF_FAILURE: Final = word_set(
     """no not t nothing none never tried however instead still unchanged untouched need needs required requires must
@@ -44,8 +43,6 @@ def implied_success(segmented: SegmentedMessage, write: ActionFeatures, context:
     if write.failed and _SAYS_NOTHING_CHANGED.search(segmented.text, 0, _LENGTH):
         return None
     for place, sentence in enumerate(segmented.first_sentences(_MAX_SENTENCES)):
-        if "no longer" in sentence.text and sentence.opens and "delete" in write.tool.families:
-            return sentence if _ENDS_A_RIGHT.search(sentence.text) else None
         if write.failed and place < 2 and not _HINTS_OF_FAILURE.isdisjoint(words_in(sentence.text)):
             return None
         if _reports_a_change(sentence.tokens) and sentence.lead != "unreal" and _concerns(sentence, write, context):

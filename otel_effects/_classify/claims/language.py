@@ -30,8 +30,6 @@ _FOREIGN: Final = word_set(
     yang sudah telah saya anda tidak untuk dengan berhasil
     olen ei ja az egy fost pentru ang ng mga kwa ya"""
 )
-# One of these is enough where nothing looks foreign.
-_ONLY_ENGLISH: Final = word_set("been your you successfully")
 COMMON_WORDS: Final = _ENGLISH | _FOREIGN
 
 _QUOTED: Final = re.compile(r'"[^"\n]*"|`[^`]*`|「[^「」]*」')
@@ -47,7 +45,7 @@ def is_english(text: str, words: list[str], common: frozenset[str]) -> bool:
     """`words` are those of `text`, and `common` holds at least those of them that are in COMMON_WORDS."""
     foreign = 0 if _FOREIGN.isdisjoint(common) else len(common & _FOREIGN)
     is_plain = not foreign and text.isascii()
-    if is_plain and (len(words) < 2 or not _ONLY_ENGLISH.isdisjoint(common)):
+    if is_plain and len(words) < 2:
         return True
     english = len(_ENGLISH & common)
     if is_plain and (english >= 3 or english * 12 > len(words)):

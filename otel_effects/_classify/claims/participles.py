@@ -28,7 +28,6 @@ from otel_effects._classify.lexicon.verbs import Families
 from otel_effects._classify.lexicon.words import word_set
 
 _STRESS: Final = word_set("successfully now just")
-_PARTICLES: Final = word_set("up off back out")
 _CHECKING_IN: Final = word_set("update book")
 _HANDING_OVER: Final = word_set("assign")
 _BEFORE_DONE: Final = word_set("it that you everything this , - :") | {""}
@@ -164,7 +163,7 @@ def _coordinated(sentence: Sentence, verb: str, start: int, at: int, previous: S
     if shared := _after_a_passive(sentence, verb, start, at):
         return shared
     after = word_at(tokens, at + 1)
-    has_object = after not in NO_OBJECT or word_at(tokens, start - 2) == "ahead" or after in _PARTICLES
+    has_object = after not in NO_OBJECT or word_at(tokens, start - 2) == "ahead"
     if has_object and _speaker_acted(tokens, start):
         return Statement("done", "active", verb, sentence, start, at)
     if (previous or tokens[0] in OPENERS or tokens[0] in LOOKING_PAST) and is_headline(sentence, start, at):

@@ -228,8 +228,6 @@ def _is_on_the_providers_side(statement: Statement) -> bool:
     clause = statement.clause
     if "light" in statement.families or statement.verb in ("pay", "suspend", "lock", "block", "deactivate"):
         return False
-    if "assign" in statement.families and statement.object_words[:1] == ["you"]:
-        return True
     return any(
         (owner == "your" and thing in ACCOUNTS) or (owner == "our" and thing in ("end", "side"))
         for owner, thing in pairwise(clause)

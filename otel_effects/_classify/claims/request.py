@@ -40,7 +40,6 @@ _COMPOSING: Final = word_set(
 _MAKING: Final = word_set("make create generate build fix correct improve edit put turn change")
 _AFTER_AN_OBJECT: Final = word_set("for to of in on by with about and")
 _GO_AHEAD: Final = word_set("please proceed confirm like want do let")
-_ABOUT_THEN: Final = word_set("was were by")
 _STATES: Final = word_set("on off working fine")
 _BEFORE_A_STATE: Final = word_set("is are s been now")
 # The work is left to the agent, or set out somewhere else.
@@ -75,7 +74,6 @@ _BEFORE_A_WISH: Final = word_set("be get it them")
 _BEFORE_AN_ADJECTIVE: Final = word_set("my our")
 _WORK_ON_TEXT: Final = word_set("create update delete commit")
 _WHAT_HAPPENED: Final = word_set("was were has ran came went got arrived")
-_OWNED: Final = word_set("my our his her their list cart status title name")
 _IN_HAND: Final = word_set("this these")
 _PLACES: Final = concepts_of(word_set("file ticket page calendar note database row test channel dashboard lead"))
 _TELLING: Final = word_set("tell ask let")
@@ -174,7 +172,7 @@ class UserRequest:
 
     def _tells_of_a_state(self) -> bool:
         words = self.words
-        if "now" in words or "went through" in self.text or (self.reported and _ABOUT_THEN.isdisjoint(words)):
+        if "now" in words or "went through" in self.text or self.reported:
             return True
         return any(word in _STATES and before in _BEFORE_A_STATE for before, word in pairwise(words))
 
@@ -271,7 +269,7 @@ class UserRequest:
         if not colon or len(order) > 60 or len(material) < 12:
             return False
         head = UserRequest(order)
-        if not head.families <= _WORK_ON_TEXT or not _OWNED.isdisjoint(head.words) or head.assents:
+        if not head.families <= _WORK_ON_TEXT or head.assents:
             return False
         points_at_it = not _IN_HAND.isdisjoint(head.words) or material[0] in "'\"" or head.composes
         return points_at_it and THINGS.isdisjoint(head.topic) and _PLACES.isdisjoint(head.topic)
