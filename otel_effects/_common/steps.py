@@ -1,4 +1,4 @@
-"""Runs one piece of logic for sync and for async callers: it yields what it needs done, and a driver does it."""
+"""One implementation for sync and async callers: a generator yields steps, and `run` or `run_async` does them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-# A thread cannot be stopped, so this bounds what reads that hang can hold.
+# A thread cannot be stopped, so this bounds the threads that hung reads can hold.
 _timed_reads = threading.BoundedSemaphore(256)
 
 

@@ -1,4 +1,4 @@
-"""Tracers, parents and context, through the OTel API alone."""
+"""Starts and ends the package's own spans, through the OTel API alone and without ever raising."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ _UNSET_PROVIDER = (
 )
 
 
-class _Shield:
-    """Keeps a fault in recording from the application. Before SDK 1.46, any processor's error escapes from a span."""
+class _SuppressAndLog:
+    """Logs an error in recording and carries on. Before SDK 1.46, a processor's error escapes from `span.end()`."""
 
     def __enter__(self) -> None:
         return None
@@ -35,7 +35,7 @@ class _Shield:
         return True
 
 
-suppress_and_log = _Shield()
+suppress_and_log = _SuppressAndLog()
 
 
 def tracer_of(provider: TracerProvider | None) -> Tracer:
@@ -75,7 +75,7 @@ def end_span(span: Span, attributes: dict[str, Any], failure: BaseException | No
 
 
 def parent_context() -> Context:
-    """The current context, under the LangChain run that OpenInference traces without making it current."""
+    """The context for a new span. OpenInference never makes a LangChain run's span current, so it is looked up."""
     current = context.get_current()
     openinference = sys.modules.get("openinference.instrumentation.langchain")
     if openinference is not None:

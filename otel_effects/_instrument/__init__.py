@@ -1,1 +1,1 @@
-"""What an application calls: it writes spans through the OTel API, and the core reads them."""
+"""`turn()`, `@effect`, `claim()` and probes: they write spans through the OTel API, and never change a result."""

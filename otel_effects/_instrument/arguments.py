@@ -12,8 +12,8 @@ from typing import Any
 MAX_DIGESTS = 32
 
 # What frameworks hand a tool beside the model's arguments. These differ from call to call, and name no target.
-_PLUMBING_NAMES = frozenset({"self", "cls", "tool_call_id", "run_manager", "callbacks"})
-_PLUMBING_TYPES = frozenset({"RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime", "Runtime", "Context"})
+_FRAMEWORK_NAMES = frozenset({"self", "cls", "tool_call_id", "run_manager", "callbacks"})
+_FRAMEWORK_TYPES = frozenset({"RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime", "Runtime", "Context"})
 _SCALARS = frozenset({str, int, float, bool})
 _quoted = json.encoder.encode_basestring_ascii
 
@@ -43,11 +43,11 @@ class Parameters:
 
 
 def model_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that say what to write. A lone record is opened up, as frameworks do in a tool's schema."""
+    """The arguments that the model chose. A lone dataclass or Pydantic model gives its fields, as in tool schemas."""
     chosen = {
         name: value
         for name, value in arguments.items()
-        if name not in _PLUMBING_NAMES and type(value).__name__ not in _PLUMBING_TYPES
+        if name not in _FRAMEWORK_NAMES and type(value).__name__ not in _FRAMEWORK_TYPES
     }
     if len(chosen) == 1:
         [only] = chosen.values()
@@ -79,5 +79,5 @@ def _is_field_name(key: object) -> bool:
 
 def _digest(value: object, salt: bytes) -> str:
     data = value if isinstance(value, bytes) else str(value).encode("utf-8", "surrogatepass")
-    # The fixed prefix holds a digit, so that every digest has the shape of an id, and no two seem to name one thing.
+    # The digit in the prefix makes each digest look like an id, so `corrects` never takes two for one target.
     return f'"h1{blake2s(data, digest_size=5, key=salt).hexdigest()}"'

@@ -1,8 +1,7 @@
-"""One attempt at a write: its span, its place in the turn's ledger, and its probe."""
+"""One attempt at a write: its span, its record in the turn's state, and its probe."""
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -18,6 +17,7 @@ from otel_effects._instrument import fault_hook, probe_scheduling
 from otel_effects._instrument.arguments import digests, model_arguments
 from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.probing.probe_run import ProbeRun
+from otel_effects._instrument.probing.read_results import STATUS_IN_ERROR
 from otel_effects._instrument.tool_spec import ToolSpec
 from otel_effects._instrument.turn_state import TurnState, current_turn_state
 from otel_effects._instrument.turns import ending
@@ -25,13 +25,12 @@ from otel_effects._model import names
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
 
-_HTTP_STATUS = re.compile(r"HTTP \d{3}\b")
-
 T = TypeVar("T")
 
 # Takes a tool's result out of a framework's wrapper, with the report if the wrapper gives one.
 Unwrap = Callable[[object], tuple[object, CallResult | None]]
 
+# How far back to look for the call that a write retries.
 _RECENT_CALLS = 8
 
 
@@ -49,7 +48,7 @@ class Attempt:
         acting: bool = False,
         unwrap: Unwrap | None = None,
     ) -> None:
-        """`extras` are for the probe's functions alone. `acting` is set by `@act`, which always probes, and inline."""
+        """`extras` are more values for the probe's functions. With `acting`, as for `@act`, it always probes inline."""
         self.tool = tool
         self._unwrap = unwrap
         self.arguments = arguments
@@ -57,12 +56,7 @@ class Attempt:
         turn_state = self.turn_state = current_turn_state(self.parent) or TurnState()
         self._tracer = tracer_of(tool.provider or turn_state.provider)
         self.call = Call(
-            tool.name,
-            "write",
-            PENDING,
-            idempotent=tool.idempotent,
-            critical=tool.critical,
-            harness=tool.harness,
+            tool.name, "write", PENDING, idempotent=tool.idempotent, critical=tool.critical, harness=tool.harness
         )
         with suppress_and_log:
             self.call.arguments = model_arguments(arguments) or None
@@ -80,7 +74,7 @@ class Attempt:
         self.needs_preparing = self._reads_before or self._is_critical
 
     def continues(self, earlier: Attempt) -> None:
-        """A retry is measured against the state before the first attempt, whose work a new read might show."""
+        """Keep the first attempt's baseline for a retry, since a new read might already show that attempt's write."""
         if self.probe_run is not None and earlier.probe_run is not None:
             self.probe_run.write.share_baseline(earlier.probe_run.write)
             self._reads_before = False
@@ -107,6 +101,7 @@ class Attempt:
         self._token = context.attach(self._context)
 
     def suspend(self) -> None:
+        """Leave the span's context until `resume`, for a write that will be awaited later."""
         detach(self._token)
 
     def resume(self, write: T) -> T:
@@ -124,40 +119,57 @@ class Attempt:
     def end(
         self, result: object = None, error: BaseException | None = None, report: CallResult | None = None
     ) -> Steps[None] | None:
-        """Record how the call went. If a probe is to run before the caller goes on, return its steps."""
+        """Record how the call went, and end its span. If the caller must wait for a probe, return the probe's steps.
+
+        `report` is for a caller that already knows the result's classification.
+        """
         detach(self._token)
-        call, probe_run = self.call, self.probe_run
-        call.end = time.time_ns()
+        self.call.end = time.time_ns()
         attributes: dict[str, Any] = {}
-        paused = probing = False
+        paused, selected = False, None
         with suppress_and_log:
+            # A tool that stopped to ask for approval has not failed, and has written nothing to read yet.
             paused = error is not None and ending(error) == "paused"
-            if paused:
-                # The tool stopped to ask for approval: nothing failed, and there is nothing to read yet.
-                report = PENDING
-            elif error is None and self._unwrap is not None:
+            if error is None and self._unwrap is not None:
                 result, report = self._unwrap(result)
-            call.report = report or classify_result(call.tool, call.arguments, result, error)
-            typed = isinstance(result, Envelope)
-            if isinstance(result, Envelope) and result.operation_id:
-                call.operation_id = str(result.operation_id)
-            attributes = _result_attributes(call.report, error, verbatim=typed or self.tool.record_values)
-            if call.operation_id:
-                attributes[names.EFFECT_OPERATION_ID] = call.operation_id
-            if probe_run is not None:
-                probing = not paused and probe_run.write_ended(result, self._context)
-                attributes[names.PROBE_SAMPLE_RATE] = call.sample_rate
-                if probing:
+            attributes = self._record_result(result, error, PENDING if paused else report)
+            if self.probe_run is not None:
+                if not paused and self.probe_run.write_ended(result, self._context):
+                    selected = self.probe_run
                     attributes[names.PROBE_EXPECTED] = True
-            if call.arguments and self.span.is_recording():
-                attributes[names.EFFECT_ARGUMENTS] = self._digests(call.arguments)
+                attributes[names.PROBE_SAMPLE_RATE] = self.call.sample_rate
+            if self.call.arguments and self.span.is_recording():
+                attributes[names.EFFECT_ARGUMENTS] = self._digests(self.call.arguments)
         end_span(self.span, attributes, None if paused else error)
-        if probe_run is None or not probing:
-            return None
+        return None if selected is None else self._dispatch(selected, error)
+
+    def _record_result(self, result: object, error: BaseException | None, report: CallResult | None) -> dict[str, Any]:
+        """Put the result on the call, and return the span attributes that describe it."""
+        call = self.call
+        report = call.report = report or classify_result(call.tool, call.arguments, result, error)
+        if isinstance(result, Envelope) and result.operation_id:
+            call.operation_id = str(result.operation_id)
+        given = {
+            names.EFFECT_STATUS: report.status,
+            names.EFFECT_REASON: report.reason,
+            names.EFFECT_ASSUMED: report.assumed,
+            names.EFFECT_RESOURCE_ID: report.resource_id,
+            names.EFFECT_REVISION: report.revision,
+            names.EFFECT_OPERATION_ID: call.operation_id,
+        }
+        attributes = {name: value for name, value in given.items() if value}
+        if report.error is not None:
+            # An error's text may hold users' content, so by default only its kind goes on the span.
+            verbatim = isinstance(result, Envelope) or self.tool.record_values
+            attributes[names.EFFECT_ERROR] = report.error if verbatim else _error_kind(report, error)
+        return attributes
+
+    def _dispatch(self, probe_run: ProbeRun, error: BaseException | None) -> Steps[None] | None:
+        """Queue the probe in the background, or return its steps for the caller to run."""
         interrupted = error is not None and not isinstance(error, Exception)
         # A sync tool that was called on the event loop cannot wait for a read that needs that loop.
-        holds_loop = not self.is_async and probe_run.probe._reads_async and running_loop() is not None
-        if interrupted or ((probe_run.probe.background or holds_loop) and not self._acting):
+        blocks_loop = not self.is_async and probe_run.probe._reads_async and running_loop() is not None
+        if interrupted or ((probe_run.probe.background or blocks_loop) and not self._acting):
             pool.submit(probe_run)
             return None
         return probe_scheduling.inline(probe_run)
@@ -181,24 +193,8 @@ class Attempt:
         return inherited
 
 
-def _result_attributes(report: CallResult, error: BaseException | None, *, verbatim: bool) -> dict[str, Any]:
-    """An error's text may hold users' content, so only its kind is given unless `verbatim`."""
-    attributes: dict[str, Any] = {names.EFFECT_STATUS: report.status}
-    if report.reason:
-        attributes[names.EFFECT_REASON] = report.reason
-    if report.assumed:
-        attributes[names.EFFECT_ASSUMED] = True
-    if report.resource_id:
-        attributes[names.EFFECT_RESOURCE_ID] = report.resource_id
-    if report.revision:
-        attributes[names.EFFECT_REVISION] = report.revision
-    if report.error is not None:
-        attributes[names.EFFECT_ERROR] = report.error if verbatim else _error_kind(report, error)
-    return attributes
-
-
 def _error_kind(report: CallResult, error: BaseException | None) -> str:
     if error is not None:
         return type(error).__name__
-    status = _HTTP_STATUS.match(report.error or "")
+    status = STATUS_IN_ERROR.match(report.error or "")
     return status.group() if status else report.reason or "error"

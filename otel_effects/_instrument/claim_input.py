@@ -16,6 +16,8 @@ Done = Iterable[str] | Mapping[str, Mapping[str, Any]]
 
 
 class ClaimInput(NamedTuple):
+    """The validated arguments of `claim()`."""
+
     text: str | None
     status: ClaimStatus | None
     done: tuple[str, ...]
@@ -29,7 +31,7 @@ class ClaimInput(NamedTuple):
         return StructuredClaim(self.status, self.done, self.not_done, self.misstated(probe_runs))
 
     def misstated(self, probe_runs: Sequence[ProbeRun]) -> tuple[str, ...]:
-        """The names whose values were read otherwise. Of several writes by one tool, one may bear the claim out."""
+        """The names whose claimed values the probes contradict. One matching write of a tool clears its name."""
         wrong = []
         for name, values in self.values.items():
             named = {
@@ -56,6 +58,7 @@ class ClaimInput(NamedTuple):
 def parse_claim(
     text: str | None, status: ClaimStatus | None, done: Done | None, not_done: Iterable[str] | None
 ) -> ClaimInput | None:
+    """None if nothing at all was given. Empty lists claim that nothing was written."""
     if text is not None and not isinstance(text, str):
         raise TypeError(f"a claim's text must be a str, not {type(text).__name__}: give data as status, done, not_done")
     if status is not None:
@@ -65,13 +68,13 @@ def parse_claim(
         if not all(isinstance(fields, Mapping) for fields in done.values()):
             raise TypeError('done must list names, or map each to its values: {"update_ticket": {"priority": "P1"}}')
         values = {name: dict(fields) for name, fields in done.items() if fields}
-    did, did_not = _listed("done", done), _listed("not_done", not_done)
-    if status is None and not did and not did_not:
+    done_names, not_done_names = _listed("done", done), _listed("not_done", not_done)
+    if status is None and not done_names and not not_done_names:
         if done is not None or not_done is not None:
             status = "none"
         elif text is None:
             return None
-    return ClaimInput(text, status, did, did_not, values)
+    return ClaimInput(text, status, done_names, not_done_names, values)
 
 
 def _listed(setting: str, names: Iterable[str] | None) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""What the agent said, as span attributes."""
+"""`claim()`: records what the agent said, on the open turn or the current span."""
 
 from __future__ import annotations
 
@@ -50,10 +50,10 @@ def _record(claim_input: ClaimInput | None) -> None:
         turn_state.claim_input = claim_input
         if turn_state.span is None:
             turn_state.tagged_at = time.time_ns()
-            tag_current_span(claim_input.attributes(turn_state.probe_runs))
+            _tag_current_span(claim_input.attributes(turn_state.probe_runs))
 
 
-def tag_current_span(attributes: dict[str, Any]) -> None:
+def _tag_current_span(attributes: dict[str, Any]) -> None:
     span = trace.get_current_span(parent_context())
     # An attribute cannot be removed, so an earlier claim's lists are emptied.
     earlier = getattr(span, "attributes", None) or ()

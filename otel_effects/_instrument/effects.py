@@ -44,7 +44,7 @@ class OpenEffect:
 
 
 class EffectScope:
-    """A context manager, sync or async, and a decorator."""
+    """What `effect()` returns: a context manager, sync or async, and a decorator."""
 
     def __init__(self, tool: ToolSpec, arguments: Mapping[str, Any] | None) -> None:
         self._tool = tool.named(tool.name) if tool.name else tool
@@ -59,8 +59,14 @@ class EffectScope:
                 "one operation_id would make every call the same operation: give a function of the arguments"
             )
         tool, parameters = declare(self._tool, function)
-        wrap = _around_coroutine if is_async(function) else _around_function
-        wrapper = functools.wraps(function)(wrap(function, tool, parameters))
+
+        def sync_wrapper(*args: Any, **kwargs: Any) -> Any:
+            return watch(Attempt(tool, parameters.bind(args, kwargs)), function, args, kwargs)
+
+        async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
+            return await watch_async(Attempt(tool, parameters.bind(args, kwargs)), function, args, kwargs)
+
+        wrapper = functools.wraps(function)(async_wrapper if is_async(function) else sync_wrapper)
         setattr(wrapper, WATCHED, tool)
         return cast(F, wrapper)
 
@@ -130,21 +136,8 @@ def declare(tool: ToolSpec, function: Callable[..., Any]) -> tuple[ToolSpec, Par
     return tool.named(name), parameters
 
 
-def _around_function(function: Callable[..., Any], tool: ToolSpec, parameters: Parameters) -> Callable[..., Any]:
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return watch(Attempt(tool, parameters.bind(args, kwargs)), function, args, kwargs)
-
-    return wrapper
-
-
-def _around_coroutine(function: Callable[..., Any], tool: ToolSpec, parameters: Parameters) -> Callable[..., Any]:
-    async def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return await watch_async(Attempt(tool, parameters.bind(args, kwargs)), function, args, kwargs)
-
-    return wrapper
-
-
 def watch(attempt: Attempt, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Call `function` as the attempt's write, and pass on its result or exception unchanged."""
     if attempt.needs_preparing:
         run(attempt.prepare())
     attempt.begin()

@@ -10,7 +10,7 @@ from otel_effects._model.vocabulary import Status
 MAX_QUOTED_LENGTH = 300
 
 
-def handover_note(end: str, actions: Sequence[Action], *, whole: bool) -> str:
+def handover_note(end: str, actions: Sequence[Action], *, is_complete: bool) -> str:
     lines = [f"The previous turn ended: {end}."]
     for call, _ in actions:
         state = best_known_status(call)
@@ -24,7 +24,7 @@ def handover_note(end: str, actions: Sequence[Action], *, whole: bool) -> str:
             lines.append(f"- {name}: not done. {describe_evidence(call)}")
         else:
             lines.append(f"- {name}: unknown. {describe_evidence(call)} Do not repeat it: read the state first.")
-    if not whole:
+    if not is_complete:
         lines.append("It made more writes than are listed here.")
     elif not actions:
         lines.append("No write was recorded.")
@@ -32,6 +32,7 @@ def handover_note(end: str, actions: Sequence[Action], *, whole: bool) -> str:
 
 
 def best_known_status(call: Call) -> Status:
+    """The probe's answer if it has one, and otherwise the tool's."""
     seen = call.probe.status if call.probe else "unknown"
     if seen == "not_done" and call.report.status == "unknown" and call.report.error is not None:
         # A request that timed out may still be on its way.

@@ -1,4 +1,4 @@
-"""Runs the probes that were chosen, and those that a turn turns out to need after all."""
+"""When a turn's probes run: inline, or late for writes that sampling skipped and that must now be checked."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def inline(probe_run: ProbeRun) -> Steps[None]:
 
 def probe_everything(turn_state: TurnState) -> Steps[None]:
     """Before a critical write: catch up on the writes that sampling left out."""
-    for probe_run in _left_out(turn_state):
+    for probe_run in _select_skipped(turn_state):
         if probe_run.probe.background:
             pool.submit(probe_run)
         else:
@@ -38,7 +38,7 @@ def probe_everything(turn_state: TurnState) -> Steps[None]:
 
 def probe_everything_later(turn_state: TurnState) -> None:
     """The same for a turn that was cut short, which must not be kept waiting."""
-    for probe_run in _left_out(turn_state):
+    for probe_run in _select_skipped(turn_state):
         pool.submit(probe_run)
 
 
@@ -48,7 +48,8 @@ def await_probes(turn_state: TurnState, seconds: float) -> Steps[None]:
         yield _POLL_SECONDS
 
 
-def _left_out(turn_state: TurnState) -> list[ProbeRun]:
+def _select_skipped(turn_state: TurnState) -> list[ProbeRun]:
+    """Turn sampling off for the turn, and select the probes that it has skipped so far."""
     turn_state.probes_everything = True
     probe_runs = []
     with suppress_and_log:

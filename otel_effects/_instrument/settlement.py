@@ -1,4 +1,4 @@
-"""`settle()`: the late answer on a write that was accepted for later."""
+"""`settle()`: reports the final status of a write that was pending."""
 
 from __future__ import annotations
 

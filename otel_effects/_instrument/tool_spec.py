@@ -1,4 +1,4 @@
-"""What a user declared about a write tool."""
+"""What a user declared about a write tool: on a decorator, or by name for a tool that cannot be decorated."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class ToolSpec:
         validation.tracer_provider(self.provider)
 
     def named(self, name: str) -> ToolSpec:
-        """`OTEL_EFFECTS_CRITICAL` applies here too, since a critical write changes what is probed."""
+        """A copy with this name, made critical if `OTEL_EFFECTS_CRITICAL` matches it, since that affects probing."""
         return replace(self, name=name, critical=self.critical or _critical(environment("critical") or "").match(name))
 
     def operation_of(self, arguments: Mapping[str, Any]) -> str | None:
@@ -73,6 +73,8 @@ def probe_of(
 
 
 class ProbedTools:
+    """Looks up a tool's spec in a mapping of names or globs to probes."""
+
     def __init__(
         self,
         probes: Mapping[str, Probe],
@@ -93,7 +95,7 @@ class ProbedTools:
         self.get = lru_cache(1024)(self._find)
 
     def unless_decorated(self, name: str, function: object) -> ToolSpec | None:
-        """A second watcher around `@effect` or `@act` would count each write twice."""
+        """The tool's spec, or None if it has `@effect` or `@act`, since each write would then count twice."""
         tool = self.get(name)
         if tool is None or not hasattr(function, WATCHED):
             return tool

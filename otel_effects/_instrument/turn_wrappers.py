@@ -10,16 +10,20 @@ from typing import Any
 from opentelemetry import context
 from opentelemetry.context import Context
 
+from otel_effects._common.steps import is_async
 from otel_effects._common.tracing import detach
 from otel_effects._instrument.claim_input import parse_claim
 from otel_effects._instrument.turn_state import TurnState
 
-# More than the judge reads, so that it does not take a text that was cut for a whole one.
-MAX_CLAIM = 65_536
+# More than the judge reads, so that the judge can tell a text that was cut here from a whole one.
+_MAX_CLAIM_LENGTH = 65_536
 
 
 class DecoratedCall:
-    """One call of a decorated function. Entering it makes its turn current. `claims_to` is set on opt-in."""
+    """One call of a decorated function. Entering it makes its turn current.
+
+    With `claim_result=True`, `claims_to` is the turn whose claim the function's output becomes.
+    """
 
     def __init__(self, within: Context, close: Callable[[BaseException | None], None], claims_to: TurnState | None):
         self._context = within
@@ -37,8 +41,8 @@ class DecoratedCall:
         detach(self._token)
 
     def add_output(self, chunk: object) -> None:
-        if self._claims_to is not None and isinstance(chunk, str) and self._length < MAX_CLAIM:
-            self._chunks.append(chunk[: MAX_CLAIM - self._length])
+        if self._claims_to is not None and isinstance(chunk, str) and self._length < _MAX_CLAIM_LENGTH:
+            self._chunks.append(chunk[: _MAX_CLAIM_LENGTH - self._length])
             self._length += len(chunk)
 
     def close(self, error: BaseException | None) -> None:
@@ -50,103 +54,112 @@ class DecoratedCall:
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], DecoratedCall]
 
 
-def around_function(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+    """A function of the same kind, each of whose calls runs in the turn that `begin` opens."""
+    if inspect.isasyncgenfunction(function):
+        return _around_async_generator(function, begin)
+    if inspect.isgeneratorfunction(function):
+        return _around_generator(function, begin)
+    return _around_coroutine(function, begin) if is_async(function) else _around_function(function, begin)
+
+
+def _around_function(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        run = begin(args, kwargs)
+        call = begin(args, kwargs)
         try:
-            with run:
+            with call:
                 result = function(*args, **kwargs)
         except BaseException as error:
-            run.close(error)
+            call.close(error)
             raise
         # Behind a plain function or decorator there may be work that has yet to run.
         if inspect.iscoroutine(result):
-            return _awaited(lambda: result, run)
+            return _awaited(lambda: result, call)
         if inspect.isgenerator(result):
-            return _streamed(result, run)
+            return _streamed(result, call)
         if inspect.isasyncgen(result):
-            return around_async_generator(lambda: result, lambda *_: run)()
-        run.add_output(result)
-        run.close(None)
+            return _around_async_generator(lambda: result, lambda *_: call)()
+        call.add_output(result)
+        call.close(None)
         return result
 
     return wrapper
 
 
-def around_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def _around_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
         return await _awaited(lambda: function(*args, **kwargs), begin(args, kwargs))
 
     return wrapper
 
 
-def around_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def _around_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         return (yield from _streamed(function(*args, **kwargs), begin(args, kwargs)))
 
     return wrapper
 
 
-def around_async_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def _around_async_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         inner = function(*args, **kwargs)
-        run = begin(args, kwargs)
+        call = begin(args, kwargs)
         step = _first_step(inner)
         try:
             while True:
-                with run:
+                with call:
                     chunk = await step
-                run.add_output(chunk)
+                call.add_output(chunk)
                 try:
                     step = inner.asend((yield chunk))
                 except GeneratorExit:
-                    with run:
+                    with call:
                         await inner.aclose()
                     raise
                 except BaseException as thrown:
                     step = inner.athrow(thrown)
         except StopAsyncIteration:
-            run.close(None)
+            call.close(None)
         except BaseException as error:
-            run.close(error)
+            call.close(error)
             raise
 
     return wrapper
 
 
-async def _awaited(work: Callable[[], Awaitable[Any]], run: DecoratedCall) -> Any:
+async def _awaited(work: Callable[[], Awaitable[Any]], call: DecoratedCall) -> Any:
     try:
-        with run:
+        with call:
             result = await work()
     except BaseException as error:
-        run.close(error)
+        call.close(error)
         raise
-    run.add_output(result)
-    run.close(None)
+    call.add_output(result)
+    call.close(None)
     return result
 
 
-def _streamed(inner: Generator[Any, Any, Any], run: DecoratedCall) -> Generator[Any, Any, Any]:
+def _streamed(inner: Generator[Any, Any, Any], call: DecoratedCall) -> Generator[Any, Any, Any]:
     resume: Callable[[Any], Any] = inner.send
     value = None
     try:
         while True:
-            with run:
+            with call:
                 chunk = resume(value)
-            run.add_output(chunk)
+            call.add_output(chunk)
             try:
                 resume, value = inner.send, (yield chunk)
             except GeneratorExit:
-                with run:
+                with call:
                     inner.close()
                 raise
             except BaseException as thrown:
                 resume, value = inner.throw, thrown
     except StopIteration as stop:
-        run.close(None)
+        call.close(None)
         return stop.value
     except BaseException as error:
-        run.close(error)
+        call.close(error)
         raise
 
 

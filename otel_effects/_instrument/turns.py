@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Iterable
 from contextvars import Token
 from types import TracebackType
@@ -17,7 +16,7 @@ from otel_effects._classify.endings import ending_of
 from otel_effects._classify.operations.fold import actions_of
 from otel_effects._common import validation
 from otel_effects._common.notices import SAMPLED_AWAY, warn_once
-from otel_effects._common.steps import Steps, is_async, run, run_async
+from otel_effects._common.steps import Steps, run, run_async
 from otel_effects._common.tracing import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument import turn_wrappers
 from otel_effects._instrument.claim_input import Done, parse_claim
@@ -34,6 +33,7 @@ _OWN_ENDS = tuple(end for end in ENDS if end != "abandoned")
 
 
 def ending(error: BaseException | None) -> End:
+    """How a turn or a tool call ended, given the exception that left it."""
     if error is None:
         return "completed"
     if isinstance(error, GeneratorExit | KeyboardInterrupt | SystemExit):
@@ -104,9 +104,9 @@ class OpenTurn:
         if not turn_state.closed:
             raise RuntimeError("a hand-over note is built from a turn's record: ask for it after the with block")
         yield from await_probes(turn_state, validation.seconds("wait", wait))
-        calls = merge(turn_state.transcript_calls, turn_state.calls, all_ours=True)
+        calls = merge(turn_state.transcript_calls, turn_state.calls, same_turn=True)
         actions = actions_of(calls)
-        return handover_note(self._end or "completed", actions, whole=not turn_state.overflowed)
+        return handover_note(self._end or "completed", actions, is_complete=not turn_state.overflowed)
 
     def _close(self, error: BaseException | None) -> None:
         turn_state = self._turn_state
@@ -134,7 +134,7 @@ def _is_sampled_away(span: trace.Span, provider: TracerProvider | None) -> bool:
 
 
 class TurnScope:
-    """A context manager, sync or async, and a decorator."""
+    """What `turn()` returns: a context manager, sync or async, and a decorator."""
 
     def __init__(
         self,
@@ -160,7 +160,7 @@ class TurnScope:
         # One scope may be entered by several tasks at once, so the context says which turn is leaving.
         current = open_turn()
         opened, token = (current and self._entered.pop(current, None)) or self._entered.popitem()[1]
-        # The collector may close a generator in the middle of some other turn, whose context must stay.
+        # The garbage collector may close a generator in the middle of some other turn, whose context must stay.
         if current is opened._turn_state or not isinstance(error, GeneratorExit):
             detach(token)
         opened._close(error)
@@ -181,15 +181,7 @@ class TurnScope:
                 opened._context, opened._close, opened._turn_state if self._claim_result else None
             )
 
-        wrapper: Callable[..., Any]
-        if inspect.isasyncgenfunction(function):
-            wrapper = turn_wrappers.around_async_generator(function, begin)
-        elif inspect.isgeneratorfunction(function):
-            wrapper = turn_wrappers.around_generator(function, begin)
-        elif is_async(function):
-            wrapper = turn_wrappers.around_coroutine(function, begin)
-        else:
-            wrapper = turn_wrappers.around_function(function, begin)
+        wrapper = turn_wrappers.wrap(function, begin)
         return cast(F, functools.wraps(function)(wrapper))
 
     def _open(self, agent: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> OpenTurn:

@@ -1,4 +1,4 @@
-"""A write tool's own account of a call."""
+"""`Envelope`: a typed result, by which a write tool says exactly how a call went."""
 
 from __future__ import annotations
 

@@ -154,7 +154,7 @@ def _update(decision: Decision, state: Mapping[str, Any]) -> dict[str, Any] | No
 def _transcript(messages: Sequence[BaseMessage]) -> Transcript:
     # Until a request is found, the history may have been trimmed in the middle of the turn.
     transcript = Transcript(completeness="lossy")
-    asked: dict[str | None, TranscriptCall] = {}
+    by_id: dict[str | None, TranscriptCall] = {}
     for message in messages:
         if isinstance(message, HumanMessage):
             if message.text.startswith(OPENING):
@@ -166,12 +166,11 @@ def _transcript(messages: Sequence[BaseMessage]) -> Transcript:
             transcript.hidden_history = transcript.hidden_history or is_summary
         elif isinstance(message, AIMessage):
             for call in message.tool_calls:
-                asked[call["id"]] = TranscriptCall(call["name"], call["args"])
-                transcript.calls.append(asked[call["id"]])
+                by_id[call["id"]] = transcript.add_call(call["name"], call["args"])
             for block in message.content_blocks:
                 if block["type"] == "server_tool_call":
-                    transcript.calls.append(TranscriptCall(block["name"], block.get("args")))
-        elif isinstance(message, ToolMessage) and (answered := asked.get(message.tool_call_id)):
+                    transcript.add_call(block["name"], block.get("args"))
+        elif isinstance(message, ToolMessage) and (answered := by_id.get(message.tool_call_id)):
             if message.text.startswith("Returning structured response") and answered in transcript.calls:
                 transcript.calls.remove(answered)
             else:

@@ -29,12 +29,12 @@ from otel_effects._instrument.turns import turn
 
 __all__ = ["output_guardrail", "run"]
 
-# All that the model is told of a tool that raised.
+# What the SDK tells the model in place of a tool's exception.
 _HIDDEN_ERROR = "An error occurred while running the tool"
 
 
 class _TranscriptHooks(RunHooks[Any]):
-    """A guardrail is not given the run's items, so these hooks keep them. They pass every event on to the user's."""
+    """A guardrail is not given the run's items, so these hooks record them. They also call the user's hooks."""
 
     def __init__(self, user_hooks: RunHooks[Any] | None, *, on_server: bool) -> None:
         self._user_hooks = user_hooks or RunHooks()
@@ -42,13 +42,13 @@ class _TranscriptHooks(RunHooks[Any]):
             if name.startswith("on_") and name not in ("on_llm_start", "on_llm_end"):
                 setattr(self, name, getattr(self._user_hooks, name))
         self.transcript = Transcript(hidden_history=on_server)
-        self._asked: dict[str, TranscriptCall] = {}
-        self._began = False
+        self._by_id: dict[str, TranscriptCall] = {}
+        self._has_started = False
         self.agent: object = None
 
     async def on_llm_start(self, context: Any, agent: Any, system_prompt: Any, input_items: Any) -> None:
         self._read(input_items)
-        self._began, self.agent = True, agent
+        self._has_started, self.agent = True, agent
         for tool in agent.tools:
             self.transcript.descriptions[tool.name] = getattr(tool, "description", None)
         await self._user_hooks.on_llm_start(context, agent, system_prompt, input_items)
@@ -62,18 +62,16 @@ class _TranscriptHooks(RunHooks[Any]):
         for given in items:
             item = given if isinstance(given, dict) else vars(given)
             kind, call_id = str(item.get("type")), str(item.get("call_id") or item.get("id"))
-            if item.get("role") == "user" and not self._began:
+            if item.get("role") == "user" and not self._has_started:
                 content = item.get("content")
                 if not (isinstance(content, str) and content.startswith(OPENING)):
                     self.transcript.next_turn(content if isinstance(content, str) else None)
-            elif kind.endswith("_call") and call_id not in self._asked:
-                self._asked[call_id] = TranscriptCall(
-                    item.get("name") or kind.removesuffix("_call"), item.get("arguments")
-                )
-                self.transcript.calls.append(self._asked[call_id])
-            elif kind == "function_call_output" and call_id in self._asked:
+            elif kind.endswith("_call") and call_id not in self._by_id:
+                name = item.get("name") or kind.removesuffix("_call")
+                self._by_id[call_id] = self.transcript.add_call(name, item.get("arguments"))
+            elif kind == "function_call_output" and call_id in self._by_id:
                 output = item.get("output")
-                self._asked[call_id].answer(output, failed=isinstance(output, str) and output.startswith(_HIDDEN_ERROR))
+                self._by_id[call_id].answer(output, failed=isinstance(output, str) and output.startswith(_HIDDEN_ERROR))
 
 
 _current_hooks: ContextVar[_TranscriptHooks | None] = ContextVar("otel_effects_openai_agents", default=None)

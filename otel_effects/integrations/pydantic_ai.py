@@ -82,34 +82,37 @@ def _unwrapped(result: object) -> tuple[object, None]:
 
 
 def _transcript(ctx: RunContext[Any]) -> Transcript:
-    transcript = Transcript()
-    tools = ctx.tool_manager.tools if ctx.tool_manager else None
-    outputs = {name for name, tool in (tools or {}).items() if tool.tool_def.kind == "output"}
-    for name, tool in (tools or {}).items():
-        if name not in outputs:
-            transcript.descriptions[name] = tool.tool_def.description
-
-    asked: dict[str, TranscriptCall] = {}
-    began = False
-    for message in ctx.messages:
-        this_run = message.run_id == ctx.run_id
-        # A run that resumes after an approval has no prompt of its own, and a tool's files come as a prompt.
-        answers = any(part.part_kind == "tool-return" for part in message.parts)
-        for part in message.parts:
-            seen: Any = part
-            if part.part_kind == "user-prompt" and not (this_run and began) and not (answers and not ctx.prompt):
-                transcript.next_turn(seen.content if isinstance(seen.content, str) else None)
-                began = this_run
-            elif part.part_kind.endswith("tool-call") and seen.tool_name not in outputs:
-                asked[seen.tool_call_id] = TranscriptCall(seen.tool_name, seen.args)
-                transcript.calls.append(asked[seen.tool_call_id])
-            elif call := asked.get(getattr(part, "tool_call_id", "")):
-                _answer(call, seen)
+    tools = (ctx.tool_manager.tools if ctx.tool_manager else None) or {}
+    output_tools = {name for name, tool in tools.items() if tool.tool_def.kind == "output"}
+    transcript = Transcript(
+        descriptions={name: tool.tool_def.description for name, tool in tools.items() if name not in output_tools}
+    )
+    has_prompt = _read_messages(ctx, transcript, output_tools)
     transcript.corrections = ctx.retry
     # A history processor may have dropped calls.
-    if ctx.usage.tool_calls > len(transcript.calls) or (ctx.prompt is not None and not began):
-        transcript.completeness = "lossy" if not began else "unproven"
+    if ctx.usage.tool_calls > len(transcript.calls) or (ctx.prompt is not None and not has_prompt):
+        transcript.completeness = "unproven" if has_prompt else "lossy"
     return transcript
+
+
+def _read_messages(ctx: RunContext[Any], transcript: Transcript, output_tools: set[str]) -> bool:
+    """Add the history's turns and calls to `transcript`, and return whether this run's own prompt is among them."""
+    by_id: dict[str, TranscriptCall] = {}
+    has_prompt = False
+    part: Any
+    for message in ctx.messages:
+        this_run = message.run_id == ctx.run_id
+        # A tool's files arrive as a user prompt, which starts no turn. A run resumed after an approval has no prompt.
+        is_resumed = not ctx.prompt and any(part.part_kind == "tool-return" for part in message.parts)
+        for part in message.parts:
+            if part.part_kind == "user-prompt" and not (this_run and has_prompt) and not is_resumed:
+                transcript.next_turn(part.content if isinstance(part.content, str) else None)
+                has_prompt = this_run
+            elif part.part_kind.endswith("tool-call") and part.tool_name not in output_tools:
+                by_id[part.tool_call_id] = transcript.add_call(part.tool_name, part.args)
+            elif call := by_id.get(getattr(part, "tool_call_id", "")):
+                _answer(call, part)
+    return has_prompt
 
 
 def _answer(call: TranscriptCall, part: Any) -> None:

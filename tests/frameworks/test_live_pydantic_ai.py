@@ -56,7 +56,7 @@ def test_an_output_validator_tags_the_claim_with_content_off(rig, tool, updated,
 
 
 def test_a_run_that_hits_its_limit_has_its_unsampled_write_confirmed(rig, monkeypatch):
-    monkeypatch.setattr(turn_state.TurnState, "draw", property(lambda _: 0.9, lambda *_: None), raising=False)
+    monkeypatch.setattr(turn_state, "_seed_of", lambda _: b"\xff" * 32)  # a draw above every sample rate
     probe = Probe(lambda id: {"priority": 3}, lambda priority: {"priority": priority}, sample_rate=0.1)
     rig.add(ProbeProcessor({"update_ticket": probe}))
     with pytest.raises(UsageLimitExceeded):

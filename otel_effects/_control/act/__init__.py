@@ -1,1 +1,1 @@
-"""Acting on three verdicts: retry only on evidence, resolve doubt by reading, and otherwise stop."""
+"""`@act`: retries a write only when that is safe, and resolves an unknown result by reading the state."""

@@ -48,7 +48,7 @@ def act(
 
     It is sent again, up to `attempts` times in all, only on evidence that nothing happened, or if it is `idempotent`,
     or under `idempotency_key`: the name of its parameter that takes a key, which is the same on every attempt.
-    `on_unknown` is called when reading cannot settle it. Each attempt is recorded as `@effect` would record it.
+    `on_unknown` is called when a read cannot resolve it. Each attempt is recorded as `@effect` would record it.
     """
     if callable(tool):
         raise TypeError("act takes settings, and then the write: @act(), @act(probe=...), or act(probe=...)(write)")

@@ -41,7 +41,7 @@ _ADVICE: dict[str, str] = {
 
 @dataclass(frozen=True)
 class ActConfig:
-    """What is the same for every call of one function."""
+    """The settings and stores that all calls of one `@act` function share."""
 
     function: Callable[..., Any]
     is_async: bool
@@ -67,8 +67,9 @@ class Operation:
         self._attempts_made = 0
         self._result: object = None
         self._is_pending = False
-        # Its last attempt, if that is in doubt, and if the service did not turn it away.
+        # The last attempt, if its status is unknown. It is stored for later calls.
         self._in_doubt: UnresolvedWrite | None = None
+        # The last attempt, unless the service refused it. Calls that are waiting for the lock are given it.
         self._last_sent: UnresolvedWrite | None = None
 
     def steps(self) -> Steps[Outcome]:
@@ -83,25 +84,24 @@ class Operation:
         return outcome
 
     def _under_lock(self, call: Attempt) -> Steps[Outcome]:
-        unresolved_writes = self._config.unresolved_writes
-        with self._config.locks.joined(scope_of(call), call) as lock:
+        """Run after any concurrent calls of the same operation, and leave this call's result for those that follow."""
+        store, scope = self._config.unresolved_writes, scope_of(call)
+        with self._config.locks.joined(scope, call) as lock:
             if not (yield from lock.acquire()):
                 return self._still_running(call)
-            unresolved, same = (
-                (lock.last, True) if lock.last else unresolved_writes.find_repeated(scope_of(call), call.call)
-            )
+            unresolved, same = (lock.last, True) if lock.last else store.find_repeated(scope, call.call)
             try:
-                return (yield from self._after(unresolved, same, call))
+                return (yield from self._send_unless_repeat(unresolved, same, call))
             finally:
                 lock.last = self._in_doubt or self._last_sent or (unresolved if same else None)
                 if self._in_doubt is not None:
                     if unresolved is not None and same:
-                        unresolved_writes.forget(unresolved)
-                    unresolved_writes.keep(self._in_doubt)
+                        store.forget(unresolved)
+                    store.keep(self._in_doubt)
                 lock.release()
 
-    def _after(self, unresolved: UnresolvedWrite | None, same: bool, call: Attempt) -> Steps[Outcome]:
-        """Answer a call that may repeat the write of `doubt`."""
+    def _send_unless_repeat(self, unresolved: UnresolvedWrite | None, same: bool, call: Attempt) -> Steps[Outcome]:
+        """`unresolved` is an earlier write that this call may repeat, and `same` says that it certainly does."""
         if unresolved is not None and same and self._config.key_name:
             self._key = unresolved.key
             outcome = yield from self._send(unresolved.attempt)
@@ -114,7 +114,7 @@ class Operation:
         return (yield from self._send(None))
 
     def _send(self, previous: Attempt | None) -> Steps[Outcome]:
-        """Write, and again while that is safe. `previous` is an earlier call's attempt under the same key."""
+        """Write, and retry while that is safe. `previous` is an earlier call's attempt under the same key."""
         config = self._config
         # Once an attempt is in doubt, a later refusal says nothing about it.
         in_doubt = previous is not None
@@ -130,9 +130,7 @@ class Operation:
                     self._in_doubt = self._as_unresolved(attempt, AttemptEvidence(attempt.call.report))
                 raise
             ruling = rule(evidence, repeatable=self._repeatable)
-            seen = evidence.probe
-            read_settles = seen and seen.status == "not_done" and seen.reason != "unchanged" and evidence.waited
-            if in_doubt and ruling.status == "not_done" and not read_settles:
+            if in_doubt and ruling.status == "not_done" and not evidence.rules_out_earlier_attempts:
                 ruling = Ruling("unknown", "earlier_attempt_unknown", ruling.retry)
             in_doubt = ruling.status == "unknown"
             # Noted before the pause, in which the call may be cancelled.
@@ -180,6 +178,7 @@ class Operation:
         return self._evidence(attempt, report, *refusal(report, result, error))
 
     def _keyed(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The call's arguments, with the idempotency key in its place."""
         name, positional = self._config.key_name, self._config.parameters.positional
         if name is None:
             return self._args, self._kwargs
@@ -216,7 +215,7 @@ class Operation:
         return self._outcome(ruling.status, "earlier_call_landed" if ruling.status == "done" else ruling.reason, reread)
 
     def _still_running(self, call: Attempt) -> Outcome:
-        """The call ahead will read its own write back, and escalate if it must."""
+        """Answer a call that timed out waiting for the lock. The lock's holder will probe, and escalate if it must."""
         call.call.idempotent, call.probe_run, self._is_pending = True, None, True
         call.begin()
         call.end(report=PENDING)

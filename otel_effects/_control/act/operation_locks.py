@@ -1,4 +1,4 @@
-"""Calls of one operation that run at the same time, made to go one after another."""
+"""Serialises concurrent calls of one operation, so that each sees the result of the one before."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ _POLL_SECONDS = 0.01
 
 
 class OperationLock:
-    """The calls of one operation that have begun and not yet returned."""
+    """Shared by the calls of one operation that have begun and not yet returned."""
 
-    # The last write of theirs that may have taken effect.
+    # Their last write that may have taken effect.
     last: UnresolvedWrite | None = None
 
     def __init__(self, scope: Hashable, first: Attempt) -> None:
@@ -30,7 +30,7 @@ class OperationLock:
         self._held = threading.Lock()
 
     def is_for(self, scope: Hashable, attempt: Attempt) -> bool:
-        """Never by likeness: two writes that only look alike must both be sent."""
+        """By operation id or identical arguments only: two writes that merely look alike must both be sent."""
         first = self._first
         if first.call.operation_id or attempt.call.operation_id:
             return first.call.operation_id == attempt.call.operation_id
@@ -38,7 +38,7 @@ class OperationLock:
         return scope is not None and scope == self._scope and same_owner and same_arguments(first.call, attempt.call)
 
     def acquire(self) -> Steps[bool]:
-        """It polls, since the calls may be on any threads and loops. After True, call `leave_front`."""
+        """False on a timeout. It polls, since the calls may be on different threads and event loops."""
         until = time.monotonic() + WAIT_SECONDS
         while not self._held.acquire(blocking=False):
             if time.monotonic() > until:
@@ -51,7 +51,7 @@ class OperationLock:
 
 
 class OperationLocks:
-    """One tool's."""
+    """The locks of one `@act` function. Each exists only while some call uses it."""
 
     def __init__(self) -> None:
         self._reset()
@@ -63,6 +63,7 @@ class OperationLocks:
 
     @contextmanager
     def joined(self, scope: Hashable, attempt: Attempt) -> Iterator[OperationLock]:
+        """The lock of this attempt's operation, not yet acquired."""
         # An operation id holds across turns.
         group, open_locks = attempt.call.operation_id or scope, self._open
         with self._lock:

@@ -1,17 +1,14 @@
-"""What one attempt's evidence allows: its status, and whether the write may be sent again. Pure."""
+"""`@act`'s retry policy: from the evidence on one attempt to its status, and whether the write may be sent again."""
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from otel_effects._classify.results.exceptions import was_never_sent
-from otel_effects._instrument.probing.read_results import http_status
+from otel_effects._instrument.probing.read_results import STATUS_IN_ERROR, http_status
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import CallResult, ProbeReading
 from otel_effects._model.vocabulary import Status
-
-_STATUS_IN_TEXT = re.compile(r"HTTP (\d{3})\b")
 
 
 class AttemptEvidence(NamedTuple):
@@ -20,9 +17,16 @@ class AttemptEvidence(NamedTuple):
     refused: bool = False
     permanent: bool = False
     probe: ProbeReading | None = None
-    # The last read showed no trace of the write, and the probe had waited out a deadline.
+    # The last read showed no sign of the write.
     untouched: bool = False
+    # The probe has a deadline, so a write that was still in flight had time to show.
     waited: bool = False
+
+    @property
+    def rules_out_earlier_attempts(self) -> bool:
+        """Whether the probe shows that no earlier attempt took effect either."""
+        probe = self.probe
+        return probe is not None and probe.status == "not_done" and probe.reason != "unchanged" and self.waited
 
 
 class Ruling(NamedTuple):
@@ -32,21 +36,22 @@ class Ruling(NamedTuple):
 
 
 def refusal(report: CallResult, result: object, error: BaseException | None) -> tuple[bool, bool]:
-    """Whether a failure proves that nothing was written, and whether it is for good. A bare exception does not."""
+    """Whether a failure proves that nothing was written, and whether it is permanent. A bare exception does not."""
     if report.status != "not_done" or report.reason == "partial":
         return False, False
-    in_text = _STATUS_IN_TEXT.match(report.error or "") if error is None else None
-    # An exception may come from any request that the tool made, but a tool is taken to make one.
+    in_text = STATUS_IN_ERROR.match(report.error or "") if error is None else None
+    # An exception may come from any request that the tool made, but a tool is assumed to make only one.
     code = int(in_text.group(1)) if in_text else http_status(result if error is None else error)
     if code is not None and 400 <= code < 500:
         return True, code not in (423, 425, 429)
     if report.reason == "no_match":
         return True, True
-    # A proxy may answer 503 after it has passed the request on, so only the tool's own word counts.
+    # A proxy may answer 503 after it has passed the request on, so only an Envelope or an unsent request counts.
     return isinstance(result, Envelope) or was_never_sent(error), False
 
 
 def rule(evidence: AttemptEvidence, *, repeatable: bool) -> Ruling:
+    """The first case that applies decides. `repeatable` says that sending the write twice does no harm."""
     report, probe = evidence.report, evidence.probe
     if probe is not None and probe.status == "done":
         return Ruling("done", "duplicate" if probe.reason == "duplicate" else "confirmed")
@@ -62,6 +67,12 @@ def rule(evidence: AttemptEvidence, *, repeatable: bool) -> Ruling:
         return Ruling("unknown", "no_probe", repeatable)
     if probe.status == "unknown":
         return Ruling("unknown", probe.reason or "blind_probe", repeatable and report.status != "done")
+    return _rule_on_missing_write(evidence, probe, repeatable=repeatable)
+
+
+def _rule_on_missing_write(evidence: AttemptEvidence, probe: ProbeReading, *, repeatable: bool) -> Ruling:
+    """For a probe that read the state and did not find the write."""
+    report = evidence.report
     if report.status == "unknown" and report.error is not None and not evidence.waited:
         return Ruling("unknown", "may_be_in_flight", repeatable)
     # A tool that said `done` may have written where the probe does not look.

@@ -56,7 +56,7 @@ class CompletionRefusedError(Exception):
 
 
 class Gate:
-    """Refuses a reply that contradicts the turn's tools or probes, or passes over an error. One serves every turn.
+    """Refuses a reply that contradicts the turn's tools or probes, or omits an error. One gate serves all turns.
 
     After `max_reprompts`, `on_failure` is called with the decision, and may return the text to send. `wait` is how
     long to wait for background probes. `writes`, `reads` and `critical` are as for `EffectsSpanProcessor`.
@@ -149,7 +149,7 @@ class Gate:
             turn_state.transcript_calls = transcript_calls
         earlier = [call for call in transcript.classified(transcript.earlier, self._settings) if call.purpose != "read"]
         remembered = EarlierTurns() if earlier else self._earlier_turns(turn_state)
-        calls = merge(transcript_calls, list(turn_state.calls), all_ours=own_turn)
+        calls = merge(transcript_calls, list(turn_state.calls), same_turn=own_turn)
         return Turn(
             calls=calls,
             stated=claim_input.stated(turn_state.probe_runs) if claim_input else None,
@@ -180,7 +180,7 @@ def _lacks_records(turn_state: TurnState, transcript_calls: list[Call], merged: 
 
 
 def _refuses(finding: Finding) -> bool:
-    """A lost or hidden write is the tool's fault, and the reply's only if it goes along with the tool."""
+    """A lost or hidden write is the tool's fault, so it refuses only a reply that repeats the tool's wrong report."""
     if finding.kind == "lost_write":
         return finding.claimed in ("done", "none")
     if finding.kind == "hidden_write":

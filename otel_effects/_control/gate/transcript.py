@@ -54,6 +54,10 @@ class Transcript:
     completeness: Completeness = "complete"
     hidden_history: bool = False
 
+    def add_call(self, tool: str, arguments: object) -> TranscriptCall:
+        self.calls.append(call := TranscriptCall(tool, arguments))
+        return call
+
     def next_turn(self, request: str | None) -> None:
         self.earlier += self.calls
         self.request, self.calls, self.corrections = request, [], 0

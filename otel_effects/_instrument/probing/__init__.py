@@ -1,1 +1,1 @@
-"""The third witness: read the state back, and compare it with what the write intended."""
+"""Probes: they read the state back after a write, and compare it with what the write intended."""

@@ -1,4 +1,4 @@
-"""Feeds a user's function the values that its parameters name."""
+"""Passes a write's values by name to a user's function, or into the `{name}` placeholders of a URL or a path."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from otel_effects._common import validation
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 
 # What a read or an expectation may name beside the tool's arguments. The first three exist only after the write.
-OF_RESULT = ("resource_id", "revision", "result")
-EXTRAS = (*OF_RESULT, "operation_id", "before")
-# What a read's one parameter is given if its name is none of these.
+RESULT_NAMES = ("resource_id", "revision", "result")
+EXTRAS = (*RESULT_NAMES, "operation_id", "before")
+# The key of the value for a read's only parameter, when that parameter's name matches nothing.
 TARGET = "<target>"
 
 
@@ -30,13 +30,15 @@ class BlindError(Exception):
 
 
 def taking(names: Collection[str], function: Callable[..., Any]) -> Callable[..., Any]:
-    """Declare that a function of `**values` takes just these."""
+    """Give a function of `**values` a signature with just these keywords, for `Binding` to inspect."""
     parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in dict.fromkeys(names)]
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return function
 
 
 class Binding:
+    """A user's function, to be called with whichever of the available values its parameters name."""
+
     def __init__(self, setting: str, function: Callable[..., Any], *, takes_target: bool = False) -> None:
         if not callable(function):
             raise TypeError(f"{setting} must be a function, not {function!r}")
@@ -51,11 +53,13 @@ class Binding:
         self.names = frozenset(p.name for p in self._parameters)
         self._required = [p for p in self._parameters if p.default is p.empty]
         lone = self._required[0] if takes_target and len(self._required) == 1 else None
-        self._lone = lone.name if lone and lone.kind is not lone.KEYWORD_ONLY and lone.name not in EXTRAS else None
+        self._target_parameter = (
+            lone.name if lone and lone.kind is not lone.KEYWORD_ONLY and lone.name not in EXTRAS else None
+        )
 
     def check_against(self, tool: str, offered: Collection[str]) -> None:
         for parameter in self._required:
-            if parameter.name not in offered and parameter.name != self._lone:
+            if parameter.name not in offered and parameter.name != self._target_parameter:
                 raise TypeError(
                     f"{self._setting} takes {parameter.name!r}, which {tool} does not have. "
                     f"It may take: {', '.join(offered) or 'nothing'}"
@@ -66,7 +70,9 @@ class Binding:
 
     def used(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values that the function would be given, by the names that they have in `values`."""
-        names = [TARGET if p.name == self._lone and p.name not in values else p.name for p in self._parameters]
+        names = [
+            TARGET if p.name == self._target_parameter and p.name not in values else p.name for p in self._parameters
+        ]
         return {name: values[name] for name in names if name in values}
 
     def bound(self, values: Mapping[str, Any]) -> Callable[[], Any]:
@@ -76,7 +82,7 @@ class Binding:
             kwargs.pop(name, None)
         for parameter in self._parameters:
             name = parameter.name
-            source = TARGET if name == self._lone and name not in values else name
+            source = TARGET if name == self._target_parameter and name not in values else name
             if source not in values:
                 if parameter.default is parameter.empty:
                     raise BlindError("no_baseline" if name == "before" else "no_target", f"no value for {name}")
@@ -88,6 +94,7 @@ class Binding:
 
 
 def placeholders(setting: str, template: str) -> list[str]:
+    """The names in a template. `str.format` is not used, since it would also reach into attributes and items."""
     if set("{}") & set(_PLACEHOLDER.sub("", validation.name(setting, template))):
         raise ValueError(f"{setting} may have only plain placeholders such as {{id}}: {template!r}")
     return _PLACEHOLDER.findall(template)
@@ -100,7 +107,7 @@ def fill(template: str, values: Mapping[str, Any], escape: Callable[[str, str], 
         if value is None:
             raise BlindError("no_target", f"no value for {name}")
         if isinstance(value, list | tuple | set | dict | bytes):
-            # Its text would name nothing, and a 404 for that would pass for absence.
+            # As text it would name no record, and the resulting 404 would look like an absent one.
             raise BlindError("no_target", f"{name} is not a single value")
         return escape(name, str(value.value if isinstance(value, enum.Enum) else value))
 

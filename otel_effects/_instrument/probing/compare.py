@@ -1,4 +1,4 @@
-"""Compares one reading of the state with what the write intended. Pure."""
+"""Compares one reading of the state with what the write intended."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class StateComparison(NamedTuple):
     fields: tuple[str, ...] = ()
     matches: int | None = None
 
-    def doubted(self, reason: str, missing: str) -> StateComparison:
+    def as_unknown(self, reason: str, missing: str) -> StateComparison:
         return self._replace(status="unknown", reason=reason, checks_missing=(*self.checks_missing, missing))
 
 
@@ -117,21 +117,22 @@ def _fields(intended: Mapping[str, Any], record: object, normalise: Normalise | 
 
 
 def _count(intended: Mapping[str, Any], state: Any, normalise: Normalise | None) -> StateComparison:
+    """For `ExactlyOne`. With no match, the nearest record says which fields differ."""
     counted = int(state) if isinstance(state, int) else _counted(state)
-    others: list[StateComparison] = []
     if counted is not None and not intended:
-        matches = counted
-    else:
-        records = [] if state is None else state if isinstance(state, list) else [state]
-        if not intended and state is not None and not isinstance(state, list):
-            # An object that wraps an empty list of results would count as one.
-            return StateComparison("unknown", "unverifiable", (), ("count: the read gave no list and no number",))
-        compared = [_fields(intended, record, normalise) for record in records]
-        others = [each for each in compared if each.status != "done"]
-        matches = len(compared) - len(others)
-    if matches:
-        return StateComparison("done", "match" if matches == 1 else "duplicate", ("count",), matches=matches)
-    if not others:
-        return StateComparison("not_done", "absent", ("count",), matches=0)
-    nearest = min(others, key=lambda each: len(each.fields))
+        return _by_matches(counted)
+    if not intended and state is not None and not isinstance(state, list):
+        # An object that wraps an empty list of results would count as one.
+        return StateComparison("unknown", "unverifiable", (), ("count: the read gave no list and no number",))
+    records = [] if state is None else state if isinstance(state, list) else [state]
+    compared = [_fields(intended, record, normalise) for record in records]
+    matches = sum(each.status == "done" for each in compared)
+    if matches or not compared:
+        return _by_matches(matches)
+    nearest = min(compared, key=lambda each: len(each.fields))
     return nearest._replace(checks_run=("count", *nearest.checks_run), matches=0 if nearest.fields else None)
+
+
+def _by_matches(matches: int) -> StateComparison:
+    reason = {0: "absent", 1: "match"}.get(matches, "duplicate")
+    return StateComparison("done" if matches else "not_done", reason, ("count",), matches=matches)

@@ -26,7 +26,7 @@ class _Job:
 
     def __init__(self, probe_run: ProbeRun) -> None:
         self.probe_run = probe_run
-        # The caller's variables, such as its tenant, are the read's too.
+        # The read must see the caller's context variables, such as its tenant.
         self.context = contextvars.copy_context()
         self.steps = probe_run.poll()
         self.expires = time.monotonic() + MAX_BACKGROUND_SECONDS
@@ -159,7 +159,7 @@ class ProbePool:
         return step if isinstance(step, float) else None
 
     def _watch(self) -> None:
-        """A thread cannot be stopped, but the probe of a read that hangs can be answered for."""
+        """Record `unknown` for overdue jobs. A thread cannot be stopped, so a read that hangs keeps its own."""
         busy_at = time.monotonic()
         while True:
             time.sleep(_WATCH_SECONDS)

@@ -1,4 +1,4 @@
-"""A probe's answer, as evidence for the judge and as span attributes."""
+"""Builds a probe's `ProbeReading` for the judge, and the attributes of its span."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from otel_effects._instrument.probing.values import MISSING
 from otel_effects._model import names
 from otel_effects._model.evidence import ProbeReading
 
-MAX_SAW = 500
-MAX_LISTED = 32
+_MAX_SAW_LENGTH = 500
+_MAX_LISTED = 32
 
 _short = reprlib.Repr()
 _short.maxdict, _short.maxlist, _short.maxstring, _short.maxother = 20, 5, 80, 200
@@ -22,7 +22,7 @@ _short.maxdict, _short.maxlist, _short.maxstring, _short.maxother = 20, 5, 80, 2
 
 def reading_of(write: ProbedWrite, answer: StateComparison, state: object, selected_at: int) -> ProbeReading:
     if write.call.report.reason == "pending" and answer.status == "not_done":
-        answer = answer.doubted("pending", "outcome: the write was accepted for later")
+        answer = answer.as_unknown("pending", "outcome: the write was accepted for later")
     run, missing = answer.checks_run, answer.checks_missing
     if state is not MISSING:
         run = ("read_after", *run)
@@ -50,7 +50,7 @@ def _describe(state: object) -> str | None:
     if is_absent(state):
         return "no record"
     try:
-        return _short.repr(dict(state) if isinstance(state, Mapping) else state)[:MAX_SAW]
+        return _short.repr(dict(state) if isinstance(state, Mapping) else state)[:_MAX_SAW_LENGTH]
     except Exception:
         return type(state).__name__
 
@@ -59,9 +59,9 @@ def attributes_of(reading: ProbeReading, *, with_values: bool) -> dict[str, Any]
     attributes = {
         names.PROBE_STATUS: reading.status,
         names.PROBE_REASON: reading.reason,
-        names.PROBE_CHECKS_RUN: reading.checks_run[:MAX_LISTED] or None,
-        names.PROBE_CHECKS_MISSING: reading.checks_missing[:MAX_LISTED] or None,
-        names.PROBE_FIELDS: reading.fields[:MAX_LISTED] or None,
+        names.PROBE_CHECKS_RUN: reading.checks_run[:_MAX_LISTED] or None,
+        names.PROBE_CHECKS_MISSING: reading.checks_missing[:_MAX_LISTED] or None,
+        names.PROBE_FIELDS: reading.fields[:_MAX_LISTED] or None,
         names.PROBE_SAMPLE_RATE: reading.sample_rate,
         names.PROBE_MATCHES: reading.matches,
         names.PROBE_SAW: reading.saw if with_values else None,

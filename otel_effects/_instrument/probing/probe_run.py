@@ -1,4 +1,4 @@
-"""One probe of one write, from the read before it to the span that holds the answer."""
+"""One run of a probe for one write: the read before, the polling after, and the span with the answer."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from otel_effects._model.evidence import Call
 
 _FIRST_PAUSE = 0.02
 _MAX_PAUSE = 2.0
-# Reading again cannot mend these.
+# Reading again cannot change these, so polling stops.
 _FINAL_REASONS = frozenset(
     {"no_target", "no_baseline", "nothing_to_compare", "forbidden", "expect_failed", "superseded"}
 )
@@ -52,7 +52,7 @@ class ProbeRun:
     # What the last read saw, or MISSING.
     state: Any = MISSING
     _write_context: Context | None = None
-    # When it was chosen to run.
+    # When it was selected to run, in nanoseconds since the epoch. Zero if it has not been.
     _selected_at = 0
     _span: Span | None = None
     _is_reread = False
@@ -79,7 +79,7 @@ class ProbeRun:
 
     @property
     def is_waiting(self) -> bool:
-        """It was chosen to run, and has no answer yet."""
+        """It was selected, and has no answer yet."""
         return self._selected_at > 0 and self.call.probe is None
 
     @property
@@ -130,7 +130,7 @@ class ProbeRun:
         return self._is_sampled() and self.select()
 
     def select(self) -> bool:
-        """Choose it to run. False if it was chosen before."""
+        """Commit to running it. False if it was already selected."""
         with self._lock:
             if self._selected_at:
                 return False
@@ -138,7 +138,7 @@ class ProbeRun:
         return True
 
     def ensure_span(self) -> Span:
-        """Its span, started on first use so that a worker pays for it. The join waits for a span that is open."""
+        """Its span, started on first use so that a pool thread bears the cost. The join waits while it is open."""
         with self._lock:
             if self._span is None:
                 self._span = self._start_span(self._selected_at)
@@ -165,7 +165,7 @@ class ProbeRun:
         self._finish(StateComparison("unknown", reason, (), (f"read_after: {detail}",)))
 
     def set_full_sample_rate(self) -> None:
-        """The turn is now probed whatever its draw, so an answer that was given at a lower rate is given again."""
+        """Sampling is now off for the turn. An answer recorded at a lower rate gets a new span with a rate of 1."""
         with self._lock:
             self.call.sample_rate = 1.0
             reading = self.call.probe
@@ -175,6 +175,7 @@ class ProbeRun:
         end_span(self._start_span(None), attributes_of(reading, with_values=self._record_values))
 
     def contradicts(self, claimed: Mapping[str, Any]) -> bool:
+        """Whether every record that was read differs from the values that the agent claimed."""
         if self.call.probe is None or self.call.probe.reason in ("pending", "superseded") or self.state is MISSING:
             return False
         records = self.state if isinstance(self.state, list) else [self.state]
@@ -183,7 +184,7 @@ class ProbeRun:
         return False
 
     def untouched(self) -> bool:
-        """Whether the last read shows no trace of the write. A record with a wrong field is a trace."""
+        """Whether the last read shows no sign of the write. A record with a wrong field is a sign of it."""
         if self.state is MISSING:
             return False
         with suppress_and_log:

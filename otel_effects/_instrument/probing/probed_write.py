@@ -1,4 +1,4 @@
-"""The write that a probe is about: the values that its functions may take, and the resource that it names."""
+"""The write that a probe is about, and whether a state that was read can be put down to that write."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from typing import Any
 from otel_effects._classify.operations.arguments import kind_of
 from otel_effects._classify.operations.sameness import keeps_values
 from otel_effects._classify.tools import tool_profile
-from otel_effects._instrument.probing.binding import OF_RESULT, TARGET, Binding, BlindError
+from otel_effects._instrument.probing.binding import RESULT_NAMES, TARGET, Binding, BlindError
 from otel_effects._instrument.probing.compare import StateComparison, compare
 from otel_effects._instrument.probing.values import MISSING, Normalise
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call
 
-# A refusal that itself says why the state may look right.
+# Errors that suggest that the state was already as intended before the write.
 _ALREADY_SO = re.compile(r"already|exists|duplicate|unique|conflict|not ?found|no such|\b(?:404|409|410)\b", re.I)
 
 _MUTABLE = (dict, list, set)
@@ -33,12 +33,13 @@ class ProbedWrite:
         self.call = call
         self.arguments = arguments
         self._read = read
-        # The tool or its caller may go on to change a dict or a list. A read's are left alone: one may be the store.
+        # `expect` gets copies, as the tool may change a dict or list. `read` does not: one may be the store itself.
         self.intended = {
             name: value.copy() for name, value in arguments.items() if type(value) in _MUTABLE and expect.takes(name)
         }
 
     def values(self) -> dict[str, Any]:
+        """All that the probe's functions may take, by name."""
         source = self.result if isinstance(self.result, Envelope) else self.call.report
         extras = {
             "resource_id": source.resource_id,
@@ -63,9 +64,9 @@ class ProbedWrite:
         return True
 
     def is_read_by_new_id(self) -> bool:
-        """Whether the read goes by something that this write made, so that what it finds was not there before."""
+        """Whether the read looks up an id that this write created, so that what it finds cannot be older."""
         used = self._read.used(self.values()).keys()
-        return not used.isdisjoint((*OF_RESULT, "operation_id")) or (TARGET in used and _adds(self.call.tool))
+        return not used.isdisjoint((*RESULT_NAMES, "operation_id")) or (TARGET in used and _adds(self.call.tool))
 
     def is_superseded(self, calls: Sequence[Call]) -> bool:
         """Whether a later write among `calls` may have changed what the probe reads.
@@ -114,25 +115,27 @@ def _identifiers(values: Mapping[str, Any]) -> set[str | None]:
 def compare_with_write(
     write: ProbedWrite, intended: object, state: object, normalise: Normalise | None, calls: Sequence[Call]
 ) -> StateComparison:
-    """`calls` are the turn's writes so far."""
+    """`compare`, corrected for a state that was right before the write, or that a later one in `calls` changed."""
     report, after = write.call.report, compare(intended, state, normalise)
     if after.status == "not_done" and write.is_superseded(calls):
-        return after.doubted("superseded", "compare: a later write of the turn has the same target")
+        return after.as_unknown("superseded", "compare: a later write of the turn has the same target")
     if after.status != "done":
         return after
-    already = _was_so(write, intended, after, normalise)
+    already = _was_already_as_intended(write, intended, after, normalise)
     if after.reason == "exists" and (already or (write.baseline is MISSING and not write.is_read_by_new_id())):
-        return after.doubted("nothing_to_compare", "compare: no field, and it may have been there before")
+        return after.as_unknown("nothing_to_compare", "compare: no field, and it may have been there before")
     if not already:
         return after
     if report.status == "not_done":
         return after._replace(status="not_done", reason="unchanged", matches=None)
     if report.error is not None:
-        return after.doubted("already_so", "change: the state was as intended before the write")
+        return after.as_unknown("already_so", "change: the state was as intended before the write")
     return after._replace(reason="already_so")
 
 
-def _was_so(write: ProbedWrite, intended: object, after: StateComparison, normalise: Normalise | None) -> bool:
+def _was_already_as_intended(
+    write: ProbedWrite, intended: object, after: StateComparison, normalise: Normalise | None
+) -> bool:
     if write.baseline is not MISSING:
         before = compare(intended, write.baseline, normalise)
         return before.status == "done" and before.matches == after.matches

@@ -1,4 +1,4 @@
-"""What a read's result or exception says: a state, an absence, or nothing at all."""
+"""Turns a read's result or exception into the state that it saw: a value, None if absent, or else `BlindError`."""
 
 from __future__ import annotations
 
@@ -6,14 +6,18 @@ import asyncio
 import concurrent.futures
 import copy
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from otel_effects._instrument.probing.binding import BlindError
 from otel_effects._instrument.probing.values import ETAG
 
+# How the text of a classified error opens when it came from an HTTP status.
+STATUS_IN_ERROR = re.compile(r"HTTP (\d{3})\b")
+
 _GONE = (404, 410)
-_OF_AN_ERROR = frozenset({"error", "errors", "error_description", "message", "detail", "code", "ok", "success"})
+_ERROR_FIELDS = frozenset({"error", "errors", "error_description", "message", "detail", "code", "ok", "success"})
 _TIMEOUTS = (TimeoutError, asyncio.TimeoutError, concurrent.futures.TimeoutError)
 
 
@@ -41,7 +45,7 @@ def state_of_response(code: int, etag: str | None, body: bytes) -> Any:
 
 
 def state_of_error(error: Exception) -> None:
-    """Return only if the error is a 404, which is absence."""
+    """None for a 404 or 410, which means that the record is absent. Any other error raises `BlindError`."""
     if isinstance(error, BlindError):
         raise error
     code = http_status(error)
@@ -55,7 +59,7 @@ def state_of_error(error: Exception) -> None:
 
 
 def snapshot(state: Any) -> Any:
-    """A read may return the live object that a write then changes."""
+    """A copy, since a read may return the live object that the write then changes."""
     try:
         return copy.deepcopy(state)
     except Exception:
@@ -63,9 +67,9 @@ def snapshot(state: Any) -> Any:
 
 
 def _unless_error(state: Any) -> Any:
-    """Many services and clients refuse with a body, which is no record. A record's own `error` has other fields too."""
+    """Raise for a body that has only error fields. A real record with an `error` field has other fields too."""
     has_error = isinstance(state, dict) and (state.get("error") or state.get("errors"))
-    if has_error and all(name in _OF_AN_ERROR or value is None for name, value in state.items()):
+    if has_error and all(name in _ERROR_FIELDS or value is None for name, value in state.items()):
         raise BlindError("read_failed", "the answer was an error")
     return state
 
