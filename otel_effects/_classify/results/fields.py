@@ -119,10 +119,9 @@ class ResultFields:
         id_key, revision_key = self.layout.id_key, self.layout.revision_key
         if id_key is None and revision_key is None:
             return report
-        return report._replace(
-            resource_id=report.resource_id or _identifier(id_key and self.mapping[id_key]),
-            revision=report.revision or _identifier(revision_key and self.mapping[revision_key]),
-        )
+        resource_id = report.resource_id or _identifier(id_key and self.mapping[id_key])
+        revision = report.revision or _identifier(revision_key and self.mapping[revision_key])
+        return CallResult(report.status, report.reason, report.error, resource_id, revision, report.assumed)
 
     def explanation(self) -> str:
         """Whatever the mapping says about why the call failed."""

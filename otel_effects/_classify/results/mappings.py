@@ -69,7 +69,7 @@ def from_mapping(mapping: dict[Any, Any], decode: Decode) -> CallResult:
 
 
 def _shows_success(fields: ResultFields) -> bool:
-    return statuses.reports_success(fields) or protocols.has_2xx_status(fields) or batches.counts_a_change(fields)
+    return batches.counts_a_change(fields) or statuses.reports_success(fields) or protocols.has_2xx_status(fields)
 
 
 def _read_keys(keys: tuple[object, ...]) -> tuple[KeyLayout, list[Shape]]:

@@ -40,6 +40,7 @@ REFUSAL_FLAGS: Final = ("denied", "rejected", "declined", "refused")
 WAITING_FLAGS: Final = word_set("queued pending async requiresapproval requiresconfirmation confirmationrequired")
 ERROR_FIELDS: Final = (*ERRORS, *ERROR_CODES, "functionerror", "traceback")
 STATUS_FIELDS: Final = (*SUCCESS_FLAGS, "status", "statuscode", "error")
+_POSITIVE_FLAGS: Final = ACTION_FLAGS | word_set("acknowledged changed done status")
 _CAUSE_FIELDS: Final = (*CAUSES, *MESSAGES, "code")
 _NO_ERROR: Final = {"", "no error", "no errors"} | word_set(
     "none null nil ok no false 0 success noerror no_error n/a -"
@@ -70,10 +71,7 @@ def is_affirmed(fields: ResultFields) -> bool:
 
 def reports_success(fields: ResultFields) -> bool:
     """Whether any flag or status word tells of success. It is wider than `is_affirmed`, and overrules no failure."""
-    flags = (
-        name for name in fields.names if name in ACTION_FLAGS or name in ("acknowledged", "changed", "done", "status")
-    )
-    if is_affirmed(fields) or any(fields.get(name) is True for name in flags):
+    if is_affirmed(fields) or any(fields.get(name) is True for name in fields.names.keys() & _POSITIVE_FLAGS):
         return True
     states = (
         value
