@@ -1,4 +1,4 @@
-"""How a turn ended, from the class name of the exception that ended it. Frameworks need not be imported for this."""
+"""How a turn ended, from the exception that ended it. It goes by class names, so no framework need be imported."""
 
 from __future__ import annotations
 
@@ -22,3 +22,17 @@ _ENDINGS: tuple[tuple[End, re.Pattern[str]], ...] = (
 def ending_of(exception_type_name: str) -> End:
     name = exception_type_name.rpartition(".")[2]
     return next((end for end, pattern in _ENDINGS if pattern.search(name)), "error")
+
+
+def ending_of_error(error: BaseException | None) -> End:
+    """How a turn or a tool call ended, given the exception that left it."""
+    if error is None:
+        return "completed"
+    if isinstance(error, GeneratorExit | KeyboardInterrupt | SystemExit):
+        return "cancelled"
+    # Task groups wrap whatever stopped them.
+    members = getattr(error, "exceptions", None)
+    if isinstance(members, tuple) and members and all(isinstance(member, BaseException) for member in members):
+        ends = {ending_of_error(member) for member in members}
+        return ends.pop() if len(ends) == 1 else "error"
+    return next((end for kind in type(error).__mro__ if (end := ending_of(kind.__name__)) != "error"), "error")

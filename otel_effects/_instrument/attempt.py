@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from opentelemetry import context, trace
 
 from otel_effects._classify.calls import classify_result
+from otel_effects._classify.endings import ending_of_error
 from otel_effects._classify.operations.fold import retried_call
 from otel_effects._classify.results.reports import PENDING
 from otel_effects._common.steps import Steps, running_loop
@@ -20,7 +21,6 @@ from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.read_results import STATUS_IN_ERROR
 from otel_effects._instrument.tool_spec import ToolSpec
 from otel_effects._instrument.turn_state import TurnState, current_turn_state
-from otel_effects._instrument.turns import ending
 from otel_effects._model import names
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
@@ -129,7 +129,7 @@ class Attempt:
         paused, selected = False, None
         with suppress_and_log:
             # A tool that stopped to ask for approval has not failed, and has written nothing to read yet.
-            paused = error is not None and ending(error) == "paused"
+            paused = error is not None and ending_of_error(error) == "paused"
             if error is None and self._unwrap is not None:
                 result, report = self._unwrap(result)
             attributes = self._record_result(result, error, PENDING if paused else report)

@@ -12,7 +12,7 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
-from otel_effects._classify.endings import ending_of
+from otel_effects._classify.endings import ending_of_error
 from otel_effects._classify.operations.fold import actions_of
 from otel_effects._common import validation
 from otel_effects._common.notices import SAMPLED_AWAY, warn_once
@@ -30,20 +30,6 @@ from otel_effects._model.vocabulary import ENDS, ClaimStatus, End
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OWN_ENDS = tuple(end for end in ENDS if end != "abandoned")
-
-
-def ending(error: BaseException | None) -> End:
-    """How a turn or a tool call ended, given the exception that left it."""
-    if error is None:
-        return "completed"
-    if isinstance(error, GeneratorExit | KeyboardInterrupt | SystemExit):
-        return "cancelled"
-    # Task groups wrap whatever stopped them.
-    members = getattr(error, "exceptions", None)
-    if isinstance(members, tuple) and members and all(isinstance(member, BaseException) for member in members):
-        ends = {ending(member) for member in members}
-        return ends.pop() if len(ends) == 1 else "error"
-    return next((end for kind in type(error).__mro__ if (end := ending_of(kind.__name__)) != "error"), "error")
 
 
 class OpenTurn:
@@ -113,7 +99,7 @@ class OpenTurn:
         attributes: dict[str, Any] = {}
         end: End = "error"
         with suppress_and_log:
-            end = self._end = self._end or ending(error)
+            end = self._end = self._end or ending_of_error(error)
             if end not in ("completed", "paused") and turn_state.parent is None:
                 probe_everything_later(turn_state)
         with suppress_and_log, turn_state.lock:

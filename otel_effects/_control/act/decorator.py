@@ -11,7 +11,7 @@ from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
 from otel_effects._common.steps import is_async, run, run_async
-from otel_effects._control.act.operation import ActConfig, Operation
+from otel_effects._control.act.act_call import ActCall, ActConfig
 from otel_effects._instrument.effects import declare
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.tool_spec import WATCHED, ToolSpec, operation_binding, probe_of
@@ -76,20 +76,20 @@ def act(
         # The model must not choose the key, so a tool's schema leaves it out.
         shown = signature.replace(parameters=[p for p in signature.parameters.values() if p.name != idempotency_key])
 
-        def operation(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Operation:
+        def new_call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> ActCall:
             # A wrong call raises here. Later it would be taken for a failed write.
             bound = shown.bind(*args, **{name: value for name, value in kwargs.items() if name != idempotency_key})
             if idempotency_key in parameters.positional[: len(args)]:
                 bound.arguments[idempotency_key] = kwargs.pop(idempotency_key, None)
                 whole = inspect.BoundArguments(signature, bound.arguments)
                 args, kwargs = whole.args, whole.kwargs
-            return Operation(config, args, kwargs)
+            return ActCall(config, args, kwargs)
 
         def wrapper(*args: Any, **kwargs: Any) -> Outcome:
-            return run(operation(args, kwargs).steps())
+            return run(new_call(args, kwargs).steps())
 
         async def async_wrapper(*args: Any, **kwargs: Any) -> Outcome:
-            return await run_async(operation(args, kwargs).steps())
+            return await run_async(new_call(args, kwargs).steps())
 
         wrapped: Any = functools.wraps(write)(async_wrapper if config.is_async else wrapper)
         wrapped.__signature__ = shown.replace(return_annotation=Outcome)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from otel_effects._classify.endings import ending_of_error
 from otel_effects._classify.results.reports import PENDING
 from otel_effects._common.notices import logger
 from otel_effects._common.steps import InvokeStep, Steps
@@ -19,7 +20,6 @@ from otel_effects._control.act.unresolved_writes import UnresolvedWrite, Unresol
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
 from otel_effects._instrument.tool_spec import ToolSpec
-from otel_effects._instrument.turns import ending
 from otel_effects._model.evidence import CallResult
 from otel_effects._model.outcome import Outcome
 from otel_effects._model.vocabulary import Status
@@ -56,7 +56,7 @@ class ActConfig:
     locks: OperationLocks = field(default_factory=OperationLocks)
 
 
-class Operation:
+class ActCall:
     def __init__(self, config: ActConfig, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._config = config
         self._args, self._kwargs = args, kwargs
@@ -126,7 +126,7 @@ class Operation:
             try:
                 evidence = yield from self._write(attempt)
             except BaseException as stopped:
-                if attempt.call.end and ending(stopped) != "paused":
+                if attempt.call.end and ending_of_error(stopped) != "paused":
                     self._in_doubt = self._as_unresolved(attempt, AttemptEvidence(attempt.call.report))
                 raise
             ruling = rule(evidence, repeatable=self._repeatable)
@@ -167,7 +167,7 @@ class Operation:
                 result = None
                 raise TypeError(f"{config.tool.name} returned a coroutine: put @act on the async def itself")
         except BaseException as raised:
-            if not isinstance(raised, Exception) or ending(raised) == "paused":
+            if not isinstance(raised, Exception) or ending_of_error(raised) == "paused":
                 attempt.end(error=raised)
                 raise
             error = raised
@@ -227,7 +227,7 @@ class Operation:
                 yield InvokeStep(lambda: hook(outcome))
             except Exception as error:
                 # A hook may pause the run for a person. Any other error would look like a failed write.
-                if ending(error) == "paused":
+                if ending_of_error(error) == "paused":
                     raise
                 logger.exception("otel-effects: on_unknown raised for %s", outcome.tool)
 
