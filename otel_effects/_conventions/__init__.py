@@ -49,8 +49,6 @@ _CONVENTION_MARKERS = frozenset().union(*(convention.markers for convention in C
 MARKERS = _CONVENTION_MARKERS | tags.MARKERS
 # The same, less HTTP and database spans, which matter only inside a tool call.
 AGENT_MARKERS = MARKERS - clients.MARKERS
-# A span with none of these is not the root of a turn.
-TURN_MARKERS = _CONVENTION_MARKERS - clients.MARKERS | tags.TURN
 # The names of spans that matter although they have no marker, each with the markers to assume.
 BARE_NAMES = {name: convention.markers for convention in CONVENTIONS for name in convention.bare_names}
 _LATE_SCOPES = frozenset().union(*(convention.late_scopes for convention in CONVENTIONS))
