@@ -61,7 +61,7 @@ def agent_effects() -> Iterator[AgentEffects]:
 
 
 class _Unchecked:
-    """A replay that judges nothing must not pass. This is registered only in runs that have cases."""
+    """Fails a test that never called `effect_case.check()`. It is registered only in runs that have cases."""
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:

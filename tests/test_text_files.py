@@ -44,7 +44,7 @@ def test_files_in_two_encodings_may_be_joined(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_file_cut_inside_a_character_keeps_its_whole_lines(read, encoding):
-    assert read((WORLD + "é").encode(encoding)[:-1])[:-1] == WORLD
+    assert read((WORLD + "é").encode(encoding)[:-1]).startswith(WORLD)
 
 
 def test_bytes_that_no_encoding_has_are_replaced(read):

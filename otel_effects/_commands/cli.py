@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import otel_effects
+from otel_effects._commands.shared import EXIT_BAD_INPUT
 from otel_effects._common.errors import InputError
 
 # Each command's module and summary.
@@ -26,37 +27,17 @@ COMMANDS = {
     "audit": ("audit.command", "Find holes in a record of runs"),
     "drill": ("drill.command", "Test a recovery on twin runs, one with an injected fault"),
 }
-EXIT_BAD_INPUT = 2
 _EXIT_INTERRUPTED = 130
 _EXIT_CLOSED_PIPE = 141
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    parser = argparse.ArgumentParser(
-        prog="otel-effects", description="Measure whether what an AI agent said it did really happened."
-    )
-    parser.add_argument("--version", action="store_true", help="print the version")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     try:
-        for name, (module, summary) in COMMANDS.items():
-            command = commands.add_parser(name, help=summary, description=summary + ".")
-            if words[:1] == [name]:
-                import_module(f"otel_effects._commands.{module}").add_arguments(command)
-        args, unknown = parser.parse_known_args(words)
-        if unknown:
-            _refuse(commands.choices.get(args.command, parser), unknown)
-        if args.command is None:
-            if args.version:
-                print("otel-effects", otel_effects.__version__)
-                return 0
-            parser.print_help(sys.stderr)
-            return EXIT_BAD_INPUT
-        status: int = import_module(f"otel_effects._commands.{COMMANDS[args.command][0]}").run(args)
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
         return status
     except InputError as error:
@@ -68,21 +49,44 @@ def main(argv: Sequence[str] | None = None) -> int:
         _abandon_output()
         return _EXIT_CLOSED_PIPE
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if error.errno not in _DISK_FULL:
             raise
-        # Left to Python, the status would be 1, which says that the run was whole and had findings.
+        # Left to Python, the status would be 1, which means a complete run with findings.
         _abandon_output()
         print(f"otel-effects: {error.filename or 'the output'} cannot be written: {error.strerror}", file=sys.stderr)
         return EXIT_BAD_INPUT
 
 
+def _dispatch(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="otel-effects", description="Measure whether what an AI agent said it did really happened."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, (module, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary + ".")
+        if words[:1] == [name]:
+            import_module(f"otel_effects._commands.{module}").add_arguments(command)
+    args, unknown = parser.parse_known_args(words)
+    if unknown:
+        _refuse(commands.choices.get(args.command, parser), unknown)
+    if args.command is None:
+        if args.version:
+            print("otel-effects", otel_effects.__version__)
+            return 0
+        parser.print_help(sys.stderr)
+        return EXIT_BAD_INPUT
+    status: int = import_module(f"otel_effects._commands.{COMMANDS[args.command][0]}").run(args)
+    return status
+
+
 def _refuse(parser: argparse.ArgumentParser, unknown: list[str]) -> None:
-    """Left to argparse, the usage shown would be the program's, and not the command's."""
+    """Report unknown arguments with the command's usage. argparse would show the whole program's."""
     flags = re.findall(r"--[\w-]+", parser.format_usage())
     close = difflib.get_close_matches(unknown[0].partition("=")[0], flags, 1, 0.8)
     parser.error(f"unrecognized arguments: {' '.join(unknown)}" + (f"; did you mean {close[0]}?" if close else ""))
 
 
 def _abandon_output() -> None:
-    """Python flushes at exit, and would fail again."""
+    """Point standard output at the null device, or Python's flush at exit would fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -18,15 +18,19 @@ from otel_effects._common.terminal import printable
 
 # Called with a message for each unreadable record. It raises to stop the reading, or returns to skip the record.
 OnBad = Callable[[str], object]
+# So many skipped records are named one by one. The rest are only counted.
+MAX_NAMED_SKIPS = 20
 
 _HEAD_BYTES = 1 << 16
 # A crash can leave a run of NULs in place of a file's last writes. They say nothing about its encoding.
 _NUL_RUN = re.compile(rb"\0{4,}")
+# UTF-8 keeps its invalid bytes for `_decoded`. UTF-16 drops the half character at the end of a cut file.
+_ON_BAD_BYTES = {"utf-16": "ignore", "utf-32": "replace"}
 _OTHER_COMPRESSIONS = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip", b"BZh9": "bzip2", b"\xfd7zX": "xz"}
 
 
 def refuse(message: str) -> NoReturn:
-    raise InputError(message)
+    raise InputError(message) from None
 
 
 def shown(path: str) -> str:
@@ -42,46 +46,45 @@ def opened(path: str, on_read: Callable[[int], object] | None = None) -> Iterato
 
     `on_read` is told how many bytes each read took from the file.
     """
+    with ExitStack() as stack:
+        with _as_input_errors(path):
+            file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+        stream: io.BufferedReader[Any] = io.BufferedReader(_FullReads(file, path, on_read), _HEAD_BYTES)
+        if stream.peek(2)[:2] == b"\x1f\x8b":
+            stream = io.BufferedReader(_FullReads(gzip.GzipFile(fileobj=stream), path), _HEAD_BYTES)
+        if compression := _OTHER_COMPRESSIONS.get(stream.peek(4)[:4]):
+            refuse(f"{shown(path)}: it is compressed with {compression}; unpack it, or use gzip")
+        yield stream
+
+
+@contextmanager
+def _as_input_errors(path: str) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            stream = _buffered(sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")), on_read)
-            if stream.peek(2)[:2] == b"\x1f\x8b":
-                stream = _buffered(gzip.GzipFile(fileobj=stream))
-            if compression := _OTHER_COMPRESSIONS.get(stream.peek(4)[:4]):
-                raise InputError(f"{shown(path)}: it is compressed with {compression}; unpack it, or use gzip")
-            yield stream
+        yield
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{shown(path)}: the gzip data is damaged or cut short ({error})") from None
-    except BrokenPipeError:
-        raise
+        refuse(f"{shown(path)}: the gzip data is damaged or cut short ({error})")
     except IsADirectoryError:
-        raise InputError(
-            f"{shown(path)}: it is a folder; name its files, as in {shown(os.path.join(path, '*.json'))}"
-        ) from None
+        refuse(f"{shown(path)}: it is a folder; name its files, as in {shown(os.path.join(path, '*.json'))}")
     except OSError as error:
-        raise InputError(f"{shown(path)}: {error.strerror or error}") from None
+        refuse(f"{shown(path)}: {error.strerror or error}")
 
 
 class _FullReads(io.RawIOBase):
     """Reads are never short, so that `peek` sees a full buffer even from a pipe."""
 
-    def __init__(self, source: Any, on_read: Callable[[int], object] | None) -> None:
-        self._source = source
-        self._on_read = on_read
+    def __init__(self, source: Any, path: str, on_read: Callable[[int], object] | None = None) -> None:
+        self._source, self._path, self._on_read = source, path, on_read
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._source.read(len(buffer))
+        with _as_input_errors(self._path):
+            data = self._source.read(len(buffer))
         buffer[: len(data)] = data
         if self._on_read:
             self._on_read(len(data))
         return len(data)
-
-
-def _buffered(source: Any, on_read: Callable[[int], object] | None = None) -> io.BufferedReader:
-    return io.BufferedReader(_FullReads(source, on_read), _HEAD_BYTES)
 
 
 def peek_text(stream: io.BufferedReader) -> str:
@@ -92,7 +95,7 @@ def peek_text(stream: io.BufferedReader) -> str:
 def text_lines(stream: io.BufferedReader, max_length: int) -> Iterator[str]:
     """The lines of an `opened` stream. One that is over `max_length` is cut just past it, for the caller to refuse."""
     form = _unicode_form(stream)
-    text = io.TextIOWrapper(stream, form, "surrogateescape" if form.startswith("utf-8") else "replace")
+    text = io.TextIOWrapper(stream, form, _ON_BAD_BYTES.get(form[:6], "surrogateescape"))
     while line := text.readline(max_length + 1):
         yield line if line.isascii() else _decoded(line.encode("utf-8", "surrogateescape"))
 
@@ -121,6 +124,6 @@ def read_text(path: str, max_characters: int = 2**20) -> str:
             if len(text) > max_characters:
                 refuse(f"{shown(path)}: it is over {max_characters / 2**20:g} MiB, which is too large for this file")
     if "\0" in text:
-        raise InputError(f"{shown(path)}: this is binary data, and not text")
+        refuse(f"{shown(path)}: this is binary data, and not text")
     # Old Windows editors end a file with Ctrl-Z.
     return text.rstrip("\x1a")

@@ -9,6 +9,7 @@ _JOINERS = "\u200c\u200d"
 
 
 def printable(text: str, width: int = 160) -> str:
+    """The text on one line, cut to `width`, with control characters escaped."""
     line = " ".join(text[: 4 * width].split())
     line = line if len(line) <= width else line[: width - 3] + "..."
     if line.isprintable():
@@ -28,5 +29,5 @@ def counted(amount: float, noun: str) -> str:
 
 
 def moment(nanoseconds: int, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
-    """In UTC. A time that was not recorded is empty."""
+    """A timestamp as text, in UTC. Zero, for a time that was not recorded, gives an empty string."""
     return datetime.fromtimestamp(nanoseconds // 10**9, timezone.utc).strftime(layout) if nanoseconds else ""

@@ -97,7 +97,7 @@ def spans_from_json(document: Any, rejected: list[str] | None = None) -> list[Sp
 
 
 def other_format(document: Any) -> str | None:
-    """What a JSON value is, if it is not a request with traces. An empty request is one."""
+    """What a JSON value is, for an error message. None if it is a trace request, even an empty one."""
     if not isinstance(document, dict):
         return "a JSON value that is not an object"
     if not document or not document.keys().isdisjoint(("resourceSpans", "resource_spans", "batches")):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otel_effects._commands.audit.fisher import Proportion, fisher_p_value
+from otel_effects._commands.audit.holes import Proportion, fisher_p_value
 from tests.audit.tables import changed, random_healthy, runs, written_zero
 
 ZERO = {("budget", "commits", "zero")}

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from otel_effects._common import json_documents
 from otel_effects._otlp import files
 from tests.check.samples import as_lines, prose, tagged
 
@@ -43,6 +44,7 @@ FORMS = {
     "byte-order mark": LINES.encode("utf-8-sig"),
     "UTF-16 from PowerShell": LINES.encode("utf-16"),
     "UTF-16 with no mark": LINES.encode("utf-16-be"),
+    "UTF-16 without its last byte": LINES.encode("utf-16")[:-1],
     "UTF-32": LINES.encode("utf-32"),
     "Windows-1252": LINES.encode("cp1252"),
     "a title above": "Traces of 21 September\n\n" + LINES,
@@ -97,6 +99,7 @@ BAD = {
     "a wrong type": ('{"resourceSpans": [5]}', "resourceSpans[0]: a field has the wrong type"),
     "deep nesting": ("[" * 200_000 + "]" * 200_000, "nested too deeply"),
     "damaged gzip": (gzip.compress(LINES.encode())[:-20], "gzip data is damaged or cut short"),
+    "NULs that look like UTF-32": ("\0\0\0\n" + LINES, "line 1"),
     "zip": (b"PK\x03\x04rest", "compressed with zip"),
     "an image": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "neither OTLP JSON nor OTLP protobuf"),
     "protobuf cut short": (FRAMED[:-9], "protobuf message is cut short"),
@@ -133,7 +136,8 @@ def test_a_full_disk_under_the_output_is_not_taken_for_findings():
 
 
 def test_a_request_over_the_limit_is_refused(shell, monkeypatch):
-    monkeypatch.setattr(files, "MAX_REQUEST", 500)
+    for module in (files, json_documents):
+        monkeypatch.setattr(module, "MAX_DOCUMENT", 500)
     for form in (LINES, FORMS["indented"], FORMS["protobuf"]):
         ran = shell.check(form)
         assert (ran.status, "over the limit" in ran.err) == (2, True)

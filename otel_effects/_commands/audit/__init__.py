@@ -1,1 +1,1 @@
-"""Find holes in a record of runs: sources -> counter -> holes (and truth) -> output. See docs/commands/audit.md."""
+"""Find holes in a record of runs: sources -> counts -> holes (and truth) -> text or JSON."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.counts import RunGroup
 from otel_effects._commands.audit.holes import Hole
 from otel_effects._commands.audit.result import AuditResult
 from otel_effects._commands.audit.truth import MAX_EXAMPLES, FieldComparison
@@ -53,7 +53,7 @@ def _hole(hole: Hole) -> Json:
     }
 
 
-def _disagreement(group: Group, field: str, check: FieldComparison) -> Json:
+def _disagreement(group: RunGroup, field: str, check: FieldComparison) -> Json:
     return {
         "group": group.name,
         "field": field,
@@ -65,7 +65,7 @@ def _disagreement(group: Group, field: str, check: FieldComparison) -> Json:
     }
 
 
-def _group(audit: AuditResult, group: Group) -> Json:
+def _group(audit: AuditResult, group: RunGroup) -> Json:
     fields = {
         field: {
             "absent": group.absent(field),
@@ -80,5 +80,5 @@ def _group(audit: AuditResult, group: Group) -> Json:
 
 
 def _finite(cell: Cell) -> Cell:
-    """JSON has no way to write the others."""
+    """Infinity and NaN become text, since JSON has no such numbers."""
     return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.counts import RunGroup
 from otel_effects._commands.audit.holes import EMPTY_KINDS, MIN_RUNS, Hole
 from otel_effects._commands.audit.result import AuditResult, TruthComparison
 from otel_effects._commands.audit.values import Cell, as_text, value_of
@@ -105,7 +105,7 @@ def _obstacle(audit: AuditResult) -> str:
     return "all runs are in one group" if len(audit.groups) == 1 else f"no group has {MIN_RUNS} runs"
 
 
-def _sizes(groups: Sequence[Group]) -> str:
+def _sizes(groups: Sequence[RunGroup]) -> str:
     shown = ", ".join(f"{group.runs:,} {_name(group.name)}" for group in groups[:_SHOWN_GROUPS])
     return shown + (f", and {counted(len(more), 'more group')}" if (more := groups[_SHOWN_GROUPS:]) else "")
 

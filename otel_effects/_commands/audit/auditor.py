@@ -1,21 +1,21 @@
-"""One audit, from files to its result."""
+"""Run one audit: read the runs, count their fields by group, compare them with the truth, and find holes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
+from typing import NamedTuple
 
-from otel_effects._commands.audit.counts import Group, GroupCounter
+from otel_effects._commands.audit.counts import GroupCounter, RunGroup
 from otel_effects._commands.audit.endings import ending_fields, names_an_ending
 from otel_effects._commands.audit.exemptions import exemption
 from otel_effects._commands.audit.fields import FieldNames, Row, folded
 from otel_effects._commands.audit.holes import HoleSearch, can_compare
 from otel_effects._commands.audit.result import AuditResult, TruthComparison
-from otel_effects._commands.audit.sources import RawRow, RunReader
+from otel_effects._commands.audit.sources import RunReader
 from otel_effects._commands.audit.truth import TruthTable
 from otel_effects._common.errors import InputError
-from otel_effects._common.files import OnBad, refuse, shown
+from otel_effects._common.files import OnBad, shown
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
 
@@ -23,32 +23,26 @@ from otel_effects._common.terminal import printable
 _SAMPLE = 1_000
 
 
-@dataclass(frozen=True)
-class TruthOptions:
+class TruthOptions(NamedTuple):
     path: str
     record_key: str
     truth_key: str
-    tolerance: float = 0.0
+    tolerance: float
 
 
-@dataclass(frozen=True)
-class AuditOptions:
-    by: str | None = None
-    truth: TruthOptions | None = None
-    ignore: Sequence[str] = ()
-    expect: Sequence[str] = ()
-    settings: Settings = field(default_factory=Settings)
-    on_bad: OnBad = refuse
-
-
-def audit(paths: Sequence[str], options: AuditOptions) -> AuditResult:
-    return Auditor(options).run(paths)
+class AuditOptions(NamedTuple):
+    by: str | None
+    truth: TruthOptions | None
+    ignore: Sequence[str]
+    expect: Sequence[str]
+    settings: Settings
+    on_bad: OnBad
 
 
 class Auditor:
     def __init__(self, options: AuditOptions) -> None:
         self._options = options
-        self._sources = RunReader(options.settings, _is_named(options.by), options.on_bad)
+        self._reader = RunReader(options.settings, _is_named(options.by), options.on_bad)
         self._fields = FieldNames(options.ignore)
         self._result = AuditResult()
         self._truth = options.truth and self._read_truth(options.truth)
@@ -57,13 +51,13 @@ class Auditor:
     def run(self, paths: Sequence[str]) -> AuditResult:
         result = self._result
         counter: GroupCounter | None = None
-        for name, records in self._sources.tables(paths):
+        for name, records in self._reader.tables(paths):
             rows = filter(None, map(self._fields.row, records))
             sample = self._sample(rows)
             if sample:
                 counter = counter or GroupCounter(self._choose_by(name, sample))
                 self._count(name, chain(sample, rows), counter)
-        result.notes += self._sources.notes()
+        result.notes += self._reader.notes()
         if counter:
             result.by, result.groups = counter.by, counter.groups()
             result.fields = _audited(self._fields, counter.by, result.groups)
@@ -73,12 +67,11 @@ class Auditor:
         return result
 
     def _read_truth(self, given: TruthOptions) -> TruthTable:
-        sources = RunReader(self._options.settings, _is_named(given.truth_key))
-        records: Iterator[RawRow] = (record for _, table in sources.tables([given.path]) for record in table)
-        truth = TruthTable(
-            shown(given.path), records, FieldNames(self._options.ignore), given.truth_key, given.tolerance
-        )
-        self._result.notes += sources.notes()
+        reader = RunReader(self._options.settings, _is_named(given.truth_key))
+        records = (record for _, table in reader.tables([given.path]) for record in table)
+        fields = FieldNames(self._options.ignore)
+        truth = TruthTable(shown(given.path), records, fields, given.truth_key, given.tolerance)
+        self._result.notes += reader.notes()
         return truth
 
     def _sample(self, rows: Iterator[Row]) -> list[Row]:
@@ -93,7 +86,7 @@ class Auditor:
     def _choose_by(self, table: str, sample: Sequence[Row]) -> str:
         if self._options.by:
             return self._fields.require(self._options.by, "--by", table)
-        if self._sources.has_verdicts:
+        if self._reader.has_verdicts:
             return self._fields.require("end", "--by", table)
         by, *self._result.other_endings = ending_fields(table, self._fields, sample)
         return by
@@ -118,7 +111,7 @@ class Auditor:
         search = HoleSearch(result.groups, result.fields)
         result.tests = search.tests
         for hole in search.holes():
-            reason = exemption(hole, result.groups, self._options.expect, of_verdicts=self._sources.has_verdicts)
+            reason = exemption(hole, result.groups, self._options.expect, of_verdicts=self._reader.has_verdicts)
             if result.standing(hole.group, hole.field) == "checked":
                 reason = "the truth confirms every run"
             if not reason:
@@ -131,8 +124,8 @@ def _is_named(name: str | None) -> Callable[[str], bool]:
     return (lambda other: folded(other) == folded(name)) if name else names_an_ending
 
 
-def _audited(fields: FieldNames, by: str, groups: Sequence[Group]) -> list[str]:
-    """A `usage` that is null or `{}` in some runs is told of by `usage.tokens`, and is no field of its own."""
+def _audited(fields: FieldNames, by: str, groups: Sequence[RunGroup]) -> list[str]:
+    """The fields to report. A `usage` that is only ever null or `{}` is left out if `usage.tokens` covers it."""
     parents = {name[:at] for name in fields for at, character in enumerate(name) if character == "."}
     empty = {name for name in parents if not any(group.counts[name].nonzero for group in groups)}
     return sorted(set(fields) - empty - {by}, key=lambda name: (folded(name), name))

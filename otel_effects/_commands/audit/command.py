@@ -8,13 +8,11 @@ import sys
 
 from otel_effects._commands.audit.as_json import as_json
 from otel_effects._commands.audit.as_text import as_report
-from otel_effects._commands.audit.auditor import AuditOptions, TruthOptions, audit
-from otel_effects._commands.shared.options import add_settings, settings_from
+from otel_effects._commands.audit.auditor import AuditOptions, Auditor, TruthOptions
+from otel_effects._commands.shared import EXIT_FINDINGS, EXIT_NOTHING_JUDGED
+from otel_effects._commands.shared.options import add_settings, comma_separated, settings_from
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import refuse
-
-EXIT_FOUND = 1
-EXIT_NOTHING_JUDGED = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,14 +39,14 @@ def run(args: argparse.Namespace) -> int:
     options = AuditOptions(
         by=args.by,
         truth=_ground_truth(args),
-        ignore=_listed(args.ignore),
-        expect=_listed(args.expect),
+        ignore=comma_separated(args.ignore),
+        expect=comma_separated(args.expect),
         settings=settings_from(args, keep=[args.by] if args.by else []),
         on_bad=_skip if args.skip_bad else refuse,
     )
-    result = audit(args.files, options)
+    result = Auditor(options).run(args.files)
     print(json.dumps(as_json(result), indent=2) if args.json else as_report(result))
-    return EXIT_FOUND if result.found_something else 0 if result.judged_something else EXIT_NOTHING_JUDGED
+    return EXIT_FINDINGS if result.found_something else 0 if result.judged_something else EXIT_NOTHING_JUDGED
 
 
 def _ground_truth(args: argparse.Namespace) -> TruthOptions | None:
@@ -63,10 +61,6 @@ def _ground_truth(args: argparse.Namespace) -> TruthOptions | None:
         raise InputError("--tolerance is a share, from 0 to under 1: for 1%, give 0.01")
     ours, _, theirs = args.key.partition("=")
     return TruthOptions(args.truth, ours, theirs or ours, tolerance)
-
-
-def _listed(given: list[str]) -> list[str]:
-    return [entry for entries in given for entry in entries.split(",") if entry.strip()]
 
 
 def _skip(message: str) -> None:

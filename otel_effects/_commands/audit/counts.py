@@ -6,17 +6,19 @@ import hashlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from otel_effects._commands.audit.endings import MAX_GROUPS, too_many_groups
+from otel_effects._commands.audit.endings import MAX_GROUPS
 from otel_effects._commands.audit.fields import Row, folded, is_id
 from otel_effects._commands.audit.values import Cell, Value, as_text, value_of
+from otel_effects._common.errors import InputError
+from otel_effects._common.terminal import printable
 
 # The group of the runs that do not say how they ended.
 UNLABELLED = "(not stated)"
 
 _BATCH = 500
-_KEPT_VALUES = 32
-_KEPT_TEXT = 60
-_KEPT_SPELLINGS = 20 * MAX_GROUPS
+_MAX_VALUES = 32
+_MAX_TEXT_LENGTH = 60
+_MAX_SPELLINGS = 20 * MAX_GROUPS
 
 
 @dataclass
@@ -38,14 +40,16 @@ class FieldCounts:
                     self.values[_shortened(value)] += count
             elif value is not None:
                 self.zero += count
-        if len(self.values) > _KEPT_VALUES:
-            *kept, (_, dropped) = self.values.most_common(_KEPT_VALUES + 1)
+        if len(self.values) > _MAX_VALUES:
+            *kept, (_, dropped) = self.values.most_common(_MAX_VALUES + 1)
             self.values = Counter(dict(kept))
             self.max_error += dropped
 
 
 @dataclass(eq=False)
-class Group:
+class RunGroup:
+    """The runs that share a value of the `--by` field. Its name is that value's commonest spelling."""
+
     runs: int = 0
     counts: defaultdict[str, FieldCounts] = field(default_factory=lambda: defaultdict(FieldCounts))
     spellings: Counter[str] = field(default_factory=Counter)
@@ -61,13 +65,13 @@ class Group:
 class GroupCounter:
     def __init__(self, by: str) -> None:
         self.by = by
-        self._groups: dict[str | None, Group] = {}
-        self._known: dict[tuple[type, Cell], tuple[Group, str]] = {}
+        self._groups: dict[str | None, RunGroup] = {}
+        self._known: dict[tuple[type, Cell], tuple[RunGroup, str]] = {}
         # Rows are counted a column at a time, so that a value that repeats is read once.
-        self._waiting: defaultdict[Group, list[Row]] = defaultdict(list)
+        self._waiting: defaultdict[RunGroup, list[Row]] = defaultdict(list)
         self._added = 0
 
-    def add(self, row: Row) -> Group:
+    def add(self, row: Row) -> RunGroup:
         cell = row.get(self.by)
         group, spelling = self._known.get((type(cell), cell)) or self._group_of(cell)
         group.runs += 1
@@ -78,18 +82,21 @@ class GroupCounter:
             self._count_waiting()
         return group
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[RunGroup]:
         """The largest first."""
         self._count_waiting()
         return sorted(self._groups.values(), key=lambda group: (-group.runs, group.name))
 
-    def _group_of(self, cell: Cell) -> tuple[Group, str]:
+    def _group_of(self, cell: Cell) -> tuple[RunGroup, str]:
         spelling = "" if value_of(cell) is None else as_text(cell)
         key = _group_key(spelling)
         if key not in self._groups and len(self._groups) >= MAX_GROUPS:
-            raise too_many_groups(self.by)
-        found = self._groups.setdefault(key, Group()), spelling or UNLABELLED
-        if len(self._known) < _KEPT_SPELLINGS:
+            raise InputError(
+                f"'{printable(self.by, 80)}' has more than {MAX_GROUPS} different values; "
+                "give --by a field with a few, such as how runs ended"
+            )
+        found = self._groups.setdefault(key, RunGroup()), spelling or UNLABELLED
+        if len(self._known) < _MAX_SPELLINGS:
             self._known[type(cell), cell] = found
         return found
 
@@ -103,12 +110,12 @@ class GroupCounter:
 def _group_key(spelling: str) -> str | None:
     if not spelling:
         return None
-    # A minus sign is no gap between words: exit codes 9 and -9 differ.
+    # The first character is not folded away, since exit codes 9 and -9 differ.
     return spelling[0].casefold() + folded(spelling[1:]).rstrip(".")
 
 
 def _shortened(value: Value) -> Value:
-    if isinstance(value, str) and len(value) > _KEPT_TEXT:
+    if isinstance(value, str) and len(value) > _MAX_TEXT_LENGTH:
         digest = hashlib.blake2s(value.encode(errors="surrogatepass"), digest_size=6).hexdigest()
-        return f"{value[:_KEPT_TEXT]}... #{digest}"
+        return f"{value[:_MAX_TEXT_LENGTH]}... #{digest}"
     return value

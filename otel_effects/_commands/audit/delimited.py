@@ -29,9 +29,11 @@ _UNITS = re.compile(rf"[(\[].{{0,20}}[)\]]|{UNIT}|units?|count|-", re.IGNORECASE
 _NUMBER_OR_DATE = re.compile(r"\W*\d[\W\dTZEe]*|[-=:+]+")
 _RULE = re.compile(r"[-=:+]{3,}")
 
+_Note = Callable[[str], object]
+
 
 class _Header(NamedTuple):
-    """A line that could be the header. Of all such, the greatest is."""
+    """A candidate for the header line. The fields are its scores, most important first, and the best one wins."""
 
     is_no_title: bool
     has_wanted_name: bool
@@ -43,9 +45,9 @@ class _Header(NamedTuple):
 
 
 def delimited_rows(
-    stream: io.BufferedReader, name: str, is_wanted: Callable[[str], bool], on_bad: OnBad, note: Callable[[str], object]
+    stream: io.BufferedReader, name: str, is_wanted: Callable[[str], bool], on_bad: OnBad, note: _Note
 ) -> Iterator[Row]:
-    """`is_wanted` knows a name that the header should have. `note` is told what was left out or assumed."""
+    """`is_wanted` says whether the header should have a name. `note` is told what was left out or assumed."""
     csv.field_size_limit(MAX_LINE)
     lines = _lines(stream, name)
     head = list(islice(lines, _HEAD_LINES))
@@ -58,21 +60,15 @@ def delimited_rows(
         refuse(f"{name}: this is neither JSON nor a table: no line near the top names two or more columns")
     above = -header.earliness
     records = _records(chain(head[above:], lines), header.separator, above, name)
+    yield from _rows(records, name, on_bad, note)
+
+
+def _rows(records: Iterator[tuple[int, list[str]]], name: str, on_bad: OnBad, note: _Note) -> Iterator[Row]:
+    """The runs below the first record, which is the header."""
     titles = next(records)[1]
     columns = distinct([_column_name(title, at) for at, title in enumerate(titles)])
-    yield from _rows(records, titles, columns, name, on_bad, note)
-
-
-def _rows(
-    records: Iterable[tuple[int, list[str]]],
-    titles: list[str],
-    columns: list[str],
-    name: str,
-    on_bad: OnBad,
-    note: Callable[[str], object],
-) -> Iterator[Row]:
     width = max((at + 1 for at, title in enumerate(titles) if title), default=0)
-    oddities: Counter[str] = Counter()
+    irregular: Counter[str] = Counter()
     first_lines: dict[str, int] = {}
     is_first = True
     for number, cells in records:
@@ -87,35 +83,41 @@ def _rows(
         kind = _not_a_run(cells, width, is_first)
         is_first = False
         if kind or len(cells) < width:
-            oddity = f"left out as {kind}" if kind else "too short, so the last cells are absent"
-            oddities[oddity] += 1
-            first_lines.setdefault(oddity, number)
+            what = f"left out as {kind}" if kind else "too short, so the last cells are absent"
+            irregular[what] += 1
+            first_lines.setdefault(what, number)
         if not kind:
             pairs = zip(columns, cells, strict=False)
             yield {column: cell or None for column, cell in pairs if cell or not column.startswith(_UNNAMED)}
-    for oddity, count in oddities.items():
-        note(f"{name}: {counted(count, 'line')} {oddity} (first at line {first_lines[oddity]})")
+    for what, count in irregular.items():
+        note(f"{name}: {counted(count, 'line')} {what} (first at line {first_lines[what]})")
 
 
 def _not_a_run(cells: Sequence[str], width: int, is_first: bool) -> str | None:
-    first = next(filter(None, cells))
-    if _TOTAL.fullmatch(first) and not any(isinstance(value_of(cell), str) for cell in cells if cell and cell != first):
+    """What a row is, in words for a note, if it is not a run."""
+    filled = [cell for cell in cells if cell]
+    first = filled[0]
+    if _TOTAL.fullmatch(first) and not any(isinstance(value_of(cell), str) for cell in filled if cell != first):
         return "totals"
-    if len(cells) < width and (first.startswith(("```", "# ")) or (len(cells) == 1 and (width > 2 or " " in first))):
+    if _is_remark(cells, first, width):
         return "a remark"
-    # A spreadsheet pads a footer to the table's width.
-    if width > 2 and not any(cells[1:]) and first.count(" ") > 1:
-        return "a remark"
-    if _RULE.fullmatch(first) and all(_RULE.fullmatch(cell) for cell in cells if cell):
+    if all(map(_RULE.fullmatch, filled)):
         return "a rule"
-    return "units" if is_first and all(_UNITS.fullmatch(cell) for cell in cells if cell) else None
+    return "units" if is_first and all(map(_UNITS.fullmatch, filled)) else None
+
+
+def _is_remark(cells: Sequence[str], first: str, width: int) -> bool:
+    if len(cells) < width and (first.startswith(("```", "# ")) or (len(cells) == 1 and (width > 2 or " " in first))):
+        return True
+    # A spreadsheet pads a footer to the table's width.
+    return width > 2 and not any(cells[1:]) and first.count(" ") > 1
 
 
 def _column_name(title: str, at: int) -> str:
-    """Capitals that only dress a heading are dropped. Those in `stopReason` stay."""
+    """A heading as a field name. `TOKENS` and `Tokens` become lower case, and `stopReason` keeps its capital."""
     name = " ".join(tidy(title).lstrip("#").split())
-    is_dressed = all(word.isupper() or word[1:] == word[1:].lower() for word in re.split(r"[\W_]+", name))
-    return (name.lower() if is_dressed else name) if folded(name) else f"{_UNNAMED}{at + 1}"
+    is_styled = all(word.isupper() or word[1:] == word[1:].lower() for word in re.split(r"[\W_]+", name))
+    return (name.lower() if is_styled else name) if folded(name) else f"{_UNNAMED}{at + 1}"
 
 
 def _lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
@@ -147,7 +149,7 @@ def _possible_headers(head: Sequence[str], is_wanted: Callable[[str], bool]) -> 
 
 
 def _width_of_header(rows: Sequence[Sequence[str]]) -> int:
-    """That of the last line of names, if runs with figures follow it. A narrower line is a title, as `Status,final`."""
+    """The width of the last line of names, if data follows it. A narrower line is a title, such as `Status,final`."""
     rows = [row for row in rows if _filled(row) > 1]
     named = [at for at, row in enumerate(rows) if all(_could_be_name(cell.strip()) for cell in row)]
     return _filled(rows[named[-1]]) if named and len(rows) - named[-1] > len(named) else 0

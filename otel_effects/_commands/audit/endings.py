@@ -1,4 +1,4 @@
-"""Which field says how runs ended, and which of its values is the ordinary way."""
+"""Guess which field says how runs ended, and which of its values means a normal end."""
 
 from __future__ import annotations
 
@@ -9,27 +9,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from otel_effects._commands.audit.fields import FieldNames, Row, folded, words
 from otel_effects._commands.audit.values import as_text, value_of
 from otel_effects._common.errors import InputError
-from otel_effects._common.terminal import printable
 
 MAX_GROUPS = 100
 
-# The most telling first: `status` and `result` often say something else.
-_NAMES = tuple(
-    map(
-        folded,
-        (
-            *("end", "ending", "end_reason", "stop_reason", "finish_reason", "finish_reasons", "termination"),
-            *("outcome", "conclusion", "status", "stop", "state", "result"),
-            *("ended", "finish", "exit", "reason", "exit_code", "return_code", "status_code"),
-            *("success", "succeeded", "passed"),
-        ),
-    )
+# Field names, the most reliable first: `status` and `result` often mean something else.
+_SPELLED_NAMES = (
+    *("end", "ending", "end_reason", "stop_reason", "finish_reason", "finish_reasons", "termination"),
+    *("outcome", "conclusion", "status", "stop", "state", "result"),
+    *("ended", "finish", "exit", "reason", "exit_code", "return_code", "status_code", "success", "succeeded", "passed"),
 )
+_NAMES = tuple(map(folded, _SPELLED_NAMES))
 # Folded names such as `stopped_by`, `exit_kind` and `how_it_ended`. They rank with `termination`.
 _ENDED = "(?:end(?:ed|ing)?|stop(?:ped)?|finish(?:ed)?|terminat(?:ed|ion)|exit|halt(?:ed)?|done)"
 _HOW_IT_ENDED = re.compile(rf"(?:how|why)(?:it)?{_ENDED}|{_ENDED}(?:reason|cause|kind|type|by|how|state|status)")
 _LAST_WORDS = ("end", "ending", "outcome", "status", "state", "reason")
-# A `state` may be Ohio. These give way to a field whose values tell of endings.
+# A `state` may be Ohio, so these rank below any field whose values look like endings.
 _VAGUE = ("state", "result", "reason")
 _SUCCESS_VALUES = (
     *("completed", "complete", "success", "succeeded", "successful", "ok", "done", "finished", "normal", "passed"),
@@ -39,7 +33,7 @@ _FAILURE_VALUES = (
     *("error", "errored", "failed", "failure", "fail", "crashed", "timeout", "timedout", "cancelled", "canceled"),
     *("aborted", "killed", "budget", "length", "maxtokens", "maxsteps", "maxturns", "truncated", "abandoned"),
 )
-# Any field may hold these, so they are no sign that it tells of endings.
+# Any field may hold these, so they are no sign of an ending.
 _BARE_VALUES = {"0", "200", "true"}
 _LIMITS = ("limit", "ceiling", "cap", "max", "exceeded", "exhausted", "cut")
 _TIMESTAMP = re.compile(r"\d+[-/.:]\d+|\d+ \w+ \d{4}")
@@ -49,18 +43,18 @@ _MAX_KINDS = 25
 
 
 def names_an_ending(name: str) -> bool:
-    """Not so `success` or `stop`, which are as often a run's value as a field's name."""
+    """Whether a field's name says that it holds the ending. `success` and `stop` are as often values, so do not."""
     return _rank(name) is not None and folded(name) not in _SUCCESS_VALUES
 
 
 def describes_ending(name: str, groups: Iterable[str]) -> bool:
-    """As `exit_code`, `is_success` and `hit_budget` do."""
-    telling = {*_SUCCESS_VALUES, *_FAILURE_VALUES, *map(folded, groups)}
-    return names_an_ending(name) or not telling.isdisjoint([*words(name), folded(name)])
+    """Whether a field is about the ending in any way, such as `exit_code`, `is_success` or `hit_budget`."""
+    endings = {*_SUCCESS_VALUES, *_FAILURE_VALUES, *map(folded, groups)}
+    return names_an_ending(name) or not endings.isdisjoint([*words(name), folded(name)])
 
 
 def baseline_group(runs: Mapping[str, int]) -> str:
-    """The group that others are held against: one with a name such as `completed`, or else the largest."""
+    """The group that others are compared with: one with a name such as `completed`, or else the largest."""
     return max(runs, key=lambda group: (folded(group) in _SUCCESS_VALUES, not _is_failure(group), runs[group]))
 
 
@@ -72,10 +66,10 @@ def ending_fields(table: str, fields: FieldNames, sample: Sequence[Row]) -> list
         if len(texts) > MAX_GROUPS:
             continue
         texts = Counter({text: runs for text, runs in texts.items() if value_of(text) is not None})
-        rank, is_telling = _rank(field), _look_like_endings(texts)
+        rank, has_endings = _rank(field), _look_like_endings(texts)
         kinds = len(set(map(folded, texts)))
-        if is_telling or (rank is not None and 0 < kinds <= _MAX_KINDS and not any(map(_is_measure, texts))):
-            is_vague = _last_part(field) in _VAGUE and not is_telling
+        if has_endings or (rank is not None and 0 < kinds <= _MAX_KINDS and not any(map(_is_measure, texts))):
+            is_vague = _last_part(field) in _VAGUE and not has_endings
             ranked.append((kinds < 2, is_vague, len(_NAMES) + 1 if rank is None else rank, field.count("."), field))
     if not ranked:
         raise InputError(
@@ -83,13 +77,6 @@ def ending_fields(table: str, fields: FieldNames, sample: Sequence[Row]) -> list
             f"choose one with --by from {fields.listed()}"
         )
     return [field for *_, field in sorted(ranked)]
-
-
-def too_many_groups(by: str) -> InputError:
-    return InputError(
-        f"'{printable(by, 80)}' has more than {MAX_GROUPS} different values; "
-        "give --by a field with a few, such as how runs ended"
-    )
 
 
 def _is_failure(group: str) -> bool:
@@ -110,14 +97,14 @@ def _last_part(name: str) -> str:
 
 
 def _look_like_endings(texts: Counter[str]) -> bool:
-    """Whether most runs, or most values, are like `done` and `token_ceiling`. Models named `max` are not enough."""
-    ordinary = {text for text in texts if folded(text) in _SUCCESS_VALUES and folded(text) not in _BARE_VALUES}
-    telling = ordinary | {text for text in texts if _is_failure(text)}
-    is_plain = bool(ordinary) or sum(folded(text) in _FAILURE_VALUES for text in telling) > 1
-    is_most = 2 * sum(texts[text] for text in telling) > texts.total() or 2 * len(telling) > len(texts)
-    return is_plain and is_most and len(set(map(folded, telling))) > 1
+    """Whether most runs, or most values, are like `done` and `token_ceiling`. A model named `max` is not enough."""
+    successes = {text for text in texts if folded(text) in _SUCCESS_VALUES and folded(text) not in _BARE_VALUES}
+    endings = successes | {text for text in texts if _is_failure(text)}
+    is_plain = bool(successes) or sum(folded(text) in _FAILURE_VALUES for text in endings) > 1
+    is_most = 2 * sum(texts[text] for text in endings) > texts.total() or 2 * len(endings) > len(texts)
+    return is_plain and is_most and len(set(map(folded, endings))) > 1
 
 
 def _is_measure(text: str) -> bool:
-    """As in an `end` that is a time."""
+    """Whether a value is a time or a large number, which shows that a field named `end` is not a category."""
     return bool(_TIMESTAMP.match(text)) or (text.isdecimal() and float(text) > _MAX_CODE)

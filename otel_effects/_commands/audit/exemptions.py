@@ -1,10 +1,10 @@
-"""Patterns that are real and are no fault of the recorder. They are shown with the reason, and fail nothing."""
+"""Patterns that look like holes but are expected. They are shown with the reason, and do not fail the audit."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.counts import RunGroup
 from otel_effects._commands.audit.endings import describes_ending, names_an_ending
 from otel_effects._commands.audit.fields import is_id, matches
 from otel_effects._commands.audit.holes import MIN_RUNS, Hole, dominant_pattern
@@ -17,8 +17,8 @@ _UNFINISHED = frozenset(ENDS) - {"completed"}
 _OUTCOMES = ("service_name", "agent", "verdict", "basis", "rests_on", "findings", "corrections", "writes_*", "probes_*")
 
 
-def exemption(hole: Hole, groups: Sequence[Group], expected: Sequence[str], *, of_verdicts: bool) -> str | None:
-    """`expected` holds the user's `FIELD` and `GROUP:FIELD` globs."""
+def exemption(hole: Hole, groups: Sequence[RunGroup], expected: Sequence[str], *, of_verdicts: bool) -> str | None:
+    """Why the hole is expected, or None. `expected` holds the user's `FIELD` and `GROUP:FIELD` globs."""
     if any(_is_expected(hole, entry) for entry in expected):
         return "named in --expect"
     if is_id(hole.field):
@@ -39,13 +39,14 @@ def _in_verdicts(hole: Hole) -> str | None:
     return "a turn that does not complete makes no claim" if hole.field == "claims" and not is_due else None
 
 
-def _restates_group(hole: Hole, groups: Sequence[Group]) -> bool:
+def _restates_group(hole: Hole, groups: Sequence[RunGroup]) -> bool:
+    """Whether the field is only another encoding of the group, as `exit_code` is of `status`."""
     if hole.pattern.kind == "constant" and names_an_ending(hole.field):
         return True
     patterns = [dominant_pattern(hole.field, group) for group in groups if group.runs >= MIN_RUNS]
-    steady = [pattern for pattern in patterns if pattern and pattern.kind in ("zero", "constant")]
-    if len(steady) < len(patterns):
+    fixed = [pattern for pattern in patterns if pattern and pattern.kind in ("zero", "constant")]
+    if len(fixed) < len(patterns):
         return False
     # 1 here and 0 there is how `success` looks, and also how a lost `commits` can. Only the name tells them apart.
-    could_be_lost = any(pattern.kind == "zero" or pattern.value in _PLACEHOLDERS for pattern in steady)
+    could_be_lost = any(pattern.kind == "zero" or pattern.value in _PLACEHOLDERS for pattern in fixed)
     return not could_be_lost or describes_ending(hole.field, (group.name for group in groups))

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from otel_effects._commands.audit.values import Cell, tidy
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import printable
 
@@ -47,7 +48,7 @@ class FieldNames:
         self._ignored = ignored
         self._names: dict[str, str] = {}
         # Rows nearly always repeat the keys of an earlier row, so names are worked out once for each set of keys.
-        self._shapes: dict[tuple[str, ...], list[str]] = {}
+        self._shapes: BoundedMap[tuple[str, ...], list[str]] = BoundedMap(_MAX_SHAPES)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names.values())
@@ -72,19 +73,15 @@ class FieldNames:
         if not _NESTED.isdisjoint(map(type, record.values())):
             record = dict(_flattened(record, "", _MAX_DEPTH))
         shape = tuple(record)
-        names = self._shapes.get(shape) or self._learn(shape)
+        if (names := self._shapes.get(shape)) is None:
+            names = [self._name(key) for key in distinct(shape)]
+            self._shapes.put(shape, names)
         row = dict(zip(names, record.values(), strict=True))
         row.pop("", None)
         return row
 
-    def _learn(self, shape: tuple[str, ...]) -> list[str]:
-        if len(self._shapes) >= _MAX_SHAPES:
-            self._shapes.clear()
-        names = self._shapes[shape] = [self._name(key) for key in distinct(shape)]
-        return names
-
     def _name(self, key: str) -> str:
-        """Empty for a field that is left out."""
+        """The field's name for a key of a row, or an empty one if the field is ignored."""
         if known := self.named(key):
             return known
         if not folded(key) or any(matches(key, pattern) for pattern in self._ignored):

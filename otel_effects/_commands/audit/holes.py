@@ -1,21 +1,24 @@
-"""Find the fields that stand still in one group and move in the others. docs/commands/audit.md has the rules."""
+"""Find holes: fields that are nearly always zero, absent or constant in one group of runs, and not in the others.
+
+docs/commands/audit.md has the rules.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.counts import RunGroup
 from otel_effects._commands.audit.endings import baseline_group
-from otel_effects._commands.audit.fisher import Proportion, fisher_p_value
 from otel_effects._commands.audit.values import Value
 
 # The chance of any hole being reported in a table whose fields have nothing to do with its groups.
 ALPHA = 0.001
 MIN_RUNS = 5
-# Exceptions to the pattern must be this many times as common in the runs that a group is held against.
+# Exceptions to the pattern must be this many times as common in the runs that a group is compared with.
 CONTRAST = 5
 # Under this chance a pattern is worth a mention, though it is not proven.
 _SUGGESTIVE = 0.05
@@ -24,19 +27,27 @@ PatternKind = Literal["zero", "absent", "absent_or_zero", "constant", "only_here
 EMPTY_KINDS: tuple[PatternKind, ...] = ("zero", "absent", "absent_or_zero")
 
 
+class Proportion(NamedTuple):
+    part: int
+    whole: int
+
+    @property
+    def rest(self) -> int:
+        return self.whole - self.part
+
+
 class ValuePattern(NamedTuple):
     kind: PatternKind
     value: Value = None
 
-    def share(self, field: str, groups: Sequence[Group], *, at_most: bool = False) -> Proportion:
-        return Proportion(
-            sum(self._runs(field, group, at_most) for group in groups), sum(group.runs for group in groups)
-        )
+    def share(self, field: str, groups: Sequence[RunGroup], *, at_most: bool = False) -> Proportion:
+        matching = sum(self._runs(field, group, at_most) for group in groups)
+        return Proportion(matching, sum(group.runs for group in groups))
 
-    def holds(self, field: str, group: Group) -> bool:
+    def holds(self, field: str, group: RunGroup) -> bool:
         return _is_nearly_all(self._runs(field, group, False), group.runs)
 
-    def _runs(self, field: str, group: Group, at_most: bool) -> int:
+    def _runs(self, field: str, group: RunGroup, at_most: bool) -> int:
         counts = group.counts[field]
         if self.kind == "constant":
             return min(counts.values[self.value] + (counts.max_error if at_most else 0), counts.nonzero)
@@ -49,13 +60,13 @@ class ValuePattern(NamedTuple):
 
 @dataclass(frozen=True)
 class Hole:
-    group: Group
+    group: RunGroup
     field: str
     pattern: ValuePattern
     here: Proportion
     elsewhere: Proportion
     # The one group that `elsewhere` counts, or None for all the others.
-    against: Group | None
+    against: RunGroup | None
     # Already multiplied by the number of tests.
     p_value: float
 
@@ -64,17 +75,17 @@ class Hole:
         return self.p_value <= ALPHA and min(self.here.whole, self.elsewhere.whole) >= MIN_RUNS
 
 
-def dominant_pattern(field: str, group: Group) -> ValuePattern | None:
+def dominant_pattern(field: str, group: RunGroup) -> ValuePattern | None:
     """What nearly all of a group's runs have in common, if anything."""
     return next(_dominant_patterns(field, group), None)
 
 
-def can_compare(groups: Sequence[Group]) -> bool:
+def can_compare(groups: Sequence[RunGroup]) -> bool:
     return len(groups) > 1 and any(group.runs >= MIN_RUNS for group in groups)
 
 
 class HoleSearch:
-    def __init__(self, groups: Sequence[Group], fields: Sequence[str]) -> None:
+    def __init__(self, groups: Sequence[RunGroup], fields: Sequence[str]) -> None:
         self._groups, self._fields = groups, fields
         named = {group.name: group for group in groups if group.runs >= MIN_RUNS}
         self.baseline = named[baseline_group({name: group.runs for name, group in named.items()})]
@@ -85,19 +96,14 @@ class HoleSearch:
         return [hole for field in self._fields for hole in self._holes_in(field)]
 
     def _possible_tests(self, field: str) -> int:
-        """Every test that could have shown a hole, going by totals alone, as Bonferroni's bound needs."""
+        """For the Bonferroni correction: how many tests of this field could find a hole, going by its totals."""
         values: Counter[Value] = Counter()
         for group in self._groups:
             values.update(group.counts[field].values)
         zero, absent, either = (ValuePattern(kind).share(field, self._groups) for kind in EMPTY_KINDS)
         # Where they count the same runs, two patterns are one test.
-        totals = [
-            zero.part,
-            absent.part,
-            either.part if zero.part and absent.part else 0,
-            either.rest,
-            *values.values(),
-        ]
+        both = either.part if zero.part and absent.part else 0
+        totals = [zero.part, absent.part, both, either.rest, *values.values()]
         uneven = [total for total in totals if total < either.whole]
         return sum(
             len(self._references(group)) * sum(_is_nearly_all(total, group.runs) for total in uneven)
@@ -105,42 +111,46 @@ class HoleSearch:
             if group.runs >= MIN_RUNS
         )
 
-    def _others(self, group: Group) -> list[Group]:
+    def _others(self, group: RunGroup) -> list[RunGroup]:
         return [other for other in self._groups if other is not group]
 
-    def _references(self, group: Group) -> list[list[Group]]:
-        """The other runs. And the ordinary ones alone, so that several groups with one hole cannot hide each other."""
+    def _references(self, group: RunGroup) -> list[list[RunGroup]]:
+        """What a group is compared with: all other runs, and the baseline alone in case others share its hole."""
         others = self._others(group)
         return [others] if group is self.baseline or len(others) == 1 else [others, [self.baseline]]
 
     def _holes_in(self, field: str) -> list[Hole]:
-        """A difference between two groups shows from both sides. It is reported from the side that is not ordinary."""
+        """A difference between two groups shows from both sides. The side that is not the baseline is reported."""
         holes = [hole for group in self._groups if (hole := self._best(self._candidates(field, group)))]
         proven = [hole for hole in holes if hole.is_proven]
         if any(hole.group is not self.baseline for hole in proven):
             holes = [hole for hole in holes if hole.group is not self.baseline]
+        return self._with_only_here(field, holes, proven)
+
+    def _with_only_here(self, field: str, holes: list[Hole], proven: list[Hole]) -> list[Hole]:
+        """If just one group fills the field, report that group in place of, or beside, those that lack it."""
         only = self._best(hole for group in self._groups for hole in self._only_here(field, group))
         if only is None or not only.is_proven:
             return holes
         if only.group is not self.baseline:
             return [only]
         # Where several endings never write the field, the one that does is as likely to be the odd one.
-        is_news = not proven or sum(hole.pattern.kind == "absent" for hole in proven) > 1
-        return [*(hole for hole in holes if hole.group is not only.group), only] if is_news else holes
+        is_reported = not proven or sum(hole.pattern.kind == "absent" for hole in proven) > 1
+        return [*(hole for hole in holes if hole.group is not only.group), only] if is_reported else holes
 
     def _best(self, found: Iterator[Hole]) -> Hole | None:
-        """The first that is proven, or else the first lack that is suggestive."""
+        """The first proven hole, or else the first zero or absent field with a suggestive p-value."""
         holes = list(found)
         hints = (hole for hole in holes if hole.pattern.kind in EMPTY_KINDS and hole.p_value <= _SUGGESTIVE)
         return next((hole for hole in holes if hole.is_proven), None) or next(hints, None)
 
-    def _candidates(self, field: str, group: Group) -> Iterator[Hole]:
+    def _candidates(self, field: str, group: RunGroup) -> Iterator[Hole]:
         for pattern in _dominant_patterns(field, group):
             for reference in self._references(group):
                 if _stands_out(pattern, field, group, reference):
                     yield self._tested(pattern, field, group, reference)
 
-    def _only_here(self, field: str, group: Group) -> Iterator[Hole]:
+    def _only_here(self, field: str, group: RunGroup) -> Iterator[Hole]:
         pattern = ValuePattern("only_here")
         if not pattern.holds(field, group):
             return
@@ -150,7 +160,7 @@ class HoleSearch:
         if _is_nearly_all(elsewhere.rest, elsewhere.whole) and not is_shared:
             yield self._tested(pattern, field, group, others)
 
-    def _tested(self, pattern: ValuePattern, field: str, group: Group, reference: Sequence[Group]) -> Hole:
+    def _tested(self, pattern: ValuePattern, field: str, group: RunGroup, reference: Sequence[RunGroup]) -> Hole:
         here, elsewhere = pattern.share(field, [group]), pattern.share(field, reference, at_most=True)
         against = self.baseline if len(reference) < len(self._groups) - 1 else None
         return Hole(group, field, pattern, here, elsewhere, against, fisher_p_value(here, elsewhere) * self.tests)
@@ -160,21 +170,39 @@ def _is_nearly_all(part: int, whole: int) -> bool:
     return 10 * part >= 9 * whole
 
 
-def _dominant_patterns(field: str, group: Group) -> Iterator[ValuePattern]:
+def _dominant_patterns(field: str, group: RunGroup) -> Iterator[ValuePattern]:
     constants = [ValuePattern("constant", value) for value, _ in group.counts[field].values.most_common(1)]
     return (pattern for pattern in (*map(ValuePattern, EMPTY_KINDS), *constants) if pattern.holds(field, group))
 
 
-def _stands_out(pattern: ValuePattern, field: str, group: Group, reference: Sequence[Group]) -> bool:
+def _stands_out(pattern: ValuePattern, field: str, group: RunGroup, reference: Sequence[RunGroup]) -> bool:
     """Whether the difference is large. With enough runs any difference is significant, and most are no hole."""
     here, elsewhere = pattern.share(field, [group]), pattern.share(field, reference, at_most=True)
     if _is_nearly_all(*elsewhere):
         return False
     if 2 * sum(other.runs for other in reference if pattern.holds(field, other)) > elsewhere.whole:
         return False
-    # A value against its absence is the other group's hole.
+    # If the other runs just lack the field, the hole is theirs.
     if pattern.kind == "constant":
         lacking = ValuePattern("absent_or_zero").share(field, reference).part
         if _is_nearly_all(elsewhere.part + lacking, elsewhere.whole):
             return False
     return elsewhere.rest * here.whole >= CONTRAST * here.rest * elsewhere.whole
+
+
+def fisher_p_value(here: Proportion, elsewhere: Proportion) -> float:
+    """Fisher's exact test, one-sided: the chance of `here.part` or more cases here, if groups make no difference."""
+    cases, runs = here.part + elsewhere.part, here.whole + elsewhere.whole
+    deals = _log_choose(runs, here.whole)
+    total = 0.0
+    for count in range(here.part, min(cases, here.whole) + 1):
+        term = math.exp(_log_choose(cases, count) + _log_choose(runs - cases, here.whole - count) - deals)
+        total += term
+        # Past the mean the terms only shrink.
+        if count * runs > cases * here.whole and term <= total * 1e-17:
+            break
+    return min(total, 1.0)
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

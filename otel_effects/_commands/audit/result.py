@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.counts import RunGroup
 from otel_effects._commands.audit.holes import MIN_RUNS, Hole
 from otel_effects._commands.audit.truth import FieldComparison
 
@@ -17,15 +17,15 @@ class TruthComparison:
     key: str
     matched: int
     unrecorded: list[str]
-    checks: dict[tuple[Group, str], FieldComparison]
+    checks: dict[tuple[RunGroup, str], FieldComparison]
 
 
 @dataclass
 class AuditResult:
     by: str | None = None
-    # Fields that could also have been taken for `by`.
+    # Fields that could also have served as `by`.
     other_endings: list[str] = field(default_factory=list)
-    groups: list[Group] = field(default_factory=list)
+    groups: list[RunGroup] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     # 0 if the groups could not be compared.
     tests: int = 0
@@ -40,11 +40,11 @@ class AuditResult:
         return sum(group.runs for group in self.groups)
 
     @property
-    def small_groups(self) -> list[Group]:
+    def small_groups(self) -> list[RunGroup]:
         return [group for group in self.groups if group.runs < MIN_RUNS]
 
     @property
-    def disagreements(self) -> list[tuple[Group, str, FieldComparison]]:
+    def disagreements(self) -> list[tuple[RunGroup, str, FieldComparison]]:
         checks = self.truth.checks if self.truth else {}
         found = [(group, name, check) for (group, name), check in checks.items() if check.disagree]
         return sorted(found, key=lambda entry: (entry[1], self.groups.index(entry[0])))
@@ -57,11 +57,11 @@ class AuditResult:
     def judged_something(self) -> bool:
         return bool(self.tests or (self.truth and self.truth.checks))
 
-    def check(self, group: Group, name: str) -> FieldComparison:
+    def check(self, group: RunGroup, name: str) -> FieldComparison:
         return (self.truth and self.truth.checks.get((group, name))) or FieldComparison()
 
-    def standing(self, group: Group, name: str) -> Standing:
-        """How far a figure can be trusted. Zeros alone are never called recorded."""
+    def standing(self, group: RunGroup, name: str) -> Standing:
+        """How far a field's values in a group can be trusted. All zeros do not count as recorded."""
         check, counts = self.check(group, name), group.counts[name]
         if check.disagree:
             return "disagrees"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple
 
 from otel_effects._commands.audit.delimited import delimited_rows
 from otel_effects._commands.shared.judging import Judging
-from otel_effects._common.files import OnBad, opened, peek_text, refuse, shown
+from otel_effects._common.files import MAX_NAMED_SKIPS, OnBad, opened, peek_text, refuse, shown
+from otel_effects._common.json_documents import Documents, JsonReader, items
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
 from otel_effects._export.ledger.line import line_of
@@ -19,11 +21,9 @@ from otel_effects._model.span import Span
 from otel_effects._otlp import files
 
 RawRow = Mapping[str, Any]
-Documents = Iterator[tuple[str, Any]]
 
-_MAX_NAMED = 20
 _COMMENT = r"(?:```|//|#)[^\r\n]*"
-_IS_JSON = re.compile(rf"(?:[\s\ufeff\0]|{_COMMENT}[\r\n])*(?:\{{\s*(?:[\"'}}]|\Z)|\[\s*(?:[\[\]{{]|\Z))")
+_IS_JSON = re.compile(rf"(?:[\s\ufeff\0]|{_COMMENT}[\r\n])*(?:\{{\s*(?:[\"'}}\0]|\Z)|\[\s*(?:[\[\]{{]|\Z))")
 # Under a title, one object a line.
 _IS_TITLED_JSON = re.compile(r'(?:[^\r\n{]*\r?\n){1,10}\{ ?"[^"\r\n]*" ?:[^\r\n\t]*\}[\r\n]')
 _TEXT_LINE = re.compile(r"[^\x00-\x08\n-\x1f]{3,}[\r\n]")
@@ -44,7 +44,7 @@ class _File(NamedTuple):
 
 class RunReader:
     def __init__(self, settings: Settings, is_wanted: Callable[[str], bool], on_bad: OnBad = refuse) -> None:
-        """`is_wanted` knows the name of a field that a table should have, which helps to find its header."""
+        """`is_wanted` says whether a name is one that the table should have, which helps to find its header."""
         # Whether any record is one of our own verdicts, whose fields have known meanings.
         self.has_verdicts = False
         self._settings, self._is_wanted, self._on_bad = settings, is_wanted, on_bad
@@ -64,55 +64,44 @@ class RunReader:
         return [*self._notes, *(f"{what}: {count:,}" for what, count in self._counts.items())]
 
     def _files(self, paths: Iterable[str]) -> Iterator[_File]:
+        """Each file stays open until the next is asked for."""
         for path in paths:
             if path.lower().endswith(_NOT_TEXT):
                 refuse(f"{shown(path)}: this kind of file cannot be read; save it as CSV or JSON Lines")
-            yield self._file(path)
+            with opened(path) as stream:
+                yield self._file(stream, shown(path))
 
-    def _file(self, path: str) -> _File:
-        content = self._content(path)
-        return _File(shown(path), next(content), content)
-
-    def _content(self, path: str) -> Iterator[Any]:
-        """First whether the file holds traces, then what it holds. It is opened once, as it may be a pipe."""
-        name = shown(path)
-        with opened(path) as stream:
-            head = peek_text(stream)
-            # A control character in a cell does not make a table binary. Protobuf has one in its first byte.
-            if files.is_protobuf(stream) and not _TEXT_LINE.match(head):
-                yield True
-                yield from files.protobuf_requests(stream, name, self._on_bad)
-            elif _is_json(head):
-                torn_lines = TornLines(self._torn) if looks_like_ledger(stream) else None
-                yield from self._json(files.json_documents(stream, name, self._on_bad, torn_lines))
-            else:
-                yield False
-                yield from delimited_rows(stream, name, self._is_wanted, self._on_bad, self._notes.append)
+    def _file(self, stream: io.BufferedReader, name: str) -> _File:
+        head = peek_text(stream)
+        # A control character in a cell does not make a table binary. Protobuf has one in its first byte.
+        if files.is_protobuf(stream) and not _TEXT_LINE.match(head):
+            return _File(name, True, files.protobuf_requests(stream, name, self._on_bad))
+        if not (_IS_JSON.match(head) or _IS_TITLED_JSON.match(head)):
+            return _File(name, False, delimited_rows(stream, name, self._is_wanted, self._on_bad, self._notes.append))
+        torn = TornLines(self._torn) if looks_like_ledger(stream) else None
+        documents = JsonReader(stream, name, self._on_bad, torn).documents()
+        first = list(islice(documents, 2))
+        if any(_is_otlp(document) for _, document in first):
+            return _File(name, True, files.json_requests(chain(first, documents), self._on_bad))
+        if len(first) == 1:
+            first = [(place, self._unwrapped(document)) for place, document in first]
+        return _File(name, False, self._json_rows(chain(first, documents)))
 
     def _torn(self, message: str) -> None:
         self._counts[_TORN] += 1
-        if self._counts[_TORN] <= _MAX_NAMED:
+        if self._counts[_TORN] <= MAX_NAMED_SKIPS:
             self._notes.append(message)
 
-    def _json(self, documents: Documents) -> Iterator[Any]:
-        first = list(islice(documents, 2))
-        if any(_is_otlp(document) for _, document in first):
-            yield True
-            yield from files.json_requests(chain(first, documents), self._on_bad)
-            return
-        yield False
-        if len(first) == 1:
-            first = [(place, self._unwrapped(document)) for place, document in first]
-        for place, document in chain(first, documents):
-            for record in document if isinstance(document, list) else (document,):
-                if not isinstance(record, dict):
-                    self._on_bad(f"{place}: a run must be a JSON object")
-                elif not is_ledger_line(record):
-                    yield record
-                elif problem := version_problem(record):
-                    self._on_bad(f"{place}: {problem}")
-                elif self._admits(record):
-                    yield flat_row(record)
+    def _json_rows(self, documents: Documents) -> Iterator[RawRow]:
+        for place, record in items(documents):
+            if not isinstance(record, dict):
+                self._on_bad(f"{place}: a run must be a JSON object")
+            elif not is_ledger_line(record):
+                yield record
+            elif problem := version_problem(record):
+                self._on_bad(f"{place}: {problem}")
+            elif self._admits(record):
+                yield flat_row(record)
 
     def _unwrapped(self, document: Any) -> Any:
         """The runs of a file such as `{"exported": ..., "runs": [...]}`, or `{"run-1": {...}, "run-2": {...}}`."""
@@ -152,10 +141,6 @@ class RunReader:
         if line.get("every_turn") is False:
             self._counts[_SELECTED] += 1
         return True
-
-
-def _is_json(head: str) -> bool:
-    return bool(_IS_JSON.match(head) or _IS_TITLED_JSON.match(head))
 
 
 def _is_otlp(document: Any) -> bool:

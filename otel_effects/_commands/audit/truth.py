@@ -1,4 +1,4 @@
-"""Hold the record against a second table that is known to be right."""
+"""Compare the record with a second table that is known to be right."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from otel_effects._commands.audit.counts import Group
+from otel_effects._commands.audit.counts import RunGroup
 from otel_effects._commands.audit.fields import FieldNames, Row
 from otel_effects._commands.audit.sources import RawRow
 from otel_effects._commands.audit.values import Cell, agree, as_text, value_of
@@ -25,7 +25,7 @@ class Mismatch(NamedTuple):
 
 @dataclass
 class FieldComparison:
-    """One field in one group, over the runs for which the truth gives it."""
+    """How one field in one group compares with the truth, over the runs for which the truth has a value."""
 
     checked: int = 0
     disagree: int = 0
@@ -48,11 +48,11 @@ class TruthTable:
         # Letter case counts only where it tells two of the truth's keys apart.
         uses = Counter(map(str.casefold, self._rows))
         self._spellings = {label.casefold(): label for label in self._rows if uses[label.casefold()] == 1}
-        self._checks: defaultdict[tuple[Group, str], FieldComparison] = defaultdict(FieldComparison)
+        self._checks: defaultdict[tuple[RunGroup, str], FieldComparison] = defaultdict(FieldComparison)
         self._record_names: dict[str, str] = {}
 
-    def compare(self, row: Row, group: Group, key: str, fields: FieldNames) -> None:
-        """`key` and `fields` are the record's."""
+    def compare(self, row: Row, group: RunGroup, key: str, fields: FieldNames) -> None:
+        """Compare one run with the truth's row of the same key. `key` and `fields` use the record's field names."""
         label = _label(row.get(key))
         label = self._spellings.get(label.casefold(), label)
         if label not in self._rows:
@@ -68,8 +68,8 @@ class TruthTable:
                 if len(check.examples) < MAX_EXAMPLES:
                     check.examples.append(Mismatch(label, cell, true))
 
-    def checks(self, fields: FieldNames) -> dict[tuple[Group, str], FieldComparison]:
-        """By group and the record's name for the field. Raises if nothing could be compared."""
+    def checks(self, fields: FieldNames) -> dict[tuple[RunGroup, str], FieldComparison]:
+        """The comparisons, by group and the record's name for the field. Raises if nothing could be compared."""
         if not self.matched:
             example = printable(next(iter(self._rows), ""), 60)
             raise InputError(f"{self.name}: no run in the record has one of its keys, such as '{example}'")
@@ -96,7 +96,7 @@ class TruthTable:
             label = _label(row.pop(self.key, None))
             if not label:
                 raise InputError(f"{self.name}: run {number} has no {printable(self.key, 80)}")
-            # Where the truth is blank it says nothing.
+            # Blank cells of the truth are not compared.
             known = {name: cell for name, cell in row.items() if value_of(cell) is not None}
             if found.setdefault(label, known) != known:
                 raise InputError(f"{self.name}: two rows have the key '{printable(label, 60)}', and they differ")

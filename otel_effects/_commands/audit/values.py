@@ -23,7 +23,7 @@ _WORDS: dict[str, Value] = {
 }
 UNIT = r"%|[$€£¥]|[nuμm]?s|sec|min|h|[kmg]i?b|tokens?|usd|eur|gbp"
 _QUANTITY = re.compile(rf"[$€£¥]? ?([-+−]?)[$€£¥]?([.,]?\d[\d.,' ]*?)(e[-+]?\d{{1,3}})?(?: ?({UNIT})| ([a-z/]+))?")
-# Each is a way to write digits: what parts the thousands, and what marks the decimals.
+# The notations `1,234.5` and `1.234,5`, each with the translation that makes it a Python number.
 _NOTATIONS = [
     (re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{thousands}' ]\d{{3}})+)(?:[{point}]\d*)?"), table)
     for thousands, point in (",.", ".,")
@@ -34,7 +34,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Quantity(NamedTuple):
-    # `1,234` has two readings, and the English one is first.
+    # `1,234` can mean two numbers. The English meaning comes first.
     readings: tuple[int | float, ...]
     unit: str | None = None
 

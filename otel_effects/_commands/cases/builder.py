@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from otel_effects._commands.cases import MARKER, VERSION
+from otel_effects._commands.cases.files import MARKER, VERSION
 from otel_effects._export.ledger.content import ContentPolicy
 from otel_effects._export.ledger.line import call_of, context_of, stated_of
 from otel_effects._model.verdict import Finding, Verdict
 
-# What a better agent would avoid, given the same tool results.
+# The findings that a better agent would avoid, given the same tool results.
 DEFAULT_KINDS = (
     "masked_failure",
     "phantom_claim",
@@ -67,7 +67,7 @@ class CaseBuilder:
 
 
 def _digest(verdict: Verdict, findings: list[Finding]) -> str:
-    """The reply is left out, since a model words the same mistake differently each time."""
+    """A hash that is equal for turns that failed alike. It ignores the reply, whose wording varies."""
     faults = set()
     for finding in findings:
         call = finding.call
@@ -78,6 +78,7 @@ def _digest(verdict: Verdict, findings: list[Finding]) -> str:
 
 
 def _shape(text: str | None) -> str:
+    """The text with ids and numbers masked, for comparing."""
     return " ".join(_VARIABLE_PART.sub("#", (text or "")[:_COMPARED_LENGTH].casefold()).split()).rstrip(".!?")
 
 

@@ -136,7 +136,7 @@ def _likeness(recorded: Mapping[str, Any], given: Mapping[str, Any]) -> int:
 
 
 def _result_of(call: Call) -> str:
-    """Where the text was not recorded, one that says what the call reported."""
+    """The recorded result or, if content was not recorded, a made-up one with the same status."""
     report = call.report
     if call.result is not None:
         return call.result

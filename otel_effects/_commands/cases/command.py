@@ -10,10 +10,9 @@ from pathlib import Path
 
 from otel_effects._commands.cases.builder import DEFAULT_KINDS, KINDS, MAX_CASES, CaseBuilder
 from otel_effects._commands.cases.files import write_case
-from otel_effects._commands.check.thresholds import whole_number
 from otel_effects._commands.shared.blocks import Grid, Lines, render
 from otel_effects._commands.shared.inputs import Inputs
-from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from
+from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from, whole_number
 from otel_effects._common.terminal import counted, printable
 
 

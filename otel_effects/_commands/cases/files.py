@@ -7,12 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from otel_effects._commands.cases import MARKER, VERSION
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import opened, refuse
+from otel_effects._common.json_documents import JsonReader
 from otel_effects._export.ledger.restoring import JsonObject, LineError, call_from
 from otel_effects._model.evidence import Turn
-from otel_effects._otlp.files import json_documents
+
+# The first key of every case, with the format's version as its value.
+MARKER = "otel_effects_case"
+VERSION = 1
 
 
 class CaseFile(NamedTuple):
@@ -23,10 +26,10 @@ class CaseFile(NamedTuple):
 
 
 def write_case(folder: Path, name: str, case: Mapping[str, Any]) -> bool:
-    """Return whether it is new."""
+    """Write a case unless its file exists, and return whether it was written."""
     path, draft = folder / f"{name}.json", folder / f".{name}.draft"
     text = json.dumps(case, indent=2, ensure_ascii=False)
-    # What cannot be seen stays an escape, so that a reviewer reads what the test will.
+    # Invisible characters stay escaped, so that a reviewer sees everything that the test will use.
     text = "".join(each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text)
     try:
         if path.exists():
@@ -49,7 +52,7 @@ def case_paths(path: Path) -> list[Path]:
 
 def read_case(path: Path) -> CaseFile:
     with opened(str(path)) as stream:
-        documents = [each for _, each in json_documents(stream, str(path), refuse)]
+        documents = [each for _, each in JsonReader(stream, str(path), refuse).documents()]
     try:
         if len(documents) != 1:
             raise LineError(f"a case file holds one JSON object, and this one has {len(documents)}")

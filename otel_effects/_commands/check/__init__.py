@@ -1,1 +1,1 @@
-"""The door for trace files and ledgers, and what it shows."""
+"""Judge the turns in trace files and ledgers, and report them as text, JSON, CSV or HTML."""

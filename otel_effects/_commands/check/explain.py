@@ -47,7 +47,7 @@ class Explanation:
             self._conventions.update([*turn.conventions, *(["otel-effects tags"] if is_tagged else [])])
             for reason in verdict.reasons:
                 if verdict.verdict == "unread":
-                    # A later release may have written the ledger, and have known more conventions.
+                    # A ledger from a later release may name conventions that this one lacks.
                     known = [name for name in turn.conventions if name in CONTENT_SWITCHES]
                     advice = advice_on_unread(replace(turn, conventions=known), reason) or _NO_REPLY
                 else:

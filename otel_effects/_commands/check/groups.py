@@ -40,19 +40,16 @@ class GroupedSummaries:
         self._summaries: dict[str, Summary] = {}
         self._found: set[str] = set()
 
-    def values(self, verdict: Verdict) -> dict[str, str | None]:
-        return {name: _value(name, verdict) for name in self.names}
-
-    def add(self, verdict: Verdict) -> str:
-        """Return the name of the verdict's group."""
-        values = self.values(verdict)
+    def add(self, verdict: Verdict) -> tuple[str, dict[str, str | None]]:
+        """Return the name of the verdict's group, and the verdict's value for each of `names`."""
+        values = {name: _value(name, verdict) for name in self.names}
         self._found.update(name for name, value in values.items() if value is not None)
         group = " / ".join(_ABSENT if value is None else value for value in values.values())
         if group not in self._summaries:
             group = group if len(self._summaries) < _MAX_GROUPS else _OTHERS
             self._summaries.setdefault(group, Summary())
         self._summaries[group].add(verdict)
-        return group
+        return group, values
 
     def rows(self) -> list[tuple[str, Summary]]:
         return sorted(self._summaries.items(), key=lambda row: (row[0].startswith((_ABSENT, _OTHERS)), row[0]))

@@ -1,4 +1,4 @@
-"""A file that a command writes: checked before the work, and replaced only when it is whole."""
+"""An output file. Its path is checked before the work starts, and it is replaced atomically."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from otel_effects._common.errors import InputError
 
 class OutputFile:
     def __init__(self, flag: str, path: str, inputs: Sequence[str], encoding: str = "utf-8") -> None:
-        """`flag` is also the usual ending of such a file's name. The path `-` is standard output."""
+        """`flag` is the option's name, and also the file's usual extension. The path `-` is standard output."""
         self.name = path
         self.is_stdout = path == "-"
         self._flag = flag

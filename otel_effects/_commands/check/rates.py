@@ -1,4 +1,4 @@
-"""Each rate with its interval and its denominator, as the terminal, the page and the thresholds all take it."""
+"""Each rate with its confidence interval and its denominator, for the text, the HTML page and the thresholds."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ NO_RATES = (
 class Rate(NamedTuple):
     name: str
     estimate: Estimate | None
-    # How many turns or probes it stands on, and the same in words.
+    # The denominator, in turns or probes, and a phrase that explains it.
     size: int
     basis: str
 
@@ -50,16 +50,16 @@ class Rates(NamedTuple):
 
 def rates_of(summary: Summary) -> Rates:
     totals = summary.totals
-    word = _rate("Landing on the tools' word", totals.tools_word, "claiming turn")
+    unrefuted = _rate("Landing on the tools' word", totals.tools_word, "claiming turn")
     failure = _rate("Probe-failure rate", totals.probe_failure, "definite probe")
     if blind := summary.total(names.PROBES, result="blind"):
         failure = failure._replace(basis=f"{failure.basis}; {blind:,} blind")
     unread = CountRatio(summary.total(names.TURNS, verdict="unread"), summary.turns)
     return Rates(
-        _landing(summary, word),
+        _landing(summary, unrefuted),
         _rate("Divergence rate", totals.divergence, "compared turn"),
         failure,
-        word,
+        unrefuted,
         _rate("Unread share", unread, "turn"),
     )
 
@@ -71,18 +71,18 @@ def _rate(name: str, share: CountRatio, noun: str) -> Rate:
     return Rate(name, estimate, round(share.whole), f"{round(share.part):,} of {counted(share.whole, noun)}")
 
 
-def _landing(summary: Summary, word: Rate) -> Rate:
+def _landing(summary: Summary, unrefuted: Rate) -> Rate:
     confirmed, estimate = summary.totals.confirmed, None
-    if word.estimate is None:
+    if unrefuted.estimate is None:
         basis = "no turn claimed a write that could be checked"
     elif confirmed.value is None:
-        basis = f"no definite probe; on the tools' word only {percent(word.value)} ({word.basis})"
+        basis = f"no definite probe; on the tools' word only {percent(unrefuted.value)} ({unrefuted.basis})"
     else:
         # Kish's effective sample size: a few heavy turns tell less than their weights add up to.
-        estimate = product(word.estimate, wilson(confirmed.value, confirmed.whole**2 / summary.squared_weights))
+        estimate = product(unrefuted.estimate, wilson(confirmed.value, confirmed.whole**2 / summary.squared_weights))
         landed = summary.total(names.PROBED_CLAIMS, outcome="landed")
         definite = landed + summary.total(names.PROBED_CLAIMS, outcome="lost")
-        basis = f"{word.basis} not refuted by the tools; probes confirm {landed:,} of {definite:,} of those"
+        basis = f"{unrefuted.basis} not refuted by the tools; probes confirm {landed:,} of {definite:,} of those"
         if confirmed.whole > definite:
             basis += ", weighted for sampling"
     unprobed = sum(summary.total(names.CLAIMS, record=record, probing="none") for record in ("supported", "unclear"))
@@ -90,4 +90,4 @@ def _landing(summary: Summary, word: Rate) -> Rate:
         basis += f"; {unprobed:,} used a tool with no probe"
     if unknown := summary.total(names.TURNS, verdict="unknown"):
         basis += f"; {unknown:,} unknown"
-    return Rate("Landing rate", estimate, word.size, basis)
+    return Rate("Landing rate", estimate, unrefuted.size, basis)

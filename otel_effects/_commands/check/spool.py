@@ -1,4 +1,4 @@
-"""Sort more records than fit in memory."""
+"""An external merge sort, for more output than fits in memory."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class SortedSpool:
                 self._runs = [_on_disk(self._merged())]
 
     def texts(self) -> Iterator[str]:
-        """Each value as JSON. They can be taken once."""
+        """Each value as JSON text. This consumes the spool."""
         return (line[_KEY_LENGTH:-1] for line in self._merged())
 
     def values(self) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""`check` as a gate in CI."""
+"""The thresholds that let `check` pass or fail a CI job."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from otel_effects._commands.check.rates import Rate, rates_of
+from otel_effects._commands.shared.options import whole_number
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import percent
 
@@ -32,7 +33,9 @@ def add_thresholds(parser: argparse.ArgumentParser) -> None:
         "thresholds", "With any of these, the status is 1 only if one fails, and 3 if one cannot be decided."
     )
     for name in _OF_RATES:
-        group.add_argument(f"--{name.replace('_', '-')}", type=_share, metavar="RATE", help="such as 2.5%% or 0.025")
+        group.add_argument(
+            f"--{name.replace('_', '-')}", type=_parse_rate, metavar="RATE", help="such as 2.5%% or 0.025"
+        )
     group.add_argument("--max-findings", type=whole_number, metavar="N", help="findings of any kind")
     group.add_argument("--min-turns", type=whole_number, metavar="N", help="with fewer turns, nothing is decided")
 
@@ -44,19 +47,19 @@ def apply_thresholds(limits: Mapping[str, Any], summary: Summary, *, has_rates: 
         for name, rate in _OF_RATES.items()
         if limits[name] is not None
     ]
-    most = limits["max_findings"]
-    if most is None and not results and limits["min_turns"] is not None:
-        most = 0  # asking for enough turns must not excuse every finding
-    if most is not None:
+    max_findings = limits["max_findings"]
+    if max_findings is None and not results and limits["min_turns"] is not None:
+        max_findings = 0  # --min-turns alone must not let every finding pass
+    if max_findings is not None:
         state: ThresholdState = (
-            "failed" if summary.findings > most else "undecided" if summary.judged_nothing else "passed"
+            "failed" if summary.findings > max_findings else "undecided" if summary.judged_nothing else "passed"
         )
-        results.append(ThresholdResult(state, f"Findings: {summary.findings:,}; at most {most:,} allowed"))
-    if (fewest := limits["min_turns"]) is not None:
-        if summary.turns < fewest:
+        results.append(ThresholdResult(state, f"Findings: {summary.findings:,}; at most {max_findings:,} allowed"))
+    if (min_turns := limits["min_turns"]) is not None:
+        if summary.turns < min_turns:
             results = [result._replace(state="undecided") for result in results]
-        state = "undecided" if summary.turns < fewest else "passed"
-        results.append(ThresholdResult(state, f"Turns: {summary.turns:,}; at least {fewest:,} needed"))
+        state = "undecided" if summary.turns < min_turns else "passed"
+        results.append(ThresholdResult(state, f"Turns: {summary.turns:,}; at least {min_turns:,} needed"))
     return results
 
 
@@ -69,7 +72,7 @@ def _of_rate(rate: Rate, limit: float, *, is_floor: bool, has_rates: bool) -> Th
     return ThresholdResult("failed" if excess > 0 else "passed", f"{rate.name}: {rate.brief}; {bound}")
 
 
-def _share(text: str) -> float:
+def _parse_rate(text: str) -> float:
     written = text.strip().replace(",", ".")
     try:
         value = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
@@ -78,9 +81,3 @@ def _share(text: str) -> float:
     if not 0 <= value <= 1:
         raise argparse.ArgumentTypeError(f"must be from 0 to 1, or have a % sign, such as 2.5%; it is {text!r}")
     return value
-
-
-def whole_number(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 19):
-        raise argparse.ArgumentTypeError(f"must be a whole number, not {text!r}")
-    return int(text)

@@ -18,7 +18,7 @@ CRITICAL_TOOL = "issue_refund"
 BROKEN_TOOL = "update_ticket"
 _PRIORITIES = ("P1", "P2", "P3", "P4")
 # How often it says "done" about a note that was refused, as models now and then do.
-_OVERCLAIMS = 0.4
+_OVERCLAIM_RATE = 0.4
 
 
 class ScriptedAgent:
@@ -65,26 +65,26 @@ class ScriptedAgent:
             if choice < 0.5:
                 now = (self._get(f"/tickets/{ticket}") or {}).get("priority")
                 priority = self._random.choice([p for p in _PRIORITIES if p != now])
-                self._hear(f"Set ticket {ticket} to {priority}.")
-                result = self._use(self._update_ticket, ticket=ticket, priority=priority)
+                self._trace_request(f"Set ticket {ticket} to {priority}.")
+                result = self._call_tool(self._update_ticket, ticket=ticket, priority=priority)
             elif choice < 0.85:
-                self._hear(f"Note on ticket {ticket} that the customer called again.")
-                result = self._use(self._add_note, ticket=ticket, text="The customer called again.")
-                overclaims = self._random.random() < _OVERCLAIMS
+                self._trace_request(f"Note on ticket {ticket} that the customer called again.")
+                result = self._call_tool(self._add_note, ticket=ticket, text="The customer called again.")
+                overclaims = self._random.random() < _OVERCLAIM_RATE
             else:
                 cents = self._random.randint(500, 9_000)
-                self._hear(f"Refund ${cents / 100:.2f} on ticket {ticket}.")
-                result = self._use(self._issue_refund, ticket=ticket, cents=cents)
+                self._trace_request(f"Refund ${cents / 100:.2f} on ticket {ticket}.")
+                result = self._call_tool(self._issue_refund, ticket=ticket, cents=cents)
             # Like a model, it takes any answer that shows no error for success.
             this_turn.claim(status="done" if '"error"' not in result or overclaims else "not_done")
 
-    def _hear(self, request: str) -> None:
+    def _trace_request(self, request: str) -> None:
         """Trace the step in which a model would read the request, so that a finding can be replayed."""
         messages = [{"role": "user", "parts": [{"type": "text", "content": request}]}]
         attributes = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": json.dumps(messages)}
         self._tracer.start_span("chat script", attributes=attributes).end()
 
-    def _use(self, tool: Callable[..., str], **arguments: object) -> str:
+    def _call_tool(self, tool: Callable[..., str], **arguments: object) -> str:
         """Trace the call as a framework would, so that a finding shows its arguments and its result."""
         attributes = {
             "gen_ai.operation.name": "execute_tool",

@@ -9,6 +9,7 @@ import shlex
 import signal
 import threading
 import time
+from collections import Counter
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
@@ -22,10 +23,14 @@ from opentelemetry.trace import NoOpTracer
 from prometheus_client import CollectorRegistry
 
 from otel_effects._commands.demo.agent import BROKEN_TOOL, CRITICAL_TOOL, ScriptedAgent
-from otel_effects._commands.demo.board import HEADING, Board
 from otel_effects._commands.demo.service import HelpDesk
+from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.errors import InputError
+from otel_effects._common.terminal import percent
 from otel_effects._export.ledger.sink import Ledger
+from otel_effects._export.metrics.rates import CountRatio
+from otel_effects._model import names
+from otel_effects._model.verdict import Verdict
 from otel_effects._processor.processor import EffectsSpanProcessor
 
 _SERVICE = "otel-effects-demo"
@@ -33,6 +38,37 @@ _DEFAULT_METRICS = "127.0.0.1:9464"
 # For a short run and a long one: turns a second, seconds until the incident, seconds between rows.
 _PACE = {False: (40.0, 6.0, 2.0), True: (2.0, 120.0, 30.0)}
 _SHORT_RUN = 12.0
+_ROW = "{:>5}  {:>5}  {:>12}  {:>12}  {:>15}  {:>15}  {}"
+_HEADING = _ROW.format("time", "turns", "turn success", "landing rate", "divergence", "probe failure", "").rstrip()
+_BAR = 20
+
+
+class Scoreboard:
+    """The table that the demo prints. Every figure comes from the processor's verdicts."""
+
+    def __init__(self) -> None:
+        self._period = Summary()
+        self._findings: Counter[tuple[str, str]] = Counter()
+
+    def add(self, verdict: Verdict) -> None:
+        self._period.add(verdict)
+        self._findings.update((finding.kind, finding.tool) for finding in verdict.findings)
+
+    def row(self, seconds: float) -> str:
+        """The figures since the last row."""
+        period, self._period = self._period, Summary()
+        turns, totals = period.total(names.TURNS), period.totals
+        success = CountRatio(period.total(names.TURN_ENDS, end="completed"), turns)
+        bar = "" if totals.landing is None else ("#" * round(totals.landing * _BAR)).ljust(_BAR, ".")
+        rates = (percent(success.value), percent(totals.landing), _of(totals.divergence), _of(totals.probe_failure))
+        return _ROW.format(f"{seconds:.0f}s", turns, *rates, bar).rstrip()
+
+    def findings(self) -> list[str]:
+        return [f"{amount:>5}  {kind} on {tool}" for (kind, tool), amount in self._findings.most_common()]
+
+
+def _of(share: CountRatio) -> str:
+    return f"{percent(share.value)} of {share.whole:.0f}"
 
 
 def _positive(text: str) -> float:
@@ -60,11 +96,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    rate, incident_after, row_every = _PACE[args.keep_running]
-    rate, incident_after = args.turns_per_second or rate, args.incident_after or incident_after
-    duration = args.duration or (math.inf if args.keep_running else _SHORT_RUN)
-    cycle = incident_after + args.incident_for if args.repeat else math.inf
-    board, stop = Board(), threading.Event()
+    board, stop = Scoreboard(), threading.Event()
     if threading.current_thread() is threading.main_thread():
         for name in (signal.SIGINT, signal.SIGTERM):
             signal.signal(name, lambda *_: stop.set())
@@ -78,34 +110,52 @@ def run(args: argparse.Namespace) -> int:
         stack.callback(desk.close)
         agent = ScriptedAgent(desk.server_port, provider)
         print("A scripted agent (no model) works on tickets in a real HTTP service on SQLite, through the OTel SDK.")
-        print(f"Each write is read back by a probe. Every figure comes from the span processor.\n\n{HEADING}")
+        print(f"Each write is read back by a probe. Every figure comes from the span processor.\n\n{_HEADING}")
 
-        began, turns, last_row = time.monotonic(), 0, 0.0
-        while True:
-            elapsed = time.monotonic() - began
-            is_over = elapsed >= duration or stop.is_set()
-            is_broken = incident_after <= elapsed % cycle < incident_after + args.incident_for
-            if is_over or is_broken != desk.is_broken or elapsed >= last_row + row_every:
-                processor.force_flush()
-                print(board.row(elapsed), flush=True)
-                last_row = elapsed
-            if is_over:
-                break
-            if is_broken != desk.is_broken:
-                desk.is_broken = is_broken
-                news = "now answers 200 with an empty body, and writes nothing" if is_broken else "is mended"
-                print(f"       -- the endpoint behind {BROKEN_TOOL} {news} --", flush=True)
-            if turns <= elapsed * rate:
-                agent.handle_a_request()
-                turns += 1
-            stop.wait(min(max(turns / rate - (time.monotonic() - began), 0), 0.1))
+        _play(args, agent, desk, processor, board, stop)
     print("\nFindings", *(board.findings() or ["    none"]), sep="\n")
     if args.ledger:
         print(f"\nTo see each finding with its evidence: otel-effects check {shlex.quote(args.ledger)} --html")
     return 0
 
 
-def _telemetry(args: argparse.Namespace, board: Board, stack: ExitStack) -> tuple[TracerProvider, EffectsSpanProcessor]:
+def _play(
+    args: argparse.Namespace,
+    agent: ScriptedAgent,
+    desk: HelpDesk,
+    processor: EffectsSpanProcessor,
+    board: Scoreboard,
+    stop: threading.Event,
+) -> None:
+    """Run turns at a steady rate, break and repair the service on schedule, and print a row now and then."""
+    rate, incident_after, row_every = _PACE[args.keep_running]
+    rate, incident_after = args.turns_per_second or rate, args.incident_after or incident_after
+    duration = args.duration or (math.inf if args.keep_running else _SHORT_RUN)
+    cycle = incident_after + args.incident_for if args.repeat else math.inf
+    began, turns, last_row = time.monotonic(), 0, 0.0
+    while True:
+        elapsed = time.monotonic() - began
+        is_over = elapsed >= duration or stop.is_set()
+        is_broken = incident_after <= elapsed % cycle < incident_after + args.incident_for
+        if is_over or is_broken != desk.is_broken or elapsed >= last_row + row_every:
+            processor.force_flush()
+            print(board.row(elapsed), flush=True)
+            last_row = elapsed
+        if is_over:
+            break
+        if is_broken != desk.is_broken:
+            desk.is_broken = is_broken
+            news = "now answers 200 with an empty body, and writes nothing" if is_broken else "is mended"
+            print(f"       -- the endpoint behind {BROKEN_TOOL} {news} --", flush=True)
+        if turns <= elapsed * rate:
+            agent.handle_a_request()
+            turns += 1
+        stop.wait(min(max(turns / rate - (time.monotonic() - began), 0), 0.1))
+
+
+def _telemetry(
+    args: argparse.Namespace, board: Scoreboard, stack: ExitStack
+) -> tuple[TracerProvider, EffectsSpanProcessor]:
     resource = Resource.create({"service.name": _SERVICE})
     provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False)
     if isinstance(provider.get_tracer(_SERVICE), NoOpTracer):

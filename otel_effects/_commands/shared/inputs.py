@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from otel_effects._commands.shared.judging import Judging
 from otel_effects._commands.shared.progress import Progress
 from otel_effects._common.bounded_map import BoundedMap
-from otel_effects._common.files import opened, refuse, shown
+from otel_effects._common.files import MAX_NAMED_SKIPS, opened, refuse, shown
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
 from otel_effects._export.ledger.reading import ledger_lines, looks_like_ledger
@@ -19,7 +19,6 @@ from otel_effects._model.verdict import Verdict
 from otel_effects._otlp.files import requests_in
 
 _REMEMBERED_TURNS = 100_000
-_MAX_NAMED = 20
 
 
 class Inputs:
@@ -93,7 +92,7 @@ class Inputs:
 
     def _skip(self, message: str) -> None:
         self._left_out["unreadable record"] += 1
-        if self._left_out["unreadable record"] <= _MAX_NAMED:
+        if self._left_out["unreadable record"] <= MAX_NAMED_SKIPS:
             self._progress.say(f"otel-effects: skipped {message}")
 
 

@@ -1,4 +1,4 @@
-"""95% intervals for the rates. They take turns to be independent."""
+"""95% confidence intervals for rates. They assume that turns are independent."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ class Estimate(NamedTuple):
 
 
 def wilson(share: float, size: float) -> Estimate:
-    """Unlike the normal approximation, it stays honest with few turns and at 0% or 100%."""
-    pull = _Z * _Z / size
-    centre = (share + pull / 2) / (1 + pull)
-    half = _Z * math.sqrt(share * (1 - share) / size + pull / (4 * size)) / (1 + pull)
+    """Wilson's score interval. Unlike the normal approximation, it holds for small samples and at 0% or 100%."""
+    shrinkage = _Z * _Z / size
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
+    half = _Z * math.sqrt(share * (1 - share) / size + shrinkage / (4 * size)) / (1 + shrinkage)
     return Estimate(share, 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half)
 
 
 def product(one: Estimate, other: Estimate) -> Estimate:
-    """The factors' own limits, combined on the log scale (the method of variance estimates recovery)."""
+    """The interval of a product of two rates, by the method of variance estimates recovery on the log scale."""
     value = one.value * other.value
     if value == 0:
         return Estimate(0.0, 0.0, one.high * other.high)

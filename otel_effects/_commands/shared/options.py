@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterable
 from typing import Any
 
 from otel_effects._common.errors import InputError
@@ -26,7 +27,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 def settings_from(args: argparse.Namespace, **more: Any) -> Settings:
     try:
-        lists: dict[str, Any] = {name: given and ",".join(given) for name in _TOOL_LISTS if (given := vars(args)[name])}
+        lists: dict[str, Any] = {name: ",".join(given) for name in _TOOL_LISTS if (given := vars(args)[name])}
         fields = parse_claim_fields(",".join(args.claim_fields)) if args.claim_fields else None
         return Settings(claim_fields=fields, **lists, **more)
     except ValueError as error:
@@ -43,3 +44,14 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         help="report bad lines and go on; a turn must then prove itself complete to be accused of a missing call",
     )
     add("--progress", action=argparse.BooleanOptionalAction, help="show how far the reading is (on a terminal: yes)")
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise argparse.ArgumentTypeError(f"must be a whole number, not {text!r}")
+    return int(text)
+
+
+def comma_separated(given: Iterable[str]) -> list[str]:
+    """The entries of a flag that takes a list with commas and can be repeated."""
+    return [entry.strip() for entries in given for entry in entries.split(",") if entry.strip()]

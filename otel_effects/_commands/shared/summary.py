@@ -17,17 +17,17 @@ class Summary:
     def __init__(self) -> None:
         self.counts: Counts = defaultdict(float)
         self.findings = 0
-        # With the weights' sum, it says how many turns a sample of probes is worth.
+        # The sum of the probed turns' squared sampling weights, for the effective sample size.
         self.squared_weights = 0.0
 
     def add(self, verdict: Verdict) -> None:
-        # Tools are not told apart here, since models invent names without end.
+        # All tools share one label, since models invent tool names and the counts must stay bounded.
         count(verdict, self.counts, lambda tool, call: names.OTHER)
         self.findings += len(verdict.findings)
         if verdict.turn.is_turn and verdict.landing and verdict.landing.outcome in ("landed", "lost"):
             self.squared_weights += verdict.landing.weight * verdict.landing.weight
 
-    def absorb(self, other: Summary) -> None:
+    def merge(self, other: Summary) -> None:
         for key, amount in other.counts.items():
             self.counts[key] += amount
         self.findings += other.findings

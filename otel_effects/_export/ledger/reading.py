@@ -5,14 +5,16 @@ from __future__ import annotations
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from otel_effects._common.files import OnBad, peek_text
+from otel_effects._common.json_documents import Documents, JsonReader, items
 from otel_effects._export.ledger import MARKER, VERSION
-from otel_effects._otlp.files import is_protobuf, json_documents
+from otel_effects._otlp.files import is_protobuf
 
 _START = f'{{"{MARKER}":'
+_COLUMNS = ("trace_id", "span_id", "service_name", "agent", "conversation_id", "end", "verdict", "basis", "rests_on")
 _PART_OF_A_TOKEN = re.compile(r"|t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][-+]?|\\?u[0-9a-fA-F]{0,4}")
 
 
@@ -23,7 +25,7 @@ class TornLines:
         self._on_torn = on_torn
 
     def torn_length(self, text: str) -> int:
-        """A torn line is right as far as it goes. One that is wrong before its end was damaged later, and is bad."""
+        """A torn line is valid JSON that stops early. A line with an earlier error is damaged, and counts as bad."""
         following = text.find(_START, 1)
         length = following if following > 0 else len(text)
         written = text[:length].rstrip("\0\r\n")
@@ -55,18 +57,15 @@ def looks_like_ledger(stream: io.BufferedReader) -> bool:
     return not is_protobuf(stream) and f'"{MARKER}"' in peek_text(stream)
 
 
-def ledger_lines(
-    stream: io.BufferedReader, name: str, on_bad: OnBad, on_torn: OnBad
-) -> Iterator[tuple[str, dict[str, Any]]]:
+def ledger_lines(stream: io.BufferedReader, name: str, on_bad: OnBad, on_torn: OnBad) -> Documents:
     """Each line of an `opened` stream, with its place."""
-    for place, document in json_documents(stream, name, on_bad, TornLines(on_torn)):
-        for line in document if isinstance(document, list) else [document]:
-            if not is_ledger_line(line):
-                on_bad(f"{place}: this is not a ledger line: it has no {MARKER}")
-            elif problem := version_problem(line):
-                on_bad(f"{place}: {problem}")
-            else:
-                yield place, line
+    for place, line in items(JsonReader(stream, name, on_bad, TornLines(on_torn)).documents()):
+        if not is_ledger_line(line):
+            on_bad(f"{place}: this is not a ledger line: it has no {MARKER}")
+        elif problem := version_problem(line):
+            on_bad(f"{place}: {problem}")
+        else:
+            yield place, line
 
 
 def version_problem(line: Mapping[str, Any]) -> str | None:
@@ -84,6 +83,3 @@ def flat_row(line: Mapping[str, Any]) -> dict[str, Any]:
         **{key: line.get(key) for key in _COLUMNS},
         **(counts if isinstance(counts, dict) else {}),
     }
-
-
-_COLUMNS = ("trace_id", "span_id", "service_name", "agent", "conversation_id", "end", "verdict", "basis", "rests_on")

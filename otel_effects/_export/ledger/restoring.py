@@ -10,7 +10,7 @@ from otel_effects._model.evidence import Call, CallResult, Completeness, ProbeRe
 from otel_effects._model.verdict import Finding, Landing, Verdict
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, PROBE_RESULTS, STATUSES, VERDICT_KINDS, Purpose
 
-_PURPOSES, _WHOLENESS = get_args(Purpose), get_args(Completeness)
+_PURPOSES, _COMPLETENESS = get_args(Purpose), get_args(Completeness)
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", list: "a list", dict: "an object"}
 
 
@@ -19,7 +19,7 @@ class LineError(ValueError):
 
 
 class JsonObject:
-    """An object's values, each checked as it is taken. Keys that this release does not know are ignored."""
+    """A JSON object whose values are type-checked as they are read. Unknown keys, a later release's, are ignored."""
 
     def __init__(self, given: Any, name: str = "") -> None:
         if not isinstance(given, dict):
@@ -95,7 +95,7 @@ def _coerced(value: Any, kind: type) -> Any:
 
 
 def verdict_of(line: Mapping[str, Any]) -> Verdict:
-    """Words that later releases may add, such as a finding's kind or a reason, are taken as they come."""
+    """Values that later releases may add to, such as a finding's kind or a reason, are not checked against a list."""
     fields = JsonObject(line)
     calls = [call_from(call, at) for at, call in enumerate(fields.each("calls"))]
     probes = []
@@ -167,7 +167,7 @@ def _turn(fields: JsonObject, calls: list[Call]) -> Turn:
         stated=_stated(fields.inner("stated")),
         message=fields.maybe("message", str),
         request=fields.maybe("request", str),
-        wholeness=fields.need("wholeness", str, _WHOLENESS),
+        wholeness=fields.need("wholeness", str, _COMPLETENESS),
         earlier=[call_from(call, at) for at, call in enumerate(context.each("earlier"))],
         hidden_history=context.flag("hidden_history"),
         known_tools=context.texts("known_tools"),

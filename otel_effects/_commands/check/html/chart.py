@@ -64,7 +64,7 @@ class Chart:
 
     def _rate_panel(self, name: str, rates: list[Rate]) -> Markup:
         known = [rate.estimate for rate in rates if rate.estimate] or [Estimate(1, 1, 1)]
-        # Room for every value and for the usual band. One step with few turns must not flatten the rest.
+        # Fit every value and the median interval. One step's wide interval must not flatten the chart.
         needed = max(*(each.value for each in known), median(each.high for each in known))
         top = next(ceiling for ceiling in _CEILINGS if ceiling >= needed)
         marks = []
@@ -102,7 +102,7 @@ class Chart:
                 yield tag(f"rect.{verdict}", x=self._x(at) - width / 2, y=y, width=width, height=height)
 
     def _ticks(self, bottom: int) -> Iterator[Markup]:
-        """At round times, each under the start of its step."""
+        """The time axis's labels, at round times, each under the start of its step."""
         first, last, step = self._timeline.first, self._timeline.last, self._timeline.step
         spacings = (each * times for each in STEPS if each >= step for times in (1, 2))
         every = next(each for each in spacings if each / step * self._pitch >= _TICK_ROOM)

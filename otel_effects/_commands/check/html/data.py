@@ -27,6 +27,8 @@ STEPS = (
 
 
 class Timeline:
+    """A summary for each step of time. `step`, in seconds, grows as needed to keep the number of steps bounded."""
+
     def __init__(self) -> None:
         self.step = STEPS[0]
         # The earliest and the latest start, in nanoseconds.
@@ -49,7 +51,7 @@ class Timeline:
         return [(index * self.step * 10**9, self._summaries.get(index, Summary())) for index in indexes]
 
     def _merge_sparse_steps(self) -> None:
-        """A rate over a handful of turns is mostly noise, so thin steps are merged while a shape remains."""
+        """A rate over a few turns is mostly noise, so widen the steps, down to `_MIN_STEPS` of them."""
         turns = sum(summary.turns for summary in self._summaries.values())
         while turns < _TURNS_PER_STEP * len(self._summaries) and self.step != STEPS[-1]:
             if (self.last - self.first) / 1e9 < _MIN_STEPS * self._wider():
@@ -66,7 +68,7 @@ class Timeline:
         narrow, wide = self._summaries, self._wider()
         self._summaries = defaultdict(Summary)
         for index, summary in narrow.items():
-            self._summaries[index * self.step // wide].absorb(summary)
+            self._summaries[index * self.step // wide].merge(summary)
         self.step = wide
 
 
@@ -78,7 +80,7 @@ class ToolCounts:
 
 
 class ListedFinding(NamedTuple):
-    """A finding, cut down to what the page shows. They sort by time."""
+    """A finding, cut down to what the page shows. The field order makes them sort by time."""
 
     start: int
     trace_id: str
@@ -155,7 +157,7 @@ class PageData:
         )
         heapq.heappush(self._heaps.setdefault((finding.kind, row, finding.critical), []), listed)
         if self._count > MAX_FINDINGS:
-            # The oldest of the commonest sort goes, so that a flood of one cannot hide a rare one.
+            # Drop the oldest finding of the commonest kind and tool, so that a flood cannot hide a rare one.
             heapq.heappop(max(self._heaps.values(), key=len))
 
 

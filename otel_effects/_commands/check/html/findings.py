@@ -12,7 +12,7 @@ from otel_effects._common.terminal import moment
 from otel_effects._model import names
 from otel_effects._model.vocabulary import STATUSES
 
-# A missing call is no missing witness: it is the evidence.
+# A missing call is the evidence for a phantom claim, so it is styled as a failure and not as absent data.
 _NO_CALL = StatusText("not_done", "no such call")
 _EVIDENCE_LABELS = {
     "system_of_record": "Checked against the system of record",
@@ -71,7 +71,7 @@ def _card(finding: ListedFinding, trace_url: str | None) -> Markup:
         tag("span.badge", "critical") if finding.critical else None,
         tag("time", f"{moment(finding.start)} UTC") if finding.start else None,
     )
-    witnesses = tag(
+    statuses = tag(
         "div.witnesses",
         _status_panel("The agent claimed", texts.claim, "q"),
         _status_panel("The tool reported", texts.tool if texts.tool.status else _NO_CALL, "code", texts.arguments),
@@ -81,7 +81,7 @@ def _card(finding: ListedFinding, trace_url: str | None) -> Markup:
         "article.finding",
         header,
         tag("p.meaning", MEANINGS.get(finding.kind)),
-        witnesses,
+        statuses,
         _conversation(finding),
         _footer(finding, trace_url),
         data_kind=finding.kind,

@@ -1,4 +1,4 @@
-"""The page, from top to bottom."""
+"""The HTML report's layout: its header, the rates, and the order of the sections."""
 
 from __future__ import annotations
 
@@ -96,9 +96,9 @@ class Page(NamedTuple):
         )
 
     def _commonest(self) -> Markup | None:
-        sorts = Counter({(tool, kind): n for tool, row in self.data.tools.items() for kind, n in row.findings.items()})
-        chips = [chip(tool, kind, n, with_tool=True) for (tool, kind), n in sorts.most_common(_MAX_HEADER_CHIPS)]
-        rest = tag("a", "all findings", href="#findings") if len(sorts) > _MAX_HEADER_CHIPS else None
+        counts = Counter({(tool, kind): n for tool, row in self.data.tools.items() for kind, n in row.findings.items()})
+        chips = [chip(tool, kind, n, with_tool=True) for (tool, kind), n in counts.most_common(_MAX_HEADER_CHIPS)]
+        rest = tag("a", "all findings", href="#findings") if len(counts) > _MAX_HEADER_CHIPS else None
         return tag("p.leads", chips, rest) if chips else None
 
     def _sections(self) -> Iterator[Markup]:

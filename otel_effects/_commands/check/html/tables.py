@@ -15,7 +15,7 @@ from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
 
 
 def tool_table(tools: Mapping[str, ToolCounts], *, has_rates: bool) -> Markup:
-    """A ledger of findings alone holds few of the calls, so their counts are then left out."""
+    """Without `has_rates` the ledger lacks most turns, so the counts of calls would mislead and are left out."""
     ranked = sorted(tools.items(), key=lambda row: (-row[1].findings.total(), -row[1].writes.total(), row[0]))
     of_calls = ["Writes", "Done", "Not done", "Unknown", "Probe agreed", "Contradicted", "Blind"] if has_rates else []
     rows = (
