@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otel_effects._commands.audit.holes import Proportion, fisher_p_value
+from otel_effects._commands.audit.holes import MatchCount, fisher_p_value
 from tests.audit.tables import changed, random_healthy, runs, written_zero
 
 ZERO = {("budget", "commits", "zero")}
@@ -174,4 +174,4 @@ def test_the_test_agrees_with_exact_arithmetic(cells):
     a, b, c, d = cells
     ways = sum(comb(a + c, k) * comb(b + d, a + b - k) for k in range(a, a + b + 1))
     exact = Fraction(ways, comb(a + b + c + d, a + b))
-    assert fisher_p_value(Proportion(a, a + b), Proportion(c, c + d)) == pytest.approx(float(exact), rel=1e-9, abs=0)
+    assert fisher_p_value(MatchCount(a, a + b), MatchCount(c, c + d)) == pytest.approx(float(exact), rel=1e-9, abs=0)

@@ -99,7 +99,7 @@ BAD = {
     "a wrong type": ('{"resourceSpans": [5]}', "resourceSpans[0]: a field has the wrong type"),
     "deep nesting": ("[" * 200_000 + "]" * 200_000, "nested too deeply"),
     "damaged gzip": (gzip.compress(LINES.encode())[:-20], "gzip data is damaged or cut short"),
-    "NULs that look like UTF-32": ("\0\0\0\n" + LINES, "line 1"),
+    "NULs that look like UTF-32": ("\0\0\0\n" + LINES, "not valid JSON"),
     "zip": (b"PK\x03\x04rest", "compressed with zip"),
     "an image": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "neither OTLP JSON nor OTLP protobuf"),
     "protobuf cut short": (FRAMED[:-9], "protobuf message is cut short"),

@@ -27,7 +27,9 @@ PatternKind = Literal["zero", "absent", "absent_or_zero", "constant", "only_here
 EMPTY_KINDS: tuple[PatternKind, ...] = ("zero", "absent", "absent_or_zero")
 
 
-class Proportion(NamedTuple):
+class MatchCount(NamedTuple):
+    """How many runs match a pattern, of how many."""
+
     part: int
     whole: int
 
@@ -40,9 +42,9 @@ class ValuePattern(NamedTuple):
     kind: PatternKind
     value: Value = None
 
-    def share(self, field: str, groups: Sequence[RunGroup], *, at_most: bool = False) -> Proportion:
+    def share(self, field: str, groups: Sequence[RunGroup], *, at_most: bool = False) -> MatchCount:
         matching = sum(self._runs(field, group, at_most) for group in groups)
-        return Proportion(matching, sum(group.runs for group in groups))
+        return MatchCount(matching, sum(group.runs for group in groups))
 
     def holds(self, field: str, group: RunGroup) -> bool:
         return _is_nearly_all(self._runs(field, group, False), group.runs)
@@ -63,8 +65,8 @@ class Hole:
     group: RunGroup
     field: str
     pattern: ValuePattern
-    here: Proportion
-    elsewhere: Proportion
+    here: MatchCount
+    elsewhere: MatchCount
     # The one group that `elsewhere` counts, or None for all the others.
     against: RunGroup | None
     # Already multiplied by the number of tests.
@@ -190,7 +192,7 @@ def _stands_out(pattern: ValuePattern, field: str, group: RunGroup, reference: S
     return elsewhere.rest * here.whole >= CONTRAST * here.rest * elsewhere.whole
 
 
-def fisher_p_value(here: Proportion, elsewhere: Proportion) -> float:
+def fisher_p_value(here: MatchCount, elsewhere: MatchCount) -> float:
     """Fisher's exact test, one-sided: the chance of `here.part` or more cases here, if groups make no difference."""
     cases, runs = here.part + elsewhere.part, here.whole + elsewhere.whole
     deals = _log_choose(runs, here.whole)
