@@ -9,7 +9,7 @@ import itertools
 import json
 from pathlib import Path
 
-from otel_effects._commands.shared.judging import Judging
+from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.settings import Settings
 from otel_effects._otlp.from_json import spans_from_json
 
@@ -29,7 +29,7 @@ def read_turns(path):
 
 def judge_request(request):
     """The verdicts on one OTLP/JSON request, in the order of the turns' starts."""
-    return list(Judging(Settings()).verdicts([spans_from_json(request)]))
+    return list(TraceJudge(Settings()).verdicts([spans_from_json(request)]))
 
 
 def judge_turn(turn):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from otel_effects import Ledger
-from otel_effects._commands.shared.judging import Judging
+from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.settings import Settings
 from otel_effects._otlp.from_json import spans_from_json
 from tests.check.samples import as_lines, tagged
@@ -216,7 +216,7 @@ def test_a_ledger_reports_as_its_traces_do(path, shell):
     requests = [each.request for name, each in recordings().items() if name.startswith("pydantic_ai")]
     requests += [tagged(1, probe="not_done"), tagged(2, probe="done", write={"probe.sample_rate": 0.25})]
     ledger = Ledger(path, every_turn=True, content=True)
-    for verdict in Judging(Settings()).verdicts(map(spans_from_json, requests)):
+    for verdict in TraceJudge(Settings()).verdicts(map(spans_from_json, requests)):
         ledger(verdict)
     for options in ([], ["--json"], ["--csv", "-"]):
         assert shell.run("check", path, *options) == shell.check(requests, *options)

@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest
 
-from otel_effects._commands.shared.judging import Judging
+from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.settings import Settings
 from otel_effects._export.metrics.prometheus import prometheus_backend
 from otel_effects._otlp.from_json import spans_from_json
@@ -50,7 +50,7 @@ def checked(requests):
     registry = CollectorRegistry()
     tally = prometheus_backend(registry).store
     for request in requests:
-        tally.add(list(Judging(Settings()).verdicts([spans_from_json(request)])), "check")
+        tally.add(list(TraceJudge(Settings()).verdicts([spans_from_json(request)])), "check")
     return Counts(generate_latest(registry).decode())
 
 
@@ -68,7 +68,7 @@ def test_a_span_at_a_time_shuffled_and_repeated(framework, encoding):
 
 
 def kinds_in(request):
-    return {finding.kind for v in Judging(Settings()).verdicts([spans_from_json(request)]) for finding in v.findings}
+    return {finding.kind for v in TraceJudge(Settings()).verdicts([spans_from_json(request)]) for finding in v.findings}
 
 
 # Nothing that is left shows that the lost span ever existed.

@@ -10,7 +10,7 @@ from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 from otel_effects._commands.audit.delimited import delimited_rows
-from otel_effects._commands.shared.judging import Judging
+from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.files import MAX_NAMED_SKIPS, OnBad, opened, peek_text, refuse, shown
 from otel_effects._common.json_documents import Documents, JsonReader, items
 from otel_effects._common.settings import Settings
@@ -125,12 +125,12 @@ class RunReader:
         return [{"id": key, **run} for key, run in document.items()] if set(first).intersection(*rest) else document
 
     def _judged(self, requests: Iterator[list[Span]]) -> Iterator[RawRow]:
-        judging = Judging(self._settings, lossless=self._on_bad is refuse)
-        for verdict in judging.verdicts(requests):
+        judge = TraceJudge(self._settings, lossless=self._on_bad is refuse)
+        for verdict in judge.verdicts(requests):
             if verdict.turn.is_turn:
                 self.has_verdicts = True
                 yield flat_row(line_of(verdict, every_turn=True))
-        if dropped := judging.drops.total():
+        if dropped := judge.drops.total():
             self._notes.append(f"judging the traces made {counted(dropped, 'drop')}; check --explain says why")
 
     def _admits(self, line: RawRow) -> bool:

@@ -13,7 +13,7 @@ from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from otel_effects._commands.shared.finding_text import finding_lines
-from otel_effects._commands.shared.judging import Judging
+from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common import compat, lifecycle
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
@@ -63,7 +63,7 @@ class AgentEffects:
             raise TypeError("claim_reader and decoders need an EffectsSpanProcessor, with on_verdict")
         for finish in list(lifecycle.background_work):
             finish(_PROBE_SECONDS, False)
-        verdicts = Judging(Settings(**settings)).verdicts([list(map(SdkSpan, self._spans))])
+        verdicts = TraceJudge(Settings(**settings)).verdicts([list(map(SdkSpan, self._spans))])
         return [verdict for verdict in verdicts if verdict.turn.is_turn]
 
     def assert_landed(self, *, probed: bool = True, **settings: Any) -> Verdict:

@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
 def _print_footer(results: CheckResults, notes: list[str], thresholds: list[ThresholdResult], file: IO[str]) -> None:
     footer = paragraphs(
         [
-            results.explanation.lines(results.inputs.judging) if results.explanation else [],
+            results.explanation.lines(results.inputs.judge) if results.explanation else [],
             render(Lines([printable(note, 400) for note in notes])),
             render(Grid([(each.state.upper(), each.text) for each in thresholds])),
         ]

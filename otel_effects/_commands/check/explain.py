@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from otel_effects._commands.shared.blocks import Block, Grid, Lines, render
-from otel_effects._commands.shared.judging import Judging
+from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.terminal import counted, printable
 from otel_effects._conventions import CONTENT_SWITCHES
 from otel_effects._export.advice import ON_DROP, advice_on_unread
@@ -58,11 +58,11 @@ class Explanation:
             if key in self._tools or len(self._tools) < _MAX_TOOLS:
                 self._tools[key] += 1
 
-    def lines(self, judging: Judging) -> list[str]:
-        title = f"Conventions, in {counted(judging.spans, 'span')}" if judging.spans else "Conventions"
+    def lines(self, judge: TraceJudge) -> list[str]:
+        title = f"Conventions, in {counted(judge.spans, 'span')}" if judge.spans else "Conventions"
         rows = [(printable(name, 60), counted(n, "turn")) for name, n in self._conventions.most_common()]
         conventions = Grid(rows, indent=4) if rows else Lines([_NO_TURN], indent=4)
-        return render(Lines([title]), conventions, *self._tool_blocks(), *self._gap_blocks(judging), width=_WIDTH)
+        return render(Lines([title]), conventions, *self._tool_blocks(), *self._gap_blocks(judge), width=_WIDTH)
 
     def _tool_blocks(self) -> list[Block]:
         if not self._tools:
@@ -77,12 +77,12 @@ class Explanation:
             Lines([f"To correct one: --writes {name} or --reads {name} (writes=, reads= in code)."], indent=4),
         ]
 
-    def _gap_blocks(self, judging: Judging) -> Iterator[Block]:
-        if self._gaps or judging.drops:
+    def _gap_blocks(self, judge: TraceJudge) -> Iterator[Block]:
+        if self._gaps or judge.drops:
             yield Lines(["", "Not read, or not known"])
         for (verdict, reason, advice), n in self._gaps.most_common():
             yield Lines([f"{counted(n, 'turn')} {verdict}: {printable(reason, 60)}"], indent=4)
             yield Lines([advice], indent=8)
-        for drop, n in judging.drops.most_common():
+        for drop, n in judge.drops.most_common():
             yield Lines([f"{n:,} dropped: {drop}"], indent=4)
             yield Lines([ON_DROP[drop]] if drop in ON_DROP else [], indent=8)

@@ -74,7 +74,7 @@ class CheckResults:
         if inputs.has_ledger and (args.writes or args.reads or args.critical or args.claim_fields):
             caveats.append(_ALREADY_JUDGED)
         if self.summary.judged_nothing and not args.explain:
-            is_empty = not (self.summary.turns or inputs.judging.spans)
+            is_empty = not (self.summary.turns or inputs.judge.spans)
             caveats.append(_EMPTY if is_empty else "No claim could be judged. Run again with --explain to see why.")
         return caveats
 

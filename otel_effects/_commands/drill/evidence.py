@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from otel_effects._commands.drill.metering import MeteredCall, metered_calls
 from otel_effects._commands.drill.names import JOURNAL_FILE, PREFIX, SPANS_FILE
-from otel_effects._commands.shared.judging import Judging
+from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
 from otel_effects._model.evidence import Call, CallResult
@@ -95,7 +95,7 @@ def read_evidence(folder: Path) -> RunEvidence:
             events += _events(span, request)
 
     records = {span.key: read_span(span) for span in spans}
-    verdicts = list(Judging(Settings()).verdicts([spans]))
+    verdicts = list(TraceJudge(Settings()).verdicts([spans]))
     intercepted = _intercepted_writes(entries, records)
     blocked = entries.get("blocked", [])
     writes = [*intercepted.values(), *_unintercepted(verdicts, [*entries.get("call", ()), *blocked])]

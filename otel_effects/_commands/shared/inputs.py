@@ -7,8 +7,8 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from otel_effects._commands.shared.judging import Judging
 from otel_effects._commands.shared.progress import Progress
+from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.files import MAX_NAMED_SKIPS, opened, refuse, shown
 from otel_effects._common.settings import Settings
@@ -24,7 +24,7 @@ _REMEMBERED_TURNS = 100_000
 class Inputs:
     def __init__(self, paths: Sequence[str], settings: Settings, *, skip_bad: bool, progress: bool | None) -> None:
         self._paths = paths
-        self.judging = Judging(settings, lossless=not skip_bad)
+        self.judge = TraceJudge(settings, lossless=not skip_bad)
         self.has_ledger = False
         # True if a ledger holds only the turns with a finding or an unknown. Rates over those would mislead.
         self.is_selection = False
@@ -56,7 +56,7 @@ class Inputs:
     def caveats(self) -> list[str]:
         """What the figures do not cover."""
         notes = [f"Left out: {counted(amount, what)}." for what, amount in self._left_out.items()]
-        if evicted := self.judging.drops["evicted"]:
+        if evicted := self.judge.drops["evicted"]:
             notes.append(f"{counted(evicted, 'turn')} lay too far apart in the input to be joined, and accuse nobody.")
         return notes
 
@@ -67,8 +67,8 @@ class Inputs:
                     yield from self._recorded(stream, shown(path))
                 else:
                     for spans in requests_in(stream, shown(path), self._on_bad):
-                        yield from self.judging.add(spans)
-        yield from self.judging.finish()
+                        yield from self.judge.add(spans)
+        yield from self.judge.finish()
 
     def _recorded(self, stream: io.BufferedReader, name: str) -> Iterator[Verdict]:
         self.has_ledger = True

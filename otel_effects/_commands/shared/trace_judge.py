@@ -16,7 +16,7 @@ from otel_effects._pipeline.engine import Engine
 _NOW = 0.0
 
 
-class Judging:
+class TraceJudge:
     """Memory stays within the join's caps: past them, the oldest turns are judged without waiting for the end."""
 
     def __init__(self, settings: Settings, *, lossless: bool = True) -> None:
