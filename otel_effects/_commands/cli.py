@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import otel_effects
-from otel_effects._commands.shared import EXIT_BAD_INPUT
+from otel_effects._commands.shared import EXIT_BAD_INPUT, EXIT_CLOSED_PIPE, EXIT_INTERRUPTED
 from otel_effects._common.errors import InputError
 
 # Each command's module and summary.
@@ -27,8 +27,6 @@ COMMANDS = {
     "audit": ("audit.command", "Find holes in a record of runs"),
     "drill": ("drill.command", "Test a recovery on twin runs, one with an injected fault"),
 }
-_EXIT_INTERRUPTED = 130
-_EXIT_CLOSED_PIPE = 141
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -44,10 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"otel-effects: {error}", file=sys.stderr)
         return EXIT_BAD_INPUT
     except KeyboardInterrupt:
-        return _EXIT_INTERRUPTED
+        return EXIT_INTERRUPTED
     except BrokenPipeError:
         _abandon_output()
-        return _EXIT_CLOSED_PIPE
+        return EXIT_CLOSED_PIPE
     except OSError as error:
         if error.errno not in _DISK_FULL:
             raise

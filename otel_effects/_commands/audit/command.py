@@ -9,7 +9,7 @@ import sys
 from otel_effects._commands.audit.as_json import as_json
 from otel_effects._commands.audit.as_text import as_report
 from otel_effects._commands.audit.auditor import AuditOptions, Auditor, TruthOptions
-from otel_effects._commands.shared import EXIT_FINDINGS, EXIT_NOTHING_JUDGED
+from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
 from otel_effects._commands.shared.options import add_settings, comma_separated, settings_from
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import refuse
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     )
     result = Auditor(options).run(args.files)
     print(json.dumps(as_json(result), indent=2) if args.json else as_report(result))
-    return EXIT_FINDINGS if result.found_something else 0 if result.judged_something else EXIT_NOTHING_JUDGED
+    return EXIT_FAILED if result.found_something else 0 if result.judged_something else EXIT_UNDECIDED
 
 
 def _ground_truth(args: argparse.Namespace) -> TruthOptions | None:

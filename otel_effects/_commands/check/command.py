@@ -12,7 +12,7 @@ from otel_effects._commands.check.output import OutputFile
 from otel_effects._commands.check.results import CheckResults
 from otel_effects._commands.check.spreadsheet import write_csv
 from otel_effects._commands.check.thresholds import ThresholdResult, add_thresholds, apply_thresholds
-from otel_effects._commands.shared import EXIT_FINDINGS, EXIT_NOTHING_JUDGED
+from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
 from otel_effects._commands.shared.blocks import Grid, Lines, paragraphs, render
 from otel_effects._commands.shared.options import add_inputs, add_settings
 from otel_effects._commands.shared.summary import Summary
@@ -89,5 +89,5 @@ def _print_footer(results: CheckResults, notes: list[str], thresholds: list[Thre
 def _status(summary: Summary, thresholds: list[ThresholdResult]) -> int:
     states = {each.state for each in thresholds}
     if "failed" in states or (summary.findings and not thresholds):
-        return EXIT_FINDINGS
-    return EXIT_NOTHING_JUDGED if "undecided" in states or (summary.judged_nothing and not thresholds) else 0
+        return EXIT_FAILED
+    return EXIT_UNDECIDED if "undecided" in states or (summary.judged_nothing and not thresholds) else 0

@@ -24,12 +24,9 @@ from otel_effects._commands.drill.output.text import card, markdown, progress_li
 from otel_effects._commands.drill.pair import Pair, with_control, with_treatment
 from otel_effects._commands.drill.runner import run_once
 from otel_effects._commands.drill.spec import Drill
+from otel_effects._commands.shared import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_UNDECIDED
 from otel_effects._commands.shared.progress import Progress
 from otel_effects._common.errors import InputError
-
-EXIT_FAILED = 1
-EXIT_VOID = 3
-EXIT_ABORTED = 130
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
         (folder / name).write_text(text + "\n", encoding="utf-8")
     width = shutil.get_terminal_size((120, 24)).columns
     print(as_json if args.json else as_markdown if args.markdown else card(drill, pairs, folder, width))
-    return EXIT_ABORTED if abort.is_set() else _status(drill, pairs)
+    return EXIT_INTERRUPTED if abort.is_set() else _status(drill, pairs)
 
 
 def _new_folder(drill: Drill, within: Path | None) -> Path:
@@ -106,7 +103,7 @@ def _run_pair(pair: Pair, drill: Drill, folder: Path, aborted: Callable[[], bool
 
 def _status(drill: Drill, pairs: Sequence[Pair]) -> int:
     others = {pair.outcome for pair in pairs} - set(drill.passing)
-    return EXIT_FAILED if others - {"void"} else EXIT_VOID if others else 0
+    return EXIT_FAILED if others - {"void"} else EXIT_UNDECIDED if others else 0
 
 
 @contextmanager
