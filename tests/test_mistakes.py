@@ -31,8 +31,7 @@ from otel_effects import (
 )
 from otel_effects._commands.cli import main
 from otel_effects._common import notices
-from otel_effects._common.settings import Settings
-from otel_effects._common.variables import VARIABLES
+from otel_effects._common.settings import VARIABLES, Settings
 from tests.programs import ROOT
 
 URL = "http://127.0.0.1/tickets/{id}"

@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 
 from otel_effects._commands.shared.options import add_settings, settings_from
 from otel_effects._common.errors import InputError
-from otel_effects._common.settings import Settings
+from otel_effects._common.settings import Settings, environment, number_setting
 from otel_effects._common.validation import parse_address
-from otel_effects._common.variables import environment, number_setting
 from otel_effects._export.ledger.sink import Ledger
 from otel_effects._export.reporter import Reporter, Sink
 from otel_effects._join import JoinPolicy

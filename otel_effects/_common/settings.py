@@ -1,18 +1,43 @@
-"""The settings that the span processor, the server and the commands share."""
+"""The settings that the span processor, the server and the commands share, and their `OTEL_EFFECTS_*` variables.
+
+Read a variable when an object is built, never at import: a bad value must not make an import raise.
+"""
 
 from __future__ import annotations
 
+import difflib
+import fnmatch
 import math
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from otel_effects._common.name_patterns import NamePatterns
-from otel_effects._common.validation import ON_A_THREAD, sync_function
-from otel_effects._common.variables import environment, names_setting, number_setting, warn_of_misspelt_variables
+from otel_effects._common.notices import warn_once
+from otel_effects._common.validation import ON_A_THREAD, name_list, number, sync_function
 from otel_effects._model.vocabulary import Purpose
 
 DEFAULT_SETTLE = 1.0
+_PREFIX = "OTEL_EFFECTS_"
+VARIABLES = (
+    *("writes", "reads", "critical", "keep", "claim_fields", "plugin_timeout", "settle", "turn_timeout"),
+    *("max_open_turns", "metrics_address", "ratio_window", "probe_sample_rate", "probe_threads", "probe_queue"),
+    *("token", "parent_wait", "probe_wait", "push_interval", "linger", "max_request_mib"),
+)
+
+
+class NamePatterns:
+    """`match(name)` says whether a name is listed or fits a glob. `setting` names the list in error messages."""
+
+    def __init__(self, setting: str, patterns: Iterable[str] | str | None) -> None:
+        listed = name_list(setting, patterns)
+        self.exact = frozenset(listed)
+        globs = [fnmatch.translate(pattern) for pattern in listed if set(pattern) & set("*?[")]
+        expression = re.compile("|".join(globs) or "(?!)")
+        self.match: Callable[[str], bool] = lru_cache(1024)(
+            lambda name: name in self.exact or expression.match(name) is not None
+        )
 
 
 class ClosingMessage(NamedTuple):
@@ -96,3 +121,29 @@ def _claim_fields(given: Mapping[str, str] | None) -> dict[str, str]:
     if not isinstance(given, Mapping) or not all(isinstance(x, str) and x for pair in given.items() for x in pair):
         raise TypeError(f"claim_fields must map a structured output's fields to tool names, not {given!r}")
     return dict(given)
+
+
+def environment(setting: str) -> str | None:
+    """The text of the setting's variable, or None if it is unset or blank."""
+    return os.environ.get(_PREFIX + setting.upper(), "").strip() or None
+
+
+def names_setting(setting: str, given: Iterable[str] | str | None) -> tuple[str, ...]:
+    return name_list(setting, environment(setting) if given is None else given)
+
+
+def number_setting(setting: str, given: float | None, default: float, *, zero: bool = False) -> float:
+    """The argument, or else the variable, or else the default. An error names the one that was wrong."""
+    if given is not None:
+        return number(setting, given, zero=zero, convert=True)
+    text = environment(setting)
+    return default if text is None else number(_PREFIX + setting.upper(), text, zero=zero, convert=True)
+
+
+def warn_of_misspelt_variables() -> None:
+    """Warns only of near misses: Kubernetes sets variables with our prefix for a service named otel-effects."""
+    known = [setting.upper() for setting in VARIABLES]
+    for variable in [name for name in os.environ if name.startswith(_PREFIX)]:
+        rest = variable.removeprefix(_PREFIX)
+        if rest not in known and (close := difflib.get_close_matches(rest.upper(), known, 1, 0.7)):
+            warn_once(variable, f"{variable} is not a setting, and is ignored. Did you mean {_PREFIX}{close[0]}?")

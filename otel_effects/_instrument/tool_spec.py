@@ -10,9 +10,8 @@ from typing import Any
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._common import validation
-from otel_effects._common.name_patterns import NamePatterns
 from otel_effects._common.notices import warn_once
-from otel_effects._common.variables import environment, names_setting
+from otel_effects._common.settings import NamePatterns, environment, names_setting
 from otel_effects._instrument import fault_hook
 from otel_effects._instrument.probing.binding import Binding
 from otel_effects._instrument.probing.spec import Probe, ShorthandProbe

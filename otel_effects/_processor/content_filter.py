@@ -12,7 +12,7 @@ from opentelemetry.trace import Link, Status
 from opentelemetry.util.types import Attributes
 
 from otel_effects._common import validation
-from otel_effects._common.name_patterns import NamePatterns
+from otel_effects._common.settings import NamePatterns
 from otel_effects._processor.content_allowlist import (
     ATTRIBUTES,
     EVENTS,

@@ -12,9 +12,8 @@ from opentelemetry.metrics import MeterProvider
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
 from otel_effects._common import compat, lifecycle
-from otel_effects._common.settings import ClaimReader, Decoder, Settings
+from otel_effects._common.settings import ClaimReader, Decoder, Settings, environment, number_setting
 from otel_effects._common.validation import ON_A_THREAD, sync_function
-from otel_effects._common.variables import environment, number_setting
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.otel import otel_backend
 from otel_effects._export.reporter import Reporter, Sink

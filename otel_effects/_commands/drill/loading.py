@@ -16,8 +16,7 @@ from otel_effects._commands.drill.names import FAULT_TIMINGS, HUMAN_LABELS, OUTC
 from otel_effects._commands.drill.sources import glob_files, module_files, surely_lacks
 from otel_effects._commands.drill.spec import Budget, Drill, Hook, People, Prices, Task, TokenPrices
 from otel_effects._common.errors import InputError
-from otel_effects._common.name_patterns import NamePatterns
-from otel_effects._common.settings import Settings
+from otel_effects._common.settings import NamePatterns, Settings
 from otel_effects._common.settings_file import (
     Parser,
     Section,

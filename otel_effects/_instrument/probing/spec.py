@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from otel_effects._common import validation
+from otel_effects._common.settings import environment, number_setting
 from otel_effects._common.steps import is_async
-from otel_effects._common.variables import environment, number_setting
 from otel_effects._instrument.probing.binding import EXTRAS, Binding
 from otel_effects._instrument.probing.values import Normalise
 

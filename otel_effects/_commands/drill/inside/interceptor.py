@@ -17,7 +17,7 @@ from opentelemetry import trace
 
 from otel_effects._classify.calls import classify_result
 from otel_effects._commands.drill.inside.plan import RunPlan, SharedCounter
-from otel_effects._common.name_patterns import NamePatterns
+from otel_effects._common.settings import NamePatterns
 from otel_effects._instrument.fault_hook import InterceptedWrite
 from otel_effects._model.evidence import CallResult
 
