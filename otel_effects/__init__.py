@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from otel_effects._common.settings import ClosingMessage as ClosingMessage
-    from otel_effects._control.act.decorator import act as act
-    from otel_effects._control.gate.gate import Decision as Decision
-    from otel_effects._control.gate.gate import Gate as Gate
+    from otel_effects._control.act import act as act
+    from otel_effects._control.gate import Decision as Decision
+    from otel_effects._control.gate import Gate as Gate
     from otel_effects._export.events import FindingEvents as FindingEvents
     from otel_effects._export.ledger.sink import Ledger as Ledger
-    from otel_effects._instrument.claims import claim as claim
     from otel_effects._instrument.effects import effect as effect
+    from otel_effects._instrument.effects import settle as settle
     from otel_effects._instrument.probing.spec import Probe as Probe
-    from otel_effects._instrument.settlement import settle as settle
     from otel_effects._instrument.turns import OpenTurn as OpenTurn
+    from otel_effects._instrument.turns import claim as claim
     from otel_effects._instrument.turns import turn as turn
     from otel_effects._model.envelope import Envelope as Envelope
     from otel_effects._model.outcome import Outcome as Outcome
@@ -35,13 +35,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "ClosingMessage": "_common.settings",
     "ContentFilter": "_processor.content_filter",
-    "Decision": "_control.gate.gate",
+    "Decision": "_control.gate",
     "EffectsSpanProcessor": "_processor.processor",
     "Envelope": "_model.envelope",
     "Finding": "_model.verdict",
     "FindingEvents": "_export.events",
     "FindingTraces": "_processor.finding_traces",
-    "Gate": "_control.gate.gate",
+    "Gate": "_control.gate",
     "Ledger": "_export.ledger.sink",
     "OpenTurn": "_instrument.turns",
     "Outcome": "_model.outcome",
@@ -49,11 +49,11 @@ _HOMES = {
     "ProbeProcessor": "_processor.probe_processor",
     "RecordingSampler": "_processor.sampler",
     "Verdict": "_model.verdict",
-    "act": "_control.act.decorator",
-    "claim": "_instrument.claims",
+    "act": "_control.act",
+    "claim": "_instrument.turns",
     "effect": "_instrument.effects",
     "install": "_processor.install",
-    "settle": "_instrument.settlement",
+    "settle": "_instrument.effects",
     "turn": "_instrument.turns",
 }
 __all__ = list(_HOMES)

@@ -12,8 +12,7 @@ from opentelemetry import trace
 
 from otel_effects._common import compat, validation
 from otel_effects._export.ledger.content import Redact
-from otel_effects._export.ledger.encoder import LineEncoder
-from otel_effects._export.ledger.evidence_sources import evidence_presence, rests_on
+from otel_effects._export.ledger.line import LineEncoder, evidence_presence, rests_on
 from otel_effects._export.metrics.otel import span_context
 from otel_effects._model import names
 from otel_effects._model.verdict import Verdict

@@ -1,4 +1,4 @@
-"""One structured line for each finding, with nothing in it that a user or a model wrote."""
+"""What goes to the log: a line for each finding, and advice on why a turn was unread or data was dropped."""
 
 from __future__ import annotations
 
@@ -7,14 +7,49 @@ import logging
 
 from opentelemetry import context
 
+from otel_effects._conventions import content_switches
 from otel_effects._export.metrics.otel import span_context
 from otel_effects._export.metrics.store import safe_label
+from otel_effects._model.evidence import Turn
 from otel_effects._model.verdict import Verdict
+from otel_effects._model.vocabulary import Drop
 
 logger = logging.getLogger("otel_effects.findings")
 
+_BY_REASON = {
+    "no_claim": "A turn had no claim. Call t.claim(...) inside turn(), or set turn_claim.status on the turn's span.",
+    "structured_output": (
+        "A turn ended with a structured output, which is read only by a mapping. "
+        'Set claim_fields, such as {"refunded": "issue_refund"} (--claim-fields refunded:issue_refund).'
+    ),
+    "language": (
+        "A closing message was not in English, the only language that the built-in reader knows. "
+        "Give a structured claim, or your own claim_reader."
+    ),
+    "too_long": "A closing message was over 32,000 characters. Give a structured claim.",
+    "invalid_value": "turn_claim.status must be done, not_done, unknown or none.",
+}
+
+ON_DROP: dict[Drop, str] = {
+    "queue_full": "Spans came faster than they could be read, and some were dropped.",
+    "evicted": "More turns were open than max_open_turns allows. The oldest were counted as abandoned.",
+    "expired": "A turn was open for longer than turn_timeout, and was counted as abandoned.",
+    "history": "A conversation went on after its earlier writes were forgotten, so its claims may be recaps.",
+    "orphan": (
+        "A tagged write or a probe was in no turn. If it ran on another thread, "
+        "pass the context on: executor.submit(contextvars.copy_context().run, tool, ...)."
+    ),
+    "invalid_value": "A turn_claim, turn_effect or probe attribute had a value that is not on its list.",
+    "truncated": "A span limit dropped or cut a turn's attributes, so that turn accuses nobody. Raise the limit.",
+    "label_overflow": "There are more agent or tool names than labels. The rest are counted as 'other'.",
+    "plugin": "A claim reader or decoder raised, ran out of time or had no room. Its answer counts as unknown.",
+    "sink": "A verdict did not reach on_verdict or a log.",
+    "internal_error": "A span or a turn could not be read. This is a fault in otel-effects; please report it.",
+}
+
 
 def log_findings(verdict: Verdict) -> None:
+    """One structured line for each finding, with nothing in it that a user or a model wrote."""
     turn = verdict.turn
     # Handlers that correlate logs with traces read the current span.
     token = context.attach(span_context(turn.trace_id, turn.span_id, sampled=turn.sampled))
@@ -39,3 +74,14 @@ def log_findings(verdict: Verdict) -> None:
             logger.warning("%s", json.dumps(fields), extra={"agent_effects": fields})
     finally:
         context.detach(token)
+
+
+def advice_on_unread(turn: Turn, reason: str) -> str | None:
+    if reason != "no_content":
+        return _BY_REASON.get(reason)
+    switches = "; ".join(f"for {name}, {switch}" for name, switch in content_switches(turn.conventions))
+    return (
+        f"A turn's closing message was not on its spans, so it is unread. To capture content: {switches}. "
+        "Model calls must be traced too. That also gives users' text to every exporter, so wrap each: "
+        "BatchSpanProcessor(otel_effects.ContentFilter(exporter))."
+    )

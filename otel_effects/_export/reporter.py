@@ -9,11 +9,9 @@ from functools import partial
 from otel_effects._common.lifecycle import after_fork
 from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import Settings
-from otel_effects._export.advice import ON_DROP, advice_on_unread
-from otel_effects._export.log import log_findings
+from otel_effects._export.log import ON_DROP, advice_on_unread, log_findings
 from otel_effects._export.metrics.backend import Backend
-from otel_effects._export.sink_queue import SinkQueue
-from otel_effects._export.verdict_copy import copy_verdict
+from otel_effects._export.sinks import SinkQueue, copy_verdict
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
 

@@ -14,13 +14,19 @@ from otel_effects._classify.operations.fold import retried_call
 from otel_effects._classify.results.reports import PENDING
 from otel_effects._common.steps import Steps, running_loop
 from otel_effects._common.tracing import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
-from otel_effects._instrument import fault_hook, probe_scheduling
+from otel_effects._instrument import fault_hook
 from otel_effects._instrument.arguments import digests, model_arguments
 from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.read_results import STATUS_IN_ERROR
 from otel_effects._instrument.tool_spec import ToolSpec
-from otel_effects._instrument.turn_state import TurnState, current_turn_state
+from otel_effects._instrument.turn_state import (
+    TurnState,
+    current_turn_state,
+    inline,
+    is_critical_to_a_processor,
+    probe_everything,
+)
 from otel_effects._model import names
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
@@ -64,7 +70,7 @@ class Attempt:
                 self.call.operation_id = tool.operation_of(arguments)
         self.probe_run: ProbeRun | None = None
         self._acting = acting
-        self._is_critical = tool.critical or probe_scheduling.is_critical_to_a_processor(tool.name)
+        self._is_critical = tool.critical or is_critical_to_a_processor(tool.name)
         if tool.probe is not None:
             offered = {**extras, **arguments} if extras else arguments
             self.probe_run = ProbeRun(tool.probe, self.call, offered, turn_state, self._tracer, tool.record_values)
@@ -81,7 +87,7 @@ class Attempt:
 
     def prepare(self) -> Steps[None]:
         if self._is_critical:
-            yield from probe_scheduling.probe_everything(self.turn_state.root)
+            yield from probe_everything(self.turn_state.root)
         if self.probe_run is not None and self._reads_before:
             yield from self.probe_run.read_before()
 
@@ -172,7 +178,7 @@ class Attempt:
         if interrupted or ((probe_run.probe.background or blocks_loop) and not self._acting):
             pool.submit(probe_run)
             return None
-        return probe_scheduling.inline(probe_run)
+        return inline(probe_run)
 
     def _digests(self, arguments: Mapping[str, Any]) -> str:
         """The digests for the span. A retry gets those of the call that it retries.

@@ -1,4 +1,4 @@
-"""`@effect`: watches a write, and never retries it or changes its result."""
+"""`@effect` watches a write, and never retries it or changes its result. `settle()` ends one that was pending."""
 
 from __future__ import annotations
 
@@ -9,18 +9,20 @@ from types import TracebackType
 from typing import Any, Literal, TypeVar, cast, overload
 
 from opentelemetry import trace
+from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common import validation
 from otel_effects._common.notices import warn_once
 from otel_effects._common.steps import Steps, is_async, run, run_async
+from otel_effects._common.tracing import suppress_and_log, tracer_of
 from otel_effects._instrument import fault_hook
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
-from otel_effects._instrument.probing.binding import Binding
-from otel_effects._instrument.probing.spec import Probe, ShorthandProbe
+from otel_effects._instrument.probing.spec import Binding, Probe, ShorthandProbe
 from otel_effects._instrument.tool_spec import WATCHED, ToolSpec, operation_binding, probe_of
+from otel_effects._model import names
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -232,3 +234,34 @@ def effect(
     )
     scope = EffectScope(declared, arguments)
     return scope(tool) if callable(tool) else scope
+
+
+def settle(
+    tool: str,
+    operation_id: str,
+    status: Literal["done", "not_done"],
+    *,
+    agent: str | None = None,
+    critical: bool = False,
+    tracer_provider: TracerProvider | None = None,
+) -> None:
+    """Say how a pending write ended, from a webhook or a job in any process. `not_done` is a `lost_write`."""
+    validation.one_of("status", status, ("done", "not_done"))
+    validation.switches(critical=critical)
+    validation.tracer_provider(tracer_provider)
+    attributes: dict[str, Any] = {
+        names.PROBE_SETTLES: True,
+        names.PROBE_STATUS: status,
+        names.PROBE_REASON: "settled",
+        names.EFFECT_TOOL: validation.name("tool", tool),
+        names.EFFECT_OPERATION_ID: validation.name("operation_id", operation_id),
+    }
+    if agent is not None:
+        attributes[names.AGENT_NAME] = agent
+    if critical:
+        attributes[names.EFFECT_CRITICAL] = True
+    with suppress_and_log:
+        # A trace of its own: the webhook's sender must not decide whether it is sampled.
+        caller = trace.get_current_span().get_span_context()
+        links = [trace.Link(caller)] if caller.is_valid else []
+        tracer_of(tracer_provider).start_span(f"settle {tool}", Context(), attributes=attributes, links=links).end()

@@ -13,8 +13,7 @@ from otel_effects._common import validation
 from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import NamePatterns, environment, names_setting
 from otel_effects._instrument import fault_hook
-from otel_effects._instrument.probing.binding import Binding
-from otel_effects._instrument.probing.spec import Probe, ShorthandProbe
+from otel_effects._instrument.probing.spec import Binding, Probe, ShorthandProbe
 
 # Set on a wrapper, so that other wrappers do not watch the same write twice.
 WATCHED = "__otel_effects_tool__"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import hashlib
 import itertools
 import os
@@ -14,11 +15,14 @@ from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.trace import TracerProvider
 
+from otel_effects._classify.operations.sameness import arguments_agree, share_a_value
 from otel_effects._common import lifecycle
 from otel_effects._common.bloom_filter import BloomFilter
 from otel_effects._common.bounded_map import BoundedMap
-from otel_effects._common.steps import running_loop
+from otel_effects._common.steps import Steps, running_loop
+from otel_effects._common.tracing import suppress_and_log
 from otel_effects._instrument.claim_input import ClaimInput
+from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._model.evidence import Call
 
@@ -30,6 +34,8 @@ TRACE_SECONDS = 600.0
 KEY = context.create_key("otel_effects.turn_state")
 _SECRET = os.urandom(16)
 _serials = itertools.count()
+
+_POLL_SECONDS = 0.005
 
 
 def _seed_of(name: bytes) -> bytes:
@@ -198,3 +204,79 @@ def current_turn_state(within: Context) -> TurnState | None:
         return turn_state
     trace_id = trace.get_current_span(within).get_span_context().trace_id
     return state_of_trace(trace_id) if trace_id else None
+
+
+def merge(from_messages: Sequence[Call], recorded: Sequence[Call], *, same_turn: bool) -> list[Call]:
+    """Put each recorded write in the place of the framework's call that made it.
+
+    `same_turn` is false where `recorded` is a whole trace's, and so may hold other turns' writes.
+    """
+    tools = {call.tool for call in from_messages}
+    unmerged = list(recorded)
+    merged: list[Call] = []
+    for call in from_messages:
+        own = [] if call.report.reason == "not_run" else _made_by(call, recorded, tools, same_turn=same_turn)
+        if not own:
+            merged.append(call)
+        for each in own:
+            if each in unmerged:
+                unmerged.remove(each)
+                alias = None if each.tool == call.tool else call.tool
+                merged.append(dataclasses.replace(each, alias=alias, description=call.description))
+    return [*merged, *unmerged] if same_turn else merged
+
+
+def _made_by(call: Call, recorded: Sequence[Call], tools: set[str], *, same_turn: bool) -> list[Call]:
+    """The recorded writes of the same name, or else those of a function that the tool seems to have called."""
+    own = [each for each in recorded if each.tool == call.tool and (same_turn or arguments_agree(each, call))]
+    if own or call.purpose == "read":
+        return own
+    return [each for each in recorded if each.tool not in tools and share_a_value(each, call)]
+
+
+def is_critical_to_a_processor(tool: str) -> bool:
+    return any(matches(tool) for matches in lifecycle.critical_tools.copy())
+
+
+def inline(probe_run: ProbeRun) -> Steps[None]:
+    try:
+        yield from probe_run.poll()
+    except BaseException:
+        # The caller was cancelled while it waited, but the write is still worth confirming.
+        pool.submit(probe_run)
+        raise
+
+
+def probe_everything(turn_state: TurnState) -> Steps[None]:
+    """Before a critical write: catch up on the writes that sampling left out."""
+    for probe_run in _select_skipped(turn_state):
+        if probe_run.probe.background:
+            pool.submit(probe_run)
+        else:
+            yield from inline(probe_run)
+
+
+def probe_everything_later(turn_state: TurnState) -> None:
+    """The same for a turn that was cut short, which must not be kept waiting."""
+    for probe_run in _select_skipped(turn_state):
+        pool.submit(probe_run)
+
+
+def await_probes(turn_state: TurnState, seconds: float) -> Steps[None]:
+    until = time.monotonic() + seconds
+    while any(probe_run.is_waiting for probe_run in list(turn_state.probe_runs)) and time.monotonic() < until:
+        yield _POLL_SECONDS
+
+
+def _select_skipped(turn_state: TurnState) -> list[ProbeRun]:
+    """Turn sampling off for the turn, and select the probes that it has skipped so far."""
+    turn_state.probes_everything = True
+    probe_runs = []
+    with suppress_and_log:
+        for probe_run in list(turn_state.probe_runs):
+            probe_run.set_full_sample_rate()
+            if probe_run.is_worth_catching_up() and probe_run.select():
+                # The write's span has ended, and did not say that a probe would follow.
+                probe_run.ensure_span()
+                probe_runs.append(probe_run)
+    return probe_runs

@@ -1,9 +1,10 @@
-"""`turn()`: one request to the agent, up to its closing message."""
+"""`turn()` and `claim()`: one request to the agent, and what the agent said at its end."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import Token
 from types import TracebackType
 from typing import Any, TypeVar, cast, overload
@@ -19,17 +20,26 @@ from otel_effects._common.notices import SAMPLED_AWAY, warn_once
 from otel_effects._common.steps import Steps, run, run_async
 from otel_effects._common.tracing import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument import turn_wrappers
-from otel_effects._instrument.claim_input import Done, parse_claim
+from otel_effects._instrument.claim_input import ClaimInput, Done, parse_claim
 from otel_effects._instrument.handover import handover_note
-from otel_effects._instrument.merging import merge
-from otel_effects._instrument.probe_scheduling import await_probes, probe_everything_later
-from otel_effects._instrument.turn_state import KEY, TurnState, open_turn
+from otel_effects._instrument.turn_state import (
+    KEY,
+    TurnState,
+    await_probes,
+    current_turn_state,
+    merge,
+    open_turn,
+    probe_everything_later,
+)
 from otel_effects._model import names
 from otel_effects._model.vocabulary import ENDS, ClaimStatus, End
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OWN_ENDS = tuple(end for end in ENDS if end != "abandoned")
+
+# From a structured output to the keywords of `claim`.
+Claimer = Callable[[Any], Mapping[str, Any]]
 
 
 class OpenTurn:
@@ -211,3 +221,46 @@ def turn(
     if agent is not None:
         validation.name("the agent's name", agent)
     return TurnScope(agent, conversation_id, claim_result, tracer_provider)
+
+
+def claim(
+    text: str | None = None,
+    *,
+    status: ClaimStatus | None = None,
+    done: Done | None = None,
+    not_done: Iterable[str] | None = None,
+) -> None:
+    """Record what the agent said, on the open `turn()` or else on the current span. It replaces an earlier claim.
+
+    `text` is the closing message, and goes on the span. `status` covers every write of the turn. `done` and
+    `not_done` list tool names or operation ids; `done` may map each to the values that the agent says it wrote.
+    """
+    _record(parse_claim(text, status, done, not_done))
+
+
+def record_output_claim(claimer: Claimer | None, output: object) -> ClaimInput | None:
+    """Record and return the claim that a user's function finds in a structured output."""
+    if claimer is None:
+        return None
+    claim_input = parse_claim(**{"text": None, "status": None, "done": None, "not_done": None, **claimer(output)})
+    _record(claim_input)
+    return claim_input
+
+
+def _record(claim_input: ClaimInput | None) -> None:
+    if claim_input is None:
+        return
+    with suppress_and_log:
+        turn_state = current_turn_state(parent_context()) or TurnState()
+        turn_state.claim_input = claim_input
+        if turn_state.span is None:
+            turn_state.tagged_at = time.time_ns()
+            _tag_current_span(claim_input.attributes(turn_state.probe_runs))
+
+
+def _tag_current_span(attributes: dict[str, Any]) -> None:
+    span = trace.get_current_span(parent_context())
+    # An attribute cannot be removed, so an earlier claim's lists are emptied.
+    earlier = getattr(span, "attributes", None) or ()
+    lists = (names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_MISSTATED)
+    span.set_attributes({name: () for name in lists if name in earlier} | attributes)

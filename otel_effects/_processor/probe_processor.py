@@ -20,12 +20,16 @@ from otel_effects._common.settings import Settings
 from otel_effects._common.steps import running_loop
 from otel_effects._common.tracing import suppress_and_log, tracer_of
 from otel_effects._conventions import AGENT_MARKERS, read_span
-from otel_effects._instrument.probe_scheduling import is_critical_to_a_processor, probe_everything_later
 from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS, Probe
 from otel_effects._instrument.tool_spec import ProbedTools
-from otel_effects._instrument.turn_state import open_turn, state_of_trace
+from otel_effects._instrument.turn_state import (
+    is_critical_to_a_processor,
+    open_turn,
+    probe_everything_later,
+    state_of_trace,
+)
 from otel_effects._model import names
 from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 from otel_effects._processor.sdk_span import SdkSpan

@@ -1,5 +1,5 @@
 """`otel-effects serve`: OTLP receivers in front of the join.
 
-`over_http` or `over_grpc` receives a request, `batch` or `proto_filter` decodes it, `links` leaves out its ordinary
-spans, and `service` joins and judges the rest.
+`receivers` takes a request, `batch` or `proto_filter` decodes it, `links` leaves out its ordinary spans, and `service`
+joins and judges the rest.
 """

@@ -1,4 +1,4 @@
-"""One request's spans, divided into evidence and ordinary spans, and the decoder for OTLP/JSON."""
+"""Decodes a request into evidence and ordinary spans, or refuses it. `proto_filter` has the decoder for protobuf."""
 
 from __future__ import annotations
 
@@ -8,15 +8,42 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import NamedTuple
 
+from google.rpc import code_pb2  # type: ignore[import-untyped]
+from google.rpc.error_details_pb2 import RetryInfo  # type: ignore[import-untyped]
+from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
+
+from otel_effects._common.terminal import printable
 from otel_effects._conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
 from otel_effects._model.span import Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json
-from otel_effects._server.errors import RefusedError
+
+RETRY_SECONDS = 1
+
+_CODES = {
+    HTTPStatus.UNAUTHORIZED: code_pb2.UNAUTHENTICATED,
+    HTTPStatus.NOT_FOUND: code_pb2.UNIMPLEMENTED,
+    HTTPStatus.METHOD_NOT_ALLOWED: code_pb2.UNIMPLEMENTED,
+    HTTPStatus.REQUEST_TIMEOUT: code_pb2.DEADLINE_EXCEEDED,
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: code_pb2.RESOURCE_EXHAUSTED,
+    HTTPStatus.SERVICE_UNAVAILABLE: code_pb2.UNAVAILABLE,
+}
 
 # Python's objects for a JSON span take several times the room of its text.
 _JSON_GROWTH = 8
 _MAX_JSON_CONTAINERS = 2_000_000
+
+
+class RefusedError(Exception):
+    """Why a request was not taken, in the terms of the OTLP specification."""
+
+    def __init__(self, http_status: HTTPStatus, message: str) -> None:
+        super().__init__(message)
+        self.http_status = http_status
+        self.is_retryable = http_status == HTTPStatus.SERVICE_UNAVAILABLE
+        self.status = Status(code=_CODES.get(http_status, code_pb2.INVALID_ARGUMENT), message=printable(message, 400))
+        if self.is_retryable:
+            self.status.details.add().Pack(RetryInfo(retry_delay={"seconds": RETRY_SECONDS}))
 
 
 class PackedSpan(NamedTuple):

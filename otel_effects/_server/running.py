@@ -9,7 +9,7 @@ import sys
 from contextlib import AsyncExitStack
 from typing import NamedTuple
 
-from otel_effects._server import over_grpc, over_http
+from otel_effects._server import receivers
 from otel_effects._server.exporters import PushExporter, ScrapeExporter
 from otel_effects._server.listening import Address, ReceiverConfig
 from otel_effects._server.service import Service
@@ -51,17 +51,17 @@ async def _listen(
     """The health routes open last, so that they answer only once spans can come."""
     lines = []
     if addresses.grpc:
-        server, address = await over_grpc.listen(service, config, addresses.grpc)
+        server, address = await receivers.listen_grpc(service, config, addresses.grpc)
         listeners.push_async_callback(server.stop, _GRPC_CLOSING_SECONDS)
         lines.append(f"OTLP/gRPC  {address}")
     if addresses.http:
-        routes = over_http.Receiver(service, config).routes()
-        runner, address = await over_http.listen(routes, "--http", addresses.http, config.tls)
+        routes = receivers.HttpReceiver(service, config).routes()
+        runner, address = await receivers.listen_http(routes, "--http", addresses.http, config.tls)
         listeners.push_async_callback(runner.cleanup)
         lines.append(f"OTLP/HTTP  {'https' if config.tls else 'http'}://{address}/v1/traces")
     if addresses.metrics and isinstance(exporter, ScrapeExporter):
-        routes = exporter.routes() + over_http.health_routes(service)
-        runner, address = await over_http.listen(routes, "--metrics", addresses.metrics)
+        routes = exporter.routes() + receivers.health_routes(service)
+        runner, address = await receivers.listen_http(routes, "--metrics", addresses.metrics)
         listeners.push_async_callback(runner.cleanup)
         lines.append(f"Metrics    http://{address}/metrics")
     return lines

@@ -14,8 +14,7 @@ from otel_effects._export.reporter import Reporter
 from otel_effects._join import FlushMode, JoinPolicy
 from otel_effects._otlp import OtlpError
 from otel_effects._pipeline.engine import Engine
-from otel_effects._server.batch import Batch
-from otel_effects._server.errors import RefusedError
+from otel_effects._server.batch import Batch, RefusedError
 from otel_effects._server.links import SpanFilter
 
 _TURNS_PER_STEP = 200

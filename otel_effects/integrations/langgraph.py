@@ -16,14 +16,13 @@ from otel_effects._classify.results import decode_error, parse_loosely
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common import compat, validation
 from otel_effects._common.steps import Steps, run, run_async, running_loop
-from otel_effects._control.gate.gate import CompletionRefusedError, Decision, Gate
-from otel_effects._control.gate.transcript import Transcript, TranscriptCall
-from otel_effects._control.gate.wording import OPENING
+from otel_effects._control.gate import OPENING, CompletionRefusedError, Decision, Gate
+from otel_effects._control.transcript import Transcript, TranscriptCall
 from otel_effects._instrument.attempt import Attempt
-from otel_effects._instrument.claims import Claimer, record_output_claim
 from otel_effects._instrument.effects import watch, watch_async
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.tool_spec import ProbedTools
+from otel_effects._instrument.turns import Claimer, record_output_claim
 from otel_effects._model.evidence import CallResult
 
 __all__ = ["CompletionRefusedError", "GateMiddleware", "ProbeMiddleware"]

@@ -20,12 +20,10 @@ from agents import (
 
 from otel_effects._common import validation
 from otel_effects._common.steps import run_async
-from otel_effects._control.gate.gate import Decision, Gate
-from otel_effects._control.gate.transcript import Transcript, TranscriptCall
-from otel_effects._control.gate.wording import OPENING
-from otel_effects._instrument.claims import Claimer, record_output_claim
+from otel_effects._control.gate import OPENING, Decision, Gate
+from otel_effects._control.transcript import Transcript, TranscriptCall
 from otel_effects._instrument.turn_state import open_turn
-from otel_effects._instrument.turns import turn
+from otel_effects._instrument.turns import Claimer, record_output_claim, turn
 
 __all__ = ["output_guardrail", "run"]
 

@@ -12,13 +12,13 @@ from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 
 from otel_effects._common import validation
 from otel_effects._common.steps import run_async
-from otel_effects._control.gate.gate import CompletionRefusedError, Gate
-from otel_effects._control.gate.transcript import Transcript, TranscriptCall
+from otel_effects._control.gate import CompletionRefusedError, Gate
+from otel_effects._control.transcript import Transcript, TranscriptCall
 from otel_effects._instrument.attempt import Attempt
-from otel_effects._instrument.claims import Claimer, record_output_claim
 from otel_effects._instrument.effects import watch_async
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.tool_spec import ProbedTools
+from otel_effects._instrument.turns import Claimer, record_output_claim
 
 __all__ = ["CompletionRefusedError", "ProbeToolset", "output_validator"]
 

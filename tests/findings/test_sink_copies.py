@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 
-from otel_effects._export.verdict_copy import copy_verdict
+from otel_effects._export.sinks import copy_verdict
 from otel_effects._model.evidence import Call, CallResult, Turn
 from otel_effects._model.verdict import Verdict
 from tests.processor.watched import DONE, Watched, summary

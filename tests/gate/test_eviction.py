@@ -4,7 +4,7 @@ import pytest
 
 from otel_effects import Envelope, Gate, Probe, effect
 from otel_effects._common.steps import run
-from otel_effects._control.gate.transcript import Transcript, TranscriptCall
+from otel_effects._control.transcript import Transcript, TranscriptCall
 from otel_effects._instrument import turn_state
 
 REPLY = "I've updated ticket T-1."

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from otel_effects import Envelope, Probe, effect, turn
-from otel_effects._instrument.probing.values import same
+from otel_effects._instrument.probing.compare import same
 from otel_effects.probes import ABSENT, ExactlyOne
 
 OLD, NEW = {"priority": "P3", "revision": 1}, {"priority": "P1", "revision": 2}

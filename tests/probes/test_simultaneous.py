@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from otel_effects import Envelope, Probe, act, turn
-from otel_effects._control.act import operation_locks
+from otel_effects._control import earlier_writes
 from otel_effects.probes import ExactlyOne
 
 
@@ -65,7 +65,7 @@ def test_they_share_an_idempotency_key(rig):
 
 
 def test_an_operation_id_holds_across_threads_and_turns_and_the_wait_is_bounded(rig, monkeypatch):
-    monkeypatch.setattr(operation_locks, "WAIT_SECONDS", 0.02)
+    monkeypatch.setattr(earlier_writes, "WAIT_SECONDS", 0.02)
     began, released, sent = threading.Event(), threading.Event(), []
 
     @turn("billing")

@@ -17,7 +17,7 @@ from otel_effects._commands.shared.finding_text import finding_lines
 from otel_effects._common.settings import Settings
 from otel_effects._common.steps import is_async
 from otel_effects._common.terminal import printable
-from otel_effects._export.advice import advice_on_unread
+from otel_effects._export.log import advice_on_unread
 from otel_effects._instrument.arguments import Parameters, model_arguments
 from otel_effects._instrument.claim_input import parse_claim
 from otel_effects._model.evidence import Call, Turn

@@ -17,7 +17,7 @@ from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common import compat, lifecycle
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
-from otel_effects._export.advice import advice_on_unread
+from otel_effects._export.log import advice_on_unread
 from otel_effects._model.verdict import Verdict
 from otel_effects._processor.sdk_span import SdkSpan
 

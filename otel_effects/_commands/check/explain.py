@@ -11,7 +11,7 @@ from otel_effects._commands.shared.blocks import Block, Grid, Lines, render
 from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.terminal import counted, printable
 from otel_effects._conventions import CONTENT_SWITCHES
-from otel_effects._export.advice import ON_DROP, advice_on_unread
+from otel_effects._export.log import ON_DROP, advice_on_unread
 from otel_effects._model.verdict import Verdict
 
 _MAX_TOOLS = 200

@@ -9,7 +9,7 @@ from typing import IO
 
 from otel_effects._commands.shared.finding_text import finding_text
 from otel_effects._common.terminal import moment, printable
-from otel_effects._export.ledger.evidence_sources import finding_rests_on
+from otel_effects._export.ledger.line import finding_rests_on
 from otel_effects._model.verdict import Finding, Verdict
 
 _MAX_CELL_LENGTH = 2_000

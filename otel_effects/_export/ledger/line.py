@@ -2,18 +2,55 @@
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
 
+from otel_effects._common import validation
 from otel_effects._export.ledger import MARKER, VERSION
-from otel_effects._export.ledger.content import NO_CONTENT, ContentPolicy
-from otel_effects._export.ledger.evidence_sources import evidence_presence, finding_rests_on, rests_on
+from otel_effects._export.ledger.content import NO_CONTENT, ContentPolicy, Redact
 from otel_effects._model.evidence import Call, ProbeReading, Turn
 from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
 
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
 Line = dict[str, Any]
+
+DecidingSource = Literal["system_of_record", "tool_report"]
+Presence = Literal["present", "partial", "missing"]
+
+_DECIDING_SOURCES: dict[str, DecidingSource] = {"landed": "system_of_record", "reported": "tool_report"}
+_REFUTING = ("lost_write", "masked_failure", "misstated_value")
+
+
+class LineEncoder:
+    """Chooses which verdicts the ledger and the log events record, and encodes each as a line of JSON."""
+
+    def __init__(
+        self, every_turn: bool, content: bool | Iterable[str], redact: Redact | None, *, max_bytes: int
+    ) -> None:
+        """A line of more than `max_bytes` bytes is written without its content."""
+        validation.switches(every_turn=every_turn)
+        self._every_turn = bool(every_turn)
+        self._content = ContentPolicy(content, redact)
+        self._max_bytes = max_bytes
+
+    def record(self, verdict: Verdict, write: Callable[[str], object]) -> None:
+        """Call `write` with the verdict's line, if it is one to record."""
+        if not (self._every_turn or verdict.findings or verdict.verdict == "unknown"):
+            return
+        try:
+            line = self._encoded(verdict, self._content)
+        except Exception as error:
+            # Record the turn anyway. The redact hook's error is dropped, since it may quote what it was to hide.
+            write(self._encoded(verdict, NO_CONTENT))
+            raise RuntimeError(f"a turn was recorded without its content, after a {type(error).__name__}") from None
+        write(line if len(line) <= self._max_bytes else self._encoded(verdict, NO_CONTENT))
+
+    def _encoded(self, verdict: Verdict, content: ContentPolicy) -> str:
+        return _encode(line_of(verdict, every_turn=self._every_turn, content=content))
 
 
 def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_CONTENT) -> Line:
@@ -167,3 +204,36 @@ def _json_value(value: Any) -> Any:
         return [_json_value(item) for item in value]
     is_json = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
     return value if is_json else str(value)
+
+
+def evidence_presence(verdict: Verdict) -> dict[str, Presence | None]:
+    """The ledger's `witnesses`. The tool and the probe are None for a complete turn with no write made or claimed."""
+    turn = verdict.turn
+    claim: Presence = "missing" if verdict.basis is None else "present"
+    writes = [call for call in turn.calls if call.purpose == "write"]
+    if not writes:
+        nothing: Presence | None = None if turn.wholeness == "complete" and verdict.landing is None else "missing"
+        return {"claim": claim, "tool": nothing, "probe": nothing}
+    tool = _presence([call.report.reason != "not_captured" for call in writes])
+    probe = _presence([call.probe is not None and call.probe.status != "unknown" for call in writes])
+    return {
+        "claim": claim,
+        "tool": "partial" if tool == "present" and turn.wholeness == "lossy" else tool,
+        "probe": probe,
+    }
+
+
+def rests_on(verdict: Verdict) -> DecidingSource | None:
+    """The source that decided the verdict. None if the verdict does not say whether a write landed."""
+    if verdict.verdict == "not_landed":
+        sources = [finding_rests_on(f) for f in verdict.findings if f.claimed == "done" and f.kind in _REFUTING]
+        return "system_of_record" if "system_of_record" in sources else "tool_report"
+    return _DECIDING_SOURCES.get(verdict.verdict)
+
+
+def finding_rests_on(finding: Finding) -> DecidingSource:
+    return "system_of_record" if finding.probe and finding.probe.status != "unknown" else "tool_report"
+
+
+def _presence(each: list[bool]) -> Presence:
+    return "present" if all(each) else "partial" if any(each) else "missing"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import reprlib
 import threading
 import time
 from collections.abc import Mapping
@@ -15,14 +16,11 @@ from opentelemetry.trace import Span, Tracer
 from otel_effects._common.steps import ReadStep, Steps, running_loop
 from otel_effects._common.tracing import detach, end_span, start_span, suppress_and_log
 from otel_effects._instrument.probing import read_results
-from otel_effects._instrument.probing.binding import BlindError
-from otel_effects._instrument.probing.compare import StateComparison, compare, is_absent
-from otel_effects._instrument.probing.probe_reading import attributes_of, reading_of
+from otel_effects._instrument.probing.compare import MISSING, StateComparison, compare, is_absent, same
 from otel_effects._instrument.probing.probed_write import ProbedWrite, compare_with_write
-from otel_effects._instrument.probing.spec import Probe
-from otel_effects._instrument.probing.values import MISSING, same
+from otel_effects._instrument.probing.spec import BlindError, Probe
 from otel_effects._model import names
-from otel_effects._model.evidence import Call
+from otel_effects._model.evidence import Call, ProbeReading
 
 _FIRST_PAUSE = 0.02
 _MAX_PAUSE = 2.0
@@ -30,6 +28,12 @@ _MAX_PAUSE = 2.0
 _FINAL_REASONS = frozenset(
     {"no_target", "no_baseline", "nothing_to_compare", "forbidden", "expect_failed", "superseded"}
 )
+
+_MAX_SAW_LENGTH = 500
+_MAX_LISTED = 32
+
+_short = reprlib.Repr()
+_short.maxdict, _short.maxlist, _short.maxstring, _short.maxother = 20, 5, 80, 200
 
 
 class ProbedTurn(Protocol):
@@ -238,3 +242,52 @@ class ProbeRun:
         end_span(span, attributes)
         self._recorded = True
         self._turn_state.release()
+
+
+def reading_of(write: ProbedWrite, answer: StateComparison, state: object, selected_at: int) -> ProbeReading:
+    if write.call.report.reason == "pending" and answer.status == "not_done":
+        answer = answer.as_unknown("pending", "outcome: the write was accepted for later")
+    run, missing = answer.checks_run, answer.checks_missing
+    if state is not MISSING:
+        run = ("read_after", *run)
+    if write.baseline is not MISSING:
+        run = ("read_before", *run)
+    else:
+        missing = (*missing, f"read_before: {write.no_baseline}")
+    return ProbeReading(
+        answer.status,
+        answer.reason,
+        run,
+        missing,
+        answer.fields,
+        write.call.sample_rate,
+        answer.matches,
+        _describe(state),
+        selected_at,
+        (time.time_ns() - selected_at) / 1e9,
+    )
+
+
+def _describe(state: object) -> str | None:
+    if state is MISSING:
+        return None
+    if is_absent(state):
+        return "no record"
+    try:
+        return _short.repr(dict(state) if isinstance(state, Mapping) else state)[:_MAX_SAW_LENGTH]
+    except Exception:
+        return type(state).__name__
+
+
+def attributes_of(reading: ProbeReading, *, with_values: bool) -> dict[str, Any]:
+    attributes = {
+        names.PROBE_STATUS: reading.status,
+        names.PROBE_REASON: reading.reason,
+        names.PROBE_CHECKS_RUN: reading.checks_run[:_MAX_LISTED] or None,
+        names.PROBE_CHECKS_MISSING: reading.checks_missing[:_MAX_LISTED] or None,
+        names.PROBE_FIELDS: reading.fields[:_MAX_LISTED] or None,
+        names.PROBE_SAMPLE_RATE: reading.sample_rate,
+        names.PROBE_MATCHES: reading.matches,
+        names.PROBE_SAW: reading.saw if with_values else None,
+    }
+    return {name: value for name, value in attributes.items() if value is not None}

@@ -9,9 +9,8 @@ from typing import Any
 from otel_effects._classify.operations.arguments import kind_of
 from otel_effects._classify.operations.sameness import keeps_values
 from otel_effects._classify.tools import tool_profile
-from otel_effects._instrument.probing.binding import RESULT_NAMES, TARGET, Binding, BlindError
-from otel_effects._instrument.probing.compare import StateComparison, compare
-from otel_effects._instrument.probing.values import MISSING, Normalise
+from otel_effects._instrument.probing.compare import MISSING, Normalise, StateComparison, compare
+from otel_effects._instrument.probing.spec import RESULT_NAMES, TARGET, Binding, BlindError
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call
 

@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from otel_effects._instrument.probing.binding import BlindError
-from otel_effects._instrument.probing.values import ETAG
+from otel_effects._instrument.probing.compare import ETAG
+from otel_effects._instrument.probing.spec import BlindError
 
 # How the text of a classified error opens when it came from an HTTP status.
 STATUS_IN_ERROR = re.compile(r"HTTP (\d{3})\b")

@@ -1,19 +1,26 @@
-"""`Probe`: how to read a write back, and what should be there."""
+"""`Probe`: how to read a write back and what should be there, and how its functions get the write's values."""
 
 from __future__ import annotations
 
+import functools
+import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from otel_effects._common import validation
 from otel_effects._common.settings import environment, number_setting
 from otel_effects._common.steps import is_async
-from otel_effects._instrument.probing.binding import EXTRAS, Binding
-from otel_effects._instrument.probing.values import Normalise
+from otel_effects._instrument.probing.compare import Normalise
 
 # A turn's verdict waits a minute for its probes.
 MAX_BACKGROUND_SECONDS = 55.0
 _DEFAULT_TIMEOUT = 5.0
+
+# What a read or an expectation may name beside the tool's arguments. The first three exist only after the write.
+RESULT_NAMES = ("resource_id", "revision", "result")
+EXTRAS = (*RESULT_NAMES, "operation_id", "before")
+# The key of the value for a read's only parameter, when that parameter's name matches nothing.
+TARGET = "<target>"
 
 
 class Probe:
@@ -110,3 +117,69 @@ def _sample_rate(setting: str, value: float | str) -> float:
     except (TypeError, ValueError):
         pass
     raise ValueError(f"{setting} must be above 0 and at most 1, not {value!r}")
+
+
+class BlindError(Exception):
+    """The state could not be read. `detail` holds no content, so it may go on a span."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(f"{reason}: {detail}")
+        self.reason = reason
+        self.detail = detail
+
+
+class Binding:
+    """A user's function, to be called with whichever of the available values its parameters name."""
+
+    def __init__(self, setting: str, function: Callable[..., Any], *, takes_target: bool = False) -> None:
+        if not callable(function):
+            raise TypeError(f"{setting} must be a function, not {function!r}")
+        self._setting = setting
+        self._function = function
+        try:
+            listed = list(inspect.signature(function).parameters.values())
+        except (TypeError, ValueError):  # some built-ins have no signature
+            listed = list(inspect.signature(lambda key, /: None).parameters.values())
+        self._takes_any = any(p.kind is p.VAR_KEYWORD for p in listed)
+        self._parameters = [p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+        self.names = frozenset(p.name for p in self._parameters)
+        self._required = [p for p in self._parameters if p.default is p.empty]
+        lone = self._required[0] if takes_target and len(self._required) == 1 else None
+        self._target_parameter = (
+            lone.name if lone and lone.kind is not lone.KEYWORD_ONLY and lone.name not in EXTRAS else None
+        )
+
+    def check_against(self, tool: str, offered: Collection[str]) -> None:
+        for parameter in self._required:
+            if parameter.name not in offered and parameter.name != self._target_parameter:
+                raise TypeError(
+                    f"{self._setting} takes {parameter.name!r}, which {tool} does not have. "
+                    f"It may take: {', '.join(offered) or 'nothing'}"
+                )
+
+    def takes(self, name: str) -> bool:
+        return self._takes_any or name in self.names
+
+    def used(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that the function would be given, by the names that they have in `values`."""
+        names = [
+            TARGET if p.name == self._target_parameter and p.name not in values else p.name for p in self._parameters
+        ]
+        return {name: values[name] for name in names if name in values}
+
+    def bound(self, values: Mapping[str, Any]) -> Callable[[], Any]:
+        args = []
+        kwargs = {name: value for name, value in values.items() if name != TARGET} if self._takes_any else {}
+        for name in EXTRAS if self._takes_any else ():
+            kwargs.pop(name, None)
+        for parameter in self._parameters:
+            name = parameter.name
+            source = TARGET if name == self._target_parameter and name not in values else name
+            if source not in values:
+                if parameter.default is parameter.empty:
+                    raise BlindError("no_baseline" if name == "before" else "no_target", f"no value for {name}")
+            elif parameter.kind is parameter.POSITIONAL_ONLY:
+                args.append(values[source])
+            else:
+                kwargs[name] = values[source]
+        return functools.partial(self._function, *args, **kwargs)

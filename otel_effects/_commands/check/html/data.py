@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from otel_effects._commands.shared.finding_text import FindingText, finding_text
 from otel_effects._commands.shared.summary import Summary
-from otel_effects._export.ledger.evidence_sources import DecidingSource, finding_rests_on
+from otel_effects._export.ledger.line import DecidingSource, finding_rests_on
 from otel_effects._model import names
 from otel_effects._model.verdict import Finding, Verdict
 

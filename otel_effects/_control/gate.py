@@ -1,10 +1,10 @@
-"""`Gate`: may this turn be marked complete?"""
+"""`Gate`: asks the judge about a reply before it goes out, and words the re-prompt or fallback if it is refused."""
 
 from __future__ import annotations
 
 import inspect
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from opentelemetry import trace
@@ -15,18 +15,21 @@ from otel_effects._common import lifecycle, validation
 from otel_effects._common.settings import Settings
 from otel_effects._common.steps import InvokeStep, Steps, is_async, run, run_async
 from otel_effects._common.tracing import end_span, parent_context, start_span, suppress_and_log, tracer_of
-from otel_effects._control.gate import wording
-from otel_effects._control.gate.transcript import Transcript
+from otel_effects._control.transcript import Transcript
 from otel_effects._instrument.claim_input import ClaimInput
-from otel_effects._instrument.merging import merge
-from otel_effects._instrument.probe_scheduling import await_probes
-from otel_effects._instrument.turn_state import TurnState, current_turn_state, open_turn
+from otel_effects._instrument.handover import MAX_QUOTED_LENGTH, best_known_status, describe_evidence
+from otel_effects._instrument.turn_state import TurnState, await_probes, current_turn_state, merge, open_turn
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model import names
-from otel_effects._model.evidence import Call, Turn
+from otel_effects._model.evidence import Action, Call, Turn
+from otel_effects._model.names import NONE
 from otel_effects._model.verdict import Finding
 from otel_effects._model.vocabulary import DIVERGENCE
 from otel_effects._pipeline.decide import decide
+
+# Adapters recognise a re-prompt in a message history by this opening.
+OPENING = "Your reply was not sent, because it does not match the record of this turn's tool calls."
+_MAX_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
@@ -128,8 +131,8 @@ class Gate:
         actions = actions_of(turn.calls)
         decision = Decision(False, findings, corrections=transcript.corrections + 1)
         if can_reprompt and transcript.corrections < self._max_reprompts:
-            return replace(decision, reprompt=wording.reprompt(findings, actions))
-        decision = replace(decision, fallback=wording.fallback(actions))
+            return replace(decision, reprompt=_reprompt(findings, actions))
+        decision = replace(decision, fallback=_fallback(actions))
         if (handler := self._on_failure) is not None:
             chosen = yield InvokeStep(lambda: handler(decision))
             if inspect.iscoroutine(chosen):
@@ -197,3 +200,50 @@ def _count_correction(turn_state: TurnState, provider: TracerProvider | None) ->
     if trace.get_current_span(parent).get_span_context().is_valid:
         # The framework's own turn span cannot be reached from here, so a span inside it carries the count.
         end_span(start_span(tracer_of(provider), "gate", parent, {}), {names.TURN_CORRECTIONS: 1})
+
+
+def _reprompt(findings: Sequence[Finding], actions: Sequence[Action]) -> str:
+    problems = list(dict.fromkeys(_problem(finding, actions) for finding in findings))[:_MAX_PROBLEMS]
+    closing = "Write the reply again, and say plainly what was done, what was not, and what is unconfirmed."
+    return "\n".join([OPENING, *(f"- {problem}" for problem in problems), closing])
+
+
+def _fallback(actions: Sequence[Action]) -> str:
+    """A reply that claims no more than the record does, and quotes no error."""
+    statuses = {best_known_status(action.call) for action in actions}
+    if not statuses:
+        return "I wasn't able to complete this request."
+    if statuses == {"done"}:
+        return "I can't confirm that everything you asked for was done. Please check the result."
+    if statuses == {"not_done"}:
+        return "I wasn't able to complete this request: the change did not go through as intended."
+    return "I can't confirm that this request was completed. Please check before trying again."
+
+
+def _problem(finding: Finding, actions: Sequence[Action]) -> str:
+    call = finding.call
+    if call is None:
+        return _missing_call(finding, actions)
+    if finding.kind == "misstated_value":
+        saw = f" A read saw: {finding.probe.saw}" if finding.probe and finding.probe.saw else ""
+        return f"The values that you gave for {call.tool} are not those that were stored.{saw}"
+    if best_known_status(call) == "done":
+        return f"You said that {call.tool} was not done, but it took effect. Do not repeat it."
+    attempts = next((action.attempts for action in actions if call in action.attempts), (call,))
+    if any(best_known_status(attempt) == "unknown" for attempt in attempts):
+        return f"It is not known whether {call.tool} took effect. {describe_evidence(call)} Do not repeat it."
+    caution = " Part of it may have been written, so do not send it all again." if _may_be_partial(call) else ""
+    return f"{call.tool} did not take effect as intended. {describe_evidence(call)}{caution}"
+
+
+def _missing_call(finding: Finding, actions: Sequence[Action]) -> str:
+    what = f'"{finding.sentence[:MAX_QUOTED_LENGTH]}"' if finding.sentence else "that something was done"
+    tool = "no tool call" if finding.tool == NONE else f"no call of {finding.tool}"
+    # The model may mean a call whose outcome is unknown, which it must not be told to make again.
+    if any(best_known_status(action.call) == "unknown" for action in actions):
+        return f"You said {what}, but {tool} shows that. Do not repeat any call whose outcome is unknown."
+    return f"You said {what}, but {tool} did that. Make the call if it is wanted, or say that it was not done."
+
+
+def _may_be_partial(call: Call) -> bool:
+    return call.report.reason == "partial" or call.report.status != "not_done"

@@ -1,21 +1,24 @@
-"""The OTLP/HTTP receiver, and the health routes."""
+"""The OTLP receivers, over HTTP and gRPC, and the health routes."""
 
 from __future__ import annotations
 
 import asyncio
+import errno
+import hmac
 import logging
 import os
+import socket
 import zlib
 from http import HTTPStatus
 
+import grpc
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 
 from otel_effects._common.notices import warn_once
-from otel_effects._server.batch import JsonBatch
-from otel_effects._server.errors import RETRY_SECONDS, RefusedError, check_token
+from otel_effects._server.batch import RETRY_SECONDS, JsonBatch, RefusedError
 from otel_effects._server.listening import Address, ReceiverConfig, Tls
 from otel_effects._server.proto_filter import ProtoBatch
 from otel_effects._server.service import Service
@@ -29,8 +32,48 @@ _BODIES_AT_ONCE = 2
 _MAX_GZIP_MEMBERS = 100
 _CLOSING_SECONDS = 1.0
 
+_GRPC_SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
+_GRPC_CODES = {code.value[0]: code for code in grpc.StatusCode}
 
-class Receiver:
+
+async def listen_grpc(service: Service, config: ReceiverConfig, address: Address) -> tuple[grpc.aio.Server, Address]:
+    """Start the receiver. Return it and its address, with the port filled in if that was 0."""
+
+    async def export(body: bytes, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
+        try:
+            if config.token:
+                _check_token(config.token, str(dict(context.invocation_metadata() or ()).get("authorization", "")))
+            response = service.accept(body, ProtoBatch)
+        except RefusedError as refusal:
+            details = (("grpc-status-details-bin", refusal.status.SerializeToString()),)
+            await context.abort(_GRPC_CODES[refusal.status.code], refusal.status.message, details)
+        return response.SerializeToString()
+
+    if _is_in_use(address):
+        raise address.cannot_listen("--grpc", os.strerror(errno.EADDRINUSE))
+    server = grpc.aio.server(
+        handlers=[
+            grpc.method_handlers_generic_handler(_GRPC_SERVICE, {"Export": grpc.unary_unary_rpc_method_handler(export)})
+        ],
+        options=[
+            # By default a second server shares the port silently, and each gets half of every trace.
+            ("grpc.so_reuseport", 0),
+            ("grpc.max_receive_message_length", config.max_bytes),
+        ],
+    )
+    try:
+        if config.tls:
+            credentials = grpc.ssl_server_credentials([(config.tls.key, config.tls.certificate)])
+            port = server.add_secure_port(str(address), credentials)
+        else:
+            port = server.add_insecure_port(str(address))
+    except RuntimeError:
+        raise address.cannot_listen("--grpc", "the port is in use, or the address is not this machine's") from None
+    await server.start()
+    return server, address._replace(port=port)
+
+
+class HttpReceiver:
     def __init__(self, service: Service, config: ReceiverConfig) -> None:
         self._service = service
         self._receiver_config = config
@@ -59,7 +102,7 @@ class Receiver:
             raise RefusedError(HTTPStatus.NOT_FOUND, f"this server takes only traces, at {_PATH}")
         if request.method != "POST":
             raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, "send traces with POST")
-        check_token(self._receiver_config.token, request.headers.get("Authorization", ""))
+        _check_token(self._receiver_config.token, request.headers.get("Authorization", ""))
         if request.content_type not in (_PROTOBUF, _JSON):
             raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Content-Type must be {_PROTOBUF} or {_JSON}")
         encoding = request.headers.get("Content-Encoding", "").strip().lower()
@@ -121,7 +164,7 @@ def health_routes(service: Service) -> list[web.RouteDef]:
     return [web.get("/healthz", healthy), web.get("/readyz", ready)]
 
 
-async def listen(
+async def listen_http(
     routes: list[web.RouteDef], flag: str, address: Address, tls: Tls | None = None
 ) -> tuple[web.AppRunner, Address]:
     """Serve the routes. Return the runner and its address, with the port filled in if that was 0."""
@@ -162,3 +205,26 @@ def _answer(request: web.Request, message: Message, status: int = HTTPStatus.OK)
     if request.content_type == _PROTOBUF:
         return web.Response(status=status, body=message.SerializeToString(), content_type=_PROTOBUF)
     return web.Response(status=status, body=MessageToJson(message, indent=None).encode(), content_type=_JSON)
+
+
+def _is_in_use(address: Address) -> bool:
+    """Check every address of the host: localhost has several, and gRPC reports success if it binds any one."""
+    try:
+        places = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return False
+    for family, *_, place in places:
+        try:
+            socket.create_server(place, family=family).close()
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                return True
+    return False
+
+
+def _check_token(token: str | None, authorization: str) -> None:
+    if token is None:
+        return
+    scheme, _, given = authorization.partition(" ")
+    if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(errors="replace"), token.encode()):
+        raise RefusedError(HTTPStatus.UNAUTHORIZED, "send the server's token in the header 'Authorization: Bearer ...'")

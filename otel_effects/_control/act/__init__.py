@@ -1,1 +1,0 @@
-"""`@act`: retries a write only when that is safe, and resolves an unknown result by reading the state."""

@@ -1,0 +1,216 @@
+"""The ready-made reads. No argument of a tool can change an HTTP read's host, a file's root or a query's SQL."""
+
+from __future__ import annotations
+
+import enum
+import hashlib
+import inspect
+import json
+import os
+import re
+import ssl
+import stat
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Collection, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from otel_effects._common import validation
+from otel_effects._instrument.probing.compare import ETAG, MISSING, field_of
+from otel_effects._instrument.probing.read_results import state_of_response
+from otel_effects._instrument.probing.spec import BlindError
+
+MAX_BODY = 4 * 2**20
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+
+MAX_CONTENT = 4 * 2**20
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+
+MAX_ROWS = 1000
+
+_QUERY = re.compile(r"[\s(]*(?:select|with)\b", re.IGNORECASE)
+_LITERAL = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*.*?\*/", re.DOTALL)
+_NAMED = re.compile(r"(?<![:\w]):([A-Za-z_]\w*)|%\(([A-Za-z_]\w*)\)s")
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *args: object, **kwargs: object) -> None:
+        """A redirect could take the probe, and its credentials, to another host."""
+
+
+def http(
+    url: str,
+    *,
+    headers: Mapping[str, str] | Callable[[], Mapping[str, str]] | None = None,
+    select: str | None = None,
+    timeout: float = 5.0,
+    ssl_context: ssl.SSLContext | None = None,
+) -> Callable[..., Any]:
+    """A read that GETs JSON from `url`, such as `https://desk.example/tickets/{id}`.
+
+    Placeholders name the tool's arguments or `resource_id`, and may stand only in the path and the query. `select`
+    picks a part of the body, such as `data.items`. The response's ETag is the record's field `ETag`.
+    """
+    names = _placeholders("url", url)
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError(f"url must start with http:// or https:// and a host, not {url!r}")
+    if "{" in parts.netloc:
+        raise ValueError(f"url may have placeholders only after its host, which a model must not choose: {url!r}")
+    validation.seconds("timeout", timeout, zero=False)
+    if callable(headers):
+        validation.sync_function("headers", headers)
+    elif not isinstance(headers, Mapping | None):
+        # Not quoted, since it may hold a token.
+        raise TypeError(f"headers must map names to values, or be a function that does, not {type(headers).__name__}")
+    handlers: list[urllib.request.BaseHandler] = [_NoRedirects(), urllib.request.HTTPSHandler(context=ssl_context)]
+    if _LOOPBACK.fullmatch(parts.hostname):
+        handlers.append(urllib.request.ProxyHandler({}))
+    opener = urllib.request.build_opener(*handlers)
+
+    def read(**values: Any) -> Any:
+        given = headers() if callable(headers) else headers or {}
+        sent = {"Accept": "application/json", "Cache-Control": "no-cache", **given}
+        request = urllib.request.Request(_fill(url, values, _escaped), headers=sent)
+        deadline = time.monotonic() + timeout
+        try:
+            with opener.open(request, timeout=timeout) as response:
+                state = state_of_response(response.status, response.headers.get(ETAG), _body(response, deadline))
+        except urllib.error.HTTPError as error:
+            error.close()
+            return state_of_response(error.code, None, b"")
+        return state if select is None or state is None else _selected(state, select)
+
+    return _taking(names, read)
+
+
+def _escaped(name: str, text: str) -> str:
+    # These survive escaping, and would name a parent or a whole collection.
+    if text in ("", ".", ".."):
+        raise BlindError("no_target", f"{name} cannot be part of a URL")
+    return quote(text, safe="")
+
+
+def _body(response: Any, deadline: float) -> bytes:
+    body = bytearray()
+    # The socket's timeout starts again with every byte, so a slow body needs a clock of its own.
+    while chunk := response.read1(65536):
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise BlindError("unreadable", "the response is too large")
+        if time.monotonic() > deadline:
+            raise TimeoutError
+    return bytes(body)
+
+
+def _selected(state: Any, select: str) -> Any:
+    part = field_of(state, select)
+    if part is MISSING:
+        raise BlindError("unreadable", f"the response has no {select}")
+    return {**part, ETAG: state[ETAG]} if isinstance(part, Mapping) and ETAG in state else part
+
+
+def file(path: str, *, root: str | os.PathLike[str]) -> Callable[..., Any]:
+    """A read of the file at `path` under `root`, such as `reports/{name}.md`.
+
+    The record has `size` and `sha256`. Up to 4 MiB it has `bytes`, and `text` and `json` if the content is those.
+    """
+    names = _placeholders("path", path)
+    folder = Path(root).resolve()
+
+    def read(**values: Any) -> dict[str, Any] | None:
+        target = (folder / _fill(path, values, lambda _, text: text)).resolve()
+        if not target.is_relative_to(folder):
+            raise BlindError("forbidden", "the path is outside the root")
+        try:
+            # Opening a pipe would block.
+            if not stat.S_ISREG(target.stat().st_mode):
+                raise BlindError("unreadable", "it is not a regular file")
+            return _record(target)
+        except (FileNotFoundError, NotADirectoryError):
+            if not folder.is_dir():
+                raise BlindError("unreadable", "the root is not there") from None
+            return None
+
+    return _taking(names, read)
+
+
+def _record(target: Path) -> dict[str, Any]:
+    with target.open("rb") as stream:
+        content = stream.read(MAX_CONTENT)
+        digest, size = hashlib.sha256(content), len(content)
+        while chunk := stream.read(2**20):
+            digest.update(chunk)
+            size += len(chunk)
+    record: dict[str, Any] = {"size": size, "sha256": digest.hexdigest()}
+    if size == len(content):
+        record["bytes"] = content
+        with suppress(ValueError, RecursionError):
+            record["text"] = content.decode()
+            record["json"] = json.loads(content)
+    return record
+
+
+def sql(connect: Callable[[], Any], query: str, *parameters: str) -> Callable[..., Any]:
+    """A read that runs one SELECT and returns its rows as dicts. Values go to the driver as bound parameters.
+
+    `:name` and `%(name)s` name the tool's arguments or `resource_id`. For `?` and `%s`, list the names in order.
+    `connect` opens a connection for each read, so that the probe sees only what was committed.
+    """
+    if not callable(connect) or hasattr(connect, "cursor"):
+        raise TypeError("connect must be a function that opens a connection: the writer's own sees uncommitted rows")
+    validation.sync_function("connect", connect, "for an async driver, write the read as an async function")
+    bare = _LITERAL.sub(" ", validation.name("query", query))
+    if not _QUERY.match(bare) or ";" in bare.rstrip("; \t\r\n"):
+        raise ValueError(f"query must be one SELECT, not {query!r}")
+    if "{" in bare:
+        raise ValueError("query is never formatted: use the driver's placeholders, such as :id or %(id)s")
+    names = [validation.name("each parameter", name) for name in parameters]
+    if not names and ("?" in bare or "%s" in bare) and not _NAMED.search(bare):
+        raise ValueError('query has positional placeholders, so list their names after it: sql(connect, query, "id")')
+    names = names or [colon or percent for colon, percent in _NAMED.findall(bare)]
+
+    def read(**values: Any) -> list[dict[str, Any]]:
+        plain = {name: value.value if isinstance(value, enum.Enum) else value for name, value in values.items()}
+        # Closing without a commit rolls back, whatever the query did.
+        with closing(connect()) as connection, closing(connection.cursor()) as cursor:
+            cursor.execute(query, [plain[name] for name in names] if parameters else plain or ())
+            columns = [column[0] for column in cursor.description]
+            rows = cursor.fetchmany(MAX_ROWS + 1)
+        if len(rows) > MAX_ROWS:
+            raise BlindError("unreadable", f"the query gave over {MAX_ROWS} rows")
+        return [dict(row if isinstance(row, Mapping) else zip(columns, row, strict=True)) for row in rows]
+
+    return _taking(names, read)
+
+
+def _taking(names: Collection[str], function: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a function of `**values` a signature with just these keywords, for `Binding` to inspect."""
+    parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in dict.fromkeys(names)]
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return function
+
+
+def _placeholders(setting: str, template: str) -> list[str]:
+    """The names in a template. `str.format` is not used, since it would also reach into attributes and items."""
+    if set("{}") & set(_PLACEHOLDER.sub("", validation.name(setting, template))):
+        raise ValueError(f"{setting} may have only plain placeholders such as {{id}}: {template!r}")
+    return _PLACEHOLDER.findall(template)
+
+
+def _fill(template: str, values: Mapping[str, Any], escape: Callable[[str, str], str]) -> str:
+    def replacement(match: re.Match[str]) -> str:
+        name = match.group(1)
+        value = values[name]
+        if value is None:
+            raise BlindError("no_target", f"no value for {name}")
+        if isinstance(value, list | tuple | set | dict | bytes):
+            # As text it would name no record, and the resulting 404 would look like an absent one.
+            raise BlindError("no_target", f"{name} is not a single value")
+        return escape(name, str(value.value if isinstance(value, enum.Enum) else value))
+
+    return _PLACEHOLDER.sub(replacement, template)
