@@ -182,3 +182,9 @@ def test_the_verdict_table_has_the_judge_s_rows_in_order(heading, rows, meaning_
         [values(*cell) for cell in enumerate(row)] for row in table_rows(section("start/verdicts.md", heading))
     ]
     assert documented == [[set(cell) if isinstance(cell, tuple) else {cell} for cell in row] for row in rows]
+
+
+def test_the_architecture_page_names_only_paths_that_exist():
+    paths = re.findall(r"`((?:_|tests/)[a-z_/.-]+)`", (ROOT / "docs/maintain/architecture.md").read_text("utf-8"))
+    assert len(paths) > 30
+    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "otel_effects" / path).exists())] == []
