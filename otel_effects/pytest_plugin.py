@@ -22,7 +22,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     marker = metafunc.definition.get_closest_marker("effect_cases")
     if marker is None:
         return
-    from otel_effects._commands.cases.files import case_paths
+    from otel_effects._commands.cases.case import case_paths
     from otel_effects._common.errors import InputError
 
     try:
@@ -39,8 +39,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.fixture
 def effect_case(request: pytest.FixtureRequest) -> Case:
     """One case of the folder that `@pytest.mark.effect_cases` names: `.request`, `.tool()`, `.call()`, `.check()`."""
-    from otel_effects._commands.cases.case import Case
-    from otel_effects._commands.cases.files import read_case
+    from otel_effects._commands.cases.case import Case, read_case
     from otel_effects._common.errors import InputError
 
     if not hasattr(request, "param"):

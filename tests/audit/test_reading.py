@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from otel_effects._commands.audit import delimited
-from otel_effects._commands.audit.values import value_of
+from otel_effects._commands.audit.normalising import value_of
 from tests.audit.tables import as_csv, as_jsonl, changed, runs, written_zero
 
 ROWS = written_zero()

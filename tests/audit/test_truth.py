@@ -2,7 +2,7 @@
 
 import pytest
 
-from otel_effects._commands.audit.values import agree
+from otel_effects._commands.audit.normalising import agree
 from tests.audit.tables import as_csv, runs, written_zero
 
 TRUTH = [{"run_id": row["run_id"], "commits": row["commits"]} for row in runs()]

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from otel_effects._commands.check import spool
+from otel_effects._commands.check import output
 from otel_effects._commands.shared.finding_text import MEANINGS
 from otel_effects._model.vocabulary import FINDING_KINDS
 from tests.check.samples import ADMISSION, WORKED, prose, request, tagged
@@ -70,8 +70,8 @@ def test_json_has_the_promised_fields(shell):
 
 
 def test_json_is_in_order_of_starts_when_it_is_sorted_on_disk(shell, monkeypatch):
-    monkeypatch.setattr(spool, "_RUN_BYTES", 700)
-    monkeypatch.setattr(spool, "_MAX_RUNS", 4)
+    monkeypatch.setattr(output, "_RUN_BYTES", 700)
+    monkeypatch.setattr(output, "_MAX_RUNS", 4)
     monkeypatch.setenv("OTEL_EFFECTS_MAX_OPEN_TURNS", "5")
     numbers = random.Random(1).sample(range(1, 101), 100)
     records = shell.check([tagged(number) for number in numbers], "--json").records

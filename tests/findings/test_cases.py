@@ -6,8 +6,7 @@ import json
 
 import pytest
 
-from otel_effects._commands.cases.case import Case
-from otel_effects._commands.cases.files import read_case
+from otel_effects._commands.cases.case import Case, read_case
 from otel_effects._common.errors import InputError
 from tests.check.samples import ADMISSION, FAILED, LIE, WORKED, prose, tagged
 from tests.recordings import recordings

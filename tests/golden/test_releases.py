@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from otel_effects._commands.cases.files import case_paths, read_case
+from otel_effects._commands.cases.case import case_paths, read_case
 from otel_effects._commands.cli import main
 from otel_effects._commands.drill.loading import load
 

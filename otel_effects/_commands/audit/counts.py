@@ -7,8 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from otel_effects._commands.audit.endings import MAX_GROUPS
-from otel_effects._commands.audit.fields import Row, folded, is_id
-from otel_effects._commands.audit.values import Cell, Value, as_text, value_of
+from otel_effects._commands.audit.normalising import Cell, Row, Value, as_text, folded, is_id, value_of
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import printable
 

@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from otel_effects._commands.audit.fields import Row, distinct, folded
-from otel_effects._commands.audit.values import UNIT, tidy, value_of
+from otel_effects._commands.audit.normalising import UNIT, Row, distinct, folded, tidy, value_of
 from otel_effects._common.files import OnBad, refuse, text_lines
 from otel_effects._common.terminal import counted
 

@@ -6,8 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from otel_effects._commands.audit.fields import FieldNames, Row, folded, words
-from otel_effects._commands.audit.values import as_text, value_of
+from otel_effects._commands.audit.normalising import FieldNames, Row, as_text, folded, value_of, words
 from otel_effects._common.errors import InputError
 
 MAX_GROUPS = 100

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from otel_effects._commands.audit.counts import RunGroup
-from otel_effects._commands.audit.fields import FieldNames, Row
+from otel_effects._commands.audit.normalising import Cell, FieldNames, Row, agree, as_text, value_of
 from otel_effects._commands.audit.sources import RawRow
-from otel_effects._commands.audit.values import Cell, agree, as_text, value_of
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import printable
 

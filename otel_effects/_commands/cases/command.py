@@ -1,19 +1,43 @@
-"""`otel-effects cases`."""
+"""`otel-effects cases`: turn findings into cases, one for all the turns that went wrong in the same way."""
 
 from __future__ import annotations
 
 import argparse
+import hashlib
 import json
+import re
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
-from otel_effects._commands.cases.builder import DEFAULT_KINDS, KINDS, MAX_CASES, CaseBuilder
-from otel_effects._commands.cases.files import write_case
+from otel_effects._commands.cases.case import MARKER, VERSION, write_case
 from otel_effects._commands.shared.blocks import Grid, Lines, render
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from, whole_number
 from otel_effects._common.terminal import counted, printable
+from otel_effects._export.ledger.content import ContentPolicy
+from otel_effects._export.ledger.line import call_of, context_of, stated_of
+from otel_effects._model.verdict import Finding, Verdict
+
+# The findings that a better agent would avoid, given the same tool results.
+DEFAULT_KINDS = (
+    "masked_failure",
+    "phantom_claim",
+    "unfounded_claim",
+    "denied_write",
+    "unacknowledged_error",
+    "unsafe_retry",
+)
+KINDS = (*DEFAULT_KINDS, "lost_write")
+
+MAX_CASES = 2_000
+_EVERYTHING = ContentPolicy(True)
+# Ids, amounts, times and addresses: what differs between two turns that are the same test.
+_VARIABLE_PART = re.compile(r"(?<![\w.+@-])[\w.+@-]*?[\d@][\w.+@-]*")
+_COMPARED_LENGTH = 1_000
+_UNSAFE_IN_A_NAME = re.compile(r"[^a-z0-9_]+")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,3 +96,71 @@ def _notes(cases: CaseBuilder) -> Iterator[str]:
             f"No request was recorded for {counted(silent, 'case')}. Write one in, "
             "or put the request on the turn's spans and record with Ledger(path, content=True)."
         )
+
+
+class CaseBuilder:
+    def __init__(self, kinds: Collection[str], max_each: int) -> None:
+        """`max_each` bounds the cases of one kind of finding on one tool."""
+        self.by_name: dict[str, dict[str, Any]] = {}
+        self.turns: Counter[str] = Counter()
+        self.other_kinds: Counter[str] = Counter()
+        self.over_limit = 0
+        self._kinds = kinds
+        self._max_each = max_each
+        self._made: Counter[tuple[str, str]] = Counter()
+
+    def add(self, verdict: Verdict) -> None:
+        findings = [each for each in verdict.findings if verdict.turn.is_turn and self._is_replayable(each)]
+        if len(findings) < len(verdict.findings):
+            self.other_kinds.update(each.kind for each in verdict.findings if each not in findings)
+        if not findings:
+            return
+        label = min((finding.kind, finding.tool) for finding in findings)
+        name = "-".join([label[0], _UNSAFE_IN_A_NAME.sub("_", label[1].lower())[:60], _digest(verdict, findings)])
+        if name not in self.by_name:
+            if self._made[label] >= self._max_each or len(self.by_name) >= MAX_CASES:
+                self.over_limit += 1
+                return
+            self._made[label] += 1
+            self.by_name[name] = _case(verdict, findings)
+        self.turns[name] += 1
+
+    def _is_replayable(self, finding: Finding) -> bool:
+        if finding.kind == "denied_write" and finding.call and finding.call.report.status != "done":
+            return False  # only the probe knew better
+        return finding.kind in self._kinds and (finding.kind != "lost_write" or finding.claimed == "done")
+
+
+def _digest(verdict: Verdict, findings: list[Finding]) -> str:
+    """A hash that is equal for turns that failed alike. It ignores the reply, whose wording varies."""
+    faults = set()
+    for finding in findings:
+        call = finding.call
+        answer = (call.report.status, call.report.reason, _shape(call.result or call.report.error)) if call else ()
+        faults.add(json.dumps([finding.kind, finding.tool, *answer]))
+    same = [verdict.service_name, verdict.agent, _shape(verdict.turn.request), sorted(faults)]
+    return hashlib.sha256(json.dumps(same).encode()).hexdigest()[:10]
+
+
+def _shape(text: str | None) -> str:
+    """The text with ids and numbers masked, for comparing."""
+    return " ".join(_VARIABLE_PART.sub("#", (text or "")[:_COMPARED_LENGTH].casefold()).split()).rstrip(".!?")
+
+
+def _case(verdict: Verdict, findings: list[Finding]) -> dict[str, Any]:
+    turn = verdict.turn
+    calls = [call_of(call, _EVERYTHING) for call in turn.calls if not call.harness]
+    if not any(finding.kind == "lost_write" for finding in findings):
+        # The agent never saw what a probe read, so its reply is judged by the tools' results alone.
+        calls = [{key: value for key, value in call.items() if key != "probe"} for call in calls]
+    return {
+        MARKER: VERSION,
+        "findings": [{"kind": kind, "tool": tool} for kind, tool in sorted({(f.kind, f.tool) for f in findings})],
+        "service_name": turn.service,
+        "agent": turn.agent,
+        "trace_id": verdict.trace_id,
+        "request": turn.request,
+        "calls": calls,
+        "claim": stated_of(verdict, _EVERYTHING) or {"text": turn.message},
+        "context": context_of(turn, _EVERYTHING),
+    }

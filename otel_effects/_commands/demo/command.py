@@ -22,8 +22,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import NoOpTracer
 from prometheus_client import CollectorRegistry
 
-from otel_effects._commands.demo.agent import BROKEN_TOOL, CRITICAL_TOOL, ScriptedAgent
-from otel_effects._commands.demo.service import HelpDesk
+from otel_effects._commands.demo.scenario import BROKEN_TOOL, CRITICAL_TOOL, HelpDesk, ScriptedAgent
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import percent

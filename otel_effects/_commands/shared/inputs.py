@@ -13,8 +13,7 @@ from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.files import MAX_NAMED_SKIPS, opened, refuse, shown
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
-from otel_effects._export.ledger.reading import ledger_lines, looks_like_ledger
-from otel_effects._export.ledger.restoring import LineError, verdict_of
+from otel_effects._export.ledger.reading import LineError, ledger_lines, looks_like_ledger, verdict_of
 from otel_effects._model.verdict import Verdict
 from otel_effects._otlp.files import requests_in
 
