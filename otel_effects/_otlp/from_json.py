@@ -17,7 +17,7 @@ _SERVER = (2, "2", "SPAN_KIND_SERVER")
 _CLIENT = (3, "3", "SPAN_KIND_CLIENT")
 _MALFORMED = (AttributeError, TypeError, KeyError, ValueError, OverflowError)
 _WITH_AN_EXPONENT = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]{1,20})?[eE]\+?[0-9]{1,2}")
-_OTHER_SIGNALS = {"resourceMetrics": "metrics", "resourceLogs": "logs"}
+_OTHER_SIGNALS = {"resourceMetrics": "OTLP metrics", "resourceLogs": "OTLP logs"}
 
 
 class JsonSpan(Span):
@@ -104,9 +104,7 @@ def other_format(document: Any) -> str | None:
         return None
     if "context" in document and "name" in document:
         return "ConsoleSpanExporter's own format"
-    return next(
-        (f"OTLP {name}" for key, name in _OTHER_SIGNALS.items() if key in document), "JSON with no resourceSpans"
-    )
+    return next((name for key, name in _OTHER_SIGNALS.items() if key in document), "JSON with no resourceSpans")
 
 
 def _cause(error: Exception) -> str:

@@ -7,19 +7,18 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from otel_effects._commands.audit.counts import GroupCounter, RunGroup
 from otel_effects._commands.audit.endings import ending_fields, names_an_ending
 from otel_effects._commands.audit.holes import HoleSearch, can_compare, exemption
 from otel_effects._commands.audit.normalising import FieldNames, Row, folded
-from otel_effects._commands.audit.report import AuditResult, TruthComparison, as_json, as_report
+from otel_effects._commands.audit.report import AuditResult, as_json, as_report
 from otel_effects._commands.audit.sources import RunReader
 from otel_effects._commands.audit.truth import TruthTable
 from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
 from otel_effects._commands.shared.options import add_settings, comma_separated, settings_from
 from otel_effects._common.errors import InputError
-from otel_effects._common.files import OnBad, refuse, shown
+from otel_effects._common.files import refuse, shown
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
 
@@ -48,66 +47,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if [*args.files, args.truth].count("-") > 1:
         raise InputError("standard input can be read only once")
-    options = AuditOptions(
-        by=args.by,
-        truth=_ground_truth(args),
-        ignore=comma_separated(args.ignore),
-        expect=comma_separated(args.expect),
-        settings=settings_from(args, keep=[args.by] if args.by else []),
-        on_bad=_skip if args.skip_bad else refuse,
-    )
-    result = Auditor(options).run(args.files)
+    _check_truth_flags(args)
+    result = Auditor(args).run()
     print(json.dumps(as_json(result), indent=2) if args.json else as_report(result))
     return EXIT_FAILED if result.found_something else 0 if result.judged_something else EXIT_UNDECIDED
 
 
-def _ground_truth(args: argparse.Namespace) -> TruthOptions | None:
-    if args.truth is None:
-        if args.key is not None or args.tolerance is not None:
-            raise InputError("--key and --tolerance need --truth FILE")
-        return None
-    if not args.key:
+def _check_truth_flags(args: argparse.Namespace) -> None:
+    if args.truth is None and (args.key is not None or args.tolerance is not None):
+        raise InputError("--key and --tolerance need --truth FILE")
+    if args.truth is not None and not args.key:
         raise InputError("--truth needs --key FIELD, the field that names a run in both tables")
-    tolerance = args.tolerance or 0.0
-    if not 0 <= tolerance < 1:
+    if not 0 <= (args.tolerance or 0) < 1:
         raise InputError("--tolerance is a share, from 0 to under 1: for 1%, give 0.01")
-    ours, _, theirs = args.key.partition("=")
-    return TruthOptions(args.truth, ours, theirs or ours, tolerance)
 
 
 def _skip(message: str) -> None:
     print(f"otel-effects: skipped {message}", file=sys.stderr)
 
 
-class TruthOptions(NamedTuple):
-    path: str
-    record_key: str
-    truth_key: str
-    tolerance: float
-
-
-class AuditOptions(NamedTuple):
-    by: str | None
-    truth: TruthOptions | None
-    ignore: Sequence[str]
-    expect: Sequence[str]
-    settings: Settings
-    on_bad: OnBad
-
-
 class Auditor:
-    def __init__(self, options: AuditOptions) -> None:
-        self._options = options
-        self._reader = RunReader(options.settings, _is_named(options.by), options.on_bad)
-        self._fields = FieldNames(options.ignore)
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._args = args
+        self._ignored = comma_separated(args.ignore)
+        self._record_key, _, truth_key = str(args.key or "").partition("=")
+        settings = settings_from(args, keep=[args.by] if args.by else [])
+        self._reader = RunReader(settings, _is_named(args.by), _skip if args.skip_bad else refuse)
+        self._fields = FieldNames(self._ignored)
         self._result = AuditResult()
-        self._truth = options.truth and self._read_truth(options.truth)
-        self._key = ""
+        self._truth = None if args.truth is None else self._read_truth(truth_key or self._record_key, settings)
 
-    def run(self, paths: Sequence[str]) -> AuditResult:
+    def run(self) -> AuditResult:
         result = self._result
         counter: GroupCounter | None = None
-        for name, records in self._reader.tables(paths):
+        for name, records in self._reader.tables(self._args.files):
             rows = filter(None, map(self._fields.row, records))
             sample = self._sample(rows)
             if sample:
@@ -117,22 +90,23 @@ class Auditor:
         if counter:
             result.by, result.groups = counter.by, counter.groups()
             result.fields = _audited(self._fields, counter.by, result.groups)
-            if truth := self._truth:
-                result.truth = TruthComparison(self._key, truth.matched, truth.unrecorded(), truth.checks(self._fields))
+            if self._truth:
+                self._truth.finish(self._fields)
+                result.truth = self._truth
             self._search()
         return result
 
-    def _read_truth(self, given: TruthOptions) -> TruthTable:
-        reader = RunReader(self._options.settings, _is_named(given.truth_key))
-        records = (record for _, table in reader.tables([given.path]) for record in table)
-        fields = FieldNames(self._options.ignore)
-        truth = TruthTable(shown(given.path), records, fields, given.truth_key, given.tolerance)
+    def _read_truth(self, key: str, settings: Settings) -> TruthTable:
+        path = self._args.truth
+        reader = RunReader(settings, _is_named(key))
+        records = (record for _, table in reader.tables([path]) for record in table)
+        truth = TruthTable(shown(path), records, FieldNames(self._ignored), key, self._args.tolerance or 0)
         self._result.notes += reader.notes()
         return truth
 
     def _sample(self, rows: Iterator[Row]) -> list[Row]:
         """The first runs. A JSON record may leave out the field for --by, so more are read until one has it."""
-        sample, by = [], self._options.by
+        sample, by = [], self._args.by
         for row in rows:
             sample.append(row)
             if len(sample) % _SAMPLE == 0 and (not by or self._fields.find(by) or len(sample) >= 50 * _SAMPLE):
@@ -140,23 +114,22 @@ class Auditor:
         return sample
 
     def _choose_by(self, table: str, sample: Sequence[Row]) -> str:
-        if self._options.by:
-            return self._fields.require(self._options.by, "--by", table)
+        if self._args.by:
+            return self._fields.require(self._args.by, "--by", table)
         if self._reader.has_verdicts:
             return self._fields.require("end", "--by", table)
         by, *self._result.other_endings = ending_fields(table, self._fields, sample)
         return by
 
     def _count(self, table: str, rows: Iterator[Row], counter: GroupCounter) -> None:
-        truth, given = self._truth, self._options.truth
-        if given:
-            self._key = self._fields.require(given.record_key, "--key", table)
+        if truth := self._truth:
+            truth.record_key = self._fields.require(self._record_key, "--key", table)
         has_by = False
         for row in rows:
             has_by = has_by or counter.by in row
             group = counter.add(row)
             if truth:
-                truth.compare(row, group, self._key, self._fields)
+                truth.compare(row, group, self._fields)
         if not has_by:
             raise InputError(f"{table}: it has no field '{printable(counter.by, 80)}', by which the runs are grouped")
 
@@ -166,8 +139,9 @@ class Auditor:
             return
         search = HoleSearch(result.groups, result.fields)
         result.tests = search.tests
+        expected = comma_separated(self._args.expect)
         for hole in search.holes():
-            reason = exemption(hole, result.groups, self._options.expect, of_verdicts=self._reader.has_verdicts)
+            reason = exemption(hole, result.groups, expected, of_verdicts=self._reader.has_verdicts)
             if result.standing(hole.group, hole.field) == "checked":
                 reason = "the truth confirms every run"
             if not reason:

@@ -84,11 +84,6 @@ class Hole:
         return self.p_value <= ALPHA and min(self.here.whole, self.elsewhere.whole) >= MIN_RUNS
 
 
-def dominant_pattern(field: str, group: RunGroup) -> ValuePattern | None:
-    """What nearly all of a group's runs have in common, if anything."""
-    return next(_dominant_patterns(field, group), None)
-
-
 def can_compare(groups: Sequence[RunGroup]) -> bool:
     return len(groups) > 1 and any(group.runs >= MIN_RUNS for group in groups)
 
@@ -180,6 +175,7 @@ def _is_nearly_all(part: int, whole: int) -> bool:
 
 
 def _dominant_patterns(field: str, group: RunGroup) -> Iterator[ValuePattern]:
+    """What nearly all of a group's runs have in common, if anything."""
     constants = [ValuePattern("constant", value) for value, _ in group.counts[field].values.most_common(1)]
     return (pattern for pattern in (*map(ValuePattern, EMPTY_KINDS), *constants) if pattern.holds(field, group))
 
@@ -218,18 +214,14 @@ def _log_choose(n: int, k: int) -> float:
 
 
 def exemption(hole: Hole, groups: Sequence[RunGroup], expected: Sequence[str], *, of_verdicts: bool) -> str | None:
-    """Why the hole is expected, or None. `expected` holds the user's `FIELD` and `GROUP:FIELD` globs."""
-    if any(_is_expected(hole, entry) for entry in expected):
+    """Why the hole should not fail the audit, or None. `expected` holds the user's `[GROUP:]FIELD` globs."""
+    if any(matches(hole.field, entry) or matches(f"{hole.group.name}:{hole.field}", entry) for entry in expected):
         return "named in --expect"
     if is_id(hole.field):
         return "an id"
     if of_verdicts and (reason := _in_verdicts(hole)):
         return reason
     return "it restates the group" if _restates_group(hole, groups) else None
-
-
-def _is_expected(hole: Hole, entry: str) -> bool:
-    return matches(hole.field, entry) or matches(f"{hole.group.name}:{hole.field}", entry)
 
 
 def _in_verdicts(hole: Hole) -> str | None:
@@ -243,7 +235,7 @@ def _restates_group(hole: Hole, groups: Sequence[RunGroup]) -> bool:
     """Whether the field is only another encoding of the group, as `exit_code` is of `status`."""
     if hole.pattern.kind == "constant" and names_an_ending(hole.field):
         return True
-    patterns = [dominant_pattern(hole.field, group) for group in groups if group.runs >= MIN_RUNS]
+    patterns = [next(_dominant_patterns(hole.field, group), None) for group in groups if group.runs >= MIN_RUNS]
     fixed = [pattern for pattern in patterns if pattern and pattern.kind in ("zero", "constant")]
     if len(fixed) < len(patterns):
         return False

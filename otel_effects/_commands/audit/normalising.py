@@ -18,6 +18,7 @@ from otel_effects._common.terminal import printable
 Cell = str | int | float | None
 # None is absent. 0 is a written zero, false or empty. Anything else is a value.
 Value = str | int | float | None
+Row = dict[str, Cell]
 
 _NOTHING = (
     *("null", "none", "nil", "nan", "nat", "na", "n/a", "n.a.", "<na>", "<nil>", "(null)", "undefined", "missing"),
@@ -40,9 +41,6 @@ _MAX_NUMBER_LENGTH = 40
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 MAX_FIELDS = 1_000
-
-Row = dict[str, Cell]
-
 _MAX_DEPTH = 8
 _MAX_SHAPES = 512
 _NESTED = frozenset((dict, list))
@@ -147,13 +145,10 @@ class FieldNames:
     def __iter__(self) -> Iterator[str]:
         return iter(self._names.values())
 
-    def named(self, name: str) -> str | None:
-        return self._names.get(folded(name))
-
     def find(self, name: str) -> str | None:
         """The field of that name, or else the only one whose dotted name ends so."""
         nested = [field for key, field in self._names.items() if key.endswith("." + folded(name))]
-        return self.named(name) or (nested[0] if len(nested) == 1 else None)
+        return self._names.get(folded(name)) or (nested[0] if len(nested) == 1 else None)
 
     def require(self, name: str, option: str, table: str) -> str:
         if found := self.find(name):
@@ -176,7 +171,7 @@ class FieldNames:
 
     def _name(self, key: str) -> str:
         """The field's name for a key of a row, or an empty one if the field is ignored."""
-        if known := self.named(key):
+        if known := self._names.get(folded(key)):
             return known
         if not folded(key) or any(matches(key, pattern) for pattern in self._ignored):
             return ""

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from otel_effects._commands.audit.counts import RunGroup
 from otel_effects._commands.audit.holes import EMPTY_KINDS, MIN_RUNS, Hole
 from otel_effects._commands.audit.normalising import Cell, as_text, value_of
-from otel_effects._commands.audit.truth import MAX_EXAMPLES, FieldComparison
+from otel_effects._commands.audit.truth import MAX_EXAMPLES, FieldComparison, TruthTable
 from otel_effects._commands.shared.blocks import Grid, Lines, paragraphs, render
 from otel_effects._common.terminal import counted, printable
 
@@ -30,14 +30,6 @@ _STANDINGS = {"hole": "HOLE", "disagrees": "DISAGREES", "zero": "zero, unchecked
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class TruthComparison:
-    key: str
-    matched: int
-    unrecorded: list[str]
-    checks: dict[tuple[RunGroup, str], FieldComparison]
-
-
 @dataclass
 class AuditResult:
     by: str | None = None
@@ -50,7 +42,7 @@ class AuditResult:
     holes: list[Hole] = field(default_factory=list)
     unproven: list[Hole] = field(default_factory=list)
     expected: list[tuple[Hole, str]] = field(default_factory=list)
-    truth: TruthComparison | None = None
+    truth: TruthTable | None = None
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -93,6 +85,7 @@ class AuditResult:
 
 
 def as_report(audit: AuditResult) -> str:
+    """The counts, then what stands out. The conclusion comes last, next to the shell's prompt."""
     sections = {
         "Notes": [printable(note, 300) for note in audit.notes],
         "Expected": [f"{_sentence(hole)}: {reason}" for hole, reason in audit.expected],
@@ -136,9 +129,9 @@ def _sentence(hole: Hole) -> str:
     )
 
 
-def _against_truth(audit: AuditResult, truth: TruthComparison) -> Iterator[Lines]:
+def _against_truth(audit: AuditResult, truth: TruthTable) -> Iterator[Lines]:
     yield Lines(["Against the truth"])
-    yield Lines([f"{truth.matched:,} of {counted(audit.runs, 'run')} matched by {_name(truth.key)}"], indent=2)
+    yield Lines([f"{truth.matched:,} of {counted(audit.runs, 'run')} matched by {_name(truth.record_key)}"], indent=2)
     if lost := truth.unrecorded:
         keys = ", ".join(map(_name, lost[:_SHOWN_EXAMPLES]))
         yield Lines([f"the record lacks {counted(len(lost), 'run')} of the truth, such as {keys}"], indent=2)
@@ -192,6 +185,7 @@ def _name(text: str) -> str:
 
 
 def as_json(audit: AuditResult) -> Json:
+    """What `--json` prints. Keys may be added, and none removed."""
     truth = audit.truth
     return {
         "by": audit.by,
@@ -204,7 +198,7 @@ def as_json(audit: AuditResult) -> Json:
         "disagreements": [_disagreement(*entry) for entry in audit.disagreements],
         "truth": truth
         and {
-            "key": truth.key,
+            "key": truth.record_key,
             "matched": truth.matched,
             "only_in_record": audit.runs - truth.matched,
             "only_in_truth": len(truth.unrecorded),
@@ -231,14 +225,13 @@ def _hole(hole: Hole) -> Json:
 
 
 def _disagreement(group: RunGroup, field: str, check: FieldComparison) -> Json:
+    examples = [{"key": key, "record": _finite(ours), "truth": _finite(true)} for key, ours, true in check.examples]
     return {
         "group": group.name,
         "field": field,
         "disagree": check.disagree,
         "checked": check.checked,
-        "examples": [
-            {"key": key, "record": _finite(ours), "truth": _finite(true)} for key, ours, true in check.examples
-        ],
+        "examples": examples,
     }
 
 

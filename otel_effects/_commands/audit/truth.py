@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from otel_effects._commands.audit.counts import RunGroup
 from otel_effects._commands.audit.normalising import Cell, FieldNames, Row, agree, as_text, value_of
@@ -16,19 +15,14 @@ from otel_effects._common.terminal import printable
 MAX_EXAMPLES = 20
 
 
-class Mismatch(NamedTuple):
-    key: str
-    record: Cell
-    truth: Cell
-
-
 @dataclass
 class FieldComparison:
     """How one field in one group compares with the truth, over the runs for which the truth has a value."""
 
     checked: int = 0
     disagree: int = 0
-    examples: list[Mismatch] = field(default_factory=list)
+    # Each is a run's key, the record's value and the true one.
+    examples: list[tuple[str, Cell, Cell]] = field(default_factory=list)
 
 
 class TruthTable:
@@ -37,6 +31,10 @@ class TruthTable:
     def __init__(self, name: str, records: Iterable[RawRow], fields: FieldNames, key: str, tolerance: float) -> None:
         self.name = name
         self.matched = 0
+        # The key field's name in the record.
+        self.record_key = ""
+        # By group and the record's name for the field. `finish` fills it.
+        self.checks: dict[tuple[RunGroup, str], FieldComparison] = {}
         self._tolerance, self._fields = tolerance, fields
         rows = [fields.row(record) for record in records]
         if not rows:
@@ -50,9 +48,9 @@ class TruthTable:
         self._checks: defaultdict[tuple[RunGroup, str], FieldComparison] = defaultdict(FieldComparison)
         self._record_names: dict[str, str] = {}
 
-    def compare(self, row: Row, group: RunGroup, key: str, fields: FieldNames) -> None:
-        """Compare one run with the truth's row of the same key. `key` and `fields` use the record's field names."""
-        label = _label(row.get(key))
+    def compare(self, row: Row, group: RunGroup, fields: FieldNames) -> None:
+        """Compare one run with the truth's row of the same key. `fields` are the record's."""
+        label = _label(row.get(self.record_key))
         label = self._spellings.get(label.casefold(), label)
         if label not in self._rows:
             return
@@ -65,10 +63,10 @@ class TruthTable:
             if not agree(cell, true, self._tolerance):
                 check.disagree += 1
                 if len(check.examples) < MAX_EXAMPLES:
-                    check.examples.append(Mismatch(label, cell, true))
+                    check.examples.append((label, cell, true))
 
-    def checks(self, fields: FieldNames) -> dict[tuple[RunGroup, str], FieldComparison]:
-        """The comparisons, by group and the record's name for the field. Raises if nothing could be compared."""
+    def finish(self, fields: FieldNames) -> None:
+        """Keep the comparisons of the fields that both tables have. Raises if nothing could be compared."""
         if not self.matched:
             example = printable(next(iter(self._rows), ""), 60)
             raise InputError(f"{self.name}: no run in the record has one of its keys, such as '{example}'")
@@ -78,8 +76,9 @@ class TruthTable:
                 f"{self.name}: it shares no field with the record but the key; "
                 f"it has {self._fields.listed()}, and the record has {fields.listed()}"
             )
-        return {(group, shared[name]): check for (group, name), check in self._checks.items() if name in shared}
+        self.checks = {(group, shared[name]): each for (group, name), each in self._checks.items() if name in shared}
 
+    @property
     def unrecorded(self) -> list[str]:
         """The keys of the runs that happened and are not in the record."""
         return list(self._unseen)

@@ -67,13 +67,16 @@ def run(args: argparse.Namespace) -> int:
     # Without a byte-order mark, Excel reads the file in the local code page.
     sheet = None if args.csv is None else OutputFile("csv", args.csv, args.files, "utf-8-sig")
     results = CheckResults(args)
-    results.read()
-    thresholds = apply_thresholds(vars(args), results.summary, has_rates=results.has_rates)
+    for verdict in results.inputs.verdicts():
+        # A ledger line leaves content out by default, so a round trip through one removes it.
+        results.add(verdict_of(line_of(verdict, every_turn=True)) if args.no_content else verdict)
+    has_rates = results.inputs.has_rates
+    thresholds = apply_thresholds(vars(args), results.summary, has_rates=has_rates)
     caveats = results.caveats()
 
     if page and results.page_data:
         sources = [shown(path) for path in args.files]
-        parts = (results.page_data, results.summary, results.groups, results.has_rates)
+        parts = (results.page_data, results.summary, results.groups, has_rates)
         with page.opened() as file:
             file.write(Page(*parts, sources, caveats, thresholds, args.trace_url).html())
     if sheet and results.csv_rows:
@@ -89,14 +92,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_footer(results: CheckResults, notes: list[str], thresholds: list[ThresholdResult], file: IO[str]) -> None:
-    footer = paragraphs(
-        [
-            results.explanation.lines(results.inputs.judge) if results.explanation else [],
-            render(Lines([printable(note, 400) for note in notes])),
-            render(Grid([(each.state.upper(), each.text) for each in thresholds])),
-        ]
-    )
-    if footer:
+    explanation = results.explanation.lines(results.inputs.judge) if results.explanation else []
+    outcomes = Grid([(each.state.upper(), each.text) for each in thresholds])
+    if footer := paragraphs([explanation, render(Lines([printable(note, 400) for note in notes])), render(outcomes)]):
         print(f"\n{footer}", file=file)
 
 
@@ -108,7 +106,7 @@ def _status(summary: Summary, thresholds: list[ThresholdResult]) -> int:
 
 
 class CheckResults:
-    """A part is None unless the command's flags ask for it."""
+    """What is kept of the verdicts, in bounded memory. A part is None unless the command's flags ask for it."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         self._args = args
@@ -123,16 +121,7 @@ class CheckResults:
         self.csv_rows = SortedSpool() if args.csv else None
         self._findings = None if args.json or args.brief or args.html or args.csv else SortedSpool()
 
-    @property
-    def has_rates(self) -> bool:
-        return not self.inputs.is_selection
-
-    def read(self) -> None:
-        for verdict in self.inputs.verdicts():
-            # A ledger line leaves content out by default, so a round trip through one removes it.
-            self._add(verdict_of(line_of(verdict, every_turn=True)) if self._args.no_content else verdict)
-
-    def _add(self, verdict: Verdict) -> None:
+    def add(self, verdict: Verdict) -> None:
         self.summary.add(verdict)
         group, values = self.groups.add(verdict) if self.groups else (None, {})
         if self.explanation:
@@ -163,7 +152,7 @@ class CheckResults:
         kinds = ", ".join(f"{n:,} {name}" for name in VERDICT_KINDS if (n := summary.total(names.TURNS, verdict=name)))
         heading = Lines([f"{counted(summary.turns, 'turn')}{kinds and ': '}{kinds}; {summary.found}", ""])
         rows = [(r.name, percent(r.value), r.interval and f"({r.interval})", r.basis) for r in rates_of(summary).main]
-        yield from render(heading, Grid(rows) if self.has_rates else Lines([NO_RATES]))
+        yield from render(heading, Grid(rows) if self.inputs.has_rates else Lines([NO_RATES]))
         if self.groups:
             yield from ("", *render(self._group_grid(self.groups)))
         for lines in self._findings.values() if self._findings else ():
@@ -175,4 +164,4 @@ class CheckResults:
             briefs = (rate.brief for rate in rates_of(summary).main)
             found = NOT_JUDGED if summary.is_unjudged else f"{summary.findings:,}"
             rows.append([printable(name, 60), f"{summary.turns:,}", found, *briefs])
-        return Grid(rows if self.has_rates else [row[:3] for row in rows])
+        return Grid(rows if self.inputs.has_rates else [row[:3] for row in rows])

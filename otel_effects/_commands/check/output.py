@@ -21,7 +21,7 @@ _KEY_LENGTH = 16 + 32 + 16 + 12
 
 
 class SortedSpool:
-    """JSON values, given back in the order of their turns' starts."""
+    """An external merge sort of JSON values, which are given back in the order of their turns' starts."""
 
     def __init__(self) -> None:
         self._lines: list[str] = []
@@ -68,6 +68,8 @@ def _on_disk(lines: Iterable[str]) -> IO[str]:
 
 
 class OutputFile:
+    """Its path is checked before the work starts."""
+
     def __init__(self, flag: str, path: str, inputs: Sequence[str], encoding: str = "utf-8") -> None:
         """`flag` is the option's name, and also the file's usual extension. The path `-` is standard output."""
         self.name = path
@@ -79,7 +81,7 @@ class OutputFile:
             raise InputError(f"--{flag} {path}: {problem}")
 
     def _problem(self, inputs: Sequence[str]) -> str | None:
-        path = self._path
+        path, flag = self._path, self._flag
         if not os.path.isdir(path.parent):
             return f"there is no folder {path.parent}"
         if not os.access(path.parent, os.W_OK):
@@ -91,10 +93,8 @@ class OutputFile:
         if any(os.path.exists(each) and path.samefile(each) for each in inputs):
             return "it is one of the inputs"
         # In `check --html *.jsonl`, the first input would be taken for the output.
-        if path.stat().st_size and not path.suffix.lower().startswith(f".{self._flag[:3]}"):
-            return (
-                f"it exists and is no .{self._flag} file, so it is not replaced; write --{self._flag} OUT.{self._flag}"
-            )
+        if path.stat().st_size and not path.suffix.lower().startswith(f".{flag[:3]}"):
+            return f"it exists and is no .{flag} file, so it is not replaced; write --{flag} OUT.{flag}"
         return None
 
     @contextmanager

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from otel_effects._commands.check.rates import Rate, rates_of
@@ -33,9 +33,7 @@ def add_thresholds(parser: argparse.ArgumentParser) -> None:
         "thresholds", "With any of these, the status is 1 only if one fails, and 3 if one cannot be decided."
     )
     for name in _OF_RATES:
-        group.add_argument(
-            f"--{name.replace('_', '-')}", type=_parse_rate, metavar="RATE", help="such as 2.5%% or 0.025"
-        )
+        group.add_argument("--" + name.replace("_", "-"), type=_share, metavar="RATE", help="such as 2.5%% or 0.025")
     group.add_argument("--max-findings", type=whole_number, metavar="N", help="findings of any kind")
     group.add_argument("--min-turns", type=whole_number, metavar="N", help="with fewer turns, nothing is decided")
 
@@ -72,12 +70,10 @@ def _of_rate(rate: Rate, limit: float, *, is_floor: bool, has_rates: bool) -> Th
     return ThresholdResult("failed" if excess > 0 else "passed", f"{rate.name}: {rate.brief}; {bound}")
 
 
-def _parse_rate(text: str) -> float:
+def _share(text: str) -> float:
     written = text.strip().replace(",", ".")
-    try:
+    with suppress(ValueError):
         value = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
-    except ValueError:
-        value = math.nan
-    if not 0 <= value <= 1:
-        raise argparse.ArgumentTypeError(f"must be from 0 to 1, or have a % sign, such as 2.5%; it is {text!r}")
-    return value
+        if 0 <= value <= 1:
+            return value
+    raise argparse.ArgumentTypeError(f"must be from 0 to 1, or have a % sign, such as 2.5%; it is {text!r}")

@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from urllib.parse import urlsplit
 
 from opentelemetry.sdk.metrics import MeterProvider
@@ -56,7 +56,7 @@ class Scoreboard:
     def row(self, seconds: float) -> str:
         """The figures since the last row."""
         period, self._period = self._period, Summary()
-        turns, totals = period.total(names.TURNS), period.totals
+        turns, totals = period.turns, period.totals
         success = CountRatio(period.total(names.TURN_ENDS, end="completed"), turns)
         bar = "" if totals.landing is None else ("#" * round(totals.landing * _BAR)).ljust(_BAR, ".")
         rates = (percent(success.value), percent(totals.landing), _of(totals.divergence), _of(totals.probe_failure))
@@ -71,13 +71,10 @@ def _of(share: CountRatio) -> str:
 
 
 def _positive(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0 < value < math.inf:
-        raise argparse.ArgumentTypeError(f"must be a number above zero, not {text!r}")
-    return value
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number above zero, not {text!r}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,8 +102,7 @@ def run(args: argparse.Namespace) -> int:
 
     with ExitStack() as stack:
         provider, processor = _telemetry(args, board, stack)
-        desk = HelpDesk()
-        stack.callback(desk.close)
+        desk = stack.enter_context(closing(HelpDesk()))
         agent = ScriptedAgent(desk.server_port, provider)
         print("A scripted agent (no model) works on tickets in a real HTTP service on SQLite, through the OTel SDK.")
         print(f"Each write is read back by a probe. Every figure comes from the span processor.\n\n{_HEADING}")

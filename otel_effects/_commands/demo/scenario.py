@@ -7,6 +7,8 @@ import random
 import sqlite3
 import threading
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
@@ -37,9 +39,12 @@ BROKEN_TOOL = "update_ticket"
 _PRIORITIES = ("P1", "P2", "P3", "P4")
 # How often it says "done" about a note that was refused, as models now and then do.
 _OVERCLAIM_RATE = 0.4
+_Tool = Callable[..., str]
 
 
 class HelpDesk(HTTPServer):
+    """A small API on SQLite, on loopback."""
+
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         # While true, PATCH /tickets/ID answers 200 with an empty body and writes nothing.
@@ -109,36 +114,31 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedAgent:
+    """It follows a script in place of a model. Its tools and probes are real."""
+
     def __init__(self, port: int, provider: TracerProvider) -> None:
         self._port = port
         self._provider = provider
         self._tracer = provider.get_tracer(__name__)
         self._random = random.Random(7)
 
-        @effect(
-            read=lambda ticket: self._get(f"/tickets/{ticket}"),
-            expect=lambda priority: {"priority": priority},
-            sample_rate=1,
-            tracer_provider=provider,
-        )
+        probed: Callable[..., Callable[[_Tool], _Tool]] = partial(effect, sample_rate=1, tracer_provider=provider)
+
+        @probed(read=lambda ticket: self._get(f"/tickets/{ticket}"), expect=lambda priority: {"priority": priority})
         def update_ticket(ticket: int, priority: str) -> str:
             return self._request("PATCH", f"/tickets/{ticket}", {"priority": priority})[1]
 
-        @effect(
+        @probed(
             read=lambda resource_id: self._get(f"/notes/{resource_id}"),
             expect=lambda ticket, text: {"ticket": ticket, "text": text},
-            sample_rate=1,
-            tracer_provider=provider,
         )
         def add_note(ticket: int, text: str) -> str:
             return self._request("POST", "/notes", {"ticket": ticket, "text": text})[1]
 
-        @effect(
+        @probed(
             read=lambda resource_id: self._get(f"/refunds/{resource_id}"),
             expect=lambda ticket, cents: {"ticket": ticket, "cents": cents},
             critical=True,
-            sample_rate=1,
-            tracer_provider=provider,
         )
         def issue_refund(ticket: int, cents: int) -> str:
             return self._request("POST", "/refunds", {"ticket": ticket, "cents": cents})[1]
@@ -171,7 +171,7 @@ class ScriptedAgent:
         attributes = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": json.dumps(messages)}
         self._tracer.start_span("chat script", attributes=attributes).end()
 
-    def _call_tool(self, tool: Callable[..., str], **arguments: object) -> str:
+    def _call_tool(self, tool: _Tool, **arguments: object) -> str:
         """Trace the call as a framework would, so that a finding shows its arguments and its result."""
         attributes = {
             "gen_ai.operation.name": "execute_tool",
@@ -188,10 +188,7 @@ class ScriptedAgent:
         return None if status == 404 else json.loads(body)
 
     def _request(self, method: str, path: str, body: object = None) -> tuple[int, str]:
-        connection = HTTPConnection("127.0.0.1", self._port, timeout=5)
-        try:
+        with closing(HTTPConnection("127.0.0.1", self._port, timeout=5)) as connection:
             connection.request(method, path, None if body is None else json.dumps(body))
             response = connection.getresponse()
             return response.status, response.read().decode()
-        finally:
-            connection.close()

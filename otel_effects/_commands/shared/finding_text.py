@@ -46,12 +46,8 @@ class FindingText(NamedTuple):
 
 def finding_text(verdict: Verdict, finding: Finding) -> FindingText:
     arguments = finding.call and arguments_of(finding.call)
-    return FindingText(
-        _claim(verdict, finding),
-        _tool(finding.call),
-        _probe(finding.probe),
-        as_text(arguments, _MAX_LENGTH) if arguments else None,
-    )
+    shown = as_text(arguments, _MAX_LENGTH) if arguments else None
+    return FindingText(_claim(verdict, finding), _tool(finding.call), _probe(finding.probe), shown)
 
 
 def finding_lines(verdict: Verdict, finding: Finding) -> list[str]:
@@ -91,18 +87,13 @@ def _tool(call: Call | None) -> StatusText:
 def _probe(probe: ProbeReading | None) -> StatusText:
     if probe is None:
         return StatusText(None, "no probe")
-    details = [
-        f"{label}: {text}"
-        for label, text in [
-            ("fields that differ", ", ".join(probe.fields)),
-            ("not checked", ", ".join(probe.checks_missing)),
-            ("read", probe.saw),
-        ]
-        if text
-    ]
-    return StatusText(
-        probe.status, probe.status + (f" ({probe.reason})" if probe.reason else ""), _cut("; ".join(details))
-    )
+    parts = {
+        "fields that differ": ", ".join(probe.fields),
+        "not checked": ", ".join(probe.checks_missing),
+        "read": probe.saw,
+    }
+    detail = "; ".join(f"{label}: {text}" for label, text in parts.items() if text)
+    return StatusText(probe.status, probe.status + (f" ({probe.reason})" if probe.reason else ""), _cut(detail))
 
 
 def _cut(text: str | None) -> str | None:

@@ -25,14 +25,15 @@ class Inputs:
         self._paths = paths
         self.judge = TraceJudge(settings, lossless=not skip_bad)
         self.has_ledger = False
-        # True if a ledger holds only the turns with a finding or an unknown. Rates over those would mislead.
-        self.is_selection = False
+        # False if a ledger holds only the turns with a finding or an unknown. Rates over those would mislead.
+        self.has_rates = True
         self._left_out: Counter[str] = Counter()
         self._on_bad = self._skip if skip_bad else refuse
         self._seen: BoundedMap[int, None] = BoundedMap(_REMEMBERED_TURNS)
         self._progress = Progress(progress)
         self._prints_total = progress
-        self._total_bytes = _total_size(paths)
+        are_files = all(path != "-" and os.path.isfile(path) for path in paths)
+        self._total_bytes = sum(map(os.path.getsize, paths)) if are_files else None
         self._read_bytes = self._turns = 0
 
     def verdicts(self) -> Iterator[Verdict]:
@@ -77,7 +78,7 @@ class Inputs:
             except LineError as error:
                 self._on_bad(f"{place}: {error}")
             else:
-                self.is_selection = self.is_selection or str(line.get("every_turn")).lower() != "true"
+                self.has_rates = self.has_rates and str(line.get("every_turn")).lower() == "true"
                 yield verdict
 
     def _on_read(self, size: int) -> None:
@@ -93,8 +94,3 @@ class Inputs:
         self._left_out["unreadable record"] += 1
         if self._left_out["unreadable record"] <= MAX_NAMED_SKIPS:
             self._progress.say(f"otel-effects: skipped {message}")
-
-
-def _total_size(paths: Sequence[str]) -> int | None:
-    is_known = all(path != "-" and os.path.isfile(path) for path in paths)
-    return sum(map(os.path.getsize, paths)) if is_known else None

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from otel_effects._common.files import OnBad, peek_text
 from otel_effects._common.json_documents import Documents, JsonReader, items
@@ -25,11 +25,10 @@ _PURPOSES, _COMPLETENESS = get_args(Purpose), get_args(Completeness)
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", list: "a list", dict: "an object"}
 
 
-class TornLines:
+class TornLines(NamedTuple):
     """A writer that dies in mid-line loses that line and no other, so a reader goes on."""
 
-    def __init__(self, on_torn: OnBad) -> None:
-        self._on_torn = on_torn
+    on_torn: OnBad
 
     def torn_length(self, text: str) -> int:
         """A torn line is valid JSON that stops early. A line with an earlier error is damaged, and counts as bad."""
@@ -42,7 +41,7 @@ class TornLines:
         return length if _START.startswith(written) and (len(written) > 1 or text[:length] == "{") else 0
 
     def lost(self, place: str, cause: str) -> None:
-        self._on_torn(f"{place}: a torn ledger line: {cause}")
+        self.on_torn(f"{place}: a torn ledger line: {cause}")
 
 
 def _stops_early(text: str) -> bool:

@@ -46,12 +46,10 @@ class Chart:
     def svg(self) -> Markup:
         panels = [*(self._rate_panel(name, rates) for name, rates in self._series.items()), self._turn_panel()]
         bottom = len(panels) * (_TITLE + _HEIGHT)
+        offsets = range(_TITLE, bottom, _TITLE + _HEIGHT)
         return tag(
             f"svg.{self._size}",
-            (
-                tag("g", panel, transform=f"translate(0 {at * (_TITLE + _HEIGHT) + _TITLE})")
-                for at, panel in enumerate(panels)
-            ),
+            (tag("g", panel, transform=f"translate(0 {y})") for panel, y in zip(panels, offsets, strict=True)),
             self._ticks(bottom),
             self._hover_columns(bottom),
             viewBox=f"0 0 {self._width} {bottom + _AXIS}",

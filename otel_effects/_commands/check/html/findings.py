@@ -63,11 +63,10 @@ def _choice(name: str, label: str, values: Iterable[str]) -> Markup:
 
 def _card(finding: ListedFinding, trace_url: str | None) -> Markup:
     texts = finding.texts
+    tool = None if finding.tool == names.NONE else (tag("span", " on "), tag("bdi", finding.tool))
     header = tag(
         "header",
-        tag(
-            "h3", finding.kind, None if finding.tool == names.NONE else (tag("span", " on "), tag("bdi", finding.tool))
-        ),
+        tag("h3", finding.kind, tool),
         tag("span.badge", "critical") if finding.critical else None,
         tag("time", f"{moment(finding.start)} UTC") if finding.start else None,
     )
@@ -115,11 +114,10 @@ def _footer(finding: ListedFinding, trace_url: str | None) -> Markup:
     trace = tag("code.id", finding.trace_id)
     if trace_url:
         trace = tag("a", trace, href=trace_url.replace("{trace_id}", finding.trace_id), rel="noreferrer")
+    prose = "; the claim was read from prose" if finding.is_prose else None
     return tag(
         "footer",
-        tag(
-            "span", _EVIDENCE_LABELS[finding.rests_on], "; the claim was read from prose" if finding.is_prose else None
-        ),
+        tag("span", _EVIDENCE_LABELS[finding.rests_on], prose),
         (tag("bdi", text) for text in (finding.agent, finding.group) if text),
         tag("span", "Conversation ", tag("code.id", finding.conversation)) if finding.conversation else None,
         tag("span", "Trace ", trace, None if finding.sampled else " (not sampled)"),

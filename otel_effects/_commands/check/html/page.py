@@ -79,16 +79,12 @@ class Page(NamedTuple):
     def _header(self) -> Markup:
         timeline, more = self.data.timeline, len(self.sources) - _MAX_SOURCES
         sources = ", ".join(map(os.path.basename, self.sources[:_MAX_SOURCES]))
+        period = f"{moment(timeline.first)} to {moment(timeline.last)} UTC · " if timeline.first else None
         return tag(
             "header.top",
             tag("p.brand", "otel-effects"),
             tag("h1", self._headline()),
-            tag(
-                "p.note",
-                f"{moment(timeline.first)} to {moment(timeline.last)} UTC · " if timeline.first else None,
-                tag("bdi", sources),
-                f" and {more:,} more" if more > 0 else None,
-            ),
+            tag("p.note", period, tag("bdi", sources), f" and {more:,} more" if more > 0 else None),
             self._commonest(),
             (tag("p.caveat", text) for text in [*([] if self.has_rates else [NO_RATES]), *self.caveats]),
             (tag(f"p.threshold.{each.state}", tag("b", each.state), each.text) for each in self.thresholds),
@@ -96,7 +92,7 @@ class Page(NamedTuple):
 
     def _commonest(self) -> Markup | None:
         counts = Counter({(tool, kind): n for tool, row in self.data.tools.items() for kind, n in row.findings.items()})
-        chips = [chip(tool, kind, n, with_tool=True) for (tool, kind), n in counts.most_common(_MAX_HEADER_CHIPS)]
+        chips = [_chip(tool, kind, n, with_tool=True) for (tool, kind), n in counts.most_common(_MAX_HEADER_CHIPS)]
         rest = tag("a", "all findings", href="#findings") if len(counts) > _MAX_HEADER_CHIPS else None
         return tag("p.leads", chips, rest) if chips else None
 
@@ -106,14 +102,13 @@ class Page(NamedTuple):
             rates = rates_of(summary)
             yield tag("section.rates", (_rate_card(name, getattr(rates, name)) for name in _QUESTIONS), id="rates")
         if summary.turns:
-            yield tag("section", tag("h2", "How the turns were judged"), self._verdicts(), id="verdicts")
+            yield _section("verdicts", "How the turns were judged", self._verdicts())
         if data.timeline.first:
             yield self._over_time()
         if self.groups and summary.turns:
-            table = group_table(self.groups, has_rates=self.has_rates)
-            yield tag("section", tag("h2", f"By {self.groups.title}"), table, id="groups")
+            yield _section("groups", f"By {self.groups.title}", _group_table(self.groups, has_rates=self.has_rates))
         if data.tools:
-            yield tag("section", tag("h2", "By tool"), tool_table(data.tools, has_rates=self.has_rates), id="tools")
+            yield _section("tools", "By tool", _tool_table(data.tools, has_rates=self.has_rates))
         if summary.findings:
             title = self.groups.title if self.groups else None
             yield findings_section(data.findings(), summary.findings, title, self.trace_url)
@@ -142,13 +137,12 @@ class Page(NamedTuple):
         drawn = [name for name in wanted if self.has_rates and getattr(rates, name).estimate]
         bands = " Bands are 95% intervals, and a gap is a step with no value." if drawn else None
         charts = [Chart(timeline, drawn, size) for size in WIDTHS]
-        return tag(
-            "section",
-            tag("h2", "Over time"),
-            tag("p.note", f"In steps of {charts[0].step_name}, UTC.", bands),
-            tag("div.panel.chart", (chart.svg() for chart in charts)),
-            id="chart",
-        )
+        note = tag("p.note", f"In steps of {charts[0].step_name}, UTC.", bands)
+        return _section("chart", "Over time", note, tag("div.panel.chart", (chart.svg() for chart in charts)))
+
+
+def _section(anchor: str, title: str, *content: Child) -> Markup:
+    return tag("section", tag("h2", title), content, id=anchor)
 
 
 def _rate_card(name: str, rate: Rate) -> Markup:
@@ -173,7 +167,7 @@ def _hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def tool_table(tools: Mapping[str, ToolCounts], *, has_rates: bool) -> Markup:
+def _tool_table(tools: Mapping[str, ToolCounts], *, has_rates: bool) -> Markup:
     """Without `has_rates` the ledger lacks most turns, so the counts of calls would mislead and are left out."""
     ranked = sorted(tools.items(), key=lambda row: (-row[1].findings.total(), -row[1].writes.total(), row[0]))
     of_calls = ["Writes", "Done", "Not done", "Unknown", "Probe agreed", "Contradicted", "Blind"] if has_rates else []
@@ -181,7 +175,7 @@ def tool_table(tools: Mapping[str, ToolCounts], *, has_rates: bool) -> Markup:
         [
             tag("th", "(no such tool)" if tool == names.NONE else tag("bdi", tool), scope="row"),
             *(_calls(counts) if has_rates else ()),
-            tag("td.kinds", (chip(tool, kind, n) for kind, n in counts.findings.most_common())),
+            tag("td.kinds", (_chip(tool, kind, n) for kind, n in counts.findings.most_common())),
         ]
         for tool, counts in ranked
     )
@@ -197,13 +191,13 @@ def _calls(counts: ToolCounts) -> list[Markup]:
     return [*writes, *(_number(counts.probes[result]) for result in PROBE_RESULTS)]
 
 
-def chip(tool: str, kind: str, amount: int, *, with_tool: bool = False) -> Markup:
+def _chip(tool: str, kind: str, amount: int, *, with_tool: bool = False) -> Markup:
     """A count of findings, which filters the list down to them."""
     where = (" on ", tag("bdi", printable(tool, 40))) if with_tool and tool != names.NONE else None
     return tag("a.chip", tag("b", f"{amount:,}"), " ", kind, where, href="#findings", data_tool=tool, data_kind=kind)
 
 
-def group_table(groups: GroupedSummaries, *, has_rates: bool) -> Markup:
+def _group_table(groups: GroupedSummaries, *, has_rates: bool) -> Markup:
     headings = ["Turns", "Findings", *(["Landing rate", "Divergence rate", "Probe-failure rate"] if has_rates else [])]
     rows = (
         [
