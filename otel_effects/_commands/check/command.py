@@ -67,9 +67,7 @@ def run(args: argparse.Namespace) -> int:
     # Without a byte-order mark, Excel reads the file in the local code page.
     sheet = None if args.csv is None else OutputFile("csv", args.csv, args.files, "utf-8-sig")
     results = CheckResults(args)
-    for verdict in results.inputs.verdicts():
-        # A ledger line leaves content out by default, so a round trip through one removes it.
-        results.add(verdict_of(line_of(verdict, every_turn=True)) if args.no_content else verdict)
+    results.read()
     has_rates = results.inputs.has_rates
     thresholds = apply_thresholds(vars(args), results.summary, has_rates=has_rates)
     caveats = results.caveats()
@@ -121,7 +119,12 @@ class CheckResults:
         self.csv_rows = SortedSpool() if args.csv else None
         self._findings = None if args.json or args.brief or args.html or args.csv else SortedSpool()
 
-    def add(self, verdict: Verdict) -> None:
+    def read(self) -> None:
+        for verdict in self.inputs.verdicts():
+            # A ledger line leaves content out by default, so a round trip through one removes it.
+            self._add(verdict_of(line_of(verdict, every_turn=True)) if self._args.no_content else verdict)
+
+    def _add(self, verdict: Verdict) -> None:
         self.summary.add(verdict)
         group, values = self.groups.add(verdict) if self.groups else (None, {})
         if self.explanation:
