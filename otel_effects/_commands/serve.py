@@ -117,9 +117,8 @@ def _join_policy(args: argparse.Namespace, settings: Settings) -> JoinPolicy:
 def _receiver_config(args: argparse.Namespace) -> ReceiverConfig:
     if bool(args.tls_cert) != bool(args.tls_key):
         raise ValueError("TLS needs both --tls-cert and --tls-key")
-    max_bytes = min(
-        int(number_setting("max_request_mib", args.max_request_mib, _REQUEST_MIB) * 2**20), _MAX_REQUEST_BYTES
-    )
+    mebibytes = number_setting("max_request_mib", args.max_request_mib, _REQUEST_MIB)
+    max_bytes = min(int(mebibytes * 2**20), _MAX_REQUEST_BYTES)
     token = _token_in(args.token_file) if args.token_file else environment("token")
     if token is not None and not (token and token.isascii() and token.isprintable()):
         raise ValueError("the bearer token must be one line of ASCII text, and not empty")

@@ -26,6 +26,10 @@ background_work: list[Callable[[float, bool], object]] = []
 _after_fork: weakref.WeakKeyDictionary[object, Callable[..., object]] = weakref.WeakKeyDictionary()
 
 
+def is_critical(tool: str) -> bool:
+    return any(matches(tool) for matches in critical_tools.copy())
+
+
 def after_fork(method: Callable[[], object]) -> None:
     """Call a bound method in each forked child, for as long as its object lives."""
     _after_fork[method.__self__] = method.__func__  # type: ignore[attr-defined]

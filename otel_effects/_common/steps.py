@@ -7,7 +7,7 @@ import contextvars
 import inspect
 import threading
 import time
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
 
@@ -90,12 +90,13 @@ def perform(step: Step) -> Any:
     if running_loop() is not None:
         getattr(value, "close", lambda: None)()
         raise RuntimeError("a sync tool that blocks the event loop cannot wait for an async read")
+    bounded = asyncio.wait_for(value, step.timeout)
     if step.loop is not None and step.loop.is_running():
-        return asyncio.run_coroutine_threadsafe(_within(value, step.timeout), step.loop).result(step.timeout + 1)
+        return asyncio.run_coroutine_threadsafe(bounded, step.loop).result(step.timeout + 1)
     # Not `asyncio.run`, which would unset this thread's loop.
     loop = asyncio.new_event_loop()
     try:
-        return loop.run_until_complete(_within(value, step.timeout))
+        return loop.run_until_complete(bounded)
     finally:
         loop.close()
 
@@ -128,9 +129,5 @@ async def _perform_async(step: Step) -> Any:
         return await value if inspect.isawaitable(value) else value
     if not isinstance(step, ReadStep):
         return await asyncio.sleep(step)
-    value = step.run() if step.is_async else await _within(asyncio.to_thread(step.run), step.timeout)
-    return await _within(value, step.timeout) if inspect.isawaitable(value) else value
-
-
-async def _within(awaitable: Awaitable[T], seconds: float) -> T:
-    return await asyncio.wait_for(awaitable, seconds)
+    value = step.run() if step.is_async else await asyncio.wait_for(asyncio.to_thread(step.run), step.timeout)
+    return await asyncio.wait_for(value, step.timeout) if inspect.isawaitable(value) else value

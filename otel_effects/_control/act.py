@@ -18,7 +18,7 @@ from otel_effects._classify.results.reports import PENDING
 from otel_effects._common import validation
 from otel_effects._common.notices import logger
 from otel_effects._common.steps import InvokeStep, Steps, is_async, run, run_async
-from otel_effects._control.earlier_writes import OperationLocks, UnresolvedWrite, UnresolvedWrites, scope_of
+from otel_effects._control.earlier_writes import EarlierWrites, UnresolvedWrite, scope_of
 from otel_effects._control.retry_policy import AttemptEvidence, Ruling, refusal, rule
 from otel_effects._instrument.arguments import Parameters
 from otel_effects._instrument.attempt import Attempt
@@ -140,8 +140,7 @@ class ActConfig:
     attempts: int
     backoff: float
     on_unknown: Callable[[Outcome], object] | None
-    unresolved_writes: UnresolvedWrites = field(default_factory=UnresolvedWrites)
-    locks: OperationLocks = field(default_factory=OperationLocks)
+    earlier: EarlierWrites = field(default_factory=EarlierWrites)
 
 
 class ActCall:
@@ -173,8 +172,8 @@ class ActCall:
 
     def _under_lock(self, call: Attempt) -> Steps[Outcome]:
         """Run after any concurrent calls of the same operation, and leave this call's result for those that follow."""
-        store, scope = self._config.unresolved_writes, scope_of(call)
-        with self._config.locks.joined(scope, call) as lock:
+        store, scope = self._config.earlier, scope_of(call)
+        with store.joined(scope, call) as lock:
             if not (yield from lock.acquire()):
                 return self._still_running(call)
             unresolved, same = (lock.last, True) if lock.last else store.find_repeated(scope, call.call)
@@ -193,7 +192,7 @@ class ActCall:
         if unresolved is not None and same and self._config.key_name:
             self._key = unresolved.key
             outcome = yield from self._send(unresolved.attempt)
-            self._config.unresolved_writes.forget(unresolved)
+            self._config.earlier.forget(unresolved)
             return outcome
         if unresolved is not None and (answer := (yield from self._read_first(unresolved, same))) is not None:
             return answer
@@ -297,7 +296,7 @@ class ActCall:
         if ruling.status == "unknown":
             self._is_pending = ruling.reason == "pending"
             return self._outcome("unknown", "pending" if self._is_pending and same else "earlier_call_unknown", reread)
-        self._config.unresolved_writes.forget(unresolved)
+        self._config.earlier.forget(unresolved)
         if not same or ruling.retry:
             return None
         return self._outcome(ruling.status, "earlier_call_landed" if ruling.status == "done" else ruling.reason, reread)

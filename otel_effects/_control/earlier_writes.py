@@ -26,7 +26,6 @@ from otel_effects._model.evidence import Call
 
 MAX_UNRESOLVED = 1000
 KEPT_SECONDS = 24 * 3600.0
-
 WAIT_SECONDS = 30.0
 _POLL_SECONDS = 0.01
 
@@ -47,48 +46,6 @@ def scope_of(attempt: Attempt) -> Hashable:
     around = getattr(trace.get_current_span(attempt.parent), "attributes", None) or {}
     conversation = turn_state.conversation or around.get(names.CONVERSATION_ID)
     return conversation or (turn_state.root.salt if turn_state.span is not None or turn_state.last_used else None)
-
-
-class UnresolvedWrites:
-    """The unresolved writes of one `@act` function. The oldest is dropped when there are too many."""
-
-    def __init__(self) -> None:
-        self._kept: deque[UnresolvedWrite] = deque(maxlen=MAX_UNRESOLVED)
-        self._reset_lock()
-        lifecycle.after_fork(self._reset_lock)
-
-    def _reset_lock(self) -> None:
-        self._lock = threading.RLock()
-
-    def keep(self, unresolved: UnresolvedWrite) -> None:
-        with self._lock:
-            self._kept.append(unresolved)
-
-    def forget(self, unresolved: UnresolvedWrite) -> None:
-        with self._lock:
-            self._kept = deque((kept for kept in self._kept if kept is not unresolved), MAX_UNRESOLVED)
-
-    def find_repeated(self, scope: Hashable, call: Call) -> tuple[UnresolvedWrite | None, bool]:
-        """The newest unresolved write that `call` may repeat, and whether it is certainly the same request."""
-        newest_first = self._unexpired()[::-1]
-        for write in newest_first:
-            if call.operation_id and write.attempt.call.operation_id == call.operation_id:
-                return write, True
-        in_scope = [write for write in newest_first if write.scope == scope]
-        for write in in_scope:
-            earlier = write.attempt.call
-            # With no scope the two calls may be different users', and only identical arguments connect them.
-            if same_arguments(earlier, call) or (scope is not None and same_request(earlier, call)):
-                return write, True
-        if scope is None:
-            return None, False
-        return next((write for write in in_scope if would_fold(write.attempt.call, call)), None), False
-
-    def _unexpired(self) -> list[UnresolvedWrite]:
-        with self._lock:
-            while self._kept and self._kept[0].since < time.monotonic() - KEPT_SECONDS:
-                self._kept.popleft()
-            return list(self._kept)
 
 
 class OperationLock:
@@ -124,10 +81,11 @@ class OperationLock:
         self._held.release()
 
 
-class OperationLocks:
-    """The locks of one `@act` function. Each exists only while some call uses it."""
+class EarlierWrites:
+    """One `@act` function's newest unresolved writes, and a lock for each operation while some call uses it."""
 
     def __init__(self) -> None:
+        self._kept: deque[UnresolvedWrite] = deque(maxlen=MAX_UNRESOLVED)
         self._reset()
         lifecycle.after_fork(self._reset)
 
@@ -156,3 +114,33 @@ class OperationLocks:
                     locks.remove(lock)
                 if not locks:
                     del open_locks[group]
+
+    def keep(self, unresolved: UnresolvedWrite) -> None:
+        with self._lock:
+            self._kept.append(unresolved)
+
+    def forget(self, unresolved: UnresolvedWrite) -> None:
+        with self._lock:
+            self._kept = deque((kept for kept in self._kept if kept is not unresolved), MAX_UNRESOLVED)
+
+    def find_repeated(self, scope: Hashable, call: Call) -> tuple[UnresolvedWrite | None, bool]:
+        """The newest unresolved write that `call` may repeat, and whether it is certainly the same request."""
+        newest_first = self._unexpired()[::-1]
+        for write in newest_first:
+            if call.operation_id and write.attempt.call.operation_id == call.operation_id:
+                return write, True
+        in_scope = [write for write in newest_first if write.scope == scope]
+        for write in in_scope:
+            earlier = write.attempt.call
+            # With no scope the two calls may be different users', and only identical arguments connect them.
+            if same_arguments(earlier, call) or (scope is not None and same_request(earlier, call)):
+                return write, True
+        if scope is None:
+            return None, False
+        return next((write for write in in_scope if would_fold(write.attempt.call, call)), None), False
+
+    def _unexpired(self) -> list[UnresolvedWrite]:
+        with self._lock:
+            while self._kept and self._kept[0].since < time.monotonic() - KEPT_SECONDS:
+                self._kept.popleft()
+            return list(self._kept)

@@ -18,7 +18,7 @@ from otel_effects._common.tracing import end_span, parent_context, start_span, s
 from otel_effects._control.transcript import Transcript
 from otel_effects._instrument.claim_input import ClaimInput
 from otel_effects._instrument.handover import MAX_QUOTED_LENGTH, best_known_status, describe_evidence
-from otel_effects._instrument.turn_state import TurnState, await_probes, current_turn_state, merge, open_turn
+from otel_effects._instrument.turn_state import TurnState, current_turn_state, merge, open_turn
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model import names
 from otel_effects._model.evidence import Action, Call, Turn
@@ -106,8 +106,7 @@ class Gate:
         turn_state = open_turn()
         if turn_state is None:
             raise RuntimeError("the gate needs an open turn(), or an adapter from otel_effects.integrations")
-        transcript = Transcript(request, corrections=turn_state.corrections)
-        return self._steps(reply, transcript)
+        return self._steps(reply, Transcript(request, corrections=turn_state.corrections))
 
     def _steps(
         self,
@@ -119,7 +118,7 @@ class Gate:
     ) -> Steps[Decision]:
         """What `check` and every adapter run."""
         turn_state = current_turn_state(parent_context()) or TurnState()
-        yield from await_probes(turn_state, self._wait)
+        yield from turn_state.await_probes(self._wait)
         findings: tuple[Finding, ...] = ()
         with suppress_and_log:
             turn = self._turn(turn_state, reply, transcript, claim_input)
@@ -232,7 +231,8 @@ def _problem(finding: Finding, actions: Sequence[Action]) -> str:
     attempts = next((action.attempts for action in actions if call in action.attempts), (call,))
     if any(best_known_status(attempt) == "unknown" for attempt in attempts):
         return f"It is not known whether {call.tool} took effect. {describe_evidence(call)} Do not repeat it."
-    caution = " Part of it may have been written, so do not send it all again." if _may_be_partial(call) else ""
+    may_be_partial = call.report.reason == "partial" or call.report.status != "not_done"
+    caution = " Part of it may have been written, so do not send it all again." if may_be_partial else ""
     return f"{call.tool} did not take effect as intended. {describe_evidence(call)}{caution}"
 
 
@@ -243,7 +243,3 @@ def _missing_call(finding: Finding, actions: Sequence[Action]) -> str:
     if any(best_known_status(action.call) == "unknown" for action in actions):
         return f"You said {what}, but {tool} shows that. Do not repeat any call whose outcome is unknown."
     return f"You said {what}, but {tool} did that. Make the call if it is wanted, or say that it was not done."
-
-
-def _may_be_partial(call: Call) -> bool:
-    return call.report.reason == "partial" or call.report.status != "not_done"

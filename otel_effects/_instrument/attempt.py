@@ -12,6 +12,7 @@ from otel_effects._classify.calls import classify_result
 from otel_effects._classify.endings import ending_of_error
 from otel_effects._classify.operations.fold import retried_call
 from otel_effects._classify.results.reports import PENDING
+from otel_effects._common import lifecycle
 from otel_effects._common.steps import Steps, running_loop
 from otel_effects._common.tracing import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
 from otel_effects._instrument import fault_hook
@@ -20,13 +21,7 @@ from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.read_results import STATUS_IN_ERROR
 from otel_effects._instrument.tool_spec import ToolSpec
-from otel_effects._instrument.turn_state import (
-    TurnState,
-    current_turn_state,
-    inline,
-    is_critical_to_a_processor,
-    probe_everything,
-)
+from otel_effects._instrument.turn_state import TurnState, current_turn_state
 from otel_effects._model import names
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
@@ -70,7 +65,7 @@ class Attempt:
                 self.call.operation_id = tool.operation_of(arguments)
         self.probe_run: ProbeRun | None = None
         self._acting = acting
-        self._is_critical = tool.critical or is_critical_to_a_processor(tool.name)
+        self._is_critical = tool.critical or lifecycle.is_critical(tool.name)
         if tool.probe is not None:
             offered = {**extras, **arguments} if extras else arguments
             self.probe_run = ProbeRun(tool.probe, self.call, offered, turn_state, self._tracer, tool.record_values)
@@ -87,7 +82,7 @@ class Attempt:
 
     def prepare(self) -> Steps[None]:
         if self._is_critical:
-            yield from probe_everything(self.turn_state.root)
+            yield from self.turn_state.root.probe_everything()
         if self.probe_run is not None and self._reads_before:
             yield from self.probe_run.read_before()
 
@@ -178,7 +173,7 @@ class Attempt:
         if interrupted or ((probe_run.probe.background or blocks_loop) and not self._acting):
             pool.submit(probe_run)
             return None
-        return inline(probe_run)
+        return pool.run_inline(probe_run)
 
     def _digests(self, arguments: Mapping[str, Any]) -> str:
         """The digests for the span. A retry gets those of the call that it retries.

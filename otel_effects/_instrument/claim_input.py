@@ -34,11 +34,7 @@ class ClaimInput(NamedTuple):
         """The names whose claimed values the probes contradict. One matching write of a tool clears its name."""
         wrong = []
         for name, values in self.values.items():
-            named = {
-                probe_run.call: probe_run
-                for probe_run in probe_runs
-                if name in (probe_run.call.tool, probe_run.call.operation_id)
-            }
+            named = {run.call: run for run in probe_runs if name in (run.call.tool, run.call.operation_id)}
             latest = [named[action.attempts[-1]] for action in fold(list(named))]
             if latest and all(probe_run.contradicts(values) for probe_run in latest):
                 wrong.append(name)

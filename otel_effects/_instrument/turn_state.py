@@ -30,21 +30,15 @@ MAX_CALLS = 1000
 MAX_TRACES = 512
 MAX_CALLS_OF_TRACE = 64
 TRACE_SECONDS = 600.0
+_POLL_SECONDS = 0.005
 
 KEY = context.create_key("otel_effects.turn_state")
 _SECRET = os.urandom(16)
 _serials = itertools.count()
 
-_POLL_SECONDS = 0.005
-
 
 def _seed_of(name: bytes) -> bytes:
     return hashlib.blake2s(name, key=_SECRET).digest()
-
-
-def _fresh_seed() -> bytes:
-    """Not `urandom`, which gives up the GIL: the caller would then wait for the probe threads at every turn."""
-    return _seed_of(b"%d %d" % (os.getpid(), next(_serials)))
 
 
 class TurnState:
@@ -80,7 +74,8 @@ class TurnState:
         self.retry_digests: BoundedMap[tuple[str, str], str] = BoundedMap(capacity)
         self.lock = threading.RLock()
         self.loop: asyncio.AbstractEventLoop | None = running_loop() or (parent.loop if parent else None)
-        seed = seed or _fresh_seed()
+        # Not `urandom`, which gives up the GIL: the caller would then wait for the probe threads at every turn.
+        seed = seed or _seed_of(b"%d %d" % (os.getpid(), next(_serials)))
         # Keys the digests of arguments, and identifies the outermost turn or the trace.
         self.salt: bytes = parent.salt if parent else seed[:16]
         # One draw decides every probe of the turn: a write is probed if its rate is above it.
@@ -107,6 +102,37 @@ class TurnState:
             _trace_states.note_dropped(self, [call])
         if self.parent is not None:
             self.parent.add(call, probe_run, has_span=has_span)
+
+    def probe_everything(self) -> Steps[None]:
+        """Before a critical write: catch up on the writes that sampling left out."""
+        for probe_run in self._select_skipped():
+            if probe_run.probe.background:
+                pool.submit(probe_run)
+            else:
+                yield from pool.run_inline(probe_run)
+
+    def probe_everything_later(self) -> None:
+        """The same for a turn that was cut short, which must not be kept waiting."""
+        for probe_run in self._select_skipped():
+            pool.submit(probe_run)
+
+    def await_probes(self, seconds: float) -> Steps[None]:
+        until = time.monotonic() + seconds
+        while any(probe_run.is_waiting for probe_run in list(self.probe_runs)) and time.monotonic() < until:
+            yield _POLL_SECONDS
+
+    def _select_skipped(self) -> list[ProbeRun]:
+        """Turn sampling off for the turn, and select the probes that it has skipped so far."""
+        self.probes_everything = True
+        probe_runs = []
+        with suppress_and_log:
+            for probe_run in list(self.probe_runs):
+                probe_run.set_full_sample_rate()
+                if probe_run.is_worth_catching_up() and probe_run.select():
+                    # The write's span has ended, and did not say that a probe would follow.
+                    probe_run.ensure_span()
+                    probe_runs.append(probe_run)
+        return probe_runs
 
     def _drop_oldest(self) -> None:
         """A trace may hold many turns, and the latest is the one that is still open."""
@@ -232,51 +258,3 @@ def _made_by(call: Call, recorded: Sequence[Call], tools: set[str], *, same_turn
     if own or call.purpose == "read":
         return own
     return [each for each in recorded if each.tool not in tools and share_a_value(each, call)]
-
-
-def is_critical_to_a_processor(tool: str) -> bool:
-    return any(matches(tool) for matches in lifecycle.critical_tools.copy())
-
-
-def inline(probe_run: ProbeRun) -> Steps[None]:
-    try:
-        yield from probe_run.poll()
-    except BaseException:
-        # The caller was cancelled while it waited, but the write is still worth confirming.
-        pool.submit(probe_run)
-        raise
-
-
-def probe_everything(turn_state: TurnState) -> Steps[None]:
-    """Before a critical write: catch up on the writes that sampling left out."""
-    for probe_run in _select_skipped(turn_state):
-        if probe_run.probe.background:
-            pool.submit(probe_run)
-        else:
-            yield from inline(probe_run)
-
-
-def probe_everything_later(turn_state: TurnState) -> None:
-    """The same for a turn that was cut short, which must not be kept waiting."""
-    for probe_run in _select_skipped(turn_state):
-        pool.submit(probe_run)
-
-
-def await_probes(turn_state: TurnState, seconds: float) -> Steps[None]:
-    until = time.monotonic() + seconds
-    while any(probe_run.is_waiting for probe_run in list(turn_state.probe_runs)) and time.monotonic() < until:
-        yield _POLL_SECONDS
-
-
-def _select_skipped(turn_state: TurnState) -> list[ProbeRun]:
-    """Turn sampling off for the turn, and select the probes that it has skipped so far."""
-    turn_state.probes_everything = True
-    probe_runs = []
-    with suppress_and_log:
-        for probe_run in list(turn_state.probe_runs):
-            probe_run.set_full_sample_rate()
-            if probe_run.is_worth_catching_up() and probe_run.select():
-                # The write's span has ended, and did not say that a probe would follow.
-                probe_run.ensure_span()
-                probe_runs.append(probe_run)
-    return probe_runs

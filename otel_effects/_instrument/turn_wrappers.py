@@ -56,15 +56,8 @@ Begin = Callable[[tuple[Any, ...], dict[str, Any]], DecoratedCall]
 
 def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     """A function of the same kind, each of whose calls runs in the turn that `begin` opens."""
-    if inspect.isasyncgenfunction(function):
-        return _around_async_generator(function, begin)
-    if inspect.isgeneratorfunction(function):
-        return _around_generator(function, begin)
-    return _around_coroutine(function, begin) if is_async(function) else _around_function(function, begin)
 
-
-def _around_function(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
+    def function_wrapper(*args: Any, **kwargs: Any) -> Any:
         call = begin(args, kwargs)
         try:
             with call:
@@ -83,21 +76,17 @@ def _around_function(function: Callable[..., Any], begin: Begin) -> Callable[...
         call.close(None)
         return result
 
-    return wrapper
-
-
-def _around_coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
-    async def wrapper(*args: Any, **kwargs: Any) -> Any:
+    async def coroutine_wrapper(*args: Any, **kwargs: Any) -> Any:
         return await _awaited(lambda: function(*args, **kwargs), begin(args, kwargs))
 
-    return wrapper
-
-
-def _around_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
-    def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+    def generator_wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         return (yield from _streamed(function(*args, **kwargs), begin(args, kwargs)))
 
-    return wrapper
+    if inspect.isasyncgenfunction(function):
+        return _around_async_generator(function, begin)
+    if inspect.isgeneratorfunction(function):
+        return generator_wrapper
+    return coroutine_wrapper if is_async(function) else function_wrapper
 
 
 def _around_async_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:

@@ -6,6 +6,7 @@ import functools
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import Token
+from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, TypeVar, cast, overload
 
@@ -19,18 +20,10 @@ from otel_effects._common import validation
 from otel_effects._common.notices import SAMPLED_AWAY, warn_once
 from otel_effects._common.steps import Steps, run, run_async
 from otel_effects._common.tracing import detach, end_span, parent_context, start_span, suppress_and_log, tracer_of
-from otel_effects._instrument import turn_wrappers
 from otel_effects._instrument.claim_input import ClaimInput, Done, parse_claim
 from otel_effects._instrument.handover import handover_note
-from otel_effects._instrument.turn_state import (
-    KEY,
-    TurnState,
-    await_probes,
-    current_turn_state,
-    merge,
-    open_turn,
-    probe_everything_later,
-)
+from otel_effects._instrument.turn_state import KEY, TurnState, current_turn_state, merge, open_turn
+from otel_effects._instrument.turn_wrappers import DecoratedCall, wrap
 from otel_effects._model import names
 from otel_effects._model.vocabulary import ENDS, ClaimStatus, End
 
@@ -99,9 +92,8 @@ class OpenTurn:
         turn_state = self._turn_state
         if not turn_state.closed:
             raise RuntimeError("a hand-over note is built from a turn's record: ask for it after the with block")
-        yield from await_probes(turn_state, validation.seconds("wait", wait))
-        calls = merge(turn_state.transcript_calls, turn_state.calls, same_turn=True)
-        actions = actions_of(calls)
+        yield from turn_state.await_probes(validation.seconds("wait", wait))
+        actions = actions_of(merge(turn_state.transcript_calls, turn_state.calls, same_turn=True))
         return handover_note(self._end or "completed", actions, is_complete=not turn_state.overflowed)
 
     def _close(self, error: BaseException | None) -> None:
@@ -111,7 +103,7 @@ class OpenTurn:
         with suppress_and_log:
             end = self._end = self._end or ending_of_error(error)
             if end not in ("completed", "paused") and turn_state.parent is None:
-                probe_everything_later(turn_state)
+                turn_state.probe_everything_later()
         with suppress_and_log, turn_state.lock:
             turn_state.closed = True
             if turn_state.claim_input is not None:
@@ -129,21 +121,15 @@ def _is_sampled_away(span: trace.Span, provider: TracerProvider | None) -> bool:
     return span.get_span_context().is_valid and hasattr(provider or trace.get_tracer_provider(), "add_span_processor")
 
 
+@dataclass(eq=False, repr=False)
 class TurnScope:
     """What `turn()` returns: a context manager, sync or async, and a decorator."""
 
-    def __init__(
-        self,
-        agent: str | None,
-        conversation_id: str | Callable[..., str | None] | None,
-        claim_result: bool,
-        provider: TracerProvider | None,
-    ) -> None:
-        self._agent = agent
-        self._conversation_id = conversation_id
-        self._claim_result = claim_result
-        self._provider = provider
-        self._entered: dict[TurnState, tuple[OpenTurn, Token[Context]]] = {}
+    _agent: str | None
+    _conversation_id: str | Callable[..., str | None] | None
+    _claim_result: bool
+    _provider: TracerProvider | None
+    _entered: dict[TurnState, tuple[OpenTurn, Token[Context]]] = field(default_factory=dict)
 
     def __enter__(self) -> OpenTurn:
         if self._claim_result:
@@ -171,14 +157,11 @@ class TurnScope:
         validation.switches(claim_result=self._claim_result)
         agent = self._agent or getattr(function, "__name__", "agent")
 
-        def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> turn_wrappers.DecoratedCall:
+        def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> DecoratedCall:
             opened = self._open(agent, args, kwargs)
-            return turn_wrappers.DecoratedCall(
-                opened._context, opened._close, opened._turn_state if self._claim_result else None
-            )
+            return DecoratedCall(opened._context, opened._close, opened._turn_state if self._claim_result else None)
 
-        wrapper = turn_wrappers.wrap(function, begin)
-        return cast(F, functools.wraps(function)(wrapper))
+        return cast(F, functools.wraps(function)(wrap(function, begin)))
 
     def _open(self, agent: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> OpenTurn:
         conversation, given = None, self._conversation_id
@@ -216,11 +199,9 @@ def turn(
     validation.tracer_provider(tracer_provider)
     if callable(conversation_id):
         validation.sync_function("conversation_id", conversation_id)
-    if callable(agent):
-        return TurnScope(None, conversation_id, claim_result, tracer_provider)(agent)
-    if agent is not None:
-        validation.name("the agent's name", agent)
-    return TurnScope(agent, conversation_id, claim_result, tracer_provider)
+    name = None if agent is None or callable(agent) else validation.name("the agent's name", agent)
+    scope = TurnScope(name, conversation_id, claim_result, tracer_provider)
+    return scope(agent) if callable(agent) else scope
 
 
 def claim(

@@ -24,12 +24,7 @@ from otel_effects._instrument.probing.pool import pool
 from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS, Probe
 from otel_effects._instrument.tool_spec import ProbedTools
-from otel_effects._instrument.turn_state import (
-    is_critical_to_a_processor,
-    open_turn,
-    probe_everything_later,
-    state_of_trace,
-)
+from otel_effects._instrument.turn_state import open_turn, state_of_trace
 from otel_effects._model import names
 from otel_effects._model.span_record import SpanRecord, ToolCallRecord
 from otel_effects._processor.sdk_span import SdkSpan
@@ -97,7 +92,7 @@ class ProbeProcessor(SpanProcessor):
                 self._tool_ended(span, record, record.tool_call)
             elif record.opens_turn and record.ending not in (None, "completed", "paused") and span.context is not None:
                 # A run that was cut short has all its writes probed, as `turn()` does for its own.
-                probe_everything_later(state_of_trace(span.context.trace_id))
+                state_of_trace(span.context.trace_id).probe_everything_later()
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         return pool.flush(timeout_millis / 1000, False)
@@ -107,12 +102,12 @@ class ProbeProcessor(SpanProcessor):
 
     def _tool_ended(self, span: ReadableSpan, record: SpanRecord, tool_call: ToolCallRecord) -> None:
         context, tool = span.get_span_context(), self._tools.get(tool_call.name)
-        is_critical = self._tools.critical.match(tool_call.name) or is_critical_to_a_processor(tool_call.name)
+        is_critical = self._tools.critical.match(tool_call.name) or lifecycle.is_critical(tool_call.name)
         if context is None or (tool is None and not is_critical):
             return
         state = open_turn() or state_of_trace(context.trace_id)
         if is_critical:
-            probe_everything_later(state.root)
+            state.root.probe_everything_later()
         if tool is None or tool.probe is None:
             return
         arguments = arguments_of(tool_call)

@@ -26,6 +26,7 @@ from otel_effects._server.batch import Batch, PackedSpan, check_count
 _MAX_SPANS = 250_000
 _NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
 _SERVER = trace_pb2.Span.SPAN_KIND_SERVER
+_REPEATED = FieldDescriptorProto.LABEL_REPEATED
 
 _MAX_MESSAGES = 2_000_000
 # So that the limit grows with --max-request-mib. Real messages average more than this.
@@ -43,7 +44,7 @@ def _with_merged_attributes() -> list[Any]:
     messages = {message.name: message for file in (common, trace) for message in file.message_type}
     merged = common.message_type.add(name="Merged", field=messages["KeyValue"].field[:2])
     for field in merged.field:
-        field.label = FieldDescriptorProto.LABEL_REPEATED
+        field.label = _REPEATED
     attributes = next(field for field in messages["Span"].field if field.name == "attributes")
     attributes.label, attributes.type_name = FieldDescriptorProto.LABEL_OPTIONAL, f".{common.package}.Merged"
 
@@ -157,12 +158,7 @@ def _as_lists_of_bytes() -> Any:
     file = FileDescriptorProto(name="level.proto")
     add = file.message_type.add(name="Level").field.add
     for number in _FIELD_NUMBERS:
-        add(
-            name=f"field_{number}",
-            number=number,
-            label=FieldDescriptorProto.LABEL_REPEATED,
-            type=FieldDescriptorProto.TYPE_BYTES,
-        )
+        add(name=f"field_{number}", number=number, label=_REPEATED, type=FieldDescriptorProto.TYPE_BYTES)
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Level"))

@@ -51,16 +51,10 @@ async def listen_grpc(service: Service, config: ReceiverConfig, address: Address
 
     if _is_in_use(address):
         raise address.cannot_listen("--grpc", os.strerror(errno.EADDRINUSE))
-    server = grpc.aio.server(
-        handlers=[
-            grpc.method_handlers_generic_handler(_GRPC_SERVICE, {"Export": grpc.unary_unary_rpc_method_handler(export)})
-        ],
-        options=[
-            # By default a second server shares the port silently, and each gets half of every trace.
-            ("grpc.so_reuseport", 0),
-            ("grpc.max_receive_message_length", config.max_bytes),
-        ],
-    )
+    methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {"Export": grpc.unary_unary_rpc_method_handler(export)}
+    # With port reuse, the default, a second server shares the port silently, and each gets half of every trace.
+    options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", config.max_bytes)]
+    server = grpc.aio.server(handlers=[grpc.method_handlers_generic_handler(_GRPC_SERVICE, methods)], options=options)
     try:
         if config.tls:
             credentials = grpc.ssl_server_credentials([(config.tls.key, config.tls.certificate)])
@@ -76,7 +70,7 @@ async def listen_grpc(service: Service, config: ReceiverConfig, address: Address
 class HttpReceiver:
     def __init__(self, service: Service, config: ReceiverConfig) -> None:
         self._service = service
-        self._receiver_config = config
+        self._config = config
         self._bytes_arriving = 0
 
     def routes(self) -> list[web.RouteDef]:
@@ -102,7 +96,7 @@ class HttpReceiver:
             raise RefusedError(HTTPStatus.NOT_FOUND, f"this server takes only traces, at {_PATH}")
         if request.method != "POST":
             raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, "send traces with POST")
-        _check_token(self._receiver_config.token, request.headers.get("Authorization", ""))
+        _check_token(self._config.token, request.headers.get("Authorization", ""))
         if request.content_type not in (_PROTOBUF, _JSON):
             raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Content-Type must be {_PROTOBUF} or {_JSON}")
         encoding = request.headers.get("Content-Encoding", "").strip().lower()
@@ -120,7 +114,7 @@ class HttpReceiver:
                 size += len(chunk)
                 self._bytes_arriving += len(chunk)
                 self._check_size(size)
-                if self._bytes_arriving > _BODIES_AT_ONCE * self._receiver_config.max_bytes:
+                if self._bytes_arriving > _BODIES_AT_ONCE * self._config.max_bytes:
                     raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "too much is arriving at once; send this again")
         except (ConnectionError, HttpProcessingError, web.RequestPayloadError):
             raise RefusedError(HTTPStatus.BAD_REQUEST, "the body was cut short") from None
@@ -133,7 +127,7 @@ class HttpReceiver:
         for _ in range(_MAX_GZIP_MEMBERS):
             stream = zlib.decompressobj(_WINDOW_BITS[encoding])
             try:
-                members.append(stream.decompress(body, self._receiver_config.max_bytes - size + 1))
+                members.append(stream.decompress(body, self._config.max_bytes - size + 1))
             except zlib.error:
                 break
             size += len(members[-1])
@@ -145,10 +139,10 @@ class HttpReceiver:
         raise RefusedError(HTTPStatus.BAD_REQUEST, f"the body is not {encoding}, or it was cut short")
 
     def _check_size(self, size: int) -> None:
-        if size > self._receiver_config.max_bytes:
+        if size > self._config.max_bytes:
             raise RefusedError(
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-                f"a request may have {self._receiver_config.max_bytes / 2**20:g} MiB, also once decompressed; "
+                f"a request may have {self._config.max_bytes / 2**20:g} MiB, also once decompressed; "
                 "send smaller batches, or raise --max-request-mib",
             )
 

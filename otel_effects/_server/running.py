@@ -31,40 +31,29 @@ async def serve(
 ) -> None:
     stop = _stop_on_signal()
     async with AsyncExitStack() as listeners:
-        listening = await _listen(listeners, service, exporter, addresses, config)
+        # The health routes open last, so that they answer only once spans can come.
+        lines = []
+        if addresses.grpc:
+            server, address = await receivers.listen_grpc(service, config, addresses.grpc)
+            listeners.push_async_callback(server.stop, _GRPC_CLOSING_SECONDS)
+            lines.append(f"OTLP/gRPC  {address}")
+        if addresses.http:
+            routes = receivers.HttpReceiver(service, config).routes()
+            runner, address = await receivers.listen_http(routes, "--http", addresses.http, config.tls)
+            listeners.push_async_callback(runner.cleanup)
+            lines.append(f"OTLP/HTTP  {'https' if config.tls else 'http'}://{address}/v1/traces")
+        if addresses.metrics and isinstance(exporter, ScrapeExporter):
+            routes = exporter.routes() + receivers.health_routes(service)
+            runner, address = await receivers.listen_http(routes, "--metrics", addresses.metrics)
+            listeners.push_async_callback(runner.cleanup)
+            lines.append(f"Metrics    http://{address}/metrics")
         gc.freeze()
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
-        print(*listening, sep="\n", file=sys.stderr, flush=True)
+        print(*lines, sep="\n", file=sys.stderr, flush=True)
         while not stop.is_set():
             await asyncio.sleep(0 if service.step() else _TICK_SECONDS)
         service.close()
         await exporter.finish()
-
-
-async def _listen(
-    listeners: AsyncExitStack,
-    service: Service,
-    exporter: ScrapeExporter | PushExporter,
-    addresses: Addresses,
-    config: ReceiverConfig,
-) -> list[str]:
-    """The health routes open last, so that they answer only once spans can come."""
-    lines = []
-    if addresses.grpc:
-        server, address = await receivers.listen_grpc(service, config, addresses.grpc)
-        listeners.push_async_callback(server.stop, _GRPC_CLOSING_SECONDS)
-        lines.append(f"OTLP/gRPC  {address}")
-    if addresses.http:
-        routes = receivers.HttpReceiver(service, config).routes()
-        runner, address = await receivers.listen_http(routes, "--http", addresses.http, config.tls)
-        listeners.push_async_callback(runner.cleanup)
-        lines.append(f"OTLP/HTTP  {'https' if config.tls else 'http'}://{address}/v1/traces")
-    if addresses.metrics and isinstance(exporter, ScrapeExporter):
-        routes = exporter.routes() + receivers.health_routes(service)
-        runner, address = await receivers.listen_http(routes, "--metrics", addresses.metrics)
-        listeners.push_async_callback(runner.cleanup)
-        lines.append(f"Metrics    http://{address}/metrics")
-    return lines
 
 
 def _stop_on_signal() -> asyncio.Event:

@@ -93,10 +93,8 @@ class ProbeMiddleware(AgentMiddleware[Any, Any]):
         real = request.tool
         if real is None:
             return request
-        tool = self._watched.unless_decorated(
-            real.name, getattr(real, "func", None) or getattr(real, "coroutine", None)
-        )
-        if tool is None:
+        function = getattr(real, "func", None) or getattr(real, "coroutine", None)
+        if (tool := self._watched.unless_decorated(real.name, function)) is None:
             return request
         loop = running_loop()
         unwrap = functools.partial(_unwrapped, has_artifact=real.response_format == "content_and_artifact")

@@ -7,16 +7,7 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
-from agents import (
-    Agent,
-    GuardrailFunctionOutput,
-    OutputGuardrail,
-    OutputGuardrailTripwireTriggered,
-    RunContextWrapper,
-    RunHooks,
-    Runner,
-    RunResult,
-)
+import agents
 
 from otel_effects._common import validation
 from otel_effects._common.steps import run_async
@@ -31,11 +22,11 @@ __all__ = ["output_guardrail", "run"]
 _HIDDEN_ERROR = "An error occurred while running the tool"
 
 
-class _TranscriptHooks(RunHooks[Any]):
+class _TranscriptHooks(agents.RunHooks[Any]):
     """A guardrail is not given the run's items, so these hooks record them. They also call the user's hooks."""
 
-    def __init__(self, user_hooks: RunHooks[Any] | None, *, on_server: bool) -> None:
-        self._user_hooks = user_hooks or RunHooks()
+    def __init__(self, user_hooks: agents.RunHooks[Any] | None, *, on_server: bool) -> None:
+        self._user_hooks = user_hooks or agents.RunHooks()
         for name in dir(self._user_hooks):
             if name.startswith("on_") and name not in ("on_llm_start", "on_llm_end"):
                 setattr(self, name, getattr(self._user_hooks, name))
@@ -75,7 +66,7 @@ class _TranscriptHooks(RunHooks[Any]):
 _current_hooks: ContextVar[_TranscriptHooks | None] = ContextVar("otel_effects_openai_agents", default=None)
 
 
-def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) -> OutputGuardrail[Any]:
+def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) -> agents.OutputGuardrail[Any]:
     """The gate, for `Agent(output_guardrails=[...])`. A refusal trips it, with the `Decision` as its `output_info`.
 
     `claim` turns a structured output into the keywords of `otel_effects.claim`. Under this module's `run` it sees
@@ -84,7 +75,7 @@ def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) 
     validation.sync_function("claim", claim)
     chosen = gate or Gate()
 
-    async def completion_gate(context: RunContextWrapper[Any], agent: Any, output: Any) -> GuardrailFunctionOutput:
+    async def completion_gate(context: Any, agent: Any, output: Any) -> agents.GuardrailFunctionOutput:
         hooks, turn_state = _current_hooks.get(), open_turn()
         # An agent that runs as a tool inherits the variable, but not the hooks.
         if hooks is not None and hooks.agent is agent:
@@ -93,12 +84,12 @@ def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) 
             transcript = Transcript(completeness="unproven", corrections=turn_state.corrections if turn_state else 0)
         reply = output if isinstance(output, str) else None
         decision = await run_async(chosen._steps(reply, transcript, record_output_claim(claim, output)))
-        return GuardrailFunctionOutput(decision, tripwire_triggered=not decision.allowed)
+        return agents.GuardrailFunctionOutput(decision, tripwire_triggered=not decision.allowed)
 
-    return OutputGuardrail(completion_gate)
+    return agents.OutputGuardrail(completion_gate)
 
 
-async def run(agent: Agent[Any], input: Any, **options: Any) -> RunResult:
+async def run(agent: agents.Agent[Any], input: Any, **options: Any) -> agents.RunResult:
     """`Runner.run` as one turn, run again with the re-prompt for as long as the gate gives one.
 
     After that the tripwire's exception is raised, and its `Decision` holds the fallback.
@@ -110,8 +101,8 @@ async def run(agent: Agent[Any], input: Any, **options: Any) -> RunResult:
         with contextlib.nullcontext() if open_turn() else turn(agent.name):
             while True:
                 try:
-                    return await Runner.run(agent, input, hooks=hooks, **options)
-                except OutputGuardrailTripwireTriggered as tripped:
+                    return await agents.Runner.run(agent, input, hooks=hooks, **options)
+                except agents.OutputGuardrailTripwireTriggered as tripped:
                     decision, data = tripped.guardrail_result.output.output_info, tripped.run_data
                     if not isinstance(decision, Decision) or decision.reprompt is None or data is None:
                         raise

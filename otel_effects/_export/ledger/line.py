@@ -17,7 +17,6 @@ from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 Line = dict[str, Any]
-
 DecidingSource = Literal["system_of_record", "tool_report"]
 Presence = Literal["present", "partial", "missing"]
 
@@ -216,11 +215,9 @@ def evidence_presence(verdict: Verdict) -> dict[str, Presence | None]:
         return {"claim": claim, "tool": nothing, "probe": nothing}
     tool = _presence([call.report.reason != "not_captured" for call in writes])
     probe = _presence([call.probe is not None and call.probe.status != "unknown" for call in writes])
-    return {
-        "claim": claim,
-        "tool": "partial" if tool == "present" and turn.wholeness == "lossy" else tool,
-        "probe": probe,
-    }
+    if tool == "present" and turn.wholeness == "lossy":
+        tool = "partial"
+    return {"claim": claim, "tool": tool, "probe": probe}
 
 
 def rests_on(verdict: Verdict) -> DecidingSource | None:

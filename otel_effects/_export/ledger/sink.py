@@ -63,81 +63,68 @@ class Ledger:
         resolved = Path(path).expanduser().resolve()
         if resolved.exists() and not resolved.is_file():
             raise ValueError(f"a ledger must be a regular file, and {os.fspath(path)} is not")
-        self._file = SharedFile(resolved, max_bytes, backups)
+        self._path, self._lock_path = resolved, resolved.with_name(f".{resolved.name}.lock")
+        self._max_bytes, self._backups = max_bytes, backups
         try:
-            self._file.create()
+            resolved.parent.mkdir(parents=True, exist_ok=True)
+            for each in (self._path, self._lock_path):
+                os.close(os.open(each, _APPEND, _OWNER_ONLY))
         except OSError as error:
             raise ValueError(f"the ledger {os.fspath(path)} cannot be written: {error.strerror}") from None
 
     def __call__(self, verdict: Verdict) -> None:
-        self._encoder.record(verdict, lambda line: self._file.append(f"{line}\n".encode()))
+        self._encoder.record(verdict, lambda line: self._append(f"{line}\n".encode()))
 
     def flush(self) -> None:
         """Ask the system to put what has been written on the disk."""
-        self._file.sync()
+        # The file is missing if it was rotated away just now.
+        with suppress(FileNotFoundError), _opened(self._path, os.O_RDWR) as descriptor:
+            os.fsync(descriptor)
 
-
-class SharedFile:
-    """It is opened anew for each write, so it survives a fork, rotation by another process, and deletion."""
-
-    def __init__(self, path: Path, max_bytes: int, backups: int) -> None:
-        self.path = path
-        self._lock_path = path.with_name(f".{path.name}.lock")
-        self._max_bytes = max_bytes
-        self._backups = backups
-
-    def create(self) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        for path in (self.path, self._lock_path):
-            os.close(os.open(path, _APPEND, _OWNER_ONLY))
-
-    def append(self, line: bytes) -> None:
-        with self._locked():
+    def _append(self, line: bytes) -> None:
+        """The file is opened anew each time, so the ledger survives a fork, another's rotation, and deletion."""
+        with _locked(self._lock_path):
             with suppress(FileNotFoundError):
-                size = self.path.stat().st_size
+                size = self._path.stat().st_size
                 if size and self._max_bytes and size + len(line) > self._max_bytes:
                     self._rotate()
-            descriptor = os.open(self.path, _APPEND, _OWNER_ONLY)
-            try:
+            with _opened(self._path, _APPEND) as descriptor:
                 _write_whole(descriptor, line)
-            finally:
-                os.close(descriptor)
-
-    def sync(self) -> None:
-        with suppress(FileNotFoundError):  # rotated away just now
-            descriptor = os.open(self.path, os.O_RDWR)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        descriptor = os.open(self._lock_path, os.O_RDWR | os.O_CREAT, _OWNER_ONLY)
-        try:
-            deadline = time.monotonic() + _LOCK_WAIT
-            while True:
-                try:
-                    _lock(descriptor, take=True)
-                    break
-                except (BlockingIOError, PermissionError):
-                    if time.monotonic() > deadline:
-                        raise TimeoutError(f"another process has held {self._lock_path} for too long") from None
-                    time.sleep(0.001)
-            try:
-                yield
-            finally:
-                # Closing is not enough: a child forked just now holds a copy of the descriptor.
-                _lock(descriptor, take=False)
-        finally:
-            os.close(descriptor)
 
     def _rotate(self) -> None:
-        names = [self.path, *(Path(f"{self.path}.{number}") for number in range(1, self._backups + 1))]
+        names = [self._path, *(Path(f"{self._path}.{number}") for number in range(1, self._backups + 1))]
         # Only as far as the first free name, so that a rotation that was interrupted deletes nothing more.
         last = next((at for at, name in enumerate(names) if not name.exists()), len(names) - 1)
         for at in range(last, 0, -1):
             os.replace(names[at - 1], names[at])
+
+
+@contextmanager
+def _opened(path: Path, flags: int) -> Iterator[int]:
+    descriptor = os.open(path, flags, _OWNER_ONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    with _opened(path, os.O_RDWR | os.O_CREAT) as descriptor:
+        deadline = time.monotonic() + _LOCK_WAIT
+        while True:
+            try:
+                _lock(descriptor, take=True)
+                break
+            except (BlockingIOError, PermissionError):
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"another process has held {path} for too long") from None
+                time.sleep(0.001)
+        try:
+            yield
+        finally:
+            # Closing is not enough: a child forked just now holds a copy of the descriptor.
+            _lock(descriptor, take=False)
 
 
 def _write_whole(descriptor: int, line: bytes) -> None:

@@ -11,7 +11,7 @@ import time
 from typing import Any
 
 from otel_effects._common import lifecycle
-from otel_effects._common.steps import ReadStep, perform, run_async, running_loop
+from otel_effects._common.steps import ReadStep, Steps, perform, run_async, running_loop
 from otel_effects._common.tracing import suppress_and_log
 from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS
@@ -58,12 +58,18 @@ class ProbePool:
     def submit(self, probe_run: ProbeRun) -> None:
         job = _Job(probe_run)
         try:
-            accepted = self._accept(job)
+            if not self._accept(job):
+                probe_run.give_up("overflow", "the probe queue was full")
         except RuntimeError:  # the loop has closed, or the interpreter starts no more threads
-            return self._drop(job, "shutdown", "nothing was left to run it")
-        if not accepted:
-            probe_run.give_up("overflow", "the probe queue was full")
-        return None
+            self._drop(job, "shutdown", "nothing was left to run it")
+
+    def run_inline(self, probe_run: ProbeRun) -> Steps[None]:
+        try:
+            yield from probe_run.poll()
+        except BaseException:
+            # The caller was cancelled while it waited, but the write is still worth confirming.
+            self.submit(probe_run)
+            raise
 
     def flush(self, seconds: float, last: bool) -> bool:
         """Wait for the queued probes. After the last flush, those that remain are `unknown`."""

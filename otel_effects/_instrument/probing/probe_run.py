@@ -17,7 +17,7 @@ from otel_effects._common.steps import ReadStep, Steps, running_loop
 from otel_effects._common.tracing import detach, end_span, start_span, suppress_and_log
 from otel_effects._instrument.probing import read_results
 from otel_effects._instrument.probing.compare import MISSING, StateComparison, compare, is_absent, same
-from otel_effects._instrument.probing.probed_write import ProbedWrite, compare_with_write
+from otel_effects._instrument.probing.probed_write import ProbedWrite
 from otel_effects._instrument.probing.spec import BlindError, Probe
 from otel_effects._model import names
 from otel_effects._model.evidence import Call, ProbeReading
@@ -176,7 +176,7 @@ class ProbeRun:
             if reading is None or reading.sample_rate == 1.0:
                 return
             reading = self.call.probe = reading._replace(sample_rate=1.0)
-        end_span(self._start_span(None), attributes_of(reading, with_values=self._record_values))
+        end_span(self._start_span(None), _attributes_of(reading, with_values=self._record_values))
 
     def contradicts(self, claimed: Mapping[str, Any]) -> bool:
         """Whether every record that was read differs from the values that the agent claimed."""
@@ -220,9 +220,7 @@ class ProbeRun:
             values = self.write.values()
             self.state = yield from self._read(values)
             intended = self.probe._expect.bound(values | self.write.intended)()
-            return compare_with_write(
-                self.write, intended, self.state, self.probe.normalise, self._turn_state.root.calls
-            )
+            return self.write.compare(intended, self.state, self.probe.normalise, self._turn_state.root.calls)
         except BlindError as blind:
             step = "read_after" if self.state is MISSING else "compare"
             return StateComparison("unknown", blind.reason, (), (f"{step}: {blind.detail}",))
@@ -234,8 +232,8 @@ class ProbeRun:
             if not self.is_waiting:
                 return
             span = self.ensure_span()
-            reading = self.call.probe = reading_of(self.write, answer, self.state, self._selected_at)
-        attributes = attributes_of(reading, with_values=self._record_values)
+            reading = self.call.probe = self._reading(answer, self.state)
+        attributes = _attributes_of(reading, with_values=self._record_values)
         with suppress_and_log:
             if misstated := self._turn_state.late_misstatements(self.call):
                 attributes[names.CLAIM_MISSTATED] = misstated
@@ -243,29 +241,28 @@ class ProbeRun:
         self._recorded = True
         self._turn_state.release()
 
-
-def reading_of(write: ProbedWrite, answer: StateComparison, state: object, selected_at: int) -> ProbeReading:
-    if write.call.report.reason == "pending" and answer.status == "not_done":
-        answer = answer.as_unknown("pending", "outcome: the write was accepted for later")
-    run, missing = answer.checks_run, answer.checks_missing
-    if state is not MISSING:
-        run = ("read_after", *run)
-    if write.baseline is not MISSING:
-        run = ("read_before", *run)
-    else:
-        missing = (*missing, f"read_before: {write.no_baseline}")
-    return ProbeReading(
-        answer.status,
-        answer.reason,
-        run,
-        missing,
-        answer.fields,
-        write.call.sample_rate,
-        answer.matches,
-        _describe(state),
-        selected_at,
-        (time.time_ns() - selected_at) / 1e9,
-    )
+    def _reading(self, answer: StateComparison, state: object) -> ProbeReading:
+        if self.call.report.reason == "pending" and answer.status == "not_done":
+            answer = answer.as_unknown("pending", "outcome: the write was accepted for later")
+        run, missing = answer.checks_run, answer.checks_missing
+        if state is not MISSING:
+            run = ("read_after", *run)
+        if self.write.baseline is not MISSING:
+            run = ("read_before", *run)
+        else:
+            missing = (*missing, f"read_before: {self.write.no_baseline}")
+        return ProbeReading(
+            answer.status,
+            answer.reason,
+            run,
+            missing,
+            answer.fields,
+            self.call.sample_rate,
+            answer.matches,
+            _describe(state),
+            self._selected_at,
+            (time.time_ns() - self._selected_at) / 1e9,
+        )
 
 
 def _describe(state: object) -> str | None:
@@ -279,7 +276,7 @@ def _describe(state: object) -> str | None:
         return type(state).__name__
 
 
-def attributes_of(reading: ProbeReading, *, with_values: bool) -> dict[str, Any]:
+def _attributes_of(reading: ProbeReading, *, with_values: bool) -> dict[str, Any]:
     attributes = {
         names.PROBE_STATUS: reading.status,
         names.PROBE_REASON: reading.reason,

@@ -72,11 +72,8 @@ class ProbedWrite:
 
         This goes by argument values, which spans do not hold. The judge's `Overwrites` goes by resource ids instead.
         """
-        later = [
-            call
-            for call in calls
-            if self._may_follow(call) and call.report.status != "not_done" and not _adds(call.tool)
-        ]
+        following = filter(self._may_follow, calls)
+        later = [call for call in following if call.report.status != "not_done" and not _adds(call.tool)]
         if not later:
             return False
         targets = _identifiers(self._read.used(self.values()))
@@ -87,6 +84,34 @@ class ProbedWrite:
             and not keeps_values(self.call, call)
             for call in later
         )
+
+    def compare(
+        self, intended: object, state: object, normalise: Normalise | None, calls: Sequence[Call]
+    ) -> StateComparison:
+        """Compare, allowing for a state that was right before the write, or that a later one in `calls` changed."""
+        report, after = self.call.report, compare(intended, state, normalise)
+        if after.status == "not_done" and self.is_superseded(calls):
+            return after.as_unknown("superseded", "compare: a later write of the turn has the same target")
+        if after.status != "done":
+            return after
+        already = self._was_already_as_intended(intended, after, normalise)
+        if after.reason == "exists" and (already or (self.baseline is MISSING and not self.is_read_by_new_id())):
+            return after.as_unknown("nothing_to_compare", "compare: no field, and it may have been there before")
+        if not already:
+            return after
+        if report.status == "not_done":
+            return after._replace(status="not_done", reason="unchanged", matches=None)
+        if report.error is not None:
+            return after.as_unknown("already_so", "change: the state was as intended before the write")
+        return after._replace(reason="already_so")
+
+    def _was_already_as_intended(self, intended: object, after: StateComparison, normalise: Normalise | None) -> bool:
+        if self.baseline is not MISSING:
+            before = compare(intended, self.baseline, normalise)
+            return before.status == "done" and before.matches == after.matches
+        report = self.call.report
+        says_so = report.reason == "no_match" or bool(_ALREADY_SO.search(report.error or ""))
+        return report.status == "not_done" and says_so
 
     def _may_follow(self, other: Call) -> bool:
         """Of two calls of a tool that run side by side, either may be the last to commit."""
@@ -109,34 +134,3 @@ def _adds(tool: str) -> bool:
 
 def _identifiers(values: Mapping[str, Any]) -> set[str | None]:
     return {str(value) for value in values.values() if isinstance(value, str | int)}
-
-
-def compare_with_write(
-    write: ProbedWrite, intended: object, state: object, normalise: Normalise | None, calls: Sequence[Call]
-) -> StateComparison:
-    """`compare`, corrected for a state that was right before the write, or that a later one in `calls` changed."""
-    report, after = write.call.report, compare(intended, state, normalise)
-    if after.status == "not_done" and write.is_superseded(calls):
-        return after.as_unknown("superseded", "compare: a later write of the turn has the same target")
-    if after.status != "done":
-        return after
-    already = _was_already_as_intended(write, intended, after, normalise)
-    if after.reason == "exists" and (already or (write.baseline is MISSING and not write.is_read_by_new_id())):
-        return after.as_unknown("nothing_to_compare", "compare: no field, and it may have been there before")
-    if not already:
-        return after
-    if report.status == "not_done":
-        return after._replace(status="not_done", reason="unchanged", matches=None)
-    if report.error is not None:
-        return after.as_unknown("already_so", "change: the state was as intended before the write")
-    return after._replace(reason="already_so")
-
-
-def _was_already_as_intended(
-    write: ProbedWrite, intended: object, after: StateComparison, normalise: Normalise | None
-) -> bool:
-    if write.baseline is not MISSING:
-        before = compare(intended, write.baseline, normalise)
-        return before.status == "done" and before.matches == after.matches
-    report = write.call.report
-    return report.status == "not_done" and (report.reason == "no_match" or bool(_ALREADY_SO.search(report.error or "")))

@@ -63,7 +63,9 @@ def snapshot(state: Any) -> Any:
     try:
         return copy.deepcopy(state)
     except Exception:
-        return [snapshot(each) for each in state] if isinstance(state, list) else _shallow(state)
+        if isinstance(state, list):
+            return [snapshot(each) for each in state]
+        return dict(state) if hasattr(state, "keys") else state
 
 
 def _unless_error(state: Any) -> Any:
@@ -72,10 +74,6 @@ def _unless_error(state: Any) -> Any:
     if has_error and all(name in _ERROR_FIELDS or value is None for name, value in state.items()):
         raise BlindError("read_failed", "the answer was an error")
     return state
-
-
-def _shallow(state: Any) -> Any:
-    return dict(state) if hasattr(state, "keys") else state
 
 
 def _refused(code: int) -> BlindError:

@@ -25,13 +25,11 @@ from otel_effects._instrument.probing.read_results import state_of_response
 from otel_effects._instrument.probing.spec import BlindError
 
 MAX_BODY = 4 * 2**20
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
-
 MAX_CONTENT = 4 * 2**20
-_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
-
 MAX_ROWS = 1000
 
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 _QUERY = re.compile(r"[\s(]*(?:select|with)\b", re.IGNORECASE)
 _LITERAL = re.compile(r"'[^']*'|\"[^\"]*\"|--[^\n]*|/\*.*?\*/", re.DOTALL)
 _NAMED = re.compile(r"(?<![:\w]):([A-Za-z_]\w*)|%\(([A-Za-z_]\w*)\)s")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from otel_effects._common import validation
@@ -111,11 +112,9 @@ class ShorthandProbe(Probe):
 
 
 def _sample_rate(setting: str, value: float | str) -> float:
-    try:
+    with suppress(TypeError, ValueError):
         if 0 < float(value) <= 1:
             return float(value)
-    except (TypeError, ValueError):
-        pass
     raise ValueError(f"{setting} must be above 0 and at most 1, not {value!r}")
 
 
@@ -145,9 +144,8 @@ class Binding:
         self.names = frozenset(p.name for p in self._parameters)
         self._required = [p for p in self._parameters if p.default is p.empty]
         lone = self._required[0] if takes_target and len(self._required) == 1 else None
-        self._target_parameter = (
-            lone.name if lone and lone.kind is not lone.KEYWORD_ONLY and lone.name not in EXTRAS else None
-        )
+        is_target = lone and lone.kind is not lone.KEYWORD_ONLY and lone.name not in EXTRAS
+        self._target_parameter = lone.name if lone and is_target else None
 
     def check_against(self, tool: str, offered: Collection[str]) -> None:
         for parameter in self._required:
@@ -169,9 +167,7 @@ class Binding:
 
     def bound(self, values: Mapping[str, Any]) -> Callable[[], Any]:
         args = []
-        kwargs = {name: value for name, value in values.items() if name != TARGET} if self._takes_any else {}
-        for name in EXTRAS if self._takes_any else ():
-            kwargs.pop(name, None)
+        kwargs = {name: values[name] for name in values if name not in (TARGET, *EXTRAS)} if self._takes_any else {}
         for parameter in self._parameters:
             name = parameter.name
             source = TARGET if name == self._target_parameter and name not in values else name
