@@ -18,7 +18,12 @@ for name in [name for name in os.environ if name.startswith("OTEL_")]:
 
 def pytest_addoption(parser):
     parser.addoption("--core", action="store_true", help="leave out tests that need more than the runtime dependencies")
+    parser.addoption("--quick", action="store_true", help="as --core, and leave out the slow tests too")
     parser.addoption("--update-golden", action="store_true", help="rewrite tests/data/golden from today's results")
+
+
+def pytest_configure(config):
+    config.option.core |= config.option.quick
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -27,8 +32,9 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--core"):
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+    for option, marker in ("--core", "full"), ("--quick", "slow"):
+        if config.getoption(option):
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -70,6 +70,8 @@ def test_a_syntax_error_quotes_its_line(read):
 
 
 def test_importing_the_reader_loads_no_parser():
-    program = "import sys, otel_effects._common.settings_file; print(*sys.modules)"
+    program = (
+        "import sys; old = {*sys.modules}; import otel_effects._common.settings_file; print(*sys.modules.keys() - old)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert {"yaml", "tomllib", "tomli"}.isdisjoint(loaded)

@@ -117,12 +117,13 @@ def _decoded(line: bytes) -> str:
 
 def read_text(path: str, max_characters: int = 2**20) -> str:
     """The whole text of a small file, such as a settings file, with every line ending as a line feed."""
-    text = ""
+    content = io.StringIO()
     with opened(path) as stream:
         for line in text_lines(stream, max_characters):
-            text += line
-            if len(text) > max_characters:
+            content.write(line)
+            if content.tell() > max_characters:
                 refuse(f"{shown(path)}: it is over {max_characters / 2**20:g} MiB, which is too large for this file")
+    text = content.getvalue()
     if "\0" in text:
         refuse(f"{shown(path)}: this is binary data, and not text")
     # Old Windows editors end a file with Ctrl-Z.

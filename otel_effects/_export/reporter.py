@@ -17,6 +17,8 @@ from otel_effects._model.vocabulary import Drop
 
 Sink = Callable[[Verdict], object]
 
+_SINK_BACKLOG = 5_000
+
 
 class Reporter:
     """The log and each sink have a queue and a thread of their own, so only `flush` ever waits for them."""
@@ -38,9 +40,9 @@ class Reporter:
         self._sink_queues = [SinkQueue(partial(_call_with_copy, sink), self._lost) for sink in self._sinks]
 
     @property
-    def backlog(self) -> int:
-        """The length of the longest queue."""
-        return max([len(self._log), *map(len, self._sink_queues)])
+    def is_behind(self) -> bool:
+        """Whether the source should slow down for the sinks. A sink that hangs fills its queue, and slows nothing."""
+        return _SINK_BACKLOG < max([len(self._log), *map(len, self._sink_queues)]) < 3 * _SINK_BACKLOG
 
     def report(self, verdicts: Sequence[Verdict]) -> None:
         if not verdicts:

@@ -108,14 +108,14 @@ class EffectsSpanProcessor(SpanProcessor):
             if self._self_check.sampler is None:
                 self._inspect_provider(span)
             if not self._is_shut_down:
-                self._intake.start(span)
+                self._queue.start(span)
         except Exception as error:
             self._reporter.dropped("internal_error", None, error)
 
     def on_end(self, span: ReadableSpan) -> None:
         try:
             if not self._is_shut_down:
-                self._intake.end(span)
+                self._queue.end(span)
         except Exception as error:
             self._reporter.dropped("internal_error", None, error)
 
@@ -156,14 +156,14 @@ class EffectsSpanProcessor(SpanProcessor):
 
     def _start_worker(self) -> None:
         self._worker = Worker(self._settings, self._reporter, self._self_check)
-        self._intake = self._worker.queue
+        self._queue = self._worker.queue
 
     def _after_fork(self) -> None:
         if not self._is_shut_down:
-            inherited = self._intake
+            inherited = self._queue
             self._start_worker()
             # The parent counts the turns that were open, so the child's copies of them must not count again.
-            self._intake.ignore_open_spans_of(inherited)
+            self._queue.ignore_open_spans_of(inherited)
 
 
 def note_sampler(processor: EffectsSpanProcessor, sampler: object) -> None:

@@ -18,7 +18,6 @@ from otel_effects._processor.sdk_span import SdkSpan
 from otel_effects._processor.span_queue import SpanQueue
 
 _TICK_SECONDS = 0.2
-_SINK_BACKLOG = 5_000
 _SCRAPE_WAIT_SECONDS = 1.0
 
 
@@ -99,8 +98,7 @@ class Worker:
             join.note_loss(key >> 64, start)  # it may be a call of a turn that has ended
             join.abandon(key, reason)
         self._judge(now, mode)
-        # A sink that hangs keeps its queue full for good, and must not slow the application for good.
-        queue.has_sink_backlog = _SINK_BACKLOG < self._reporter.backlog < 3 * _SINK_BACKLOG
+        queue.has_sink_backlog = self._reporter.is_behind
         self._reporter.backend.store.set_open_turns(self, open_spans.turns + join.waiting)
         self._reporter.backend.push()
 

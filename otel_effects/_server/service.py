@@ -20,7 +20,6 @@ from otel_effects._server.links import SpanFilter
 _TURNS_PER_STEP = 200
 _TURNS_PER_FLUSH = 5_000
 _FLUSH_SECONDS = 10.0
-_SINK_BACKLOG = 5_000
 _SINK_SECONDS = 0.02
 
 
@@ -74,7 +73,7 @@ class Service:
             return False
         self._reporter.backend.store.set_open_turns(self, self._join.waiting)
         # A busy loop would starve the sinks' threads. One that hangs fills its queue, and then slows nothing.
-        if _SINK_BACKLOG < self._reporter.backlog < 3 * _SINK_BACKLOG:
+        if self._reporter.is_behind:
             time.sleep(_SINK_SECONDS)
         return self._join.has_due(now)
 

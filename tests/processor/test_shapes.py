@@ -264,3 +264,18 @@ def test_a_hosted_agent_is_not_accused_of_calls_that_cannot_be_seen(app):
             if shows_its_steps:
                 app.tool("get_ticket", "P3")
     assert app.judged() == ["unknown", "not_landed phantom_claim"]
+
+
+@pytest.mark.parametrize(
+    ("system", "statement", "judged"),
+    [
+        ("postgresql", "UPDATE tickets SET priority = 1", "reported"),
+        ("redis", "SET ticket:1 P1", "reported"),
+        ("postgresql", "SELECT * FROM tickets", "not_landed phantom_claim"),
+        ("postgresql", "SET search_path = desk", "not_landed phantom_claim"),
+    ],
+)
+def test_the_database_call_beneath_a_tool_says_what_its_name_does_not(app, system, statement, judged):
+    with app.span(DONE), app.call("tickets", {"ok": True}):
+        app.start({"db.system.name": system, "db.query.text": statement}, kind=trace.SpanKind.CLIENT).end()
+    assert app.judged() == [judged]
