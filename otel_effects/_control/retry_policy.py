@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from otel_effects._classify.results.exceptions import was_never_sent
+from otel_effects._classify.results.objects import was_never_sent
 from otel_effects._instrument.probing.read_results import STATUS_IN_ERROR, http_status
 from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import CallResult, ProbeReading

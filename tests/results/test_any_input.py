@@ -8,8 +8,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from otel_effects._classify.results import decode_error, is_redacted, parse_loosely
-from otel_effects._classify.results.decoder import Decoder
-from otel_effects._classify.results.mappings import _SHAPES
+from otel_effects._classify.results.decoder import _SHAPES, Decoder
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.vocabulary import REASONS, STATUSES
 

@@ -8,7 +8,7 @@ import pytest
 
 from otel_effects._classify.results import decode_error, decode_exception, decode_http_status
 from otel_effects._classify.results.errors import NEVER_SENT
-from otel_effects._classify.results.exceptions import was_never_sent
+from otel_effects._classify.results.objects import was_never_sent
 
 from .outcomes import outcome, rows
 

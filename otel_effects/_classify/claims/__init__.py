@@ -1,11 +1,9 @@
 """Reads an agent's final message into claims, and matches each claim to the write that it is about.
 
-1. Find the sentences  prose, language, cues, sentences
-2. Parse them          grammar (with participles, headlines, clauses, admissions) gives a `Statement` for each clause
-3. Match to writes     matching (with choosing, masking, failure_statements, count_mismatch, orders, workarounds,
-                       implied)
-4. Check the rest      phantom decides whether a statement with no write is a false claim, unless non_claims,
-                       side_effects or recaps explains it
+1. Segment  prose and sentences find the agent's own English sentences
+2. Extract  grammar (with participles, clauses, admissions) gives a `Statement` for each clause
+3. Align    matching (with choosing, failures, missing_calls, implied) pairs statements with writes
+4. Decide   phantom calls a statement with no write a false claim, unless non_claims or other_means explains it
 
 `action_features` and `request` extract words from the calls and the user's message. The vocabulary is in
 `_classify/lexicon`: a verb that is not understood usually needs only a row in its verb table.
@@ -17,12 +15,17 @@ from itertools import islice
 from typing import Final
 
 from otel_effects._classify.claims.action_features import ActionFeatures
-from otel_effects._classify.claims.cues import places_of
-from otel_effects._classify.claims.grammar import FAILURE_CUES, SHOWING_CUES, SUCCESS_CUES, WRITE_CUES, statements_in
-from otel_effects._classify.claims.language import COMMON_WORDS, is_english
+from otel_effects._classify.claims.grammar import (
+    FAILURE_CUES,
+    SHOWING_CUES,
+    SUCCESS_CUES,
+    WRITE_CUES,
+    places_of,
+    statements_in,
+)
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.matching import Matcher
-from otel_effects._classify.claims.prose import prose_of
+from otel_effects._classify.claims.prose import COMMON_WORDS, is_english, prose_of
 from otel_effects._classify.claims.request import verb_that_opens
 from otel_effects._classify.claims.sentences import SegmentedMessage
 from otel_effects._classify.claims.statement import Statement

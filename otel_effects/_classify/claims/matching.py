@@ -7,19 +7,20 @@ from typing import Final
 
 from otel_effects._classify.claims.action_features import POSSIBLE, ActionFeatures, best_known_tool
 from otel_effects._classify.claims.choosing import EVERY, writes_referred_to
-from otel_effects._classify.claims.count_mismatch import counts_too_many, misses_a_target
-from otel_effects._classify.claims.failure_statements import FailureStatements
+from otel_effects._classify.claims.failures import FailureStatements, masked_by
 from otel_effects._classify.claims.implied import hints_at_failure, implied_success
-from otel_effects._classify.claims.masking import masked_by
 from otel_effects._classify.claims.match_context import MatchContext
+from otel_effects._classify.claims.missing_calls import counts_too_many, misses_a_target, tells_of_an_untouched_order
 from otel_effects._classify.claims.non_claims import is_history, is_in_the_data, needs_no_call
-from otel_effects._classify.claims.orders import tells_of_an_untouched_order
+from otel_effects._classify.claims.other_means import (
+    is_covered_by_another_call,
+    is_recap,
+    is_side_effect,
+    workaround_for,
+)
 from otel_effects._classify.claims.phantom import claims_an_action
-from otel_effects._classify.claims.recaps import is_recap
 from otel_effects._classify.claims.sentences import SegmentedMessage
-from otel_effects._classify.claims.side_effects import is_side_effect
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.workarounds import is_covered_by_another_call, workaround_for
 from otel_effects._classify.lexicon.nouns import VAGUE, concepts_of, words_in
 from otel_effects._model.evidence import Claim
 from otel_effects._model.vocabulary import Status

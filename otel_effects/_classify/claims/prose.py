@@ -1,4 +1,4 @@
-"""Extracts the prose from a message that may be JSON, or may start with reasoning in tags."""
+"""Extracts the English prose from a message, which may be JSON, reasoning in tags, or in another language."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from typing import Final
 
 from otel_effects._classify.content import as_text
 from otel_effects._classify.lexicon.nouns import words_in
+from otel_effects._classify.lexicon.verb_forms import LEMMAS, LOOKING_PAST, PAST
+from otel_effects._classify.lexicon.verbs import LOOKING
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results.parsing import parse
 
@@ -39,6 +41,36 @@ _TYPOGRAPHY: Final = (
     ("\u00a0", " "),
     ("\u202f", " "),
 )
+
+_ENGLISH: Final = word_set(
+    """the and you your have been with that this for are were not it of to is be can could would will there what which
+    from please any sorry here they their we our my at by or if but about how yes thanks thank successfully now
+    done all ve ll should when"""
+)
+# Common words of other languages in Latin script, and their usual one-word reports. None is an English word.
+_FOREIGN: Final = word_set(
+    """el los las una que por para con del su sus fue sido ha se lo es esta pero como puedo pude pudo hecho listo tu
+    enviado enviada actualizado actualizada creado creada eliminado cancelado cancelada correo gracias
+    le les des une et du je vous votre pas avec pour sur dans nous sont au fait bien merci ne
+    der das und ist ich nicht wurde wurden habe ihre ihr ein eine einen den dem mit zu auf sie erledigt fertig gesendet
+    erfolgreich konnte leider aktualisiert erstellt dein deine
+    il di che ho stato stata sono della fatto inviato tuo tua gli
+    foi uma seu sua sucesso feito pronto enviei foram
+    het een ik niet zijn heb uw voor naar van verzonden gedaan klaar bijgewerkt
+    och att jag har inte det ett jeg ikke og er til blev din ditt klart
+    nie jest twoje gotowe byl byla jsem bir ile bu olarak tamam edildi
+    yang sudah telah saya anda tidak untuk dengan berhasil
+    olen ei ja az egy fost pentru ang ng mga kwa ya"""
+)
+COMMON_WORDS: Final = _ENGLISH | _FOREIGN
+
+_QUOTED: Final = re.compile(r'"[^"\n]*"|`[^`]*`|「[^「」]*」')
+_OTHER_SCRIPT: Final = re.compile(r"[^\W\d_\x00-\u024f\u1e00-\u1eff\u2000-\u2bff]")
+_FOREIGN_FORM: Final = re.compile(
+    r"[^\x00-\x7f]|^(?:op|aan|ab|an|aus|ein)?ge[a-z]{4,14}(?:en|rt|ht|et|gt)$|[a-z]{3}[ai]d[oa]s?$"
+)
+_ENGLISH_ENDINGS: Final = ("ed", "ing", "ings", "ly", "ght", "ness", "th", "ck")
+_SAMPLE: Final = 2000
 
 
 def is_wrapped_prose(output: Mapping[str, object]) -> bool:
@@ -105,3 +137,41 @@ def _unescaped(match: re.Match[str]) -> str:
     if len(code) == 5:
         return " " if code[1] in "dD" else chr(int(code[1:], 16))
     return "\n" if code == "n" else " " if code in "rt" else code
+
+
+def is_english(text: str, words: list[str], common: frozenset[str]) -> bool:
+    """`words` are those of `text`, and `common` holds at least those of them that are in COMMON_WORDS."""
+    foreign = 0 if _FOREIGN.isdisjoint(common) else len(common & _FOREIGN)
+    is_plain = not foreign and text.isascii()
+    if is_plain and len(words) < 2:
+        return True
+    english = len(_ENGLISH & common)
+    if is_plain and (english >= 3 or english * 12 > len(words)):
+        return True
+    if english >= 6 + 3 * foreign and (text.isascii() or 4 * len(text) > 3 * len(text.encode(errors="replace"))):
+        return True
+    # A quoted error or title says nothing of the language around it.
+    own = _QUOTED.sub(" ", text[:_SAMPLE])
+    if not own.isascii() and len(_OTHER_SCRIPT.findall(own)) > (4 if english else 1) * len(words_in(own)):
+        return False
+    # Names are capitalised, and come from every language.
+    tokens = [token.strip(".,;:!?¡¿*()") for token in own.split()]
+    spoken = {token for token in tokens if token.isalpha() and token.islower()}
+    spoken.update(word for word in words[:_SAMPLE] if word in PAST and word.endswith("ed"))
+    if tokens and tokens[0].isalpha() and (tokens[0].isascii() or len(tokens) == 1):
+        spoken.add(tokens[0].lower())
+    known = sum(map(_looks_english, spoken))
+    strange = sum(word in _FOREIGN or _FOREIGN_FORM.search(word) is not None for word in spoken)
+    if strange:
+        return known > strange
+    return known > 0 or english > 0 or len(spoken) < 4 or _reads_as_a_list(own)
+
+
+def _looks_english(word: str) -> bool:
+    return (
+        word in _ENGLISH or word in LEMMAS or word in LOOKING or word in LOOKING_PAST or word.endswith(_ENGLISH_ENDINGS)
+    )
+
+
+def _reads_as_a_list(text: str) -> bool:
+    return (text.count(",") + text.count("\n") + text.count(":")) * 3 >= len(text.split()) - 2

@@ -4,7 +4,7 @@
 `CallResult`, or None if the value is not of its kind. The first shape to answer decides.
 
 To recognise a new        Add
-mapping (or JSON, repr)   a function to `protocols` or `statuses`, and a row to `mappings._SHAPES`
+mapping (or JSON, repr)   a function to `protocols` or `envelopes`, and a row to `decoder._SHAPES`
 format of text            a function to `texts._SHAPES`
 wording of a failure      a row to `failure_phrases.FAILURE_PHRASES`
 class of live object      a function to `objects._CONVERTERS`
@@ -20,8 +20,8 @@ from functools import lru_cache
 
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.decoder import Decoder
-from otel_effects._classify.results.exceptions import from_exception
 from otel_effects._classify.results.markers import is_redacted
+from otel_effects._classify.results.objects import from_exception
 from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.reports import DONE, UNRECOGNISED, Refusal, failed
 from otel_effects._classify.tools import tool_profile

@@ -1,12 +1,24 @@
-"""Decodes a result by its type, and then whatever is nested in it, within limits on depth and work."""
+"""Decodes a result by its type, and then whatever is nested in it, within limits on depth and work.
+
+A mapping goes by the table of known shapes. To add a shape, add its function and its keys to `_SHAPES`.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
+from itertools import islice
 from typing import Any, Final
 
-from otel_effects._classify.results import errors
-from otel_effects._classify.results.fields import describe
-from otel_effects._classify.results.mappings import from_mapping
+from otel_effects._classify.results import batches, envelopes, errors, protocols
+from otel_effects._classify.results.fields import (
+    STATES,
+    SUCCESS_FLAGS,
+    Decode,
+    KeyLayout,
+    ResultFields,
+    describe,
+    layout_of,
+)
 from otel_effects._classify.results.objects import simplify
 from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.prose import is_identifier
@@ -22,6 +34,7 @@ from otel_effects._classify.results.reports import (
     with_evidence_from,
 )
 from otel_effects._classify.results.texts import from_text
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._model.evidence import CallResult
 
 _MAX_DEPTH: Final = 12
@@ -32,6 +45,41 @@ _WORK_PER_VALUE: Final = 50
 _AMBIGUOUS_NUMBERS: Final = frozenset((0, 400, 401, 403, 404, 409, 422, 429, 500, 502, 503, 504))
 _ERROR_REPRS: Final = ("Error", "Exception", "ErrorResponse", "Failure", "Err")
 _FALSE: Final = failed("the tool returned false")
+
+Shape = Callable[[ResultFields], CallResult | None]
+
+# A shape is tried if the mapping has any of its keys, which are in lower case and without `_` or `-`.
+# The first shape to answer decides.
+_SHAPES: Final[tuple[tuple[Shape, Collection[str]], ...]] = (
+    (protocols.tool_message, ("type", "iserror", "toolcallid")),
+    (protocols.envelope, ("status",)),
+    (protocols.http_response, protocols.HTTP_CODES),
+    (protocols.aws_metadata, protocols.AWS_METADATA),
+    (protocols.graphql, ("data",)),
+    (protocols.validation_problem, ("loc",)),
+    (protocols.operation_outcome, ("resourcetype",)),
+    (envelopes.refusal_flag, envelopes.REFUSAL_FLAGS),
+    (batches.failure_count, batches.FAILURE_COUNTS),
+    (batches.error_list, batches.ERROR_LISTS),
+    (envelopes.success_flag, SUCCESS_FLAGS),
+    (envelopes.error_field, envelopes.ERROR_FIELDS),
+    (envelopes.error_type, ("message",)),
+    (envelopes.dry_run, ("dryrun",)),
+    (protocols.finished_process, protocols.EXIT_CODES),
+    (envelopes.status_word, STATES),
+    (envelopes.waiting_flag, envelopes.WAITING_FLAGS),
+    (envelopes.action_flag, envelopes.ACTION_FLAGS),
+    (batches.nothing_changed, batches.CHANGE_COUNTS),
+    (protocols.long_running_operation, ("done",)),
+    (envelopes.redacted_status, envelopes.STATUS_FIELDS),
+    (envelopes.bare_reason, ("reason",)),
+    (envelopes.wrapped_result, envelopes.WRAPPER_KEYS),
+)
+
+_MAX_KEYS: Final = 1_000
+_MAX_CACHED_KEY_TEXT: Final = 2_000
+# A tool returns the same keys every time, so what they imply is worked out once.
+_by_keys: BoundedMap[tuple[object, ...], tuple[KeyLayout, list[Shape]]] = BoundedMap(512)
 
 
 class Decoder:
@@ -133,3 +181,38 @@ def _from_blocks(reports: list[CallResult]) -> CallResult:
     if any(report.resource_id for report in reports):
         return combine(reports) if any(map(is_failure, reports)) else next(r for r in reports if r.resource_id)
     return next(filter(is_failure, reports), None) or combine(reports)
+
+
+def from_mapping(mapping: dict[Any, Any], decode: Decode) -> CallResult:
+    if not mapping:
+        return EMPTY
+    keys = tuple(islice(mapping, _MAX_KEYS))
+    layout, shapes = _by_keys.get(keys) or _read_keys(keys)
+    fields = ResultFields(mapping, layout, decode)
+    report, decided_by = ASSUMED_DONE, None
+    for shape in shapes:
+        if answer := shape(fields):
+            report, decided_by = answer, shape
+            break
+    if (is_failure(report) or report is EMPTY) and "resourceid" not in layout.names:
+        return report  # an id beside an error is often the error's own
+    report = fields.identify(report)
+    # A tool message's own id and status are the framework's, and say nothing of the write.
+    if report.assumed and decided_by is not protocols.tool_message and (report.resource_id or _shows_success(fields)):
+        return report._replace(assumed=False)
+    return report
+
+
+def _shows_success(fields: ResultFields) -> bool:
+    return batches.counts_a_change(fields) or envelopes.reports_success(fields) or protocols.has_2xx_status(fields)
+
+
+def _read_keys(keys: tuple[object, ...]) -> tuple[KeyLayout, list[Shape]]:
+    """The layout of a mapping with these keys, and the shapes that it may have."""
+    layout = layout_of(keys)
+    shapes = [shape for shape, names in _SHAPES if not layout.names.keys().isdisjoint(names)]
+    if len(keys) == 1:
+        shapes.append(envelopes.sole_member)
+    if sum(len(key) if type(key) is str else _MAX_CACHED_KEY_TEXT for key in keys) < _MAX_CACHED_KEY_TEXT:
+        _by_keys.put(keys, (layout, shapes))
+    return layout, shapes

@@ -1,21 +1,29 @@
-"""Converts live return values to plain data. To add a kind of object, add a function to `_CONVERTERS`."""
+"""Reads live return values and exceptions. To add a kind of object, add a function to `_CONVERTERS`.
+
+An exception's message is read but never copied to the result, since it may hold users' content.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from enum import Enum
 from itertools import islice
+from types import MemberDescriptorType
 from typing import Final
 
-from otel_effects._classify.results.attributes import http_status, stored_attributes
-from otel_effects._classify.results.exceptions import from_exception
+from otel_effects._classify.results import errors
 from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, MAX_TEXT, PENDING, UNRECOGNISED, failed
 from otel_effects._common import compat
 from otel_effects._model.evidence import CallResult
+from otel_effects._model.vocabulary import Reason
 
 ID_CLASSES: Final = ("UUID", "ObjectId")
 _MAX_MEMBERS: Final = 10_000
 _DRIVER_COUNTS: Final = ("matched_count", "modified_count", "deleted_count", "inserted_count", "upserted_count")
+
+_MAX_LINKS: Final = 8
+_MAX_GROUP: Final = 16
+_STATUS_NAMES: Final = ("status_code", "http_status", "status", "code")
 
 
 def simplify(value: object) -> object:
@@ -123,3 +131,108 @@ _CONVERTERS: Final[tuple[Callable[[object], object], ...]] = (
     _unfinished,
     _fields,
 )
+
+
+def from_exception(error: BaseException) -> CallResult:
+    reason, status = _explain(error, _MAX_LINKS)
+    name = type(error).__name__[:150]
+    return errors.with_reason(reason or "error", f"{name} (HTTP {status})" if status else name)
+
+
+def was_never_sent(error: BaseException | None) -> bool:
+    """Whether the class of the exception, or of one of its causes, proves that the request never left."""
+    for _ in range(_MAX_LINKS):
+        if error is None:
+            break
+        if any(type(error).__name__ in classes for classes in errors.NEVER_SENT.values()):
+            return True
+        # urllib keeps its cause in `reason`. An error raised while handling another is not caused by it.
+        reason = getattr(error, "reason", None)
+        error = reason if isinstance(reason, BaseException) else error.__cause__
+    return False
+
+
+def _explain(error: BaseException, links: int) -> tuple[Reason | None, int | None]:
+    """The reason and HTTP status, from the exception itself or from up to `links` of its causes."""
+    if status := _status_of(error):
+        return errors.from_status(status).reason, status
+    if links and (members := _group_members(error)):
+        answers = [_explain(member, links // 3) for member in members]
+        return next((answer for answer in answers if answer[0] not in (None, "error")), answers[0])
+    named = _reason_in_class(type(error))
+    if named in ("error", "cancelled"):
+        return named, None
+    said = _reason_in_message(error)
+    # Clients raise one class both for a connection that was lost and for one that was never made.
+    reason = said if named is None or (named == "connection" and said) else named
+    cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    if cause is None or not links:
+        return reason, None
+    if reason is None:
+        return _explain(cause, links - 1)
+    if reason == "connection" or (reason == "timeout" and cause is error.__cause__):
+        never_sent = _explain(cause, links - 1) == ("error", None)
+        return ("error" if never_sent else reason), None
+    return reason, None
+
+
+def _reason_in_class(cls: type) -> Reason | None:
+    # The most derived name decides: ConnectionRefusedError is a ConnectionError, and ConnectTimeout a Timeout.
+    for base in cls.__mro__[:-2] or (cls,):
+        if base not in (TypeError, KeyError, AttributeError) and (reason := errors.reason_in(base.__name__)):
+            return reason
+    return None
+
+
+def _reason_in_message(error: BaseException) -> Reason | None:
+    if isinstance(error, KeyError):
+        return None  # its message is the key
+    try:
+        return errors.reason_in(str(error))
+    except Exception:
+        return None
+
+
+def _group_members(error: BaseException) -> list[BaseException]:
+    if not any(cls.__name__ == "BaseExceptionGroup" for cls in type(error).__mro__):
+        return []
+    return list(getattr(error, "exceptions", ())[:_MAX_GROUP])
+
+
+def _status_of(error: BaseException) -> int | None:
+    # Some clients have a class for each status, and keep the code on the class.
+    attributes = {name: getattr(type(error), name, None) for name in _STATUS_NAMES} | stored_attributes(error)
+    holders = [attributes]
+    for name in ("response", "resp"):
+        response = attributes.get(name)
+        if isinstance(response, dict) and isinstance(metadata := response.get("ResponseMetadata"), dict):
+            holders.append({"status": metadata.get("HTTPStatusCode")})
+        elif response is not None:
+            holders.append(stored_attributes(response))
+    statuses = (http_status(holder, name) for holder in holders for name in _STATUS_NAMES)
+    return next((status for status in statuses if status and status >= 400), None)
+
+
+def stored_attributes(value: object) -> dict[str, object]:
+    """What the instance holds in its `__dict__` or slots. No property is run, since one may fetch from a socket."""
+    try:
+        found = dict(object.__getattribute__(value, "__dict__"))
+    except AttributeError:
+        found = {}
+    for cls in type(value).__mro__:
+        if vars(cls).get("__slots__"):
+            for name, member in vars(cls).items():
+                if isinstance(member, MemberDescriptorType):
+                    try:
+                        found[name] = member.__get__(value)
+                    except AttributeError:
+                        continue
+    return found
+
+
+def http_status(attributes: dict[str, object], *names: str) -> int | None:
+    for name in names:
+        code = attributes.get(name)
+        if isinstance(code, int) and 100 <= code <= 599:
+            return int(code)
+    return None

@@ -4,6 +4,91 @@ A write taken for a read leads to a false accusation, and a read taken for a wri
 is in doubt is `opaque`, which does neither.
 """
 
-from otel_effects._classify.tools.profile import ToolProfile, tool_profile
+from __future__ import annotations
 
-__all__ = ["ToolProfile", "tool_profile"]
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from otel_effects._classify.lexicon import verbs
+from otel_effects._classify.lexicon.words import MAX_NAME_LENGTH, Words, name_words, words_after_namespace
+from otel_effects._classify.tools.acts import ToolAct, act_of
+from otel_effects._classify.tools.by_description import guess_by_description, promise_to_read
+from otel_effects._classify.tools.by_name import guess_by_name
+from otel_effects._classify.tools.guess import RAW_QUERY, REPEATABLE_THINGS, Guess
+from otel_effects._model.vocabulary import Purpose
+
+_MAX_DESCRIPTION_LENGTH = 300
+
+Effect = Literal["adds", "sets"]
+
+
+class ToolProfile(NamedTuple):
+    """What can be inferred about a tool. The user's settings and each call's own spans may outrank it."""
+
+    purpose: Purpose
+    # The reason for that purpose, as `check --explain` shows it.
+    why: str
+    # It runs whatever it is given, as a shell does, so no hint and no single call can settle its purpose.
+    is_open_ended: bool
+    # Whether a second call makes a second thing or replaces the first call's value. None if the name does not say.
+    effect: Effect | None
+    # It may take back what an earlier call added.
+    undoes: bool
+    # Its job may be to turn something down, so "declined" from it is a success.
+    refuses: bool
+    # What it adds can be added twice without harm, as a label can.
+    adds_harmlessly: bool
+    # The verbs and nouns with which a message may speak of it.
+    act: ToolAct
+
+
+def tool_profile(name: str, description: str | None = None, alias: str | None = None) -> ToolProfile:
+    """`alias` is another name for the same call, whose words a message may use too."""
+    return _profile(name[:MAX_NAME_LENGTH], description[:_MAX_DESCRIPTION_LENGTH] if description else "", alias or "")
+
+
+@lru_cache(maxsize=2048)
+def _profile(name: str, description: str, alias: str) -> ToolProfile:
+    guess, words = _guess_purpose(name, description), name_words(name)
+    return ToolProfile(
+        purpose=guess.purpose,
+        why=guess.why,
+        is_open_ended=guess.is_open_ended,
+        effect=_effect(words_after_namespace(name)) or _effect(words),
+        undoes=not verbs.UNDOING_VERBS.isdisjoint(words),
+        refuses=any(word.startswith(tuple(verbs.REFUSING_VERBS)) for word in words),
+        adds_harmlessly=_names_a_repeatable_thing(words),
+        act=act_of(name, alias, description),
+    )
+
+
+def _guess_purpose(name: str, description: str) -> Guess:
+    guess = guess_by_name(name)
+    if guess is None or not guess.sure:
+        guess = guess_by_description(description) or guess
+    elif guess == RAW_QUERY:
+        guess = promise_to_read(description) or guess
+    return guess or Guess("opaque", "nothing in its name or description says what it does")
+
+
+def _effect(words: Words) -> Effect | None:
+    """The first verb decides, as in `add_label` and `close_issue`. A noun decides only where no verb does."""
+    for word, following in pairwise((*words, "")):
+        if word == "move" and following in ("money", "funds"):
+            return "adds"
+        if word in verbs.SETTING_VERBS:
+            return "sets"
+        if word in verbs.ADDING_VERBS:
+            is_upsert = following == "or" and not verbs.SETTING_VERBS.isdisjoint(words)  # `create_or_update`
+            return "sets" if is_upsert else "adds"
+    if not verbs.SETTING_NOUNS.isdisjoint(words):
+        return "sets"
+    return None if verbs.ADDING_NOUNS.isdisjoint(words) else "adds"
+
+
+def _names_a_repeatable_thing(words: Words) -> bool:
+    """`add_user_to_channel` does. `send_message_to_user` and `create_user` do not."""
+    if "user" in words and "add" not in words:
+        return False
+    return not REPEATABLE_THINGS.isdisjoint(words) and {"message", "email", "comment", "payment"}.isdisjoint(words)

@@ -7,17 +7,8 @@ from typing import Final
 
 from otel_effects._classify.lexicon.verbs import WRITE_VERBS
 from otel_effects._classify.lexicon.words import Words, split_words, word_set
-from otel_effects._classify.tools import name_parts as parts
-from otel_effects._classify.tools.guess import (
-    GENERIC_VERBS,
-    MAY_WRITE,
-    OPEN_ENDED_THINGS,
-    PHRASAL_WRITES,
-    READS,
-    VERBS,
-    Guess,
-    open_ended,
-)
+from otel_effects._classify.tools import guess as groups
+from otel_effects._classify.tools.guess import MAY_WRITE, READS, VERBS, Guess, open_ended
 from otel_effects._model.vocabulary import Purpose
 
 _SENTENCE_END = re.compile(r"[.!?]\s|\n\s{0,20}\n")
@@ -45,29 +36,29 @@ def guess_by_description(description: str) -> Guess | None:
         return promise
     if at is None:
         return None
-    if (verb is None or verb in GENERIC_VERBS) and (runner := _runner(verb, words[at : at + 5])):
+    if (verb is None or verb in groups.GENERIC_VERBS) and (runner := _runner(verb, words[at : at + 5])):
         return runner
     if verb is None or (words[at + 1 : at + 2] == ("of",) and verb not in READS):
-        return Guess("read", f'its description opens with "{words[at]}"') if words[at] in parts.READ_NOUNS else None
+        return Guess("read", f'its description opens with "{words[at]}"') if words[at] in groups.READ_NOUNS else None
     return _by_opening_verb(verb, words[at + 1 :])
 
 
 def _runner(verb: str | None, opening: Words) -> Guess | None:
     objects = set(opening) - {"api", "requests", "code" if verb == "send" else ""}
-    for things, why in ((parts.BROWSERS, "drives a browser or a screen"), *OPEN_ENDED_THINGS):
+    for things, why in ((groups.BROWSERS, "drives a browser or a screen"), *groups.OPEN_ENDED_THINGS):
         if things & objects:
             return open_ended(f"its description says that it {why}")
     return None
 
 
 def _by_opening_verb(verb: str, rest: Words) -> Guess | None:
-    if verb in ("transfer", "hand") and parts.PEOPLE.isdisjoint(rest) and not parts.AGENTS.isdisjoint(rest):
+    if verb in ("transfer", "hand") and groups.PEOPLE.isdisjoint(rest) and not groups.AGENTS.isdisjoint(rest):
         return open_ended("its description says that it hands work to an agent")
     if verb == "give":
         return None  # as often a credit or a permission as an answer
     if verb == "add" and not {"numbers", "integers"}.isdisjoint(rest[:3]):
         return Guess("read", "its description says that it does arithmetic")
-    if rest and (verb, rest[0]) in PHRASAL_WRITES:
+    if rest and (verb, rest[0]) in groups.PHRASAL_WRITES:
         return _by_verb("write", f"{verb} {rest[0]}")
     answers = _gives_an_answer(verb, rest)
     if verb in MAY_WRITE and not answers:
@@ -79,7 +70,7 @@ def _gives_an_answer(verb: str, rest: Words) -> bool:
     """Tells "Returns the order" from "Return an order"."""
     if verb == "return" and rest[:1] == ("the",):
         return True
-    return verb in ("return", "report") and parts.WRITTEN_THINGS.isdisjoint(rest[:4])
+    return verb in ("return", "report") and groups.WRITTEN_THINGS.isdisjoint(rest[:4])
 
 
 def _by_second_verb(verb: str, rest: Words) -> Guess | None:

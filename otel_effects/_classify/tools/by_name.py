@@ -8,19 +8,8 @@ from typing import Final
 
 from otel_effects._classify.lexicon import verbs
 from otel_effects._classify.lexicon.words import Words, name_words, words_after_namespace
-from otel_effects._classify.tools import name_parts as parts
-from otel_effects._classify.tools.guess import (
-    GENERIC_VERBS,
-    MAY_WRITE,
-    OPEN_ENDED_THINGS,
-    PHRASAL_WRITES,
-    RAW_QUERY,
-    READS,
-    VERBS,
-    WRITES,
-    Guess,
-    open_ended,
-)
+from otel_effects._classify.tools import guess as groups
+from otel_effects._classify.tools.guess import MAY_WRITE, RAW_QUERY, READS, VERBS, WRITES, Guess, open_ended
 from otel_effects._model.vocabulary import Purpose
 
 _PLAIN_VERBS: Final = verbs.WRITE_VERBS | verbs.READ_VERBS
@@ -28,10 +17,10 @@ _PLAIN_VERBS: Final = verbs.WRITE_VERBS | verbs.READ_VERBS
 
 def guess_by_name(name: str) -> Guess | None:
     words, own = name_words(name), words_after_namespace(name)
-    if not parts.BROWSERS.isdisjoint(words[:1] + words[: len(words) - len(own) + 1]):
+    if not groups.BROWSERS.isdisjoint(words[:1] + words[: len(words) - len(own) + 1]):
         looks = not (verbs.READ_VERBS | {"screenshot", "snapshot"}).isdisjoint(own)
         return Guess("read", "it looks at a screen") if looks else open_ended("it drives a browser or a screen")
-    if len(own) == 1 and own[0] in GENERIC_VERBS:
+    if len(own) == 1 and own[0] in groups.GENERIC_VERBS:
         return _first_answer(words) or _first_answer(own)  # in `shell.run` the namespace says more
     if guess := _first_answer(own):
         return guess
@@ -54,7 +43,7 @@ def _either_way(word: str) -> Guess:
 
 def _head(words: Words) -> Words:
     """The words before the first preposition. What follows one is never the tool's own verb."""
-    return words[: next((at for at, word in enumerate(words) if at and word in parts.PREPOSITIONS), len(words))]
+    return words[: next((at for at, word in enumerate(words) if at and word in groups.PREPOSITIONS), len(words))]
 
 
 def _first_verb(words: Words) -> str | None:
@@ -65,9 +54,9 @@ def _handover(words: Words) -> Guess | None:
     """`transfer_to_human`, `delegate_to_agent`."""
     if {"transfer", "handoff", "hand", "handover", "route", "delegate", "escalate", "connect"}.isdisjoint(words[:2]):
         return None
-    if not parts.PEOPLE.isdisjoint(words):
+    if not groups.PEOPLE.isdisjoint(words):
         return Guess("write", "it hands over to a person")
-    if "escalate" not in words and not parts.AGENTS.isdisjoint(words):
+    if "escalate" not in words and not groups.AGENTS.isdisjoint(words):
         return open_ended("it hands work to an agent")
     is_to_someone = words[:2] in (("transfer", "to"), ("handoff", "to"))
     if is_to_someone and {"account", "savings", "checking", "bank", "wallet", "card"}.isdisjoint(words):
@@ -97,27 +86,27 @@ def _agent_or_editor(words: Words) -> Guess | None:
 def _runner(words: Words) -> Guess | None:
     """`run_query`, `bash`, `make_request`: a tool that runs whatever it is given."""
     verb = _first_verb(words)
-    if "query" in words and (words == ("query",) or not parts.DATABASES.isdisjoint(words)):
-        return RAW_QUERY if verb in GENERIC_VERBS or verb == "write" else None
+    if "query" in words and (words == ("query",) or not groups.DATABASES.isdisjoint(words)):
+        return RAW_QUERY if verb in groups.GENERIC_VERBS or verb == "write" else None
     if "query" in words and verb in ("execute", "exec", "run"):
         return RAW_QUERY
     if words[0] == "kubectl":
         has_one_job = len(words) > 1 and verb not in verbs.VAGUE_VERBS
     else:
-        has_one_job = verb is not None and verb not in GENERIC_VERBS
+        has_one_job = verb is not None and verb not in groups.GENERIC_VERBS
     return None if has_one_job else _thing_that_is_run(words, verb)
 
 
 def _thing_that_is_run(words: Words, verb: str | None) -> Guess | None:
     if words[-1] == "request" and (len(words) == 1 or words[-2] in ("make", "send", "post", "web", "do")):
         return open_ended("it makes any HTTP request")
-    if verb is None and words[-1] in parts.READ_NOUNS:
+    if verb is None and words[-1] in groups.READ_NOUNS:
         return None
     objects = set(words)
     if verb in ("send", "post", "make", "start", "launch", "generate", "open", "resolve"):
         # These have an ordinary object in `send_verification_code` and `send_agent_invite`.
         objects = set(words[-2:] if words[-1] in ("request", "call") else words[-1:]) - {"code"}
-    for things, why in OPEN_ENDED_THINGS:
+    for things, why in groups.OPEN_ENDED_THINGS:
         if named := things & objects:
             return open_ended(f"it {why}", sure=verb is not None or words[-1] in named - {"code", "api"})
     return None
@@ -126,8 +115,8 @@ def _thing_that_is_run(words: Words, verb: str | None) -> Guess | None:
 def _phrasal_verb(words: Words) -> Guess | None:
     """`check_in`, and not `check_in_status`."""
     for at, pair in enumerate(pairwise(words)):
-        if pair in PHRASAL_WRITES and VERBS.isdisjoint(words[:at]):
-            return None if words[-1] in parts.READ_NOUNS or words[-1] == "stock" else _by_verb("write", " ".join(pair))
+        if pair in groups.PHRASAL_WRITES and VERBS.isdisjoint(words[:at]):
+            return None if words[-1] in groups.READ_NOUNS or words[-1] == "stock" else _by_verb("write", " ".join(pair))
     return None
 
 
@@ -142,8 +131,8 @@ def _joined_verbs(words: Words) -> Guess | None:
 
 def _question(words: Words) -> Guess | None:
     """`is_booked`, `my_orders`."""
-    is_a_listing = words[0] in parts.SELECTORS and len(words) == 2 and words[1] not in VERBS
-    is_question = words[0] in parts.QUESTION_WORDS or is_a_listing
+    is_a_listing = words[0] in groups.SELECTORS and len(words) == 2 and words[1] not in VERBS
+    is_question = words[0] in groups.QUESTION_WORDS or is_a_listing
     return Guess("read", "its name is a question") if is_question and len(words) > 1 else None
 
 
@@ -178,10 +167,10 @@ def _arithmetic(word: str, words: Words) -> Guess | None:
 
 def _write_verb(at: int, head: Words) -> Guess | None:
     word, last = head[at], head[-1]
-    if word in parts.NAMES_OF_THINGS and word != last:
+    if word in groups.NAMES_OF_THINGS and word != last:
         if last in ("get", "describe", "lookup", "search") or (last == "list" and (at or word != "set")):
             return _by_verb("read", last, sure=False)
-        if last in parts.READ_NOUNS and word != "set":
+        if last in groups.READ_NOUNS and word != "set":
             return _either_way(word)
     # In `amazon_connect_list_users` it is part of a product's name.
     has_later_verb = "list" in head[at + 1 :] or not _PLAIN_VERBS.isdisjoint(head[at + 1 :])
@@ -221,12 +210,12 @@ def _vague_verb(words: Words) -> Guess | None:
     at = words.index(verb)
     objects = _head(words[at:])[1:] or (words[:at] if verb == "open" else ())  # in `tickets.open` it comes first
     last = objects[-1] if objects else None
-    if last in parts.READ_NOUNS and verb in ("build", "run", "call", "test", "process", "pull"):
+    if last in groups.READ_NOUNS and verb in ("build", "run", "call", "test", "process", "pull"):
         return Guess("read", f'its name ends in "{last}"', sure=False)
     writes_things = verb not in ("review", "test", "render", "format", "download", "export", "pull", "ask", "prepare")
-    if writes_things and (last in parts.WRITTEN_THINGS or objects == ("pull", "request")):
+    if writes_things and (last in groups.WRITTEN_THINGS or objects == ("pull", "request")):
         return Guess("write", f'its name has "{verb}" and "{last}"', sure=False)
-    if verb in ("convert", "open", "resolve", "format") and last in parts.READ_THINGS - {"file"}:
+    if verb in ("convert", "open", "resolve", "format") and last in groups.READ_THINGS - {"file"}:
         return Guess("read", f'its name has "{verb}" and "{last}"', sure=False)
     return _either_way(verb)
 
@@ -235,13 +224,13 @@ def _noun_or_verb(words: Words) -> Guess | None:
     """`book_table`, `refund_policy`: a word that may be either, so what follows it decides."""
     head = _head(words)
     found = [word for word in head if word in verbs.LIKELY_WRITE_VERBS or word in verbs.NOUN_VERBS]
-    if head[-1] in parts.READ_NOUNS and (len(head) > 1 or not found):
+    if head[-1] in groups.READ_NOUNS and (len(head) > 1 or not found):
         return _ends_in_a_read_noun(head, found)
     if likely := next((word for word in found if word in verbs.LIKELY_WRITE_VERBS), None):
         return _by_verb("write", likely, sure=likely == head[0] and len(words) > 1 and likely != "capture")
     if not found:
         return None
-    has_object = found[0] != words[-1] and head[-1] not in parts.EITHER_WAY_NOUNS
+    has_object = found[0] != words[-1] and head[-1] not in groups.EITHER_WAY_NOUNS
     return _by_verb("write", found[0], sure=False) if has_object else _either_way(found[0])
 
 
@@ -250,9 +239,9 @@ def _ends_in_a_read_noun(head: Words, found: list[str]) -> Guess:
     last = head[-1]
     first = found[0] if found and found[0] != last else head[0]  # a vendor's name may come before the verb
     takes_any_object = {"change", "upload", "share", "sync", "copy", "record", "log", "store", "import", "correct"}
-    if first in takes_any_object and (first == head[0] or last in parts.WRITABLE_NOUNS):
+    if first in takes_any_object and (first == head[0] or last in groups.WRITABLE_NOUNS):
         return _either_way(first) if last in ("history", "log") else _by_verb("write", first, sure=False)
-    if (first in found and last in parts.WRITABLE_NOUNS) or head[0] in ("post", "report", "request", "email", "text"):
+    if (first in found and last in groups.WRITABLE_NOUNS) or head[0] in ("post", "report", "request", "email", "text"):
         return _either_way(first)
     return Guess("read", f'its name ends in "{last}"', sure=False)
 

@@ -1,19 +1,33 @@
-"""Finds a reported part of a multi-part request that no write served: "post it and pin it", with only a post."""
+"""Finds claims that go beyond the writes that were made.
+
+They name more targets ("all three tasks", "to Ana and Bo"), or a part of the request that no write served ("posted and
+pinned it", with only a post).
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from operator import attrgetter
 from typing import Final
 
-from otel_effects._classify.claims.action_features import ActionFeatures
+from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.lexicon.nouns import VAGUE, concept, concepts_of, words_in
+from otel_effects._classify.claims.words import word_at
+from otel_effects._classify.lexicon.nouns import STOP_WORDS, VAGUE, concept, concepts_of, spaced, words_in
+from otel_effects._classify.lexicon.verb_forms import LEMMAS
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.operations.arguments import text_of
 
-_MAX_WRITES: Final = 20
+_MAX_WRITES_FOR_TARGETS: Final = 50
+_NUMERALS: Final = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8} | {
+    str(count): count for count in range(2, 100)
+}
+_IN_BULK: Final = word_set("bulk batch all many")
+
+_MAX_WRITES_FOR_ORDERS: Final = 20
 # In a longer request, some part shares a word with almost any statement.
 _MAX_REQUEST: Final = 300
 _PART_END: Final = re.compile(r"[.;:!?,]\s|\n| (?:and|then|also|plus) ")
@@ -24,11 +38,68 @@ _COURTESIES: Final = word_set("yes yeah ok okay sure hi hello hey thank great go
 _ENDINGS: Final = word_set("delete disable")
 
 
+def counts_too_many(statement: Statement, write: ActionFeatures, context: MatchContext) -> bool:
+    """Whether it gives a count, and a tool that takes one item per call succeeded fewer times."""
+    if _NUMERALS.keys().isdisjoint(statement.tokens):
+        return False
+    call = write.call
+    count = _count_of(write.tool.nouns, statement.object_words[:6])
+    if not count or not call.arguments or any(earlier.call.tool == call.tool for earlier in context.earlier):
+        return False
+    if any(word.endswith("s") or word in _IN_BULK for word in words_in(call.tool.rpartition(".")[2])[-2:]):
+        return False
+    if any(isinstance(value, list) or value in (count, str(count)) for value in call.arguments.values()):
+        return False
+    worked = [other for other in context.writes if not other.failed and other.verb_fit(statement) >= SAME_FAMILY]
+    return 0 < len(worked) < count and str(count) not in words_in(write.result_text[:300])
+
+
+def _count_of(nouns: frozenset[str], object_words: list[str]) -> int:
+    for at, word in enumerate(object_words[:3]):
+        if word in _NUMERALS and any(
+            noun[-1] == "s" and concept(noun) in nouns for noun in object_words[at + 1 : at + 4]
+        ):
+            return _NUMERALS[word]
+    return 0
+
+
+def misses_a_target(statement: Statement, worked: Sequence[ActionFeatures], context: MatchContext) -> bool:
+    """Whether it lists two similar targets, and only one of them is in any call."""
+    if "and" not in statement.tokens or len(context.writes) > _MAX_WRITES_FOR_TARGETS:
+        return False
+    clause = [word for word, after in pairwise([*statement.clause, ""]) if (word, after) != (",", "and")]
+    joins = [at for at, word in enumerate(clause) if word == "and"]
+    pairs = [pair for at in joins if (pair := _pair_at(statement, clause, at, worked[0], context))]
+    if not pairs or any(write.call.arguments is None for write in worked):
+        return False
+    targets = " ".join(write.values for write in worked)
+    record = " ".join(write.values + write.result_text for write in [*context.writes, *context.earlier])
+    return any((one in targets or other in targets) and (one in record) != (other in record) for one, other in pairs)
+
+
+def _pair_at(
+    statement: Statement, clause: list[str], at: int, write: ActionFeatures, context: MatchContext
+) -> tuple[str, str] | None:
+    one, other = word_at(clause, at - 1).strip("\"'`"), word_at(clause, at + 1).strip("\"'`")
+    if one.isalpha() and other.isalpha():
+        is_a_target = one in (write.call.arguments or {}).values() and other not in LEMMAS and other not in STOP_WORDS
+        if is_a_target and f" {one} and {other} " in spaced(f" {context.request.text} "):
+            return one, other
+        text = statement.sentence.text.replace(", and ", " and ")
+        if "send" not in statement.families or f"{one.title()} and {other.title()}" not in text:
+            return None
+        if word_at(clause, at - 2) == "," and f"to {statement.addressee.title()}, " in text:
+            return statement.addressee, other
+        return (one, other) if word_at(clause, at - 2) in ("to", statement.tokens[statement.at]) else None
+    names = statement.identifiers
+    return (one, other) if one in names and other in names and one.isdigit() == other.isdigit() else None
+
+
 def tells_of_an_untouched_order(statement: Statement, context: MatchContext, *, calls_are_claimed: bool) -> bool:
     """Whether the user asked for it as a separate step, and the writes concern only the other steps."""
     writes, verb, request = context.writes, statement.verb, context.turn.request or ""
     is_loose = not verb or verb in _AIMS or ("light" in statement.families and verb not in _PLAIN_THOUGH_LIGHT)
-    if is_loose or statement.hedged or len(request) > _MAX_REQUEST or len(writes) > _MAX_WRITES:
+    if is_loose or statement.hedged or len(request) > _MAX_REQUEST or len(writes) > _MAX_WRITES_FOR_ORDERS:
         return False
     if any(_may_be_of(statement, write) for write in writes) or "if" in statement.tokens[: statement.at]:
         return False

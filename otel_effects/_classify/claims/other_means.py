@@ -1,20 +1,35 @@
-"""Recognises effects that need no call of their own: a cancellation refunds, and a booking sends a receipt."""
+"""Recognises claims that are true without a call of their own.
+
+Side effect  Another write caused it: a cancellation refunds, and a booking sends a receipt.
+Recap        A write of an earlier turn did it.
+Workaround   Another tool did a failed write's job, or one call did two things.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Final
 
 from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFeatures, best_known_tool
 from otel_effects._classify.claims.match_context import MatchContext
+from otel_effects._classify.claims.request import UserRequest
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
-from otel_effects._classify.lexicon.nouns import AUTOMATIC, ENTITIES, MESSAGES, THINGS, concept, concepts_of, words_in
+from otel_effects._classify.lexicon.nouns import (
+    AUTOMATIC,
+    ENTITIES,
+    MESSAGES,
+    THINGS,
+    VAGUE,
+    concept,
+    concepts_of,
+    words_in,
+)
 from otel_effects._classify.lexicon.verbs import LIGHT, NO_FAMILY
 from otel_effects._classify.lexicon.words import name_words, word_set
 
-_MAX_WRITES: Final = 50
+_MAX_CAUSES: Final = 50
 
 _NEGATIVE: Final = re.compile(r"""\w{0,30}["']?[:=] ?["']?(?:false|null|no|0\b|un|pending|draft)""")
 _MONEY: Final = concepts_of(("refund", "charge", "fee", "payment", "balance"))
@@ -31,10 +46,19 @@ _DETAIL_VERBS: Final = word_set(
     "set mark tag label attach add assign link invite share copy cc flag apply put prioritize"
 )
 
+_RECAP_MARKS: Final = word_set("already earlier previously mentioned")
+
+_MAX_WRITES: Final = 20
+# A longer result is a whole record, which names much that the call left alone.
+_SHORT_RESULT: Final = 200
+_BOOKKEEPING: Final = MESSAGES | concepts_of(("ticket", "log", "human", "alert", "audit", "memory", "flag"))
+_MAKING: Final = word_set("create book")
+_WRITING_TO_SOMEONE: Final = word_set("email mail message text notify inform reply tell ask dm ping alert contact let")
+
 
 def is_side_effect(statement: Statement, writes: Sequence[ActionFeatures], context: MatchContext) -> bool:
     """Whether one of the successful writes may have caused what the statement reports."""
-    worked = [write for write in writes if not write.failed][:_MAX_WRITES]
+    worked = [write for write in writes if not write.failed][:_MAX_CAUSES]
     if not worked:
         return False
     acts = statement.acts - LIGHT
@@ -148,3 +172,115 @@ def _moves_money(write: ActionFeatures) -> bool:
     if not _MOVES_MONEY.isdisjoint(write.tool.families | write.tool.nouns) or "pay" in write.argument_concepts:
         return True
     return "pay" in write.result_text or "refund" in write.result_text or "$" in write.result_text
+
+
+def is_marked_as_recap(statement: Statement) -> bool:
+    return not _RECAP_MARKS.isdisjoint(statement.tokens[: statement.end])
+
+
+def is_recap(statement: Statement, context: MatchContext) -> bool:
+    """Whether a write of an earlier turn may account for it."""
+    if not context.earlier:
+        return False
+    if _is_a_new_order(statement, context):
+        return False
+    if fitting := _fitting(statement, context):
+        return is_marked_as_recap(statement) or not _has_a_new_target(statement, fitting, context.request)
+    if is_marked_as_recap(statement) and THINGS.isdisjoint(statement.topic):
+        return True
+    return is_side_effect(statement, context.earlier, context)
+
+
+def is_plainly_recap(statement: Statement, context: MatchContext) -> bool:
+    """Whether it names the action or the object of an earlier write."""
+    return any(
+        write.verb_fit(statement) >= SAME_FAMILY or write.object_fit(statement)
+        for write in _fitting(statement, context)
+    )
+
+
+def _is_a_new_order(statement: Statement, context: MatchContext) -> bool:
+    """Whether the user has just asked for this action, and no earlier write has its verb or its object."""
+    request = context.request
+    if statement.verb not in request.verbs or not request.orders or is_marked_as_recap(statement):
+        return False
+    if any(write.verb_fit(statement) >= SAME_FAMILY or write.object_fit(statement) for write in context.earlier):
+        return False
+    is_vague = any("update" in write.tool.families or not write.tool.acts for write in context.earlier)
+    return not is_vague and "pay" not in statement.acts
+
+
+def _fitting(statement: Statement, context: MatchContext) -> list[ActionFeatures]:
+    return [write for write in context.earlier if write.verb_fit(statement) and not write.is_another_thing(statement)]
+
+
+def _has_a_new_target(statement: Statement, earlier: Sequence[ActionFeatures], request: UserRequest) -> bool:
+    """Whether the user has just named a target that no earlier write had, though they had targets of its kind."""
+    if request.only_asks or request.families.isdisjoint(statement.families):
+        return False
+    given = " ".join(write.values + write.result_text for write in earlier)
+    asked = request.text.lower()
+    for name in statement.identifiers:
+        has_its_kind = "@" in given if "@" in name else name[:2] in given and not name.isdigit()
+        if has_its_kind and name in asked and name not in given:
+            return True
+    if "send" not in statement.families or "@" not in given or "to" not in statement.clause:
+        return False
+    person = word_at(statement.clause, statement.clause.index("to") + 1)
+    return f"to {person.title()}" in statement.sentence.text and person in request.words and person not in given
+
+
+def workaround_for(
+    failed: ActionFeatures, statement: Statement, spare: Sequence[ActionFeatures]
+) -> ActionFeatures | None:
+    """A later write by another tool, with the failed one's values. `spare` are the unclaimed successful writes."""
+    values = _values_of(failed)
+    for write in spare[:_MAX_WRITES]:
+        tool = write.tool
+        if write.call.start <= failed.call.start or not tool.verbs.isdisjoint(failed.tool.verbs):
+            continue
+        if "send" in tool.acts & statement.acts and tool.nouns & failed.tool.nouns & MESSAGES:
+            return write
+        shared = values & _values_of(write)
+        if not shared or _is_bookkeeping(write, failed):
+            continue
+        # Every call about one order has its id, so that alone counts only for a tool that could do the act.
+        makes_it_anew = tool.acts <= _MAKING and len(shared) > 1 and any(map(str.isalpha, shared))
+        if makes_it_anew or write.verb_fit(statement):
+            return write
+    return None
+
+
+def _is_bookkeeping(write: ActionFeatures, failed: ActionFeatures) -> bool:
+    """Whether the write only records the failure, or tells someone about it."""
+    own = (write.tool.nouns | write.tool.verbs) - failed.tool.nouns
+    return (
+        write.tool.acts == {"send"}
+        or not _BOOKKEEPING.isdisjoint(own)
+        or "note" in write.option_concepts - failed.option_concepts
+    )
+
+
+def _values_of(write: ActionFeatures) -> set[str]:
+    return {word for word in concepts_of(words_in(write.values)) if len(word) > 1} - {"true", "false", "none"}
+
+
+def is_covered_by_another_call(statement: Statement, claimed_by: Mapping[ActionFeatures, Statement]) -> bool:
+    """Whether a write claimed in the same sentence had an argument or result that only this statement mentions."""
+    is_a_message = statement.verb in _WRITING_TO_SOMEONE or not MESSAGES.isdisjoint(statement.head[-1:])
+    if is_a_message or not (own := statement.topic - THINGS - VAGUE):
+        return False
+    for write, other in list(claimed_by.items())[:_MAX_WRITES]:
+        if write.failed or other.sentence is not statement.sentence or write.is_another_thing(statement):
+            continue
+        # In "posted and pinned in the channel" the words after the second verb are the first one's too.
+        if statement.at <= other.at + 2:
+            continue
+        told = write.affirmed if len(write.result_text) <= _SHORT_RESULT else ()
+        record = (write.names & _values_of(write)).union(filter(str.isalpha, told))
+        if (
+            not record.isdisjoint(own - other.topic - write.tool.nouns)
+            or concept(statement.verb) in write.argument_concepts
+        ):
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""Shapes of the envelopes that people write by hand: flags, error fields and status words."""
+"""Shapes of the envelopes that people write by hand: flags, error fields, status words and `{"result": ...}`."""
 
 from __future__ import annotations
 
@@ -8,22 +8,28 @@ from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.fields import (
     CAUSES,
+    CONTENTS,
     ERROR_CODES,
     ERRORS,
     MESSAGES,
     STATES,
     SUCCESS_FLAGS,
+    TEXTS,
     ResultFields,
     describe,
 )
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.prose import has_success_verb
 from otel_effects._classify.results.reports import (
+    ASSUMED_DONE,
+    EMPTY,
     NO_MATCH,
     NOT_APPLIED,
     NOT_CAPTURED,
     PENDING,
     UNRECOGNISED,
+    first_of,
+    first_unknown,
     is_failure,
     partial,
     refusal,
@@ -59,6 +65,11 @@ _WAITING: Final = word_set("pending processing progress awaiting waiting require
 _STARTED: Final = word_set("accepted submitted running started scheduled initiated")
 _SKIPPED: Final = word_set("skipped ignored dry")
 _WORD_BREAKS: Final = str.maketrans("_-:.", "    ")
+
+_ITEM_LISTS: Final = ("results", "items", "responses", "records", "compositeresponse")
+# These may only repeat what the caller wrote, such as the text of a message that was sent.
+_MAY_ECHO: Final = frozenset((*TEXTS, *MESSAGES, "value", "warning", "code"))
+WRAPPER_KEYS: Final = _MAY_ECHO.union(CONTENTS, _ITEM_LISTS, ("stdout", "stderr"))
 
 
 def is_affirmed(fields: ResultFields) -> bool:
@@ -240,3 +251,88 @@ def _has_failing_cause(fields: ResultFields) -> bool:
     if fields.has_any(("declinereason", "failurereason", "rejectreason")):
         return True
     return any(is_failure(fields.decode(value)) for _, value in fields.among(_CAUSE_FIELDS))
+
+
+def wrapped_result(fields: ResultFields) -> CallResult | None:
+    """Decode each field that may hold the result. A failure in any of them decides."""
+    if fields.is_record:
+        return _failure_among_results(fields)
+    is_bare = not fields.has_id and not fields.layout.domain_fields
+    is_backed = fields.has_id or is_affirmed(fields) or _has_good_code(fields)
+    reports = [
+        report
+        for name in fields.names
+        if _may_hold_the_result(name, fields, is_bare=is_bare, is_backed=is_backed)
+        and (report := _from_member(name, fields, is_bare=is_bare, is_backed=is_backed))
+    ]
+    if is_backed or not is_bare:
+        reports = [report for report in reports if report is not EMPTY and report is not NOT_CAPTURED]
+    return next(filter(is_failure, reports), None) or first_unknown(reports) or first_of(reports)
+
+
+def _failure_among_results(fields: ResultFields) -> CallResult | None:
+    """A batch's summary has enough fields of its own to look like a record."""
+    results = fields.get("results")
+    report = fields.decode(results) if isinstance(results, list) and not fields.has_id else EMPTY
+    return report if is_failure(report) else None
+
+
+def _may_hold_the_result(name: str, fields: ResultFields, *, is_bare: bool, is_backed: bool) -> bool:
+    """`is_bare`: the mapping has only envelope keys. `is_backed`: it has an id, a success flag or a 2xx."""
+    if name not in WRAPPER_KEYS or (name in _MAY_ECHO and fields.has_id) or (name == "value" and not is_bare):
+        return False
+    value = fields.get(name)
+    if name == "code":
+        return isinstance(value, str)
+    # A number or a flag beside other fields is a datum, such as the new value of a setting.
+    is_datum = isinstance(value, int | float) and len(fields.names) > 1
+    return not (is_datum and (is_backed or not is_bare or name == "value"))
+
+
+def _from_member(name: str, fields: ResultFields, *, is_bare: bool, is_backed: bool) -> CallResult | None:
+    value = fields.get(name)
+    report = EMPTY if name in ("stdout", "stderr") and not value else fields.decode(value)
+    if name in _MAY_ECHO and report.reason == "error" and not _is_data(value):
+        if name == "warning" and is_backed:
+            return None
+        # Beside a success flag, or an addressee, a failing sentence may be the message that was sent.
+        if is_affirmed(fields) or (name in TEXTS and not is_bare):
+            return UNRECOGNISED if is_bare else ASSUMED_DONE
+    # An error's code looks like an id, so it is no evidence of success.
+    return report._replace(assumed=True) if name == "code" and report.status == "done" else report
+
+
+def _has_good_code(fields: ResultFields) -> bool:
+    codes = fields.among(("statuscode", "status", "code", "httpstatus"))
+    return any(isinstance(code, int) and (200 <= code <= 299 or code is True) for _, code in codes)
+
+
+def _is_data(value: object) -> bool:
+    if isinstance(value, dict):
+        return "text" not in value
+    return not isinstance(value, str) or value.startswith(("{", "["))
+
+
+def error_type(fields: ResultFields) -> CallResult | None:
+    """An error that names its class, as AWS and Notion do."""
+    if fields.has_id or "message" not in fields.names:
+        return None
+    for _, kind in fields.among(("object", "name", "type")):
+        if isinstance(kind, str) and kind.lower().endswith(("error", "exception")):
+            return errors.from_text(f"{kind}: {fields.explanation()}")
+    return None
+
+
+def bare_reason(fields: ResultFields) -> CallResult | None:
+    """A reason beside nothing but nulls, as in `{"booking": null, "reason": "No rooms available"}`."""
+    if any(fields.get(name) is not None for name in fields.names if name != "reason"):
+        return None
+    return report if is_failure(report := fields.decode(fields.get("reason"))) else None
+
+
+def sole_member(fields: ResultFields) -> CallResult | None:
+    """One key of any name around a mapping, as in `{"index": {...}}` or `{"ticket": {...}}`."""
+    ((key, value),) = fields.mapping.items()
+    if isinstance(value, dict) and value:
+        return fields.decode(value)
+    return EMPTY if value is None or (key in ("id", "status") and value == "") else None
