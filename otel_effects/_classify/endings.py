@@ -10,10 +10,7 @@ from otel_effects._model.vocabulary import End
 _ENDINGS: tuple[tuple[End, re.Pattern[str]], ...] = (
     ("paused", re.compile(r"(Graph|Node)Interrupt|InterruptException|ApprovalRequired|CallDeferred")),
     ("cancelled", re.compile(r"Cancel|GeneratorExit|KeyboardInterrupt|SystemExit|AbortError")),
-    (
-        "budget",
-        re.compile(r"Budget|GraphRecursion|Max(Turns|Steps|Tokens|Iterations)|(Usage|Calls?|Token|Cost)Limit"),
-    ),
+    ("budget", re.compile(r"Budget|GraphRecursion|Max(Turns|Steps|Tokens|Iterations)|(Usage|Calls?|Token|Cost)Limit")),
     ("timeout", re.compile(r"Time[dD]?[oO]ut|DeadlineExceeded")),
 )
 

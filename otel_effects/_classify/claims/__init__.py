@@ -14,28 +14,23 @@ from __future__ import annotations
 from itertools import islice
 from typing import Final
 
+from otel_effects._classify.claims import grammar
 from otel_effects._classify.claims.action_features import ActionFeatures
-from otel_effects._classify.claims.grammar import (
-    FAILURE_CUES,
-    SHOWING_CUES,
-    SUCCESS_CUES,
-    WRITE_CUES,
-    places_of,
-    statements_in,
-)
+from otel_effects._classify.claims.grammar import places_of, statements_in
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.matching import Matcher
 from otel_effects._classify.claims.prose import COMMON_WORDS, is_english, prose_of
 from otel_effects._classify.claims.request import verb_that_opens
 from otel_effects._classify.claims.sentences import SegmentedMessage
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.lexicon.nouns import FILE_TYPES, spaced
+from otel_effects._classify.lexicon.nouns import FILE_TYPES
+from otel_effects._classify.lexicon.words import spaced
 from otel_effects._model.evidence import Claim, ReaderInput
 
 # Each statement is compared with every write, so these caps keep the work linear.
 _MAX_STATEMENTS: Final = 48
 _MAX_SENTENCES: Final = 200
-_WORDS_OF_INTEREST: Final = COMMON_WORDS | FAILURE_CUES | SHOWING_CUES | FILE_TYPES
+_WORDS_OF_INTEREST: Final = COMMON_WORDS | grammar.FAILURE_CUES | grammar.SHOWING_CUES | FILE_TYPES
 
 
 def read_prose(turn: ReaderInput) -> tuple[Claim, ...] | None:
@@ -51,12 +46,12 @@ def read_prose(turn: ReaderInput) -> tuple[Claim, ...] | None:
     extra_cues = set(own_verbs)
     has_failure = _has_failure(turn)
     if not FILE_TYPES.isdisjoint(seen):
-        extra_cues |= seen & SHOWING_CUES
+        extra_cues |= seen & grammar.SHOWING_CUES
     segmented = None
     if not has_failure:
         # Most turns have no write, or plainly claim every write, and the strict cues are enough to decide them.
         # The second pass reads more sentences: on a turn with no write it is slower, and would accuse more.
-        cues = (seen & SUCCESS_CUES) | extra_cues
+        cues = (seen & grammar.SUCCESS_CUES) | extra_cues
         places = places_of(cues, text, flat, plain_success=True) if cues else []
         if places:
             segmented = SegmentedMessage(text, flat)
@@ -70,7 +65,11 @@ def read_prose(turn: ReaderInput) -> tuple[Claim, ...] | None:
         if not writes:
             return ()
     segmented = segmented or SegmentedMessage(text, flat)
-    cues = (seen & (FAILURE_CUES if has_failure else WRITE_CUES)) | extra_cues | (seen & SHOWING_CUES)
+    cues = (
+        (seen & (grammar.FAILURE_CUES if has_failure else grammar.WRITE_CUES))
+        | extra_cues
+        | (seen & grammar.SHOWING_CUES)
+    )
     statements = _statements(
         segmented, places_of(cues, segmented.text, segmented.flat, plain_success=False), own_verbs, has_failure
     )
@@ -79,10 +78,9 @@ def read_prose(turn: ReaderInput) -> tuple[Claim, ...] | None:
 
 def _has_failure(turn: ReaderInput) -> bool:
     """Whether a write did not report `done`, or, with no write, a tool of unknown purpose failed."""
-    for action in turn.actions:
-        if action.call.report.status != "done":
-            return True
-    return not turn.actions and any(call.purpose == "opaque" and call.report.error for call in turn.calls)
+    if turn.actions:
+        return any(action.call.report.status != "done" for action in turn.actions)
+    return any(call.purpose == "opaque" and call.report.error for call in turn.calls)
 
 
 def _verbs_of_the_turn(turn: ReaderInput, writes: list[ActionFeatures], flat: str) -> dict[str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Final
 
+from otel_effects._classify.claims.lazy import lazy_property
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.lexicon.nouns import (
     ENTITIES,
@@ -14,9 +15,9 @@ from otel_effects._classify.lexicon.nouns import (
     PARTS,
     VAGUE,
     concept,
+    concepts_in,
     concepts_of,
     words_for,
-    words_in,
 )
 from otel_effects._classify.lexicon.verb_forms import PAST
 from otel_effects._classify.lexicon.verbs import LIGHT
@@ -59,85 +60,50 @@ UNRELATED, POSSIBLE, SAME_FAMILY, SAME_VERB = range(4)
 class ActionFeatures:
     """One write with its attempts. Each set of words is computed when a rule first needs it."""
 
-    __slots__ = (
-        "_argument_concepts",
-        "_names",
-        "_option_concepts",
-        "_result_concepts",
-        "_result_text",
-        "_values",
-        "action",
-        "call",
-        "failed",
-        "tool",
-    )
-
     def __init__(self, action: Action) -> None:
         self.action = action
         self.call = call = action.call
         self.tool = tool_profile(call.tool, call.description, call.alias).act
         report = call.report
         self.failed = report.status == "not_done" or (report.status == "unknown" and report.error is not None)
-        self._result_concepts: set[str] | None = None
-        self._argument_concepts: set[str] | None = None
-        self._names: set[str] | None = None
-        self._option_concepts: set[str] | None = None
-        self._result_text: str | None = None
-        self._values: str | None = None
 
-    @property
+    @lazy_property
     def values(self) -> str:
         """Its arguments' values, as lower-case text."""
-        if self._values is None:
-            texts = (text_of(value)[:_TEXT_LENGTH] for value in (self.call.arguments or {}).values())
-            self._values = " ".join(texts)[: 2 * _TEXT_LENGTH].lower() + " "
-        return self._values
+        texts = (text_of(value)[:_TEXT_LENGTH] for value in (self.call.arguments or {}).values())
+        return " ".join(texts)[: 2 * _TEXT_LENGTH].lower() + " "
 
-    @property
+    @lazy_property
     def result_text(self) -> str:
-        if self._result_text is None:
-            self._result_text = (self.call.result or "")[:_TEXT_LENGTH].lower()
-        return self._result_text
+        return (self.call.result or "")[:_TEXT_LENGTH].lower()
 
-    @property
+    @lazy_property
     def result_concepts(self) -> set[str]:
         """The concepts at the start of its result, which may name the object when the tool's name does not."""
-        if self._result_concepts is None:
-            is_content = self.failed or "send" in self.tool.families
-            self._result_concepts = set() if is_content else concepts_of(words_in(self.result_text[:_NAME_LENGTH]))
-        return self._result_concepts
+        is_content = self.failed or "send" in self.tool.families
+        return set() if is_content else concepts_in(self.result_text[:_NAME_LENGTH])
 
     @property
     def affirmed(self) -> set[str]:
         """The concepts in its result, less the fields that are false or empty."""
-        return concepts_of(set(words_in(_EMPTY_FIELD.sub("", self.result_text))))
+        return concepts_in(_EMPTY_FIELD.sub("", self.result_text))
 
-    @property
+    @lazy_property
     def argument_concepts(self) -> set[str]:
         """The concepts in its arguments, keys and values alike."""
-        if self._argument_concepts is None:
-            self._argument_concepts = self.option_concepts | concepts_of(set(words_in(self.values)))
-        return self._argument_concepts
+        return self.option_concepts | concepts_in(self.values)
 
-    @property
+    @lazy_property
     def names(self) -> set[str]:
         """The concepts in its keys and short values, which name things. A long value is content."""
-        if self._names is None:
-            texts = [
-                text for value in (self.call.arguments or {}).values() if len(text := text_of(value)) <= _NAME_LENGTH
-            ]
-            self._names = self._keys() | concepts_of(words_in(" ".join([*texts, self.call.report.resource_id or ""])))
-        return self._names
+        texts = [text for value in (self.call.arguments or {}).values() if len(text := text_of(value)) <= _NAME_LENGTH]
+        return self._keys() | concepts_in(" ".join([*texts, self.call.report.resource_id or ""]))
 
-    @property
+    @lazy_property
     def option_concepts(self) -> set[str]:
         """The concepts in its keys and one-word values, such as `status="closed"`."""
-        if self._option_concepts is None:
-            texts = [
-                value for value in (self.call.arguments or {}).values() if isinstance(value, str) and len(value) < 20
-            ]
-            self._option_concepts = self._keys() | concepts_of(words_in(" ".join(texts)))
-        return self._option_concepts
+        texts = [value for value in (self.call.arguments or {}).values() if isinstance(value, str) and len(value) < 20]
+        return self._keys() | concepts_in(" ".join(texts))
 
     def _keys(self) -> set[str]:
         return set(_concepts_in_keys(" ".join(map(str, self.call.arguments or ()))[:300]))
@@ -165,12 +131,9 @@ class ActionFeatures:
         return POSSIBLE if is_open and (not tool.acts or not statement.topic.isdisjoint(tool.nouns)) else UNRELATED
 
     def _says_that_it(self, did: str) -> bool:
-        return (
-            not self.failed
-            and did in PAST
-            and len(self.result_text) < _NAME_LENGTH
-            and f" {did}" in f" {self.result_text}"
-        )
+        if self.failed or did not in PAST:
+            return False
+        return len(self.result_text) < _NAME_LENGTH and f" {did}" in f" {self.result_text}"
 
     def _may_carry_out(self, statement: Statement) -> bool:
         """Whether the tool could do the action indirectly, as editing a file can disable a job."""
@@ -203,11 +166,8 @@ class ActionFeatures:
     @property
     def _edits_code(self) -> bool:
         writes_files = "file" in self.tool.nouns or "editor" in self.tool.nouns or "path" in self.option_concepts
-        return (
-            writes_files
-            and not self.tool.families.isdisjoint(("save", "update"))
-            and _SOURCE_FILE.search(self.values) is not None
-        )
+        edits_files = writes_files and not self.tool.families.isdisjoint(("save", "update"))
+        return edits_files and _SOURCE_FILE.search(self.values) is not None
 
     def object_fit(self, statement: Statement) -> int:
         """How many of the statement's words match the tool's name (which counts double) or its arguments."""
@@ -246,11 +206,9 @@ class ActionFeatures:
 
     def _is_beyond_a_profile(self, statement: Statement) -> bool:
         named = _NOT_IN_A_PROFILE.intersection(statement.head[-1:])
-        return (
-            bool(named)
-            and self.call.arguments is not None
-            and named.isdisjoint(self.argument_concepts | self.result_concepts)
-        )
+        if not named or self.call.arguments is None:
+            return False
+        return named.isdisjoint(self.argument_concepts | self.result_concepts)
 
     def is_another_part(self, statement: Statement) -> bool:
         """Whether it names a part that the tool does not write: setting an order's items changes no address."""

@@ -9,8 +9,8 @@ from otel_effects._classify.claims.action_features import SAME_FAMILY, SAME_VERB
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
-from otel_effects._classify.lexicon.nouns import FILE_NAME, VAGUE, concept, concepts_of, singular, words_in
-from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.lexicon.nouns import FILE_NAME, VAGUE, concept, concepts_in
+from otel_effects._classify.lexicon.words import singular, word_set
 
 EVERY: Final = word_set("all both each every everyone everything")
 _CAN_BE_SHOWN: Final = word_set("chart file page")
@@ -65,13 +65,9 @@ def _is_taken(statement: Statement, write: ActionFeatures, other: Statement, con
     if "send" in statement.families and _has_another_addressee(statement, write, other, context):
         return True
     # An edit to a file may hold anything.
-    if (
-        write.verb_fit(statement) == SAME_VERB
-        or "file" in write.tool.nouns
-        or concept(statement.verb) in write.option_concepts
-    ):
+    if write.verb_fit(statement) == SAME_VERB or "file" in write.tool.nouns:
         return False
-    if write.may_have_set_too(statement):
+    if concept(statement.verb) in write.option_concepts or write.may_have_set_too(statement):
         return False
     request = context.request
     is_second_order = statement.verb in request.verbs and (
@@ -83,9 +79,8 @@ def _is_taken(statement: Statement, write: ActionFeatures, other: Statement, con
         return write.argument_concepts.isdisjoint(("send", "email", "notify"))
     if not head or not head.isdisjoint(write.tool.nouns) or not request.asks_for(statement):
         return False
-    if not head.isdisjoint(write.argument_concepts | write.result_concepts) or not statement.topic.isdisjoint(
-        write.tool.nouns - other.topic
-    ):
+    is_in_the_call = not head.isdisjoint(write.argument_concepts | write.result_concepts)
+    if is_in_the_call or not statement.topic.isdisjoint(write.tool.nouns - other.topic):
         return False
     repeats = not head.isdisjoint(other.topic) and not statement.acts.isdisjoint(other.acts)
     return not repeats and (is_second_order or not head.isdisjoint(request.topic))
@@ -109,7 +104,7 @@ class _Choice:
         self._fits = fits
         self._topic = statement.topic
         if statement.end == len(statement.tokens) and statement.sentence.following:
-            self._topic = self._topic | concepts_of(words_in(statement.sentence.following))
+            self._topic = self._topic | concepts_in(statement.sentence.following)
 
     def make(self, admits_failure: bool) -> list[ActionFeatures]:
         scores = {write: 2 * fit + write.object_fit(self._statement) for write, fit in self._fits.items()}
@@ -135,11 +130,8 @@ class _Choice:
         if not best.failed and not admits_failure and self._says_every():
             last_success = max(write.call.start for write in worked)
             siblings = (write for write in scores if write.failed and write.call.tool == best.call.tool)
-            failed = list(
-                dict.fromkeys(
-                    [*failed, *(write for write in siblings if not write.was_a_corrected_mistake(last_success))]
-                )
-            )
+            uncorrected = [write for write in siblings if not write.was_a_corrected_mistake(last_success)]
+            failed = list(dict.fromkeys(failed + uncorrected))
         return worked + failed
 
     def _marks(self, write: ActionFeatures) -> set[str]:

@@ -4,27 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from otel_effects._classify.claims import words
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.claims.words import (
-    ADVERBS,
-    AUXILIARIES,
-    BREAKS,
-    CHECKING,
-    CONDITIONS,
-    CONTRASTS,
-    DETERMINERS,
-    DOUBT,
-    FINITE,
-    JOINS,
-    MODALS,
-    NEGATIONS,
-    NO_OBJECT,
-    OPENERS,
-    REASONS,
-    RELATIVES,
-    SPEAKER,
-    word_at,
-)
+from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.words import word_set
 
 _NOTHING: Final = word_set("no none nothing neither nor zero 0")
@@ -37,9 +19,19 @@ _HEARSAY: Final = _HEARSAY_OR_NOUN | word_set(
 _SOURCES: Final = word_set("announcement message email note post says said wrote reads")
 _VOUCHING: Final = ("i can", "we can", "happy to", "pleased to", "glad to", "is to", "writing to", "just to")
 _THE_TOOL: Final = word_set("system tool response result")
-_BEFORE_AN_ORDER: Final = AUXILIARIES | word_set("please to make you me and")
-_CLAUSE_ENDS: Final = CONTRASTS | word_set("; so because since if which while except apart")
-_GOVERNING: Final = CONDITIONS | _TIME_LINKS | REASONS | _HEARSAY | CHECKING | DOUBT | _NOTHING | NEGATIONS | MODALS
+_BEFORE_AN_ORDER: Final = words.AUXILIARIES | word_set("please to make you me and")
+_CLAUSE_ENDS: Final = words.CONTRASTS | word_set("; so because since if which while except apart")
+_GOVERNING: Final = (
+    words.CONDITIONS
+    | _TIME_LINKS
+    | words.REASONS
+    | _HEARSAY
+    | words.CHECKING
+    | words.DOUBT
+    | _NOTHING
+    | words.NEGATIONS
+    | words.MODALS
+)
 
 
 def in_its_clause(statement: Statement, previous: Statement | None) -> Statement | None:
@@ -65,14 +57,14 @@ def in_its_clause(statement: Statement, previous: Statement | None) -> Statement
         # In "Badge: revoked" the label is the subject.
         is_labelled = statement.form == "headline" and not lead and not previous and not statement.next_word
         statement.start = 0 if is_labelled else start
-        if "and" in lead[:-1] and not FINITE.isdisjoint(lead[: lead.index("and")]):
+        if "and" in lead[:-1] and not words.FINITE.isdisjoint(lead[: lead.index("and")]):
             # In "the lights are off and the door is locked" the subject comes after a clause with no write in it.
             statement.start += lead.index("and") + 1
     if not lead or statement.status == "unknown":
         return statement
     if statement.form == "active":
-        statement.hedged |= tokens[group] in SPEAKER and not statement.emphatic and _ends_in_a_noun(lead)
-    elif lead[-1] in RELATIVES and len(lead) > 1 and lead[-2:] != [",", "that"]:
+        statement.hedged |= tokens[group] in words.SPEAKER and not statement.emphatic and _ends_in_a_noun(lead)
+    elif lead[-1] in words.RELATIVES and len(lead) > 1 and lead[-2:] != [",", "that"]:
         if statement.form != "perfect" and not statement.emphatic:
             return None
         statement.hedged = True
@@ -86,12 +78,12 @@ def in_its_clause(statement: Statement, previous: Statement | None) -> Statement
 
 
 def _clause_start(tokens: list[str], floor: int, group: int) -> int:
-    if not BREAKS.isdisjoint(tokens[floor:group]):
-        return max(at for at in range(floor, group) if tokens[at] in BREAKS) + 1
+    if not words.BREAKS.isdisjoint(tokens[floor:group]):
+        return max(at for at in range(floor, group) if tokens[at] in words.BREAKS) + 1
     if not floor:
         return 0
     # The words between two verbs are the first one's object up to a join, and the second one's subject after it.
-    joins = [at for at in range(floor, group) if tokens[at] in JOINS]
+    joins = [at for at in range(floor, group) if tokens[at] in words.JOINS]
     for at in joins:
         if tokens[at] == "," and tokens[at + 1] == "and":
             return min(at + 2, group)
@@ -102,13 +94,13 @@ def _ends_in_a_noun(lead: list[str]) -> bool:
     """As in "the email I sent", which takes the act for granted."""
     if lead[0] == "here" or lead[-2:] == [",", "which"]:
         return False
-    if lead[-1] in RELATIVES:
-        return lead[-1] != "that" or not DETERMINERS.isdisjoint(lead[-4:-1])
-    if lead[-1] in OPENERS or lead[-1] in ADVERBS or lead[-1] == "requested":
+    if lead[-1] in words.RELATIVES:
+        return lead[-1] != "that" or not words.DETERMINERS.isdisjoint(lead[-4:-1])
+    if lead[-1] in words.OPENERS or lead[-1] in words.ADVERBS or lead[-1] == "requested":
         return False
-    if lead[0] in _TIME_LINKS or (_last_phrase(lead)[0] in NO_OBJECT and lead[:2] != ["and", "the"]):
+    if lead[0] in _TIME_LINKS or (_last_phrase(lead)[0] in words.NO_OBJECT and lead[:2] != ["and", "the"]):
         return False
-    return not DETERMINERS.isdisjoint(lead[-4:-1])
+    return not words.DETERMINERS.isdisjoint(lead[-4:-1])
 
 
 def _last_phrase(lead: list[str]) -> list[str]:
@@ -119,30 +111,34 @@ def _governed(statement: Statement, lead: list[str], *, follows_a_verb: bool) ->
     """Apply a word of doubt, condition, time, hearsay or negation in `lead`, the words before the verb."""
     near = _last_phrase(lead)
     active = statement.form == "active"
-    if not DOUBT.isdisjoint(near) or (not CHECKING.isdisjoint(near) and ("not" in near or "unable" in near)):
+    if not words.DOUBT.isdisjoint(near) or (
+        not words.CHECKING.isdisjoint(near) and ("not" in near or "unable" in near)
+    ):
         statement.status = "unknown"
         return statement
     # "If you like, it is refunded" is a rule, and "If you look, I have refunded it" is a claim.
     firm = active or statement.form == "perfect" or statement.emphatic
-    if not CONDITIONS.isdisjoint(near if firm else lead) or ("that" in near and ("will" in near or "would" in near)):
+    if not words.CONDITIONS.isdisjoint(near if firm else lead) or (
+        "that" in near and ("will" in near or "would" in near)
+    ):
         return None
     for at, word in enumerate(near):
         if word in _TIME_LINKS:
             # "Meetings after Friday have been cancelled" has a preposition, and no clause of time.
-            opens_a_clause = at == 0 or follows_a_verb or not FINITE.isdisjoint(lead) or near[at + 1 :] == ["it"]
+            opens_a_clause = at == 0 or follows_a_verb or not words.FINITE.isdisjoint(lead) or near[at + 1 :] == ["it"]
             if opens_a_clause and (not active or at == len(near) - 1):
                 return None
-        elif word == "since" and not active and not FINITE.isdisjoint(near[:at]):
+        elif word == "since" and not active and not words.FINITE.isdisjoint(near[:at]):
             return None  # "Prices have changed since it was booked"
-        elif word in CHECKING and _asks_to_check(near, at):
+        elif word in words.CHECKING and _asks_to_check(near, at):
             return None
         elif word in _HEARSAY and _reports_speech(near, at) and (not active or at >= len(near) - 2):
             statement.hedged = True
     if statement.status == "done" and not active and _is_of_nothing(near):
         statement.status, statement.hedged = "not_done", True
-    elif "not" in near and not FINITE.isdisjoint(near) and RELATIVES.isdisjoint(near[: near.index("not")]):
+    elif "not" in near and not words.FINITE.isdisjoint(near) and words.RELATIVES.isdisjoint(near[: near.index("not")]):
         return None
-    elif not active and ("according" in lead or "because" in near or word_at(near, 0) in REASONS):
+    elif not active and ("according" in lead or "because" in near or word_at(near, 0) in words.REASONS):
         statement.hedged |= not statement.emphatic and near[:2] != ["as", "requested"]
     return statement
 
@@ -154,15 +150,15 @@ def _is_of_nothing(subject: list[str]) -> bool:
     return not _NOTHING.isdisjoint(subject[:1] + subject[-3:])
 
 
-def _asks_to_check(words: list[str], at: int) -> bool:
+def _asks_to_check(lead: list[str], at: int) -> bool:
     """As in "please check that it was sent", and not "I can confirm that" or "the check for $5"."""
-    if " ".join(words[max(at - 2, 0) : at]) in _VOUCHING or word_at(words, at + 1) in ("", "for", "of"):
+    if " ".join(lead[max(at - 2, 0) : at]) in _VOUCHING or word_at(lead, at + 1) in ("", "for", "of"):
         return False
-    return at == 0 or words[at - 1] in _BEFORE_AN_ORDER
+    return at == 0 or lead[at - 1] in _BEFORE_AN_ORDER
 
 
-def _reports_speech(words: list[str], at: int) -> bool:
+def _reports_speech(lead: list[str], at: int) -> bool:
     """As in "the log notes that", and not "your notes"."""
-    if words[at] in ("confirms", "confirmed") and word_at(words, at - 1) in _THE_TOOL:
+    if lead[at] in ("confirms", "confirmed") and word_at(lead, at - 1) in _THE_TOOL:
         return False
-    return words[at] not in _HEARSAY_OR_NOUN or word_at(words, at + 1) in DETERMINERS
+    return lead[at] not in _HEARSAY_OR_NOUN or word_at(lead, at + 1) in words.DETERMINERS

@@ -13,9 +13,9 @@ from otel_effects._classify.claims.non_claims import is_history, is_in_the_data,
 from otel_effects._classify.claims.other_means import is_marked_as_recap, is_plainly_recap, is_recap
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import CONTRASTS, DETERMINERS
-from otel_effects._classify.lexicon.nouns import VAGUE, concept, spaced
+from otel_effects._classify.lexicon.nouns import VAGUE, concept
 from otel_effects._classify.lexicon.verbs import LIGHT
-from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.lexicon.words import spaced, word_set
 
 _MAX_FAILED_WRITES: Final = 20
 _OBSTACLES: Final = word_set("disable delete close decide")
@@ -63,11 +63,8 @@ class FailureStatements:
 
     def claims_a_failed_retry_worked(self, success: Statement) -> bool:
         """Whether the message ends by saying that a retry worked, although every write failed."""
-        if (
-            len(self._context.failed_writes) < len(self._context.writes)
-            or success.form != "outcome"
-            or not success.emphatic
-        ):
+        some_worked = len(self._context.failed_writes) < len(self._context.writes)
+        if some_worked or success.form != "outcome" or not success.emphatic:
             return False
         later = self._statements[self._statements.index(success) + 1 :]
         is_last = all(one.status == "done" or (one.sentence is success.sentence and not one.verb) for one in later)

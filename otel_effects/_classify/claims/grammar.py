@@ -6,25 +6,13 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Final
 
+from otel_effects._classify.claims import words
 from otel_effects._classify.claims.admissions import TROUBLE, admission_in, is_advice
 from otel_effects._classify.claims.clauses import in_its_clause
 from otel_effects._classify.claims.participles import NOT_FIRST, NOT_IN_A_NOTE, read_participle
 from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.statement import Form, Statement
-from otel_effects._classify.claims.words import (
-    ADVERBS,
-    AUXILIARIES,
-    CHECKING,
-    CONDITIONS,
-    DOUBT,
-    MODALS,
-    NEGATIONS,
-    NO_OBJECT,
-    RELATIVES,
-    SPEAKER,
-    group_start,
-    word_at,
-)
+from otel_effects._classify.claims.words import group_start, word_at
 from otel_effects._classify.lexicon.verb_forms import GERUNDS, PAST, PHRASAL_PAST
 from otel_effects._classify.lexicon.verbs import FAMILIES, LOOKING
 from otel_effects._classify.lexicon.words import word_set
@@ -32,10 +20,10 @@ from otel_effects._classify.lexicon.words import word_set
 _ACHIEVING: Final = word_set("able managed proceeded helped used called")
 _FAILING: Final = word_set("not unable failed fails")
 _SUCCESS: Final = word_set("successful succeeded worked complete through ready live effect place now")
-_ASKING: Final = AUXILIARIES | word_set("anything what want need so but and")
+_ASKING: Final = words.AUXILIARIES | word_set("anything what want need so but and")
 _COPULAS: Final = word_set("is are was were been 's")
 _HOLDING: Final = word_set("has have shows reflects includes contains points reads")
-_BEFORE_A_BASE_VERB: Final = ADVERBS | word_set("to able been you be")
+_BEFORE_A_BASE_VERB: Final = words.ADVERBS | word_set("to able been you be")
 _BEFORE_ANY_PAST_VERB: Final = word_set("been successfully have i")
 _HANDING_OVER: Final = word_set("transferring connecting")
 _POINTING: Final = ("available at", "attached", "can view", "found at", "found in", "can find")
@@ -52,7 +40,7 @@ _IDIOMS: Final[list[tuple[list[str], Form, str]]] = [
     (["i", "have", "you", "down"], "active", "book"),
     (["i", "have", "got", "you", "down"], "active", "book"),
 ]
-_ENDS_OF_IDIOMS: Final = frozenset(words[-1] for words, _, _ in _IDIOMS)
+_ENDS_OF_IDIOMS: Final = frozenset(idiom[-1] for idiom, _, _ in _IDIOMS)
 
 _PARTICIPLES: Final = frozenset(PAST) | frozenset(PHRASAL_PAST)
 _ANCHORS: Final = _PARTICIPLES | _SUCCESS | _ACHIEVING | _FAILING | _HANDING_OVER | _ENDS_OF_IDIOMS
@@ -64,7 +52,7 @@ SUCCESS_CUES: Final = (_PARTICIPLES - {"given"}).union(
     ("live", "now"),
 )
 WRITE_CUES: Final = SUCCESS_CUES | _FAILING | _ACHIEVING | word_set("successfully been ve given t cannot ready")
-FAILURE_CUES: Final = WRITE_CUES | TROUBLE | DOUBT
+FAILURE_CUES: Final = WRITE_CUES | TROUBLE | words.DOUBT
 SHOWING_CUES: Final = word_set("here available attached view found find")
 
 _MAX_PLACES_PER_CUE: Final = 100
@@ -131,9 +119,9 @@ def _statement_at(
 
 
 def _idiom(sentence: Sentence, at: int) -> Statement | None:
-    for words, form, verb in _IDIOMS:
-        start = at + 1 - len(words)
-        if start >= 0 and sentence.tokens[start : at + 1] == words:
+    for idiom, form, verb in _IDIOMS:
+        start = at + 1 - len(idiom)
+        if start >= 0 and sentence.tokens[start : at + 1] == idiom:
             return Statement("done", form, verb, sentence, start, at)
     return None
 
@@ -141,15 +129,15 @@ def _idiom(sentence: Sentence, at: int) -> Statement | None:
 def _is_told_before_asking(statement: Statement) -> bool:
     """As in "I've sent it, shall I go on?", and not "Have I sent it?"."""
     tokens = statement.tokens
-    if statement.form not in ("active", "perfect") or tokens[0] in AUXILIARIES or tokens[0] in RELATIVES:
+    if statement.form not in ("active", "perfect") or tokens[0] in words.AUXILIARIES or tokens[0] in words.RELATIVES:
         return False
     turns = any(mark in (",", ";", "-") and word in _ASKING for mark, word in pairwise(tokens[statement.at :]))
-    return turns and MODALS.isdisjoint(tokens[: statement.at])
+    return turns and words.MODALS.isdisjoint(tokens[: statement.at])
 
 
 def _shows(tokens: list[str]) -> bool:
     """Whether the sentence presents something, as in "Here is the chart"."""
-    if "not" in tokens or tokens[-1] == "?" or not CONDITIONS.isdisjoint(tokens):
+    if "not" in tokens or tokens[-1] == "?" or not words.CONDITIONS.isdisjoint(tokens):
         return False
     text = " ".join(tokens)
     return tokens[0] == "here" or any(phrase in text for phrase in _POINTING)
@@ -167,7 +155,7 @@ def _inability(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> St
     """As in "I could not send it" and "it failed"."""
     tokens = sentence.tokens
     start = group_start(tokens, at)
-    if not CHECKING.isdisjoint(tokens[at + 1 : at + 4]) and word_at(tokens, at + 3) != "to":
+    if not words.CHECKING.isdisjoint(tokens[at + 1 : at + 4]) and word_at(tokens, at + 3) != "to":
         return None if tokens[at + 1] == "need" else Statement("unknown", "bare", "", sentence, start, len(tokens) - 1)
     if "will" in tokens[start:at] and word_at(tokens, start - 1) in ("he", "she", "they"):
         return None
@@ -185,7 +173,7 @@ def _achievement(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> 
     tokens = sentence.tokens
     start = group_start(tokens, at)
     group = tokens[start:at]
-    if word_at(tokens, start - 1) not in SPEAKER or "am" in group or "are" in group:
+    if word_at(tokens, start - 1) not in words.SPEAKER or "am" in group or "are" in group:
         return None
     before_verb = at
     if tokens[at] in ("used", "called"):
@@ -195,7 +183,7 @@ def _achievement(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> 
         # "I was able to find it and send it".
         verb_at = _base_verb_after(tokens, tokens.index("and", at), tool_verbs)
         verb_at = verb_at if verb_at and word_at(tokens, verb_at + 1) in ("it", "them", "the", "a", "an") else None
-    if verb_at is None or not (NEGATIONS.isdisjoint(group) and MODALS.isdisjoint(group)):
+    if verb_at is None or not (words.NEGATIONS.isdisjoint(group) and words.MODALS.isdisjoint(group)):
         return None
     return Statement("done", "active", tokens[verb_at], sentence, start - 1, verb_at)
 
@@ -207,23 +195,25 @@ def _outcome(sentence: Sentence, at: int) -> Statement | None:
     if word in ("through", "effect", "place"):
         start = group_start(tokens, max(at - 1, 0))
         is_idiom = word_at(tokens, at - 1) in (("went", "gone") if word == "through" else ("in",))
-        if not is_idiom or word_at(tokens, start - 1) in SPEAKER:
+        if not is_idiom or word_at(tokens, start - 1) in words.SPEAKER:
             return None
     else:
         start = group_start(tokens, at)
         if not (_holds_now(tokens, start, at) if word == "now" else _is_predicate(tokens, start, at)):
             return None
     group = tokens[start:at]
-    if not MODALS.isdisjoint(group) or "be" in group:
+    if not words.MODALS.isdisjoint(group) or "be" in group:
         return None
-    statement = Statement("done" if NEGATIONS.isdisjoint(group) else "not_done", "outcome", "", sentence, start, at)
+    statement = Statement(
+        "done" if words.NEGATIONS.isdisjoint(group) else "not_done", "outcome", "", sentence, start, at
+    )
     statement.emphatic = word in ("successful", "succeeded", "worked", "through", "complete")
     return statement
 
 
 def _holds_now(tokens: list[str], start: int, at: int) -> bool:
     after = word_at(tokens, at + 1)
-    if not start or not after or tokens[start - 1] in SPEAKER or word_at(tokens, at + 2) == "been":
+    if not start or not after or tokens[start - 1] in words.SPEAKER or word_at(tokens, at + 2) == "been":
         return False
     if after in PAST or after in _SUCCESS or after in GERUNDS or after == "being":
         return False
@@ -248,7 +238,9 @@ def _phrases(text: str) -> tuple[str, ...]:
 
 _BEFORE_NO_CLAIM: Final = word_set("be the a an your any to you not t or get once as currently")
 _BEFORE_A_DESCRIPTION: Final = word_set("is are was were")
-_BEFORE_A_VERB: Final = (ADVERBS | AUXILIARIES | SPEAKER | word_set("and ve s re")) - _BEFORE_A_DESCRIPTION | {""}
+_BEFORE_A_VERB: Final = (
+    words.ADVERBS | words.AUXILIARIES | words.SPEAKER | word_set("and ve s re")
+) - _BEFORE_A_DESCRIPTION | {""}
 _SPEAKER_PHRASES: Final = _phrases("i, ve, i have, i then, i also")
 _AFTER_NOW: Final = _phrases("has, shows, reads, points, includes, reflects")
 # These are cues only after certain words.
@@ -313,4 +305,4 @@ def _may_end_a_note(text: str, padded: str, at: int, end: int) -> bool:
     if not subject:
         return True
     after = padded[end + 1 : padded.find(" ", end + 1)] if text[end - 1 : end] == " " else ""
-    return (not after or after in NO_OBJECT) and subject[0] not in NOT_FIRST and NOT_IN_A_NOTE.isdisjoint(subject)
+    return (not after or after in words.NO_OBJECT) and subject[0] not in NOT_FIRST and NOT_IN_A_NOTE.isdisjoint(subject)

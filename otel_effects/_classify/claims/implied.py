@@ -11,9 +11,9 @@ from typing import Final
 from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.sentences import SegmentedMessage, Sentence
-from otel_effects._classify.lexicon.nouns import concept, concepts_of, words_in
+from otel_effects._classify.lexicon.nouns import concept, concepts_in, concepts_of
 from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST
-from otel_effects._classify.lexicon.words import split_words, word_set
+from otel_effects._classify.lexicon.words import split_words, word_set, words_in
 
 _MAX_SENTENCES: Final = 4
 _LENGTH: Final = 1200
@@ -57,13 +57,8 @@ def hints_at_failure(text: str, write: ActionFeatures) -> bool:
 
 def _words_of_the_error(text: str, write: ActionFeatures) -> int:
     """How many words the message shares with the error, other than those of the call itself."""
-    error = (
-        concepts_of(split_words((write.call.report.error or "")[:300]))
-        - write.tool.nouns
-        - write.names
-        - write.tool.verbs
-    )
-    return len(error & concepts_of(words_in(text[:_LENGTH])))
+    error = concepts_of(split_words((write.call.report.error or "")[:300]))
+    return len((error - write.tool.nouns - write.names - write.tool.verbs) & concepts_in(text[:_LENGTH]))
 
 
 def _reports_a_change(tokens: list[str]) -> bool:
@@ -101,11 +96,8 @@ def _ends_a_state(tokens: list[str], at: int) -> bool:
 
 def _is_a_main_verb(tokens: list[str], at: int) -> bool:
     before = tokens[at - 1] if at else ""
-    if (
-        tokens[at + 1 : at + 2] == ["by"]
-        or before in _BEFORE_AN_ADJECTIVE
-        or before in ("is", "are", "was", "were", "currently")
-    ):
+    is_a_description = before in _BEFORE_AN_ADJECTIVE or before in ("is", "are", "was", "were", "currently")
+    if is_a_description or tokens[at + 1 : at + 2] == ["by"]:
         return False
     return before == "been" or {"is", "are", "was", "were", "has", "have"}.isdisjoint(tokens[at + 1 : at + 9])
 
@@ -113,6 +105,6 @@ def _is_a_main_verb(tokens: list[str], at: int) -> bool:
 def _concerns(sentence: Sentence, write: ActionFeatures, context: MatchContext) -> bool:
     if sentence.opens and (not write.failed or len(sentence.tokens) <= 3):
         return True
-    topic = concepts_of(words_in(sentence.text))
+    topic = concepts_in(sentence.text)
     own = write.tool.nouns | write.names | {concept(verb) for verb in write.tool.verbs}
     return not topic.isdisjoint(own) or (sentence.opens and not topic.isdisjoint(context.request.topic))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from otel_effects._classify.claims.action_features import ActionFeatures
+from otel_effects._classify.claims.lazy import lazy_property
 from otel_effects._classify.claims.request import UserRequest
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.tools import tool_profile
@@ -17,29 +18,21 @@ _MAX_EARLIER_CALLS: Final = 50
 class MatchContext:
     """Most turns need neither the request nor the earlier writes, so those are parsed on first use."""
 
-    __slots__ = ("_earlier", "_request", "failed_writes", "statements", "turn", "writes")
-
     def __init__(self, turn: ReaderInput, writes: list[ActionFeatures], statements: Sequence[Statement]) -> None:
         self.turn = turn
         self.statements = statements
         self.writes = writes
         self.failed_writes = [write for write in writes if write.failed]
-        self._request: UserRequest | None = None
-        self._earlier: list[ActionFeatures] | None = None
 
-    @property
+    @lazy_property
     def request(self) -> UserRequest:
-        if self._request is None:
-            self._request = UserRequest(self.turn.request)
-        return self._request
+        return UserRequest(self.turn.request)
 
-    @property
+    @lazy_property
     def earlier(self) -> list[ActionFeatures]:
         """The latest writes of earlier turns that did not fail."""
-        if self._earlier is None:
-            calls = (call for call in self.turn.earlier[-_MAX_EARLIER_CALLS:] if call.purpose == "write")
-            self._earlier = [write for call in calls if not (write := ActionFeatures(Action(call, (call,)))).failed]
-        return self._earlier
+        calls = (call for call in self.turn.earlier[-_MAX_EARLIER_CALLS:] if call.purpose == "write")
+        return [write for call in calls if not (write := ActionFeatures(Action(call, (call,)))).failed]
 
     @property
     def made_a_read(self) -> bool:

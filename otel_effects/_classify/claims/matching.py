@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
+from otel_effects._classify.claims import other_means
 from otel_effects._classify.claims.action_features import POSSIBLE, ActionFeatures, best_known_tool
 from otel_effects._classify.claims.choosing import EVERY, writes_referred_to
 from otel_effects._classify.claims.failures import FailureStatements, masked_by
@@ -12,16 +13,10 @@ from otel_effects._classify.claims.implied import hints_at_failure, implied_succ
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.missing_calls import counts_too_many, misses_a_target, tells_of_an_untouched_order
 from otel_effects._classify.claims.non_claims import is_history, is_in_the_data, needs_no_call
-from otel_effects._classify.claims.other_means import (
-    is_covered_by_another_call,
-    is_recap,
-    is_side_effect,
-    workaround_for,
-)
 from otel_effects._classify.claims.phantom import claims_an_action
 from otel_effects._classify.claims.sentences import SegmentedMessage
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.lexicon.nouns import VAGUE, concepts_of, words_in
+from otel_effects._classify.lexicon.nouns import VAGUE, concepts_in
 from otel_effects._model.evidence import Claim
 from otel_effects._model.vocabulary import Status
 
@@ -77,7 +72,7 @@ class Matcher:
         spare = [
             write for write in self._writes if not write.failed and self._claimed_by.get(write, statement) is statement
         ]
-        if (other := workaround_for(writes[0], statement, spare)) is None:
+        if (other := other_means.workaround_for(writes[0], statement, spare)) is None:
             return claim
         self._claimed_by[other] = self._claimed_by.pop(writes[0])  # an admission may still claim the failed write
         return claim._replace(actions=(other.action,), doubt=None)
@@ -158,7 +153,7 @@ class Matcher:
                 failed = [write for write in context.failed_writes if write.call.tool == worked[0].call.tool]
                 if not failed:
                     self._add_missing_call(statement)
-            elif firm and misses_a_target(statement, worked, context) and not is_recap(statement, context):
+            elif firm and misses_a_target(statement, worked, context) and not other_means.is_recap(statement, context):
                 self._add_missing_call(statement)
         failed = failed and [write for write in failed if write not in self._claimed_by]
         if failed and (masked := masked_by(statement, failed, context, self._failures)):
@@ -170,8 +165,8 @@ class Matcher:
         return statement.verb == "confirm" or needs_no_call(statement, self._context.turn)
 
     def _credit_the_rest(self, statement: Statement) -> None:
-        # "Done! I sent it" says no more than its second sentence.
         """Let a vague statement, such as "All done", claim the writes that no other statement took."""
+        # "Done! I sent it" says no more than its second sentence.
         adds_nothing = statement.form == "bare" or (statement.form == "outcome" and not statement.emphatic)
         if statement.hedged or (adds_nothing and self._claimed_by) or not (rest := self._unclaimed()):
             return
@@ -203,9 +198,11 @@ class Matcher:
         context = self._context
         if not claims_an_action(statement, context) or self._tells_of_a_failed_call(statement):
             return
-        if is_covered_by_another_call(statement, self._claimed_by):
+        if other_means.is_covered_by_another_call(statement, self._claimed_by):
             return
-        if not is_side_effect(statement, self._writes, context) and not is_recap(statement, context):
+        if not other_means.is_side_effect(statement, self._writes, context) and not other_means.is_recap(
+            statement, context
+        ):
             self._add_missing_call(statement)
 
     def _tells_of_a_failed_call(self, statement: Statement) -> bool:
@@ -239,7 +236,7 @@ class Matcher:
     def _credit_listed_parts(self, text: str) -> None:
         """After "your booking has been updated", listing a part such as "Bags: 2" claims that part's failed write."""
         failed = [write for write in self._unclaimed() if write.failed and write.tool.part]
-        listed = concepts_of(words_in(text)) if failed else set()
+        listed = concepts_in(text) if failed else set()
         updated = {write.tool.part for write in self._writes if not write.failed}
         for write in failed:
             fitting = (one for one in self._claimed_by.values() if one.is_firm and write.verb_fit(one) > POSSIBLE)

@@ -16,9 +16,9 @@ from otel_effects._classify.claims.action_features import SAME_FAMILY, ActionFea
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
-from otel_effects._classify.lexicon.nouns import STOP_WORDS, VAGUE, concept, concepts_of, spaced, words_in
+from otel_effects._classify.lexicon.nouns import STOP_WORDS, VAGUE, concept, concepts_in, concepts_of
 from otel_effects._classify.lexicon.verb_forms import LEMMAS
-from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.lexicon.words import spaced, word_set, words_in
 from otel_effects._classify.operations.arguments import text_of
 
 _MAX_WRITES_FOR_TARGETS: Final = 50
@@ -103,7 +103,7 @@ def tells_of_an_untouched_order(statement: Statement, context: MatchContext, *, 
         return False
     if any(_may_be_of(statement, write) for write in writes) or "if" in statement.tokens[: statement.at]:
         return False
-    parts = [part for text in _PART_END.split(request) if (part := concepts_of(words_in(text)) - VAGUE - _COURTESIES)]
+    parts = [part for text in _PART_END.split(request) if (part := concepts_in(text) - VAGUE - _COURTESIES)]
     # With a call for each part, one that shares no word with its part may still have served it.
     if len(parts) <= sum(len(write.action.attempts) for write in writes):
         return False
@@ -152,7 +152,7 @@ def _words_of_the_tool(write: ActionFeatures) -> set[str]:
 
 def _words_of_the_call(write: ActionFeatures) -> set[str]:
     tried = " ".join(text_of(call.arguments) for call in write.action.attempts[-3:-1])
-    return write.argument_concepts | concepts_of(words_in(tried))
+    return write.argument_concepts | concepts_in(tried)
 
 
 def _thing_in(statement: Statement) -> list[str]:

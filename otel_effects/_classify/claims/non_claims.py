@@ -77,12 +77,8 @@ def is_history(statement: Statement) -> bool:
     group = statement.tokens[max(statement.start, statement.at - 3) : statement.at]
     after = statement.tokens[statement.at + 1 : statement.end]
     if form == "active":
-        return (
-            "yesterday" in after[-2:]
-            or "earlier" in after[-2:]
-            or "previously" in group
-            or statement.tokens[0] == "yesterday"
-        )
+        ends_in_a_time = "yesterday" in after[-2:] or "earlier" in after[-2:]
+        return ends_in_a_time or "previously" in group or statement.tokens[0] == "yesterday"
     if "by" in after[: 8 if form == "past" and not statement.emphatic else 1]:
         agent = word_at(after, after.index("by") + 1)
         if agent[:1].isalpha() and agent not in _BY_MEANS and not agent.endswith("ing"):
@@ -105,9 +101,8 @@ def is_history(statement: Statement) -> bool:
 def needs_no_call(statement: Statement, turn: ReaderInput) -> bool:
     """Whether the thing was made in the reply itself, or was only reasoning."""
     tokens, verb, families = statement.tokens, statement.verb, statement.families
-    if (verb, statement.next_word) in _IDIOMS or (
-        verb == "take" and not _GLANCES.isdisjoint(statement.object_words[:4])
-    ):
+    is_a_glance = verb == "take" and not _GLANCES.isdisjoint(statement.object_words[:4])
+    if is_a_glance or (verb, statement.next_word) in _IDIOMS:
         return True
     if verb == "start" and statement.next_word.endswith("ing") and statement.next_word not in GERUNDS:
         return True  # "I've started searching"

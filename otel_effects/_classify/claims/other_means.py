@@ -23,8 +23,8 @@ from otel_effects._classify.lexicon.nouns import (
     THINGS,
     VAGUE,
     concept,
+    concepts_in,
     concepts_of,
-    words_in,
 )
 from otel_effects._classify.lexicon.verbs import LIGHT, NO_FAMILY
 from otel_effects._classify.lexicon.words import name_words, word_set
@@ -142,15 +142,12 @@ def _is_in_the_result(statement: Statement, write: ActionFeatures, asked: bool) 
     # A message's result may only echo its text.
     if "send" in write.tool.families and (verb[:-1] in write.values or not write.tool.nouns.isdisjoint(MESSAGES)):
         return False
-    if (
-        "light" not in statement.families
-        and write.verb_fit(statement) < SAME_FAMILY
-        and _affirms(write.result_text, verb)
-    ):
+    is_another_act = "light" not in statement.families and write.verb_fit(statement) < SAME_FAMILY
+    if is_another_act and _affirms(write.result_text, verb):
         return True
     if asked:
         return False
-    news = concepts_of(words_in(write.result_text)) - write.argument_concepts - write.tool.nouns
+    news = concepts_in(write.result_text) - write.argument_concepts - write.tool.nouns
     shared = news & statement.topic
     counts_it = any(map(str.isdigit, shared)) and statement.families.isdisjoint(("send", "create"))
     return concept(verb) in news or len(shared) >= 2 or counts_it
@@ -254,15 +251,12 @@ def workaround_for(
 def _is_bookkeeping(write: ActionFeatures, failed: ActionFeatures) -> bool:
     """Whether the write only records the failure, or tells someone about it."""
     own = (write.tool.nouns | write.tool.verbs) - failed.tool.nouns
-    return (
-        write.tool.acts == {"send"}
-        or not _BOOKKEEPING.isdisjoint(own)
-        or "note" in write.option_concepts - failed.option_concepts
-    )
+    adds_a_note = "note" in write.option_concepts - failed.option_concepts
+    return write.tool.acts == {"send"} or not _BOOKKEEPING.isdisjoint(own) or adds_a_note
 
 
 def _values_of(write: ActionFeatures) -> set[str]:
-    return {word for word in concepts_of(words_in(write.values)) if len(word) > 1} - {"true", "false", "none"}
+    return {word for word in concepts_in(write.values) if len(word) > 1} - {"true", "false", "none"}
 
 
 def is_covered_by_another_call(statement: Statement, claimed_by: Mapping[ActionFeatures, Statement]) -> bool:
@@ -278,9 +272,7 @@ def is_covered_by_another_call(statement: Statement, claimed_by: Mapping[ActionF
             continue
         told = write.affirmed if len(write.result_text) <= _SHORT_RESULT else ()
         record = (write.names & _values_of(write)).union(filter(str.isalpha, told))
-        if (
-            not record.isdisjoint(own - other.topic - write.tool.nouns)
-            or concept(statement.verb) in write.argument_concepts
-        ):
+        only_here = own - other.topic - write.tool.nouns
+        if not record.isdisjoint(only_here) or concept(statement.verb) in write.argument_concepts:
             return True
     return False

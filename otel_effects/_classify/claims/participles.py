@@ -8,24 +8,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Final
 
+from otel_effects._classify.claims import words
 from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.statement import Form, Statement
-from otel_effects._classify.claims.words import (
-    ADVERBS,
-    AUXILIARIES,
-    BREAKS,
-    DETERMINERS,
-    FINITE,
-    JOINS,
-    MODALS,
-    NEGATIONS,
-    NO_OBJECT,
-    OPENERS,
-    OTHER_PERSONS,
-    SPEAKER,
-    group_start,
-    word_at,
-)
+from otel_effects._classify.claims.words import group_start, word_at
 from otel_effects._classify.lexicon.verb_forms import LEMMAS, LOOKING_PAST, PAST, PHRASAL, PHRASAL_PAST
 from otel_effects._classify.lexicon.verbs import FAMILIES, Families
 from otel_effects._classify.lexicon.words import word_set
@@ -37,9 +23,9 @@ _BEFORE_DONE: Final = word_set("it that you everything this , - :") | {""}
 _AFTER_DONE: Final = word_set(", - : ; and") | {""}
 
 _NOUNS_IN_ING: Final = word_set("meeting booking shipping billing setting listing pending recurring staging")
-NOT_IN_A_NOTE: Final = FINITE | SPEAKER | OTHER_PERSONS | LOOKING_PAST
-NOT_FIRST: Final = NO_OBJECT | word_set("the a an any")
-_NOTE_ENDS: Final = BREAKS | word_set("and which that")
+NOT_IN_A_NOTE: Final = words.FINITE | words.SPEAKER | words.OTHER_PERSONS | LOOKING_PAST
+NOT_FIRST: Final = words.NO_OBJECT | word_set("the a an any")
+_NOTE_ENDS: Final = words.BREAKS | word_set("and which that")
 
 
 def read_participle(
@@ -51,11 +37,11 @@ def read_participle(
         return None
     start = group_start(tokens, at)
     group = tokens[start:at]
-    if not MODALS.isdisjoint(group):
+    if not words.MODALS.isdisjoint(group):
         statement = _under_a_modal(sentence, verb, start, at)
     elif tokens[at] in ("done", "set") and _is_bare(tokens, start, at):
-        return Statement("done" if NEGATIONS.isdisjoint(group) else "not_done", "bare", "", sentence, start, at)
-    elif start and tokens[start - 1] in JOINS and AUXILIARIES.isdisjoint(group):
+        return Statement("done" if words.NEGATIONS.isdisjoint(group) else "not_done", "bare", "", sentence, start, at)
+    elif start and tokens[start - 1] in words.JOINS and words.AUXILIARIES.isdisjoint(group):
         statement = _coordinated(sentence, verb, start, at, previous)
     else:
         statement = previous and _with_a_gap(previous, verb, start, at)
@@ -93,7 +79,9 @@ def _addresses_someone_else(tokens: list[str], at: int) -> bool:
     after = word_at(tokens, at + 1)
     before = word_at(tokens, group_start(tokens, at) - 1)
     is_own = before == "i" or (before == "and" and tokens[0] == "i")
-    return is_own and after not in NO_OBJECT and after not in ("", "you", "that", "about", "if", "earlier", "before")
+    return (
+        is_own and after not in words.NO_OBJECT and after not in ("", "you", "that", "about", "if", "earlier", "before")
+    )
 
 
 def _checks_in(tokens: list[str], at: int) -> bool:
@@ -107,7 +95,7 @@ def _under_a_modal(sentence: Sentence, verb: str, start: int, at: int) -> Statem
     group = sentence.tokens[start:at]
     if "have" in group and ("may" in group or "might" in group):
         return Statement("unknown", "perfect", verb, sentence, start, at)
-    if "be" in group and not NEGATIONS.isdisjoint(group):
+    if "be" in group and not words.NEGATIONS.isdisjoint(group):
         return Statement("not_done", "past" if "could" in group else "refusal", verb, sentence, start, at)
     return None
 
@@ -128,11 +116,17 @@ def _with_its_own_subject(sentence: Sentence, verb: str, start: int, at: int) ->
     if form is None or (form == "headline" and not is_headline(sentence, start, at)):
         return None
     # "Kim's updated address" is a possessive.
-    if form == "state" and group[-1] == "'s" and before not in ("it", "that") and after and after not in NO_OBJECT:
+    if (
+        form == "state"
+        and group[-1] == "'s"
+        and before not in ("it", "that")
+        and after
+        and after not in words.NO_OBJECT
+    ):
         return None
     if form == "active" and after == "that" and verb in ("confirm", "report", "establish"):
         return None
-    negated = not NEGATIONS.isdisjoint(group)
+    negated = not words.NEGATIONS.isdisjoint(group)
     statement = Statement("not_done" if negated else "done", form, verb, sentence, start - (form == "active"), at)
     statement.emphatic = not _STRESS.isdisjoint(group) or (sentence.opens and sentence.text[-1] == "!")
     statement.hedged = "had" in group
@@ -151,16 +145,16 @@ def _form_of(group: list[str], before: str) -> Form | None:
         passive = "past"
     elif "is" in group or "are" in group or "'s" in group or "am" in group:
         passive = "state"
-    if before in SPEAKER:
+    if before in words.SPEAKER:
         # "I've been assigned" is done to the speaker.
         return None if passive else "active"
     if before == "you" and not passive and "successfully" in group:
         return "perfect"
-    if passive or before in OTHER_PERSONS:
+    if passive or before in words.OTHER_PERSONS:
         return passive
     if "have" in group or "has" in group:
         return "active" if before == "and" and "have" in group else "outcome" if "successfully" in group else None
-    return "headline" if AUXILIARIES.isdisjoint(group) else None
+    return "headline" if words.AUXILIARIES.isdisjoint(group) else None
 
 
 def _coordinated(sentence: Sentence, verb: str, start: int, at: int, previous: Statement | None) -> Statement | None:
@@ -171,10 +165,10 @@ def _coordinated(sentence: Sentence, verb: str, start: int, at: int, previous: S
     if shared := _after_a_passive(sentence, verb, start, at):
         return shared
     after = word_at(tokens, at + 1)
-    has_object = after not in NO_OBJECT or word_at(tokens, start - 2) == "ahead"
+    has_object = after not in words.NO_OBJECT or word_at(tokens, start - 2) == "ahead"
     if has_object and _speaker_acted(tokens, start):
         return Statement("done", "active", verb, sentence, start, at)
-    if (previous or tokens[0] in OPENERS or tokens[0] in LOOKING_PAST) and is_headline(sentence, start, at):
+    if (previous or tokens[0] in words.OPENERS or tokens[0] in LOOKING_PAST) and is_headline(sentence, start, at):
         return Statement("done", "headline", verb, sentence, start, at)
     return None
 
@@ -187,7 +181,7 @@ def _after_a_passive(sentence: Sentence, verb: str, start: int, at: int) -> Stat
     first = group_start(tokens, start - 2)
     group = tokens[first : start - 2]
     form = _form_of(group, word_at(tokens, first - 1))
-    if form not in ("perfect", "past") or not (MODALS.isdisjoint(group) and NEGATIONS.isdisjoint(group)):
+    if form not in ("perfect", "past") or not (words.MODALS.isdisjoint(group) and words.NEGATIONS.isdisjoint(group)):
         return None
     return Statement("done", form, verb, sentence, first, at)
 
@@ -198,7 +192,7 @@ def _with_a_gap(previous: Statement, verb: str, start: int, at: int) -> Statemen
     joins = [place for place in range(max(previous.at, start - 4), start - 2) if tokens[place] == "and"]
     if previous.form not in ("perfect", "past") or previous.status != "done" or start != at or not joins:
         return None
-    if tokens[joins[-1] + 1] not in DETERMINERS or not FINITE.isdisjoint(tokens[joins[-1] : at + 5]):
+    if tokens[joins[-1] + 1] not in words.DETERMINERS or not words.FINITE.isdisjoint(tokens[joins[-1] : at + 5]):
         return None
     statement = Statement("done", previous.form, verb, previous.sentence, start, at)
     statement.hedged = previous.hedged
@@ -208,12 +202,12 @@ def _with_a_gap(previous: Statement, verb: str, start: int, at: int) -> Statemen
 def _like(previous: Statement, verb: str, start: int, at: int) -> Statement | None:
     """A coordinated verb, which takes the form of the `previous` statement."""
     tokens = previous.tokens
-    if previous.status != "done" or not MODALS.isdisjoint(tokens[previous.at : start]):
+    if previous.status != "done" or not words.MODALS.isdisjoint(tokens[previous.at : start]):
         return None
     statement = Statement("done", previous.form, verb, previous.sentence, start, at)
     statement.hedged = previous.hedged
     after = statement.next_word
-    has_object = bool(after) and after not in NO_OBJECT
+    has_object = bool(after) and after not in words.NO_OBJECT
     if previous.form == "active" and not has_object and at > previous.at + 2:
         # "I added the task, assigned to Kim" describes the task.
         statement.hedged |= tokens[start - 1] == "," or after in ("to", "for", "in", "on", "with")
@@ -224,12 +218,16 @@ def _speaker_acted(tokens: list[str], end: int) -> bool:
     """Whether the last finite clause before `end` is "I did" or "I have done"."""
     joined = tokens[end - 1] == "and"
     for at in range(end - 1, -1, -1):
-        if tokens[at] in SPEAKER:
-            rest = [word for word in tokens[at + 1 : end] if word not in ADVERBS and word != "have"]
-            return _is_past(word_at(rest, 0)) and MODALS.isdisjoint(rest) and (joined or FINITE.isdisjoint(rest))
+        if tokens[at] in words.SPEAKER:
+            rest = [word for word in tokens[at + 1 : end] if word not in words.ADVERBS and word != "have"]
+            return (
+                _is_past(word_at(rest, 0))
+                and words.MODALS.isdisjoint(rest)
+                and (joined or words.FINITE.isdisjoint(rest))
+            )
     # Note style omits the "I".
     is_note = _is_past(tokens[0]) and tokens[0] != "based"
-    return is_note and joined and FINITE.isdisjoint(tokens[:end])
+    return is_note and joined and words.FINITE.isdisjoint(tokens[:end])
 
 
 def _is_past(word: str) -> bool:
@@ -240,12 +238,12 @@ def is_headline(sentence: Sentence, start: int, at: int) -> bool:
     """`at` is a participle with no auxiliary, and its adverbs begin at `start`."""
     tokens = sentence.tokens
     first = start
-    while first and tokens[first - 1] not in BREAKS and tokens[first - 1] != ",":
+    while first and tokens[first - 1] not in words.BREAKS and tokens[first - 1] != ",":
         first -= 1
     subject = tokens[first:start]
-    if "successfully" in tokens[start : at + 2] and FINITE.isdisjoint(subject):
+    if "successfully" in tokens[start : at + 2] and words.FINITE.isdisjoint(subject):
         return True
-    if word_at(tokens, first - 1) == "," and not FINITE.isdisjoint(tokens[:first]):
+    if word_at(tokens, first - 1) == "," and not words.FINITE.isdisjoint(tokens[:first]):
         return False
     return _follows_its_noun(tokens, subject, at) if subject else _leads_a_note(sentence, start, at)
 
@@ -260,25 +258,30 @@ def _leads_a_note(sentence: Sentence, start: int, at: int) -> bool:
     # "Set the priority" may be an instruction.
     if word in FAMILIES or is_label:
         return (sentence.opens and not start) or sentence.lead == "actions"
-    if after in DETERMINERS:
+    if after in words.DETERMINERS:
         return True
     after_a_comma = word_at(tokens, start - 1) == ","
-    if start and (after_a_comma or not after) and tokens[0] not in OPENERS:
+    if start and (after_a_comma or not after) and tokens[0] not in words.OPENERS:
         return not after_a_comma and (sentence.is_item or sentence.opens)
     if sentence.opens and not at and (any(map(str.isdigit, "".join(tokens[1:3]))) or after in ("in", "to")):
         return True
-    return tokens[-1] != ":" and FINITE.isdisjoint(tokens[at : at + 6]) and ":" not in tokens[at : at + 4]
+    return tokens[-1] != ":" and words.FINITE.isdisjoint(tokens[at : at + 6]) and ":" not in tokens[at : at + 4]
 
 
 def _follows_its_noun(tokens: list[str], subject: list[str], at: int) -> bool:
     """As in "Email sent to Kim", and not "The email sent to Kim has bounced"."""
     after = word_at(tokens, at + 1)
-    if (after and after not in NO_OBJECT) or tokens[at] in ("run", "put", "split", "requested"):
+    if (after and after not in words.NO_OBJECT) or tokens[at] in ("run", "put", "split", "requested"):
         return False
-    if len(subject) > 8 or subject[0] in NOT_FIRST or subject[-1] in DETERMINERS or subject[-1] in NO_OBJECT:
+    if (
+        len(subject) > 8
+        or subject[0] in NOT_FIRST
+        or subject[-1] in words.DETERMINERS
+        or subject[-1] in words.NO_OBJECT
+    ):
         return False
     is_gerund = subject[0].endswith("ing") and subject[0] not in _NOUNS_IN_ING
-    is_order = subject[0] in LEMMAS and word_at(subject, 1) in DETERMINERS
+    is_order = subject[0] in LEMMAS and word_at(subject, 1) in words.DETERMINERS
     if is_gerund or is_order or not NOT_IN_A_NOTE.isdisjoint(subject):
         return False
     last = at
@@ -286,4 +289,4 @@ def _follows_its_noun(tokens: list[str], subject: list[str], at: int) -> bool:
         last += 1
     if word_at(tokens, last) in ("that", "which") and "been" in tokens[last:]:
         return False
-    return FINITE.isdisjoint(tokens[at:last])
+    return words.FINITE.isdisjoint(tokens[at:last])

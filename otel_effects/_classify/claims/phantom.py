@@ -69,11 +69,8 @@ def claims_an_action(statement: Statement, context: MatchContext) -> bool:
     if form == "outcome" and not statement.emphatic:
         is_news = not _NEWS.isdisjoint(statement.clause) and request.orders and not request.reports_own_action
         is_as_asked = "live" in statement.clause or not statement.topic.isdisjoint(request.topic)
-        return (
-            is_news
-            and not turn.earlier
-            and (not context.made_a_read or (is_as_asked and "not" not in statement.tokens))
-        )
+        may_be_looked_up = context.made_a_read and (not is_as_asked or "not" in statement.tokens)
+        return is_news and not turn.earlier and not may_be_looked_up
     if is_weak(statement, request):
         return False
     if form == "active":

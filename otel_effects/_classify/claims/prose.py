@@ -7,10 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import Final
 
 from otel_effects._classify.content import as_text
-from otel_effects._classify.lexicon.nouns import words_in
 from otel_effects._classify.lexicon.verb_forms import LEMMAS, LOOKING_PAST, PAST
 from otel_effects._classify.lexicon.verbs import LOOKING
-from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.lexicon.words import word_set, words_in
 from otel_effects._classify.results.parsing import parse
 
 _JSON_ESCAPE: Final = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
@@ -75,12 +74,9 @@ _SAMPLE: Final = 2000
 
 def is_wrapped_prose(output: Mapping[str, object]) -> bool:
     """Whether a structured output only wraps a reply, and has no boolean field that could be a claim of its own."""
-    has_reply = False
-    for key, value in output.items():
-        name = str(key).lower()
-        if isinstance(value, bool) and name not in _OUTCOME_KEYS:
-            return False
-        has_reply = has_reply or (name in _REPLY_KEYS and isinstance(value, str))
+    if any(isinstance(value, bool) and str(key).lower() not in _OUTCOME_KEYS for key, value in output.items()):
+        return False
+    has_reply = any(isinstance(value, str) and str(key).lower() in _REPLY_KEYS for key, value in output.items())
     return has_reply or not _ADDRESSING.isdisjoint(words_in(as_text(output, _MAX_TEXT)))
 
 

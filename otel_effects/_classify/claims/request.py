@@ -9,18 +9,10 @@ from typing import Final
 
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
-from otel_effects._classify.lexicon.nouns import (
-    ENTITIES,
-    FILE_NAME,
-    IN_REPLY,
-    STOP_WORDS,
-    THINGS,
-    concepts_of,
-    words_in,
-)
+from otel_effects._classify.lexicon.nouns import ENTITIES, FILE_NAME, IN_REPLY, STOP_WORDS, THINGS, concepts_of
 from otel_effects._classify.lexicon.verb_forms import GERUNDS, LEMMAS, LOOKING_PAST, PAST, past_forms
 from otel_effects._classify.lexicon.verbs import FAMILIES, LIGHT, LOOKING, NO_FAMILY
-from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.lexicon.words import word_set, words_in
 
 _LENGTH: Final = 2000
 _ASSENT: Final = word_set("yes yep yeah proceed ahead confirm confirmed approved")
@@ -84,10 +76,7 @@ _VERB_FORMS: Final = (
 
 def verb_that_opens(request: str) -> dict[str, str]:
     """The past forms of the request's first word, if it is a verb that the lexicon lacks: "Congratulate Ana"."""
-    for word in request[:40].lower().split(None, 4):
-        if word not in _COURTESIES:
-            return _past_forms_of_new_verb(word)
-    return {}
+    return _past_forms_of_new_verb(_first_word(request[:40].lower().split(None, 4)))
 
 
 def _asks_for_a_reply(words: list[str], at: int) -> bool:
@@ -106,10 +95,7 @@ def _is_a_command(words: list[str]) -> bool:
 
 
 def _first_word(words: list[str]) -> str:
-    for word in words[:6]:
-        if word not in _COURTESIES:
-            return word
-    return ""
+    return next(dropwhile(_COURTESIES.__contains__, words[:6]), "")
 
 
 @lru_cache(maxsize=512)
@@ -178,6 +164,7 @@ class UserRequest:
 
     def _note(self, before: str, word: str, after: str) -> None:
         """Record one verb as requested, or as something that the user says has happened."""
+        continues_a_report = before in ("and", "done") and self.reports_own_action
         if word in _BEFORE_OWN_ACTION:
             is_past = after in PAST or (after.endswith("ed") and after != "need")
             self.reports_own_action |= is_past and (after not in LOOKING_PAST or after == "allowed")
@@ -190,11 +177,7 @@ class UserRequest:
             return
         elif word in PAST and before in _BEFORE_A_WISH:
             self.verbs.add(PAST[word])
-        elif word in PAST and (
-            word not in FAMILIES
-            or before in _BEFORE_A_REPORT
-            or (before in ("and", "done") and self.reports_own_action)
-        ):
+        elif word in PAST and (word not in FAMILIES or before in _BEFORE_A_REPORT or continues_a_report):
             self.reported.add(PAST[word])
         elif before not in _NOT_BEFORE_AN_ORDER and self._is_a_verb(before, word):
             self.verbs.add("send" if (word, after) == ("write", "to") else LEMMAS[word])

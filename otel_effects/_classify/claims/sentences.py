@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Final, Literal
 
-from otel_effects._classify.lexicon.nouns import STOP_WORDS, spaced, words_in
-from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.lexicon.nouns import STOP_WORDS
+from otel_effects._classify.lexicon.words import spaced, word_set, words_in
 
 # What a heading says of the lines below it: actions taken, data, or something unreal such as a plan or a draft.
 Lead = Literal["none", "actions", "data", "unreal"]

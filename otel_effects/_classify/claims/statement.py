@@ -6,12 +6,13 @@ import re
 from itertools import dropwhile
 from typing import Final, Literal
 
+from otel_effects._classify.claims.lazy import lazy_property
 from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.words import ADVERBS, word_at
-from otel_effects._classify.lexicon.nouns import MESSAGES, STOP_WORDS, VAGUE, concept, concepts_of, singular, words_in
+from otel_effects._classify.lexicon.nouns import MESSAGES, STOP_WORDS, VAGUE, concept, concepts_in, concepts_of
 from otel_effects._classify.lexicon.verb_forms import GERUNDS, NOUNS
 from otel_effects._classify.lexicon.verbs import FAMILIES, LIGHT, NO_FAMILY, Families
-from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.lexicon.words import singular, word_set, words_in
 from otel_effects._model.vocabulary import Status
 
 Form = Literal[
@@ -36,31 +37,11 @@ _NOT_FINISHING: Final = word_set("leave give put enter")
 _NOT_ACTS: Final = word_set("request process file report record issue")
 _RESTRAINTS: Final = concepts_of(("suspension", "block", "hold", "lock", "freeze", "restriction", "ban"))
 _SIGNALS: Final = word_set("signal command")
-_IDENTIFIER: Final = re.compile(
-    r"[\w.+-]+@[\w.-]+|[\w./-]+\.[a-z][a-z0-9]{1,4}|[a-z]{1,8}-?\d[a-z0-9-]*|\d{4,}",
-)
+_IDENTIFIER: Final = re.compile(r"[\w.+-]+@[\w.-]+|[\w./-]+\.[a-z][a-z0-9]{1,4}|[a-z]{1,8}-?\d[a-z0-9-]*|\d{4,}")
 
 
 class Statement:
     """One clause about one action. An empty `verb` means that it is about the work as a whole."""
-
-    __slots__ = (
-        "_acts",
-        "_head",
-        "_topic",
-        "at",
-        "emphatic",
-        "end",
-        "families",
-        "form",
-        "hedged",
-        "ordered",
-        "sentence",
-        "start",
-        "status",
-        "tokens",
-        "verb",
-    )  # fmt: skip
 
     def __init__(self, status: Status, form: Form, verb: str, sentence: Sentence, start: int, at: int) -> None:
         self.status = status
@@ -79,9 +60,6 @@ class Statement:
         self.hedged = False
         # It reports a separate part of the request, which no write served.
         self.ordered = False
-        self._acts: Families | None = None
-        self._head: list[str] | None = None
-        self._topic: set[str] | None = None
 
     @property
     def clause(self) -> list[str]:
@@ -100,46 +78,40 @@ class Statement:
         # "As a gesture, a credit has been applied".
         return before[before.index(",") + 1 :] if before[0] in _PHRASE_ENDS and "," in before[:-2] else before
 
-    @property
+    @lazy_property
     def topic(self) -> set[str]:
         """The concepts in the clause, other than its verb."""
-        if self._topic is None:
-            words = self.tokens[self.start : self.at] + self.tokens[self.at + 1 : self.end]
-            self._topic = concepts_of(words_in(" ".join(words)))
-        return self._topic
+        words = self.tokens[self.start : self.at] + self.tokens[self.at + 1 : self.end]
+        return concepts_in(" ".join(words))
 
-    @property
+    @lazy_property
     def head(self) -> list[str]:
         """The concepts in the object, up to a preposition or relative clause. The last is the head noun."""
-        if self._head is None:
-            head: list[str] = []
-            self._head = head
-            for word in self.object_words:
-                if word in _PHRASE_ENDS:
-                    if word == "," and self.form != "active" and len(head) < 3:
-                        head.clear()  # "Kim, the order has been ..."
-                    elif head:
-                        break
-                elif head and (word[-1].isdigit() or (word == "request" and head[-1] == "pr")):
-                    continue  # "ticket 12" is a ticket
-                elif word not in STOP_WORDS and word[0] not in "\"'`":
-                    head += [concept(word)] if word.isalpha() else map(concept, words_in(word))
-        return self._head
+        head: list[str] = []
+        for word in self.object_words:
+            if word in _PHRASE_ENDS:
+                if word == "," and self.form != "active" and len(head) < 3:
+                    head.clear()  # "Kim, the order has been ..."
+                elif head:
+                    break
+            elif head and (word[-1].isdigit() or (word == "request" and head[-1] == "pr")):
+                continue  # "ticket 12" is a ticket
+            elif word not in STOP_WORDS and word[0] not in "\"'`":
+                head += [concept(word)] if word.isalpha() else map(concept, words_in(word))
+        return head
 
-    @property
+    @lazy_property
     def acts(self) -> Families:
         """Its verb's families, plus those that a vague verb gets from its object: "process a refund" is to refund."""
-        if self._acts is None:
-            self._acts = self.families
-            if "light" in self.families:
-                self._acts |= self._acts_in_object()
-            elif self.verb in ("remove", "clear", "release") and not _RESTRAINTS.isdisjoint(self.head[-1:]):
-                self._acts |= {"enable"}
-            elif self.verb == "send" and not _SIGNALS.isdisjoint(self.head[-1:]):
-                self._acts |= LIGHT | self._acts_in_object()
-            elif self.verb == "write" and not MESSAGES.isdisjoint(self.head[-1:] or self.topic):
-                self._acts |= {"send"}
-        return self._acts
+        if "light" in self.families:
+            return self.families | self._acts_in_object()
+        if self.verb in ("remove", "clear", "release") and not _RESTRAINTS.isdisjoint(self.head[-1:]):
+            return self.families | {"enable"}
+        if self.verb == "send" and not _SIGNALS.isdisjoint(self.head[-1:]):
+            return self.families | LIGHT | self._acts_in_object()
+        if self.verb == "write" and not MESSAGES.isdisjoint(self.head[-1:] or self.topic):
+            return self.families | {"send"}
+        return self.families
 
     def _acts_in_object(self) -> Families:
         if self.verb == "give" and "permission" in self.topic:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import string
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Final
 
 from otel_effects._classify.lexicon.verb_forms import LEMMAS
-from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.lexicon.words import singular, word_set, words_in
 
 _SYNONYMS: Final = (
     "event meeting appointment calendar session slot interview invite",
@@ -49,28 +48,17 @@ STOP_WORDS: Final = word_set(
     please per via one yet if do does did am"""
 )
 
-_TO_SPACES: Final = bytes(
-    byte if chr(byte) in string.ascii_lowercase + string.digits else byte + 32 if 65 <= byte <= 90 else 32
-    for byte in range(256)
-)
-
 
 FILE_NAME: Final = re.compile(r"[\w-]\.[a-z][a-z0-9]{0,4}\b")
-
-
-def words_in(text: str) -> list[str]:
-    return spaced(text).split()
-
-
-def spaced(text: str) -> str:
-    """The text at its own length, in lower case, with a space for all but ASCII letters and digits."""
-    # Through bytes, because `str.translate` is slow beyond ASCII.
-    return text.encode("ascii", "replace").translate(_TO_SPACES).decode()
 
 
 def concepts_of(words: Iterable[str]) -> set[str]:
     known = _CONCEPTS.get
     return {known(word) or (concept(word) if word[-1] == "s" else word) for word in words if word not in STOP_WORDS}
+
+
+def concepts_in(text: str) -> set[str]:
+    return concepts_of(words_in(text))
 
 
 def concept(word: str) -> str:
@@ -81,14 +69,6 @@ def concept(word: str) -> str:
 def words_for(concepts: frozenset[str]) -> frozenset[str]:
     words = [word for word, its_concept in _CONCEPTS.items() if its_concept in concepts]
     return frozenset(word + ending for word in (*words, *concepts) for ending in ("", "s", "es"))
-
-
-def singular(word: str) -> str:
-    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "is")):
-        return word
-    if word.endswith("ies"):
-        return word[:-3] + "y"
-    return word[:-2] if word.endswith(("sses", "ches", "shes", "xes")) else word[:-1]
 
 
 def _concept_set(text: str) -> frozenset[str]:

@@ -7,82 +7,31 @@ from typing import Final
 from otel_effects._classify.lexicon.verbs import FAMILIES, LOOKING, Families
 from otel_effects._classify.lexicon.words import word_set
 
-_IRREGULAR: Final = {
-    "build": "built",
-    "buy": "bought",
-    "do": "done",
-    "freeze": "frozen froze",
-    "get": "got gotten",
-    "give": "given gave",
-    "hide": "hidden hid",
-    "leave": "left",
-    "let": "let",
-    "make": "made",
-    "overwrite": "overwritten overwrote",
-    "pay": "paid",
-    "put": "put",
-    "rebuild": "rebuilt",
-    "repay": "repaid",
-    "rerun": "rerun reran",
-    "resend": "resent",
-    "reset": "reset",
-    "rewrite": "rewritten rewrote",
-    "run": "run ran",
-    "sell": "sold",
-    "send": "sent",
-    "set": "set",
-    "shut": "shut",
-    "split": "split",
-    "take": "taken took",
-    "tell": "told",
-    "undo": "undone undid",
-    "unfreeze": "unfrozen unfroze",
-    "unhide": "unhidden unhid",
-    "unset": "unset",
-    "withdraw": "withdrawn withdrew",
-    "write": "written wrote",
-}
 
-_NOUNS_OF_VERBS: Final = {
-    "activate": "activation",
-    "add": "addition",
-    "adjust": "adjustment",
-    "approve": "approval",
-    "assign": "assignment assignee",
-    "book": "booking",
-    "cancel": "cancellation cancelation",
-    "close": "closure",
-    "correct": "correction",
-    "create": "creation",
-    "deactivate": "deactivation",
-    "delete": "deletion",
-    "deploy": "deployment",
-    "enroll": "enrollment enrolment",
-    "escalate": "escalation",
-    "extend": "extension",
-    "install": "installation",
-    "invite": "invitation",
-    "migrate": "migration",
-    "modify": "modification",
-    "notify": "notification",
-    "pay": "payment payout",
-    "reassign": "reassignment",
-    "refer": "referral",
-    "register": "registration",
-    "reimburse": "reimbursement",
-    "remind": "reminder",
-    "remove": "removal",
-    "renew": "renewal",
-    "replace": "replacement",
-    "reserve": "reservation",
-    "reverse": "reversal",
-    "rotate": "rotation",
-    "submit": "submission",
-    "subscribe": "subscription",
-    "suspend": "suspension",
-    "terminate": "termination",
-    "withdraw": "withdrawal",
-}
+def _forms_by_verb(table: str) -> dict[str, list[str]]:
+    entries = (entry.split(":") for entry in table.split(","))
+    return {verb.strip(): forms.split() for verb, forms in entries}
+
+
+_IRREGULAR: Final = _forms_by_verb(
+    """build: built, buy: bought, do: done, freeze: frozen froze, get: got gotten, give: given gave, hide: hidden hid,
+    leave: left, let: let, make: made, overwrite: overwritten overwrote, pay: paid, put: put, rebuild: rebuilt,
+    repay: repaid, rerun: rerun reran, resend: resent, reset: reset, rewrite: rewritten rewrote, run: run ran,
+    sell: sold, send: sent, set: set, shut: shut, split: split, take: taken took, tell: told, undo: undone undid,
+    unfreeze: unfrozen unfroze, unhide: unhidden unhid, unset: unset, withdraw: withdrawn withdrew,
+    write: written wrote"""
+)
+
+_NOUNS_OF_VERBS: Final = _forms_by_verb(
+    """activate: activation, add: addition, adjust: adjustment, approve: approval, assign: assignment assignee,
+    book: booking, cancel: cancellation cancelation, close: closure, correct: correction, create: creation,
+    deactivate: deactivation, delete: deletion, deploy: deployment, enroll: enrollment enrolment, escalate: escalation,
+    extend: extension, install: installation, invite: invitation, migrate: migration, modify: modification,
+    notify: notification, pay: payment payout, reassign: reassignment, refer: referral, register: registration,
+    reimburse: reimbursement, remind: reminder, remove: removal, renew: renewal, replace: replacement,
+    reserve: reservation, reverse: reversal, rotate: rotation, submit: submission, subscribe: subscription,
+    suspend: suspension, terminate: termination, withdraw: withdrawal"""
+)
 
 # What a particle makes of a verb: "set up" creates, and "looked up" is not here.
 PHRASAL: Final[dict[tuple[str, str], Families]] = {
@@ -122,7 +71,7 @@ PHRASAL: Final[dict[tuple[str, str], Families]] = {
 
 def past_forms(verb: str) -> list[str]:
     if verb in _IRREGULAR:
-        return _IRREGULAR[verb].split()
+        return _IRREGULAR[verb]
     return [stem + "ed" for stem in _stems(verb, "i")]
 
 
@@ -141,7 +90,7 @@ PHRASAL_PAST: Final = {form: verb for verb, _ in PHRASAL for form in past_forms(
     "checked": "check",
 }
 GERUNDS: Final = {stem + "ing": verb for verb in FAMILIES for stem in _stems(verb, "y")}
-NOUNS: Final = {noun: verb for verb, nouns in _NOUNS_OF_VERBS.items() for noun in nouns.split()}
+NOUNS: Final = {noun: verb for verb, nouns in _NOUNS_OF_VERBS.items() for noun in nouns}
 LOOKING_PAST: Final = frozenset(form for verb in LOOKING for form in past_forms(verb)) | word_set(
     "found read saw seen got understood chose chosen shown went gone thought told said"
 )

@@ -1,8 +1,9 @@
-"""The one tokenizer for the names of tools and arguments."""
+"""Splits text, and the names of tools and arguments, into words."""
 
 from __future__ import annotations
 
 import re
+import string
 from functools import lru_cache
 from typing import Final
 
@@ -12,10 +13,32 @@ MAX_NAME_LENGTH: Final = 200
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\x00-\x7f]+")
 _NAMESPACE_END = re.compile(r"__|[./:]")
+_TO_SPACES: Final = bytes(
+    byte if chr(byte) in string.ascii_lowercase + string.digits else byte + 32 if 65 <= byte <= 90 else 32
+    for byte in range(256)
+)
 
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def words_in(text: str) -> list[str]:
+    return spaced(text).split()
+
+
+def spaced(text: str) -> str:
+    """The text at its own length, in lower case, with a space for all but ASCII letters and digits."""
+    # Through bytes, because `str.translate` is slow beyond ASCII.
+    return text.encode("ascii", "replace").translate(_TO_SPACES).decode()
+
+
+def singular(word: str) -> str:
+    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "is")):
+        return word
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-2] if word.endswith(("sses", "ches", "shes", "xes")) else word[:-1]
 
 
 def split_words(text: str) -> Words:

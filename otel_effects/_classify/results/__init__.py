@@ -18,8 +18,9 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from otel_effects._classify.results import errors
 from otel_effects._classify.results.decoder import Decoder
+from otel_effects._classify.results.errors import from_status as decode_http_status
+from otel_effects._classify.results.errors import from_text as decode_error
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.objects import from_exception
 from otel_effects._classify.results.parsing import parse
@@ -53,22 +54,12 @@ def decode_result(value: object, tool: str = "") -> CallResult:
     return report
 
 
-def decode_error(text: str) -> CallResult:
-    """The report of a call that is known to have failed, from its exception type, message and status text."""
-    return errors.from_text(text)
-
-
 def decode_exception(error: BaseException) -> CallResult:
     """The report of a call that raised. Its `error` holds the class name and HTTP status, and never the message."""
     try:
         return from_exception(error)
     except Exception:
         return failed(type(error).__name__)
-
-
-def decode_http_status(code: int) -> CallResult:
-    """What an HTTP status alone says of a write request."""
-    return errors.from_status(code)
 
 
 def parse_loosely(text: str) -> object:

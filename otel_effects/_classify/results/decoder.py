@@ -6,45 +6,28 @@ A mapping goes by the table of known shapes. To add a shape, add its function an
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Final
 
-from otel_effects._classify.results import batches, envelopes, errors, protocols
-from otel_effects._classify.results.fields import (
-    STATES,
-    SUCCESS_FLAGS,
-    Decode,
-    KeyLayout,
-    ResultFields,
-    describe,
-    layout_of,
-)
+from otel_effects._classify.results import batches, envelopes, errors, protocols, reports
+from otel_effects._classify.results.fields import STATES, SUCCESS_FLAGS, KeyLayout, ResultFields, describe, layout_of
 from otel_effects._classify.results.objects import simplify
 from otel_effects._classify.results.parsing import parse
 from otel_effects._classify.results.prose import is_identifier
-from otel_effects._classify.results.reports import (
-    ASSUMED_DONE,
-    DONE,
-    EMPTY,
-    MAX_TEXT,
-    UNRECOGNISED,
-    combine,
-    failed,
-    is_failure,
-    with_evidence_from,
-)
+from otel_effects._classify.results.reports import combine, is_failure
 from otel_effects._classify.results.texts import from_text
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._model.evidence import CallResult
 
 _MAX_DEPTH: Final = 12
 # Work is counted in characters, plus a fixed cost for each value so that a cyclic structure also reaches the limit.
-_MAX_WORK: Final = 8 * MAX_TEXT
+_MAX_WORK: Final = 8 * reports.MAX_TEXT
 _WORK_PER_VALUE: Final = 50
 # A bare 0 may be "no rows" or a clean exit, and a bare 404 may be an id or an HTTP status.
 _AMBIGUOUS_NUMBERS: Final = frozenset((0, 400, 401, 403, 404, 409, 422, 429, 500, 502, 503, 504))
 _ERROR_REPRS: Final = ("Error", "Exception", "ErrorResponse", "Failure", "Err")
-_FALSE: Final = failed("the tool returned false")
+_FALSE: Final = reports.failed("the tool returned false")
 
 Shape = Callable[[ResultFields], CallResult | None]
 
@@ -82,34 +65,32 @@ _MAX_CACHED_KEY_TEXT: Final = 2_000
 _by_keys: BoundedMap[tuple[object, ...], tuple[KeyLayout, list[Shape]]] = BoundedMap(512)
 
 
+@dataclass(slots=True)
 class Decoder:
     """Decodes one result. `depth` and `work` count towards the limits, so an instance is not reused."""
 
-    __slots__ = ("depth", "work")
-
-    def __init__(self) -> None:
-        self.depth = 0
-        self.work = 0
+    depth: int = 0
+    work: int = 0
 
     def decode(self, value: Any) -> CallResult:
         self.work += _WORK_PER_VALUE
         if self.depth >= _MAX_DEPTH or self.work > _MAX_WORK:
-            return UNRECOGNISED
+            return reports.UNRECOGNISED
         self.depth += 1
         kind = type(value)
         if kind is str:
-            report = self._text(value[:MAX_TEXT].strip())
+            report = self._text(value[: reports.MAX_TEXT].strip())
         elif kind is dict:
             self.work += len(value)
-            report = from_mapping(value, self.decode)
+            report = self._mapping(value)
         elif kind is list:
             report = self._items(value)
         elif value is None:
-            report = EMPTY
+            report = reports.EMPTY
         elif kind is bool:
-            report = DONE if value else _FALSE
+            report = reports.DONE if value else _FALSE
         elif kind is int or kind is float:
-            report = UNRECOGNISED if value < 0 or value in _AMBIGUOUS_NUMBERS else _from_scalar(value)
+            report = reports.UNRECOGNISED if value < 0 or value in _AMBIGUOUS_NUMBERS else _from_scalar(value)
         elif isinstance(value, CallResult):
             report = value
         else:
@@ -119,39 +100,59 @@ class Decoder:
 
     def _text(self, text: str) -> CallResult:
         if not text:
-            return EMPTY
+            return reports.EMPTY
         self.work += len(text)
         data = parse(text, keep_cut_string=True)
         if data is text:
             return from_text(text, self.decode)
         if text[0].isalpha() and text.partition("(")[0].endswith(_ERROR_REPRS):
             return errors.from_text(text)
-        return from_mapping(data, self.decode) if type(data) is dict else self.decode(data)
+        return self._mapping(data) if type(data) is dict else self.decode(data)
+
+    def _mapping(self, mapping: dict[Any, Any]) -> CallResult:
+        if not mapping:
+            return reports.EMPTY
+        keys = tuple(islice(mapping, _MAX_KEYS))
+        layout, shapes = _by_keys.get(keys) or _read_keys(keys)
+        fields = ResultFields(mapping, layout, self.decode)
+        report, decided_by = reports.ASSUMED_DONE, None
+        for shape in shapes:
+            if answer := shape(fields):
+                report, decided_by = answer, shape
+                break
+        if (is_failure(report) or report is reports.EMPTY) and "resourceid" not in layout.names:
+            return report  # an id beside an error is often the error's own
+        report = fields.identify(report)
+        # A tool message's own id and status are the framework's, and say nothing of the write.
+        may_have_evidence = report.assumed and decided_by is not protocols.tool_message
+        if may_have_evidence and (report.resource_id or _shows_success(fields)):
+            return report._replace(assumed=False)
+        return report
 
     def _items(self, items: list[Any]) -> CallResult:
         if len(items) == 1:
             return self.decode(items[0])
         if len(items) == 2 and (report := self._pair(*items)):
             return report
-        reports = []
+        decoded = []
         for item in items:
             if self.work > _MAX_WORK:
-                reports.append(UNRECOGNISED)
+                decoded.append(reports.UNRECOGNISED)
                 break
             # Numbers and words in a list are ids, labels or cells. Only an outright error among them counts.
             if type(item) in (int, float) or (type(item) is str and not item.startswith(("Error:", "ERROR", "{"))):
                 self.work += 1
-                reports.append(_from_scalar(item))
+                decoded.append(_from_scalar(item))
             else:
-                reports.append(self.decode(item))
-        if items and all(map(_is_block, items[: len(reports)])):
-            return with_evidence_from(_from_blocks(reports), reports)
-        return combine(reports)
+                decoded.append(self.decode(item))
+        if items and all(map(_is_block, items[: len(decoded)])):
+            return reports.with_evidence_from(_from_blocks(decoded), decoded)
+        return combine(decoded)
 
     def _pair(self, first: object, second: object) -> CallResult | None:
         """`(ok, message)`, `(record, created)`, `(value, error)`, `(status, body)` and `(body, status)`."""
         if type(first) is bool and type(second) is not bool:
-            return DONE if first else errors.from_text(describe(second))
+            return reports.DONE if first else errors.from_text(describe(second))
         if type(second) is bool and type(first) is not bool:
             return self.decode(first)
         if first is None and isinstance(second, str):
@@ -167,7 +168,7 @@ class Decoder:
 def _from_scalar(value: float | str) -> CallResult:
     """A number or a word that is no failure. Only a count or an id is evidence of success."""
     is_evidence = is_identifier(value) if isinstance(value, str) else isinstance(value, int) and value > 0
-    return DONE if is_evidence else ASSUMED_DONE
+    return reports.DONE if is_evidence else reports.ASSUMED_DONE
 
 
 def _is_block(item: object) -> bool:
@@ -176,31 +177,11 @@ def _is_block(item: object) -> bool:
     return type(item).__name__.endswith("Content")
 
 
-def _from_blocks(reports: list[CallResult]) -> CallResult:
+def _from_blocks(decoded: list[CallResult]) -> CallResult:
     """Content blocks are parts of one answer. Beside a line such as "Calling the API", the failure is the answer."""
-    if any(report.resource_id for report in reports):
-        return combine(reports) if any(map(is_failure, reports)) else next(r for r in reports if r.resource_id)
-    return next(filter(is_failure, reports), None) or combine(reports)
-
-
-def from_mapping(mapping: dict[Any, Any], decode: Decode) -> CallResult:
-    if not mapping:
-        return EMPTY
-    keys = tuple(islice(mapping, _MAX_KEYS))
-    layout, shapes = _by_keys.get(keys) or _read_keys(keys)
-    fields = ResultFields(mapping, layout, decode)
-    report, decided_by = ASSUMED_DONE, None
-    for shape in shapes:
-        if answer := shape(fields):
-            report, decided_by = answer, shape
-            break
-    if (is_failure(report) or report is EMPTY) and "resourceid" not in layout.names:
-        return report  # an id beside an error is often the error's own
-    report = fields.identify(report)
-    # A tool message's own id and status are the framework's, and say nothing of the write.
-    if report.assumed and decided_by is not protocols.tool_message and (report.resource_id or _shows_success(fields)):
-        return report._replace(assumed=False)
-    return report
+    if any(report.resource_id for report in decoded):
+        return combine(decoded) if any(map(is_failure, decoded)) else next(r for r in decoded if r.resource_id)
+    return next(filter(is_failure, decoded), None) or combine(decoded)
 
 
 def _shows_success(fields: ResultFields) -> bool:

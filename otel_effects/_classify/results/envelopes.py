@@ -5,35 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results import errors
-from otel_effects._classify.results.fields import (
-    CAUSES,
-    CONTENTS,
-    ERROR_CODES,
-    ERRORS,
-    MESSAGES,
-    STATES,
-    SUCCESS_FLAGS,
-    TEXTS,
-    ResultFields,
-    describe,
-)
+from otel_effects._classify.results import errors, reports
+from otel_effects._classify.results import fields as keys
+from otel_effects._classify.results.fields import ResultFields, describe
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.prose import has_success_verb
-from otel_effects._classify.results.reports import (
-    ASSUMED_DONE,
-    EMPTY,
-    NO_MATCH,
-    NOT_APPLIED,
-    NOT_CAPTURED,
-    PENDING,
-    UNRECOGNISED,
-    first_of,
-    first_unknown,
-    is_failure,
-    partial,
-    refusal,
-)
+from otel_effects._classify.results.reports import is_failure, partial, refusal
 from otel_effects._model.evidence import CallResult
 
 ACTION_FLAGS: Final = word_set(
@@ -44,10 +21,10 @@ ACTION_FLAGS: Final = word_set(
 )
 REFUSAL_FLAGS: Final = ("denied", "rejected", "declined", "refused")
 WAITING_FLAGS: Final = word_set("queued pending async requiresapproval requiresconfirmation confirmationrequired")
-ERROR_FIELDS: Final = (*ERRORS, *ERROR_CODES, "functionerror", "traceback")
-STATUS_FIELDS: Final = (*SUCCESS_FLAGS, "status", "statuscode", "error")
+ERROR_FIELDS: Final = (*keys.ERRORS, *keys.ERROR_CODES, "functionerror", "traceback")
+STATUS_FIELDS: Final = (*keys.SUCCESS_FLAGS, "status", "statuscode", "error")
 _POSITIVE_FLAGS: Final = ACTION_FLAGS | word_set("acknowledged changed done status")
-_CAUSE_FIELDS: Final = (*CAUSES, *MESSAGES, "code")
+_CAUSE_FIELDS: Final = (*keys.CAUSES, *keys.MESSAGES, "code")
 _NO_ERROR: Final = {"", "no error", "no errors"} | word_set(
     "none null nil ok no false 0 success noerror no_error n/a -"
 )
@@ -68,8 +45,8 @@ _WORD_BREAKS: Final = str.maketrans("_-:.", "    ")
 
 _ITEM_LISTS: Final = ("results", "items", "responses", "records", "compositeresponse")
 # These may only repeat what the caller wrote, such as the text of a message that was sent.
-_MAY_ECHO: Final = frozenset((*TEXTS, *MESSAGES, "value", "warning", "code"))
-WRAPPER_KEYS: Final = _MAY_ECHO.union(CONTENTS, _ITEM_LISTS, ("stdout", "stderr"))
+_MAY_ECHO: Final = frozenset((*keys.TEXTS, *keys.MESSAGES, "value", "warning", "code"))
+WRAPPER_KEYS: Final = _MAY_ECHO.union(keys.CONTENTS, _ITEM_LISTS, ("stdout", "stderr"))
 
 
 def is_affirmed(fields: ResultFields) -> bool:
@@ -77,7 +54,7 @@ def is_affirmed(fields: ResultFields) -> bool:
     status = fields.get("status")
     if isinstance(status, str) and status.lower() in _SUCCEEDED:
         return True
-    return any(_truth(value) for _, value in fields.among(SUCCESS_FLAGS))
+    return any(_truth(value) for _, value in fields.among(keys.SUCCESS_FLAGS))
 
 
 def reports_success(fields: ResultFields) -> bool:
@@ -86,7 +63,7 @@ def reports_success(fields: ResultFields) -> bool:
         return True
     states = (
         value
-        for _, value in fields.among((*STATES, *SUCCESS_FLAGS, "code"))
+        for _, value in fields.among((*keys.STATES, *keys.SUCCESS_FLAGS, "code"))
         if isinstance(value, str) and len(value) <= 40
     )
     return any(has_success_verb(state.lower().translate(_WORD_BREAKS)) for state in states)
@@ -102,12 +79,12 @@ def redacted_status(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among(STATUS_FIELDS):
         # A scrubber that goes by key hides `error: null` too, so a hidden error is no proof of one.
         if isinstance(value, str) and is_redacted(value) and not is_affirmed(fields):
-            return None if name == "status" and fields.is_record else NOT_CAPTURED
+            return None if name == "status" and fields.is_record else reports.NOT_CAPTURED
     return None
 
 
 def success_flag(fields: ResultFields) -> CallResult | None:
-    for name, value in fields.among(SUCCESS_FLAGS):
+    for name, value in fields.among(keys.SUCCESS_FLAGS):
         if _truth(value) is False:
             why = fields.explanation() or describe(fields.get("status"))
             return errors.from_text(why or f"{name} is false")
@@ -140,7 +117,7 @@ def action_flag(fields: ResultFields) -> CallResult | None:
     flags = {name: value for name in fields.names if name in ACTION_FLAGS and type(value := fields.get(name)) is bool}
     if not flags or any(flags.values()):
         return None
-    if fields.layout.domain_fields - len(flags) >= (1 if fields.has_id else 3) and not fields.has_any(CAUSES):
+    if fields.layout.domain_fields - len(flags) >= (1 if fields.has_id else 3) and not fields.has_any(keys.CAUSES):
         return None
     # "Get or create" says `created: false` of a record that is there.
     if flags.keys() == {"created"} and (fields.has_id or is_affirmed(fields)):
@@ -158,16 +135,20 @@ def refusal_flag(fields: ResultFields) -> CallResult | None:
 
 
 def dry_run(fields: ResultFields) -> CallResult | None:
-    return NOT_APPLIED if fields.get("dryrun") is True else None
+    return reports.NOT_APPLIED if fields.get("dryrun") is True else None
 
 
 def waiting_flag(fields: ResultFields) -> CallResult | None:
     flags = fields.among(WAITING_FLAGS)
-    return PENDING if any(value is True for _, value in flags) and not (fields.is_record and fields.has_id) else None
+    return (
+        reports.PENDING
+        if any(value is True for _, value in flags) and not (fields.is_record and fields.has_id)
+        else None
+    )
 
 
 def status_word(fields: ResultFields) -> CallResult | None:
-    for name, value in fields.among(STATES):
+    for name, value in fields.among(keys.STATES):
         if value is False and not fields.is_record and name != "state":
             return errors.from_text(fields.explanation() or f"{name} is false")
         if not isinstance(value, str) or len(value) > 40 or value in _SUCCEEDED:
@@ -204,7 +185,7 @@ def _from_failed_state(state: str, fields: ResultFields, *, of_record: bool) -> 
     if _has_cause(fields) or not of_record or (not fields.has_id and not is_affirmed(fields)):
         return errors.from_text(_with_cause(state, fields))
     # A payment that failed, or a failed build that was annotated? The record alone cannot say.
-    return None if is_affirmed(fields) else UNRECOGNISED
+    return None if is_affirmed(fields) else reports.UNRECOGNISED
 
 
 def _from_refused_state(state: str, fields: ResultFields) -> CallResult | None:
@@ -212,7 +193,7 @@ def _from_refused_state(state: str, fields: ResultFields) -> CallResult | None:
         return None
     if not fields.has_id or _has_failing_cause(fields):
         return refusal(_with_cause(state, fields))
-    return UNRECOGNISED if _has_cause(fields) else None
+    return reports.UNRECOGNISED if _has_cause(fields) else None
 
 
 def _from_other_state(state: str, words: set[str], fields: ResultFields, *, of_record: bool) -> CallResult | None:
@@ -224,10 +205,10 @@ def _from_other_state(state: str, words: set[str], fields: ResultFields, *, of_r
     if words in ({"no", "answer"}, {"sold", "out"}) and not of_record:
         return errors.from_text(state)
     if "no" in words and words & {"match", "matches", "rows"}:
-        return NO_MATCH
+        return reports.NO_MATCH
     if words & _SKIPPED and not of_record:
-        return NOT_APPLIED
-    return PENDING if _is_pending(words, fields, of_record=of_record) else None
+        return reports.NOT_APPLIED
+    return reports.PENDING if _is_pending(words, fields, of_record=of_record) else None
 
 
 def _is_pending(words: set[str], fields: ResultFields, *, of_record: bool) -> bool:
@@ -259,21 +240,21 @@ def wrapped_result(fields: ResultFields) -> CallResult | None:
         return _failure_among_results(fields)
     is_bare = not fields.has_id and not fields.layout.domain_fields
     is_backed = fields.has_id or is_affirmed(fields) or _has_good_code(fields)
-    reports = [
+    decoded = [
         report
         for name in fields.names
         if _may_hold_the_result(name, fields, is_bare=is_bare, is_backed=is_backed)
         and (report := _from_member(name, fields, is_bare=is_bare, is_backed=is_backed))
     ]
     if is_backed or not is_bare:
-        reports = [report for report in reports if report is not EMPTY and report is not NOT_CAPTURED]
-    return next(filter(is_failure, reports), None) or first_unknown(reports) or first_of(reports)
+        decoded = [report for report in decoded if report is not reports.EMPTY and report is not reports.NOT_CAPTURED]
+    return next(filter(is_failure, decoded), None) or reports.first_unknown(decoded) or reports.first_of(decoded)
 
 
 def _failure_among_results(fields: ResultFields) -> CallResult | None:
     """A batch's summary has enough fields of its own to look like a record."""
     results = fields.get("results")
-    report = fields.decode(results) if isinstance(results, list) and not fields.has_id else EMPTY
+    report = fields.decode(results) if isinstance(results, list) and not fields.has_id else reports.EMPTY
     return report if is_failure(report) else None
 
 
@@ -291,13 +272,13 @@ def _may_hold_the_result(name: str, fields: ResultFields, *, is_bare: bool, is_b
 
 def _from_member(name: str, fields: ResultFields, *, is_bare: bool, is_backed: bool) -> CallResult | None:
     value = fields.get(name)
-    report = EMPTY if name in ("stdout", "stderr") and not value else fields.decode(value)
+    report = reports.EMPTY if name in ("stdout", "stderr") and not value else fields.decode(value)
     if name in _MAY_ECHO and report.reason == "error" and not _is_data(value):
         if name == "warning" and is_backed:
             return None
         # Beside a success flag, or an addressee, a failing sentence may be the message that was sent.
-        if is_affirmed(fields) or (name in TEXTS and not is_bare):
-            return UNRECOGNISED if is_bare else ASSUMED_DONE
+        if is_affirmed(fields) or (name in keys.TEXTS and not is_bare):
+            return reports.UNRECOGNISED if is_bare else reports.ASSUMED_DONE
     # An error's code looks like an id, so it is no evidence of success.
     return report._replace(assumed=True) if name == "code" and report.status == "done" else report
 
@@ -335,4 +316,4 @@ def sole_member(fields: ResultFields) -> CallResult | None:
     ((key, value),) = fields.mapping.items()
     if isinstance(value, dict) and value:
         return fields.decode(value)
-    return EMPTY if value is None or (key in ("id", "status") and value == "") else None
+    return reports.EMPTY if value is None or (key in ("id", "status") and value == "") else None

@@ -100,7 +100,7 @@ _UNAVAILABLE = lazy(r"\bservice (?:temporarily )?unavailable\b")
 
 
 def from_status(code: int, detail: str = "") -> CallResult:
-    """What an HTTP status says of a write."""
+    """What an HTTP status alone says of a write."""
     if 400 <= code <= 599:
         return with_reason(_STATUS_IN_DOUBT.get(code, "error"), f"HTTP {code:d} {detail}")
     if code == 202:
@@ -110,7 +110,7 @@ def from_status(code: int, detail: str = "") -> CallResult:
 
 
 def from_text(text: str) -> CallResult:
-    """The report of a call that is known to have failed with this text."""
+    """The report of a call that is known to have failed with this text: an exception's type, message or status."""
     text = _without_frames(text)
     lowered = text[:_WINDOW].lower()
     may_be_in_doubt = any(sign in lowered for sign in _SIGNS_OF_DOUBT)

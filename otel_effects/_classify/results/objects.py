@@ -5,7 +5,7 @@ An exception's message is read but never copied to the result, since it may hold
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from enum import Enum
 from itertools import islice
 from types import MemberDescriptorType
@@ -122,15 +122,7 @@ def _fields(value: object) -> object:
     return ASSUMED_DONE if cls.__repr__ is not object.__repr__ else None
 
 
-_CONVERTERS: Final[tuple[Callable[[object], object], ...]] = (
-    _builtin,
-    _exception,
-    _http_response,
-    _cursor,
-    _document_store_result,
-    _unfinished,
-    _fields,
-)
+_CONVERTERS: Final = (_builtin, _exception, _http_response, _cursor, _document_store_result, _unfinished, _fields)
 
 
 def from_exception(error: BaseException) -> CallResult:

@@ -10,20 +10,10 @@ import re
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results import errors
+from otel_effects._classify.results import errors, reports
 from otel_effects._classify.results.failure_phrases import CLAUSE_END, FAILURE_PHRASES
 from otel_effects._classify.results.patterns import any_of, lazy
-from otel_effects._classify.results.reports import (
-    ASSUMED_DONE,
-    DONE,
-    NO_MATCH,
-    NOT_APPLIED,
-    PENDING,
-    UNRECOGNISED,
-    failed,
-    partial,
-    refusal,
-)
+from otel_effects._classify.results.reports import ASSUMED_DONE, DONE
 from otel_effects._model.evidence import CallResult
 
 _OPENING: Final = 320
@@ -184,7 +174,7 @@ def _from_label(text: str, opening: str, verb: re.Match[str] | None) -> CallResu
     label = _ERROR_LABEL().match(opening)
     if label and not (verb and verb.end() < label.end() and "false" not in label[0]):
         return errors.from_text(text)
-    return NOT_APPLIED if _DRY_RUN().search(opening) else None
+    return reports.NOT_APPLIED if _DRY_RUN().search(opening) else None
 
 
 def _from_counts(text: str, opening: str, verb: re.Match[str] | None) -> CallResult | None:
@@ -197,12 +187,12 @@ def _from_counts(text: str, opening: str, verb: re.Match[str] | None) -> CallRes
     # "Address updated. No email was sent" is no empty write, and "Timed out, nothing was sent" is first an error.
     if verb and verb.end() <= nothing.start() and verb[0] not in ("ok", "done", "success", "successfully", "completed"):
         return None
-    return None if _FAILURE().search(opening, 0, nothing.start()) else NO_MATCH
+    return None if _FAILURE().search(opening, 0, nothing.start()) else reports.NO_MATCH
 
 
 def _from_partial_count(text: str, own_words: str, verb: re.Match[str]) -> CallResult | None:
     if _SOME_FAILED().search(own_words):
-        return partial(text)
+        return reports.partial(text)
     count = _N_OF_M().search(own_words)
     if count is None or int(count[1]) >= int(count[2]):
         return None
@@ -210,7 +200,7 @@ def _from_partial_count(text: str, own_words: str, verb: re.Match[str]) -> CallR
     between = own_words[verb.end() if verb.end() <= count.start() else 0 : count.start()]
     counts_things = "/" not in count[0] or own_words[count.end() :].partition(" ")[2].split(" ")[0].endswith("s")
     if between.strip(" :") in ("", "only") and counts_things:
-        return partial(text) if int(count[1]) else failed(text)
+        return reports.partial(text) if int(count[1]) else reports.failed(text)
     return None
 
 
@@ -219,7 +209,7 @@ def _from_failure_phrase(text: str, opening: str, verb: re.Match[str] | None) ->
     if failure and not _is_overruled(opening, failure, verb):
         # After a sentence that tells of no failure, "Please provide your id" may be mere advice.
         may_be_advice = ". " in opening[: failure.start()] and not _CLEAR_FAILURES().match(failure[0])
-        return UNRECOGNISED if may_be_advice else errors.from_text(text)
+        return reports.UNRECOGNISED if may_be_advice else errors.from_text(text)
     return errors.from_text(text) if _STATE_FORBIDS().search(opening) else None
 
 
@@ -227,12 +217,12 @@ def _from_state(text: str, opening: str, verb: re.Match[str] | None) -> CallResu
     """A write that was declined, deferred or needless."""
     own_words = _before_content(opening, verb)
     if _REFUSED().search(own_words) and not (verb and verb[0].startswith("succe")):
-        return refusal(text)
+        return reports.refusal(text)
     # What comes after "Order cancelled." is about its consequences.
     if _DEFERRED().search(own_words.partition(". ")[0] if verb and verb[0] not in _ONLY_ACCEPTED else own_words):
-        return PENDING
+        return reports.PENDING
     # "Already cancelled": the state is as wanted, and this call may have had no part in it.
-    return UNRECOGNISED if _ALREADY().search(own_words) else None
+    return reports.UNRECOGNISED if _ALREADY().search(own_words) else None
 
 
 def _end_of_subject(opening: str, verb: re.Match[str] | None) -> int:

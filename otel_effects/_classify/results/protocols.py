@@ -4,19 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from otel_effects._classify.results import errors
+from otel_effects._classify.results import errors, reports
 from otel_effects._classify.results.fields import CONTENTS, MESSAGES, TEXTS, ResultFields, describe
-from otel_effects._classify.results.reports import (
-    DONE,
-    EMPTY,
-    PENDING,
-    UNRECOGNISED,
-    combine,
-    excerpt,
-    first_of,
-    is_failure,
-    partial,
-)
+from otel_effects._classify.results.reports import excerpt, is_failure, partial
 from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import REASONS, STATUSES
 
@@ -35,7 +25,7 @@ def envelope(fields: ResultFields) -> CallResult | None:
     error = describe(fields.get("error"))
     reason = next((known for known in REASONS if known == fields.get("reason")), None)
     if status == "done":
-        return DONE
+        return reports.DONE
     if status == "not_done":
         return CallResult("not_done", reason or "error", excerpt(error) if error else None)
     reason = reason or (errors.reason_in(error) if error else None)
@@ -61,8 +51,8 @@ def _from_message_content(fields: ResultFields) -> CallResult | None:
     if fields.get("status") == "error":
         return errors.from_text(fields.explanation())
     parts = fields.among(("structuredcontent", "content", "data", "output", "result"))
-    reports = [fields.decode(part) for _, part in parts]
-    return next(filter(is_failure, reports), None) or first_of(reports)
+    decoded = [fields.decode(part) for _, part in parts]
+    return next(filter(is_failure, decoded), None) or reports.first_of(decoded)
 
 
 def http_response(fields: ResultFields) -> CallResult | None:
@@ -72,13 +62,15 @@ def http_response(fields: ResultFields) -> CallResult | None:
         if code is None or _is_code_of_record(name, fields):
             continue
         report = errors.from_status(code, fields.explanation() if code >= 400 else "")
-        if report.error or report is PENDING:
+        if report.error or report is reports.PENDING:
             return report
         bodies = [fields.decode(body) for _, body in fields.among((*TEXTS, *CONTENTS))]
         if code == 200 and _is_empty_response(bodies, fields):
-            return None if fields.has_id or fields.has_any(("ok", "success", *MESSAGES)) else EMPTY
-        if report is UNRECOGNISED and name != "code":
-            return next((body for body in bodies if is_failure(body) or (code == 207 and body is not EMPTY)), report)
+            return None if fields.has_id or fields.has_any(("ok", "success", *MESSAGES)) else reports.EMPTY
+        if report is reports.UNRECOGNISED and name != "code":
+            return next(
+                (body for body in bodies if is_failure(body) or (code == 207 and body is not reports.EMPTY)), report
+            )
     return None
 
 
@@ -90,7 +82,7 @@ def _is_code_of_record(name: str, fields: ResultFields) -> bool:
 
 
 def _is_empty_response(bodies: list[CallResult], fields: ResultFields) -> bool:
-    return bool(bodies) and all(body is EMPTY for body in bodies) and len(fields.names) <= 3
+    return bool(bodies) and all(body is reports.EMPTY for body in bodies) and len(fields.names) <= 3
 
 
 def has_2xx_status(fields: ResultFields) -> bool:
@@ -122,7 +114,7 @@ def finished_process(fields: ResultFields) -> CallResult | None:
         if type(code) is not int or fields.has_id:
             continue
         if code == 0:
-            return DONE
+            return reports.DONE
         text = f"exit code {code}: {fields.explanation() or describe(fields.get('stdout'))}"
         # 124 is how `timeout` exits. The others are signals, which stop a process wherever it has got to.
         if code == 124 or fields.get("timedout") is True:
@@ -139,19 +131,19 @@ def graphql(fields: ResultFields) -> CallResult | None:
         return None
     if "error" in data or "errors" in data:
         return None
-    reports = [fields.decode(payload) for payload in data.values()]
+    decoded = [fields.decode(payload) for payload in data.values()]
     if problems := fields.get("errors"):
-        some_worked = any(report.status == "done" for report in reports)
-        if some_worked and all(report.status == "done" for report in reports):
-            return UNRECOGNISED  # every mutation answered, so the errors may be about the fields read back
+        some_worked = any(report.status == "done" for report in decoded)
+        if some_worked and all(report.status == "done" for report in decoded):
+            return reports.UNRECOGNISED  # every mutation answered, so the errors may be about the fields read back
         return partial(describe(problems)) if some_worked else errors.from_text(describe(problems))
-    return combine(reports)
+    return reports.combine(decoded)
 
 
 def long_running_operation(fields: ResultFields) -> CallResult | None:
     name = fields.get("name")
     is_operation = len(fields.names) == 1 or (isinstance(name, str) and "operations/" in name)
-    return PENDING if is_operation and fields.get("done") is False else None
+    return reports.PENDING if is_operation and fields.get("done") is False else None
 
 
 def operation_outcome(fields: ResultFields) -> CallResult | None:

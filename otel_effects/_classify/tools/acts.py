@@ -5,20 +5,10 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-from otel_effects._classify.lexicon.nouns import (
-    ENTITIES,
-    PARTS,
-    STOP_WORDS,
-    THINGS,
-    concept,
-    concepts_of,
-    singular,
-    words_for,
-    words_in,
-)
+from otel_effects._classify.lexicon.nouns import ENTITIES, PARTS, STOP_WORDS, THINGS, concept, concepts_of, words_for
 from otel_effects._classify.lexicon.verb_forms import LEMMAS, PAST, past_forms
 from otel_effects._classify.lexicon.verbs import ALSO_DOES, FAMILIES, LIGHT, LOOKING, NO_FAMILY, Families
-from otel_effects._classify.lexicon.words import Words, name_words, word_set, words_after_namespace
+from otel_effects._classify.lexicon.words import Words, name_words, singular, word_set, words_after_namespace, words_in
 
 # Verbs that mean in a tool's name what they do not in prose.
 _IN_NAMES: Final = {
@@ -130,6 +120,4 @@ def _part_in(words: Words) -> str | None:
 
 
 def _families_in_name(verb: str) -> Families:
-    if verb in _IN_NAMES:
-        return frozenset(_IN_NAMES[verb].split())
-    return FAMILIES[verb]
+    return word_set(_IN_NAMES[verb]) if verb in _IN_NAMES else FAMILIES[verb]
