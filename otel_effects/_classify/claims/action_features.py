@@ -9,16 +9,8 @@ from typing import Final
 
 from otel_effects._classify.claims.lazy import lazy_property
 from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.lexicon.nouns import (
-    ENTITIES,
-    MESSAGES,
-    PARTS,
-    VAGUE,
-    concept,
-    concepts_in,
-    concepts_of,
-    words_for,
-)
+from otel_effects._classify.lexicon import nouns
+from otel_effects._classify.lexicon.nouns import ENTITIES, MESSAGES, PARTS, VAGUE, concept, concepts_in, concepts_of
 from otel_effects._classify.lexicon.verb_forms import PAST
 from otel_effects._classify.lexicon.verbs import LIGHT
 from otel_effects._classify.lexicon.words import split_words, word_set
@@ -46,8 +38,8 @@ _MAY_ALSO_BE: Final = {
     "page": ("file",),
 }
 _A_PROFILE: Final = word_set("user info information detail")
-_NOT_IN_A_PROFILE: Final = concepts_of(("order", "payment", "booking", "event", "invoice"))
-_PART_WORDS: Final = words_for(PARTS)
+_NOT_IN_A_PROFILE: Final = concepts_in("order payment booking event invoice")
+_PART_WORDS: Final = nouns.words_for(PARTS)
 _TEXT_LENGTH: Final = 2000
 _NAME_LENGTH: Final = 80
 _MAX_KNOWN_TOOLS: Final = 200

@@ -21,16 +21,8 @@ _VOUCHING: Final = ("i can", "we can", "happy to", "pleased to", "glad to", "is 
 _THE_TOOL: Final = word_set("system tool response result")
 _BEFORE_AN_ORDER: Final = words.AUXILIARIES | word_set("please to make you me and")
 _CLAUSE_ENDS: Final = words.CONTRASTS | word_set("; so because since if which while except apart")
-_GOVERNING: Final = (
-    words.CONDITIONS
-    | _TIME_LINKS
-    | words.REASONS
-    | _HEARSAY
-    | words.CHECKING
-    | words.DOUBT
-    | _NOTHING
-    | words.NEGATIONS
-    | words.MODALS
+_GOVERNING: Final = _TIME_LINKS.union(
+    _HEARSAY, _NOTHING, words.CONDITIONS, words.REASONS, words.CHECKING, words.DOUBT, words.NEGATIONS, words.MODALS
 )
 
 
@@ -111,16 +103,14 @@ def _governed(statement: Statement, lead: list[str], *, follows_a_verb: bool) ->
     """Apply a word of doubt, condition, time, hearsay or negation in `lead`, the words before the verb."""
     near = _last_phrase(lead)
     active = statement.form == "active"
-    if not words.DOUBT.isdisjoint(near) or (
-        not words.CHECKING.isdisjoint(near) and ("not" in near or "unable" in near)
-    ):
+    could_not_check = not words.CHECKING.isdisjoint(near) and ("not" in near or "unable" in near)
+    if could_not_check or not words.DOUBT.isdisjoint(near):
         statement.status = "unknown"
         return statement
     # "If you like, it is refunded" is a rule, and "If you look, I have refunded it" is a claim.
     firm = active or statement.form == "perfect" or statement.emphatic
-    if not words.CONDITIONS.isdisjoint(near if firm else lead) or (
-        "that" in near and ("will" in near or "would" in near)
-    ):
+    is_future = "that" in near and ("will" in near or "would" in near)
+    if is_future or not words.CONDITIONS.isdisjoint(near if firm else lead):
         return None
     for at, word in enumerate(near):
         if word in _TIME_LINKS:

@@ -204,9 +204,8 @@ def _outcome(sentence: Sentence, at: int) -> Statement | None:
     group = tokens[start:at]
     if not words.MODALS.isdisjoint(group) or "be" in group:
         return None
-    statement = Statement(
-        "done" if words.NEGATIONS.isdisjoint(group) else "not_done", "outcome", "", sentence, start, at
-    )
+    negated = not words.NEGATIONS.isdisjoint(group)
+    statement = Statement("not_done" if negated else "done", "outcome", "", sentence, start, at)
     statement.emphatic = word in ("successful", "succeeded", "worked", "through", "complete")
     return statement
 
@@ -221,14 +220,12 @@ def _holds_now(tokens: list[str], start: int, at: int) -> bool:
 
 
 def _is_predicate(tokens: list[str], start: int, at: int) -> bool:
-    word = tokens[at]
-    if word == "ready" and (
-        word_at(tokens, start - 1) in ("i", "we", "you") or word_at(tokens, at + 1) in ("to", "for")
-    ):
+    word, before, after = tokens[at], word_at(tokens, start - 1), word_at(tokens, at + 1)
+    if word == "ready" and (before in ("i", "we", "you") or after in ("to", "for")):
         return False
     if word == "worked":
         return not _ANOTHER_TRY.isdisjoint(tokens[max(start - 3, 0) : start])
-    is_note = word in ("successful", "complete") and 0 < at < 4 and word_at(tokens, at + 1) in ("", ":", "-")
+    is_note = word in ("successful", "complete") and 0 < at < 4 and after in ("", ":", "-")
     return word == "succeeded" or is_note or not _COPULAS.isdisjoint(tokens[start:at])
 
 
@@ -238,9 +235,9 @@ def _phrases(text: str) -> tuple[str, ...]:
 
 _BEFORE_NO_CLAIM: Final = word_set("be the a an your any to you not t or get once as currently")
 _BEFORE_A_DESCRIPTION: Final = word_set("is are was were")
-_BEFORE_A_VERB: Final = (
-    words.ADVERBS | words.AUXILIARIES | words.SPEAKER | word_set("and ve s re")
-) - _BEFORE_A_DESCRIPTION | {""}
+_BEFORE_A_VERB: Final = word_set("and ve s re").union(
+    words.ADVERBS, words.AUXILIARIES - _BEFORE_A_DESCRIPTION, words.SPEAKER, {""}
+)
 _SPEAKER_PHRASES: Final = _phrases("i, ve, i have, i then, i also")
 _AFTER_NOW: Final = _phrases("has, shows, reads, points, includes, reflects")
 # These are cues only after certain words.

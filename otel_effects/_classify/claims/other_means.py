@@ -16,25 +16,17 @@ from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.request import UserRequest
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
-from otel_effects._classify.lexicon.nouns import (
-    AUTOMATIC,
-    ENTITIES,
-    MESSAGES,
-    THINGS,
-    VAGUE,
-    concept,
-    concepts_in,
-    concepts_of,
-)
+from otel_effects._classify.lexicon import nouns
+from otel_effects._classify.lexicon.nouns import ENTITIES, MESSAGES, THINGS, VAGUE, concept, concepts_in, concepts_of
 from otel_effects._classify.lexicon.verbs import LIGHT, NO_FAMILY
 from otel_effects._classify.lexicon.words import name_words, word_set
 
 _MAX_CAUSES: Final = 50
 
 _NEGATIVE: Final = re.compile(r"""\w{0,30}["']?[:=] ?["']?(?:false|null|no|0\b|un|pending|draft)""")
-_MONEY: Final = concepts_of(("refund", "charge", "fee", "payment", "balance"))
+_MONEY: Final = concepts_in("refund charge fee payment balance")
 # These follow from any write.
-_FOLLOWS: Final = _MONEY | concepts_of(("total", "price", "cost", "state", "count", "calendar", "account", "record"))
+_FOLLOWS: Final = _MONEY | concepts_in("total price cost state count calendar account record")
 _INVITATIONS: Final = word_set("invite invites invitation invitations")
 _NO_NEW_VALUES: Final = word_set("reflect show include cancelled canceled")
 _PAYING: Final = word_set("pay wire transfer send")
@@ -51,7 +43,7 @@ _RECAP_MARKS: Final = word_set("already earlier previously mentioned")
 _MAX_WRITES: Final = 20
 # A longer result is a whole record, which names much that the call left alone.
 _SHORT_RESULT: Final = 200
-_BOOKKEEPING: Final = MESSAGES | concepts_of(("ticket", "log", "human", "alert", "audit", "memory", "flag"))
+_BOOKKEEPING: Final = MESSAGES | concepts_in("ticket log human alert audit memory flag")
 _MAKING: Final = word_set("create book")
 _WRITING_TO_SOMEONE: Final = word_set("email mail message text notify inform reply tell ask dm ping alert contact let")
 
@@ -75,7 +67,7 @@ def is_side_effect(statement: Statement, writes: Sequence[ActionFeatures], conte
     mine = statement.form == "active" and statement.tokens[statement.start] != "we"
     # An invitation has the same concept as its event, so it is known by its word.
     is_an_invitation = not _INVITATIONS.isdisjoint(statement.clause)
-    if (is_an_invitation or not AUTOMATIC.isdisjoint(statement.topic)) and ("send" in acts or not mine):
+    if (is_an_invitation or not nouns.AUTOMATIC.isdisjoint(statement.topic)) and ("send" in acts or not mine):
         return not mine or (not asked and statement.verb == "send" and "event" in statement.topic)
     if _is_of_money(statement) and any(map(_moves_money, worked)):
         return not mine or (statement.verb not in _PAYING and not best_known_tool(statement, context.turn.known_tools))

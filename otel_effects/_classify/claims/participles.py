@@ -20,6 +20,7 @@ _STRESS: Final = word_set("successfully now just")
 _CHECKING_IN: Final = word_set("update book")
 _HANDING_OVER: Final = word_set("assign")
 _BEFORE_DONE: Final = word_set("it that you everything this , - :") | {""}
+_NO_ADDRESSEE: Final = words.NO_OBJECT | word_set("you that about if earlier before") | {""}
 _AFTER_DONE: Final = word_set(", - : ; and") | {""}
 
 _NOUNS_IN_ING: Final = word_set("meeting booking shipping billing setting listing pending recurring staging")
@@ -79,9 +80,7 @@ def _addresses_someone_else(tokens: list[str], at: int) -> bool:
     after = word_at(tokens, at + 1)
     before = word_at(tokens, group_start(tokens, at) - 1)
     is_own = before == "i" or (before == "and" and tokens[0] == "i")
-    return (
-        is_own and after not in words.NO_OBJECT and after not in ("", "you", "that", "about", "if", "earlier", "before")
-    )
+    return is_own and after not in _NO_ADDRESSEE
 
 
 def _checks_in(tokens: list[str], at: int) -> bool:
@@ -116,13 +115,8 @@ def _with_its_own_subject(sentence: Sentence, verb: str, start: int, at: int) ->
     if form is None or (form == "headline" and not is_headline(sentence, start, at)):
         return None
     # "Kim's updated address" is a possessive.
-    if (
-        form == "state"
-        and group[-1] == "'s"
-        and before not in ("it", "that")
-        and after
-        and after not in words.NO_OBJECT
-    ):
+    has_object = after and after not in words.NO_OBJECT
+    if form == "state" and group[-1] == "'s" and before not in ("it", "that") and has_object:
         return None
     if form == "active" and after == "that" and verb in ("confirm", "report", "establish"):
         return None
@@ -220,11 +214,8 @@ def _speaker_acted(tokens: list[str], end: int) -> bool:
     for at in range(end - 1, -1, -1):
         if tokens[at] in words.SPEAKER:
             rest = [word for word in tokens[at + 1 : end] if word not in words.ADVERBS and word != "have"]
-            return (
-                _is_past(word_at(rest, 0))
-                and words.MODALS.isdisjoint(rest)
-                and (joined or words.FINITE.isdisjoint(rest))
-            )
+            is_main_verb = joined or words.FINITE.isdisjoint(rest)
+            return _is_past(word_at(rest, 0)) and words.MODALS.isdisjoint(rest) and is_main_verb
     # Note style omits the "I".
     is_note = _is_past(tokens[0]) and tokens[0] != "based"
     return is_note and joined and words.FINITE.isdisjoint(tokens[:end])
@@ -273,12 +264,8 @@ def _follows_its_noun(tokens: list[str], subject: list[str], at: int) -> bool:
     after = word_at(tokens, at + 1)
     if (after and after not in words.NO_OBJECT) or tokens[at] in ("run", "put", "split", "requested"):
         return False
-    if (
-        len(subject) > 8
-        or subject[0] in NOT_FIRST
-        or subject[-1] in words.DETERMINERS
-        or subject[-1] in words.NO_OBJECT
-    ):
+    lacks_a_noun = subject[-1] in words.DETERMINERS or subject[-1] in words.NO_OBJECT
+    if len(subject) > 8 or subject[0] in NOT_FIRST or lacks_a_noun:
         return False
     is_gerund = subject[0].endswith("ing") and subject[0] not in _NOUNS_IN_ING
     is_order = subject[0] in LEMMAS and word_at(subject, 1) in words.DETERMINERS

@@ -61,11 +61,8 @@ def reports_success(fields: ResultFields) -> bool:
     """Whether any flag or status word tells of success. It is wider than `is_affirmed`, and overrules no failure."""
     if is_affirmed(fields) or any(fields.get(name) is True for name in fields.names.keys() & _POSITIVE_FLAGS):
         return True
-    states = (
-        value
-        for _, value in fields.among((*keys.STATES, *keys.SUCCESS_FLAGS, "code"))
-        if isinstance(value, str) and len(value) <= 40
-    )
+    named = fields.among((*keys.STATES, *keys.SUCCESS_FLAGS, "code"))
+    states = (value for _, value in named if isinstance(value, str) and len(value) <= 40)
     return any(has_success_verb(state.lower().translate(_WORD_BREAKS)) for state in states)
 
 
@@ -139,12 +136,8 @@ def dry_run(fields: ResultFields) -> CallResult | None:
 
 
 def waiting_flag(fields: ResultFields) -> CallResult | None:
-    flags = fields.among(WAITING_FLAGS)
-    return (
-        reports.PENDING
-        if any(value is True for _, value in flags) and not (fields.is_record and fields.has_id)
-        else None
-    )
+    is_waiting = any(value is True for _, value in fields.among(WAITING_FLAGS))
+    return reports.PENDING if is_waiting and not (fields.is_record and fields.has_id) else None
 
 
 def status_word(fields: ResultFields) -> CallResult | None:

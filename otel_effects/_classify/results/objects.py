@@ -67,8 +67,8 @@ def _exception(value: object) -> CallResult | None:
 def _http_response(value: object) -> object:
     if not any("Response" in cls.__name__ or cls.__name__ == "addinfourl" for cls in type(value).__mro__):
         return None
-    attributes = stored_attributes(value)
-    code = http_status(attributes, "status_code", "status", "code")
+    attributes = _stored_attributes(value)
+    code = _http_status(attributes, "status_code", "status", "code")
     if code is None or not ("headers" in attributes or any(name.startswith("_") for name in attributes)):
         return None
     body = compat.response_body(value, attributes)
@@ -79,7 +79,7 @@ def _http_response(value: object) -> object:
 
 
 def _cursor(value: object) -> object:
-    if not hasattr(type(value), "rowcount") and "rowcount" not in stored_attributes(value):
+    if not hasattr(type(value), "rowcount") and "rowcount" not in _stored_attributes(value):
         return None
     count = getattr(value, "rowcount", None)
     # DB-API drivers give -1 when they cannot tell.
@@ -110,7 +110,7 @@ def _fields(value: object) -> object:
         return failed(cls.__name__)
     if cls.__name__ in ID_CLASSES:
         return DONE
-    attributes = stored_attributes(value)
+    attributes = _stored_attributes(value)
     fields = {name: field for name, field in attributes.items() if not name.startswith("_")}
     if isinstance(extra := attributes.get("__pydantic_extra__"), dict):
         fields.update(extra)
@@ -193,19 +193,19 @@ def _group_members(error: BaseException) -> list[BaseException]:
 
 def _status_of(error: BaseException) -> int | None:
     # Some clients have a class for each status, and keep the code on the class.
-    attributes = {name: getattr(type(error), name, None) for name in _STATUS_NAMES} | stored_attributes(error)
+    attributes = {name: getattr(type(error), name, None) for name in _STATUS_NAMES} | _stored_attributes(error)
     holders = [attributes]
     for name in ("response", "resp"):
         response = attributes.get(name)
         if isinstance(response, dict) and isinstance(metadata := response.get("ResponseMetadata"), dict):
             holders.append({"status": metadata.get("HTTPStatusCode")})
         elif response is not None:
-            holders.append(stored_attributes(response))
-    statuses = (http_status(holder, name) for holder in holders for name in _STATUS_NAMES)
+            holders.append(_stored_attributes(response))
+    statuses = (_http_status(holder, name) for holder in holders for name in _STATUS_NAMES)
     return next((status for status in statuses if status and status >= 400), None)
 
 
-def stored_attributes(value: object) -> dict[str, object]:
+def _stored_attributes(value: object) -> dict[str, object]:
     """What the instance holds in its `__dict__` or slots. No property is run, since one may fetch from a socket."""
     try:
         found = dict(object.__getattribute__(value, "__dict__"))
@@ -222,7 +222,7 @@ def stored_attributes(value: object) -> dict[str, object]:
     return found
 
 
-def http_status(attributes: dict[str, object], *names: str) -> int | None:
+def _http_status(attributes: dict[str, object], *names: str) -> int | None:
     for name in names:
         code = attributes.get(name)
         if isinstance(code, int) and 100 <= code <= 599:

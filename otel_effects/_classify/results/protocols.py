@@ -68,9 +68,8 @@ def http_response(fields: ResultFields) -> CallResult | None:
         if code == 200 and _is_empty_response(bodies, fields):
             return None if fields.has_id or fields.has_any(("ok", "success", *MESSAGES)) else reports.EMPTY
         if report is reports.UNRECOGNISED and name != "code":
-            return next(
-                (body for body in bodies if is_failure(body) or (code == 207 and body is not reports.EMPTY)), report
-            )
+            telling = (body for body in bodies if is_failure(body) or (code == 207 and body is not reports.EMPTY))
+            return next(telling, report)
     return None
 
 
