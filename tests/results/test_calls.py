@@ -68,3 +68,21 @@ def test_a_request_that_fails_after_one_that_worked(first_writes, then_failed, s
     assert (
         classify_call(ToolCallRecord("update_ticket", result="ok"), Settings(), None, beneath).report.status == status
     )
+
+
+def test_a_read_only_hint_outranks_the_name():
+    assert classify_call(ToolCallRecord("create_report"), Settings(), ToolDefinition(read_only=True)).purpose == "read"
+
+
+@pytest.mark.parametrize(
+    ("name", "writes", "purpose"),
+    [
+        ("tickets", [False, True], "write"),
+        ("tickets", [False, False], "read"),
+        ("tickets", [False, None], "opaque"),
+        ("get_ticket", [True], "opaque"),
+    ],
+)
+def test_the_requests_beneath_a_tool_show_its_purpose(name, writes, purpose):
+    requests = [ClientCall(each, "/tickets", CallResult("done")) for each in writes]
+    assert classify_call(ToolCallRecord(name), Settings(), client_calls=requests).purpose == purpose
