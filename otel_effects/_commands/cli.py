@@ -21,7 +21,7 @@ COMMANDS = {
     "demo": ("demo.command", "Watch a scripted agent lose writes while its turns keep succeeding"),
     "check": ("check.command", "Judge the turns in OTLP trace files, or report on a ledger"),
     "rules": ("monitoring.rules.command", "Write Prometheus recording and alert rules"),
-    "dashboards": ("monitoring.dashboards.command", "Write Grafana dashboards"),
+    "dashboards": ("monitoring.dashboards", "Write Grafana dashboards"),
     "serve": ("serve", "Receive OTLP traces from any language, and export the metrics"),
     "cases": ("cases.command", "Turn findings into regression cases for pytest"),
     "audit": ("audit.command", "Find holes in a record of runs"),

@@ -16,7 +16,7 @@ from .overview import overview
 from .tools import tools
 from .trust import trust
 
-TEMPLATES = Path(__file__).parents[2] / "otel_effects" / "_commands" / "monitoring" / "dashboards" / "templates"
+TEMPLATES = Path(__file__).parents[2] / "otel_effects" / "_commands" / "monitoring" / "templates"
 
 
 def main(folder: Path) -> None:

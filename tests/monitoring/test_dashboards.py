@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from otel_effects._commands.monitoring.dashboards.command import dashboard_files
+from otel_effects._commands.monitoring.dashboards import dashboard_files
 from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.monitoring.panels import DASHBOARDS
@@ -31,7 +31,7 @@ def test_the_templates_are_what_the_script_builds(tmp_path: Path) -> None:
     pytest.importorskip("grafana_foundation_sdk", reason="it needs Python 3.11")
     result = run(sys.executable, "-m", "scripts.build_dashboards", tmp_path)
     assert result.returncode == 0, result.stdout
-    templates = ROOT / "otel_effects/_commands/monitoring/dashboards/templates"
+    templates = ROOT / "otel_effects/_commands/monitoring/templates"
     built, shipped = ({path.name: path.read_text() for path in folder.iterdir()} for folder in (tmp_path, templates))
     assert built == shipped, "run python -m scripts.build_dashboards"
 

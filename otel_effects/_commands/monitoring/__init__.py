@@ -1,4 +1,4 @@
-"""Generates Prometheus rules (`rules/`) and Grafana dashboards (`dashboards/`) for a user's `settings`.
+"""Generates Prometheus rules (`rules/`) and Grafana dashboards (`dashboards`) for a user's `settings`.
 
 To add an alert:
 
@@ -10,3 +10,15 @@ To add an alert:
 
 Dashboard panels are defined in scripts/build_dashboards, from which `make monitoring` rewrites the templates.
 """
+
+from pathlib import Path
+
+from otel_effects._common.errors import InputError
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -1,10 +1,11 @@
-"""What a user can set about the rules and dashboards, with each setting's default and check."""
+"""What a user can set about the rules and dashboards: each setting's default, check and command-line option."""
 
 # `_setting` returns a dataclass field, which ruff takes for a shared default.
 # ruff: noqa: RUF009
 
 from __future__ import annotations
 
+import argparse
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -223,3 +224,26 @@ class RuleSettings:
             written = read_yaml(file, parsers)
             sources = dict.fromkeys(written.values, written) | sources
         return cls(**{name: source.parsed(name, parsers[name]) for name, source in sources.items()})
+
+
+def add_settings(parser: argparse.ArgumentParser, shown: tuple[str, ...] | None = None) -> None:
+    """One option for each setting in `shown`, or for all. A file may hold any, so that both commands can share it."""
+    group = parser.add_argument_group("settings", "Options outrank the file. Repeat an option to give a list.")
+    group.add_argument("--settings", metavar="FILE", help="A YAML file of settings, named with underscores.")
+    for setting in fields(RuleSettings):
+        if shown is not None and setting.name not in shown:
+            continue
+        option, default = "--" + setting.name.replace("_", "-"), setting.metadata["written"]
+        meaning = setting.metadata["meaning"]
+        if isinstance(default, bool):
+            group.add_argument(option, action=argparse.BooleanOptionalAction, help=meaning)
+            continue
+        many = isinstance(default, list)
+        if default:
+            meaning += f" Default: {', '.join(default) if many else default}"
+        group.add_argument(option, action="append" if many else "store", metavar="VALUE", help=meaning)
+
+
+def read_settings(args: argparse.Namespace) -> RuleSettings:
+    given = {each.name: value for each in fields(RuleSettings) if (value := getattr(args, each.name, None)) is not None}
+    return RuleSettings.parse(given, args.settings)

@@ -1,4 +1,4 @@
-"""Writes the dashboards for a user's settings, from the templates that scripts/build_dashboards generates.
+"""`otel-effects dashboards`: fills a user's settings into the templates that scripts/build_dashboards generates.
 
 With templates, users need no Grafana SDK. `@{name}` in a template marks where a setting goes.
 """
@@ -13,9 +13,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from otel_effects._commands.monitoring.options import add_settings, read_settings, write_file
+from otel_effects._commands.monitoring import write_file
 from otel_effects._commands.monitoring.promql import select
-from otel_effects._commands.monitoring.settings import RuleSettings
+from otel_effects._commands.monitoring.settings import RuleSettings, add_settings, read_settings
 from otel_effects._model.names import TURNS
 
 DASHBOARDS = ("overview", "tools", "trust")

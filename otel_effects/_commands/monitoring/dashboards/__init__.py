@@ -1,1 +1,0 @@
-"""`otel-effects dashboards`: Grafana dashboards, filled in from templates."""
