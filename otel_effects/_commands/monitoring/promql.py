@@ -1,10 +1,11 @@
-"""Writes and checks small parts of PromQL: strings, numbers, label matchers and durations."""
+"""Writes and checks small parts of PromQL: strings, numbers, label matchers, durations and set operators."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterable
+from textwrap import indent
 from typing import NamedTuple
 
 LABEL_NAME = "[a-zA-Z_][a-zA-Z0-9_]*"
@@ -55,6 +56,23 @@ def one_of(label: str, values: Iterable[str]) -> str:
 def select(metric: str, *matchers: str) -> str:
     inside = ", ".join(matcher for matcher in matchers if matcher)
     return f"{metric}{{{inside}}}" if inside else metric
+
+
+def grouped(expression: str) -> str:
+    return f"(\n{indent(expression, '  ')}\n)"
+
+
+def any_of(conditions: Iterable[str]) -> str:
+    return "\nor\n".join(map(grouped, conditions))
+
+
+def all_of(*conditions: str) -> str:
+    return "\nand\n".join(conditions)
+
+
+def at_least(count: str, minimum: int) -> str:
+    # `increase` extrapolates: three events can read 2.99, and two can read 2.5.
+    return f"round({count}, 0.5) >= {minimum}"
 
 
 def literal(value: float) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from otel_effects._commands.monitoring.promql import quote, select
-from otel_effects._commands.monitoring.rules.conditions import Alert, grouped
+from otel_effects._commands.monitoring.promql import grouped, quote, select
+from otel_effects._commands.monitoring.rules.alert import Alert
 from otel_effects._commands.monitoring.rules.paging_alerts import pages
 from otel_effects._commands.monitoring.rules.recording_rules import RecordingRules
 from otel_effects._commands.monitoring.rules.ticket_alerts import tickets

@@ -6,23 +6,9 @@ do, or they would page again as the incident ends.
 
 from __future__ import annotations
 
-from otel_effects._commands.monitoring.promql import literal, one_of
+from otel_effects._commands.monitoring.promql import all_of, any_of, at_least, grouped, literal, one_of
 from otel_effects._commands.monitoring.ratios import CHECKED_CLAIMS, LOST, UNCLEAR, Ratio, Selection
-from otel_effects._commands.monitoring.rules.conditions import (
-    AGENT,
-    PERCENT,
-    TOOL,
-    Alert,
-    all_of,
-    any_of,
-    at_least,
-    beyond_chance,
-    burns_budget,
-    exceeds,
-    exceeds_its_past,
-    grouped,
-    per_agent,
-)
+from otel_effects._commands.monitoring.rules.alert import AGENT, PERCENT, TOOL, Alert, per_agent
 from otel_effects._commands.monitoring.rules.recording_rules import RecordingRules
 from otel_effects._commands.monitoring.settings import Windows
 from otel_effects._model import names, vocabulary
@@ -69,7 +55,7 @@ def _losing_writes(rules: RecordingRules) -> Alert:
     return Alert(
         "AgentToolLosingWrites",
         any_of(
-            exceeds(rules, LOST, literal(settings.lost_budget), windows, settings.min_calls, "tool")
+            rules.exceeds(LOST, literal(settings.lost_budget), windows, settings.min_calls, "tool")
             for windows in settings.lost_windows
         ),
         "A tool reports no error, and its writes are not in the system of record.",
@@ -86,8 +72,8 @@ def _answers_unclear(rules: RecordingRules) -> Alert:
     return Alert(
         "AgentToolAnswersUnclear",
         any_of(
-            exceeds_its_past(
-                rules, "unclear_answer", UNCLEAR, settings.unclear_rise, windows, settings.min_calls, "tool"
+            rules.exceeds_its_past(
+                "unclear_answer", UNCLEAR, settings.unclear_rise, windows, settings.min_calls, "tool"
             )
             for windows in settings.unclear_windows
         ),
@@ -104,7 +90,7 @@ def _divergence(rules: RecordingRules) -> Alert:
     settings = rules.settings
     return Alert(
         "AgentDivergenceBurningBudget",
-        burns_budget(rules, settings.page_burn),
+        rules.burns_budget(settings.page_burn),
         "An agent contradicts its tools far more often than its budget allows.",
         f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
         per_agent("basis"),
@@ -135,9 +121,9 @@ def _landing_below_objective(rules: RecordingRules, windows: Windows) -> str:
     probed = rules.count(Selection(names.PROBED_CLAIMS, 'outcome=~"landed|lost"'), windows.long)
     lost = rules.count(Selection(names.PROBED_CLAIMS, 'outcome="lost"'), windows.long)
     by_probes = all_of(
-        f"1 - {landing} > {beyond_chance(rules, budget, probed)}",
+        f"1 - {landing} > {rules.beyond_chance(budget, probed)}",
         at_least(lost, settings.min_turns),
         f"{rules.landing(windows.short)} < {objective}",
     )
-    by_tools = exceeds(rules, _REFUTED, budget, windows, settings.min_turns)
+    by_tools = rules.exceeds(_REFUTED, budget, windows, settings.min_turns)
     return all_of(f"{landing} < {objective}", grouped(any_of((by_probes, by_tools))))

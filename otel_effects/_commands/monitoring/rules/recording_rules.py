@@ -1,19 +1,13 @@
-"""Builds the recording rules on demand, so that only the series which are read get recorded."""
+"""Builds the alerts' PromQL, and recording rules on demand, so that only the series which are read get recorded."""
 
 from __future__ import annotations
 
-from otel_effects._commands.monitoring.promql import Duration, select
-from otel_effects._commands.monitoring.ratios import (
-    BLIND,
-    CONFIRMED,
-    CONTRADICTED,
-    DEFINITE_PROBES,
-    DIVERGED,
-    UNREFUTED,
-    Ratio,
-    Selection,
-)
-from otel_effects._commands.monitoring.settings import RuleSettings
+from collections.abc import Iterable
+
+from otel_effects._commands.monitoring import ratios
+from otel_effects._commands.monitoring.promql import Duration, all_of, any_of, at_least, literal, select
+from otel_effects._commands.monitoring.ratios import DIVERGED, Ratio, Selection
+from otel_effects._commands.monitoring.settings import Burn, RuleSettings, Windows
 from otel_effects._model import names
 from otel_effects._model.names import Metric
 
@@ -80,19 +74,52 @@ class RecordingRules:
         return self._record_rate(name, window, self._ratio(ratio, window, *by), *by)
 
     def landing(self, window: Duration) -> str:
-        unrefuted = self.rate("landing_by_tools_word", UNREFUTED, window)
-        return self._record_rate("landing", window, f"{unrefuted}\n* {self._ratio(CONFIRMED, window)}")
+        unrefuted = self.rate("landing_by_tools_word", ratios.UNREFUTED, window)
+        return self._record_rate("landing", window, f"{unrefuted}\n* {self._ratio(ratios.CONFIRMED, window)}")
 
     def record_fleet_rates(self) -> None:
         for window in self.settings.rate_window:
             self.landing(window)
             for name, ratio, label in (
                 ("divergence", DIVERGED, "basis"),
-                ("probe_failure", CONTRADICTED, "tool"),
-                ("blind_probe", BLIND, "tool"),
+                ("probe_failure", ratios.CONTRADICTED, "tool"),
+                ("blind_probe", ratios.BLIND, "tool"),
             ):
                 self.rate(name, ratio, window)
                 self.rate(name, ratio, window, label)
+
+    def beyond_chance(self, limit: str, trials: str) -> str:
+        """`limit` plus a margin for sampling error: some standard deviations of a ratio measured on `trials` events."""
+        return f"{limit} + {literal(self.settings.deviations)} * sqrt({limit} * (1 - {limit}) / {trials})"
+
+    def exceeds(self, ratio: Ratio, limit: str, windows: Windows, minimum: int, *by: str) -> str:
+        """The ratio over the long window, where it is above `limit` beyond chance, and above it in the short one."""
+        part, whole = (self.count(events, windows.long, *by) for events in ratio)
+        recent_part, recent_whole = (self.count(events, windows.short, *by) for events in ratio)
+        return all_of(
+            f"{part}\n/ {whole}\n> {self.beyond_chance(limit, whole)}",
+            at_least(part, minimum),
+            f"{recent_part}\n/ {recent_whole}\n> {limit}",
+        )
+
+    def exceeds_its_past(self, name: str, ratio: Ratio, rise: float, windows: Windows, minimum: int, *by: str) -> str:
+        """As `exceeds`, with the limit set `rise` above the ratio before the long window began."""
+        history = self.settings.history
+        limit = f"({self.rate(name, ratio, history, *by)} offset {windows.long} + {literal(rise)})"
+        past = self.count(ratio.whole, history, *by, offset=windows.long)
+        return all_of(self.exceeds(ratio, limit, windows, minimum, *by), at_least(past, self.settings.min_history))
+
+    def burns_budget(self, burns: Iterable[Burn]) -> str:
+        """Divergence past a multiple of its budget, for structured and for prose claims apart."""
+        conditions = []
+        for burn in burns:
+            for basis, budget in self.settings.budgets.items():
+                ratio = Ratio(
+                    Selection(DIVERGED.part.metric, f'{DIVERGED.part.matchers}, basis="{basis}"'), DIVERGED.whole
+                )
+                limit = f"({literal(burn.factor)} * {literal(budget)})"
+                conditions.append(self.exceeds(ratio, limit, burn.windows, self.settings.min_turns, "basis"))
+        return any_of(conditions)
 
     def _record_rate(self, name: str, window: Duration, expression: str, *by: str) -> str:
         recorded = f"{'_'.join(('agent', *by))}:{self.settings.name}_{name}:ratio{window}"
@@ -108,7 +135,7 @@ class RecordingRules:
             expression = self._raw_increase(Selection(metric), window, *metric.labels)
             if metric is names.CHECKED_WRITES:
                 # A source that counts only probes can still page, with a larger denominator.
-                expression = f"({expression}\nor {self._raw_increase(DEFINITE_PROBES, window, *metric.labels)})"
+                expression = f"({expression}\nor {self._raw_increase(ratios.DEFINITE_PROBES, window, *metric.labels)})"
             # Most series stay at zero. Leaving them out keeps the long windows cheap.
             expression += " > 0"
         else:

@@ -4,22 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from otel_effects._commands.monitoring.promql import literal
+from otel_effects._commands.monitoring.promql import all_of, any_of, at_least, grouped, literal
 from otel_effects._commands.monitoring.ratios import BLIND, UNREAD, Ratio, Selection
-from otel_effects._commands.monitoring.rules.conditions import (
-    AGENT,
-    PERCENT,
-    TOOL,
-    Alert,
-    all_of,
-    any_of,
-    at_least,
-    burns_budget,
-    exceeds,
-    exceeds_its_past,
-    grouped,
-    per_agent,
-)
+from otel_effects._commands.monitoring.rules.alert import AGENT, PERCENT, TOOL, Alert, per_agent
 from otel_effects._commands.monitoring.rules.recording_rules import RecordingRules
 from otel_effects._model import names
 
@@ -80,14 +67,14 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
     windows = settings.ticket_windows
 
     def of_one_tool(ratio: Ratio, budget: float) -> str:
-        return exceeds(rules, ratio, literal(budget), windows, settings.min_calls, "tool")
+        return rules.exceeds(ratio, literal(budget), windows, settings.min_calls, "tool")
 
     ticket = partial(Alert, wait=settings.ticket_for, linger=settings.linger.times(6))
     on_critical_tool = rules.recent_findings(windows.long, 'critical="true"', _UNACKNOWLEDGED.part.matchers)
     return [
         ticket(
             "AgentDivergenceRising",
-            burns_budget(rules, settings.ticket_burn),
+            rules.burns_budget(settings.ticket_burn),
             "An agent's divergence has been above its budget for hours.",
             f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
             per_agent("basis"),
@@ -118,8 +105,8 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
             "AgentClaimCoverageLow",
             any_of(
                 (
-                    exceeds(rules, UNREAD, literal(1 - settings.coverage_objective), windows, settings.min_turns),
-                    exceeds_its_past(rules, "unread", UNREAD, settings.coverage_fall, windows, settings.min_turns),
+                    rules.exceeds(UNREAD, literal(1 - settings.coverage_objective), windows, settings.min_turns),
+                    rules.exceeds_its_past("unread", UNREAD, settings.coverage_fall, windows, settings.min_turns),
                 )
             ),
             "The share of turns with a readable claim is low or falling.",

@@ -1,0 +1,31 @@
+"""The `Alert` record, and the templates for its description."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from otel_effects._commands.monitoring.promql import Duration
+
+AGENT = "{{ $labels.service_name }}/{{ $labels.agent }}"
+TOOL = "{{ $labels.tool }} in " + AGENT
+PERCENT = "{{ $value | humanizePercentage }}"
+
+
+@dataclass(frozen=True)
+class Alert:
+    name: str
+    expression: str
+    summary: str
+    description: str
+    # The labels of its series, beside `keep_label`. A mute can name only these and `fixed_labels`.
+    labels: tuple[str, ...] = ("service_name", "agent")
+    fixed_labels: Mapping[str, str] = field(default_factory=dict)
+    # Prometheus's `for` and `keep_firing_for`.
+    wait: Duration | None = None
+    linger: Duration | None = None
+    dashboard: str = "tools"
+
+
+def per_agent(*labels: str) -> tuple[str, ...]:
+    return ("service_name", "agent", *labels)
