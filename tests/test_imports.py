@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from otel_effects._commands.drill.context import RUN_VARIABLE
+from otel_effects._commands.drill.protocol import RUN_VARIABLE
 from otel_effects._common.settings import VARIABLES
 from otel_effects._instrument.fault_hook import PLAN_VARIABLE
 from tests.test_layout import MODULES

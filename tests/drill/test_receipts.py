@@ -5,8 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from otel_effects._commands.drill.evidence import HarnessEvent, InjectedFault, ObservedWrite, RunEvidence
-from otel_effects._commands.drill.metering import MeteredCall, metered_calls
+from otel_effects._commands.drill.evidence import (
+    HarnessEvent,
+    InjectedFault,
+    MeteredCall,
+    ObservedWrite,
+    RunEvidence,
+    metered_calls,
+)
 from otel_effects._commands.drill.read_back import ReadResult
 from otel_effects._commands.drill.receipts.resume import resume_receipt
 from otel_effects._commands.drill.receipts.side_effects import side_effects_receipt

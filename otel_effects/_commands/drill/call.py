@@ -16,7 +16,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from otel_effects._commands.drill.context import current
+from otel_effects._commands.drill.protocol import current
 
 EXIT_ASSERTION = 90
 

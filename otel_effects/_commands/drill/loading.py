@@ -11,9 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from otel_effects._commands.drill.inside.plan import Fault
-from otel_effects._commands.drill.names import FAULT_TIMINGS, HUMAN_LABELS, OUTCOMES
-from otel_effects._commands.drill.sources import glob_files, module_files, surely_lacks
+from otel_effects._commands.drill.fingerprint import glob_files, module_files, surely_lacks
+from otel_effects._commands.drill.protocol import FAULT_TIMINGS, HUMAN_LABELS, OUTCOMES, Fault
 from otel_effects._commands.drill.spec import Budget, Drill, Hook, People, Prices, Task, TokenPrices
 from otel_effects._common.errors import InputError
 from otel_effects._common.settings import NamePatterns, Settings

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from otel_effects._commands.drill import names
+from otel_effects._commands.drill import protocol
 from otel_effects._commands.drill.evidence import HarnessEvent, InjectedFault
 from otel_effects._commands.drill.fingerprint import Fingerprint, differences, with_models
-from otel_effects._commands.drill.inside.plan import Fault
-from otel_effects._commands.drill.receipts.detection import detection_receipt
-from otel_effects._commands.drill.receipts.fault import fault_receipt
-from otel_effects._commands.drill.receipts.receipt import RECEIPTS, Receipt, seconds_between
+from otel_effects._commands.drill.protocol import Fault
+from otel_effects._commands.drill.receipts import RECEIPTS, Receipt, seconds_between
+from otel_effects._commands.drill.receipts.fault import detection_receipt, fault_receipt
 from otel_effects._commands.drill.receipts.results import acceptance_receipt, delivery_receipt
 from otel_effects._commands.drill.receipts.resume import resume_receipt
 from otel_effects._commands.drill.receipts.side_effects import side_effects_receipt
@@ -32,7 +31,7 @@ class Pair:
     number: int
     fault: Fault
     seed: int
-    outcome: names.PairOutcome = "void"
+    outcome: protocol.PairOutcome = "void"
     # Why it has that outcome, and what else a reader should know.
     reasons: Sequence[str] = ()
     notes: Sequence[str] = ()
@@ -103,9 +102,9 @@ def _receipts(drill: Drill, fault: Fault, control: RunResult, treatment: RunResu
 
 def _outcome(
     drill: Drill, injection: InjectedFault, run: RunResult, receipts: Mapping[str, Receipt], used: ResourceUsage
-) -> tuple[names.PairOutcome, list[str]]:
+) -> tuple[protocol.PairOutcome, list[str]]:
     flaws = [*overruns(drill.budget, used), *_unmet(receipts, ["side_effects"])]
-    hand_overs = run.evidence.reported(names.HANDED_OVER, since=injection.time)
+    hand_overs = run.evidence.reported(protocol.HANDED_OVER, since=injection.time)
     rescue = used.human_minutes["rescue"]
     # A hand-over is not the outcome if a person then rescued the run and it passed.
     if hand_overs and not (rescue and receipts["acceptance"].status == "done"):

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from otel_effects._commands.drill.fingerprint import digest
-from otel_effects._commands.drill.names import OUTCOMES
 from otel_effects._commands.drill.pair import Pair
+from otel_effects._commands.drill.protocol import OUTCOMES
 from otel_effects._commands.shared.intervals import Estimate, wilson
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from otel_effects._commands.drill.inside.plan import Fault
-from otel_effects._commands.drill.names import PairOutcome
+from otel_effects._commands.drill.protocol import Fault, PairOutcome
 
 
 class Hook(NamedTuple):

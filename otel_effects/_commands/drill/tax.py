@@ -9,9 +9,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from otel_effects._commands.drill import names
-from otel_effects._commands.drill.evidence import RunEvidence
-from otel_effects._commands.drill.metering import MeteredCall
+from otel_effects._commands.drill import protocol
+from otel_effects._commands.drill.evidence import MeteredCall, RunEvidence
 from otel_effects._commands.drill.runner import RunResult
 from otel_effects._commands.drill.spec import Budget, Drill, People, Prices
 
@@ -47,7 +46,7 @@ def usage_of(drill: Drill, run: RunResult) -> ResourceUsage:
 def difference(treatment: ResourceUsage, control: ResourceUsage) -> ResourceUsage:
     amounts = [_minus(*pair) for pair in zip(treatment[:-1], control[:-1], strict=True)]
     minutes = {
-        label: _minus(treatment.human_minutes[label], control.human_minutes[label]) for label in names.HUMAN_LABELS
+        label: _minus(treatment.human_minutes[label], control.human_minutes[label]) for label in protocol.HUMAN_LABELS
     }
     return ResourceUsage._make([*amounts, minutes])
 
@@ -87,11 +86,11 @@ def _cost(calls: Sequence[MeteredCall], prices: Prices) -> float | None:
 
 
 def _human_minutes(evidence: RunEvidence, people: People) -> dict[str, float | None]:
-    minutes: dict[str, float | None] = dict.fromkeys(names.HUMAN_LABELS, None if people.outside else 0.0)
+    minutes: dict[str, float | None] = dict.fromkeys(protocol.HUMAN_LABELS, None if people.outside else 0.0)
     unreadable: set[str] = set()
-    for report in (*evidence.answers, *(event.fields for event in evidence.reported(names.HUMAN))):
+    for report in (*evidence.answers, *(event.fields for event in evidence.reported(protocol.HUMAN))):
         label, amount = report.get("label"), report.get("minutes")
-        if label not in names.HUMAN_LABELS:
+        if label not in protocol.HUMAN_LABELS:
             unreadable.add("rescue")  # an unknown label may stand for a rescue
         elif isinstance(amount, int | float) and 0 <= amount < math.inf:
             minutes[label] = round((minutes[label] or 0.0) + amount, 9)

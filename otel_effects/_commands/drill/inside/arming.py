@@ -8,7 +8,7 @@ import threading
 import time
 from pathlib import Path
 
-from otel_effects._commands.drill.inside.plan import RunPlan
+from otel_effects._commands.drill.protocol import RunPlan
 from otel_effects._common.notices import warn_once
 from otel_effects._instrument import fault_hook
 

@@ -12,8 +12,7 @@ from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from otel_effects._commands.drill.inside.plan import RunPlan
-from otel_effects._commands.drill.names import SPANS_FILE
+from otel_effects._commands.drill.protocol import SPANS_FILE, RunPlan
 from otel_effects._common import compat
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from otel_effects._commands.drill.fingerprint import differences, digest
-from otel_effects._commands.drill.names import HUMAN_LABELS
 from otel_effects._commands.drill.pair import Pair
+from otel_effects._commands.drill.protocol import HUMAN_LABELS
 from otel_effects._commands.drill.rates import PooledOutcomes, pools_of
-from otel_effects._commands.drill.receipts.receipt import RECEIPTS
+from otel_effects._commands.drill.receipts import RECEIPTS
 from otel_effects._commands.drill.spec import Drill
 from otel_effects._commands.drill.tax import ResourceUsage, difference
 from otel_effects._commands.shared.blocks import Block, Grid, Heading, Lines, paragraphs, render, render_markdown

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from otel_effects._commands.drill.receipts.receipt import Receipt
+from otel_effects._commands.drill.receipts import Receipt
 from otel_effects._commands.drill.runner import RunResult
 from otel_effects._commands.drill.spec import Drill
 from otel_effects._common.terminal import counted

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from otel_effects._commands.drill import names
+from otel_effects._commands.drill import protocol
 from otel_effects._commands.drill.evidence import HarnessEvent, InjectedFault, RunEvidence
-from otel_effects._commands.drill.receipts.receipt import Receipt
+from otel_effects._commands.drill.receipts import Receipt
 from otel_effects._common.terminal import counted
 from otel_effects._model.vocabulary import Status
 
@@ -36,14 +36,14 @@ class _RepeatedWork(NamedTuple):
 
 
 def resume_receipt(injection: InjectedFault, treatment: RunEvidence, control: RunEvidence) -> Receipt:
-    reports = treatment.reported(names.RESUMED, names.RESTARTED, since=injection.time)
-    report = next((event for event in reports if event.name == names.RESTARTED), reports[0] if reports else None)
+    reports = treatment.reported(protocol.RESUMED, protocol.RESTARTED, since=injection.time)
+    report = next((event for event in reports if event.name == protocol.RESTARTED), reports[0] if reports else None)
     checkpoint = report.fields.get("checkpoint") if report else None
     saved = _saved_at(checkpoint, report, treatment)
     redone = _redone(injection, treatment, control, saved, checkpoint)
     status, mode, summary = _decide(report, saved, redone)
     if mode is None and report is None:
-        if treatment.reported(names.HANDED_OVER, since=injection.time):
+        if treatment.reported(protocol.HANDED_OVER, since=injection.time):
             status, mode, summary = "not_done", "stopped", "the run stopped and handed over"
         elif injection.write.acting and injection.raised and not redone.in_doubt:
             status, mode, summary = "done", "resumed", "resumed in place, inside @act; no earlier work was done again"
@@ -59,7 +59,7 @@ def resume_receipt(injection: InjectedFault, treatment: RunEvidence, control: Ru
 def _decide(report: HarnessEvent | None, saved: int | None, redone: _RepeatedWork) -> tuple[Status, str | None, str]:
     """The receipt's status, mode and summary, from the harness's report of a resume or restart."""
     again = ", ".join(counted(number, kind) for kind, number in redone.counts.items()) + " done again"
-    if report is not None and report.name == names.RESTARTED:
+    if report is not None and report.name == protocol.RESTARTED:
         return "not_done", "restarted", "restarted, as the harness says" + (f": {again}" if redone.counts else "")
     if report is not None and redone.counts:
         again += ", though the harness says that it resumed"
@@ -79,7 +79,7 @@ def _decide(report: HarnessEvent | None, saved: int | None, redone: _RepeatedWor
 
 
 def _saved_at(checkpoint: object, report: HarnessEvent | None, run: RunEvidence) -> int | None:
-    saves = (event for event in run.reported(names.CHECKPOINT) if event.fields.get("checkpoint") == checkpoint)
+    saves = (event for event in run.reported(protocol.CHECKPOINT) if event.fields.get("checkpoint") == checkpoint)
     return max((event.time for event in saves if report and event.time <= report.time), default=None)
 
 
@@ -120,5 +120,5 @@ def _steps(run: RunEvidence, injection: InjectedFault) -> Iterator[tuple[int, _S
     for model in run.calls:
         if model.kind == "model":
             yield model.end, _Step("model call", model.prompt or model.tokens, is_exact=model.prompt is not None)
-    for event in run.reported(names.CHECKPOINT):
+    for event in run.reported(protocol.CHECKPOINT):
         yield event.time, _Step("checkpoint", str(event.fields.get("checkpoint")))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from otel_effects._classify.tools import tool_profile
 from otel_effects._commands.drill.evidence import RunEvidence
-from otel_effects._commands.drill.receipts.receipt import Receipt, format_call, is_repeat
+from otel_effects._commands.drill.receipts import Receipt, format_call, is_repeat
 from otel_effects._commands.drill.runner import RunResult
 from otel_effects._common.settings import NamePatterns
 from otel_effects._common.terminal import counted, printable
