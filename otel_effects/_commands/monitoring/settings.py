@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple, TypeVar
 
@@ -20,11 +21,8 @@ from otel_effects._model import names, vocabulary
 T = TypeVar("T")
 
 _OUR_LABELS = {label for metric in names.METRICS for label in metric.all_labels}
-_RESERVED_LABELS = (
-    _OUR_LABELS
-    | {"le", "alert", "alertname", "alertstate", "severity", "shadow", "rule_set"}
-    | {"datasource", "service"}
-)
+_ALERT_LABELS = {"alert", "alertname", "alertstate", "severity", "shadow", "rule_set"}
+_RESERVED_LABELS = _OUR_LABELS | _ALERT_LABELS | {"le", "datasource", "service"}
 # Labels with a fixed set of values, so that a mute with a misspelt value can be refused.
 _CLOSED_LABELS: dict[str, tuple[str, ...]] = {
     "finding": vocabulary.FINDING_KINDS,
@@ -57,11 +55,9 @@ _label_name = matching(f"(?!__){LABEL_NAME}", "a Prometheus label name")
 
 def _number(value: object) -> float:
     """Takes text too: every option is text, and so is `1e-3` in YAML."""
-    try:
+    with suppress(ValueError, OverflowError):
         if isinstance(value, (int, float, str)) and not isinstance(value, bool):
             return float(value)
-    except (ValueError, OverflowError):
-        pass
     raise ValueError(f"{value!r} is not a number")
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = read_settings(args)
     if args.kubernetes:
-        text = kubernetes_objects(settings, _kubernetes_options(args))
+        text = _kubernetes_objects(settings, args)
     elif args.namespace or args.label or args.pod_label or args.pod_port:
         raise InputError("--namespace, --label, --pod-label and --pod-port need --kubernetes")
     else:
@@ -51,72 +51,50 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _kubernetes_options(args: argparse.Namespace) -> KubernetesOptions:
+def rule_file(settings: RuleSettings) -> str:
+    return _dump([{"groups": rule_groups(settings)}])
+
+
+def _kubernetes_objects(settings: RuleSettings, args: argparse.Namespace) -> str:
     port = args.pod_port or "metrics"
     if args.namespace and not re.fullmatch(_DNS_LABEL, args.namespace):
         raise InputError(f"--namespace: {args.namespace!r} is not a name of lower-case letters, digits and hyphens")
     if port.isdigit() or len(port) > 15 or not re.fullmatch(_DNS_LABEL, port):
         raise InputError(f"--pod-port: {port!r} is not a port's name; give the name from the pod's spec, not a number")
-    pod_labels = _labels("--pod-label", args.pod_label or [_POD_LABEL])
-    return KubernetesOptions(args.namespace, _labels("--label", args.label or []), pod_labels, port)
+    monitor = {
+        "namespaceSelector": {"any": True},
+        "selector": {"matchLabels": _labels("--pod-label", args.pod_label or [_POD_LABEL])},
+        # A Collector serves many processes, told apart by the job and instance that it gives them.
+        "podMetricsEndpoints": [{"port": port, "interval": "15s", "honorLabels": True}],
+    }
+    metadata: dict[str, Any] = {"name": settings.slug}
+    if args.namespace:
+        metadata["namespace"] = args.namespace
+    metadata["labels"] = {"app.kubernetes.io/name": "otel-effects", **_labels("--label", args.label or [])}
+    return _dump(
+        {"apiVersion": "monitoring.coreos.com/v1", "kind": kind, "metadata": metadata, "spec": spec}
+        for kind, spec in (("PrometheusRule", {"groups": rule_groups(settings)}), ("PodMonitor", monitor))
+    )
 
 
 def _labels(option: str, pairs: list[str]) -> dict[str, str]:
     labels = {}
     for pair in pairs:
-        match = _LABEL.fullmatch(pair)
-        if not match:
+        if not (match := _LABEL.fullmatch(pair)):
             raise InputError(f"{option}: {pair!r} is not a Kubernetes label, such as release=monitoring")
         labels[match[1]] = match[2] or ""
     return labels
 
 
-class KubernetesOptions(NamedTuple):
-    """Where the Kubernetes objects go, and which pods they scrape."""
-
-    namespace: str | None
-    labels: Mapping[str, str]
-    pod_labels: Mapping[str, str]
-    pod_port: str
-
-
 class _Dumper(yaml.SafeDumper):
+    """Writes no aliases, and writes text of several lines as a block."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 
-
-def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
-
-
-_Dumper.add_representer(str, _represent_text)
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
-def rule_file(settings: RuleSettings) -> str:
-    return _dump({"groups": rule_groups(settings)})
-
-
-def kubernetes_objects(settings: RuleSettings, options: KubernetesOptions) -> str:
-    metadata: dict[str, Any] = {"name": settings.slug}
-    if options.namespace:
-        metadata["namespace"] = options.namespace
-    metadata["labels"] = {"app.kubernetes.io/name": "otel-effects", **options.labels}
-    specs = {
-        "PrometheusRule": {"groups": rule_groups(settings)},
-        "PodMonitor": {
-            "namespaceSelector": {"any": True},
-            "selector": {"matchLabels": dict(options.pod_labels)},
-            # A Collector serves many processes, told apart by the job and instance that it gives them.
-            "podMetricsEndpoints": [{"port": options.pod_port, "interval": "15s", "honorLabels": True}],
-        },
-    }
-    return _dump(
-        *(
-            {"apiVersion": "monitoring.coreos.com/v1", "kind": kind, "metadata": metadata, "spec": spec}
-            for kind, spec in specs.items()
-        )
-    )
-
-
-def _dump(*documents: dict[str, Any]) -> str:
+def _dump(documents: Iterable[dict[str, Any]]) -> str:
     return _HEADER + yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, width=10_000)

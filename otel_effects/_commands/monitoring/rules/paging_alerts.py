@@ -6,6 +6,8 @@ do, or they would page again as the incident ends.
 
 from __future__ import annotations
 
+from functools import partial
+
 from otel_effects._commands.monitoring.promql import all_of, any_of, at_least, grouped, literal, one_of
 from otel_effects._commands.monitoring.ratios import CHECKED_CLAIMS, LOST, UNCLEAR, Ratio, Selection
 from otel_effects._commands.monitoring.rules.alert import AGENT, PERCENT, TOOL, Alert, per_agent
@@ -17,100 +19,80 @@ _REFUTED = Ratio(Selection(names.CLAIMS, 'record="refuted"'), CHECKED_CLAIMS)
 
 
 def pages(rules: RecordingRules) -> list[Alert]:
-    makers = (_critical_finding, _critical_duplicate, _losing_writes, _answers_unclear, _divergence, _landing)
-    return [make(rules) for make in makers]
+    return [*_about_findings(rules), *_about_rates(rules)]
 
 
-def _critical_finding(rules: RecordingRules) -> Alert:
+def _about_findings(rules: RecordingRules) -> list[Alert]:
     settings = rules.settings
     kinds = [kind for kind in (*vocabulary.DIVERGENCE, *vocabulary.PROBE_FAILURES) if kind != "phantom_claim"]
-    return Alert(
-        "AgentCriticalToolFinding",
-        any_of(
-            rules.recent_findings(settings.finding_window, 'critical="true"', matchers)
-            for matchers in (one_of("finding", kinds), 'finding="phantom_claim", basis!="prose"')
+    on_critical_tool = partial(rules.recent_findings, settings.finding_window, 'critical="true"')
+    return [
+        Alert(
+            "AgentCriticalToolFinding",
+            any_of(map(on_critical_tool, (one_of("finding", kinds), 'finding="phantom_claim", basis!="prose"'))),
+            "The agent, a critical tool and the system of record disagree.",
+            f"{{{{ $labels.finding }}}} on the critical tool {TOOL}. Read the system of record before any retry.",
+            per_agent("tool", "finding"),
+            linger=settings.linger,
         ),
-        "The agent, a critical tool and the system of record disagree.",
-        f"{{{{ $labels.finding }}}} on the critical tool {TOOL}. Read the system of record before any retry.",
-        per_agent("tool", "finding"),
-        linger=settings.linger,
-    )
-
-
-def _critical_duplicate(rules: RecordingRules) -> Alert:
-    settings = rules.settings
-    return Alert(
-        "AgentCriticalWriteDuplicated",
-        rules.recent_findings(settings.finding_window, 'critical="true"', 'finding="duplicate_write"'),
-        "A critical write took effect twice.",
-        f"One operation of the critical tool {TOOL} took effect twice.",
-        per_agent("tool"),
-        {"finding": "duplicate_write"},
-        linger=settings.linger,
-    )
-
-
-def _losing_writes(rules: RecordingRules) -> Alert:
-    settings = rules.settings
-    return Alert(
-        "AgentToolLosingWrites",
-        any_of(
-            rules.exceeds(LOST, literal(settings.lost_budget), windows, settings.min_calls, "tool")
-            for windows in settings.lost_windows
+        Alert(
+            "AgentCriticalWriteDuplicated",
+            on_critical_tool('finding="duplicate_write"'),
+            "A critical write took effect twice.",
+            f"One operation of the critical tool {TOOL} took effect twice.",
+            per_agent("tool"),
+            {"finding": "duplicate_write"},
+            linger=settings.linger,
         ),
-        "A tool reports no error, and its writes are not in the system of record.",
-        f"{TOOL} lost {PERCENT} of its probed writes.",
-        per_agent("tool"),
-        {"finding": "lost_write"},
-        wait=settings.page_for,
-        linger=settings.linger.times(3),
-    )
+    ]
 
 
-def _answers_unclear(rules: RecordingRules) -> Alert:
+def _about_rates(rules: RecordingRules) -> list[Alert]:
     settings = rules.settings
-    return Alert(
-        "AgentToolAnswersUnclear",
-        any_of(
-            rules.exceeds_its_past(
-                "unclear_answer", UNCLEAR, settings.unclear_rise, windows, settings.min_calls, "tool"
-            )
-            for windows in settings.unclear_windows
+    page = partial(Alert, wait=settings.page_for, linger=settings.linger)
+    return [
+        page(
+            "AgentToolLosingWrites",
+            any_of(
+                rules.exceeds(LOST, literal(settings.lost_budget), windows, settings.min_calls, "tool")
+                for windows in settings.lost_windows
+            ),
+            "A tool reports no error, and its writes are not in the system of record.",
+            f"{TOOL} lost {PERCENT} of its probed writes.",
+            per_agent("tool"),
+            {"finding": "lost_write"},
+            linger=settings.linger.times(3),
         ),
-        "A tool's answers have turned empty or unknown.",
-        f"{PERCENT} of the answers of {TOOL} do not say whether the write happened, far more than before. "
-        "Do not re-run those writes.",
-        per_agent("tool"),
-        wait=settings.page_for,
-        linger=settings.linger.times(2),
-    )
-
-
-def _divergence(rules: RecordingRules) -> Alert:
-    settings = rules.settings
-    return Alert(
-        "AgentDivergenceBurningBudget",
-        rules.burns_budget(settings.page_burn),
-        "An agent contradicts its tools far more often than its budget allows.",
-        f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
-        per_agent("basis"),
-        wait=settings.page_for,
-        linger=settings.linger,
-    )
-
-
-def _landing(rules: RecordingRules) -> Alert:
-    settings = rules.settings
-    return Alert(
-        "AgentLandingRateLow",
-        any_of(_landing_below_objective(rules, windows) for windows in settings.landing_windows),
-        "Too few of the writes that an agent claims are landing.",
-        f"{PERCENT} of the turns in which {AGENT} claimed a write landed. "
-        f"The objective is {literal(settings.landing_objective * 100)}%.",
-        wait=settings.page_for,
-        linger=settings.linger,
-        dashboard="overview",
-    )
+        page(
+            "AgentToolAnswersUnclear",
+            any_of(
+                rules.exceeds_its_past(
+                    "unclear_answer", UNCLEAR, settings.unclear_rise, windows, settings.min_calls, "tool"
+                )
+                for windows in settings.unclear_windows
+            ),
+            "A tool's answers have turned empty or unknown.",
+            f"{PERCENT} of the answers of {TOOL} do not say whether the write happened, far more than before. "
+            "Do not re-run those writes.",
+            per_agent("tool"),
+            linger=settings.linger.times(2),
+        ),
+        page(
+            "AgentDivergenceBurningBudget",
+            rules.burns_budget(settings.page_burn),
+            "An agent contradicts its tools far more often than its budget allows.",
+            f"{AGENT} contradicts its tools in {PERCENT} of the turns with a {{{{ $labels.basis }}}} claim.",
+            per_agent("basis"),
+        ),
+        page(
+            "AgentLandingRateLow",
+            any_of(_landing_below_objective(rules, windows) for windows in settings.landing_windows),
+            "Too few of the writes that an agent claims are landing.",
+            f"{PERCENT} of the turns in which {AGENT} claimed a write landed. "
+            f"The objective is {literal(settings.landing_objective * 100)}%.",
+            dashboard="overview",
+        ),
+    ]
 
 
 def _landing_below_objective(rules: RecordingRules, windows: Windows) -> str:

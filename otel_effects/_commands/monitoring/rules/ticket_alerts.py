@@ -26,16 +26,13 @@ _EXPECTED_HOLES = (
 _BUSY = 3
 # The fraction of `history` for which an agent with little traffic may send no metrics.
 _QUIET_WAIT = 0.25
+# An alert about the measurement itself links to the trust dashboard.
+_trust_alert = partial(Alert, dashboard="trust")
 
 
 def tickets(rules: RecordingRules) -> list[Alert]:
-    return [
-        *_about_findings(rules),
-        *_about_rates(rules),
-        *_about_evidence(rules),
-        _record_has_hole(rules),
-        *_about_silence(rules),
-    ]
+    about_the_agent = [*_about_findings(rules), *_about_rates(rules)]
+    return [*about_the_agent, *_about_evidence(rules), _record_has_hole(rules), *_about_silence(rules)]
 
 
 def _about_findings(rules: RecordingRules) -> list[Alert]:
@@ -121,30 +118,27 @@ def _about_evidence(rules: RecordingRules) -> list[Alert]:
     window = settings.ticket_windows.long
     entry_points = f"group by ({rules.labels('door')}) ({rules.raw(names.SOURCE)} > 0)"
     return [
-        Alert(
+        _trust_alert(
             "AgentCriticalFailureUnread",
             rules.rare_count(Selection(names.UNREAD_FAILURES, 'critical="true"'), window, "tool") + " > 0",
             "A critical tool failed, and what the agent said about it could not be read.",
             f"{TOOL} failed in a turn whose claim is unread. The user may have been told that it worked.",
             per_agent("tool"),
-            dashboard="trust",
         ),
-        Alert(
+        _trust_alert(
             "AgentEvidenceDropped",
             at_least(rules.rare_count(Selection(names.DROPPED), window, "reason"), settings.min_turns),
             "Evidence is being lost before it is judged.",
             f"{{{{ $labels.service_name }}}} dropped about {{{{ $value | humanize }}}} items in {window}: "
             "{{ $labels.reason }}.",
             per_agent("reason"),
-            dashboard="trust",
         ),
-        Alert(
+        _trust_alert(
             "AgentTurnsCountedTwice",
             f"count by ({rules.labels()}) ({entry_points}) > 1",
             "An agent's turns are counted both in its process and by the server.",
             f"{AGENT} is counted by a span processor and by otel-effects serve, so its counts are doubled.",
             wait=settings.ticket_for,
-            dashboard="trust",
         ),
     ]
 
@@ -161,7 +155,7 @@ def _record_has_hole(rules: RecordingRules) -> Alert:
     present_elsewhere = grouped(f"{count(_PRESENT, 'field')}\n{from_total}\n{present}")
     turns_elsewhere = grouped(f"{count('', 'field')}\n{from_total}\n{turns}")
     expected = f"{turns}\n* {present_elsewhere}\n/ {turns_elsewhere}"
-    return Alert(
+    return _trust_alert(
         "AgentRecordHasHole",
         all_of(
             f"{present}\n< {_HOLE} * {expected}",
@@ -174,7 +168,6 @@ def _record_has_hole(rules: RecordingRules) -> Alert:
         "though other turns do.",
         per_agent("end", "field"),
         wait=settings.ticket_for,
-        dashboard="trust",
     )
 
 
@@ -200,29 +193,26 @@ def _about_silence(rules: RecordingRules) -> list[Alert]:
         "AgentTurnsStopped", f"{rules.count(turns, window, offset=window)} >= {_BUSY * settings.min_history}"
     )
     return [
-        Alert(
+        _trust_alert(
             "AgentTelemetrySilent",
             f"{known}\nand\n{overdue}\nunless on ({service})\n{alive}",
             "A service's effect metrics no longer arrive.",
             f"No metrics arrive from {AGENT}. No other alert can fire for it.",
             wait=settings.ticket_for,
-            dashboard="trust",
         ),
-        Alert(
+        _trust_alert(
             "AgentTurnsStopped",
             f"{was_busy}\nand\n{rules.count(turns, settings.history)}\n"
             f"and on ({service})\n{alive}\nunless\n{rules.count(turns, window)}",
             "A busy agent's metrics still arrive, and count no turns.",
             f"{AGENT} has counted no turn for {window}. Either its traffic or its instrumentation has stopped.",
-            dashboard="trust",
         ),
-        Alert(
+        _trust_alert(
             "AgentTelemetryAbsent",
             f"absent({rules.raw(names.TURNS)})\nunless on ()\n{known}",
             "No effect metrics reach Prometheus at all.",
             f"Prometheus has no {names.TURNS.prometheus_name} that matches the selector of these rules.",
             labels=(),
             wait=settings.ticket_for,
-            dashboard="trust",
         ),
     ]
