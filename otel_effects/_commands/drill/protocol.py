@@ -33,7 +33,8 @@ HUMAN: Final = "human"
 
 JOURNAL_FILE: Final = "journal.jsonl"
 SPANS_FILE: Final = "spans.jsonl"
-RUN_VARIABLE = "OTEL_EFFECTS_DRILL_RUN"
+# Holds the `Run`, as JSON.
+RUN_VARIABLE: Final = "OTEL_EFFECTS_DRILL_RUN"
 
 
 class Run(NamedTuple):
@@ -56,10 +57,6 @@ def current() -> Run | None:
         return Run(**{**given, "folder": Path(given["folder"])})
     except (KeyError, RecursionError, TypeError, ValueError):
         return None
-
-
-def encoded(run: Run) -> str:
-    return json.dumps(run._asdict(), default=str)
 
 
 class Fault(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
@@ -10,7 +11,6 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from otel_effects._commands.drill import call
 from otel_effects._commands.drill.evidence import RunEvidence, read_evidence
 from otel_effects._commands.drill.fingerprint import Fingerprint, fingerprint, glob_files
 from otel_effects._commands.drill.processes import POLL_SECONDS, ChildProcess, ProcessExit
-from otel_effects._commands.drill.protocol import JOURNAL_FILE, RUN_VARIABLE, SPANS_FILE, Fault, Run, RunPlan, encoded
+from otel_effects._commands.drill.protocol import JOURNAL_FILE, RUN_VARIABLE, SPANS_FILE, Fault, Run, RunPlan
 from otel_effects._commands.drill.read_back import ReadResult, read_file, read_url
 from otel_effects._commands.drill.spec import Drill, Hook
 from otel_effects._common.terminal import printable
@@ -49,8 +49,7 @@ class Snapshot(NamedTuple):
     acceptance: AcceptanceResult
 
 
-@dataclass(frozen=True)
-class RunResult:
+class RunResult(NamedTuple):
     exit: ProcessExit
     evidence: RunEvidence
     before: Snapshot
@@ -66,58 +65,26 @@ def run_once(drill: Drill, seed: int, fault: Fault | None, destination: Path, ab
     folder = destination.parent / "work"
     folder.mkdir(parents=True)
     evidence = Path(tempfile.mkdtemp(prefix="run-", dir=destination.parent))
-    environment, fingerprint_before = RunEnvironment(drill, seed, folder, evidence, aborted), fingerprint(drill)
+    environment, fingerprint_before = _Environment(drill, seed, folder, evidence, aborted), fingerprint(drill)
     try:
-        _copy_inputs(drill, folder)
         environment.open()
-        before = _snapshot(drill, environment, folder)
+        before = environment.snapshot()
         if before.acceptance.status == "done":
             raise NotReadyError("the acceptance test passes before the task has run, so it proves nothing")
         if aborted():
             raise NotReadyError("the drill was stopped by hand")
-        ended = _run_task(drill, environment, fault, evidence)
-        after = _snapshot(drill, environment, folder)
+        ended = environment.run_task(fault)
+        after = environment.snapshot()
     finally:
         teardown_error = environment.close()
         evidence.rename(destination)
         if folder.exists():
             folder.rename(destination / "work")
-    return RunResult(
-        ended, read_evidence(destination), before, after, (fingerprint_before, fingerprint(drill)), teardown_error
-    )
+    fingerprints = fingerprint_before, fingerprint(drill)
+    return RunResult(ended, read_evidence(destination), before, after, fingerprints, teardown_error)
 
 
-def _copy_inputs(drill: Drill, folder: Path) -> None:
-    for source in glob_files(drill.here, drill.task.copy):
-        target = folder / source.relative_to(drill.here)
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, target)
-        except OSError as error:
-            raise NotReadyError(f"task.copy: {error}") from None
-
-
-def _run_task(drill: Drill, environment: RunEnvironment, fault: Fault | None, evidence: Path) -> ProcessExit:
-    plan = RunPlan(evidence, os.getpid(), list(drill.allow), drill.budget.calls, dict(drill.people.answers), fault)
-    plan.save()
-    try:
-        return environment.run_task(plan)
-    finally:
-        plan.path.unlink(missing_ok=True)
-        shutil.rmtree(plan.counters, ignore_errors=True)
-
-
-def _snapshot(drill: Drill, environment: RunEnvironment, folder: Path) -> Snapshot:
-    # The acceptance test runs last, so that its own side effects are not taken for the task's.
-    return Snapshot(
-        read_file(folder / drill.artifact),
-        environment.read("delivery", drill.delivery),
-        environment.read("ledger", drill.ledger) if drill.ledger else None,
-        environment.accept(),
-    )
-
-
-class RunEnvironment:
+class _Environment:
     """Everything runs in the working folder, `folder`, and logs under `evidence`. Call `close` even if `open` fails."""
 
     def __init__(self, drill: Drill, seed: int, folder: Path, evidence: Path, aborted: Callable[[], bool]) -> None:
@@ -129,32 +96,48 @@ class RunEnvironment:
         (evidence / "logs").mkdir()
 
     def open(self) -> None:
+        for source in glob_files(self._drill.here, self._drill.task.copy):
+            target = self._run.folder / source.relative_to(self._drill.here)
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source, target)
+            except OSError as error:
+                raise NotReadyError(f"task.copy: {error}") from None
         if self._drill.service:
             self._start_service(self._drill.service)
-        if self._drill.setup:
-            ended = self._start("setup", self._drill.setup).wait(self._seconds, self._aborted)
-            if ended.status != 0:
-                raise NotReadyError(f"setup {ended}")
+        if setup_error := self._run_hook("setup", self._drill.setup, self._aborted):
+            raise NotReadyError(setup_error)
 
     def close(self) -> str | None:
         """Run the teardown, even after an abort, and stop the service. Returns the teardown's error, if any."""
         try:
-            hook = self._drill.teardown
-            ended = self._start("teardown", hook).wait(self._seconds, lambda: False) if hook else None
-            return f"teardown {ended}" if ended and ended.status != 0 else None
+            return self._run_hook("teardown", self._drill.teardown, lambda: False)
         finally:
             if self._service:
                 self._service.stop()
 
-    def run_task(self, plan: RunPlan) -> ProcessExit:
+    def run_task(self, fault: Fault | None) -> ProcessExit:
+        drill, evidence = self._drill, self._evidence
+        plan = RunPlan(evidence, os.getpid(), list(drill.allow), drill.budget.calls, dict(drill.people.answers), fault)
         env = self._variables()
         env.update({PLAN_VARIABLE: str(plan.path), "PYTHONPATH": f"{_BOOT}{os.pathsep}{env['PYTHONPATH']}"})
         env.pop("OTEL_SDK_DISABLED", None)
-        process = ChildProcess(self._argv(self._drill.task.hook), self._run.folder, env, self._log_path("task"))
-        evidence = [self._evidence / JOURNAL_FILE, self._evidence / SPANS_FILE]
-        return process.wait(self._drill.budget.seconds, self._aborted, evidence)
+        plan.save()
+        try:
+            process = ChildProcess(self._argv(drill.task.hook), self._run.folder, env, self._log_path("task"))
+            return process.wait(drill.budget.seconds, self._aborted, [evidence / JOURNAL_FILE, evidence / SPANS_FILE])
+        finally:
+            plan.path.unlink(missing_ok=True)
+            shutil.rmtree(plan.counters, ignore_errors=True)
 
-    def accept(self) -> AcceptanceResult:
+    def snapshot(self) -> Snapshot:
+        artifact = read_file(self._run.folder / self._drill.artifact)
+        destination = self._read("delivery", self._drill.delivery)
+        ledger = self._read("ledger", self._drill.ledger) if self._drill.ledger else None
+        # The acceptance test runs last, so that its own side effects are not taken for the task's.
+        return Snapshot(artifact, destination, ledger, self._accept())
+
+    def _accept(self) -> AcceptanceResult:
         hook = self._drill.acceptance
         ended, output = self._output_of("acceptance", hook)
         if hook.kind == "command":
@@ -172,7 +155,7 @@ class RunEnvironment:
         returned = "None" if output.content is None else printable(output.content.decode(errors="replace"), 60)
         return AcceptanceResult("unknown", f"returned {returned}, and must return True or False")
 
-    def read(self, name: str, hook: Hook) -> ReadResult:
+    def _read(self, name: str, hook: Hook) -> ReadResult:
         if hook.kind == "url":
             return read_url(self._expand(hook.words[0]), HOOK_SECONDS)
         if hook.kind == "path":
@@ -190,8 +173,13 @@ class RunEnvironment:
         ended = ChildProcess(argv, self._run.folder, self._variables(), logs).wait(self._seconds, self._aborted)
         return ended, read_file(answer)
 
-    def _start(self, name: str, hook: Hook) -> ChildProcess:
-        return ChildProcess(self._argv(hook), self._run.folder, self._variables(), self._log_path(name))
+    def _run_hook(self, name: str, hook: Hook | None, aborted: Callable[[], bool]) -> str | None:
+        """Run a hook, if the drill has it. Returns its error, if any."""
+        if hook is None:
+            return None
+        process = ChildProcess(self._argv(hook), self._run.folder, self._variables(), self._log_path(name))
+        ended = process.wait(self._seconds, aborted)
+        return None if ended.status == 0 else f"{name} {ended}"
 
     def _start_service(self, hook: Hook) -> None:
         folder = self._evidence / "service"
@@ -224,7 +212,7 @@ class RunEnvironment:
         inherited = [Path(entry).absolute() for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
         return {
             **env,
-            RUN_VARIABLE: encoded(self._run),
+            RUN_VARIABLE: json.dumps(self._run._asdict(), default=str),
             "PYTHONPATH": os.pathsep.join(map(str, [*self._drill.python_path, *inherited])),
             "PYTHONHASHSEED": str(self._run.seed),
             "PYTHONUNBUFFERED": "1",
