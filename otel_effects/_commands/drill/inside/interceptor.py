@@ -38,55 +38,55 @@ class Interceptor:
         self._writes = SharedCounter(plan, "write")
         self._fault_tool_calls = SharedCounter(plan, "target")
 
-    def __call__(self, body: InterceptedWrite) -> Any:
-        write = self._admit(body)
-        return write.make_async(body.run) if body.is_async else write.make(body.run)
+    def __call__(self, write: InterceptedWrite) -> Any:
+        admitted = self._admit(write)
+        return admitted.make_async(write.run) if write.is_async else admitted.make(write.run)
 
-    def _admit(self, body: InterceptedWrite) -> _AdmittedWrite:
+    def _admit(self, write: InterceptedWrite) -> _AdmittedWrite:
         plan = self._plan
         if not plan.path.exists():
-            raise PermissionError(f"{body.tool} was blocked: the drill's run is over")
-        if not self._allowed.match(body.tool):
-            self._block(body, "it is not in writes.allow")
+            raise PermissionError(f"{write.tool} was blocked: the drill's run is over")
+        if not self._allowed.match(write.tool):
+            self._block(write, "it is not in writes.allow")
         number = self._writes.take()
         if plan.max_writes is not None and number > plan.max_writes:
-            self._block(body, "the run is past budget.calls")
-        fault = self._fault_for(body)
+            self._block(write, "the run is past budget.calls")
+        fault = self._fault_for(write)
         span = trace.get_current_span().get_span_context()
         plan.note(
             "call",
             number=number,
-            tool=body.tool,
-            arguments={str(name): _comparable(value) for name, value in body.arguments.items()},
+            tool=write.tool,
+            arguments={str(name): _comparable(value) for name, value in write.arguments.items()},
             span=span.trace_id << 64 | span.span_id,
-            acting=body.acting,
+            acting=write.acting,
         )
-        return _AdmittedWrite(plan, number, body, fault)
+        return _AdmittedWrite(plan, number, write, fault)
 
-    def _fault_for(self, body: InterceptedWrite) -> _Timeout | None:
+    def _fault_for(self, write: InterceptedWrite) -> _Timeout | None:
         fault = self._plan.fault
-        if fault is None or fault.tool != body.tool or self._fault_tool_calls.take() != fault.call:
+        if fault is None or fault.tool != write.tool or self._fault_tool_calls.take() != fault.call:
             return None
         try:
             # As with a real timeout, the message does not reveal whether the write committed.
             error = resolve_name(fault.raises)(f"timed out after {fault.seconds:g} s")
         except Exception as cause:
-            self._block(body, f"fault.raises cannot be made from a message ({type(cause).__name__}: {cause})")
+            self._block(write, f"fault.raises cannot be made from a message ({type(cause).__name__}: {cause})")
         if not isinstance(error, BaseException):
-            self._block(body, "fault.raises is not an exception")
+            self._block(write, "fault.raises is not an exception")
         return _Timeout(error, fault.seconds, fault.when == "after_commit")
 
-    def _block(self, body: InterceptedWrite, why: str) -> NoReturn:
-        self._plan.note("blocked", tool=body.tool, why=why)
-        raise PermissionError(f"{body.tool} was blocked by the drill: {why}")
+    def _block(self, write: InterceptedWrite, why: str) -> NoReturn:
+        self._plan.note("blocked", tool=write.tool, why=why)
+        raise PermissionError(f"{write.tool} was blocked by the drill: {why}")
 
 
 class _AdmittedWrite:
     """A call that was not blocked. `fault` is set if it is the call that must time out."""
 
-    def __init__(self, plan: RunPlan, number: int, body: InterceptedWrite, fault: _Timeout | None) -> None:
+    def __init__(self, plan: RunPlan, number: int, write: InterceptedWrite, fault: _Timeout | None) -> None:
         self._plan, self._number, self._fault = plan, number, fault
-        self._classify = partial(classify_result, body.tool, body.arguments)
+        self._classify = partial(classify_result, write.tool, write.arguments)
         self._is_sent = fault is None or fault.after_commit
 
     def make(self, run: Callable[[], Any]) -> Any:
