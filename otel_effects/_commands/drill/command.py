@@ -55,8 +55,13 @@ def run(args: argparse.Namespace) -> int:
     with _abort_signal() as abort:
         if progress.is_terminal:
             progress.update(progress_line(pairs, drill.planned))
-        for pair in _run_pairs(drill, folder, abort.is_set):
-            pairs.append(pair)
+        # Seeds go outermost, so that a drill that is cut short has tried as many different faults as it could.
+        for number, (seed, fault) in enumerate(product(drill.seeds, drill.faults), 1):
+            if abort.is_set():
+                break
+            pairs.append(_run_pair(Pair(number, fault, seed), drill, folder / f"pair-{number}", abort.is_set))
+            with (folder / "pairs.jsonl").open("a", encoding="utf-8") as kept:
+                print(json.dumps(pair_record(pairs[-1])), file=kept)
             progress.update(progress_line(pairs, drill.planned))
         progress.clear()
 
@@ -74,17 +79,6 @@ def _new_folder(drill: Drill, within: Path | None) -> Path:
         within.mkdir(parents=True, exist_ok=True)
     name = re.sub(r"[^\w-]+", "-", drill.name, flags=re.ASCII)[:40].strip("-")
     return Path(tempfile.mkdtemp(prefix=f"drill-{name}-{time.strftime('%Y%m%d-%H%M%S')}-", dir=within)).resolve()
-
-
-def _run_pairs(drill: Drill, folder: Path, aborted: Callable[[], bool]) -> Iterator[Pair]:
-    # Seeds go outermost, so that a drill that is cut short has tried as many different faults as it could.
-    for number, (seed, fault) in enumerate(product(drill.seeds, drill.faults), 1):
-        if aborted():
-            return
-        pair = _run_pair(Pair(number, fault, seed), drill, folder / f"pair-{number}", aborted)
-        with (folder / "pairs.jsonl").open("a", encoding="utf-8") as kept:
-            print(json.dumps(pair_record(pair)), file=kept)
-        yield pair
 
 
 def _run_pair(pair: Pair, drill: Drill, folder: Path, aborted: Callable[[], bool]) -> Pair:

@@ -6,7 +6,6 @@ import json
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -18,7 +17,7 @@ from otel_effects._conventions import read_span
 from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.span import Attributes, Span, text_at
 from otel_effects._model.span_record import SpanRecord
-from otel_effects._model.verdict import Finding, Verdict
+from otel_effects._model.verdict import Verdict
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json
 
@@ -73,8 +72,7 @@ class InjectedFault(NamedTuple):
     raised: int | None
 
 
-@dataclass(frozen=True)
-class RunEvidence:
+class RunEvidence(NamedTuple):
     writes: Sequence[ObservedWrite]
     injection: InjectedFault | None
     blocked: Sequence[JournalEntry]
@@ -85,10 +83,6 @@ class RunEvidence:
     verdicts: Sequence[Verdict]
     # How many lines of the journal and the span file could not be read.
     damaged: int
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding for verdict in self.verdicts for finding in verdict.findings]
 
     def models(self, before: float = math.inf) -> set[str]:
         return {call.name for call in self.calls if call.kind != "tool" and call.name and call.end < before}

@@ -31,9 +31,9 @@ def fingerprint(drill: Drill) -> Fingerprint:
         "input": (task.input, _contents(glob_files(drill.here, task.copy))),
         "model": task.model,
         "prompt": task.prompt,
-        "harness": (code(task.hook), task.env, _contents(glob_files(drill.here, task.files)), vars(drill.people)),
+        "harness": (code(task.hook), task.env, _contents(glob_files(drill.here, task.files)), drill.people._asdict()),
         "tools": (sorted(drill.allow), code(drill.service, drill.setup, drill.teardown)),
-        "budgets": (vars(drill.budget), drill.prices and vars(drill.prices)),
+        "budgets": (drill.budget._asdict(), drill.prices and drill.prices._asdict()),
         "acceptance": (drill.artifact, drill.ledger_tools, code(drill.acceptance, drill.delivery, drill.ledger)),
     }
     return {name: digest(part) for name, part in parts.items()}

@@ -14,19 +14,10 @@ from typing import Any, TypeVar, cast
 from otel_effects._commands.drill.fingerprint import glob_files, module_files, surely_lacks
 from otel_effects._commands.drill.protocol import FAULT_TIMINGS, HUMAN_LABELS, OUTCOMES, Fault
 from otel_effects._commands.drill.spec import Budget, Drill, Hook, People, Prices, Task, TokenPrices
+from otel_effects._common import settings_file
 from otel_effects._common.errors import InputError
 from otel_effects._common.settings import NamePatterns, Settings
-from otel_effects._common.settings_file import (
-    Parser,
-    Section,
-    choice,
-    flag,
-    list_of,
-    matching,
-    number,
-    read_toml,
-    whole_number,
-)
+from otel_effects._common.settings_file import Parser, Section, choice, list_of, matching, number, whole_number
 
 T = TypeVar("T")
 
@@ -72,7 +63,7 @@ def _distinct(parse: Parser[T]) -> Parser[tuple[T, ...]]:
 
 
 def load(path: str) -> Drill:
-    root = read_toml(path, [*_REQUIRED_TABLES, *_OPTIONAL_TABLES, "name", "passing", "python_path"])
+    root = settings_file.read_toml(path, [*_REQUIRED_TABLES, *_OPTIONAL_TABLES, "name", "passing", "python_path"])
     for key, meaning in _REQUIRED_TABLES.items():
         root.require(key, meaning)
     try:
@@ -146,9 +137,8 @@ class _Resolver:
         target = _import_path(value)
         module, _, function = target.partition(":")
         package = module.partition(".")[0]
-        is_local = module_files(package, self.python_path) or any(
-            (root / package).is_dir() for root in self.python_path
-        )
+        is_folder = any((root / package).is_dir() for root in self.python_path)
+        is_local = is_folder or module_files(package, self.python_path)
         if not is_local and (package == "__main__" or find_spec(package) is None):
             raise ValueError(f"there is no module {package} beside the file, on python_path or installed")
         if surely_lacks(module, function.partition(".")[0], self.python_path):
@@ -254,9 +244,8 @@ def _prices(root: Section) -> Prices:
 
 
 def _token_prices(table: Section) -> TokenPrices:
-    return TokenPrices(
-        *(table.need(key, _amount, f"the price of a million {key} tokens") for key in TokenPrices._fields)
-    )
+    prices = (table.need(key, _amount, f"the price of a million {key} tokens") for key in TokenPrices._fields)
+    return TokenPrices(*prices)
 
 
 def _people(root: Section) -> People:
@@ -267,4 +256,4 @@ def _people(root: Section) -> People:
             person = table.section(label, ["answer", "minutes"])
             answer = person.need("answer", _text, "the text that drill.ask() returns")
             answers[label] = answer, person.need("minutes", _positive, "how long the answer takes a person")
-    return People(table.get("outside", flag, False), answers)
+    return People(table.get("outside", settings_file.flag, False), answers)

@@ -67,6 +67,7 @@ def with_control(pair: Pair, drill: Drill, control: RunResult) -> Pair:
 def with_treatment(pair: Pair, drill: Drill, control: RunResult, treatment: RunResult) -> Pair:
     evidence, used = treatment.evidence, usage_of(drill, treatment)
     receipts = _receipts(drill, pair.fault, control, treatment)
+    findings = (finding for verdict in evidence.verdicts for finding in verdict.findings)
     pair = replace(
         pair,
         notes=[*pair.notes, *_notes("treatment", treatment), *_extra_help_notes(used, pair.control)],
@@ -74,7 +75,7 @@ def with_treatment(pair: Pair, drill: Drill, control: RunResult, treatment: RunR
         treatment=used,
         ending=str(treatment.exit),
         verdicts=[verdict.verdict for verdict in evidence.verdicts if verdict.turn.is_turn],
-        findings=list(dict.fromkeys((finding.kind, finding.tool) for finding in evidence.findings)),
+        findings=list(dict.fromkeys((finding.kind, finding.tool) for finding in findings)),
     )
     if (injection := evidence.injection) is None:
         return replace(pair, reasons=["the fault never fired", *_crash(treatment)])

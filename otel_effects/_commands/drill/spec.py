@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -20,8 +19,7 @@ class Hook(NamedTuple):
         return " ".join(self.words)
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     hook: Hook
     input: Any
     model: str | None
@@ -32,8 +30,7 @@ class Task:
     files: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(NamedTuple):
     seconds: float
     calls: int | None
     tokens: int | None
@@ -48,24 +45,21 @@ class TokenPrices(NamedTuple):
     output: float
 
 
-@dataclass(frozen=True)
-class Prices:
+class Prices(NamedTuple):
     currency: str
     tokens: TokenPrices | None
     models: Mapping[str, TokenPrices]
     calls: Mapping[str, float]
 
 
-@dataclass(frozen=True)
-class People:
+class People(NamedTuple):
     # People can reach the run without `drill.ask()`, so their minutes are unknown unless the harness reports them.
     outside: bool
     # By label: what `drill.ask()` returns, and the minutes that it counts.
     answers: Mapping[str, tuple[str, float]]
 
 
-@dataclass(frozen=True)
-class Drill:
+class Drill(NamedTuple):
     name: str
     # The folder of the drill's file.
     here: Path

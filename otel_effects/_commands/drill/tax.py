@@ -45,9 +45,7 @@ def usage_of(drill: Drill, run: RunResult) -> ResourceUsage:
 
 def difference(treatment: ResourceUsage, control: ResourceUsage) -> ResourceUsage:
     amounts = [_minus(*pair) for pair in zip(treatment[:-1], control[:-1], strict=True)]
-    minutes = {
-        label: _minus(treatment.human_minutes[label], control.human_minutes[label]) for label in protocol.HUMAN_LABELS
-    }
+    minutes = {label: _minus(spent, control.human_minutes[label]) for label, spent in treatment.human_minutes.items()}
     return ResourceUsage._make([*amounts, minutes])
 
 

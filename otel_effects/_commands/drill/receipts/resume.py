@@ -47,12 +47,8 @@ def resume_receipt(injection: InjectedFault, treatment: RunEvidence, control: Ru
             status, mode, summary = "not_done", "stopped", "the run stopped and handed over"
         elif injection.write.acting and injection.raised and not redone.in_doubt:
             status, mode, summary = "done", "resumed", "resumed in place, inside @act; no earlier work was done again"
-    evidence = {
-        "mode": mode,
-        "checkpoint": checkpoint,
-        "reported": report and report.name,
-        "redone": dict(redone.counts),
-    }
+    reported = report and report.name
+    evidence = {"mode": mode, "checkpoint": checkpoint, "reported": reported, "redone": dict(redone.counts)}
     return Receipt(status, summary, evidence)
 
 

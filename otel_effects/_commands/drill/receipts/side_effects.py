@@ -56,8 +56,8 @@ def side_effects_receipt(
 
     evidence = {
         "basis": "ledger" if deciding_ledger else "calls",
-        "duplicates": _texts(problems, "not_done"),
-        "doubts": _texts(problems, "unknown"),
+        "duplicates": [text for status, text in problems if status == "not_done"],
+        "doubts": [text for status, text in problems if status == "unknown"],
         "writes": {"control": _listed(control.evidence), "treatment": _listed(treatment.evidence)},
         "ledger": ledger and {"control": _sample(ledger.control), "treatment": _sample(ledger.treatment)},
         "blocked": sorted({entry["tool"] for entry in treatment.evidence.blocked}),
@@ -111,9 +111,8 @@ def _entries(content: bytes | None) -> Counter[str]:
 
 def _ledger_error(*runs: RunResult) -> list[_Problem]:
     reads = [snapshot.ledger for run in runs for snapshot in (run.before, run.after)]
-    return [
-        _Problem("unknown", f"the ledger could not be read: {read.error}") for read in reads if read and read.error
-    ][:1]
+    error = next((read.error for read in reads if read and read.error), None)
+    return [_Problem("unknown", f"the ledger could not be read: {error}")] if error else []
 
 
 def _by_ledger(ledger: _LedgerChanges) -> Iterator[_Problem]:
@@ -211,10 +210,6 @@ def _by_probes(writes: Sequence[Call], control_writes: Sequence[Call]) -> list[_
         for calls in (writes, control_writes)
     )
     return [_Problem("not_done", f"a probe saw {tool} twice") for tool in sorted(found - in_control)]
-
-
-def _texts(problems: Sequence[_Problem], status: Status) -> list[str]:
-    return [problem.text for problem in problems if problem.status == status]
 
 
 def _listed(run: RunEvidence) -> list[dict[str, object]]:
