@@ -20,7 +20,7 @@ from otel_effects._common.errors import InputError
 COMMANDS = {
     "demo": ("demo.command", "Watch a scripted agent lose writes while its turns keep succeeding"),
     "check": ("check.command", "Judge the turns in OTLP trace files, or report on a ledger"),
-    "rules": ("monitoring.rules.command", "Write Prometheus recording and alert rules"),
+    "rules": ("monitoring.rules", "Write Prometheus recording and alert rules"),
     "dashboards": ("monitoring.dashboards", "Write Grafana dashboards"),
     "serve": ("serve", "Receive OTLP traces from any language, and export the metrics"),
     "cases": ("cases.command", "Turn findings into regression cases for pytest"),

@@ -12,8 +12,7 @@ import pytest
 import yaml
 
 from otel_effects._commands.monitoring.promql import quote
-from otel_effects._commands.monitoring.rules.command import rule_file
-from otel_effects._commands.monitoring.rules.groups import rule_groups
+from otel_effects._commands.monitoring.rules import rule_file, rule_groups
 from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.monitoring.checks import Check, Scenario

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from otel_effects._commands.cli import main
-from otel_effects._commands.monitoring.rules.groups import rule_groups
+from otel_effects._commands.monitoring.rules import rule_groups
 from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.programs import ROOT, program, run

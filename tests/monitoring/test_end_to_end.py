@@ -20,7 +20,7 @@ import pytest
 import yaml
 
 from otel_effects._commands.monitoring.promql import Duration
-from otel_effects._commands.monitoring.rules.command import rule_file
+from otel_effects._commands.monitoring.rules import rule_file
 from otel_effects._commands.monitoring.settings import RuleSettings
 from tests.monitoring import servers
 from tests.monitoring.panels import DASHBOARDS, View, check_panels, variable_values

@@ -12,7 +12,7 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from otel_effects import EffectsSpanProcessor
-from otel_effects._commands.monitoring.rules.groups import rule_groups
+from otel_effects._commands.monitoring.rules import rule_groups
 from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names, vocabulary
 from tests.monitoring.turns import AGENT, CRITICAL_TOOL, Turn, play

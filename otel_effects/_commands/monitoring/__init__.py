@@ -1,8 +1,8 @@
-"""Generates Prometheus rules (`rules/`) and Grafana dashboards (`dashboards`) for a user's `settings`.
+"""Generates Prometheus `rules` and Grafana `dashboards` for a user's `settings`.
 
 To add an alert:
 
-1. Return one more `Alert` from `pages()` in `rules/paging_alerts.py`, or from `tickets()` in `rules/ticket_alerts.py`.
+1. Return one more `Alert` from `pages()` in `paging_alerts.py`, or from `tickets()` in `ticket_alerts.py`.
    Build its expression with `RecordingRules` and `ratios.py`. The recording rules that it reads are added for you.
 2. If it has a threshold, add a field to `RuleSettings`. That makes the option and the key of the settings file.
 3. Describe it in docs/operate/alerts.md and docs/runbook.md, and make it fire in tests/monitoring/scenarios.py.

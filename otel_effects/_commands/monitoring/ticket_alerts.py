@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
+from otel_effects._commands.monitoring.alert import AGENT, PERCENT, TOOL, Alert, per_agent
 from otel_effects._commands.monitoring.promql import all_of, any_of, at_least, grouped, literal
 from otel_effects._commands.monitoring.ratios import BLIND, UNREAD, Ratio, Selection
-from otel_effects._commands.monitoring.rules.alert import AGENT, PERCENT, TOOL, Alert, per_agent
-from otel_effects._commands.monitoring.rules.recording_rules import RecordingRules
+from otel_effects._commands.monitoring.recording_rules import RecordingRules
 from otel_effects._model import names
 
 _UNACKNOWLEDGED = Ratio(

@@ -1,1 +1,0 @@
-"""`otel-effects rules`: Prometheus alerts, and the recording rules that they read."""
