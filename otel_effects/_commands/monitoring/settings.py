@@ -50,6 +50,7 @@ _text = matching(r"[^\ud800-\udfff]*", "text in quotes")
 _word = matching(r"[\w.-]+", "a single word")
 _url = matching(r"[^\s{}\"<>#]+", "an address without spaces, braces or a #fragment")
 _name = matching("[a-z](?:[a-z0-9_]{0,28}[a-z0-9])?", "a name of up to 30 lower-case letters, digits and underscores")
+_duration = Duration.parse
 _label_name = matching(f"(?!__){LABEL_NAME}", "a Prometheus label name")
 
 
@@ -176,18 +177,18 @@ class RuleSettings:
     )
     unclear_windows: tuple[Windows, ...] = _setting(["15m/5m", "3h/15m"], _list_of(_windows), "For unknown answers.")
     ticket_windows: Windows = _setting("1h/15m", _windows, "For the other tickets.")
-    history: Duration = _setting("1d", Duration.parse, "How much of the past a tool or an agent is compared with.")
-    finding_window: Duration = _setting("15m", Duration.parse, "How long one critical finding keeps paging.")
+    history: Duration = _setting("1d", _duration, "How much of the past a tool or an agent is compared with.")
+    finding_window: Duration = _setting("15m", _duration, "How long one critical finding keeps paging.")
     rate_window: tuple[Duration, ...] = _setting(
-        ["5m", "1h", "1d"], _list_of(Duration.parse), "Windows of the recorded rates."
+        ["5m", "1h", "1d"], _list_of(_duration), "Windows of the recorded rates."
     )
     base_window: Duration = _setting(
-        "5m", Duration.parse, "Long windows are summed from this one. At least four scrapes long."
+        "5m", _duration, "Long windows are summed from this one. At least four scrapes long."
     )
-    interval: Duration = _setting("30s", Duration.parse, "How often the rules run.")
-    page_for: Duration = _setting("1m", Duration.parse, "How long a rate must be bad before it pages.")
-    ticket_for: Duration = _setting("15m", Duration.parse, "How long a rate must be bad before it opens a ticket.")
-    linger: Duration = _setting("5m", Duration.parse, "How long an alert outlasts its cause; longer for a tool's.")
+    interval: Duration = _setting("30s", _duration, "How often the rules run.")
+    page_for: Duration = _setting("1m", _duration, "How long a rate must be bad before it pages.")
+    ticket_for: Duration = _setting("15m", _duration, "How long a rate must be bad before it opens a ticket.")
+    linger: Duration = _setting("5m", _duration, "How long an alert outlasts its cause; longer for a tool's.")
 
     def __post_init__(self) -> None:
         if self.page_severity == self.ticket_severity:

@@ -67,7 +67,8 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
         return rules.exceeds(ratio, literal(budget), windows, settings.min_calls, "tool")
 
     ticket = partial(Alert, wait=settings.ticket_for, linger=settings.linger.times(6))
-    on_critical_tool = rules.recent_findings(windows.long, 'critical="true"', _UNACKNOWLEDGED.part.matchers)
+    critical_findings = rules.recent_findings(windows.long, 'critical="true"', _UNACKNOWLEDGED.part.matchers)
+    on_critical_tool = f"group without (finding) ({critical_findings})"
     return [
         ticket(
             "AgentDivergenceRising",
@@ -87,12 +88,7 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
         ),
         ticket(
             "AgentErrorsUnacknowledged",
-            any_of(
-                (
-                    of_one_tool(_UNACKNOWLEDGED, settings.unacknowledged_budget),
-                    f"group without (finding) ({on_critical_tool})",
-                )
-            ),
+            any_of((of_one_tool(_UNACKNOWLEDGED, settings.unacknowledged_budget), on_critical_tool)),
             "An agent does not tell its users about failed writes.",
             f"Writes of {TOOL} failed, and the reply did not mention it.",
             per_agent("tool"),
