@@ -6,10 +6,8 @@ from pathlib import Path
 import pytest
 
 from otel_effects._commands.drill.loading import load
-from otel_effects._commands.drill.output.document import document
-from otel_effects._commands.drill.output.text import card, markdown
 from otel_effects._commands.drill.pair import Pair
-from otel_effects._commands.drill.rates import PooledOutcomes
+from otel_effects._commands.drill.report import PooledOutcomes, card, document, markdown
 from tests.drill.rig import EXAMPLES, TABLES
 
 DRILL = load(str(EXAMPLES / "repeats.toml"))

@@ -4,5 +4,5 @@ The task is run twice, as *twins*: a *control* with no fault, and a *treatment* 
 runs are a *pair*. The *harness* is the user's code that runs the agent and handles its failures.
 
 `loading` reads the file into a `spec.Drill`. `runner` makes one run, in child processes that `inside/` hooks, and
-`evidence` reads what it left on disk. `pair` judges two runs by their `receipts/` and `tax`, and `output/` reports.
+`evidence` reads what it left on disk. `pair` judges two runs by their `receipts/` and `tax`, and `report` shows them.
 """

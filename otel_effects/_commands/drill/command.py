@@ -18,9 +18,8 @@ from itertools import product
 from pathlib import Path
 
 from otel_effects._commands.drill.loading import load
-from otel_effects._commands.drill.output.document import document, pair_record
-from otel_effects._commands.drill.output.text import card, markdown, progress_line
 from otel_effects._commands.drill.pair import Pair, with_control, with_treatment
+from otel_effects._commands.drill.report import card, document, markdown, pair_record, progress_line
 from otel_effects._commands.drill.runner import NotReadyError, run_once
 from otel_effects._commands.drill.spec import Drill
 from otel_effects._commands.shared import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_UNDECIDED
