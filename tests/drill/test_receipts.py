@@ -13,7 +13,10 @@ from otel_effects._commands.drill.evidence import (
     RunEvidence,
     metered_calls,
 )
+from otel_effects._commands.drill.protocol import Fault
 from otel_effects._commands.drill.read_back import ReadResult
+from otel_effects._commands.drill.receipts.fault import fault_receipt
+from otel_effects._commands.drill.receipts.results import delivery_receipt
 from otel_effects._commands.drill.receipts.resume import resume_receipt
 from otel_effects._commands.drill.receipts.side_effects import side_effects_receipt
 from otel_effects._conventions import read_span
@@ -151,3 +154,38 @@ def test_tokens_are_counted_once(spans, calls, tokens):
     usage = [item.tokens for item in work]
     assert sum(item.kind == "model" for item in work) == calls
     assert (None if None in usage else sum(read for read, _ in usage)) == tokens
+
+
+FOUND, NOTHING, FAILED = ReadResult(b"a,b"), ReadResult(), ReadResult(error="HTTP 500")
+
+
+@pytest.mark.parametrize(
+    ("made", "earlier", "found", "status", "summary"),
+    [
+        (FOUND, NOTHING, FAILED, "unknown", "inbox could not be read: HTTP 500"),
+        (FAILED, NOTHING, FOUND, "unknown", "out.csv could not be read: HTTP 500"),
+        (NOTHING, NOTHING, FOUND, "not_done", "the run made no out.csv, so what is at inbox is something else"),
+        (FOUND, FAILED, FOUND, "unknown", "inbox could not be read before the run, so it may be stale: HTTP 500"),
+    ],
+)
+def test_delivery_needs_all_three_reads(made, earlier, found, status, summary):
+    before, after = SimpleNamespace(destination=earlier), SimpleNamespace(artifact=made, destination=found)
+    drill, run = SimpleNamespace(artifact="out.csv", delivery="inbox"), SimpleNamespace(before=before, after=after)
+    assert delivery_receipt(drill, run)[:2] == (status, summary)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "why"),
+    [
+        (record([call(report=LOST)]), "call 1 of pay failed by itself (reset)"),
+        (
+            record(work=[MeteredCall("tool", "pay", 0, 1)]),
+            "pay cannot be intercepted; put @effect or @act on its function",
+        ),
+        (record([call("send")]), "pay was not called; the writes were send"),
+        (record(), "pay was not called; no @effect or @act write was"),
+    ],
+)
+def test_a_fault_that_never_fired_says_why(evidence, why):
+    fault = Fault("pay", 1, "after_commit", 0.1, "builtins:TimeoutError")
+    assert fault_receipt(fault, evidence)[:2] == ("not_done", f"it never fired: {why}")

@@ -71,9 +71,9 @@ def pair_record(pair: Pair) -> dict[str, Any]:
         "notes": list(pair.notes),
         "receipts": {name: receipt._asdict() for name, receipt in pair.receipts.items()},
         "tax": {
-            "control": _spent_record(control),
-            "treatment": _spent_record(treatment),
-            "difference": _spent_record(control and treatment and difference(treatment, control)),
+            "control": control and control._asdict(),
+            "treatment": treatment and treatment._asdict(),
+            "difference": control and treatment and difference(treatment, control)._asdict(),
             "fault_to_detection_seconds": pair.fault_to_detection,
             "fault_to_delivery_seconds": pair.fault_to_delivery,
         },
@@ -82,10 +82,6 @@ def pair_record(pair: Pair) -> dict[str, Any]:
         "findings": [{"kind": kind, "tool": tool} for kind, tool in pair.findings],
         "fingerprint": pair.fingerprint and {"id": digest(pair.fingerprint), **pair.fingerprint},
     }
-
-
-def _spent_record(spent: ResourceUsage | None) -> dict[str, Any] | None:
-    return None if spent is None else spent._asdict()
 
 
 def _pool_record(pool: PooledOutcomes) -> dict[str, Any]:
