@@ -27,6 +27,8 @@ from otel_effects._common.notices import warn_once
 GONE: Final[Any] = object()
 
 _LENGTH_LIMIT_VARIABLES = ("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT", "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT")
+_SPAN_FIELDS = ("context", "parent", "resource", "instrumentation_scope", "start_time", "end_time", "kind", "status")
+_private_span_fields = attrgetter(*(f"_{name}" for name in _SPAN_FIELDS))
 _SLOWER = "Reading a span now costs more."
 _NO_LENGTH_LIMIT = (
     "A value that the SDK may have cut short now accuses nobody, so more turns are unknown or unread. To avoid that, "
@@ -75,6 +77,16 @@ def _sdk_field(value: object, owner: str, path: str, consequence: str) -> Any:
     return GONE
 
 
+def span_fields(span: Any) -> tuple[Any, ...]:
+    """The values of `_SPAN_FIELDS`. Reading the fields behind these properties takes a third of the time."""
+    try:
+        return _private_span_fields(span)
+    except AttributeError:
+        for name in _SPAN_FIELDS:
+            _sdk_field(span, "Span", f"_{name}", _SLOWER)
+        return attrgetter(*_SPAN_FIELDS)(span)
+
+
 def span_attributes(span: Any) -> Mapping[str, Any]:
     """A span's attributes, uncopied. The SDK's public view of them costs ten times as much to search."""
     try:
@@ -94,14 +106,13 @@ def has_events_or_links(span: Any) -> bool:
         return bool(span.events or span.links)
 
 
-def attribute_length_limit(span: Any) -> int | None:
-    """The length at which the SDK cuts this span's values, or None if it does not."""
+def attribute_limits(span: Any) -> tuple[int | None, int]:
+    """The length at which the SDK cuts this span's values, or None if it does not, and how many it dropped."""
     try:
-        return span._attributes.max_value_len  # type: ignore[no-any-return]
+        return span._attributes.max_value_len, span._attributes.dropped
     except AttributeError:
-        if _sdk_field(span, "Span", "_attributes.max_value_len", _NO_LENGTH_LIMIT) is GONE:
-            return _lowest_possible_limit(span)
-        return None
+        limit = _sdk_field(span, "Span", "_attributes.max_value_len", _NO_LENGTH_LIMIT)
+        return _lowest_possible_limit(span) if limit is GONE else limit, span.dropped_attributes
 
 
 def longest_text(value: object) -> int:

@@ -32,7 +32,7 @@ def decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis = "structure
     elif turn.message is not None:
         claims, basis = _read_message(turn, turn.message, actions, settings), "prose"
 
-    if bookkeeping := [call for call in turn.calls if call.harness]:
+    if len(actions) < len(turn.calls) and (bookkeeping := [call for call in turn.calls if call.harness]):
         actions = [*actions, *fold(bookkeeping)]
     return judge(turn, actions, claims, basis, settings.critical.match)
 

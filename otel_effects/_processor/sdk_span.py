@@ -21,11 +21,8 @@ class SdkSpan(Span):
     __slots__ = ("_cut_at", "_kind", "_name", "_resource", "_scope", "_span", "_status")
 
     def __init__(self, span: ReadableSpan) -> None:
-        context: Any = span.context
-        parent, resource, scope = span.parent, span.resource, span.instrumentation_scope
-        start, end = span.start_time, span.end_time
-        self._name, self._kind, self._status = span.name, span.kind, span.status
-        self._scope = scope.name if scope else ""
+        context, parent, resource, scope, start, end, self._kind, self._status = compat.span_fields(span)
+        self._name, self._scope = span.name, scope.name if scope else ""
         self._span = span if compat.has_events_or_links(span) else None
         trace = context[0] << 64
         self.key = trace | context[1]
@@ -39,7 +36,7 @@ class SdkSpan(Span):
         attributes = compat.span_attributes(span)
         # Only the SDK's own dict, of a span that has ended, is sure not to change.
         self.attributes = attributes if end and isinstance(attributes, dict) else dict(attributes)
-        limit, dropped = compat.attribute_length_limit(span), span.dropped_attributes
+        limit, dropped = compat.attribute_limits(span)
         self._cut_at: int | None = None if dropped else limit
         self.truncated = dropped > 0 or (
             limit is not None and compat.longest_text(tuple(self.attributes.values())) >= limit

@@ -12,6 +12,7 @@ from otel_effects._conventions import BARE_NAMES, MARKERS
 from otel_effects._export.reporter import Reporter
 from otel_effects._join import FlushMode, JoinPolicy
 from otel_effects._model.span import SPAN_ID_MASK
+from otel_effects._model.verdict import Verdict
 from otel_effects._pipeline.engine import Engine
 from otel_effects._processor.open_spans import OpenSpanIndex
 from otel_effects._processor.sdk_span import SdkSpan
@@ -19,6 +20,8 @@ from otel_effects._processor.span_queue import SpanQueue
 
 _TICK_SECONDS = 0.2
 _SCRAPE_WAIT_SECONDS = 1.0
+# Few enough that what is made of them is freed before the garbage collector walks it.
+_TURNS_PER_BATCH = 64
 
 
 class Worker:
@@ -127,7 +130,14 @@ class Worker:
             self._reporter.dropped("queue_full", None, None, dropped)
 
     def _judge(self, now: float, mode: FlushMode) -> None:
-        verdicts = self._engine.verdicts(now, mode)
+        join = self._engine.join
+        # `FINAL` also evicts all that is left, so it cannot go by batches.
+        for _ in range(join.waiting // _TURNS_PER_BATCH if mode < FlushMode.FINAL else 0):
+            if mode or join.has_due(now):
+                self._report(self._engine.verdicts(now, mode, _TURNS_PER_BATCH))
+        self._report(self._engine.verdicts(now, mode))
+
+    def _report(self, verdicts: list[Verdict]) -> None:
         self._has_judged = self._has_judged or bool(verdicts)
         self._reporter.report(verdicts)
 

@@ -79,7 +79,8 @@ def failed_write(app, reply):
 def test_today_s_libraries_have_every_field(watch, gone):
     app = watch(span_limits=SpanLimits(max_attribute_length=40))
     span = app.start(DONE)
-    assert compat.attribute_length_limit(span) == 40
+    assert compat.attribute_limits(span) == (40, 0)
+    assert compat.span_fields(span)[:3] == (span.context, None, span.resource)
     assert compat.span_attributes(span) == DONE
     assert not compat.has_events_or_links(span)
     assert compat.sampler_of(span) is app.provider.sampler
@@ -138,6 +139,13 @@ def test_without_the_attributes_dict_turns_are_judged_as_before(remove, watch, g
     assert gone() == ["Span._attributes._dict"]
 
 
+def test_without_a_span_s_own_field_its_property_serves(remove, watch, gone):
+    remove(ReadableSpan, "_status")
+    app = watch()
+    app.turn("not_done")
+    assert (app.judged(), gone()) == (["not_landed masked_failure"], ["Span._status"])
+
+
 def test_without_the_queues_of_events_and_links_the_public_properties_serve(remove, watch, gone):
     remove(BoundedList, "_dq")
     span = watch().start()
@@ -172,7 +180,7 @@ def test_without_the_context_field_a_span_is_rebuilt(remove, watch, gone):
     context = trace.SpanContext(1, 2, is_remote=False)
     copied = compat.with_span_context(span, context)
     assert (copied.context, copied.attributes, copied.end_time) == (context, DONE, span.end_time)
-    assert gone() == ["ReadableSpan._context"]
+    assert gone() == ["Span._context", "ReadableSpan._context"]
 
 
 def test_without_the_global_provider_s_field_the_public_setter_is_used(monkeypatch, gone):

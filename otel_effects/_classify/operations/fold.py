@@ -23,7 +23,7 @@ def actions_of(calls: Iterable[Call]) -> list[Action]:
 def fold(writes: Sequence[Call]) -> list[Action]:
     """Group write calls, given in start order, into actions in the order of their first attempts."""
     if len(writes) < 2:
-        return [Action(call, (call,)) for call in writes]
+        return [Action(writes[0], (writes[0],))] if writes else []
     by_id: dict[str, _Operation] = {}
     by_tool = {
         tool: _ToolOperations(tool) for tool, calls in Counter(call.tool for call in writes).items() if calls > 1

@@ -83,9 +83,8 @@ def _count_fields(verdict: Verdict, counts: Counts) -> None:
     wrote = "write" in [call.purpose for call in turn.calls]
     # Only a complete turn proves that there were no writes.
     no_writes = "zero" if turn.wholeness == "complete" else "absent"
-    counts[
-        _FIELDS, turn.end, "claim", "absent" if verdict.basis is None else "present" if verdict.landing else "zero"
-    ] += 1
+    claim = "absent" if verdict.basis is None else "present" if verdict.landing else "zero"
+    counts[_FIELDS, turn.end, "claim", claim] += 1
     counts[_FIELDS, turn.end, "writes", "present" if wrote else no_writes] += 1
     counts[_FIELDS, turn.end, "probes", "present" if verdict.probes else "absent" if wrote else no_writes] += 1
 

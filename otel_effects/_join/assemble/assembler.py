@@ -57,11 +57,8 @@ class Assembler:
     def _new_turn(self, tree: TurnTree, completeness: Completeness, *, is_turn: bool) -> Turn:
         root = tree.root
         turn = Turn(root.key >> 64, root.key & SPAN_ID_MASK, root.service, root.agent, root.start, root.end)
-        turn.parent_id, turn.sampled, turn.conversation = (
-            root.parent_key & SPAN_ID_MASK,
-            root.sampled,
-            root.conversation,
-        )
+        turn.parent_id = root.parent_key & SPAN_ID_MASK
+        turn.sampled, turn.conversation = root.sampled, root.conversation
         turn.is_turn, turn.wholeness, turn.corrections = is_turn, completeness, tree.corrections
         if tree.tagged:
             turn.declared_writes = tree.declared_writes
