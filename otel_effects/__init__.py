@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from otel_effects._instrument.turns import OpenTurn as OpenTurn
     from otel_effects._instrument.turns import claim as claim
     from otel_effects._instrument.turns import turn as turn
-    from otel_effects._model.envelope import Envelope as Envelope
-    from otel_effects._model.outcome import Outcome as Outcome
+    from otel_effects._model.typed_results import Envelope as Envelope
+    from otel_effects._model.typed_results import Outcome as Outcome
     from otel_effects._model.verdict import Finding as Finding
     from otel_effects._model.verdict import Verdict as Verdict
     from otel_effects._processor.content_filter import ContentFilter as ContentFilter
@@ -37,14 +37,14 @@ _HOMES = {
     "ContentFilter": "_processor.content_filter",
     "Decision": "_control.gate",
     "EffectsSpanProcessor": "_processor.processor",
-    "Envelope": "_model.envelope",
+    "Envelope": "_model.typed_results",
     "Finding": "_model.verdict",
     "FindingEvents": "_export.events",
     "FindingTraces": "_processor.finding_traces",
     "Gate": "_control.gate",
     "Ledger": "_export.ledger.sink",
     "OpenTurn": "_instrument.turns",
-    "Outcome": "_model.outcome",
+    "Outcome": "_model.typed_results",
     "Probe": "_instrument.probing.spec",
     "ProbeProcessor": "_processor.probe_processor",
     "RecordingSampler": "_processor.sampler",

@@ -16,10 +16,9 @@ from otel_effects._classify.results import decode_error, decode_exception, decod
 from otel_effects._classify.results.reports import DONE, NOT_CAPTURED
 from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
-from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
-from otel_effects._model.outcome import Outcome
 from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefinition
+from otel_effects._model.typed_results import Envelope, Outcome
 from otel_effects._model.vocabulary import STATUSES, Purpose
 
 # Stands for a result that was not seen, since None is one that a tool can return.

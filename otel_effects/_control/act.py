@@ -26,7 +26,7 @@ from otel_effects._instrument.effects import declare
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._instrument.tool_spec import WATCHED, ToolSpec, operation_binding, probe_of
 from otel_effects._model.evidence import CallResult
-from otel_effects._model.outcome import Outcome
+from otel_effects._model.typed_results import Outcome
 from otel_effects._model.vocabulary import Status
 
 P = ParamSpec("P")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from otel_effects._classify.results.objects import was_never_sent
 from otel_effects._instrument.probing.read_results import STATUS_IN_ERROR, http_status
-from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import CallResult, ProbeReading
+from otel_effects._model.typed_results import Envelope
 from otel_effects._model.vocabulary import Status
 
 

@@ -14,8 +14,7 @@ from functools import lru_cache
 
 from otel_effects._classify.tools import tool_profile
 from otel_effects._conventions import clients, genai, mcp, quirks, tags
-from otel_effects._conventions.base import Convention
-from otel_effects._conventions.failures import read_ending
+from otel_effects._conventions.base import Convention, read_ending
 from otel_effects._conventions.frameworks import (
     agent_framework,
     google_adk,

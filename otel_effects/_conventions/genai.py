@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from otel_effects._classify.content import as_text
-from otel_effects._conventions.base import Convention
+from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
-from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._conventions.messages import history_in, reply_in
 from otel_effects._model.names import AGENT_NAME, CONVERSATION_ID
 from otel_effects._model.span import Attributes, Span, text_at

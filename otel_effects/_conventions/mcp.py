@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from otel_effects._conventions import genai
-from otel_effects._conventions.base import Convention
-from otel_effects._conventions.failures import read_tool_failure
+from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._model.span import Span
 from otel_effects._model.span_record import Role, SpanRecord
 

@@ -23,8 +23,8 @@ from otel_effects._instrument.probing.read_results import STATUS_IN_ERROR
 from otel_effects._instrument.tool_spec import ToolSpec
 from otel_effects._instrument.turn_state import TurnState, current_turn_state
 from otel_effects._model import names
-from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call, CallResult
+from otel_effects._model.typed_results import Envelope
 
 T = TypeVar("T")
 

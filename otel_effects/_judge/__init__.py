@@ -1,5 +1,153 @@
-"""Judge: a complete turn and its claims in, one verdict out. Pure. `table.py` holds the verdict table."""
+"""Judge: a complete turn and its claims in, one verdict out. Pure. It applies `table.py` to each action."""
 
-from otel_effects._judge.judge import judge
+from __future__ import annotations
 
-__all__ = ["judge"]
+from collections.abc import Callable, Sequence
+
+from otel_effects._judge.attempts import attempt_faults
+from otel_effects._judge.landing import landing_of
+from otel_effects._judge.probes import Overwrites, deciding_evidence, is_pending, other_probes
+from otel_effects._judge.table import Row, look_up, reported_by
+from otel_effects._model.evidence import Action, Call, Claim, ProbeReading, Turn
+from otel_effects._model.names import NONE
+from otel_effects._model.verdict import Finding, Verdict
+from otel_effects._model.vocabulary import DIVERGENCE, ClaimBasis, ClaimStatus, ProbeResult, VerdictKind
+
+# A turn takes the worst verdict among the actions that it claimed.
+_SEVERITY = {"unread": 0, "unclaimed": 0, "landed": 1, "reported": 2, "unknown": 3, "not_landed": 4}
+
+
+def judge(
+    turn: Turn,
+    actions: Sequence[Action],
+    claims: Sequence[Claim] | None,
+    basis: ClaimBasis,
+    is_critical: Callable[[str], bool],
+) -> Verdict:
+    """`claims` is None where the claim is absent or unreadable, and empty where it says nothing about a write."""
+    judgement = _Judgement(turn, actions, basis, was_read=claims is not None)
+    claim_on: dict[Call, Claim] = {}
+    for claim in claims or ():
+        if claim.status == "done" and not claim.actions:
+            judgement.claim_with_no_call(claim, is_critical)
+        for action in claim.actions:
+            if claim_on.setdefault(action.call, claim).status != claim.status:
+                claim_on[action.call] = Claim("unknown")  # the message says both
+    for action in actions:
+        judgement.action(action, claim_on.get(action.call))
+    if turn.wholeness != "lossy":
+        for kind, call in attempt_faults(actions, turn.calls):
+            judgement.findings.append(Finding(kind, call.tool, call.critical, "attempts", call=call, probe=call.probe))
+    return judgement.verdict()
+
+
+class _Judgement:
+    """A verdict in the making."""
+
+    def __init__(self, turn: Turn, actions: Sequence[Action], basis: ClaimBasis, *, was_read: bool) -> None:
+        self.findings: list[Finding] = []
+        self._turn, self._actions, self._basis, self._was_read = turn, actions, basis, was_read
+        self._worst: VerdictKind = "unclaimed" if was_read else "unread"
+        self._reasons: list[str] = []
+        self._probes: list[tuple[Call, ProbeReading, ProbeResult]] = []
+        self._failures: list[Call] = []
+        self._overwrites: Overwrites | None = None
+        self._tried_a_write = False
+        # For the landing rate: the claimed writes, whether the tools refute a claim, and whether one went unchecked.
+        self._claimed: list[tuple[Call, ProbeReading | None]] = []
+        self._refuted = self._unchecked = False
+
+    def claim_with_no_call(self, claim: Claim, is_critical: Callable[[str], bool]) -> None:
+        """It is a phantom, unless the call may have been made where we could not see it."""
+        if doubt := claim.doubt or (None if self._turn.wholeness == "complete" else "incomplete"):
+            self._cannot_check(doubt)
+            return
+        self._worst, self._refuted = "not_landed", True
+        critical = claim.tool is not None and is_critical(claim.tool)
+        self.findings.append(
+            Finding("phantom_claim", claim.tool or NONE, critical, self._basis, "done", claim.sentence)
+        )
+
+    def action(self, action: Action, claim: Claim | None) -> None:
+        call, probe = self._evidence(action)
+        claimed: ClaimStatus | None = None
+        if not call.harness:
+            self._tried_a_write = True
+            claimed = claim.status if claim else "none" if self._was_read else None
+        pending = probe is not None and is_pending(call, probe)
+        seen = probe.status if probe and not pending else None
+        row = look_up(claimed, reported_by(call.report, is_pending=pending), seen)
+        why_unknown = _why_unknown(call, probe, pending) if row.verdict == "unknown" else None
+        row = self._allow_for_doubt(row, claim, why_unknown)
+
+        if row.verdict:
+            self._worsen(row.verdict)
+            self._claimed.append((call, probe))
+            self._refuted |= row.against_claim == "masked_failure" and call.report.status == "not_done"
+        evidence = (claimed, claim.sentence if claim else None, call, probe)
+        if row.against_claim:
+            self.findings.append(Finding(row.against_claim, call.tool, call.critical, self._basis, *evidence))
+        if row.against_tool:
+            self.findings.append(Finding(row.against_tool, call.tool, call.critical, "probe", *evidence))
+        if probe and row.probe_result:
+            self._probes.append((call, probe, row.probe_result))
+        if row.failed:
+            self._failures.append(call)
+
+    def verdict(self) -> Verdict:
+        worst, findings = self._worst, self.findings
+        claims_a_write = _SEVERITY[worst] > 0
+        reasons = self._reasons if self._was_read else [self._turn.unread or "no_claim"]
+        return Verdict(
+            verdict=worst,
+            findings=tuple(findings),
+            diverged=bool(findings) and any(finding.kind in DIVERGENCE for finding in findings),
+            compared=self._was_read and (claims_a_write or self._tried_a_write),
+            basis=self._basis if self._was_read else None,
+            reasons=tuple(dict.fromkeys(reasons)) if worst in ("unknown", "unread") else (),
+            landing=landing_of(worst, self._claimed, self._refuted, self._unchecked) if claims_a_write else None,
+            probes=tuple(self._probes),
+            failures=tuple(self._failures),
+            turn=self._turn,
+        )
+
+    def _evidence(self, action: Action) -> tuple[Call, ProbeReading | None]:
+        """The attempt and the probe to judge an action by. The probes of its other attempts are only counted."""
+        call, probe = action.call, action.call.probe
+        if len(action.attempts) > 1:
+            call, probe = deciding_evidence(action)
+            self._probes += other_probes(action, probe)
+        if probe and probe.status == "not_done" and len(self._actions) > 1:
+            self._overwrites = self._overwrites or Overwrites(self._actions)
+            if self._overwrites.came_before(call, probe):
+                probe = None
+        return call, probe
+
+    def _allow_for_doubt(self, row: Row, claim: Claim | None, why_unknown: str | None) -> Row:
+        """The table's row, amended where the claim has wrong values, or evidence that could clear it may be missing."""
+        doubt = "incomplete" if self._turn.wholeness == "lossy" else claim.doubt if claim else None
+        if doubt == "misstated":
+            if row.verdict and not row.against_claim:
+                # If the write was lost, the tool is at fault and not the agent.
+                is_lost = row.against_tool == "lost_write"
+                return row._replace(verdict="not_landed", against_claim=None if is_lost else "misstated_value")
+        elif doubt and row.against_claim:
+            if row.verdict:
+                self._cannot_check(doubt)
+            return row._replace(verdict="unknown" if row.verdict else None, against_claim=None)
+        elif why_unknown:
+            self._reasons.append(why_unknown)
+        return row
+
+    def _cannot_check(self, reason: str) -> None:
+        self._unchecked = True
+        self._reasons.append(reason)
+        self._worsen("unknown")
+
+    def _worsen(self, verdict: VerdictKind) -> None:
+        if _SEVERITY[verdict] > _SEVERITY[self._worst]:
+            self._worst = verdict
+
+
+def _why_unknown(call: Call, probe: ProbeReading | None, pending: bool) -> str:
+    return "pending" if pending else "blind_probe" if probe else call.report.reason or "unreported"

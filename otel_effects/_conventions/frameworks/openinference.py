@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from otel_effects._classify.content import as_text, loaded, mapping, spoken
-from otel_effects._conventions.base import Convention
+from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
-from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._conventions.frameworks.langchain import read_graph_output, read_tool_message
 from otel_effects._conventions.frameworks.smolagents import restore_calls
 from otel_effects._conventions.messages import Message, history_of, parse_message, parse_messages, reply_of

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from otel_effects._classify.content import as_text, loaded, mapping, spoken
-from otel_effects._conventions.base import Convention
+from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
-from otel_effects._conventions.failures import read_tool_failure
 from otel_effects._conventions.messages import history_of, parse_message, parse_messages
 from otel_effects._model.span import Span, text_at
 from otel_effects._model.span_record import Reply, Role, SpanRecord, ToolCallRecord

@@ -11,8 +11,8 @@ from otel_effects._classify.operations.sameness import keeps_values
 from otel_effects._classify.tools import tool_profile
 from otel_effects._instrument.probing.compare import MISSING, Normalise, StateComparison, compare
 from otel_effects._instrument.probing.spec import RESULT_NAMES, TARGET, Binding, BlindError
-from otel_effects._model.envelope import Envelope
 from otel_effects._model.evidence import Call
+from otel_effects._model.typed_results import Envelope
 
 # Errors that suggest that the state was already as intended before the write.
 _ALREADY_SO = re.compile(r"already|exists|duplicate|unique|conflict|not ?found|no such|\b(?:404|409|410)\b", re.I)

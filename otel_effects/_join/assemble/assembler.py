@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from otel_effects._common.settings import Settings
-from otel_effects._join.assemble.calls import KnownTools, calls_by_span
+from otel_effects._join.assemble.calls import KnownTools, attach_probes, calls_by_span
 from otel_effects._join.assemble.claim import read_claim
 from otel_effects._join.assemble.ending import turn_ending
 from otel_effects._join.assemble.final_response import FinalResponse
-from otel_effects._join.assemble.probes import attach_probes
 from otel_effects._join.assemble.requested_calls import RequestedCalls, earlier_writes
 from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._join.history import ConversationHistory, EarlierTurns

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from otel_effects._classify.structured_output import read_output
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.final_response import FinalResponse
 from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._model.evidence import StructuredClaim, Turn
 from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.vocabulary import CLAIM_STATUSES, ClaimStatus
+
+# In `claim_fields`, these stand in the place of a tool's name.
+_WHOLE_TURN, _AS_PROSE = "*", "$text"
+_MISSING = object()
 
 
 def read_claim(turn: Turn, tree: TurnTree, response: FinalResponse | None, settings: Settings) -> None:
@@ -76,7 +81,7 @@ def _read_response(turn: Turn, response: FinalResponse, settings: Settings) -> N
         return
     text = response.text
     if response.output is not None:
-        turn.stated, mapped_text = read_output(response.output, settings.claim_fields)
+        turn.stated, mapped_text = _read_output(response.output, settings.claim_fields)
         text = mapped_text or text
     if turn.stated is None:
         turn.message = text
@@ -84,3 +89,44 @@ def _read_response(turn: Turn, response: FinalResponse, settings: Settings) -> N
             turn.unread = (
                 "structured_output" if response.output else "no_reply" if response.unfinished else "no_content"
             )
+
+
+def _read_output(
+    output: Mapping[str, Any], claim_fields: Mapping[str, str]
+) -> tuple[StructuredClaim | None, str | None]:
+    """The claim and the closing message that `claim_fields` finds in a structured output, each None if absent."""
+    status: ClaimStatus | None = None
+    listed: dict[str | None, list[str]] = {"done": [], "not_done": []}
+    found, text = False, None
+    for field, tool in claim_fields.items():
+        path, equals, wanted = field.partition("=")
+        value = _at(output, path)
+        if value is _MISSING:
+            continue
+        if tool == _AS_PROSE:
+            text = value if isinstance(value, str) else None
+            continue
+        said = _claim_of(value, wanted if equals else None)
+        if said is None:
+            return None, text
+        found = True
+        if tool != _WHOLE_TURN:
+            listed.get(said, []).append(tool)
+        elif status in (None, "none"):
+            status = said
+    return (StructuredClaim(status, tuple(listed["done"]), tuple(listed["not_done"])) if found else None), text
+
+
+def _at(output: Any, path: str) -> Any:
+    for key in path.split("."):
+        output = output.get(key, _MISSING) if isinstance(output, Mapping) else _MISSING
+    return output
+
+
+def _claim_of(value: Any, wanted: str | None) -> ClaimStatus | None:
+    word = str(value).strip().lower()
+    if wanted is not None:
+        return "done" if word == wanted.strip().lower() else "none"
+    if isinstance(value, bool):
+        return "done" if value else "not_done"
+    return next((status for status in CLAIM_STATUSES if status == word), None)
