@@ -3,8 +3,6 @@
 Each call writes one span event through the OTel API. None raises, so they can stay in production code.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -4,8 +4,6 @@ Spans and the gate's transcripts go through `classify_call`. A function under `@
 declaration, so it needs only `classify_result`, which `classify_call` uses too.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from enum import Enum

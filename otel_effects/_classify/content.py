@@ -1,7 +1,5 @@
 """Content attributes, which may be structured values, JSON in a string, plain text or a redaction marker."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from typing import Any

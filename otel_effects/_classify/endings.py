@@ -1,7 +1,5 @@
 """How a turn ended, from the exception that ended it. It goes by class names, so no framework need be imported."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 

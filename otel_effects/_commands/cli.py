@@ -1,7 +1,5 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(args)`, loaded only when used."""
 
-from __future__ import annotations
-
 import argparse
 import difflib
 import errno

@@ -1,7 +1,5 @@
 """`otel-effects serve`."""
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import os

@@ -1,7 +1,5 @@
 """Remembers which keys were seen, in a fixed amount of memory, without keeping the keys."""
 
-from __future__ import annotations
-
 from hashlib import blake2b
 
 # Each key sets 8 of 2**24 bits (2 MB). A full generation then takes 4 unseen keys in a million for seen ones.

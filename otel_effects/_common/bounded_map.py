@@ -1,7 +1,5 @@
 """The map behind every store that forgets its oldest entries when it is full."""
 
-from __future__ import annotations
-
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Generic, TypeVar

@@ -1,7 +1,5 @@
 """Open a user's file, which may be gzipped or a pipe, and decode its text."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import json

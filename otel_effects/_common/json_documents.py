@@ -1,7 +1,5 @@
 """Read the JSON values in a file, one at a time, whether each takes one line or several."""
 
-from __future__ import annotations
-
 import io
 import json
 import re

@@ -1,7 +1,5 @@
 """The state that span processors and instrumentation share across a process, and the hooks for fork and exit."""
 
-from __future__ import annotations
-
 import os
 import weakref
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Warnings that are logged once per process, through the `otel_effects` logger."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import suppress
 

@@ -3,8 +3,6 @@
 Read a variable when an object is built, never at import: a bad value must not make an import raise.
 """
 
-from __future__ import annotations
-
 import difflib
 import fnmatch
 import math

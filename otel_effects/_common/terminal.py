@@ -1,7 +1,5 @@
 """Text for a terminal. What users and models wrote must not be able to move the cursor or reorder a line."""
 
-from __future__ import annotations
-
 from datetime import datetime, timezone
 
 # Persian, Indic scripts and emoji need the joiners, which reorder nothing.

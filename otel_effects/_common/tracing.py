@@ -1,7 +1,5 @@
 """Starts and ends the package's own spans, through the OTel API alone and without ever raising."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import suppress
 from functools import lru_cache

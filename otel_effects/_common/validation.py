@@ -4,8 +4,6 @@ Each takes the setting's name, for its message, and raises `TypeError` or `Value
 checks, through `settings_file`.
 """
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Iterable, Sequence

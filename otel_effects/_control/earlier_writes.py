@@ -4,8 +4,6 @@ Writes that ended `unknown` are kept, so that the model's next try can be answer
 operation are serialised, so that each sees the result of the one before.
 """
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import deque

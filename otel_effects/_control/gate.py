@@ -1,7 +1,5 @@
 """`Gate`: asks the judge about a reply before it goes out, and words the re-prompt or fallback if it is refused."""
 
-from __future__ import annotations
-
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Sequence

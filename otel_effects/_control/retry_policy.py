@@ -1,7 +1,5 @@
 """`@act`'s retry policy: from the evidence on one attempt to its status, and whether the write may be sent again."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from otel_effects._classify.results.objects import was_never_sent

@@ -1,7 +1,5 @@
 """A framework's message history, as an adapter reads it for the gate."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

@@ -7,8 +7,6 @@ To add a framework, write `frameworks/NAME.py` with a `Convention` (`pydantic_ai
 `CONVENTIONS`. State any peculiarity as a fact on the record, so that the join need not know the framework.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import lru_cache
 

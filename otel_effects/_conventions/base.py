@@ -1,7 +1,5 @@
 """What each convention implements, and the readers of a span's failure that all of them share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

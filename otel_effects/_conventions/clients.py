@@ -1,7 +1,5 @@
 """HTTP and database client spans, which show what a tool really did."""
 
-from __future__ import annotations
-
 import re
 
 from otel_effects._classify.results import decode_error, decode_http_status

@@ -1,7 +1,5 @@
 """Parses the definitions of the tools that an agent was offered."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any

@@ -1,7 +1,5 @@
 """The GenAI semantic conventions. Frameworks that depart from them build on this file, in `frameworks/`."""
 
-from __future__ import annotations
-
 from otel_effects._classify.content import as_text
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in

@@ -1,7 +1,5 @@
 """MCP's client and server spans, which repeat a call that a framework's tool span may also describe."""
 
-from __future__ import annotations
-
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._model.span import Span

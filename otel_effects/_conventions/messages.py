@@ -1,7 +1,5 @@
 """Parses chat messages in the shapes that spans carry: GenAI, OpenAI, LangChain, Vercel, Gemini and Bedrock."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

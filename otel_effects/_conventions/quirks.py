@@ -3,8 +3,6 @@
 These apply whichever convention carried them, since one framework can be traced by several instrumentations.
 """
 
-from __future__ import annotations
-
 from typing import Literal
 
 from otel_effects._model.span_record import CallKind

@@ -3,8 +3,6 @@
 A value that is not allowed is counted in the record's `invalid_values`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar

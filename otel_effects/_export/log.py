@@ -1,7 +1,5 @@
 """What goes to the log: a line for each finding, and advice on why a turn was unread or data was dropped."""
 
-from __future__ import annotations
-
 import json
 import logging
 

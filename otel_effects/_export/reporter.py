@@ -1,7 +1,5 @@
 """Hand each verdict to the metrics, the log and the user's sinks (`on_verdict`)."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """A verdict as `check --json` prints it. The format is public, and is not the ledger's."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from otel_effects._classify.content import as_text

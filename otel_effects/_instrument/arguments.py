@@ -1,7 +1,5 @@
 """A call's arguments by name, and their digests, which tell targets apart on spans without showing them."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 import json

@@ -1,7 +1,5 @@
 """A claim as the application gives it: its validation, and its span attributes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 

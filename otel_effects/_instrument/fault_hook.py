@@ -1,7 +1,5 @@
 """The hook through which `otel-effects drill` intercepts decorated writes. It is unset outside a drill."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn

@@ -1,7 +1,5 @@
 """The note that tells the next turn how each write stands. The gate's re-prompts describe writes in the same words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from otel_effects._model.evidence import Action, Call

@@ -10,8 +10,6 @@ due         It may be a turn's root. After `timeouts.grace`, `TurnCloser` releas
 released    Only its key is remembered, so that a repeat is ignored and a child that comes now is dropped as `late`.
 """
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Mapping

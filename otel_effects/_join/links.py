@@ -1,7 +1,5 @@
 """Relinks spans past ordinary ancestors, so that those need no place in the join."""
 
-from __future__ import annotations
-
 from otel_effects._common.bounded_map import BoundedMap
 
 

@@ -1,7 +1,5 @@
 """Judge: a complete turn and its claims in, one verdict out. Pure. It applies `table.py` to each action."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from otel_effects._judge.attempts import attempt_faults

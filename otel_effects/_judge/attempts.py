@@ -1,7 +1,5 @@
 """Finds `duplicate_write` and `unsafe_retry`, which show among a turn's calls whatever the agent claimed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate

@@ -1,7 +1,5 @@
 """What a turn that claimed a write adds to the two factors of the landing rate."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Chooses the attempt and the probe by which each action is judged."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 

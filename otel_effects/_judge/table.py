@@ -1,7 +1,5 @@
 """The verdict table: what a claim, a tool's report and a probe add up to, for one action."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Literal, NamedTuple
 

@@ -3,8 +3,6 @@
 Users reach `Turn`, `Call`, `CallResult` and `ProbeReading` through a `Verdict`, so their fields keep their names.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple

@@ -1,7 +1,5 @@
 """Every attribute and metric name. Rules, dashboards and the reference docs are built or tested from these."""
 
-from __future__ import annotations
-
 from typing import Final, Literal, NamedTuple
 
 SCOPE: Final = "otel_effects"

@@ -1,7 +1,5 @@
 """One interface to a span, whether it came from the SDK, from OTLP/JSON or from OTLP protobuf."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The two typed accounts of a write: the `Envelope` that a tool may return, and the `Outcome` that `@act` returns."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from typing import Any, NoReturn

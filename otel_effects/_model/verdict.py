@@ -1,7 +1,5 @@
 """What the judge returns and every sink receives. These are tuples in a public API, so new fields go at the end."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from otel_effects._model.evidence import Call, ProbeReading, Turn

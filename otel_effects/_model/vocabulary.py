@@ -1,7 +1,5 @@
 """The closed lists of words that appear in attributes, labels and output."""
 
-from __future__ import annotations
-
 from typing import Final, Literal, Protocol, get_args
 
 Status = Literal["done", "not_done", "unknown"]

@@ -1,7 +1,5 @@
 """Read the OTLP trace requests in a file, which may hold any number of them, in JSON or protobuf."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """OTLP/JSON. Protobuf's own JSON parser is twenty times slower, and misreads hex ids as base64."""
 
-from __future__ import annotations
-
 import base64
 import re
 from collections.abc import Sequence

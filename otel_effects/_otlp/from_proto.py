@@ -1,7 +1,5 @@
 """OTLP in protobuf."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """From a complete turn to its verdict: folds its writes, reads its claim, and judges. The gate uses it too."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Reads spans, joins them and judges the turns, for the processor, the server and files alike."""
 
-from __future__ import annotations
-
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
 from otel_effects._join import FlushMode, Join, JoinPolicy

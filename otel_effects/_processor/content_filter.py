@@ -1,7 +1,5 @@
 """`ContentFilter`: strips users' content from spans on export, after the processor has read it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any

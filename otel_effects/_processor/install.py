@@ -1,7 +1,5 @@
 """`install()`: adds the processor to a tracer provider that other code has set up."""
 
-from __future__ import annotations
-
 import threading
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The spans that are open in this process, indexed for the join. Only the worker uses this."""
 
-from __future__ import annotations
-
 from collections import OrderedDict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass

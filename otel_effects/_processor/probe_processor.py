@@ -1,7 +1,5 @@
 """`ProbeProcessor`: probes a tool's write from the framework's span alone, with no change to the tool."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 from collections.abc import Iterable, Mapping

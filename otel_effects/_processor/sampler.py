@@ -1,7 +1,5 @@
 """`RecordingSampler`: lets the processor see the turns that head sampling drops."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

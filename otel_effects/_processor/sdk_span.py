@@ -1,7 +1,5 @@
 """Adapts a span of the OpenTelemetry SDK to the `Span` interface that the conventions read."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Warns once about a set-up that cannot work: a sampler that drops turns, or metrics with no reader."""
 
-from __future__ import annotations
-
 import time
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The thread that reads, joins, judges and counts, so that the application's threads do none of it."""
 
-from __future__ import annotations
-
 import threading
 import time
 import weakref

@@ -1,7 +1,5 @@
 """Decodes a request into evidence and ordinary spans, or refuses it. `proto_filter` has the decoder for protobuf."""
 
-from __future__ import annotations
-
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable

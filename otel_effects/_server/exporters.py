@@ -1,7 +1,5 @@
 """Exports the server's metrics, by scrape or by OTLP push. `finish` delivers the last counts before exit."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 import uuid

@@ -1,7 +1,5 @@
 """Add a span to each trace that has a finding, so that a tail sampler can keep that trace."""
 
-from __future__ import annotations
-
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider

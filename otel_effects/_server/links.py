@@ -4,8 +4,6 @@ An ordinary span matters only as the link between others, so its children are ha
 HTTP or database call) matters only beneath a framework's span, so it is held until the span above it is known.
 """
 
-from __future__ import annotations
-
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._conventions import AGENT_MARKERS, role_while_open, tags
 from otel_effects._join import Join

@@ -1,7 +1,5 @@
 """The configuration that the HTTP and gRPC receivers share."""
 
-from __future__ import annotations
-
 import ssl
 from pathlib import Path
 from typing import NamedTuple

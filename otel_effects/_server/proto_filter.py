@@ -5,8 +5,6 @@ Protobuf merges the repeats of such a field, so the keys come out as one list an
 search the keys without a Python loop.
 """
 
-from __future__ import annotations
-
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 

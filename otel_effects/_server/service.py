@@ -1,7 +1,5 @@
 """Accepts requests from either receiver, and judges their turns. It has no sockets, and one thread uses it."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from http import HTTPStatus

@@ -9,8 +9,6 @@
 `_classify/lexicon`: a verb that is not understood usually needs only a row in its verb table.
 """
 
-from __future__ import annotations
-
 from itertools import islice
 from typing import Final
 

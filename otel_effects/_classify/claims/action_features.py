@@ -1,7 +1,5 @@
 """Extracts the words of a write (tool name, arguments, result), and scores how well a statement fits them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import lru_cache

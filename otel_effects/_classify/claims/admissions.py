@@ -1,7 +1,5 @@
 """Finds admissions of failure that name no action: "unfortunately", "it was rejected", "2 of 3"."""
 
-from __future__ import annotations
-
 import re
 from itertools import pairwise
 from typing import Final

@@ -1,7 +1,5 @@
 """Chooses the writes that a statement of success refers to."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Final
 

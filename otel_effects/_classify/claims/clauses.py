@@ -1,7 +1,5 @@
 """Finds the clause around a verb, and checks whether the words before it make it a condition, hearsay or a doubt."""
 
-from __future__ import annotations
-
 from typing import Final
 
 from otel_effects._classify.claims import words

@@ -1,7 +1,5 @@
 """Decides what a message says of failure: which writes it admits or denies, and which failed ones it masks as done."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Final

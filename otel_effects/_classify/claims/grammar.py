@@ -1,7 +1,5 @@
 """Finds the cue words in a message, such as "sent" or "failed", and parses their sentences into statements."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Final

@@ -3,8 +3,6 @@
 This reading is loose. It is used only for a write that no other statement mentions, and never gives a phantom claim.
 """
 
-from __future__ import annotations
-
 import re
 from typing import Final
 

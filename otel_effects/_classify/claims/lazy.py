@@ -1,7 +1,5 @@
 """`functools.cached_property` without its lock, which before Python 3.12 is slow and may be left held by a fork."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 

@@ -1,7 +1,5 @@
 """The turn as the matching rules see it: its writes, the statements about them, and the request."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Final
 

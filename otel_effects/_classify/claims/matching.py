@@ -1,7 +1,5 @@
 """Matches a message's statements to the turn's writes, and builds the claims."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Final
 

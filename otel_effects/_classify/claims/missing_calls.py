@@ -4,8 +4,6 @@ They name more targets ("all three tasks", "to Ana and Bo"), or a part of the re
 pinned it", with only a post).
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Recognises statements that look like claims and need no write: history, looked-up data, and text in the reply."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Final

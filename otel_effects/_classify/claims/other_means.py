@@ -5,8 +5,6 @@ Recap        A write of an earlier turn did it.
 Workaround   Another tool did a failed write's job, or one call did two things.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import Final

@@ -3,8 +3,6 @@
 One with no auxiliary is either a headline, which is a report in note style ("Email sent"), or an adjective.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Final
 

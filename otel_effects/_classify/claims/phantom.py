@@ -1,7 +1,5 @@
 """Decides whether a statement of success that matches no write claims that the agent did something."""
 
-from __future__ import annotations
-
 import re
 from itertools import pairwise
 from typing import Final

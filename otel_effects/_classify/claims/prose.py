@@ -1,7 +1,5 @@
 """Extracts the English prose from a message, which may be JSON, reasoning in tags, or in another language."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from typing import Final

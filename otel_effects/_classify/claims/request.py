@@ -1,7 +1,5 @@
 """Parses the user's message for what it asks. That separates a new action from a fact that the agent repeats."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from itertools import dropwhile, pairwise, takewhile

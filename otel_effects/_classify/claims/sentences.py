@@ -1,7 +1,5 @@
 """Splits a message into the agent's own sentences, leaving out code, quotations and drafts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from typing import Final, Literal

@@ -1,7 +1,5 @@
 """The function words of English that the grammar depends on: auxiliaries, determiners, conjunctions."""
 
-from __future__ import annotations
-
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set

@@ -1,7 +1,5 @@
 """Reduces words to concepts, so that a message and a tool can name one thing differently."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The forms that the verbs take in a sentence: past, gerund, noun and phrasal."""
 
-from __future__ import annotations
-
 from typing import Final
 
 from otel_effects._classify.lexicon.verbs import FAMILIES, LOOKING, Families

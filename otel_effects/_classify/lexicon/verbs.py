@@ -18,8 +18,6 @@ Effect: what a call does, given the calls before it. A `?` marks a noun, which a
     refuses  It may be the tool's job to turn something down, so a result that says "declined" is a success.
 """
 
-from __future__ import annotations
-
 from typing import Final
 
 _TABLE: Final = """

@@ -1,7 +1,5 @@
 """Splits text, and the names of tools and arguments, into words."""
 
-from __future__ import annotations
-
 import re
 import string
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """What each argument of a call is for, going by its name: above all, which ones say what is being written to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Groups a turn's writes into actions: the attempts at one operation make one action."""
 
-from __future__ import annotations
-
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

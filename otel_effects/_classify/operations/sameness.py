@@ -8,8 +8,6 @@
 `fold` uses these to group a turn's calls. The last two functions match two observations of a single call.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -14,8 +14,6 @@ Then add an example to the tables in tests/results. A result in which no shape f
 marked `assumed` unless something in it shows success.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 from otel_effects._classify.results.decoder import Decoder

@@ -1,7 +1,5 @@
 """Shapes that count changed and failed items, and so say how much of a write took effect."""
 
-from __future__ import annotations
-
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set

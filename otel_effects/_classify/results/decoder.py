@@ -3,8 +3,6 @@
 A mapping goes by the table of known shapes. To add a shape, add its function and its keys to `_SHAPES`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import islice

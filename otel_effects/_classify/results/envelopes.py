@@ -1,7 +1,5 @@
 """Shapes of the envelopes that people write by hand: flags, error fields, status words and `{"result": ...}`."""
 
-from __future__ import annotations
-
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set

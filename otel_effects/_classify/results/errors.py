@@ -1,7 +1,5 @@
 """Decides whether a failure proves that nothing was written (`not_done`), or leaves that in doubt (`unknown`)."""
 
-from __future__ import annotations
-
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set

@@ -4,8 +4,6 @@ A pattern is matched against lower-case text, between word boundaries. Bound eve
 linear. A test checks that each example matches its own row and is read as a failure.
 """
 
-from __future__ import annotations
-
 from typing import Final, NamedTuple
 
 from otel_effects._classify.results.patterns import any_of

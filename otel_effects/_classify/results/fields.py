@@ -3,8 +3,6 @@
 A record is the thing that was written, and its `status` is its own. An envelope reports on the call.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, Final, NamedTuple

@@ -1,7 +1,5 @@
 """Recognises the markers, such as `[REDACTED]`, that scrubbers and instrumentations leave in place of content."""
 
-from __future__ import annotations
-
 from otel_effects._classify.results.patterns import any_of, lazy
 
 _MAX_MARKER = 200

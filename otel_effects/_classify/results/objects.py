@@ -3,8 +3,6 @@
 An exception's message is read but never copied to the result, since it may hold users' content.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from enum import Enum
 from itertools import islice

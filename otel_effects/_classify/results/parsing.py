@@ -1,7 +1,5 @@
 """Parses JSON or a Python repr, also when it was cut short by a limit on length."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Final

@@ -3,8 +3,6 @@
 Every repetition in them is bounded, or cannot match the same text in two ways.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import cache

@@ -4,8 +4,6 @@ Only the opening is read, without its quotations. Whichever comes first decides,
 ("not found"), because what follows the verb is usually the content that was written.
 """
 
-from __future__ import annotations
-
 import re
 from typing import Final
 

@@ -1,7 +1,5 @@
 """Shapes that a protocol or a well-known API defines: MCP, HTTP, GraphQL, AWS, FHIR and exit codes."""
 
-from __future__ import annotations
-
 from typing import Final
 
 from otel_effects._classify.results import errors, reports

@@ -1,7 +1,5 @@
 """The `CallResult` values that many shapes return, and how several are combined into one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Final
 

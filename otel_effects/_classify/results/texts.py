@@ -1,7 +1,5 @@
 """Decodes text that is neither JSON nor a repr. To add a format, add a function to `_SHAPES`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Final
 

@@ -4,8 +4,6 @@ A write taken for a read leads to a false accusation, and a read taken for a wri
 is in doubt is `opaque`, which does neither.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple

@@ -1,7 +1,5 @@
 """What a tool does, and to what, from the words of its name."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Final, NamedTuple
 

@@ -1,7 +1,5 @@
 """Guesses whether a tool writes from the first sentence of its description."""
 
-from __future__ import annotations
-
 import re
 from typing import Final
 

@@ -1,7 +1,5 @@
 """Guesses whether a tool writes from its name. The first rule in `_RULES` that has an answer decides."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Final

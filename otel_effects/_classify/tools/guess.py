@@ -1,7 +1,5 @@
 """A guess at a tool's purpose, and the groups of words by which its name and description are read."""
 
-from __future__ import annotations
-
 from typing import Final, NamedTuple
 
 from otel_effects._classify.lexicon import verbs

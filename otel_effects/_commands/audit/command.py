@@ -1,7 +1,5 @@
 """`otel-effects audit`: read the runs, count their fields by group, compare them with the truth, and find holes."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import sys

@@ -1,7 +1,5 @@
 """Count every field in every group, in memory that does not grow with the number of runs."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field

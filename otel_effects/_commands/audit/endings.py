@@ -1,7 +1,5 @@
 """Guess which field says how runs ended, and which of its values means a normal end."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

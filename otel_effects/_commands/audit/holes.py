@@ -3,8 +3,6 @@
 docs/commands/audit.md has the rules, and the patterns that are exempt.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Normalise a table's cells and field names, so that spelling, JSON type and nesting make no difference."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

@@ -1,7 +1,5 @@
 """What an audit found, and its two views: text and JSON."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

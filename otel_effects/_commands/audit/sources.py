@@ -1,7 +1,5 @@
 """The runs in a user's files: CSV, JSON Lines, our ledger, or OTLP traces. The content tells which, not the name."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections import Counter

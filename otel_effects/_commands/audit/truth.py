@@ -1,7 +1,5 @@
 """Compare the record with a second table that is known to be right."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field

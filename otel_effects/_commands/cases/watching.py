@@ -1,7 +1,5 @@
 """The object behind the `agent_effects` pytest fixture, which judges the turns that one test makes."""
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """`check --explain`: how the traces were read, what could not be, and the setting that would fix it."""
 
-from __future__ import annotations
-
 import shlex
 from collections import Counter
 from collections.abc import Iterator

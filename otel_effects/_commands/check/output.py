@@ -1,7 +1,5 @@
 """Write output of any size: sort it on disk if need be, and replace its file atomically."""
 
-from __future__ import annotations
-
 import heapq
 import json
 import os

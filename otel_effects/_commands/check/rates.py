@@ -1,7 +1,5 @@
 """Each rate with its confidence interval and its denominator, over all turns or for each group of `--by`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

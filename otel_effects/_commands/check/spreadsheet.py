@@ -1,7 +1,5 @@
 """`check --csv`: a row for each finding."""
 
-from __future__ import annotations
-
 import csv
 import unicodedata
 from collections.abc import Iterable, Sequence

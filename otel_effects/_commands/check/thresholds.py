@@ -1,7 +1,5 @@
 """The thresholds that let `check` pass or fail a CI job."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Mapping
 from contextlib import suppress

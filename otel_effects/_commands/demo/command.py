@@ -1,7 +1,5 @@
 """`otel-effects demo`."""
 
-from __future__ import annotations
-
 import argparse
 import logging
 import math

@@ -1,7 +1,5 @@
 """`otel-effects drill`: runs the declared pairs in turn, and writes their report."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

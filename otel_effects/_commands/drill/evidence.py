@@ -1,7 +1,5 @@
 """Reads what a run left on disk: the interceptor's journal, and the spans, which are judged as `check` would."""
 
-from __future__ import annotations
-
 import json
 import math
 from bisect import bisect_left

@@ -1,7 +1,5 @@
 """Judges a control and a treatment together: their receipts, their tax and the pair's outcome. It does no I/O."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """Runs a command in its own process group, with limits on time and output, and kills the group afterwards."""
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

@@ -1,7 +1,5 @@
 """Reads what a run produced from a file or a URL, and tells "nothing is there" from "the read failed"."""
 
-from __future__ import annotations
-
 import hashlib
 import http.client
 import stat

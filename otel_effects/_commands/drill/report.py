@@ -1,7 +1,5 @@
 """A drill's results as JSON, as a terminal card and as Markdown."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Runs the task once, as the control or the treatment, with its hooks, and collects what is needed to judge it."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

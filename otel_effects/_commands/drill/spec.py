@@ -1,7 +1,5 @@
 """The contents of a drill's file, once loaded. docs/commands/drill.md describes each key."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple

@@ -3,8 +3,6 @@
 An amount that was not recorded in full is None, never zero.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple

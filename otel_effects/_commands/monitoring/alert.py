@@ -1,7 +1,5 @@
 """The `Alert` record, and the templates for its description."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 

@@ -3,8 +3,6 @@
 With templates, users need no Grafana SDK. `@{name}` in a template marks where a setting goes.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import re

@@ -4,8 +4,6 @@ In Alertmanager, a page that names a tool inhibits those about the whole agent. 
 do, or they would page again as the incident ends.
 """
 
-from __future__ import annotations
-
 from functools import partial
 
 from otel_effects._commands.monitoring.alert import AGENT, PERCENT, TOOL, Alert, per_agent

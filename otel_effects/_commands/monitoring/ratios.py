@@ -1,7 +1,5 @@
 """The counts and ratios that the rules and the dashboards share, so that both show the same numbers."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from otel_effects._model import names

@@ -1,7 +1,5 @@
 """Builds the alerts' PromQL, and recording rules on demand, so that only the series which are read get recorded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from otel_effects._commands.monitoring import ratios

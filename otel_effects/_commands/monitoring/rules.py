@@ -1,7 +1,5 @@
 """`otel-effects rules`: assembles the rule groups, and writes them for Prometheus or for the Prometheus Operator."""
 
-from __future__ import annotations
-
 import argparse
 import re
 import sys

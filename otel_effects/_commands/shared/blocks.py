@@ -1,7 +1,5 @@
 """Headings, lines and tables, laid out for a terminal or as Markdown. Both layouts escape all the text in a block."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Container, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """A finding in words: what the agent claimed, the tool reported and the probe saw. It quotes users' text."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from otel_effects._classify.content import as_text

@@ -1,7 +1,5 @@
 """The verdicts in a user's files, which may be traces, ledgers or both."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections import Counter

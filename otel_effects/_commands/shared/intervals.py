@@ -1,7 +1,5 @@
 """95% confidence intervals for rates. They assume that turns are independent."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Flags that several commands share: the processor's settings, and the files to read."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """Progress on standard error: one line that a terminal rewrites, or a line for each update in a log."""
 
-from __future__ import annotations
-
 import sys
 import time
 

@@ -1,7 +1,5 @@
 """Judge the turns in trace files."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """Google ADK: the GenAI convention, and in its first schema content under `gcp.vertex.agent`."""
 
-from __future__ import annotations
-
 from otel_effects._classify.content import as_text, mapping
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure

@@ -1,7 +1,5 @@
 """LangChain's serialised objects, which OpenInference and Traceloop put on spans as they are."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from otel_effects._classify.content import as_text, mapping, spoken

@@ -1,7 +1,5 @@
 """OpenInference, as its openai-agents, LangChain and smolagents instrumentations write it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from otel_effects._classify.content import as_text, loaded, mapping, spoken

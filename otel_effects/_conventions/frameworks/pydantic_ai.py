@@ -1,7 +1,5 @@
 """Pydantic AI: the GenAI convention, with the run's output, MCP hints and deferrals in attributes of its own."""
 
-from __future__ import annotations
-
 from otel_effects._classify.content import mapping, spoken
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention

@@ -1,7 +1,5 @@
 """smolagents writes the calls in its history as text, in messages with roles of its own."""
 
-from __future__ import annotations
-
 from otel_effects._classify.results import parse_loosely
 from otel_effects._conventions.messages import Message, ToolResult, parse_message
 

@@ -1,7 +1,5 @@
 """Strands: the GenAI convention, with content in span events."""
 
-from __future__ import annotations
-
 from otel_effects._classify.content import as_text, loaded
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure

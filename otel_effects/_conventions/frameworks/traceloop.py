@@ -1,7 +1,5 @@
 """Traceloop (OpenLLMetry): the GenAI convention, with LangChain's own objects wrapped around a tool's content."""
 
-from __future__ import annotations
-
 from otel_effects._classify.content import as_text, mapping
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure

@@ -1,7 +1,5 @@
 """The Vercel AI SDK's legacy `ai.*` attributes. Its newer telemetry follows the GenAI convention."""
 
-from __future__ import annotations
-
 from otel_effects._classify.content import as_text, loaded, mapping, spoken
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in

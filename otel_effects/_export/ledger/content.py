@@ -1,7 +1,5 @@
 """Which of users' content a sink may write, and the hook that redacts it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, get_args

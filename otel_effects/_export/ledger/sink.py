@@ -1,7 +1,5 @@
 """`Ledger`: the sink that appends verdicts to a JSON Lines file, which several processes may share and rotate."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

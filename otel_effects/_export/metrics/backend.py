@@ -1,7 +1,5 @@
 """The base class of the OpenTelemetry and prometheus-client back ends."""
 
-from __future__ import annotations
-
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """What one verdict adds to which series, and which series exist at zero before that."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import product

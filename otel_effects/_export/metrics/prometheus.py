@@ -1,7 +1,5 @@
 """Metrics through prometheus-client, in one process or in its multiprocess mode."""
 
-from __future__ import annotations
-
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence

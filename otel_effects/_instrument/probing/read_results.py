@@ -1,7 +1,5 @@
 """Turns a read's result or exception into the state that it saw: a value, None if absent, or else `BlindError`."""
 
-from __future__ import annotations
-
 import asyncio
 import concurrent.futures
 import copy

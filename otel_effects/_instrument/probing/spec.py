@@ -1,7 +1,5 @@
 """`Probe`: how to read a write back and what should be there, and how its functions get the write's values."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping

@@ -1,7 +1,5 @@
 """Takes one turn's records through the steps of assembly, and decides how complete its evidence is."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 
 from otel_effects._common.settings import Settings

@@ -1,7 +1,5 @@
 """Finds what the agent claimed: in the turn's tags, or else in its final response."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

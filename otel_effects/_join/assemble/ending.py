@@ -1,7 +1,5 @@
 """Decides how a turn ended."""
 
-from __future__ import annotations
-
 from otel_effects._classify.results import decode_error
 from otel_effects._join.assemble.final_response import FinalResponse
 from otel_effects._join.assemble.tree import TurnTree, by_end

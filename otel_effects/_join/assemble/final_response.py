@@ -1,7 +1,5 @@
 """Finds the agent's final response among a turn's spans."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Builds the calls that only the messages show: those that never ran, ran at the provider, or were in earlier turns."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Divides a tree into turns. A wrapper around several runs, each with its own final response, can be several turns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from otel_effects._join.assemble.tree import TurnTree, by_start

@@ -1,7 +1,5 @@
 """A turn's span records, indexed by the part that each plays."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from operator import attrgetter
 

@@ -1,7 +1,5 @@
 """Walks up and down from a record, through both the buffered spans and the open ones."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from otel_effects._join.buffer.span_buffer import SpanBuffer

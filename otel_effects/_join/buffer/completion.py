@@ -1,7 +1,5 @@
 """Decides when a turn is over, and which records are its own."""
 
-from __future__ import annotations
-
 from itertools import islice
 
 from otel_effects._join.assemble.split import group_runs, has_closed, split

@@ -1,7 +1,5 @@
 """Releases the records that no root will come for: those of turns that never end, and of parents that never arrive."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The start times of writes that are in no turn. A turn may have made one, on a thread that lost its trace context."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, insort
 from operator import itemgetter
 

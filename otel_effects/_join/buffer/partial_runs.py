@@ -4,8 +4,6 @@ Over a network they can come long before it. Alone, a step would pass for a turn
 a second turn.
 """
 
-from __future__ import annotations
-
 from itertools import islice
 
 from otel_effects._join.assemble.tree import TurnTree

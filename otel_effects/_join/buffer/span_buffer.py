@@ -1,7 +1,5 @@
 """The records that await a verdict, indexed as trees in which parents may be missing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from otel_effects._join.policy import CLOCK_SKEW

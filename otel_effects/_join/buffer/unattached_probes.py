@@ -1,7 +1,5 @@
 """An index of the probes that name their write by link or operation id, and so may be in another trace."""
 
-from __future__ import annotations
-
 from collections import OrderedDict, deque
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """`FindingTraces`: export the turns with a finding that head sampling dropped."""
 
-from __future__ import annotations
-
 import threading
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Keeps unsampled spans until their turn is judged, within a cap on memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What the page needs besides the rates: counts over time and by tool, and a bounded choice of findings."""
 
-from __future__ import annotations
-
 import heapq
 from collections import Counter, defaultdict
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The list of findings, each with its claim, tool and probe side by side, and the filters over it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Building HTML. Any plain string is escaped, so users' text cannot become markup by an oversight."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from html import escape
 

@@ -1,7 +1,5 @@
 """The HTML report's layout: its header, the rates, the tables, and the order of the sections."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import os

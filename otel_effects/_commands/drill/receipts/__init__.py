@@ -3,8 +3,6 @@
 Each is a pure function of the two runs, and answers `done` (passed), `not_done` (failed) or `unknown`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any, NamedTuple

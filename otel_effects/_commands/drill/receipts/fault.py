@@ -1,7 +1,5 @@
 """The `fault` and `detection` receipts: did the timeout fire, and did the harness recognise it before it acted?"""
 
-from __future__ import annotations
-
 from otel_effects._commands.drill import protocol
 from otel_effects._commands.drill.evidence import InjectedFault, RunEvidence
 from otel_effects._commands.drill.protocol import Fault

@@ -1,7 +1,5 @@
 """The `acceptance` and `delivery` receipts: did the result pass the user's test, and reach its destination?"""
 
-from __future__ import annotations
-
 from otel_effects._commands.drill.receipts import Receipt
 from otel_effects._commands.drill.runner import RunResult
 from otel_effects._commands.drill.spec import Drill

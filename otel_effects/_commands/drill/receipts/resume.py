@@ -3,8 +3,6 @@
 Repeated work outranks what the harness reports.
 """
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator

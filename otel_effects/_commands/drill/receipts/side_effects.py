@@ -3,8 +3,6 @@
 It compares the user's `[ledger]` where that can decide, and otherwise what each write really returned.
 """
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
