@@ -15,7 +15,7 @@ from otel_effects._classify.results.reports import DONE, NOT_CAPTURED
 from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call, CallResult
-from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefinition
+from otel_effects._model.span import ClientCall, ToolCallRecord, ToolDefinition
 from otel_effects._model.typed_results import Envelope, Outcome
 from otel_effects._model.vocabulary import STATUSES, Purpose
 

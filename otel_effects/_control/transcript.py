@@ -8,7 +8,7 @@ from otel_effects._classify.content import as_text
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call, CallResult, Completeness
-from otel_effects._model.span_record import ToolCallRecord
+from otel_effects._model.span import ToolCallRecord
 
 _NOT_RUN = CallResult("not_done", "not_run", "the call was not run")
 _MAX_RESULT_LENGTH = 4000

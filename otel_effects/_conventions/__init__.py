@@ -23,8 +23,7 @@ from otel_effects._conventions.frameworks import (
     vercel,
 )
 from otel_effects._model.names import SCOPE
-from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Span
-from otel_effects._model.span_record import Reply, Role, SpanRecord, blank_record
+from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Reply, Role, Span, SpanRecord, blank_record
 
 # The first to give a span a role reads it, so list a convention ahead of any that it extends.
 CONVENTIONS = (

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from otel_effects._classify.endings import ending_of
-from otel_effects._model.span import Span, text_at
-from otel_effects._model.span_record import Role, SpanRecord, ToolCallRecord
+from otel_effects._model.span import Role, Span, SpanRecord, ToolCallRecord, text_at
 
 
 class Convention(NamedTuple):

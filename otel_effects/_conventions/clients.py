@@ -5,8 +5,7 @@ import re
 from otel_effects._classify.results import decode_error, decode_http_status
 from otel_effects._conventions.base import Convention
 from otel_effects._model.evidence import CallResult
-from otel_effects._model.span import Attributes, Span, text_at
-from otel_effects._model.span_record import ClientCall, Role, SpanRecord
+from otel_effects._model.span import Attributes, ClientCall, Role, Span, SpanRecord, text_at
 
 MARKERS = frozenset({"http.request.method", "http.method", "db.system.name", "db.system"})
 

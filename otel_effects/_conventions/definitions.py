@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from otel_effects._classify.content import loaded, mapping
-from otel_effects._model.span_record import ToolDefinition
+from otel_effects._model.span import ToolDefinition
 
 _MAX_CACHED_LENGTH = 200_000
 

@@ -5,8 +5,7 @@ from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
 from otel_effects._conventions.messages import history_in, reply_in
 from otel_effects._model.names import AGENT_NAME, CONVERSATION_ID
-from otel_effects._model.span import Attributes, Span, text_at
-from otel_effects._model.span_record import MessageHistory, Role, SpanRecord, ToolCallRecord
+from otel_effects._model.span import Attributes, MessageHistory, Role, Span, SpanRecord, ToolCallRecord, text_at
 
 OPERATION = "gen_ai.operation.name"
 MARKERS = frozenset({OPERATION})

@@ -2,8 +2,7 @@
 
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure
-from otel_effects._model.span import Span
-from otel_effects._model.span_record import Role, SpanRecord
+from otel_effects._model.span import Role, Span, SpanRecord
 
 _METHOD = "mcp.method.name"
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from otel_effects._classify.content import as_text, loaded, spoken
 from otel_effects._conventions import quirks
-from otel_effects._model.span_record import MessageHistory, PastCall, Reply, RequestedCall
+from otel_effects._model.span import MessageHistory, PastCall, Reply, RequestedCall
 
 # A history is held until its turn ends, so it keeps only the start of each text, and only the latest calls.
 _MAX_TEXT_LENGTH = 2_000

@@ -5,7 +5,7 @@ These apply whichever convention carried them, since one framework can be traced
 
 from typing import Literal
 
-from otel_effects._model.span_record import CallKind
+from otel_effects._model.span import CallKind
 
 # Google ADK replays other agents' steps to a model as user messages with this prefix.
 REPLAYED_MESSAGE = "For context:"

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 from otel_effects._classify.content import as_text, loaded, mapping, spoken
 from otel_effects._model import names
 from otel_effects._model.evidence import Call, CallResult, ProbeReading, StructuredClaim
-from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Attributes, Span, text_at
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Attributes, Span, SpanRecord, text_at
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, REASONS, STATUSES, Reason
 
 Choice = TypeVar("Choice", bound=str)

@@ -21,7 +21,7 @@ from otel_effects._join.buffer.eviction import Evictor
 from otel_effects._join.buffer.state import JoinState, ReadyTree
 from otel_effects._join.policy import FlushMode, JoinPolicy, WhenFull
 from otel_effects._model.evidence import Turn
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 from otel_effects._model.vocabulary import Drop, Dropped
 
 # The least time between two checks of a root that is kept due.

@@ -9,7 +9,7 @@ from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from otel_effects._common.settings import Settings
-from otel_effects._model.span_record import Role, SpanRecord
+from otel_effects._model.span import Role, SpanRecord
 
 MAX_BYTES = 128_000_000
 # How far the clocks of two processes may differ, in nanoseconds.

@@ -4,8 +4,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
 from otel_effects._join import FlushMode, Join, JoinPolicy
 from otel_effects._model.evidence import Turn
-from otel_effects._model.span import Span
-from otel_effects._model.span_record import blank_record
+from otel_effects._model.span import Span, blank_record
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis, Dropped
 from otel_effects._pipeline.decide import decide

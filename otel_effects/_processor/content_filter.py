@@ -11,13 +11,7 @@ from opentelemetry.util.types import Attributes
 
 from otel_effects._common import validation
 from otel_effects._common.settings import NamePatterns
-from otel_effects._processor.content_allowlist import (
-    ATTRIBUTES,
-    EVENTS,
-    NUMERIC_ATTRIBUTES,
-    REDACTED_ATTRIBUTES,
-    WORD_ATTRIBUTES,
-)
+from otel_effects._processor import content_allowlist
 
 _WORD = re.compile("[a-z_]{1,24}|[A-Z_]{1,24}|[A-Z][a-z_]{1,23}")
 _WITHHELD = "[REDACTED]"
@@ -46,9 +40,11 @@ class ContentFilter(SpanExporter):
         validation.has_method(exporter, "export", "ContentFilter wraps a span exporter, inside its processor")
         validation.switches(status_text=status_text)
         self._exporter = exporter
-        self._allows = _either(NamePatterns("attributes", ATTRIBUTES), NamePatterns("attributes", attributes))
-        self._allows_number = NamePatterns("attributes", NUMERIC_ATTRIBUTES).match
-        self._allows_event = _either(NamePatterns("events", EVENTS), NamePatterns("events", events))
+        self._allows = _either(
+            NamePatterns("attributes", content_allowlist.ATTRIBUTES), NamePatterns("attributes", attributes)
+        )
+        self._allows_number = NamePatterns("attributes", content_allowlist.NUMERIC_ATTRIBUTES).match
+        self._allows_event = _either(NamePatterns("events", content_allowlist.EVENTS), NamePatterns("events", events))
         self._status_text = status_text
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
@@ -77,9 +73,13 @@ class ContentFilter(SpanExporter):
         kept = {}
         for key, value in (attributes or {}).items():
             is_count = isinstance(value, int | float) and self._allows_number(key)
-            if self._allows(key) or is_count or (key in WORD_ATTRIBUTES and _WORD.fullmatch(str(value))):
+            if (
+                self._allows(key)
+                or is_count
+                or (key in content_allowlist.WORD_ATTRIBUTES and _WORD.fullmatch(str(value)))
+            ):
                 kept[key] = value
-            elif key in WORD_ATTRIBUTES or (key in REDACTED_ATTRIBUTES and value):
+            elif key in content_allowlist.WORD_ATTRIBUTES or (key in content_allowlist.REDACTED_ATTRIBUTES and value):
                 kept[key] = _WITHHELD
         return kept
 

@@ -10,8 +10,7 @@ from opentelemetry.sdk.trace import Span
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span, role_while_open
 from otel_effects._join.policy import MAX_BYTES, OpenSpans
-from otel_effects._model.span import SPAN_ID_MASK
-from otel_effects._model.span_record import Role, SpanRecord, blank_record
+from otel_effects._model.span import SPAN_ID_MASK, Role, SpanRecord, blank_record
 from otel_effects._model.vocabulary import Drop
 from otel_effects._processor.sdk_span import SdkSpan
 from otel_effects._processor.span_queue import SpanQueue

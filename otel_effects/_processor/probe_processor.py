@@ -24,7 +24,7 @@ from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS, Probe
 from otel_effects._instrument.tool_spec import ProbedTools
 from otel_effects._instrument.turn_state import open_turn, state_of_trace
 from otel_effects._model import names
-from otel_effects._model.span_record import SpanRecord, ToolCallRecord
+from otel_effects._model.span import SpanRecord, ToolCallRecord
 from otel_effects._processor.sdk_span import SdkSpan
 
 _MAX_ENTRIES = 4096

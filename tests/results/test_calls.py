@@ -6,7 +6,7 @@ from otel_effects._classify.calls import classify_call
 from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import CallResult
-from otel_effects._model.span_record import ClientCall, ToolCallRecord, ToolDefinition
+from otel_effects._model.span import ClientCall, ToolCallRecord, ToolDefinition
 
 
 @pytest.mark.parametrize("name", ["bash", "run_python", "execute_sql", "http_request", "browser_click"])

@@ -9,8 +9,7 @@ from otel_effects._classify.claims.lazy import lazy_property
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.lexicon import nouns
 from otel_effects._classify.lexicon.nouns import ENTITIES, MESSAGES, PARTS, VAGUE, concept, concepts_in, concepts_of
-from otel_effects._classify.lexicon.verb_forms import PAST
-from otel_effects._classify.lexicon.verbs import LIGHT
+from otel_effects._classify.lexicon.verbs import LIGHT, PAST
 from otel_effects._classify.lexicon.words import split_words, word_set
 from otel_effects._classify.operations.arguments import text_of
 from otel_effects._classify.tools import tool_profile

@@ -11,8 +11,7 @@ from otel_effects._classify.claims.participles import NOT_FIRST, NOT_IN_A_NOTE, 
 from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.statement import Form, Statement
 from otel_effects._classify.claims.words import group_start, word_at
-from otel_effects._classify.lexicon.verb_forms import GERUNDS, PAST, PHRASAL_PAST
-from otel_effects._classify.lexicon.verbs import FAMILIES, LOOKING
+from otel_effects._classify.lexicon.verbs import FAMILIES, GERUNDS, LOOKING, PAST, PHRASAL_PAST
 from otel_effects._classify.lexicon.words import word_set
 
 _ACHIEVING: Final = word_set("able managed proceeded helped used called")

@@ -10,7 +10,7 @@ from otel_effects._classify.claims.action_features import ActionFeatures
 from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.sentences import SegmentedMessage, Sentence
 from otel_effects._classify.lexicon.nouns import concept, concepts_in, concepts_of
-from otel_effects._classify.lexicon.verb_forms import LOOKING_PAST, PAST
+from otel_effects._classify.lexicon.verbs import LOOKING_PAST, PAST
 from otel_effects._classify.lexicon.words import split_words, word_set, words_in
 
 _MAX_SENTENCES: Final = 4

@@ -15,7 +15,7 @@ from otel_effects._classify.claims.match_context import MatchContext
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.nouns import STOP_WORDS, VAGUE, concept, concepts_in, concepts_of
-from otel_effects._classify.lexicon.verb_forms import LEMMAS
+from otel_effects._classify.lexicon.verbs import LEMMAS
 from otel_effects._classify.lexicon.words import spaced, word_set, words_in
 from otel_effects._classify.operations.arguments import text_of
 

@@ -8,8 +8,7 @@ from otel_effects._classify.claims.request import UserRequest
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.nouns import ENTITIES, FILE_NAME, IN_REPLY, IN_THOUGHT, VAGUE, concepts_of
-from otel_effects._classify.lexicon.verb_forms import GERUNDS, LEMMAS, past_forms
-from otel_effects._classify.lexicon.verbs import FAMILIES, LIGHT
+from otel_effects._classify.lexicon.verbs import FAMILIES, GERUNDS, LEMMAS, LIGHT, past_forms
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._model.evidence import Call, ReaderInput
 

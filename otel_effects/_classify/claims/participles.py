@@ -10,8 +10,7 @@ from otel_effects._classify.claims import words
 from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.statement import Form, Statement
 from otel_effects._classify.claims.words import group_start, word_at
-from otel_effects._classify.lexicon.verb_forms import LEMMAS, LOOKING_PAST, PAST, PHRASAL, PHRASAL_PAST
-from otel_effects._classify.lexicon.verbs import FAMILIES, Families
+from otel_effects._classify.lexicon.verbs import FAMILIES, LEMMAS, LOOKING_PAST, PAST, PHRASAL, PHRASAL_PAST, Families
 from otel_effects._classify.lexicon.words import word_set
 
 _STRESS: Final = word_set("successfully now just")

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Final
 
 from otel_effects._classify.content import as_text
-from otel_effects._classify.lexicon.verb_forms import LEMMAS, LOOKING_PAST, PAST
-from otel_effects._classify.lexicon.verbs import LOOKING
+from otel_effects._classify.lexicon.verbs import LEMMAS, LOOKING, LOOKING_PAST, PAST
 from otel_effects._classify.lexicon.words import word_set, words_in
 from otel_effects._classify.results.parsing import parse
 

@@ -8,8 +8,17 @@ from typing import Final
 from otel_effects._classify.claims.statement import Statement
 from otel_effects._classify.claims.words import word_at
 from otel_effects._classify.lexicon.nouns import ENTITIES, FILE_NAME, IN_REPLY, STOP_WORDS, THINGS, concepts_of
-from otel_effects._classify.lexicon.verb_forms import GERUNDS, LEMMAS, LOOKING_PAST, PAST, past_forms
-from otel_effects._classify.lexicon.verbs import FAMILIES, LIGHT, LOOKING, NO_FAMILY
+from otel_effects._classify.lexicon.verbs import (
+    FAMILIES,
+    GERUNDS,
+    LEMMAS,
+    LIGHT,
+    LOOKING,
+    LOOKING_PAST,
+    NO_FAMILY,
+    PAST,
+    past_forms,
+)
 from otel_effects._classify.lexicon.words import word_set, words_in
 
 _LENGTH: Final = 2000

@@ -10,8 +10,7 @@ from otel_effects._classify.claims.lazy import lazy_property
 from otel_effects._classify.claims.sentences import Sentence
 from otel_effects._classify.claims.words import ADVERBS, word_at
 from otel_effects._classify.lexicon.nouns import MESSAGES, STOP_WORDS, VAGUE, concept, concepts_in, concepts_of
-from otel_effects._classify.lexicon.verb_forms import GERUNDS, NOUNS
-from otel_effects._classify.lexicon.verbs import FAMILIES, LIGHT, NO_FAMILY, Families
+from otel_effects._classify.lexicon.verbs import FAMILIES, GERUNDS, LIGHT, NO_FAMILY, NOUNS, Families
 from otel_effects._classify.lexicon.words import singular, word_set, words_in
 from otel_effects._model.vocabulary import Status
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Final
 
-from otel_effects._classify.lexicon.verb_forms import LEMMAS
+from otel_effects._classify.lexicon.verbs import LEMMAS
 from otel_effects._classify.lexicon.words import singular, word_set, words_in
 
 _SYNONYMS: Final = (

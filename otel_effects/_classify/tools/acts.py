@@ -4,8 +4,17 @@ from itertools import pairwise
 from typing import Final, NamedTuple
 
 from otel_effects._classify.lexicon.nouns import ENTITIES, PARTS, STOP_WORDS, THINGS, concept, concepts_of, words_for
-from otel_effects._classify.lexicon.verb_forms import LEMMAS, PAST, past_forms
-from otel_effects._classify.lexicon.verbs import ALSO_DOES, FAMILIES, LIGHT, LOOKING, NO_FAMILY, Families
+from otel_effects._classify.lexicon.verbs import (
+    ALSO_DOES,
+    FAMILIES,
+    LEMMAS,
+    LIGHT,
+    LOOKING,
+    NO_FAMILY,
+    PAST,
+    Families,
+    past_forms,
+)
 from otel_effects._classify.lexicon.words import Words, name_words, singular, word_set, words_after_namespace, words_in
 
 # Verbs that mean in a tool's name what they do not in prose.

@@ -25,7 +25,7 @@ from otel_effects._export.log import advice_on_unread
 from otel_effects._instrument.arguments import Parameters, model_arguments
 from otel_effects._instrument.claim_input import parse_claim
 from otel_effects._model.evidence import Call, Turn
-from otel_effects._model.span_record import ToolCallRecord
+from otel_effects._model.span import ToolCallRecord
 from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._model.vocabulary import DIVERGENCE, ClaimStatus
 from otel_effects._pipeline.decide import decide

@@ -13,8 +13,7 @@ from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
 from otel_effects._model.evidence import Call, CallResult
-from otel_effects._model.span import Attributes, Span, text_at
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import Attributes, Span, SpanRecord, text_at
 from otel_effects._model.verdict import Verdict
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json

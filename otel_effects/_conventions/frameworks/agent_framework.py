@@ -2,8 +2,7 @@
 
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention
-from otel_effects._model.span import Span
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import Span, SpanRecord
 
 
 def read(span: Span, record: SpanRecord) -> None:

@@ -4,8 +4,7 @@ from otel_effects._classify.content import as_text, mapping
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.messages import history_of, parse_messages, reply_of
-from otel_effects._model.span import Span, text_at
-from otel_effects._model.span_record import Role, SpanRecord
+from otel_effects._model.span import Role, Span, SpanRecord, text_at
 
 _SCOPE = "gcp.vertex.agent"
 _RESPONSE = "gcp.vertex.agent.llm_response"

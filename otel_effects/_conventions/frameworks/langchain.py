@@ -4,7 +4,7 @@ from typing import Any
 
 from otel_effects._classify.content import as_text, mapping, spoken
 from otel_effects._conventions.messages import history_of, parse_message, parse_messages, reply_of
-from otel_effects._model.span_record import Reply, SpanRecord, ToolCallRecord
+from otel_effects._model.span import Reply, SpanRecord, ToolCallRecord
 
 
 def read_tool_message(output: Any, tool_call: ToolCallRecord) -> None:

@@ -8,8 +8,7 @@ from otel_effects._conventions.definitions import definitions_in
 from otel_effects._conventions.frameworks.langchain import read_graph_output, read_tool_message
 from otel_effects._conventions.frameworks.smolagents import restore_calls
 from otel_effects._conventions.messages import Message, history_of, parse_message, parse_messages, reply_of
-from otel_effects._model.span import Attributes, Span, text_at
-from otel_effects._model.span_record import MessageHistory, Reply, Role, SpanRecord, ToolCallRecord
+from otel_effects._model.span import Attributes, MessageHistory, Reply, Role, Span, SpanRecord, ToolCallRecord, text_at
 
 _KIND = "openinference.span.kind"
 _LANGCHAIN = "openinference.instrumentation.langchain"

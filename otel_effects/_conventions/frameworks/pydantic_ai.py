@@ -4,8 +4,7 @@ from otel_effects._classify.content import mapping, spoken
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention
 from otel_effects._conventions.definitions import definitions_in
-from otel_effects._model.span import Span
-from otel_effects._model.span_record import Reply, SpanRecord
+from otel_effects._model.span import Reply, Span, SpanRecord
 
 
 def read(span: Span, record: SpanRecord) -> None:

@@ -4,8 +4,7 @@ from otel_effects._classify.content import as_text, loaded
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.messages import history_of, parse_message, reply_of
-from otel_effects._model.span import Span
-from otel_effects._model.span_record import SpanRecord, ToolCallRecord
+from otel_effects._model.span import Span, SpanRecord, ToolCallRecord
 
 _EVENT_ROLES = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assistant", "gen_ai.tool.message": "tool"}
 

@@ -4,8 +4,7 @@ from otel_effects._classify.content import as_text, loaded, mapping, spoken
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
 from otel_effects._conventions.messages import history_of, parse_message, parse_messages
-from otel_effects._model.span import Span, text_at
-from otel_effects._model.span_record import Reply, Role, SpanRecord, ToolCallRecord
+from otel_effects._model.span import Reply, Role, Span, SpanRecord, ToolCallRecord, text_at
 
 _OPERATION = "ai.operationId"
 _ROLES: dict[str | None, Role] = {

@@ -5,18 +5,9 @@ from collections.abc import Callable, Iterator
 from itertools import product
 
 from otel_effects._export.metrics.rates import SeriesKey
-from otel_effects._model import names
+from otel_effects._model import names, vocabulary
 from otel_effects._model.evidence import Call
 from otel_effects._model.verdict import Finding, Verdict
-from otel_effects._model.vocabulary import (
-    ATTEMPT_FAULTS,
-    CLAIM_BASES,
-    DIVERGENCE,
-    ENDS,
-    PROBE_FAILURES,
-    PROBE_RESULTS,
-    VERDICT_KINDS,
-)
 
 Counts = defaultdict[SeriesKey, float]
 # Gives the `tool` label for a tool's name and its call, if there is one.
@@ -94,13 +85,13 @@ def finding_key(finding: Finding, label: ToolLabel) -> SeriesKey:
 
 def series_of_agent() -> Iterator[SeriesKey]:
     """The series that start at zero, since Prometheus misses a first increment unless it has scraped a zero."""
-    yield from product([_TURNS], VERDICT_KINDS)
-    yield from product([_ENDS], ENDS)
-    yield from product([_COMPARISONS], _BOOLEANS, CLAIM_BASES)
+    yield from product([_TURNS], vocabulary.VERDICT_KINDS)
+    yield from product([_ENDS], vocabulary.ENDS)
+    yield from product([_COMPARISONS], _BOOLEANS, vocabulary.CLAIM_BASES)
     yield from product([_CLAIMS], ["supported", "unclear", "refuted"], ["probed", "skipped", "none"])
     yield _CLAIMS, "missing", "none"
     yield from product([_PROBED, _WEIGHTED], ["landed", "lost", "unknown"])
-    yield from product([names.FINDINGS.name], [names.NONE], ["phantom_claim"], ["false"], CLAIM_BASES)
+    yield from product([names.FINDINGS.name], [names.NONE], ["phantom_claim"], ["false"], vocabulary.CLAIM_BASES)
     yield from product([_FIELDS], ["completed"], ["claim"], ["absent", "zero", "present"])
     yield (names.CORRECTIONS.name,)
 
@@ -108,12 +99,12 @@ def series_of_agent() -> Iterator[SeriesKey]:
 def series_of_tool(tool: str, critical: bool) -> Iterator[SeriesKey]:
     """The series that start at zero when a tool gets its label."""
     findings, flag = [names.FINDINGS.name], [_BOOLEANS[critical]]
-    of_claims = [kind for kind in (*DIVERGENCE, "unacknowledged_error") if kind != "misstated_value"]
-    yield from product(findings, [tool], of_claims, flag, CLAIM_BASES)
+    of_claims = [kind for kind in (*vocabulary.DIVERGENCE, "unacknowledged_error") if kind != "misstated_value"]
+    yield from product(findings, [tool], of_claims, flag, vocabulary.CLAIM_BASES)
     yield from product(findings, [tool], ["misstated_value"], flag, ["structured"])
-    yield from product(findings, [tool], [*PROBE_FAILURES, "blind_probe"], flag, ["probe"])
-    yield from product(findings, [tool], ATTEMPT_FAULTS, flag, ["attempts"])
-    yield from product([_PROBES], [tool], PROBE_RESULTS)
+    yield from product(findings, [tool], [*vocabulary.PROBE_FAILURES, "blind_probe"], flag, ["probe"])
+    yield from product(findings, [tool], vocabulary.ATTEMPT_FAULTS, flag, ["attempts"])
+    yield from product([_PROBES], [tool], vocabulary.PROBE_RESULTS)
     yield from product([names.UNREAD_FAILURES.name], [tool], flag)
     yield _CHECKED, tool
     for status, reason in _USUAL_REPORTS:

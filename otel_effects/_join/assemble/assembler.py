@@ -11,8 +11,7 @@ from otel_effects._join.assemble.requested_calls import RequestedCalls, earlier_
 from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model.evidence import Call, Completeness, Turn
-from otel_effects._model.span import SPAN_ID_MASK
-from otel_effects._model.span_record import SpanRecord, ToolDefinition
+from otel_effects._model.span import SPAN_ID_MASK, SpanRecord, ToolDefinition
 from otel_effects._model.vocabulary import Dropped
 
 _NO_EARLIER_TURNS = EarlierTurns()

@@ -12,7 +12,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.final_response import FinalResponse
 from otel_effects._join.assemble.tree import TurnTree, by_end, by_start
 from otel_effects._model.evidence import Call, CallResult
-from otel_effects._model.span_record import RequestedCall, SpanRecord, ToolCallRecord, ToolDefinition
+from otel_effects._model.span import RequestedCall, SpanRecord, ToolCallRecord, ToolDefinition
 from otel_effects._model.vocabulary import End
 
 _CANCELLED = CallResult("unknown", "cancelled")

@@ -7,7 +7,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.final_response import FinalResponse
 from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._model.evidence import StructuredClaim, Turn
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ClaimStatus
 
 # In `claim_fields`, these stand in the place of a tool's name.

@@ -8,7 +8,7 @@ from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._join.assemble.calls import KnownTools
 from otel_effects._join.assemble.tree import TurnTree, by_end
 from otel_effects._model.evidence import Call, CallResult
-from otel_effects._model.span_record import PastCall, RequestedCall, SpanRecord, ToolCallRecord
+from otel_effects._model.span import PastCall, RequestedCall, SpanRecord, ToolCallRecord
 
 _NOT_RUN = CallResult("not_done", "not_run", "the call never ran")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from otel_effects._join.assemble.tree import TurnTree, by_start
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 
 
 def split(records: list[SpanRecord]) -> list[list[SpanRecord]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from otel_effects._join.assemble.final_response import FinalResponse, find_final_response
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 
 # Ties are broken by span id, so that the order of arrival never changes a result.
 by_start = attrgetter("start", "key")

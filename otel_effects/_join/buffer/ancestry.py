@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from otel_effects._join.buffer.span_buffer import SpanBuffer
 from otel_effects._join.policy import JoinPolicy
-from otel_effects._model.span_record import Role, SpanRecord
+from otel_effects._model.span import Role, SpanRecord
 
 _MAX_DEPTH = 10_000
 

@@ -9,7 +9,7 @@ from otel_effects._join.buffer.span_buffer import MAX_SCANNED, without_turns
 from otel_effects._join.buffer.state import JoinState, ReadyTree, Released
 from otel_effects._join.policy import FlushMode, JoinPolicy
 from otel_effects._model.evidence import Completeness
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 
 _WRAPPER_ROLES = ("workflow", "session", "step")
 

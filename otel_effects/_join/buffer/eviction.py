@@ -10,7 +10,7 @@ from otel_effects._join.buffer.completion import TurnCloser
 from otel_effects._join.buffer.span_buffer import is_evidence, without_turns
 from otel_effects._join.buffer.state import JoinState, ReadyTree
 from otel_effects._join.policy import FlushMode, JoinPolicy
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 from otel_effects._model.vocabulary import Drop
 
 # Evicting changes the buffer, so its oldest records are copied out this many at a time.

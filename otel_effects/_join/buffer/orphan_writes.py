@@ -8,7 +8,7 @@ from otel_effects._common.bloom_filter import BloomFilter
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Turn
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 
 _MAX_WRITES = 100_000
 _MAX_TRACES = 50_000

@@ -9,7 +9,7 @@ from itertools import islice
 from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._join.buffer.ancestry import Ancestors
 from otel_effects._join.buffer.span_buffer import MAX_SCANNED, SpanBuffer
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 
 _MAX_SIBLING_STEPS = 4
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from otel_effects._join.policy import CLOCK_SKEW
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 
 # A scan of one parent's children, or of one trace's missing parents, stops here, so that a wide trace stays cheap.
 MAX_SCANNED = 64

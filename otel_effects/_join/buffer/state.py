@@ -15,7 +15,7 @@ from otel_effects._join.buffer.span_buffer import MAX_SCANNED, SpanBuffer, is_ev
 from otel_effects._join.buffer.unattached_probes import UnattachedProbes
 from otel_effects._join.policy import CLOCK_SKEW, JoinPolicy
 from otel_effects._model.evidence import Completeness, Turn
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 from otel_effects._model.vocabulary import Drop, Dropped
 
 _MAX_RELEASED = 100_000

@@ -4,7 +4,7 @@ from collections import OrderedDict, deque
 from collections.abc import Iterator
 
 from otel_effects._common.bounded_map import BoundedMap
-from otel_effects._model.span_record import SpanRecord
+from otel_effects._model.span import SpanRecord
 
 _MAX_PROBES = 20_000
 _MAX_OPERATIONS = 50_000
