@@ -4,8 +4,6 @@ When a library no longer has such a field, the function that needs it warns once
 cannot lead to a false finding. The SDK and optional libraries are imported only inside the functions that use them.
 """
 
-from __future__ import annotations
-
 import atexit
 import contextvars
 import os

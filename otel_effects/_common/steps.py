@@ -1,7 +1,5 @@
 """One implementation for sync and async callers: a generator yields steps, and `run` or `run_async` does them."""
 
-from __future__ import annotations
-
 import asyncio
 import contextvars
 import inspect

@@ -1,7 +1,5 @@
 """`@act`: makes a write, finds out how it ended, and repeats it only where that is safe."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import random

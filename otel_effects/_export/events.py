@@ -1,7 +1,5 @@
 """`FindingEvents`: verdicts as OTel log events, which trace sampling does not drop."""
 
-from __future__ import annotations
-
 import inspect
 import time
 from collections.abc import Callable, Iterable

@@ -1,7 +1,5 @@
 """Isolates sinks. Each has its own queue, thread and copy of a verdict, so it can hold up or change nothing else."""
 
-from __future__ import annotations
-
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """`@effect` watches a write, and never retries it or changes its result. `settle()` ends one that was pending."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Mapping

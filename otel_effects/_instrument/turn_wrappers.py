@@ -1,7 +1,5 @@
 """Wraps each kind of function in a turn. A generator's turn is current only while the generator runs."""
 
-from __future__ import annotations
-
 import inspect
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator

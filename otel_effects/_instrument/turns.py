@@ -1,7 +1,5 @@
 """`turn()` and `claim()`: one request to the agent, and what the agent said at its end."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable, Iterable, Mapping

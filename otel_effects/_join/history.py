@@ -1,7 +1,5 @@
 """What the earlier turns of each conversation wrote, so that a recap is not taken for a new claim."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 

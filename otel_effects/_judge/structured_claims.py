@@ -1,7 +1,5 @@
 """Match a claim given as data to the turn's actions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from otel_effects._model.evidence import Action, Claim, StructuredClaim, Turn

@@ -1,7 +1,5 @@
 """Run a user's claim reader and decoders on threads of their own, so that one that hangs holds up no other turn."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import deque

@@ -1,7 +1,5 @@
 """The OTLP receivers, over HTTP and gRPC, and the health routes."""
 
-from __future__ import annotations
-
 import asyncio
 import errno
 import hmac

@@ -1,7 +1,5 @@
 """The server's main loop: listen, judge until a signal comes, then judge and export what is left."""
 
-from __future__ import annotations
-
 import asyncio
 import gc
 import signal

@@ -1,7 +1,5 @@
 """Read a CSV file as people save it: any usual separator, with titles above the header and totals below the runs."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

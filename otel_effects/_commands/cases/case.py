@@ -1,7 +1,5 @@
 """A regression case: its JSON file, which people may edit, and its replay in a test."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import inspect

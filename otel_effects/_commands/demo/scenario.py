@@ -1,7 +1,5 @@
 """What the demo watches: a scripted support agent, and the help-desk service that it writes to."""
 
-from __future__ import annotations
-
 import json
 import random
 import sqlite3

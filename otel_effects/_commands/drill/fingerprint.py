@@ -3,8 +3,6 @@
 A fingerprint is a digest of each part of a drill. Runs are compared, and pairs pooled, only if theirs match.
 """
 
-from __future__ import annotations
-
 import ast
 import glob
 import hashlib

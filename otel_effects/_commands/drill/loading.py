@@ -1,7 +1,5 @@
 """Loads a drill's TOML file. Every mistake that can be found without running anything is refused here."""
 
-from __future__ import annotations
-
 import json
 import re
 import shlex

@@ -1,7 +1,5 @@
 """The alerts that open a ticket, and can wait for working hours."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from otel_effects._commands.monitoring.alert import AGENT, PERCENT, TOOL, Alert, per_agent

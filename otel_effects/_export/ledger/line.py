@@ -1,7 +1,5 @@
 """A verdict as a ledger line of format version 1. Keys may be added, but none removed or given a new meaning."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Runs probes in the background, on a few threads or on the application's loop. Every probe gets an answer."""
 
-from __future__ import annotations
-
 import asyncio
 import contextvars
 import heapq

@@ -1,7 +1,5 @@
 """The ready-made reads. No argument of a tool can change an HTTP read's host, a file's root or a query's SQL."""
 
-from __future__ import annotations
-
 import enum
 import hashlib
 import inspect

@@ -1,7 +1,5 @@
 """Builds one `Call` for each tool call that has a span, however many spans describe it, and attaches its probe."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """All that the join holds and remembers, and each way in which records leave its buffer."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice

@@ -1,7 +1,5 @@
 """The rates and the turns over time, as SVG. A step with no value is a gap, and never a zero."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import median

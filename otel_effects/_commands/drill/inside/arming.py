@@ -1,7 +1,5 @@
 """Installs the interceptor and the span recorder in a process of a running drill. Nothing else enables a fault."""
 
-from __future__ import annotations
-
 import functools
 import os
 import threading

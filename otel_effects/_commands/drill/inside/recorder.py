@@ -1,7 +1,5 @@
 """Writes every span of the process to the run's evidence as OTLP/JSON, whichever provider made it."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Mapping, Sequence
