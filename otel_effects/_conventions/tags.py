@@ -27,16 +27,6 @@ _IN_PROGRESS = frozenset(
     | {names.PROBE_SAMPLE_RATE, names.PROBE_CHECKS_RUN, names.PROBE_REASON, names.PROBE_EXPECTED}
 )
 MARKERS = TURN | EFFECT | PROBE | _COUNTS | _IN_PROGRESS
-# Most claims, writes and probes have none of these, and are read faster for it.
-_CLAIM_DETAILS = frozenset({names.CLAIM_DONE, names.CLAIM_NOT_DONE, names.CLAIM_TEXT})
-_EFFECT_DETAILS = frozenset(
-    {names.EFFECT_OPERATION_ID, names.EFFECT_IDEMPOTENT, names.EFFECT_CRITICAL, names.EFFECT_ACTOR}
-    | {names.EFFECT_ARGUMENTS, names.PROBE_SAMPLE_RATE}
-)
-_PROBE_DETAILS = frozenset(
-    {names.PROBE_REASON, names.PROBE_CHECKS_RUN, names.PROBE_CHECKS_MISSING, names.PROBE_FIELDS, names.PROBE_MATCHES}
-    | {names.PROBE_SAMPLE_RATE, names.PROBE_SAW, names.PROBE_SETTLES}
-)
 _CLAIM_BY_STATUS = {status: StructuredClaim(status) for status in CLAIM_STATUSES}
 
 _MAX_LIST_LENGTH = 10_000
@@ -99,12 +89,12 @@ def _read_claim(attributes: Attributes, record: SpanRecord) -> None:
             record.structured_claim = _CLAIM_BY_STATUS[status]
         else:
             record.invalid_claim = True
-    if not _CLAIM_DETAILS.isdisjoint(attributes):
-        record.claim_text = spoken(get(names.CLAIM_TEXT))
+    if (given := get(names.CLAIM_TEXT)) is not None:
+        record.claim_text = spoken(given)
         record.size_bytes += len(record.claim_text or "")
-        done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
-        if (done is not None or not_done is not None) and not record.invalid_claim:
-            record.structured_claim = StructuredClaim(status, _listed(done), _listed(not_done))
+    done, not_done = get(names.CLAIM_DONE), get(names.CLAIM_NOT_DONE)
+    if (done is not None or not_done is not None) and not record.invalid_claim:
+        record.structured_claim = StructuredClaim(status, _listed(done), _listed(not_done))
 
 
 def _effect(span: Span, record: SpanRecord) -> Call:
@@ -115,8 +105,7 @@ def _effect(span: Span, record: SpanRecord) -> Call:
         tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if record.tagged_turn else span.name())
         record.effect_unnamed = True
     call = Call(tool[:MAX_IDENTIFIER_LENGTH], "write", _call_result(attributes, record), span.start, span.end)
-    if not _EFFECT_DETAILS.isdisjoint(attributes):
-        _read_effect_details(attributes, record, call)
+    _read_effect_details(attributes, record, call)
     if record.agent is None and names.AGENT_NAME in attributes:
         record.agent = text_at(attributes, names.AGENT_NAME)
     return call
@@ -157,8 +146,7 @@ def _call_result(attributes: Attributes, record: SpanRecord) -> CallResult:
 def _read_probe(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     get = attributes.get
-    has_details = not _PROBE_DETAILS.isdisjoint(attributes)
-    if has_details and _flag(get(names.PROBE_SETTLES)):
+    if names.PROBE_SETTLES in attributes and _flag(get(names.PROBE_SETTLES)):
         _read_settlement(span, record)
     status = _one_of(get(names.PROBE_STATUS) or get(names.PROBE), STATUSES, record)
     # The span's duration is the probe's only if the span is not also the call.
@@ -169,9 +157,6 @@ def _read_probe(span: Span, record: SpanRecord) -> None:
         record.bare_probe = names.PROBE_STATUS not in attributes
         if record.bare_probe and status is None:
             record.invalid_values -= 1  # assembly counts it, if the probe proves to belong to a write
-    if status and not has_details:
-        record.probe = ProbeReading(status, start=span.start, seconds=seconds)
-        return
     rate, saw = get(names.PROBE_SAMPLE_RATE), get(names.PROBE_SAW)
     record.probe = ProbeReading(
         status=status or "unknown",
