@@ -139,7 +139,7 @@ def _sinks(args: argparse.Namespace) -> list[Sink]:
     elif args.ledger_every_turn:
         raise ValueError("--ledger-every-turn needs --ledger")
     if args.mark_findings:
-        from otel_effects._server.finding_spans import FindingSpanSink
+        from otel_effects._server.exporters import FindingSpanSink
 
         sinks.append(FindingSpanSink(_url("--mark-findings", args.mark_findings, "/v1/traces")))
     return sinks

@@ -8,7 +8,7 @@ import pytest
 
 from otel_effects._common.settings import Settings
 from otel_effects._join import FlushMode, JoinPolicy
-from otel_effects._join.buffer import orphan_writes, state
+from otel_effects._join.buffer import orphans, state
 from otel_effects._join.links import ParentLinks
 from otel_effects._pipeline.engine import Engine
 from otel_effects._processor import span_queue, worker
@@ -82,7 +82,7 @@ def test_a_turn_whose_call_was_evicted_long_ago_is_not_accused(monkeypatch):
 
 
 def test_an_orphan_write_that_was_evicted_still_prevents_an_accusation(monkeypatch):
-    monkeypatch.setattr(orphan_writes, "_MAX_WRITES", 4)
+    monkeypatch.setattr(orphans, "_MAX_WRITES", 4)
     files, turn = Files(), root(claim(None))
     starts = [turn.start, *(turn.start + hours * 3_600 * 10**9 for hours in range(1, 6))]
     files.add(*(root(write())._replace(start=start) for start in starts), turn)

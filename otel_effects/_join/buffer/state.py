@@ -8,9 +8,8 @@ from otel_effects._common.bloom_filter import BloomFilter
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
 from otel_effects._join.buffer.ancestry import Ancestry
-from otel_effects._join.buffer.orphan_writes import OrphanWrites
+from otel_effects._join.buffer.orphans import OrphanWrites, UnattachedProbes
 from otel_effects._join.buffer.span_buffer import MAX_SCANNED, SpanBuffer, is_evidence, without_turns
-from otel_effects._join.buffer.unattached_probes import UnattachedProbes
 from otel_effects._join.policy import CLOCK_SKEW, JoinPolicy
 from otel_effects._model.evidence import Completeness, Turn
 from otel_effects._model.span import SpanRecord
