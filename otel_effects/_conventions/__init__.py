@@ -53,10 +53,10 @@ _LATE_SCOPES = frozenset().union(*(convention.late_scopes for convention in CONV
 def read_span(span: Span) -> SpanRecord:
     """Read a span by the first convention that claims it, and then by our own tags, which outrank that."""
     record = blank_record(span)
-    markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name())
+    markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name)
     if not markers:
         return record
-    conventions, groups = _readers(markers, span.scope())
+    conventions, groups = _readers(markers, span.scope)
     for convention in conventions:
         if role := convention.role(span):
             if role != "plain":
@@ -66,7 +66,7 @@ def read_span(span: Span) -> SpanRecord:
         tags.read(span, record, groups)
     if (record.opens_turn or record.role == "model") and record.tagged_ending is None and record.ending is None:
         read_ending(span, record)
-    if record.truncated and not groups and (limit := span.cut_at()):
+    if record.truncated and not groups and (limit := span.cut_at):
         _handle_truncation(record, limit)
     return record
 
@@ -92,14 +92,14 @@ def _handle_truncation(record: SpanRecord, limit: int) -> None:
 
 def role_while_open(span: Span) -> Role:
     """The role of a span that has not ended, from its attributes so far. A write or a probe counts as a tool."""
-    markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name(), frozenset())
-    conventions, groups = _readers(markers, span.scope())
+    markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name, frozenset())
+    conventions, groups = _readers(markers, span.scope)
     role: Role = next(filter(None, (convention.role(span) for convention in conventions)), "plain")
     if groups and groups.claim and role != "tool":
         return "run"
     if groups and role in ("plain", "client_call"):
         return "tool"
-    return "run" if role in ("plain", "step") and span.scope() in _LATE_SCOPES else role
+    return "run" if role in ("plain", "step") and span.scope in _LATE_SCOPES else role
 
 
 def _read_convention(convention: Convention, role: Role, span: Span, record: SpanRecord) -> None:

@@ -16,7 +16,7 @@ _SIGN_IN = re.compile(r"/(token|oauth2?|login|auth|sessions?)\b", re.IGNORECASE)
 
 
 def role(span: Span) -> Role | None:
-    return None if span.is_server() else "client_call"
+    return None if span.is_server else "client_call"
 
 
 def read(span: Span, record: SpanRecord) -> None:
@@ -40,7 +40,7 @@ def _http(attributes: Attributes, method: str, report: CallResult) -> ClientCall
 def _database(span: Span, report: CallResult) -> ClientCall:
     attributes = span.attributes
     statement = _either(attributes, "db.query.text", "db.statement")[:300].strip().lower()
-    operation = _either(attributes, "db.operation.name", "db.operation").lower() or statement or span.name().lower()
+    operation = _either(attributes, "db.operation.name", "db.operation").lower() or statement or span.name.lower()
     # SET in SQL changes the session, and in Redis it writes.
     is_session = operation.startswith("set") and _either(attributes, "db.system.name", "db.system") != "redis"
     writes = False if is_session or _DB_READ.match(operation) else True if _DB_WRITE.match(operation) else None

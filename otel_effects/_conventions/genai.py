@@ -25,7 +25,7 @@ def role(span: Span) -> Role | None:
     operation = span.attributes.get(OPERATION)
     found = _ROLES.get(operation) if isinstance(operation, str) else None
     # The openai-agents trace is called a workflow, and can hold a whole chat.
-    return "session" if found == "workflow" and "openai_agents" in span.scope() else found
+    return "session" if found == "workflow" and "openai_agents" in span.scope else found
 
 
 def read(span: Span, record: SpanRecord) -> None:
@@ -36,7 +36,7 @@ def read(span: Span, record: SpanRecord) -> None:
         return
     record.agent = text_at(attributes, AGENT_NAME) or text_at(attributes, "gen_ai.workflow.name")
     record.conversation = text_at(attributes, CONVERSATION_ID)
-    record.remote_agent = record.role == "run" and span.is_client()
+    record.remote_agent = record.role == "run" and span.is_client
     read_messages(attributes, record)
     if tools := attributes.get("gen_ai.tool.definitions") or attributes.get("gen_ai.agent.tools"):
         record.definitions = definitions_in(tools)
@@ -48,7 +48,7 @@ def tool_call_of(span: Span) -> ToolCallRecord:
     attributes = span.attributes
     result = attributes.get("gen_ai.tool.call.result")
     return ToolCallRecord(
-        text_at(attributes, "gen_ai.tool.name") or span.name().removeprefix("execute_tool").strip(),
+        text_at(attributes, "gen_ai.tool.name") or span.name.removeprefix("execute_tool").strip(),
         text_at(attributes, "gen_ai.tool.call.id"),
         attributes.get("gen_ai.tool.call.arguments"),
         None if result is None else as_text(result),

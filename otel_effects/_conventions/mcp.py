@@ -14,7 +14,7 @@ def role(span: Span) -> Role | None:
 def read(span: Span, record: SpanRecord) -> None:
     record.tool_call = tool_call = genai.tool_call_of(span)
     if "gen_ai.tool.name" not in span.attributes:
-        tool_call.name = span.name().rpartition("tools/call")[2].strip() or tool_call.name
+        tool_call.name = span.name.rpartition("tools/call")[2].strip() or tool_call.name
     tool_call.transport = True
     read_tool_failure(span, tool_call)
 

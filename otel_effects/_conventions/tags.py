@@ -102,7 +102,7 @@ def _effect(span: Span, record: SpanRecord) -> Call:
     tool = text_at(attributes, names.EFFECT_TOOL) or (record.tool_call and record.tool_call.name)
     if not tool:
         # A span that is the turn too is named after the agent, and not the tool.
-        tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if record.tagged_turn else span.name())
+        tool = text_at(attributes, "gen_ai.tool.name") or (names.NONE if record.tagged_turn else span.name)
         record.effect_unnamed = True
     call = Call(tool[:MAX_IDENTIFIER_LENGTH], "write", _call_result(attributes, record), span.start, span.end)
     _read_effect_details(attributes, record, call)

@@ -19,42 +19,29 @@ SPAN_ID_MASK = (1 << 64) - 1
 
 
 class Span(ABC):
-    """Fields that few spans need are behind methods, so that a source converts them only when asked.
+    """What few spans need is behind methods, so that a source converts it only when asked.
 
     A span's key is `trace_id << 64 | span_id`. `parent_key` is 0 for a root. Times are nanoseconds since the epoch.
     """
-
-    __slots__ = ("attributes", "end", "key", "parent_key", "sampled", "service", "start", "truncated")
 
     key: int
     parent_key: int
     start: int
     end: int
+    name: str
+    # The name of its instrumentation scope.
+    scope: str
+    is_server: bool
+    is_client: bool
     attributes: Attributes
+    # The attributes of the process that made it, and that process's `service.name`.
+    resource: Attributes
     service: str
-    sampled: bool
+    sampled: bool = True
     # A limit dropped or cut some attribute.
     truncated: bool
-
-    def cut_at(self) -> int | None:
-        """The limit on an attribute's length, if the source knows that no other limit truncated this span."""
-        return None
-
-    @abstractmethod
-    def name(self) -> str: ...
-
-    @abstractmethod
-    def scope(self) -> str: ...
-
-    def resource(self) -> Attributes:
-        """The attributes of the process that made the span, as far as the source keeps them."""
-        return {"service.name": self.service}
-
-    @abstractmethod
-    def is_server(self) -> bool: ...
-
-    @abstractmethod
-    def is_client(self) -> bool: ...
+    # The limit on an attribute's length, if the source knows that no other limit truncated this span.
+    cut_at: int | None = None
 
     @abstractmethod
     def failure(self) -> str | None:
@@ -66,6 +53,10 @@ class Span(ABC):
     @abstractmethod
     def links(self) -> Sequence[int]:
         """The keys of the linked spans."""
+
+
+def service_of(resource: Attributes) -> str:
+    return str(resource.get("service.name") or UNKNOWN_SERVICE)
 
 
 def text_at(attributes: Attributes, key: str) -> str | None:

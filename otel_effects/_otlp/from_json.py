@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from otel_effects._model.span import UNKNOWN_SERVICE, Attributes, Event, Span
+from otel_effects._model.span import Attributes, Event, Span, service_of
 from otel_effects._otlp import OtlpError
 
 _MAX_DEPTH = 64
@@ -19,8 +19,6 @@ _OTHER_SIGNALS = {"resourceMetrics": "OTLP metrics", "resourceLogs": "OTLP logs"
 
 
 class JsonSpan(Span):
-    __slots__ = ("_events", "_links", "_raw", "_resource", "_scope")
-
     def __init__(self, raw: dict[str, Any], resource: Attributes, scope: str) -> None:
         if "traceId" not in raw:
             raw = _camel_cased(raw)
@@ -34,32 +32,18 @@ class JsonSpan(Span):
         self.end = _time(get("endTimeUnixNano"))
         self.attributes = _attributes(get("attributes"))
         self.truncated = _integer(get("droppedAttributesCount") or 0, "droppedAttributesCount") > 0
-        self.service, self.sampled = str(resource.get("service.name") or UNKNOWN_SERVICE), True
-        self._raw, self._resource, self._scope = raw, resource, scope
+        self.name, self.scope = str(get("name") or ""), scope
+        self.is_server, self.is_client = get("kind") in _SERVER, get("kind") in _CLIENT
+        self.resource, self.service = resource, service_of(resource)
         # Converted now, so that a malformed one is refused with its place.
         self._events = [(str(e.get("name", "")), _attributes(e.get("attributes"))) for e in get("events") or ()]
         self._links = [_link(link) for link in get("links") or ()]
-        if not isinstance(get("status") or {}, dict):
+        self._status = get("status") or {}
+        if not isinstance(self._status, dict):
             raise OtlpError("status must be an object")
 
-    def name(self) -> str:
-        return str(self._raw.get("name") or "")
-
-    def scope(self) -> str:
-        return self._scope
-
-    def resource(self) -> Attributes:
-        return self._resource
-
-    def is_server(self) -> bool:
-        return self._raw.get("kind") in _SERVER
-
-    def is_client(self) -> bool:
-        return self._raw.get("kind") in _CLIENT
-
     def failure(self) -> str | None:
-        status = self._raw.get("status")
-        return str(status.get("message") or "") if status and status.get("code") in _ERROR else None
+        return str(self._status.get("message") or "") if self._status.get("code") in _ERROR else None
 
     def events(self) -> Sequence[Event]:
         return self._events

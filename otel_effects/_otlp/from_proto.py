@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from otel_effects._model.span import UNKNOWN_SERVICE, Attributes, Event, Span
+from otel_effects._model.span import Attributes, Event, Span, service_of
 from otel_effects._otlp import OtlpError
 
 _ERROR = _SERVER = 2
@@ -15,8 +15,6 @@ _from_bytes = int.from_bytes
 
 
 class ProtoSpan(Span):
-    __slots__ = ("_raw", "_resource", "_scope")
-
     def __init__(self, raw: Any, attributes: Attributes, resource: Attributes, scope: str) -> None:
         trace_id, span_id, parent_id = raw.trace_id, raw.span_id, raw.parent_span_id
         trace, span = _from_bytes(trace_id, "big") << 64, _from_bytes(span_id, "big")
@@ -28,23 +26,10 @@ class ProtoSpan(Span):
         self.start, self.end = raw.start_time_unix_nano, raw.end_time_unix_nano
         self.attributes = attributes
         self.truncated = raw.dropped_attributes_count > 0
-        self.service, self.sampled = str(resource.get("service.name") or UNKNOWN_SERVICE), True
-        self._raw, self._resource, self._scope = raw, resource, scope
-
-    def name(self) -> str:
-        return self._raw.name  # type: ignore[no-any-return]
-
-    def scope(self) -> str:
-        return self._scope
-
-    def resource(self) -> Attributes:
-        return self._resource
-
-    def is_server(self) -> bool:
-        return bool(self._raw.kind == _SERVER)
-
-    def is_client(self) -> bool:
-        return bool(self._raw.kind == _CLIENT)
+        self.name, self.scope, kind = raw.name, scope, raw.kind
+        self.is_server, self.is_client = kind == _SERVER, kind == _CLIENT
+        self.resource, self.service = resource, service_of(resource)
+        self._raw = raw
 
     def failure(self) -> str | None:
         status = self._raw.status

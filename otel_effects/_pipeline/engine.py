@@ -30,7 +30,7 @@ class Engine:
             record = blank_record(span)
             record.truncated = True
         if self._settings.keep:
-            known = {**span.resource(), **span.attributes}
+            known = {**span.resource, **span.attributes}
             record.kept = {key: known[key] for key in self._settings.keep if key in known}
         self.join.add(record, now)
 

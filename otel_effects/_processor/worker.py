@@ -109,7 +109,7 @@ class Worker:
         if span.parent_key & SPAN_ID_MASK in self.queue.links:
             span.parent_key = open_spans.relink(span.parent_key)
         # The hook leaves an ordinary span that was indexed to the worker, since others may name it as their parent.
-        is_ordinary = was_indexed and MARKERS.isdisjoint(span.attributes) and span.name() not in BARE_NAMES
+        is_ordinary = was_indexed and MARKERS.isdisjoint(span.attributes) and span.name not in BARE_NAMES
         if is_ordinary and not (join.awaits(key) or open_spans.children_of(key) or span.truncated):
             self.queue.links.put(key & SPAN_ID_MASK, span.parent_key & SPAN_ID_MASK)
             return

@@ -75,11 +75,11 @@ class JsonBatch(Batch):
         super().__init__()
         self._spans: dict[int, Span] = {}
         for span in spans_from_json(_document(body), self.rejected):
-            if span.truncated or not AGENT_MARKERS.isdisjoint(span.attributes) or span.name() in BARE_NAMES:
+            if span.truncated or not AGENT_MARKERS.isdisjoint(span.attributes) or span.name in BARE_NAMES:
                 self.evidence.append(span)
                 continue
             self._spans[span.key], self.parents[span.key] = span, span.parent_key
-            if not (MARKERS.isdisjoint(span.attributes) or span.is_server()):
+            if not (MARKERS.isdisjoint(span.attributes) or span.is_server):
                 self.clients.append(span.key)
 
     def span(self, key: int) -> Span:

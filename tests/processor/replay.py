@@ -17,10 +17,10 @@ def replayer(request):
     def replay(provider, after_each=lambda: None):
         live = {}
         for span in in_order_of_start:
-            kind = SpanKind.SERVER if span.is_server() else SpanKind.INTERNAL
+            kind = SpanKind.SERVER if span.is_server else SpanKind.INTERNAL
             parent = trace.set_span_in_context(live.get(span.parent_key, trace.INVALID_SPAN))
-            tracer = provider.get_tracer(span.scope())
-            live[span.key] = tracer.start_span(span.name(), parent, kind, span.attributes, start_time=span.start)
+            tracer = provider.get_tracer(span.scope)
+            live[span.key] = tracer.start_span(span.name, parent, kind, span.attributes, start_time=span.start)
         for span in spans:
             for event in span.events():
                 live[span.key].add_event(*event)

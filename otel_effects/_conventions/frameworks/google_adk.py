@@ -16,7 +16,7 @@ _NOT_CALLS = frozenset({"(merged tools)", "transfer_to_agent", "exit_loop"})
 def role(span: Span) -> Role | None:
     if text_at(span.attributes, "gen_ai.tool.name") in _NOT_CALLS:
         return "plain"
-    if span.name() == _INVOCATION:
+    if span.name == _INVOCATION:
         return "workflow"
     return genai.role(span) or ("model" if _RESPONSE in span.attributes else None)
 

@@ -31,8 +31,8 @@ def role(span: Span) -> Role | None:
     if "tool.name" in attributes:
         return "tool"
     if kind == "TOOL":
-        return "plain" if span.name().startswith("handoff") else "tool"
-    if kind == "AGENT" and span.scope() == _OPENAI_AGENTS and _is_trace(span):
+        return "plain" if span.name.startswith("handoff") else "tool"
+    if kind == "AGENT" and span.scope == _OPENAI_AGENTS and _is_trace(span):
         return "session"
     return _ROLES.get(kind.upper(), "plain")
 
@@ -59,7 +59,7 @@ def _tool_call_of(span: Span) -> ToolCallRecord:
     attributes = span.attributes
     output = attributes.get("output.value")
     tool_call = ToolCallRecord(
-        text_at(attributes, "tool.name") or span.name(),
+        text_at(attributes, "tool.name") or span.name,
         text_at(attributes, "tool.id") or text_at(attributes, "tool_call.id"),
         attributes.get("input.value"),
         None if output is None else as_text(output),
@@ -68,7 +68,7 @@ def _tool_call_of(span: Span) -> ToolCallRecord:
     if isinstance(tool_call.arguments, str) and '"sanitize_inputs_outputs"' in tool_call.arguments:
         given = mapping(tool_call.arguments)
         tool_call.arguments = given.get("kwargs") or {"input": given.get("args")}
-    if span.scope() == _LANGCHAIN:
+    if span.scope == _LANGCHAIN:
         tool_call.call_id = text_at(mapping(attributes.get("metadata")), "lc_tool_call_id")
         read_tool_message(output, tool_call)
     read_tool_failure(span, tool_call)
@@ -79,9 +79,9 @@ def _read_run(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     output = attributes.get("output.value")
     if record.role == "run":
-        record.agent = text_at(attributes, "agent.name") or span.name().removesuffix(".run")
-    if span.scope() == _LANGCHAIN:
-        record.agent = text_at(mapping(attributes.get("metadata")), "lc_agent_name") or span.name()
+        record.agent = text_at(attributes, "agent.name") or span.name.removesuffix(".run")
+    if span.scope == _LANGCHAIN:
+        record.agent = text_at(mapping(attributes.get("metadata")), "lc_agent_name") or span.name
         read_graph_output(output, record)
     elif record.role == "run" and output is not None:
         record.structured_output = mapping(output) or None

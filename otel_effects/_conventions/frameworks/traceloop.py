@@ -13,7 +13,7 @@ _ROLES: dict[str | None, Role] = {"agent": "run", "tool": "tool", "workflow": "s
 
 
 def role(span: Span) -> Role | None:
-    if _KIND not in span.attributes and span.scope() != _SCOPE:
+    if _KIND not in span.attributes and span.scope != _SCOPE:
         return None
     return genai.role(span) or _ROLES.get(text_at(span.attributes, _KIND))
 

@@ -25,7 +25,7 @@ def read(span: Span, record: SpanRecord) -> None:
     if record.role == "tool":
         result = attributes.get("ai.toolCall.result")
         record.tool_call = ToolCallRecord(
-            text_at(attributes, "ai.toolCall.name") or span.name(),
+            text_at(attributes, "ai.toolCall.name") or span.name,
             text_at(attributes, "ai.toolCall.id"),
             attributes.get("ai.toolCall.args"),
             None if result is None else as_text(result),
