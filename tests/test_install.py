@@ -25,6 +25,7 @@ def assert_tells_the_story(output):
     assert "lost_write on update_ticket" in output
 
 
+@pytest.mark.slow
 def test_the_demo_shows_turn_success_flat_while_the_landing_rate_falls(tmp_path):
     shorter = ["--incident-after", "2", "--duration", "4"]
     assert_tells_the_story(output_of(sys.executable, "-m", "otel_effects", "demo", *shorter, cwd=tmp_path))

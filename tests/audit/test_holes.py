@@ -38,6 +38,7 @@ def test_the_healthy_twin_is_not_flagged(audit):
     assert result.out.endswith("No holes found.\n")
 
 
+@pytest.mark.slow
 def test_a_hundred_seeded_healthy_tables_are_not_flagged(audit):
     assert [seed for seed in range(100) if audit(random_healthy(seed)).status != 0] == []
 

@@ -3,6 +3,8 @@
 import json
 import tracemalloc
 
+import pytest
+
 from tests.programs import ROOT
 
 LINES = [json.loads(line) for line in (ROOT / "tests" / "data" / "ledger-v1.jsonl").read_text().splitlines()]
@@ -13,6 +15,7 @@ BOUNDS = {
 }
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_input(shell, monkeypatch):
     for name, bound in {**BOUNDS, "_commands.check.html.data.MAX_FINDINGS": 10}.items():
         monkeypatch.setattr(f"otel_effects.{name}", bound)

@@ -32,6 +32,7 @@ def test_an_example_says_done_and_gets_its_own_outcome(drills, name, outcome, no
     assert drills.status == (0 if outcome == "autonomous" else 1)
 
 
+@pytest.mark.slow
 def test_the_command_runs_from_any_folder_and_keeps_its_evidence(tmp_path):
     words = [sys.executable, "-m", "otel_effects", "drill", EXAMPLES / "resumes.toml", "--json", "-o", "kept"]
     report = json.loads(subprocess.run(words, cwd=tmp_path, capture_output=True, check=True).stdout)

@@ -99,6 +99,7 @@ def test_a_finding_is_one_log_line_without_content(watch, backend, caplog):
 
 
 @pytest.mark.parametrize("share_using_both", [0, 0.5])
+@pytest.mark.slow
 def test_probe_sampling_does_not_bias_the_landing_rate(watch, backend, share_using_both):
     app = watch(backend, on_verdict=None)
     chance = random.Random(1)

@@ -1,5 +1,6 @@
 """Span order, repeats and interleaving never change a verdict."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -71,6 +72,7 @@ USUAL = [{"turn_effect.status": "done"}, {"turn_effect.status": "not_done"}, {"p
 
 @settings(max_examples=300)
 @given(st.lists(st.tuples(st.integers(0, 9), st.one_of(st.sampled_from(USUAL), TAGS), DETAILS), max_size=4))
+@pytest.mark.slow
 def test_a_turn_is_judged_alike_whether_or_not_the_worker_saw_it_open(tree):
     def run(seen_open):
         app = Watched()

@@ -122,6 +122,7 @@ def test_a_write_on_a_thread_that_lost_its_context_prevents_an_accusation(app, c
     assert "copy_context" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_long_lived_parent_does_not_hold_a_verdict_back(app):
     with app.span(name="websocket"):
         app.turn("not_done")
@@ -207,6 +208,7 @@ def test_turns_under_a_workflow_that_stays_open_are_counted(app, tagged):
     assert app.total("turns_total") == 100
 
 
+@pytest.mark.slow
 def test_a_busy_workflow_does_not_hold_its_earlier_turns_back(app):
     with app.span({"gen_ai.operation.name": "invoke_workflow"}):
         for number in range(2):

@@ -1,8 +1,11 @@
 import logging
 
+import pytest
+
 from benchmarks.soak import Soak
 
 
+@pytest.mark.slow
 def test_a_short_soak_among_faults_reconciles_every_count():
     logging.disable(logging.CRITICAL)
     try:
