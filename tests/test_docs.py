@@ -185,6 +185,8 @@ def test_the_verdict_table_has_the_judge_s_rows_in_order(heading, rows, meaning_
 
 
 def test_the_architecture_page_names_only_paths_that_exist():
-    paths = re.findall(r"`((?:_|tests/)[a-z_/.-]+)`", (ROOT / "docs/maintain/architecture.md").read_text("utf-8"))
-    assert len(paths) > 30
-    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "otel_effects" / path).exists())] == []
+    page = (ROOT / "docs/maintain/architecture.md").read_text("utf-8")
+    named = re.findall(r"`([a-z_/.-]+(?:/|\.py|\.txt))`", page)
+    real = [f"{path.as_posix()}/" for folder in ("otel_effects", "tests") for path in (ROOT / folder).rglob("*")]
+    assert len(named) > 30
+    assert [name for name in named if not any(path.endswith(f"/{name.rstrip('/')}/") for path in real)] == []
