@@ -1,1 +1,1 @@
-"""The door for spans of this process."""
+"""What users add to the OTel SDK: the span processors, the sampler and the content filter."""
