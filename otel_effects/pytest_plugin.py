@@ -9,7 +9,7 @@ import pytest
 
 if TYPE_CHECKING:
     from otel_effects._commands.cases.case import Case as Case
-    from otel_effects._commands.cases.watching import AgentEffects as AgentEffects
+    from otel_effects._commands.cases.fixture import AgentEffects as AgentEffects
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -53,7 +53,7 @@ def effect_case(request: pytest.FixtureRequest) -> Case:
 @pytest.fixture
 def agent_effects() -> Iterator[AgentEffects]:
     """Judges the agent turns that this test makes: `.assert_landed()`, `.verdicts()`."""
-    from otel_effects._commands.cases.watching import watching
+    from otel_effects._commands.cases.fixture import watching
 
     with watching() as effects:
         yield effects

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from otel_effects._judge.attempts import attempt_faults
 from otel_effects._judge.landing import landing_of
 from otel_effects._judge.probes import Overwrites, deciding_evidence, is_pending, other_probes
+from otel_effects._judge.repeats import attempt_faults
 from otel_effects._judge.table import Row, look_up, reported_by
 from otel_effects._model.evidence import Action, Call, Claim, ProbeReading, Turn
 from otel_effects._model.names import NONE

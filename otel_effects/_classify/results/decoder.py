@@ -33,7 +33,7 @@ Shape = Callable[[ResultFields], CallResult | None]
 # The first shape to answer decides.
 _SHAPES: Final[tuple[tuple[Shape, Collection[str]], ...]] = (
     (protocols.tool_message, ("type", "iserror", "toolcallid")),
-    (protocols.envelope, ("status",)),
+    (protocols.own_envelope, ("status",)),
     (protocols.http_response, protocols.HTTP_CODES),
     (protocols.aws_metadata, protocols.AWS_METADATA),
     (protocols.graphql, ("data",)),

@@ -15,7 +15,7 @@ _MAX_ISSUES: Final = 50
 _MESSAGE_TYPES: Final = ("tool", "tool_result", "tool-result", "function_call_output")
 
 
-def envelope(fields: ResultFields) -> CallResult | None:
+def own_envelope(fields: ResultFields) -> CallResult | None:
     """This package's own envelope, after a framework has serialised it."""
     status = fields.get("status")
     if status not in STATUSES or (status == "done" and "resourceid" not in fields.names) or fields.is_record:

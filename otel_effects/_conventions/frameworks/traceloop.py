@@ -3,7 +3,7 @@
 from otel_effects._classify.content import as_text, mapping
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure
-from otel_effects._conventions.frameworks.langchain import read_graph_output, read_tool_message
+from otel_effects._conventions.frameworks.langchain_objects import read_graph_output, read_tool_message
 from otel_effects._model.span import Role, Span, SpanRecord, text_at
 
 _KIND = "traceloop.span.kind"
