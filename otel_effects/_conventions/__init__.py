@@ -25,7 +25,7 @@ from otel_effects._conventions.frameworks import (
 from otel_effects._model.names import SCOPE
 from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Reply, Role, Span, SpanRecord, blank_record
 
-# The first to give a span a role reads it, so list a convention ahead of any that it extends.
+# The first convention to give a span a role reads that span, so list a convention ahead of any that it extends.
 CONVENTIONS = (
     mcp.CONVENTION,
     openinference.CONVENTION,
@@ -51,7 +51,7 @@ _LATE_SCOPES = frozenset().union(*(convention.late_scopes for convention in CONV
 
 
 def read_span(span: Span) -> SpanRecord:
-    """Read a span by the first convention that claims it, and then by our own tags, which outrank that."""
+    """Read a span into a record with the first convention that recognises it, then with our tags, which win."""
     record = blank_record(span)
     markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name)
     if not markers:
@@ -72,13 +72,13 @@ def read_span(span: Span) -> SpanRecord:
 
 
 def content_switches(names: Iterable[str]) -> list[tuple[str, str]]:
-    """How to turn on content capture, for each of the named conventions that can carry content."""
+    """Return (convention name, advice on turning on content capture) for each of `names` that can carry content."""
     with_content = [name for name in names if name != mcp.CONVENTION.name] or [genai.CONVENTION.name]
     return [(name, CONTENT_SWITCHES[name]) for name in with_content]
 
 
 def _handle_truncation(record: SpanRecord, limit: int) -> None:
-    """Allow for the SDK's limit on the length of an attribute."""
+    """Discard reply text that the SDK's length limit cut, or clear `truncated` on a read-only tool's span."""
     if record.reply and len(record.reply.text or "") >= limit:
         # The part that was cut off could admit a failure.
         record.reply = Reply(None, record.reply.requested_calls)

@@ -1,4 +1,4 @@
-"""What each convention implements, and the readers of a span's failure that all of them share."""
+"""The `Convention` interface, and the shared functions that read a span's ending or a tool's failure."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -54,7 +54,7 @@ def read_tool_failure(span: Span, tool_call: ToolCallRecord) -> None:
 
 
 def _exception(span: Span) -> tuple[str | None, str | None]:
-    """The type and the message of the span's last exception."""
+    """Return the type and message of the span's last exception event, or else its `error.type` and None."""
     for name, attributes in reversed(span.events()):
         if name == "exception":
             return text_at(attributes, "exception.type"), text_at(attributes, "exception.message")

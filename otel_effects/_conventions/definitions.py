@@ -11,7 +11,7 @@ _MAX_CACHED_LENGTH = 200_000
 
 
 def definitions_in(value: Any) -> Mapping[str, ToolDefinition] | None:
-    """`value` lists tools by name or by schema, or is pydantic-ai's request parameters."""
+    """Parse tool definitions, by name, from a list of names or schemas, or from pydantic-ai's request parameters."""
     if not value:
         return None
     # Every model span of an agent repeats the same list.

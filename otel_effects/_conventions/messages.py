@@ -56,7 +56,7 @@ def history_in(value: Any) -> MessageHistory | None:
 
 
 def _lone_text(items: Any, role: str) -> str | None:
-    """The commonest value by far is one message with one text part, which is read faster without the general parser."""
+    """Return the text if `items` is one `role` message with one text part. A fast path for the commonest input."""
     try:
         [message] = items
         [part] = message["parts"]
@@ -179,7 +179,7 @@ def reply_of(messages: Sequence[Message]) -> Reply | None:
 
 
 def history_of(messages: Sequence[Message]) -> MessageHistory | None:
-    """Pair each call with its result, and split the calls at the user's latest message."""
+    """Build a history that pairs each call with its result, and splits the calls at the user's latest message."""
     if not messages:
         return None
     user_message, turns, replied, turn_start = None, 0, False, 0

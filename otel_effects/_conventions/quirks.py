@@ -1,7 +1,4 @@
-"""Frameworks' special tool names and messages.
-
-These apply whichever convention carried them, since one framework can be traced by several instrumentations.
-"""
+"""Frameworks' special tool names and messages, which apply whichever instrumentation traced the framework."""
 
 from typing import Literal
 
@@ -10,7 +7,7 @@ from otel_effects._model.span import CallKind
 # Google ADK replays other agents' steps to a model as user messages with this prefix.
 REPLAYED_MESSAGE = "For context:"
 
-# smolagents' output tool returns the answer, which a streamed run has nowhere else. Pydantic AI's is given it.
+# Where each output tool holds the answer: smolagents' result (a streamed run's only copy), Pydantic AI's arguments.
 ANSWER_IN: dict[str, Literal["arguments", "result"]] = {"final_answer": "result", "final_result": "arguments"}
 
 

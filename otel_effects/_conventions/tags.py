@@ -1,7 +1,4 @@
-"""Reads our own attributes ("tags"), which any language can set and which outrank anything inferred.
-
-A value that is not allowed is counted in the record's `invalid_values`.
-"""
+"""Reads our own attributes ("tags"), which outrank anything inferred. Bad values are counted in `invalid_values`."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -182,7 +179,7 @@ def _read_settlement(span: Span, record: SpanRecord) -> None:
 
 
 def _one_of(value: Any, allowed: Collection[Choice], record: SpanRecord) -> Choice | None:
-    """The value if it is allowed, ignoring letter case and surrounding spaces."""
+    """Return the value if it is allowed, ignoring case and outer spaces. Otherwise count it as invalid."""
     if value not in allowed:
         value = value.strip().lower() if isinstance(value, str) else None
         if value not in allowed:
@@ -192,7 +189,7 @@ def _one_of(value: Any, allowed: Collection[Choice], record: SpanRecord) -> Choi
 
 
 def _listed(value: Any) -> tuple[str, ...]:
-    """A list attribute. Senders that have no list type write JSON, or separate the items with commas."""
+    """Parse a list attribute, which may also be a JSON string or comma-separated text."""
     if value is None:
         return ()
     if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""Joins span records, which come in any order and maybe twice, into whole turns. It has no I/O and no clock.
+"""Joins span records, which may arrive in any order or twice, into whole turns. The join has no I/O and no clock.
 
 `buffer` decides when a turn's records are all there, and `assemble` makes a `Turn` of them. Start with `join.py`.
 """

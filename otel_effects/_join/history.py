@@ -33,7 +33,7 @@ class _Conversation(NamedTuple):
 
 
 class ConversationHistory:
-    """The least recently active conversations are evicted first. One thread uses it at a time."""
+    """The recent writes of each conversation. Evicts the least recently active conversation. Not thread-safe."""
 
     def __init__(self) -> None:
         evicted = self._evicted = BloomFilter()
@@ -63,7 +63,7 @@ class ConversationHistory:
 
 
 def _summary(call: Call) -> Call:
-    """The call without its result, and with only the short arguments, which are the ones that name things."""
+    """Return a copy of the call with no result and only its short arguments, such as names and ids."""
     short = [
         (str(name)[:_MAX_ARGUMENT_LENGTH], value)
         for name, value in (call.arguments or {}).items()

@@ -31,7 +31,7 @@ _CROWDED_LOAD = 0.9
 
 
 class Join:
-    """One thread uses it at a time. Each `now` is in seconds, on any clock that does not step."""
+    """Buffers span records and releases them as whole turns. Not thread-safe. `now` is in monotonic seconds."""
 
     def __init__(self, settings: Settings, dropped: Dropped, policy: JoinPolicy) -> None:
         self._policy = policy
@@ -61,7 +61,7 @@ class Join:
         return key in self._buffer.children or key in self._state.released_parents
 
     def needed_of(self, parents: Mapping[int, int]) -> set[int]:
-        """Of many ordinary spans, given as key and parent, those that it `awaits` or that restart a grace period."""
+        """Return the keys of the ordinary spans with a waiting child or a buffered parent, given each one's parent."""
         keys, buffered = parents.keys(), self._buffer.records.keys()
         needed = keys & self._buffer.children.keys()
         if self._state.released_parents:
@@ -90,22 +90,22 @@ class Join:
             state.probes.note_write(record.effect.operation_id, key)
 
     def note_loss(self, trace_id: int | None, when: int) -> None:
-        """A span was lost, so no turn of this trace that had started by then may be accused. None means any trace."""
+        """Record a lost span: the trace's turns that began by `when` count as lossy. None means every trace."""
         self._state.note_loss(trace_id, when)
 
     def abandon(self, key: int, reason: Drop | None) -> None:
-        """Stop waiting for an open span. A turn is released as abandoned, with all that is in it."""
+        """Stop waiting for an open span. If the span is a turn, release it and its records as abandoned."""
         self._evictor.abandon(key, reason)
 
     def may_own_orphan_write(self, turn: Turn) -> bool:
-        """Whether a write that is in no turn may be this one's. It costs more than judging, so ask seldom."""
+        """Whether the turn may have made a write that is in no turn. This costs more than judging, so ask seldom."""
         return self._state.may_own_orphan_write(turn)
 
     def release(self, now: float, mode: FlushMode = FlushMode.NONE, limit: int | None = None) -> list[Turn]:
-        """The turns that are over, in order of their starts. `limit` bounds the roots that one call checks."""
+        """Remove and return the finished turns, earliest start first. `limit` bounds how many roots are checked."""
         policy, due = self._policy, self._due
         if policy.drops_late_probes and mode != FlushMode.FLUSH:
-            # Each first gets the grace period, since a new turn may be about to use the same operation id.
+            # Each probe first gets the grace period, since a new turn may be about to use the same operation id.
             self._state.drop_late_probes(math.inf if mode == FlushMode.FINAL else now - policy.timeouts.grace)
         if policy.when_full is WhenFull.REFUSE and not mode:
             self._evictor.make_room(now, lambda: self._load() > _CROWDED_LOAD)

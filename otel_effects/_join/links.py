@@ -1,16 +1,16 @@
-"""Relinks spans past ordinary ancestors, so that those need no place in the join."""
+"""Finds a span's nearest ancestor that matters to an agent, so that the join need not hold ordinary spans."""
 
 from otel_effects._common.bounded_map import BoundedMap
 
 
 class ParentLinks(BoundedMap[int, int]):
-    """The parent of each ordinary span that has ended, or 0. Ids may be span ids or keys.
+    """Maps each ordinary span that has ended to its parent, or to 0. Ids may be span ids or keys.
 
-    To evict a link is safe: a child that needed it has a missing parent, and the turn that adopts it is not accused.
+    Eviction is safe: the child then has a missing parent, and the turn that adopts the child counts as lossy.
     """
 
     def nearest_relevant(self, span: int) -> int:
-        """The first of a span and its ancestors that is not known to be ordinary, or 0."""
+        """Return `span` or its nearest ancestor, whichever is first not known to be ordinary, or else 0."""
         parent = self.get(span)
         if parent is None:
             return span

@@ -1,4 +1,4 @@
-"""Everything in which the join differs between the processor, the server and files: timers, caps and what it sees."""
+"""The join's timers, caps and view of open spans, which differ between the processor, the server and files."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Timeouts(NamedTuple):
 
 
 class FlushMode(IntEnum):
-    """Which waits to cut short. Each mode includes those before it."""
+    """Which of the join's waits a release skips. Each mode includes the modes before it."""
 
     NONE = 0
     # Skip the grace period, for a scrape.
@@ -52,7 +52,7 @@ class WhenFull(Enum):
 
 
 class OpenSpans:
-    """The spans that have started and not ended. This base class sees none: only a span processor can."""
+    """A view of the spans that have started and not ended. This base class is empty; the processor's is not."""
 
     def find(self, key: int) -> tuple[Role | None, int] | None:
         """A span's role and its parent's key, if it is known. The role is None for an ordinary span that has ended."""
@@ -120,7 +120,7 @@ class JoinPolicy:
 
     @classmethod
     def for_files(cls, settings: Settings, *, lossless: bool = True) -> JoinPolicy:
-        """Any span may be on a file's last line, so no timer fires. Only the caps and `FINAL` release a turn."""
+        """Return a policy with no timers, since any span may come last. Only the caps and `FINAL` release a turn."""
         return cls(
             Timeouts(grace=math.inf, parent=math.inf, evidence=math.inf, turn=math.inf),
             lossless=lossless,

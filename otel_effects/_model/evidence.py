@@ -18,12 +18,12 @@ class CallResult(NamedTuple):
     error: str | None = None
     resource_id: str | None = None
     revision: str | None = None
-    # It is `done` only because nothing in it looked like a failure. That can back a claim, and never an accusation.
+    # `done` was assumed because nothing looked like a failure. That can back a claim, but never accuse the agent.
     assumed: bool = False
 
 
 class ProbeReading(NamedTuple):
-    """What a read of the system of record saw."""
+    """The result of a probe, which reads the system of record to check a write."""
 
     status: Status
     reason: str | None = None
@@ -79,7 +79,7 @@ class Action(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """One thing that the agent said about a write. With no `actions`, it speaks of a call that is not there."""
+    """One thing that the agent said about a write. `actions` is empty if no call matches the claim."""
 
     status: Status
     actions: tuple[Action, ...] = ()
@@ -92,7 +92,7 @@ class Claim(NamedTuple):
 
 
 class ReaderInput(NamedTuple):
-    """A closing message, and all that a reader of claims may weigh it against."""
+    """The input to the claim reader: the agent's closing message, and the calls and context to match it to."""
 
     message: str
     request: str | None = None
@@ -124,7 +124,7 @@ Completeness = Literal["complete", "unproven", "lossy"]
 
 @dataclass(slots=True, eq=False)
 class Turn:
-    """All the evidence about one turn. It holds users' text, so sinks choose what to take from it."""
+    """All the evidence about one turn. This includes users' text, so each sink chooses which fields to export."""
 
     trace_id: int = 0
     span_id: int = 0

@@ -19,7 +19,7 @@ SPAN_ID_MASK = (1 << 64) - 1
 
 
 class Span(ABC):
-    """What few spans need is behind methods, so that a source converts it only when asked.
+    """A span from any source. Rarely needed parts are methods, so that a source converts them only when asked.
 
     A span's key is `trace_id << 64 | span_id`. `parent_key` is 0 for a root. Times are nanoseconds since the epoch.
     """
@@ -153,7 +153,7 @@ class ToolDefinition(NamedTuple):
 
 
 class ClientCall(NamedTuple):
-    """An HTTP or database call. `writes` is None for one that may or may not, such as a POST."""
+    """An HTTP or database call. `writes` is None if the call may or may not write, as with a POST."""
 
     writes: bool | None
     target: str
@@ -164,7 +164,7 @@ class ClientCall(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class SpanRecord:
-    """The evidence in one span. `read_span` fills it in, except for the last group of fields, which is the join's."""
+    """The evidence in one span. `read_span` fills in all but the last group of fields, which the join sets."""
 
     # --- Copied from the `Span`.
     key: int
@@ -243,7 +243,7 @@ class SpanRecord:
         return replace(self, parent=None, enclosing_call=None)
 
     def placeholder_root(self, key: int) -> SpanRecord:
-        """An empty root for an abandoned turn whose own span never arrived. Call it on the turn's earliest record."""
+        """Return an empty root for an abandoned turn whose span never arrived. `self` is the earliest record."""
         return SpanRecord(key, 0, self.start, self.end, self.service, self.sampled, False, tagged_ending="abandoned")
 
 

@@ -9,7 +9,7 @@ from otel_effects._model.vocabulary import REASONS, STATUSES, Reason, Status
 
 @dataclass(frozen=True)
 class Envelope:
-    """Return one from a write tool to say exactly how the call went. Every field goes on the span.
+    """A result that a write tool can return to say exactly how the call went. Every field goes on the span.
 
     `not_done` promises that nothing was written, unless `reason` is `partial`. If you cannot tell, say `unknown`.
     """
@@ -34,7 +34,7 @@ class Envelope:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a write ended, and how that is known. It has three states, so it has no truth value.
+    """How a write ended, and how that is known. Test `status`, which has three values: `bool(outcome)` raises.
 
     It can go to the model as the tool's result: `advice` tells the model what it may do next.
     """

@@ -1,4 +1,4 @@
-"""What the judge returns and every sink receives. These are tuples in a public API, so new fields go at the end."""
+"""The `Verdict` that the judge returns and sinks receive. These are public tuples, so add new fields at the end."""
 
 from typing import Literal, NamedTuple
 
@@ -20,12 +20,12 @@ class Finding(NamedTuple):
 
 
 class Landing(NamedTuple):
-    """What a turn that claimed a write adds to the two factors of the landing rate."""
+    """A claiming turn's part in the landing rate: what its tools reported, and what its probes found."""
 
     # What the tools reported about the claimed writes, and whether all of them were probed.
     record: Literal["supported", "unclear", "refuted", "missing"]
     probing: Literal["probed", "skipped", "none"]
-    # Set only for a turn that enters the second factor.
+    # What the probes found. Set only for a turn that counts in the probed factor of the landing rate.
     outcome: Literal["landed", "lost", "unknown"] | None = None
     weight: float = 1.0
 

@@ -1,4 +1,4 @@
-"""OTLP traces, in JSON and protobuf, as spans for the readers."""
+"""Decodes OTLP traces, in JSON or protobuf, into `Span` objects."""
 
 
 class OtlpError(ValueError):

@@ -17,14 +17,14 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 
 def requests_in(stream: io.BufferedReader, name: str, on_bad: OnBad) -> Iterator[list[Span]]:
-    """The spans of each request in an `opened` stream."""
+    """Yield the spans of each request in a JSON or protobuf stream, which must come from `opened`."""
     if is_protobuf(stream):
         return protobuf_requests(stream, name, on_bad)
     return json_requests(JsonReader(stream, name, on_bad).documents(), on_bad)
 
 
 def is_protobuf(stream: io.BufferedReader) -> bool:
-    """Whether an `opened` stream is binary, and so to be read as protobuf. Nothing is consumed."""
+    """Whether a stream from `opened` is binary, and so should be read as protobuf. Nothing is consumed."""
     if _PROTOBUF_START.match(stream.peek()):
         return True
     head = peek_text(stream)

@@ -1,4 +1,4 @@
-"""OTLP/JSON. Protobuf's own JSON parser is twenty times slower, and misreads hex ids as base64."""
+"""Decodes OTLP/JSON into spans. Protobuf's own JSON parser is twenty times slower, and misreads hex ids as base64."""
 
 import base64
 import re
@@ -35,7 +35,7 @@ class JsonSpan(Span):
         self.name, self.scope = str(get("name") or ""), scope
         self.is_server, self.is_client = get("kind") in _SERVER, get("kind") in _CLIENT
         self.resource, self.service = resource, service_of(resource)
-        # Converted now, so that a malformed one is refused with its place.
+        # Events and links are converted now, so that an error in one is reported with the span's position.
         self._events = [(str(e.get("name", "")), _attributes(e.get("attributes"))) for e in get("events") or ()]
         self._links = [_link(link) for link in get("links") or ()]
         self._status = get("status") or {}
@@ -53,7 +53,7 @@ class JsonSpan(Span):
 
 
 def spans_from_json(document: Any, rejected: list[str] | None = None) -> list[Span]:
-    """The spans of one request. With `rejected`, a bad span is described there and the rest are kept."""
+    """Return one request's spans. A bad span raises, or is skipped and described in `rejected` if that is given."""
     if not isinstance(document, dict):
         raise OtlpError("expected an object with resourceSpans")
     spans: list[Span] = []
@@ -79,7 +79,7 @@ def spans_from_json(document: Any, rejected: list[str] | None = None) -> list[Sp
 
 
 def other_format(document: Any) -> str | None:
-    """What a JSON value is, for an error message. None if it is a trace request, even an empty one."""
+    """Name a JSON value's format for an error message, or return None for a trace request, even an empty one."""
     if not isinstance(document, dict):
         return "a JSON value that is not an object"
     if not document or not document.keys().isdisjoint(("resourceSpans", "resource_spans", "batches")):

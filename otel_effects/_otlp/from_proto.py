@@ -1,4 +1,4 @@
-"""OTLP in protobuf."""
+"""Decodes OTLP protobuf into spans."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -53,7 +53,6 @@ def parse_request(body: bytes, schema: Any = ExportTraceServiceRequest) -> Any:
 
 
 def spans_from_proto(body: bytes) -> list[Span]:
-    """The spans of one request."""
     spans: list[Span] = []
     for r, resource_spans in enumerate(parse_request(body).resource_spans):
         resource = attributes_from(resource_spans.resource.attributes)
@@ -73,12 +72,12 @@ def attributes_from(pairs: Any) -> dict[str, Any]:
 
 
 def values_from(values: Any) -> list[Any]:
-    # A slice is quicker to walk than its source.
+    # A slice is a plain list, which is quicker to iterate than protobuf's container.
     return [value.string_value or value.int_value or _value(value) for value in values[:]]
 
 
 def _value(value: Any) -> Any:
-    """The parser has already refused deep nesting."""
+    """Convert an `AnyValue` to a Python value. The parser has already limited its depth."""
     kind = value.WhichOneof("value")
     if kind == "array_value":
         return values_from(value.array_value.values)

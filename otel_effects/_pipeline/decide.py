@@ -20,7 +20,7 @@ _NAME_LIKE = re.compile(r"[A-Za-z_][A-Za-z_.\-]{0,63}")
 
 
 def decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis = "structured") -> Verdict:
-    """`stated_basis` is `prose` where a user's reader made `turn.stated` out of the closing message."""
+    """Return a turn's verdict. `stated_basis` is `prose` if a user's claim reader produced `turn.stated`."""
     actions = actions_of(turn.calls)
 
     claims: Sequence[Claim] | None = None

@@ -12,7 +12,7 @@ from otel_effects._pipeline.plugins import Plugins
 
 
 class Engine:
-    """One thread uses it at a time."""
+    """The pipeline from spans to verdicts: `add` takes spans, and `verdicts` judges turns. Not thread-safe."""
 
     def __init__(self, settings: Settings, dropped: Dropped, policy: JoinPolicy) -> None:
         self._settings = settings
@@ -21,7 +21,7 @@ class Engine:
         self.plugins = Plugins(settings, dropped) if settings.claim_reader or settings.decoders else None
 
     def add(self, span: Span, now: float) -> None:
-        """`now` is in seconds, on any clock that does not step."""
+        """Read a span and add it to the join. `now` is in monotonic seconds."""
         try:
             record = read_span(span)
         except Exception as error:
@@ -35,7 +35,7 @@ class Engine:
         self.join.add(record, now)
 
     def verdicts(self, now: float, mode: FlushMode = FlushMode.NONE, limit: int | None = None) -> list[Verdict]:
-        """Judge the turns that are over. Those that a plug-in is working on come from a later call."""
+        """Return verdicts on the finished turns. A turn that a plug-in is working on is left for a later call."""
         turns = self.join.release(now, mode, limit)
         verdicts: list[Verdict] = []
         for turn in turns:

@@ -1,4 +1,4 @@
-"""Run a user's claim reader and decoders on threads of their own, so that one that hangs holds up no other turn."""
+"""Runs a user's claim reader and decoders on their own threads, so that a hung plug-in delays no other turn."""
 
 import threading
 import time
@@ -30,7 +30,7 @@ class _PluginJob:
 
 
 class Plugins:
-    """A bounded pool. One thread calls `takes` to submit turns, and `finished` to collect them."""
+    """A bounded thread pool for plug-ins. One thread submits turns with `takes` and collects them with `finished`."""
 
     def __init__(self, settings: Settings, dropped: Dropped) -> None:
         self._settings = settings
@@ -44,7 +44,7 @@ class Plugins:
         return len(self._jobs) + len(self._refused)
 
     def takes(self, turn: Turn) -> bool:
-        """Submit the turn if a decoder or the claim reader applies to it, and return whether one does."""
+        """Submit the turn if a decoder or the claim reader applies to it, and return whether any applies."""
         decodings = [(call, decoder) for call in turn.calls if (decoder := self._decoder_of(call))]
         reads_claim = self._settings.claim_reader is not None and turn.stated is None and turn.message is not None
         if not (decodings or reads_claim):
@@ -62,7 +62,7 @@ class Plugins:
         return True
 
     def finished(self, *, give_up: bool = False) -> list[tuple[Turn, ClaimBasis]]:
-        """The turns whose answers are in or overdue, each with the basis of its claim."""
+        """Remove and return (turn, claim basis) for each turn whose plug-ins have answered or timed out."""
         now = time.monotonic()
         over, self._refused = self._refused, []
         for _ in range(len(self._jobs)):
@@ -82,7 +82,7 @@ class Plugins:
         return next((decoder for names, decoder in self._settings.decoders if names.match(call.tool)), None)
 
     def _applied(self, job: _PluginJob) -> Turn:
-        """The turn with the plug-ins' answers in it. An answer that is missing counts as unknown."""
+        """Apply the plug-ins' answers to the job's turn, and return the turn. A missing answer counts as unknown."""
         turn = job.turn
         if job.error or not job.done.is_set():
             self._dropped("plugin", turn.service, job.error)

@@ -89,7 +89,7 @@ def _either(built_in: NamePatterns, added: NamePatterns) -> Callable[[str], bool
 
 
 class _FilteredSpan(ReadableSpan):
-    """A filtered span. It keeps the SDK's count of dropped attributes, which tells a receiver evidence is missing."""
+    """A span's filtered copy. It keeps `dropped_attributes`, which tells a receiver that evidence is missing."""
 
     def __init__(self, span: ReadableSpan, **kept: Any) -> None:
         super().__init__(

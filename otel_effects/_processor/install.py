@@ -13,9 +13,9 @@ _lock = threading.Lock()
 
 
 def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any) -> EffectsSpanProcessor | None:
-    """Add an `EffectsSpanProcessor(**settings)` to the provider, by default the global one, unless it has one.
+    """Return the provider's `EffectsSpanProcessor`, adding one with `settings` if it has none.
 
-    Returns the provider's processor. If tracing is not set up yet, it logs that and returns None.
+    The default provider is the global one. If tracing is not set up yet, log a warning and return None.
     """
     validation.tracer_provider(tracer_provider)
     provider: Any = tracer_provider or trace.get_tracer_provider()
@@ -45,7 +45,7 @@ def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any
 
 
 class Instrumentor:
-    """What `opentelemetry-instrument` loads. Settings come from `OTEL_EFFECTS_*` variables."""
+    """The entry point that `opentelemetry-instrument` loads. Settings come from `OTEL_EFFECTS_*` variables."""
 
     def instrumentation_dependencies(self) -> list[str]:
         return []

@@ -30,7 +30,7 @@ class _Entry:
 
 
 class OpenSpanIndex(OpenSpans):
-    """Turns and other spans have a cap each, so that many open connections cannot push a turn out."""
+    """An index of open spans. Turns and other spans have separate caps, so that other spans cannot evict a turn."""
 
     def __init__(self, queue: SpanQueue, settings: Settings) -> None:
         self._queue = queue
@@ -61,7 +61,7 @@ class OpenSpanIndex(OpenSpans):
                 self._add(span, now)
 
     def relink(self, key: int) -> int:
-        """The nearest of a span and its ancestors that is not an ordinary span that has ended, or 0."""
+        """Return the key of the span or its nearest ancestor, skipping ordinary spans that have ended, or else 0."""
         span_id = key & SPAN_ID_MASK
         if span_id not in self._queue.links:
             return key
@@ -69,7 +69,7 @@ class OpenSpanIndex(OpenSpans):
         return nearest and key & ~SPAN_ID_MASK | nearest
 
     def remove(self, key: int) -> bool:
-        """Return whether the span was in the index."""
+        """Remove a span from the index, and return whether it was there."""
         entry = self._turns.pop(key, None) or self._others.pop(key, None)
         if entry is None:
             return False
@@ -84,10 +84,7 @@ class OpenSpanIndex(OpenSpans):
         return True
 
     def take_overdue(self, now: float, *, everything: bool) -> Iterator[tuple[int, int, Drop | None]]:
-        """For each span past a cap or the time limit: the key to abandon, the span's start, and the drop reason.
-
-        The key is that of the span's outermost open turn, if it has one, since a turn is abandoned whole.
-        """
+        """Remove spans past a cap or time limit. Yield (outermost open turn's key or own key, start, drop reason)."""
         cutoff = now - self._settings.turn_timeout
         for entries in (self._turns, self._others):
             while entries:
@@ -125,7 +122,7 @@ class OpenSpanIndex(OpenSpans):
     def orphan_call_starts(self) -> Iterator[int]:
         for key in islice(reversed(self._others), _MAX_SEARCHED):
             entry = self._others[key]
-            # Beneath a span that has ended it is some other turn's late call.
+            # A call beneath a span that has ended is some other turn's late call, and not an orphan.
             is_orphan = not entry.parent or (entry.parent in self._others and self._outermost_turn(key) == key)
             if is_orphan and role_while_open(view := SdkSpan(entry.span)) == "tool":
                 yield view.start

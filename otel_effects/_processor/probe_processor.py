@@ -36,7 +36,7 @@ _NO_CONTENT = (
 
 
 class ProbeProcessor(SpanProcessor):
-    """Probes tools by name or glob as their spans end: in the background, and with no read before.
+    """Probes the named tools in the background as their spans end. No state is read before the write.
 
     Add it ahead of `EffectsSpanProcessor`. Give `tracer_provider` if that provider is not the global one.
     """

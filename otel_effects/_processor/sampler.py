@@ -47,5 +47,5 @@ class RecordingSampler(Sampler):
 
 
 def recording_ratio_sampler(argument: str | None) -> Sampler:
-    """`OTEL_TRACES_SAMPLER=recording_parentbased_traceidratio`, with the share to export as its argument."""
+    """Build the sampler for `OTEL_TRACES_SAMPLER=recording_parentbased_traceidratio`, given the share to export."""
     return RecordingSampler(ParentBasedTraceIdRatio(float(argument or 1)))

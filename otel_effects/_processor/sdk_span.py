@@ -16,7 +16,7 @@ _last_resource: tuple[object, tuple[Attributes, str]] = (None, ({}, UNKNOWN_SERV
 
 
 def _describe(resource: Resource) -> tuple[Attributes, str]:
-    """A resource's attributes, and its service name."""
+    """Return a resource's attributes and service name, caching the last resource seen."""
     global _last_resource
     last = _last_resource
     if last[0] is not resource:
@@ -26,7 +26,7 @@ def _describe(resource: Resource) -> tuple[Attributes, str]:
 
 
 class SdkSpan(Span):
-    """A snapshot. It keeps the SDK's span only if that has events or links, to spare the garbage collector."""
+    """A snapshot of an SDK span. To spare the garbage collector, it keeps the original only for events or links."""
 
     def __init__(self, span: ReadableSpan) -> None:
         context, parent, resource, scope, start, end, kind, self._status = compat.span_fields(span)

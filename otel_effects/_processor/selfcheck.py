@@ -37,13 +37,13 @@ class SelfCheck:
         return self._trusts_unsampled is not False
 
     def _global_sampler(self) -> Any:
-        """The global provider's sampler, if the processor is on it. No span shows a sampler that drops them all."""
+        """Return the global provider's sampler if our processor is on it, for when a sampler drops every span."""
         provider = trace.get_tracer_provider()
         is_ours = any(id(processor) == self._owner_id for processor in compat.processors_of_provider(provider))
         return getattr(provider, "sampler", None) if is_ours else None
 
     def _check_sampler(self) -> None:
-        """The description is the only public view of the samplers inside `ParentBased`."""
+        """Warn if the sampler drops turns. Its description is the only public view inside `ParentBased`."""
         self._trusts_unsampled = bool(self.sampler)
         description = str(self.sampler.get_description()) if self.sampler else ""
         is_parent_based = description.startswith("ParentBased")

@@ -30,7 +30,7 @@ _is_not_of_an_agent = AGENT_MARKERS.isdisjoint
 
 
 class SpanQueue:
-    """An ordinary span that starts and ends between two ticks of the worker, as most do, leaves only a link."""
+    """The started and ended spans that await the worker. Most ordinary spans leave only a link to their parent."""
 
     def __init__(self) -> None:
         # Open spans by span id: those that the worker has not seen yet, has indexed, and has stopped waiting for.
@@ -96,7 +96,7 @@ class SpanQueue:
         return True
 
     def _is_ordinary(self, span: ReadableSpan, attributes: Mapping[str, Any]) -> bool:
-        """Whether a span with no agent's attributes is no evidence."""
+        """Whether a span that has no agent attributes can be reduced to a parent link, because it holds no evidence."""
         if _is_unmarked(attributes):
             return not span.dropped_attributes and span.name not in BARE_NAMES
         # An HTTP or database call matters only beneath a tool.

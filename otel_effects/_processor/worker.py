@@ -18,15 +18,15 @@ from otel_effects._processor.span_queue import SpanQueue
 
 _TICK_SECONDS = 0.2
 _SCRAPE_WAIT_SECONDS = 1.0
-# Few enough that what is made of them is freed before the garbage collector walks it.
+# Small enough that a batch's objects are freed before the garbage collector scans them.
 _TURNS_PER_BATCH = 64
 
 
 class Worker:
-    """It holds one process's open work. A forked child gets a new one."""
+    """Owns the background thread, span queue and engine of one process. A forked child gets a new worker."""
 
     def __init__(self, settings: Settings, reporter: Reporter, self_check: Callable[[bool], bool]) -> None:
-        """`self_check` is told whether a turn has been judged, and returns whether unsampled traces come whole."""
+        """`self_check(has_judged)` runs at each step, and returns whether unsampled traces have all their spans."""
         self.queue = SpanQueue()
         self._reporter = reporter
         self._self_check = self_check
@@ -58,7 +58,7 @@ class Worker:
                 self._lock.release()
 
     def flush(self, seconds: float, mode: FlushMode, *, close: bool) -> bool:
-        """Return whether all that `mode` releases was judged and given to the sinks in time."""
+        """Judge the turns that `mode` releases. Return whether every verdict reached the sinks within `seconds`."""
         deadline = time.monotonic() + seconds
         if not self._lock.acquire(timeout=seconds):
             return False
@@ -141,7 +141,7 @@ class Worker:
 
 
 def _run(reference: weakref.ref[Worker], wake: threading.Event) -> None:
-    """Hold the worker weakly, so that a processor that is dropped takes its thread with it."""
+    """Run the worker's loop. The reference is weak, so that the thread ends when its processor is collected."""
     while True:
         wake.wait(_TICK_SECONDS)
         wake.clear()

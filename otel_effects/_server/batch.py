@@ -33,7 +33,7 @@ _MAX_JSON_CONTAINERS = 2_000_000
 
 
 class RefusedError(Exception):
-    """Why a request was not taken, in the terms of the OTLP specification."""
+    """A refused request, with the HTTP status and the gRPC `Status` that the OTLP specification asks for."""
 
     def __init__(self, http_status: HTTPStatus, message: str) -> None:
         super().__init__(message)
@@ -64,7 +64,7 @@ class Batch(ABC):
 
     @abstractmethod
     def span(self, key: int) -> Span:
-        """One of the spans in `parents`."""
+        """Return the ordinary span with this key, which must be in `parents`."""
 
     @abstractmethod
     def packed(self, key: int) -> PackedSpan: ...
@@ -91,7 +91,7 @@ class JsonBatch(Batch):
 
 
 def check_count(count: int, limit: int, things: str) -> None:
-    """Refuse a request with too many parts: tiny ones take far more memory and time than their bytes suggest."""
+    """Refuse a request if `count` is over `limit`. Many tiny parts cost far more than their bytes suggest."""
     if count > limit:
         message = f"a request may have {limit:,} {things}; send smaller batches"
         raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)

@@ -75,7 +75,7 @@ class SpanFilter:
         return found
 
     def _take_held(self, batch: Batch, evidence: dict[int, Span]) -> list[Span]:
-        """As `_sort_clients`, for the held client spans whose parents are in this batch."""
+        """Return the held client spans that this batch shows to be beneath a framework's span. Hold the undecided."""
         found = []
         for key in filter(self._held.__contains__, (*evidence, *batch.parents)):
             clients, parent = self._held.take(key) or _HeldClients(), self._links.nearest_relevant(key)
@@ -86,7 +86,7 @@ class SpanFilter:
         return found
 
     def _count_evicted(self, batch: Batch, evidence: dict[int, Span]) -> None:
-        """Count evicted client spans once they prove to be evidence. Most wait for a parent that is never sent here."""
+        """Count evicted client spans as lost if this batch shows that they were evidence. Most never are."""
         for key in filter(self._evicted.__contains__, (*evidence, *batch.parents)):
             count, parent = self._evicted.take(key) or 0, self._links.nearest_relevant(key)
             if parent in self._framework_spans:

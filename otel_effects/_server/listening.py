@@ -19,7 +19,7 @@ class Address(NamedTuple):
 
 
 class Tls:
-    """A certificate chain and its key, checked now so that neither listener starts with bad ones."""
+    """A certificate chain and its key, validated on construction so that a bad file stops both listeners."""
 
     def __init__(self, certificate: Path, key: Path) -> None:
         self.context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

@@ -36,7 +36,7 @@ _FIELD_NUMBERS = range(1, 32)
 
 
 def _with_merged_attributes() -> list[Any]:
-    """The classes of a request and of a span."""
+    """Build the protobuf request and span classes whose attributes parse as one key list and one value list."""
     modules = (common_pb2, resource_pb2, trace_pb2, trace_service_pb2)
     common, _, trace, _ = files = [FileDescriptorProto.FromString(m.DESCRIPTOR.serialized_pb) for m in modules]
     messages = {message.name: message for file in (common, trace) for message in file.message_type}
@@ -96,7 +96,7 @@ class ProtoBatch(Batch):
         return PackedSpan(partial(_unpack, encoded, scope.resource, scope.name), 600 + len(encoded))
 
     def _classify(self, scope: _ScopeSpans) -> None:
-        """This loop sets the server's throughput, so it calls no Python function for an ordinary span."""
+        """Sort a scope's spans into evidence and ordinary. For speed, an ordinary span calls no Python function."""
         parents, positions, from_bytes = self.parents, self._positions, int.from_bytes
         is_ordinary, is_not_of_an_agent = MARKERS.isdisjoint, AGENT_MARKERS.isdisjoint
         for at, raw in enumerate(scope.spans):
@@ -127,7 +127,7 @@ class ProtoBatch(Batch):
             self.rejected.append("resourceSpans[{}].scopeSpans[{}].spans[{}]: {}".format(*scope.position, at, error))
 
     def _aligned(self, scope: _ScopeSpans, at: int) -> Any:
-        """The raw span. If an attribute lacks its key or value, rebuild the two lists from a standard parse."""
+        """Return a raw span whose key and value lists line up, reparsing it if an attribute lacks either."""
         merged = scope.spans[at].attributes
         if len(merged.key) != len(merged.value):
             r, s = scope.position
@@ -166,7 +166,7 @@ _Level = _as_lists_of_bytes()
 
 
 def _check_message_count(body: bytes) -> None:
-    """Count a request's messages before it is parsed: two bytes on the wire can become two hundred in memory.
+    """Refuse a request with too many messages before parsing it: two bytes can become two hundred in memory.
 
     Each level is read as lists of bytes. Joined, the messages of one list are a single message of the next level.
     """

@@ -89,7 +89,7 @@ class HttpReceiver:
         return _answer(request, response)
 
     def _check_head(self, request: web.Request) -> str:
-        """Refuse what can be refused without the body, and return the body's encoding."""
+        """Refuse a request for a bad path, method or header, or a full server. Return the body's encoding."""
         if request.path != _PATH:
             raise RefusedError(HTTPStatus.NOT_FOUND, f"this server takes only traces, at {_PATH}")
         if request.method != "POST":
@@ -175,7 +175,7 @@ async def listen_http(
 
 
 def _should_log(record: logging.LogRecord) -> bool:
-    """aiohttp logs a traceback for each request that is not HTTP, and a misdirected exporter never stops sending."""
+    """Log filter: replace aiohttp's traceback for each non-HTTP request with a single warning."""
     if not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)):
         return True
     warn_once("not_http", "A request was not valid HTTP/1.1, and got 400. A gRPC exporter needs the --grpc port.")
@@ -200,7 +200,7 @@ def _answer(request: web.Request, message: Message, status: int = HTTPStatus.OK)
 
 
 def _is_in_use(address: Address) -> bool:
-    """Check every address of the host: localhost has several, and gRPC reports success if it binds any one."""
+    """Whether the port is taken on any of the host's addresses. gRPC reports success if it binds just one."""
     try:
         places = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):

@@ -55,7 +55,7 @@ async def serve(
 
 
 def _stop_on_signal() -> asyncio.Event:
-    """A second signal ends the process at once."""
+    """Return an event that SIGINT or SIGTERM sets. A second signal ends the process at once."""
     stop, signals = asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
 
     def on_signal(number: int, frame: object) -> None:

@@ -76,7 +76,7 @@ class Service:
         return self._join.has_due(now)
 
     def close(self) -> None:
-        """Refuse whatever comes from now on, and judge everything that is held."""
+        """Refuse all further requests, and judge and report every buffered turn."""
         self.is_closed = True
         now, deadline = self._clock(), time.monotonic() + _FLUSH_SECONDS
         # A part at a time, since a sink's queue holds fewer verdicts than the join does turns.

@@ -1,4 +1,4 @@
-"""Google ADK: the GenAI convention, and in its first schema content under `gcp.vertex.agent`."""
+"""Google ADK: the GenAI convention, plus the `gcp.vertex.agent.*` content attributes of ADK's first schema."""
 
 from otel_effects._classify.content import as_text, mapping
 from otel_effects._conventions import genai

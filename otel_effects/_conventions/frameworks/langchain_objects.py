@@ -8,7 +8,7 @@ from otel_effects._model.span import Reply, SpanRecord, ToolCallRecord
 
 
 def read_tool_message(output: Any, tool_call: ToolCallRecord) -> None:
-    """With `handle_tool_error`, the status inside the ToolMessage is the only sign of a failure."""
+    """Read a ToolMessage's id, result and status. With `handle_tool_error`, only that status shows a failure."""
     if isinstance(output, str) and '"tool_call_id"' not in output:
         return
     for message in parse_message(mapping(output)).tool_results:

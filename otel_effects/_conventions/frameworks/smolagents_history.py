@@ -1,11 +1,11 @@
-"""smolagents writes the calls in its history as text, in messages with roles of its own."""
+"""Reads smolagents' message history, which holds tool calls and their results as plain text."""
 
 from otel_effects._classify.results import parse_loosely
 from otel_effects._conventions.messages import Message, ToolResult, parse_message
 
 
 def restore_calls(messages: list[Message]) -> list[Message]:
-    """Parse the calls and results out of those messages' text."""
+    """Fill in the calls and results of `tool-call` and `tool-response` messages by parsing their text."""
     call_ids: list[str | None] = []
     for message in messages:
         heading, _, body = (message.text or "").partition("\n")

@@ -18,7 +18,7 @@ _NO_EARLIER_TURNS = EarlierTurns()
 
 
 class Assembler:
-    """Its only state is the history of each conversation's writes."""
+    """Builds a `Turn` from span records. The only state kept between turns is each conversation's write history."""
 
     def __init__(self, settings: Settings, dropped: Dropped, *, lossless_source: bool) -> None:
         """`lossless_source` is true in a process and for a file, where no span is lost on the way."""
@@ -31,7 +31,7 @@ class Assembler:
     def turn(
         self, records: Sequence[SpanRecord], completeness: Completeness, wrapper: int = 0, *, is_turn: bool = True
     ) -> Turn:
-        """Build a turn. `completeness` is the best that the buffer can vouch for, and assembly can only lower it.
+        """Build a turn whose completeness is at most `completeness`, the best that the buffer can vouch for.
 
         `wrapper` is the key of a span that holds several turns. It serves as their conversation id if they have none.
         """
@@ -94,7 +94,7 @@ class Assembler:
                 self._dropped("invalid_value", record.service)
 
     def _completeness(self, turn: Turn, tree: TurnTree, *, shown_by_models: bool) -> Completeness:
-        """Where spans can be lost, a turn is complete only if its model spans or its count of writes prove it."""
+        """Return how complete the evidence is. If spans can be lost, `complete` needs model spans or a write count."""
         declared = turn.declared_writes
         if turn.end == "abandoned" or (declared and declared > len([c for c in turn.calls if c.purpose != "read"])):
             return "lossy"
@@ -102,14 +102,14 @@ class Assembler:
             return turn.wholeness
         if not tree.models:
             return "unproven" if declared is None else "complete"
-        # The count is of tagged writes, and says nothing about a framework's own tool spans.
+        # `declared` counts only tagged writes, and says nothing about a framework's own tool spans.
         shown_by_count = declared and all(call.why == "tagged" for call in turn.calls)
         return "complete" if shown_by_models or shown_by_count else "unproven"
 
     def _add_earlier_turns(
         self, turn: Turn, tree: TurnTree, tools: KnownTools, response: FinalResponse | None, wrapper: int
     ) -> None:
-        """Tell the turn what its conversation wrote before, from our own history and from the turn's messages."""
+        """Set the turn's request and its conversation's earlier writes, from our history and the turn's messages."""
         past = self._record_in_history(turn, wrapper)
         turn.earlier, turn.hidden_history = past.calls, past.is_partial
         if response and (messages := response.history):
@@ -120,7 +120,7 @@ class Assembler:
             turn.hidden_history = past.is_partial or has_unseen_turns or (messages.is_partial and not past.turns)
 
     def _record_in_history(self, turn: Turn, wrapper: int) -> EarlierTurns:
-        """Add the turn to its conversation, and return what came before it."""
+        """Add the turn to its conversation's history, and return what is known of the earlier turns."""
         conversation: Hashable = (turn.service, turn.conversation) if turn.conversation else wrapper
         if not (conversation and turn.is_turn):
             return _NO_EARLIER_TURNS
@@ -154,7 +154,7 @@ def _add_framework_details(turn: Turn, tree: TurnTree, tools: KnownTools) -> Non
 
 
 def _name_agent_and_conversation(turn: Turn, tree: TurnTree) -> None:
-    """Take each from the best span that has it: a tagged span, then a run, and otherwise the outermost."""
+    """Set the turn's agent and conversation from a tagged span, else a run, else a model span, earliest first."""
     if tree.root.role != "run" and not tree.root.tagged_turn:
         turn.agent = None  # a wrapper's name counts only if no run in it has one
     if turn.agent is not None and turn.conversation is not None:
@@ -180,6 +180,6 @@ def _has_unseen_remote_agent(tree: TurnTree) -> bool:
 
 
 def _lost_last_model_span(tree: TurnTree) -> bool:
-    """Whether a tool call began after the last model call that we have. The call that returns the answer may."""
+    """Whether a tool call began after the last known model call ended. A call that returns the answer is exempt."""
     model_end = tree.models[-1].end
     return any(s.start > model_end and s.tool_call and s.tool_call.answer_in != "result" for s in tree.call_spans)

@@ -28,7 +28,7 @@ class KnownTools(NamedTuple):
 
 
 def calls_by_span(tree: TurnTree, tools: KnownTools, response: FinalResponse | None, end: End) -> dict[int, Call]:
-    """The call that each span describes, by the span's key."""
+    """Map the key of each tool span or tagged write to the `Call` that the span describes."""
     if not tree.has_tool_spans:
         return {span.key: _tagged_call(span, span.effect, tools) for span in tree.call_spans if span.effect}
 
@@ -57,10 +57,9 @@ def _without_result(tree: TurnTree) -> dict[SpanRecord, ToolCallRecord]:
 
 
 def _mark_awaiting_approval(without_result: Mapping[SpanRecord, ToolCallRecord], tree: TurnTree) -> None:
-    """A call that waits for approval can have a clean span with no result, just like a tool that returned None.
+    """Set `paused` on each call with no result that was waiting for approval, and did not just return None.
 
-    A real result goes back to the model. So the call was waiting if it was made again before the next model call, or
-    if no model call followed it.
+    A real result goes to the model, so a call was waiting if it is repeated before the next model call or none follows.
     """
     model_starts = sorted(model.start for model in tree.models)
 
@@ -75,7 +74,7 @@ def _mark_awaiting_approval(without_result: Mapping[SpanRecord, ToolCallRecord],
 
 
 def _build_calls(tree: TurnTree, tools: KnownTools) -> dict[int, Call]:
-    """Work from the innermost calls outwards, since what a call counts as depends on the calls inside it."""
+    """Build the calls by span key, innermost first, since a call's meaning depends on the calls inside it."""
     duplicates, inside = _group_by_call(tree)
     _merge_outcomes(duplicates)
     calls: dict[int, Call] = {}
@@ -98,10 +97,7 @@ def _build_calls(tree: TurnTree, tools: KnownTools) -> dict[int, Call]:
 
 
 def _group_by_call(tree: TurnTree) -> tuple[dict[SpanRecord, SpanRecord], dict[SpanRecord, list[SpanRecord]]]:
-    """Return the span that each duplicate repeats, and the records directly inside each call.
-
-    What lies inside a duplicate is moved to the span that it repeats.
-    """
+    """Return each duplicate span's original, and the records directly inside each call or its duplicates."""
     duplicates: dict[SpanRecord, SpanRecord] = {}
     inside: dict[SpanRecord, list[SpanRecord]] = {}
     for record in (*tree.call_spans, *tree.nested):
@@ -114,7 +110,7 @@ def _group_by_call(tree: TurnTree) -> tuple[dict[SpanRecord, SpanRecord], dict[S
 
 
 def _is_duplicate(call: ToolCallRecord, outer: SpanRecord) -> bool:
-    """Whether it describes the call around it again, as a protocol's span or a second instrumentation does."""
+    """Whether `call` repeats the call on the enclosing span `outer`, as MCP or a second instrumentation does."""
     name = outer.tool_call.name if outer.tool_call else outer.effect.tool if outer.effect else ""
     return bool(name and (name == call.name or (call.transport and (outer.effect or call.name in name))))
 
@@ -151,7 +147,7 @@ def _call_of_tool(
 
 
 def _tagged_write_inside(tool_call: ToolCallRecord, inner: Sequence[SpanRecord], tools: KnownTools) -> Call | None:
-    """Tagged writes outrank the tool span around them, unless the tool failed at something besides those writes."""
+    """Return the last tagged write inside a tool span, to replace that span, unless the tool failed elsewhere."""
     writes = {record: record.effect for record in inner if record.effect and not record.effect.harness}
     if not writes:
         return None
@@ -175,7 +171,7 @@ def _only_delegates(call: Call, inner: Sequence[SpanRecord], *, holds_write: boo
 def _copy_details(
     tool_call: ToolCallRecord, span: SpanRecord, write: Call, tools: KnownTools, *, is_only_write: bool
 ) -> None:
-    """Give the tagged write on `span` what only the framework's record of the call knows."""
+    """Copy the name, call id and other details of the framework's `tool_call` to the tagged `write` on `span`."""
     if span.effect_unnamed:
         write.tool = tool_call.name
     elif write.tool != tool_call.name:

@@ -10,7 +10,7 @@ from otel_effects._model.evidence import StructuredClaim, Turn
 from otel_effects._model.span import SpanRecord
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ClaimStatus
 
-# In `claim_fields`, these stand in the place of a tool's name.
+# Special values that `claim_fields` accepts in place of a tool's name.
 _WHOLE_TURN, _AS_PROSE = "*", "$text"
 _MISSING = object()
 

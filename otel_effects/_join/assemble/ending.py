@@ -7,7 +7,7 @@ from otel_effects._model.vocabulary import End
 
 
 def turn_ending(tree: TurnTree, response: FinalResponse | None) -> End:
-    """`response` is None for a turn with no framework spans."""
+    """Return how the turn ended. `response` is None for a turn with no framework spans."""
     if ending := tree.root.tagged_ending or tree.root.ending:
         return ending
     if response is None or (response.exists and not any(record.tagged_ending for record in tree.tagged)):
@@ -16,7 +16,7 @@ def turn_ending(tree: TurnTree, response: FinalResponse | None) -> End:
 
 
 def _last_inner_ending(tree: TurnTree) -> End | None:
-    """A framework's outermost span can stay clean when the run inside it crashes or pauses."""
+    """Return the latest ending on an inner span. The root can look clean when a run inside it crashes or pauses."""
     runs = [run for run in tree.runs if run.role != "step" or run.ending == "paused"]
     for record in sorted((*tree.tagged, *runs, *tree.call_spans), key=by_end, reverse=True):
         if record.tool_call and record.tool_call.paused:

@@ -26,7 +26,7 @@ class FinalResponse(NamedTuple):
 def find_final_response(
     runs: Sequence[SpanRecord], models: Sequence[SpanRecord], tool_calls: Sequence[ToolCallRecord]
 ) -> FinalResponse:
-    """Prefer the result of a tool that returns the answer, then the last run's output, then the last model call's."""
+    """Return the final response: an answer tool's result, else the last run's output, else the last model reply."""
     model = models[-1] if models else None
     run = _last_run(runs, model)
     history = _history(runs, run, model)
@@ -44,7 +44,7 @@ def _last_run(runs: Sequence[SpanRecord], model: SpanRecord | None) -> SpanRecor
 
 
 def _history(runs: Sequence[SpanRecord], run: SpanRecord | None, model: SpanRecord | None) -> MessageHistory | None:
-    """The last model call's input is the fullest history, unless a span limit cut it."""
+    """Return the last model call's message history, which is the fullest, or a run's if that is missing or cut."""
     if model and model.history and not model.truncated:
         return model.history
     for candidate in (run, *runs):
@@ -65,7 +65,7 @@ def _last_reply(run: SpanRecord | None, model: SpanRecord | None, tool_calls: Se
 
 
 def _response(reply: Reply, output: Mapping[str, Any] | None, history: MessageHistory | None) -> FinalResponse:
-    """Tell apart a reply that waits for tool calls, one that is structured, and one that is prose."""
+    """Build a `FinalResponse` from a reply, which may be prose, structured output or a request for tool calls."""
     if waiting := [call for call in reply.requested_calls if not call.hosted]:
         if len(waiting) == 1 and waiting[0].kind == "schema" and tool_profile(waiting[0].name).purpose != "write":
             output = output or mapping(waiting[0].arguments) or None

@@ -72,7 +72,7 @@ class RequestedCalls:
     def _unmatched(
         self, requested: Collection[tuple[RequestedCall, SpanRecord]]
     ) -> Iterator[tuple[RequestedCall, SpanRecord]]:
-        """Pair the calls with spans, by id or else by name, and yield those that are left."""
+        """Yield the requested calls that match no span by id or by name, except handoffs and output calls."""
         ids = {call.call_id for call in self._tool_calls if call.call_id} & {call.call_id for call, _ in requested}
         spare = Counter([*(call.name for call in self._tool_calls if call.call_id not in ids), *self._tagged_tools])
         for call, model in requested:
@@ -90,7 +90,7 @@ class RequestedCalls:
 
 
 def earlier_writes(tree: TurnTree, earlier: Iterable[PastCall], own: Sequence[Call], tools: KnownTools) -> list[Call]:
-    """The calls that may have written, among `earlier` and those that a resumed run inherited from before its pause."""
+    """Return the possible writes among the `earlier` calls and the calls that a resumed run made before its pause."""
     called = {call.tool for call in own}
     inherited = [past for past in _current_calls(tree.models[0]) if past.call.name not in called] if tree.models else []
     calls = (_call_from(past, tools) for past in (*earlier, *inherited) if not tools.is_output(past.call))

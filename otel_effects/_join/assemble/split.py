@@ -7,7 +7,7 @@ from otel_effects._model.span import SpanRecord
 
 
 def split(records: list[SpanRecord]) -> list[list[SpanRecord]]:
-    """The records of each turn in a tree whose root could open one. There is no turn if no agent worked in it."""
+    """Split a tree's records into one list for each turn. Return no lists if no agent worked in the tree."""
     root = records[0]
     if root.tagged_turn or root.reply or root.structured_output:
         return [records]
@@ -68,7 +68,7 @@ def has_closed(run: list[SpanRecord]) -> bool:
 
 
 def _is_claim_about(run: list[SpanRecord], previous: list[SpanRecord]) -> bool:
-    """Whether this is only a span with a claim, which then belongs to the untagged turn before it."""
+    """Whether `run` holds only a claim and no work, and so belongs to the untagged turn `previous`."""
     root = run[0]
     if previous[0].tagged_turn or not root.tagged_turn or root.role != "plain" or root.tagged_ending:
         return False
@@ -84,7 +84,7 @@ def _did_work(tree: list[SpanRecord]) -> bool:
 
 
 def _is_agent_work(record: SpanRecord, root: SpanRecord) -> bool:
-    """A chain around a model call with no tools, such as retrieval or a summary, is no agent's turn."""
+    """Whether a record shows an agent at work. A tool-less model call in a chain, such as a summary, does not."""
     if record.role == "model":
         return root.role != "step" or record.in_agent_graph or record.definitions is not None
     return record.role == "run" or record.tagged_turn or record.tool_call is not None or record.effect is not None

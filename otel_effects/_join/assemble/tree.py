@@ -12,7 +12,7 @@ by_end = attrgetter("end", "key")
 
 
 class TurnTree:
-    """Building one also sets each record's `enclosing_call`."""
+    """A turn's records, sorted into runs, model calls, tool calls and probes. Sets each record's `enclosing_call`."""
 
     def __init__(self, records: Sequence[SpanRecord]) -> None:
         self.records = records
@@ -24,7 +24,7 @@ class TurnTree:
         # At any depth: tool spans and tagged writes, and probes.
         self.call_spans: list[SpanRecord] = []
         self.probes: list[SpanRecord] = []
-        # Inside a call, and no call themselves: sub-agents, their model calls, client calls and the like.
+        # Spans inside a call that are not calls: sub-agents, their model calls, client calls and the like.
         self.nested: list[SpanRecord] = []
         self.has_tool_spans = False
         # Totals over all the records. A truncated model span does not count: it loses only messages.
@@ -53,7 +53,7 @@ class TurnTree:
         if record.tool_call or record.effect:
             self.call_spans.append(record)
             self.has_tool_spans |= record.tool_call is not None
-        # A client call beneath a model call or a probe is theirs, and says nothing about the tool.
+        # An HTTP or database call made by a model call or a probe says nothing about the tool.
         elif enclosing and not (record.client_call and parent and (parent.role == "model" or parent.probe)):
             self.nested.append(record)
         if record.probe:

@@ -1,1 +1,1 @@
-"""Holds span records until their turn is complete, and evicts those whose turn never is."""
+"""Holds span records until their turn is complete, and evicts the records of turns that never complete."""

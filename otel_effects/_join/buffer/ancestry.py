@@ -12,11 +12,11 @@ _MAX_DEPTH = 10_000
 class Ancestors(NamedTuple):
     """What is known of the spans above a record."""
 
-    # One of them is a turn, which will take this record when it closes.
+    # An ancestor is a turn, which will include this record when the turn closes.
     has_turn: bool = False
-    # The key and role of each that is open, nearest first.
+    # The key and role of each open ancestor, nearest first.
     open: tuple[tuple[int, Role], ...] = ()
-    # The key of the first that has not arrived and still may, or 0.
+    # The key of the nearest ancestor that has not arrived and still may, or 0.
     missing: int = 0
 
     @property
@@ -57,7 +57,7 @@ class Ancestry:
         return Ancestors(open=tuple(still_open))
 
     def open_roles_beneath(self, members: list[SpanRecord]) -> set[Role]:
-        """The roles of the open spans beneath these. An HTTP or database call counts as plain."""
+        """Return the roles of the open spans beneath `members`. An HTTP or database call counts as plain."""
         roles: set[Role] = set()
         keys = [key for member in members for key in self._open.children_of(member.key)]
         for key in keys:
@@ -77,6 +77,6 @@ class Ancestry:
         return self._buffer.link_tree(root)
 
     def is_in_a_turn(self, probe: SpanRecord) -> bool:
-        """Whether a probe has a turn or a write above it. Two turns with one operation id each keep their own."""
+        """Whether a probe has a turn or a write above it, so that no other turn may adopt it by operation id."""
         above = self.above(probe)
         return above.has_turn or above.has_open_tool or any(record.effect for record in self._buffer.ancestors(probe))

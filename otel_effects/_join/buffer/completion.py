@@ -59,7 +59,7 @@ class TurnCloser:
             state.ready.append(ReadyTree(turn, completeness, wrapper))
 
     def _close_orphans(self, root: SpanRecord, now: float, mode: FlushMode) -> bool:
-        """Close a tree whose root has no parent and is no turn. It stays while it may be the link above one."""
+        """Release a parentless tree whose root is not a turn. Return False if a turn or more spans may need it."""
         members = self._buffer.link_tree(root)
         if mode < FlushMode.FINAL and (
             any(member.opens_turn for member in members)
@@ -89,7 +89,7 @@ class TurnCloser:
     def _split_and_release(
         self, members: Tree, above: Ancestors, completeness: Completeness, now: float, mode: FlushMode
     ) -> bool:
-        """Return False if a wrapper that is still open may add to the turn."""
+        """Split a tree into turns and release them. Return False if an open wrapper span may still add to them."""
         root = members[0]
         wrapper, is_session = _open_wrapper(above)
         if wrapper and mode < FlushMode.FINAL:
@@ -110,7 +110,7 @@ class TurnCloser:
         return True
 
     def _timeout_for_missing_spans(self, root: SpanRecord, above: Ancestors, members: Tree) -> float:
-        """How long to wait for a promised probe, for an ancestor, or for the link to calls that may be this turn's."""
+        """Return the seconds to wait for an expected probe, an ancestor, or the missing parent of detached calls."""
         for member in members:
             if member.awaits_probe and not self._has_probe(member):
                 return self._timeouts.evidence
@@ -126,7 +126,7 @@ class TurnCloser:
         return bool(named) or any(child.probe for child in self._buffer.children_of(write.key))
 
     def _finished_runs(self, members: Tree, now: float, mode: FlushMode, *, is_session: bool) -> list[Tree]:
-        """Of this run and its siblings, those whose turns the open wrapper above them will add nothing to."""
+        """Return the runs, among `members` and its siblings, to which their open wrapper span will add nothing."""
         root = members[0]
         siblings = list(islice(self._buffer.children_of(root.parent_key), MAX_SCANNED))
         if not (is_session or all(sibling.opens_turn for sibling in siblings)):
@@ -140,9 +140,9 @@ class TurnCloser:
         return _finished_in_workflow(runs, has_paused=has_paused, is_flushed=is_flushed)
 
     def _missing_parents_within(self, root: SpanRecord, members: Tree) -> list[int]:
-        """The missing spans whose calls ran during this turn, and so were probably part of it."""
+        """Return the keys of missing spans whose calls ran during this turn, and so were probably part of it."""
         missing = self._buffer.missing_parents.get(root.key >> 64)
-        # A trace with many missing parents holds many turns at once, and time cannot tell which is whose.
+        # A trace with many missing parents holds many turns at once, so times cannot match calls to turns.
         if not missing or len(missing) > MAX_SCANNED:
             return []
         declared = root.declared_writes
@@ -185,7 +185,7 @@ def _finished_in_busy_session(runs: list[Tree]) -> list[Tree]:
 
 
 def _finished_in_workflow(runs: list[Tree], *, has_paused: bool, is_flushed: bool) -> list[Tree]:
-    """All the runs once the workflow is idle. Until then, all but its latest turn, if the first run is among them."""
+    """Return the finished runs: all if the workflow is idle, else those before its latest turn if `runs[0]` is one."""
     root = runs[0][0]
     turns = group_runs(runs, closing_ends_run=False)
     # One untagged run may be only the first step of a workflow that is itself the turn.

@@ -1,4 +1,4 @@
-"""Releases the records that no root will come for: those of turns that never end, and of parents that never arrive."""
+"""Evicts buffered records whose turn never ends or whose parent never arrives."""
 
 import math
 from collections import deque
@@ -51,7 +51,7 @@ class Evictor:
             self._state.dropped("orphan", probe.service)
 
     def make_room(self, now: float, is_crowded: Callable[[], bool]) -> None:
-        """Evict overdue records, which could otherwise fill a join that refuses, and keep out their own parents."""
+        """Evict overdue records while `is_crowded()`. Otherwise a full join could refuse the parents they await."""
         cutoff = now - max(self._timeouts.parent, self._timeouts.evidence) - self._timeouts.grace
         self._evict_oldest(now, "evicted", lambda record: record.arrived < cutoff and is_crowded())
 
@@ -95,7 +95,7 @@ class Evictor:
                 return
 
     def _evict(self, record: SpanRecord, now: float, reason: Drop | None) -> None:
-        """Release a record together with the outermost turn that it is in, or else as an orphan."""
+        """Release a record with its outermost turn, or as an orphan if it is in no turn."""
         chain = [record, *self._buffer.ancestors(record)]
         parent = chain[-1].parent_key
         # The chain ends at a parent that is buffered only if parent ids form a loop.

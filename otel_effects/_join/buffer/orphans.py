@@ -21,9 +21,9 @@ _MAX_LEAD = 60 * 10**9
 
 
 class OrphanWrites:
-    """The start times of writes that are in no turn. A turn may have made one, on a thread that lost its context.
+    """The start times of writes that are in no turn, as when a turn's thread loses its trace context.
 
-    What it evicts counts as a possible write, so that eviction accuses no turn.
+    An evicted entry still counts as a possible write, so that eviction never causes a false finding.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -55,7 +55,7 @@ class OrphanWrites:
             self._starts = sorted(by_start[half:])
 
     def may_belong_to(self, turn: Turn) -> bool:
-        """Whether a write began in the turn's service while it ran, or in its trace and not long before."""
+        """Whether an orphan write began in the turn's service during the turn, or in its trace from just before."""
         if turn.start <= self._evicted_until or turn.trace_id in self._evicted_traces:
             return True
         at = bisect_left(self._starts, (turn.service, turn.start))
@@ -89,7 +89,7 @@ class UnattachedProbes:
             self._latest_writes.put(hash(operation_id), key)
 
     def naming(self, target: int | str) -> list[SpanRecord]:
-        """The probes that name a span's key or an operation id."""
+        """Return the probes that refer to `target`, which is a span's key or an operation id."""
         return list(self._by_target.get(target, {}).values())
 
     def discard(self, probe: SpanRecord) -> None:
@@ -100,7 +100,7 @@ class UnattachedProbes:
                     del self._by_target[target]
 
     def take_unchecked(self, arrived_by: float) -> Iterator[tuple[SpanRecord, list[int]]]:
-        """Each probe that is still unattached, once, with the keys of the writes that it names."""
+        """Yield each unattached probe that arrived by `arrived_by`, once, with the keys of the writes it names."""
         while self._unchecked and self._unchecked[0].arrived <= arrived_by:
             probe = self._unchecked.popleft()
             if probe.key in self.by_key:

@@ -1,7 +1,6 @@
 """Recognises the steps and sub-agents of a run whose own span has not arrived.
 
-Over a network they can come long before it. Alone, a step would pass for a turn that made no call, and a sub-agent for
-a second turn.
+Judged alone, such a step would look like a turn that made no call, and such a sub-agent like a second turn.
 """
 
 from itertools import islice
@@ -35,7 +34,7 @@ def _is_step_of_a_run(buffer: SpanBuffer, step: SpanRecord) -> bool:
 
 
 def _is_sub_agent(buffer: SpanBuffer, root: SpanRecord, missing: int) -> bool:
-    """Whether a tool ran this agent, for a caller that exports its model calls here, and so will export its run."""
+    """Whether `root` is an agent run by a tool of the `missing` span, whose model calls show that it will arrive."""
     top = [root, *buffer.ancestors(root)][-1]
     delegated = _beneath_tools(buffer.link_tree(top))
     if _is_run(top) or not any(map(_is_run, delegated)) or (root is not top and root not in delegated):
@@ -68,7 +67,7 @@ def _beneath_tools(records: list[SpanRecord]) -> set[SpanRecord]:
 
 
 def _is_partial(step: list[SpanRecord]) -> bool:
-    """Whether it is a graph's node, or its messages show that the agent worked before it or will work after it."""
+    """Whether a step is only part of a run: it is a graph node, or its messages show work before or after it."""
     tree = TurnTree(step)
     history = tree.models[0].history if tree.models else None
     began_earlier = bool(history and history.current_calls)

@@ -22,7 +22,7 @@ class SpanBuffer:
         self.size_bytes = 0
 
     def add(self, record: SpanRecord) -> bool:
-        """Return whether the record is the first child of a missing parent."""
+        """Buffer a record, and return whether it is the first child of a missing parent."""
         key, parent = record.key, record.parent_key
         self.records[key] = record
         self.size_bytes += record.size_bytes
@@ -43,13 +43,13 @@ class SpanBuffer:
         return True
 
     def has_earlier_turn(self, conversation: str, start: int) -> bool:
-        """Whether a turn of this conversation that had ended by `start` still waits, for a probe or for its parent."""
+        """Whether the buffer still holds a turn of this conversation that had ended by `start`."""
         ends = self._conversations.get(conversation)
         return ends is not None and next(iter(ends.values())) <= start
 
     def outlives(self, record: SpanRecord, turn_end: int) -> bool:
-        """Whether a run started after the turn above it ended, as a queued job does. It is then a turn of its own."""
-        # A span with nothing but a claim may be the closing message of the turn above, so it gets the allowance too.
+        """Whether `record` is a run that began after the turn above it ended, and so is a turn of its own."""
+        # A span with nothing but a claim may be the closing message of the turn above, so allow it `CLOCK_SKEW` too.
         is_run = record.role != "plain" or record.agent or record.tagged_ending
         return record.opens_turn and record.start > turn_end + (0 if self._has_one_clock and is_run else CLOCK_SKEW)
 
@@ -72,7 +72,7 @@ class SpanBuffer:
         return members
 
     def link_subtrees(self, key: int) -> list[SpanRecord]:
-        """`link_tree` for each child of a span, in one list."""
+        """Call `link_tree` on each child of the span `key`, and return all the members in one list."""
         return [member for child in self.children_of(key) for member in self.link_tree(child)]
 
     def ancestors(self, record: SpanRecord) -> Iterator[SpanRecord]:
@@ -107,7 +107,7 @@ class SpanBuffer:
 
 
 def without_turns(members: list[SpanRecord]) -> list[SpanRecord]:
-    """A linked tree, less the turns beneath its root."""
+    """Return a linked tree's records, leaving out every turn nested beneath its root."""
     kept: dict[SpanRecord, None] = {}
     for member in members:
         if member.parent is None or (not member.opens_turn and member.parent in kept):

@@ -1,4 +1,4 @@
-"""All that the join holds and remembers, and each way in which records leave its buffer."""
+"""The join's shared state, and the operations that release records from its buffer."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -54,13 +54,13 @@ class JoinState:
         # By the key of each released span, when its turn ended. `Join.release` trims it.
         self.released: BoundedMap[int, int] = BoundedMap(_MAX_RELEASED)
 
-        # The traces and spans that the next two maps have evicted. To forget one could accuse a turn that lacks spans.
+        # The traces and spans evicted from the next two maps, so that a turn that lacks spans gets no false finding.
         forgotten = self._forgotten = BloomFilter()
 
         def forget_parent(key: int, released: Released) -> None:
             if released is Released.EVIDENCE:
                 forgotten.add(key >> 64)
-            elif policy.lossless:  # elsewhere, a wrapper with no calls beneath it is accused of nothing
+            elif policy.lossless:  # with a lossy source, a wrapper with no calls gets no finding anyway
                 forgotten.add(key)
 
         self.released_parents: BoundedMap[int, Released] = BoundedMap(_MAX_RELEASED_PARENTS, on_evict=forget_parent)
@@ -99,7 +99,7 @@ class JoinState:
                 self.dropped("late", member.service)
 
     def drop_late_probes(self, arrived_by: float) -> None:
-        """Drop the probes from elsewhere that name a write which has been released."""
+        """Drop the unattached probes that name a write which has already been released."""
         for probe, writes in self.probes.take_unchecked(arrived_by):
             if any(key in self.released for key in writes) and not self.ancestry.is_in_a_turn(probe):
                 self.probes.discard(probe)
@@ -119,7 +119,7 @@ class JoinState:
             self.ready.append(ReadyTree(members + self.adopt_probes(members), is_turn=False))
 
     def abandon_parent(self, key: int, reason: Drop | None, *, as_turn: bool) -> bool:
-        """Release what waits for a missing parent, but for whole turns. Return whether it made an abandoned turn."""
+        """Release a missing parent's subtrees, except whole turns. Return whether they became an abandoned turn."""
         children = [child for child in self.buffer.children_of(key) if not child.opens_turn]
         members = [member for child in children for member in without_turns(self.buffer.link_tree(child))]
         if not any(map(is_evidence, members)):
@@ -140,7 +140,7 @@ class JoinState:
         return True
 
     def adopt_probes(self, members: list[SpanRecord]) -> list[SpanRecord]:
-        """Release and return the probes from elsewhere that name one of these writes."""
+        """Release and return the probes outside this tree that name a write in `members`."""
         for member in members:
             if member.links or member.operation_id:
                 self.probes.discard(member)
@@ -164,7 +164,7 @@ class JoinState:
         return probes
 
     def may_own_orphan_write(self, turn: Turn) -> bool:
-        """Search the writes that were released in no turn, those still open, and those buffered beside this turn."""
+        """Whether the turn may have made a write that is in no turn, be it released, open or buffered nearby."""
         open_spans = self._policy.open_spans
         if self.orphan_writes.may_belong_to(turn):
             return True

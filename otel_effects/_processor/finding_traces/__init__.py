@@ -1,4 +1,4 @@
-"""`FindingTraces`: export the turns with a finding that head sampling dropped."""
+"""`FindingTraces`: exports the spans of each turn that has a finding, even if head sampling dropped the turn."""
 
 import threading
 from typing import Any
@@ -97,7 +97,7 @@ class FindingTraces(SpanProcessor):
             raise LookupError("FindingTraces saw no span of a finding: add it to the provider as a span processor")
 
     def flush(self) -> None:
-        """`EffectsSpanProcessor` calls this once its verdicts are delivered, whichever of the two was added first."""
+        """Flush the spans exported for findings. `EffectsSpanProcessor` calls this after delivering its verdicts."""
         if self._has_unflushed:
             self._has_unflushed = False
             self._processor.force_flush(_FLUSH_MILLIS)

@@ -36,7 +36,7 @@ class _Trace:
 
 
 class UnsampledSpans:
-    """Spans by trace. The caller holds a lock.
+    """A size-capped store of unsampled spans, grouped by trace. The caller must hold a lock.
 
     Traces without an agent's span are evicted first, so that ordinary traffic cannot push out a slow turn.
     """
@@ -61,7 +61,7 @@ class UnsampledSpans:
             self._ordinary.evict_oldest()
 
     def lost_since(self, trace_id: int, start: int) -> bool:
-        """Whether an evicted span of the trace ended at or after that time."""
+        """Whether an evicted span of the trace ended at or after `start`."""
         return self._evicted.get(trace_id, -1) >= start
 
     def take(self, trace_id: int) -> dict[int, StoredSpan]:
