@@ -2,7 +2,7 @@
 
 from hashlib import blake2b
 
-# Each key sets 8 of 2**24 bits (2 MB). A full generation then takes 4 unseen keys in a million for seen ones.
+# Each key sets 8 of 2**24 bits (2 MB). A full generation then has 4 false positives in a million.
 _BITS_PER_KEY = 8
 _BYTES_PER_INDEX = 3
 _FILTER_BYTES = 2 ** (8 * _BYTES_PER_INDEX) // 8
@@ -10,9 +10,9 @@ KEYS_PER_GENERATION = 500_000
 
 
 class BloomFilter:
-    """It holds at least the last `KEYS_PER_GENERATION` keys, and takes no memory before the first.
+    """An approximate set of at least the last `KEYS_PER_GENERATION` keys. It takes no memory before the first key.
 
-    It keeps two generations and drops the older, because one that only grew would in the end hold every key.
+    It keeps two generations and drops the older, because a filter that only grew would in the end match every key.
     """
 
     def __init__(self) -> None:
@@ -35,6 +35,6 @@ class BloomFilter:
 
 
 def _bit_indexes(key: object) -> list[int]:
-    """Not from `hash()`, which differs between processes: two runs over one file must agree."""
+    """Return the bit positions for a key. They are the same in every process, unlike `hash()`, so that runs agree."""
     digest = blake2b(ascii(key).encode(), digest_size=_BITS_PER_KEY * _BYTES_PER_INDEX).digest()
     return [int.from_bytes(digest[at : at + _BYTES_PER_INDEX], "big") for at in range(0, len(digest), _BYTES_PER_INDEX)]

@@ -9,7 +9,7 @@ Value = TypeVar("Value")
 
 
 class BoundedMap(OrderedDict[Key, Value], Generic[Key, Value]):
-    """Past its capacity it evicts the entries that were written longest ago, and counts them in `evicted`.
+    """An ordered dict that, over capacity, evicts the entries written longest ago and counts them in `evicted`.
 
     Write with `put` and `take`, which keep the total weight. Reads are the dictionary's own, and as fast. Without
     `weigh`, a hot path may also add new keys as to any dictionary, and call `trim` afterwards.
@@ -39,10 +39,7 @@ class BoundedMap(OrderedDict[Key, Value], Generic[Key, Value]):
         return self._weight if self._weigh else len(self)
 
     def put(self, key: Key, value: Value) -> None:
-        """Add or replace an entry, which becomes the newest.
-
-        Without `weigh`, threads may add keys of their own with no lock: each step is one atomic operation.
-        """
+        """Add or replace an entry as the newest. Without `weigh`, threads may add distinct keys with no lock."""
         if key in self:
             self.take(key)
         self[key] = value
@@ -51,12 +48,11 @@ class BoundedMap(OrderedDict[Key, Value], Generic[Key, Value]):
         self.trim()
 
     def trim(self) -> None:
-        """Evict until the map is within its capacity."""
         while (self._weight if self._weigh else len(self)) > self.capacity:
             self.evict_oldest()
 
     def take(self, key: Key) -> Value | None:
-        """Remove an entry and return its value, or None if there is none. This is no eviction."""
+        """Remove an entry and return its value, or None if there is none. This does not count as an eviction."""
         value = self.pop(key, None)
         if self._weigh and value is not None:
             self._weight -= self._weigh(value)

@@ -65,7 +65,7 @@ def _sdk_lacks(owner: str, path: str) -> bool:
 
 
 def _sdk_field(value: object, owner: str, path: str, consequence: str) -> Any:
-    """The field at a dotted path. If it is missing: `GONE` where the SDK has changed, and otherwise None."""
+    """Return the private field at a dotted path. If it is missing, return `GONE` if the SDK dropped it, else None."""
     try:
         return attrgetter(path)(value)
     except AttributeError:
@@ -76,7 +76,7 @@ def _sdk_field(value: object, owner: str, path: str, consequence: str) -> Any:
 
 
 def span_fields(span: Any) -> tuple[Any, ...]:
-    """The values of `_SPAN_FIELDS`. Reading the fields behind these properties takes a third of the time."""
+    """Return the span's `_SPAN_FIELDS` values, from private fields, which take a third of the properties' time."""
     try:
         return _private_span_fields(span)
     except AttributeError:
@@ -95,7 +95,7 @@ def span_attributes(span: Any) -> Mapping[str, Any]:
 
 
 def has_events_or_links(span: Any) -> bool:
-    """The public properties copy both lists under a lock, which costs as much as all the rest of reading a span."""
+    """Whether the span has events or links. Avoids the slow public properties, which copy both lists under a lock."""
     try:
         return bool(span._events._dq or span._links._dq)
     except AttributeError:
@@ -105,7 +105,7 @@ def has_events_or_links(span: Any) -> bool:
 
 
 def attribute_limits(span: Any) -> tuple[int | None, int]:
-    """The length at which the SDK cuts this span's values, or None if it does not, and how many it dropped."""
+    """Return the span's limit on attribute length (None if unlimited), and how many attributes the SDK dropped."""
     try:
         return span._attributes.max_value_len, span._attributes.dropped
     except AttributeError:
@@ -125,7 +125,7 @@ _longest_seen: tuple[object, int] = (None, 0)
 
 
 def _lowest_possible_limit(span: Any) -> int:
-    """The limit in the environment, unless a longer value disproves it. Otherwise the longest value seen so far.
+    """Return a lower bound on the length limit: the environment's limit or the longest value seen, if that is longer.
 
     The SDK cuts a value to exactly the limit, so one that is shorter than another from the same provider is whole.
     """
@@ -158,7 +158,7 @@ def processors_of_provider(provider: object) -> tuple[object, ...]:
 
 
 def call_on_ending(processor: object, span: object) -> None:
-    """Pass on the hook that newer SDKs call just before a span ends. A processor need not have it."""
+    """Call the processor's `_on_ending` hook, if it has one. Newer SDKs call that hook just before a span ends."""
     if hook := getattr(processor, "_on_ending", None):
         hook(span)
 
@@ -212,7 +212,7 @@ def logs_api() -> Any:
 
 
 def sdk_log_record_class() -> Any:
-    """What `Logger.emit` takes before SDK 1.38."""
+    """Return the `LogRecord` class that `Logger.emit` takes before SDK 1.38."""
     return import_module("opentelemetry.sdk._logs").LogRecord
 
 
@@ -220,7 +220,7 @@ def sdk_log_record_class() -> Any:
 
 
 def has_metric_reader(provider: object) -> bool:
-    """False only for a meter provider of the SDK that is known to have no reader."""
+    """Whether the meter provider has a reader. True if that cannot be told, as for a provider not from the SDK."""
     from opentelemetry.sdk.metrics import MeterProvider
 
     if not isinstance(provider, MeterProvider):
@@ -247,7 +247,7 @@ def is_prometheus_multiprocess() -> bool:
 
 
 def register_before_atexit(callback: Callable[[], object]) -> None:
-    """Threading's exit hook runs before every `atexit` handler, and in `multiprocessing` children, which skip those."""
+    """Register an exit callback that runs before `atexit` handlers, and also in `multiprocessing` children."""
     register = getattr(threading, "_register_atexit", None)
     if register is None:
         _warn_gone("threading._register_atexit", "Call force_flush() before exit, or the last turns may go uncounted.")

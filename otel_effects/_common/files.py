@@ -16,7 +16,7 @@ from otel_effects._common.terminal import printable
 
 # Called with a message for each unreadable record. It raises to stop the reading, or returns to skip the record.
 OnBad = Callable[[str], object]
-# So many skipped records are named one by one. The rest are only counted.
+# The most skipped records to name one by one. The rest are only counted.
 MAX_NAMED_SKIPS = 20
 
 _HEAD_BYTES = 1 << 16
@@ -32,7 +32,7 @@ def refuse(message: str) -> NoReturn:
 
 
 def shown(path: str) -> str:
-    """A path as messages name it."""
+    """Return the path in printable form for messages, with `-` as "standard input"."""
     if path == "-":
         return "standard input"
     return path if path.isprintable() else printable(path, 1_000)
@@ -68,7 +68,7 @@ def _as_input_errors(path: str) -> Iterator[None]:
 
 
 class _FullReads(io.RawIOBase):
-    """Reads are never short, so that `peek` sees a full buffer even from a pipe."""
+    """A raw stream whose reads are never short, so that `peek` sees a full buffer even from a pipe."""
 
     def __init__(self, source: Any, path: str, on_read: Callable[[int], object] | None = None) -> None:
         self._source, self._path, self._on_read = source, path, on_read
@@ -103,7 +103,7 @@ def _unicode_form(stream: io.BufferedReader) -> str:
 
 
 def _decoded(line: bytes) -> str:
-    """A line in UTF-8 or Windows-1252. Each line is decided alone, since a file's first accent can come anywhere."""
+    """Decode a line as UTF-8 or Windows-1252. Each line is decided alone, as a file's first accent can be anywhere."""
     import charset_normalizer
 
     # With no chunks to score, the choice rests on which encoding is valid. The scores can reject good UTF-8.

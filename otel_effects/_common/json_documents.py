@@ -28,7 +28,7 @@ class TornLineHandler(Protocol):
     """Recognises lines that a dying writer left unfinished, which are then skipped and do not make the file bad."""
 
     def torn_length(self, text: str) -> int:
-        """How many characters at the start of the text are a torn line. 0 if it starts with none."""
+        """Return the length of the unfinished line at the start of `text`, or 0 if there is none."""
 
     def lost(self, place: str, cause: str) -> None: ...
 
@@ -71,7 +71,7 @@ class JsonReader:
             refuse(f"{self._place(number)}: {TOO_LARGE}")
 
     def _around_nuls(self, line: str, place: str) -> Documents:
-        """Parts of two lines could parse as one value across the NULs, so each side must be whole by itself."""
+        """Report a line's NUL bytes, and return the whole objects between them. No value may span the NULs."""
         cause = "NUL bytes stand in place of data, as after a crash"
         if self._torn:
             self._torn.lost(place, cause)
@@ -155,7 +155,7 @@ def _syntax_error(error: json.JSONDecodeError, start: int, number: int) -> str:
 
 
 def _is_whole(line: str) -> bool:
-    """Whether it is one object, from its first character to its last."""
+    """Whether the line is exactly one complete JSON object."""
     text = line.rstrip()
     try:
         return text[:1] == "{" and text[-1] == "}" and _decode(text)[1] == len(text)

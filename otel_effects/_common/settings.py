@@ -53,7 +53,7 @@ Decoder = Callable[[str], object]
 
 
 class Settings:
-    """Checked at construction. An argument left as None takes its environment variable, or else its default."""
+    """The shared settings, validated on construction. None means the environment variable, or else the default."""
 
     def __init__(
         self,
@@ -93,10 +93,7 @@ class Settings:
         self.declared: Callable[[str], tuple[Purpose, str] | None] = lru_cache(1024)(self._declared)
 
     def _declared(self, tool: str) -> tuple[Purpose, str] | None:
-        """The purpose that the user gave this tool, if any.
-
-        An exact name outranks a glob, and among globs `reads` comes first: `writes=["*"], reads=["get_*"]`.
-        """
+        """Return the tool's declared purpose, or None. Exact names outrank globs, and `reads` globs outrank others."""
         if tool in self.writes.exact or tool in self.critical.exact:
             return "write", "declared"
         if self.reads.match(tool):
@@ -131,7 +128,7 @@ def names_setting(setting: str, given: Iterable[str] | str | None) -> tuple[str,
 
 
 def number_setting(setting: str, given: float | None, default: float, *, zero: bool = False) -> float:
-    """The argument, or else the variable, or else the default. An error names the one that was wrong."""
+    """Return `given`, or else the setting's environment variable, or else `default`. Errors name the bad source."""
     if given is not None:
         return number(setting, given, zero=zero, convert=True)
     text = environment(setting)
@@ -139,7 +136,7 @@ def number_setting(setting: str, given: float | None, default: float, *, zero: b
 
 
 def warn_of_misspelt_variables() -> None:
-    """Warns only of near misses: Kubernetes sets variables with our prefix for a service named otel-effects."""
+    """Warn of `OTEL_EFFECTS_*` variables that nearly match a setting. Others may be Kubernetes service variables."""
     known = [setting.upper() for setting in VARIABLES]
     for variable in [name for name in os.environ if name.startswith(_PREFIX)]:
         rest = variable.removeprefix(_PREFIX)

@@ -63,7 +63,7 @@ class Section:
         return given[0]
 
     def section(self, key: str, keys: Collection[str] | None) -> Section:
-        """A nested mapping. One that is absent reads as empty."""
+        """Return the nested mapping at `key` as a `Section`, empty if the key is absent."""
         return Section(self.get(key, _table, {}), keys, f"{self._prefix}{printable(key, 100)}.")
 
     def get(self, key: str, parse: Parser[T], default: D) -> T | D:
@@ -153,12 +153,12 @@ def _load_yaml(content: str) -> object:
 
 
 def _at(cause: str, mark: Any) -> str:
-    """Adds a YAML position to a message, in the form that `tomllib` uses."""
+    """Append a YAML line and column to a message, in the form that `tomllib` uses."""
     return f"{cause} (at line {mark.line + 1}, column {mark.column + 1})" if mark else cause
 
 
 def matching(pattern: str, wanted: str) -> Parser[str]:
-    """Text that matches the whole pattern. `wanted` completes "it must be ..."."""
+    """Return a parser for text that matches all of `pattern`. `wanted` completes the error "it must be ..."."""
 
     def parse(value: object) -> str:
         if not isinstance(value, str) or not re.fullmatch(pattern, value):
@@ -193,7 +193,7 @@ def whole_number(least: int, most: int = _MAX_NUMBER) -> Parser[int]:
 
 
 def list_of(parse: Parser[T]) -> Parser[tuple[T, ...]]:
-    """A list, or one value that stands for a list of itself."""
+    """Return a parser that applies `parse` to each item of a list. A single value counts as a one-item list."""
 
     def parse_all(value: object) -> tuple[T, ...]:
         # A YAML list whose items are all commented out reads as None.

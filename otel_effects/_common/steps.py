@@ -16,19 +16,19 @@ _timed_reads = threading.BoundedSemaphore(256)
 
 
 class ReadStep(NamedTuple):
-    """A probe's read. It may block, so an async caller gives it a thread."""
+    """A step that runs a probe's read. `run_async` runs a sync read on a thread, since the read may block."""
 
     run: Callable[[], Any]
     is_async: bool
     timeout: float
     # The application's loop, for an async read that is wanted by a sync tool in a worker thread.
     loop: asyncio.AbstractEventLoop | None
-    # A sync caller gives it a thread too. Not by default: many connections work only on the thread that made them.
+    # Whether `run` also uses a thread, to enforce `timeout`. Many connections work only on the thread that made them.
     is_timed: bool
 
 
 class InvokeStep(NamedTuple):
-    """A call of the application's own code, awaited if it needs to be."""
+    """A step that calls the application's own code. `run_async` awaits the result if it is awaitable."""
 
     run: Callable[[], Any]
 

@@ -16,7 +16,7 @@ def printable(text: str, width: int = 160) -> str:
 
 
 def percent(share: float | None) -> str:
-    """A rate that is near 0% or 100% is never shown as exactly that."""
+    """Format a share as a percentage, never rounding to exactly 0% or 100%."""
     if share is None:
         return "no value"
     return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"

@@ -21,7 +21,7 @@ _UNSET_PROVIDER = (
 
 
 class _SuppressAndLog:
-    """Logs an error in recording and carries on. Before SDK 1.46, a processor's error escapes from `span.end()`."""
+    """Suppresses errors in recording, and logs the first. Before SDK 1.46, a processor's error escapes `span.end()`."""
 
     def __enter__(self) -> None:
         return None
@@ -57,7 +57,7 @@ def start_span(
 
 
 def _is_unset(tracer: Tracer) -> bool:
-    """An application that has not loaded the SDK does not mean to trace, and is told nothing."""
+    """Whether the SDK is imported but no global provider is set. Without the SDK, the application does not trace."""
     is_proxy = isinstance(tracer, trace.ProxyTracer) and "opentelemetry.sdk.trace" in sys.modules
     return is_proxy and isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
 
@@ -73,7 +73,7 @@ def end_span(span: Span, attributes: dict[str, Any], failure: BaseException | No
 
 
 def parent_context() -> Context:
-    """The context for a new span. OpenInference never makes a LangChain run's span current, so it is looked up."""
+    """Return the context for a new span, using OpenInference's LangChain span if newer: it is never made current."""
     current = context.get_current()
     openinference = sys.modules.get("openinference.instrumentation.langchain")
     if openinference is not None:

@@ -17,7 +17,7 @@ ON_A_THREAD = "it runs on a thread of its own, where it can call asyncio.run()"
 
 
 def described(value: object) -> str:
-    """A wrong value, for a message. It says "the text", since "must be a number, not '5'" would puzzle."""
+    """Return a bad value's repr for an error message. A string is called "the text", so '5' is not taken for 5."""
     return f"the text {value!r}" if isinstance(value, str) else repr(value)
 
 
@@ -34,7 +34,7 @@ def name(setting: str, value: object) -> str:
 
 
 def name_list(setting: str, given: Iterable[str] | str | None) -> tuple[str, ...]:
-    """A single string is split at commas, as in an environment variable or a flag."""
+    """Validate a list of names. A single string is split at commas, as in an environment variable or a flag."""
     if given is None:
         return ()
     if isinstance(given, str):
@@ -45,7 +45,7 @@ def name_list(setting: str, given: Iterable[str] | str | None) -> tuple[str, ...
 
 
 def number(setting: str, value: Any, *, zero: bool, convert: bool = False, noun: str = "a number") -> float:
-    """A finite number above zero, or with `zero` from zero up. With `convert`, text such as "2.5" is one too."""
+    """Validate a finite number above zero. `zero` also allows 0, and `convert` also allows text such as "2.5"."""
     if convert or isinstance(value, int | float):
         with suppress(TypeError, ValueError, OverflowError):
             parsed = float(value)
@@ -74,7 +74,7 @@ def parse_address(setting: str, text: str) -> tuple[str, int]:
 
 
 def switches(**given: object) -> None:
-    """Each must be a boolean or None: the text "false" is truthy, and would turn the switch on."""
+    """Raise unless each value is a boolean or None: the text "false" is truthy, and would turn a switch on."""
     for setting, value in given.items():
         if value not in (False, True, None):
             raise TypeError(f"{setting} must be True or False, not {value!r}")
@@ -95,7 +95,7 @@ def sync_function(setting: str, given: T, why: str = "nothing awaits it, so give
 
 
 def has_method(given: object, method: str, wanted: str) -> None:
-    """Checks an SDK object by one of its methods. `isinstance` would refuse the proxies that vendors wrap them in."""
+    """Raise unless `given` is an instance with `method`. `isinstance` would refuse vendors' proxies of SDK objects."""
     if not callable(getattr(given, method, None)):
         raise TypeError(f"{wanted}, not {given!r}")
     if isinstance(given, type):

@@ -186,7 +186,7 @@ class ActCall:
                 lock.release()
 
     def _send_unless_repeat(self, unresolved: UnresolvedWrite | None, same: bool, call: Attempt) -> Steps[Outcome]:
-        """`unresolved` is an earlier write that this call may repeat, and `same` says that it certainly does."""
+        """Send the write, unless a read of the earlier `unresolved` write rules that out. `same`: a certain repeat."""
         if unresolved is not None and same and self._config.key_name:
             self._key = unresolved.key
             outcome = yield from self._send(unresolved.attempt)
@@ -263,7 +263,7 @@ class ActCall:
         return self._evidence(attempt, report, *refusal(report, result, error))
 
     def _keyed(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """The call's arguments, with the idempotency key in its place."""
+        """Return the call's (args, kwargs) with the idempotency key filled in."""
         name, positional = self._config.key_name, self._config.parameters.positional
         if name is None:
             return self._args, self._kwargs
@@ -278,11 +278,11 @@ class ActCall:
         return AttemptEvidence(report, refused, permanent, attempt.call.probe, untouched, waited)
 
     def _read_first(self, unresolved: UnresolvedWrite, same: bool) -> Steps[Outcome | None]:
-        """Look for the earlier write. Return the answer to this call, or None if it may go ahead."""
+        """Probe the earlier write again. Return this call's outcome, or None if this call's write may be sent."""
         earlier = unresolved.attempt
         reread = self._attempt(earlier.arguments)
         reread.call.operation_id = earlier.call.operation_id
-        # It writes nothing. Its span stands for the model's call, which would otherwise look like a second write.
+        # The re-read writes nothing. Its span covers the model's call, which would otherwise look like a second write.
         reread.call.idempotent = True
         if reread.probe_run is not None and earlier.probe_run is not None:
             reread.probe_run.follow(earlier.probe_run)

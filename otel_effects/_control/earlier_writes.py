@@ -38,7 +38,7 @@ class UnresolvedWrite(NamedTuple):
 
 
 def scope_of(attempt: Attempt) -> Hashable:
-    """The conversation, or else the turn or trace. Calls outside all of these share a scope."""
+    """Return the key within which repeats are looked for: the conversation, else the turn or trace, else None."""
     turn_state = attempt.turn_state
     # A framework's tool span may name the conversation.
     around = getattr(trace.get_current_span(attempt.parent), "attributes", None) or {}
@@ -47,9 +47,9 @@ def scope_of(attempt: Attempt) -> Hashable:
 
 
 class OperationLock:
-    """Shared by the calls of one operation that have begun and not yet returned."""
+    """A lock that makes concurrent calls of one operation run one at a time."""
 
-    # Their last write that may have taken effect.
+    # The last write by those calls that may have taken effect.
     last: UnresolvedWrite | None = None
 
     def __init__(self, scope: Hashable, first: Attempt) -> None:
@@ -59,7 +59,7 @@ class OperationLock:
         self._held = threading.Lock()
 
     def is_for(self, scope: Hashable, attempt: Attempt) -> bool:
-        """By operation id or identical arguments only: two writes that merely look alike must both be sent."""
+        """Whether `attempt` is this lock's operation, by id or identical arguments. Merely similar writes are not."""
         first = self._first
         if first.call.operation_id or attempt.call.operation_id:
             return first.call.operation_id == attempt.call.operation_id
@@ -67,7 +67,7 @@ class OperationLock:
         return scope is not None and scope == self._scope and same_owner and same_arguments(first.call, attempt.call)
 
     def acquire(self) -> Steps[bool]:
-        """False on a timeout. It polls, since the calls may be on different threads and event loops."""
+        """Take the lock, or return False on a timeout. Polls, since callers may be on different threads and loops."""
         until = time.monotonic() + WAIT_SECONDS
         while not self._held.acquire(blocking=False):
             if time.monotonic() > until:
@@ -93,7 +93,7 @@ class EarlierWrites:
 
     @contextmanager
     def joined(self, scope: Hashable, attempt: Attempt) -> Iterator[OperationLock]:
-        """The lock of this attempt's operation, not yet acquired."""
+        """Yield the lock for this attempt's operation, not yet acquired. The lock is discarded when no call uses it."""
         # An operation id holds across turns.
         group, open_locks = attempt.call.operation_id or scope, self._open
         with self._lock:

@@ -32,7 +32,7 @@ _MAX_PROBLEMS = 10
 
 @dataclass(frozen=True)
 class Decision:
-    """The gate's answer. If it is not `allowed`, it holds a `reprompt`, or a `fallback` once those are used up."""
+    """The gate's answer. A refusal holds a `reprompt` for the model, or a `fallback` reply if no re-prompt is left."""
 
     allowed: bool
     findings: tuple[Finding, ...] = ()
@@ -48,7 +48,7 @@ class Decision:
 
 
 class CompletionRefusedError(Exception):
-    """The gate refused a structured output to the end, and no text can stand in for one."""
+    """Raised when the gate refuses a structured output and no re-prompt is left. Fallback text cannot replace it."""
 
     def __init__(self, decision: Decision) -> None:
         kinds = ", ".join(sorted({finding.kind for finding in decision.findings}))
@@ -114,7 +114,7 @@ class Gate:
         *,
         can_reprompt: bool = True,
     ) -> Steps[Decision]:
-        """What `check` and every adapter run."""
+        """Wait for probes, judge the reply and return the decision. Shared by `check` and every adapter."""
         turn_state = current_turn_state(parent_context()) or TurnState()
         yield from turn_state.await_probes(self._wait)
         findings: tuple[Finding, ...] = ()
@@ -180,7 +180,7 @@ def _lacks_records(turn_state: TurnState, transcript_calls: list[Call], merged: 
 
 
 def _refuses(finding: Finding) -> bool:
-    """A lost or hidden write is the tool's fault, so it refuses only a reply that repeats the tool's wrong report."""
+    """Whether a finding blocks the reply. A lost or hidden write does only if the reply repeats the tool's report."""
     if finding.kind == "lost_write":
         return finding.claimed in ("done", "none")
     if finding.kind == "hidden_write":

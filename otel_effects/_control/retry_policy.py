@@ -34,7 +34,7 @@ class Ruling(NamedTuple):
 
 
 def refusal(report: CallResult, result: object, error: BaseException | None) -> tuple[bool, bool]:
-    """Whether a failure proves that nothing was written, and whether it is permanent. A bare exception does not."""
+    """Return (refused, permanent): whether the failure proves nothing was written, and whether it would recur."""
     if report.status != "not_done" or report.reason == "partial":
         return False, False
     in_text = STATUS_IN_ERROR.match(report.error or "") if error is None else None
@@ -49,7 +49,7 @@ def refusal(report: CallResult, result: object, error: BaseException | None) -> 
 
 
 def rule(evidence: AttemptEvidence, *, repeatable: bool) -> Ruling:
-    """The first case that applies decides. `repeatable` says that sending the write twice does no harm."""
+    """Decide an attempt's status and whether to retry. `repeatable` means that sending the write twice is harmless."""
     report, probe = evidence.report, evidence.probe
     if probe is not None and probe.status == "done":
         return Ruling("done", "duplicate" if probe.reason == "duplicate" else "confirmed")
@@ -69,7 +69,7 @@ def rule(evidence: AttemptEvidence, *, repeatable: bool) -> Ruling:
 
 
 def _rule_on_missing_write(evidence: AttemptEvidence, probe: ProbeReading, *, repeatable: bool) -> Ruling:
-    """For a probe that read the state and did not find the write."""
+    """Decide the status and retry when the probe read the state and did not find the write."""
     report = evidence.report
     if report.status == "unknown" and report.error is not None and not evidence.waited:
         return Ruling("unknown", "may_be_in_flight", repeatable)

@@ -16,7 +16,7 @@ _MAX_RESULT_LENGTH = 4000
 
 @dataclass(eq=False)
 class TranscriptCall:
-    """A tool call in a message history. With no answer there, nothing is known about how it went."""
+    """A tool call in a message history. `result` stays `UNSEEN` if the history has no response to the call."""
 
     tool: str
     arguments: object = None
@@ -41,7 +41,7 @@ class TranscriptCall:
 
 @dataclass
 class Transcript:
-    """The turn under way, and the calls of the turns before it."""
+    """The current turn's request and tool calls, and earlier turns' calls, as read from a message history."""
 
     request: str | None = None
     calls: list[TranscriptCall] = field(default_factory=list)

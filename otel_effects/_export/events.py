@@ -100,7 +100,7 @@ def _attributes(verdict: Verdict) -> dict[str, Any]:
 
 
 def _emitter(logger: Any) -> Callable[..., object]:
-    """`Logger.emit` takes a record's fields from SDK 1.38. Before that it takes the SDK's record, which changed too."""
+    """Return a function that emits a log record from keywords. Before SDK 1.38, `Logger.emit` takes a record object."""
     if "event_name" in inspect.signature(logger.emit).parameters:
         return logger.emit  # type: ignore[no-any-return]
     record = compat.sdk_log_record_class()

@@ -19,7 +19,7 @@ _SINK_BACKLOG = 5_000
 
 
 class Reporter:
-    """The log and each sink have a queue and a thread of their own, so only `flush` ever waits for them."""
+    """Sends verdicts to the metrics, log and sinks. The log and each sink have a thread, so only `flush` waits."""
 
     def __init__(self, backend: Backend, settings: Settings, entry_point: str, sinks: Sequence[Sink] = ()) -> None:
         """`entry_point` is the value of the `door` label: `processor` or `server`."""
@@ -39,7 +39,7 @@ class Reporter:
 
     @property
     def is_behind(self) -> bool:
-        """Whether the source should slow down for the sinks. A sink that hangs fills its queue, and slows nothing."""
+        """Whether the sinks' backlog should slow the source. A far larger backlog means a hung sink, and is ignored."""
         return _SINK_BACKLOG < max([len(self._log), *map(len, self._sink_queues)]) < 3 * _SINK_BACKLOG
 
     def report(self, verdicts: Sequence[Verdict]) -> None:

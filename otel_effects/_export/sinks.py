@@ -1,4 +1,4 @@
-"""Isolates sinks. Each has its own queue, thread and copy of a verdict, so it can hold up or change nothing else."""
+"""Gives each sink its own queue, thread and copy of a verdict, so that no sink can delay or affect another."""
 
 import threading
 from collections import deque

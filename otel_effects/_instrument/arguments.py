@@ -17,7 +17,7 @@ _quoted = json.encoder.encode_basestring_ascii
 
 
 class Parameters:
-    """Names a call's arguments, defaults included. `Signature.bind` would cost a third of a span."""
+    """Maps a call's arguments to parameter names, defaults included. Faster than `Signature.bind`."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         try:
@@ -55,7 +55,7 @@ def model_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def digests(arguments: Mapping[str, Any], salt: bytes) -> str:
-    """A JSON object of argument names to digests. A mapping keeps its keys if they are field names."""
+    """Return a JSON object of argument names to salted digests. A small dict of fields gets a digest for each field."""
     members: list[str] = []
     for name, value in arguments.items():
         if value is None:

@@ -36,7 +36,7 @@ _RECENT_CALLS = 8
 
 
 class Attempt:
-    """In order: `prepare` if `needs_preparing`, `begin`, the write itself, `end`, and the steps that `end` returns."""
+    """One execution of a write. Call `prepare` if `needs_preparing`, `begin`, the write, `end`, then `end`'s steps."""
 
     is_async = False
 
@@ -49,7 +49,7 @@ class Attempt:
         acting: bool = False,
         unwrap: Unwrap | None = None,
     ) -> None:
-        """`extras` are more values for the probe's functions. With `acting`, as for `@act`, it always probes inline."""
+        """`extras` are more values for the probe's functions. `acting`, set by `@act`, makes the probe run inline."""
         self.tool = tool
         self._unwrap = unwrap
         self.arguments = arguments
@@ -120,10 +120,7 @@ class Attempt:
     def end(
         self, result: object = None, error: BaseException | None = None, report: CallResult | None = None
     ) -> Steps[None] | None:
-        """Record how the call went, and end its span. If the caller must wait for a probe, return the probe's steps.
-
-        `report` is for a caller that already knows the result's classification.
-        """
+        """Record the result (`report`, if already classified) and end the span. Return an inline probe's steps."""
         detach(self._token)
         self.call.end = time.time_ns()
         attributes: dict[str, Any] = {}
@@ -176,7 +173,7 @@ class Attempt:
         return pool.run_inline(probe_run)
 
     def _digests(self, arguments: Mapping[str, Any]) -> str:
-        """The digests for the span. A retry gets those of the call that it retries.
+        """Return the argument digests for the span. A retry reuses the digests of the call that it retries.
 
         Only the values show that "T-12" corrects "12", and the judge, which sees digests, must fold the two calls.
         """

@@ -29,7 +29,7 @@ class ClaimInput(NamedTuple):
         return StructuredClaim(self.status, self.done, self.not_done, self.misstated(probe_runs))
 
     def misstated(self, probe_runs: Sequence[ProbeRun]) -> tuple[str, ...]:
-        """The names whose claimed values the probes contradict. One matching write of a tool clears its name."""
+        """Return the tools or operation ids whose claimed values the probes contradict for all of their writes."""
         wrong = []
         for name, values in self.values.items():
             named = {run.call: run for run in probe_runs if name in (run.call.tool, run.call.operation_id)}
@@ -52,7 +52,7 @@ class ClaimInput(NamedTuple):
 def parse_claim(
     text: str | None, status: ClaimStatus | None, done: Done | None, not_done: Iterable[str] | None
 ) -> ClaimInput | None:
-    """None if nothing at all was given. Empty lists claim that nothing was written."""
+    """Validate `claim()`'s arguments. Return None if none was given. Empty lists claim that nothing was written."""
     if text is not None and not isinstance(text, str):
         raise TypeError(f"a claim's text must be a str, not {type(text).__name__}: give data as status, done, not_done")
     if status is not None:

@@ -1,4 +1,4 @@
-"""`@effect` watches a write, and never retries it or changes its result. `settle()` ends one that was pending."""
+"""`@effect` records a write, and never retries it or changes its result. `settle()` resolves a pending write."""
 
 import functools
 import inspect
@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class OpenEffect:
-    """What `with effect(...) as e` gives."""
+    """The handle `e` in `with effect(...) as e`, used to report the write's result."""
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
@@ -116,7 +116,7 @@ class EffectScope:
 
 
 def declare(tool: ToolSpec, function: Callable[..., Any]) -> tuple[ToolSpec, Parameters]:
-    """Name the tool after its function if need be, and check that its probe can be fed from its arguments."""
+    """Check that `function` can be wrapped and has the arguments its probe needs. Return its spec and parameters."""
     if not callable(function) or isinstance(function, staticmethod | classmethod):
         raise TypeError(f"{function!r} is not a plain function: put this decorator nearest to the def")
     name = tool.name or getattr(getattr(function, "func", function), "__name__", type(function).__name__)

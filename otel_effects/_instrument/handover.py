@@ -30,7 +30,7 @@ def handover_note(end: str, actions: Sequence[Action], *, is_complete: bool) -> 
 
 
 def best_known_status(call: Call) -> Status:
-    """The probe's answer if it has one, and otherwise the tool's."""
+    """Return the write's status according to its probe, or according to the tool if the probe could not tell."""
     seen = call.probe.status if call.probe else "unknown"
     if seen == "not_done" and call.report.status == "unknown" and call.report.error is not None:
         # A request that timed out may still be on its way.

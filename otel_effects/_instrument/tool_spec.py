@@ -35,7 +35,7 @@ class ToolSpec:
         validation.tracer_provider(self.provider)
 
     def named(self, name: str) -> ToolSpec:
-        """A copy with this name, made critical if `OTEL_EFFECTS_CRITICAL` matches it, since that affects probing."""
+        """Return a copy with this name, marked critical if the name matches `OTEL_EFFECTS_CRITICAL`."""
         return replace(self, name=name, critical=self.critical or _critical(environment("critical") or "").match(name))
 
     def operation_of(self, arguments: Mapping[str, Any]) -> str | None:
@@ -56,7 +56,7 @@ def _critical(patterns: str) -> NamePatterns:
 def probe_of(
     probe: Probe | None, read: Callable[..., Any] | None, expect: object, sample_rate: float | None
 ) -> Probe | None:
-    """The probe that a decorator's keywords describe, in their long form or their short one."""
+    """Return the probe given as `probe=`, or build one from `read=`, `expect=` and `sample_rate=`. None if neither."""
     if probe is not None:
         if not isinstance(probe, Probe):
             raise TypeError(f"probe must be a Probe(read, expect), not {probe!r}: a bare function goes in read=")

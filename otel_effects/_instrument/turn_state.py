@@ -78,12 +78,11 @@ class TurnState:
         seed = seed or _seed_of(b"%d %d" % (os.getpid(), next(_serials)))
         # Keys the digests of arguments, and identifies the outermost turn or the trace.
         self.salt: bytes = parent.salt if parent else seed[:16]
-        # One draw decides every probe of the turn: a write is probed if its rate is above it.
+        # One draw decides every probe of the turn: a write is probed if its sample rate exceeds the draw.
         self.draw: float = parent.draw if parent else int.from_bytes(seed[16:22], "big") / 2**48
 
     @property
     def root(self) -> TurnState:
-        """The outermost turn, where turns are nested."""
         return self.parent.root if self.parent else self
 
     def add(self, call: Call, probe_run: ProbeRun | None, *, has_span: bool = True) -> None:
@@ -104,7 +103,7 @@ class TurnState:
             self.parent.add(call, probe_run, has_span=has_span)
 
     def probe_everything(self) -> Steps[None]:
-        """Before a critical write: catch up on the writes that sampling left out."""
+        """Turn sampling off for the turn, and run the probes skipped so far. Called before a critical write."""
         for probe_run in self._select_skipped():
             if probe_run.probe.background:
                 pool.submit(probe_run)
@@ -112,7 +111,7 @@ class TurnState:
                 yield from pool.run_inline(probe_run)
 
     def probe_everything_later(self) -> None:
-        """The same for a turn that was cut short, which must not be kept waiting."""
+        """Turn sampling off, and queue the skipped probes in the background. For a turn that was cut short."""
         for probe_run in self._select_skipped():
             pool.submit(probe_run)
 
@@ -135,18 +134,18 @@ class TurnState:
         return probe_runs
 
     def _drop_oldest(self) -> None:
-        """A trace may hold many turns, and the latest is the one that is still open."""
+        """Drop the oldest call and its probe. A trace may hold many turns, and only the latest is still open."""
         oldest = self.calls.pop(0)
         _trace_states.note_dropped(self, [oldest])
         if self.probe_runs and self.probe_runs[0].call is oldest:
             del self.probe_runs[0]
 
     def may_have_dropped(self, call: Call) -> bool:
-        """Whether a trace may have had a record of this call from a framework's messages, and dropped it."""
+        """Whether a size or age limit may have dropped the trace's record of `call`, a call in a message history."""
         return self.span is None and _trace_states.was_dropped(self, call)
 
     def release(self) -> None:
-        """Drop a closed turn's finished probes. They refer back to it, a cycle that would wait for the collector."""
+        """Drop a closed turn's finished probes, to break their reference cycle with the turn."""
         with self.lock:
             if self.closed and all(probe_run.is_over for probe_run in self.probe_runs):
                 self.probe_runs = []
@@ -154,9 +153,9 @@ class TurnState:
             self.parent.release()
 
     def late_misstatements(self, call: Call) -> tuple[str, ...]:
-        """The names of this call whose claimed values its probe contradicted after the claim went on a span.
+        """Return the call's tool name or operation id if its probe contradicts claimed values already on a span.
 
-        That span cannot be amended, so they go on the probe's span.
+        The claim's span cannot be amended, so these names go on the probe's span.
         """
         with self.lock:
             is_tagged = self.closed or self.tagged_at > call.end
@@ -166,7 +165,7 @@ class TurnState:
 
 
 class _TraceStates:
-    """A `TurnState` for each trace with no `turn()`. A framework's turn has no visible end here, so they expire."""
+    """Holds a `TurnState` for each trace with no `turn()`. Entries expire, since such a turn's end is not visible."""
 
     def __init__(self) -> None:
         self._reset()
@@ -176,7 +175,7 @@ class _TraceStates:
         self._lock = threading.RLock()
         self._states: BoundedMap[int, TurnState] = BoundedMap(MAX_TRACES, on_evict=self._on_evict)
         self._evicted: list[TurnState] = []
-        # The traces that have lost records of writes, and each such trace with the name of each tool.
+        # Holds the salt of each trace that lost a write's record, and (salt, tool) for that write.
         self._dropped = BloomFilter()
 
     def get(self, trace_id: int) -> TurnState:
@@ -215,7 +214,7 @@ state_of_trace = _trace_states.get
 
 
 def open_turn(within: Context | None = None) -> TurnState | None:
-    """The innermost `turn()` that is still open."""
+    """Return the innermost `turn()` that is still open, or None."""
     turn_state = context.get_value(KEY, within)
     while isinstance(turn_state, TurnState):
         if not turn_state.closed:
@@ -225,7 +224,7 @@ def open_turn(within: Context | None = None) -> TurnState | None:
 
 
 def current_turn_state(within: Context) -> TurnState | None:
-    """That of the open `turn()`, or else of the current trace."""
+    """Return the state of the open `turn()`, or else of the current trace, or None outside both."""
     if (turn_state := open_turn(within)) is not None:
         return turn_state
     trace_id = trace.get_current_span(within).get_span_context().trace_id
@@ -253,7 +252,7 @@ def merge(from_messages: Sequence[Call], recorded: Sequence[Call], *, same_turn:
 
 
 def _made_by(call: Call, recorded: Sequence[Call], tools: set[str], *, same_turn: bool) -> list[Call]:
-    """The recorded writes of the same name, or else those of a function that the tool seems to have called."""
+    """Return the recorded writes that `call` made: those of its tool, or else of a function it seems to have called."""
     own = [each for each in recorded if each.tool == call.tool and (same_turn or arguments_agree(each, call))]
     if own or call.purpose == "read":
         return own

@@ -18,10 +18,7 @@ _MAX_CLAIM_LENGTH = 65_536
 
 
 class DecoratedCall:
-    """One call of a decorated function. Entering it makes its turn current.
-
-    With `claim_result=True`, `claims_to` is the turn whose claim the function's output becomes.
-    """
+    """One call of a `@turn` function. Entering makes its turn current. Its output becomes the claim of `claims_to`."""
 
     def __init__(self, within: Context, close: Callable[[BaseException | None], None], claims_to: TurnState | None):
         self._context = within
@@ -53,7 +50,7 @@ Begin = Callable[[tuple[Any, ...], dict[str, Any]], DecoratedCall]
 
 
 def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
-    """A function of the same kind, each of whose calls runs in the turn that `begin` opens."""
+    """Wrap a function, coroutine function or generator so that each call runs in the turn that `begin` opens."""
 
     def function_wrapper(*args: Any, **kwargs: Any) -> Any:
         call = begin(args, kwargs)
@@ -151,7 +148,7 @@ def _streamed(inner: Generator[Any, Any, Any], call: DecoratedCall) -> Generator
 
 
 def _first_step(inner: AsyncGenerator[Any, Any]) -> Any:
-    """Keeps `inner` from the event loop's clean-up, which would race with the wrapper to close it."""
+    """Return `inner.asend(None)`, hiding `inner` from the event loop, which would race the wrapper to close it."""
     hooks = sys.get_asyncgen_hooks()
     sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
     try:

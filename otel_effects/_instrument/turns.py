@@ -34,7 +34,7 @@ Claimer = Callable[[Any], Mapping[str, Any]]
 
 
 class OpenTurn:
-    """What `with turn(...) as t` gives."""
+    """The handle `t` in `with turn(...) as t`, used to record the claim and ending, and to get a handover note."""
 
     def __init__(self, agent: str, conversation_id: str | None, provider: TracerProvider | None) -> None:
         outer = parent_context()
@@ -71,15 +71,12 @@ class OpenTurn:
         self._turn_state.claim_input = parse_claim(text, status, done, not_done) or self._turn_state.claim_input
 
     def ends_as(self, end: End) -> None:
-        """Say how the turn ends where no exception does: `budget`, `paused`, `timeout`, `cancelled` or `error`."""
+        """Set the turn's ending when no exception signals it: `budget`, `paused`, `timeout`, `cancelled` or `error`."""
         validation.one_of("end", end, _OWN_ENDS)
         self._end = end
 
     def handover(self, wait: float = 2.0) -> str:
-        """A note for the next turn on each write's state. Call it after the block, when the facts are on record.
-
-        It waits up to `wait` seconds for the turn's background probes.
-        """
+        """Return a note on each write for the next turn. Call after the block. Probes get up to `wait` seconds."""
         return run(self._handover(wait))
 
     async def handover_async(self, wait: float = 2.0) -> str:

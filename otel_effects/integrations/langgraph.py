@@ -89,7 +89,7 @@ class ProbeMiddleware(AgentMiddleware[Any, Any]):
         return await handler(self._watching(request))
 
     def _watching(self, request: ToolCallRequest) -> ToolCallRequest:
-        """Watch from inside the tool. A span around the handler would be the tool span's sibling, and a second call."""
+        """Return the request with its tool wrapped. A span around the handler instead would count as a second call."""
         real = request.tool
         if real is None:
             return request
@@ -113,7 +113,7 @@ class ProbeMiddleware(AgentMiddleware[Any, Any]):
 
 
 def _arguments(request: ToolCallRequest) -> dict[str, Any]:
-    """As the tool will get them: the model's own lack defaults, and may hold "1250" for a number."""
+    """Return the arguments as the tool will get them, with its schema's defaults and type conversions applied."""
     given = request.tool_call["args"]
     schema: Any = getattr(request.tool, "tool_call_schema", None)
     try:

@@ -23,7 +23,7 @@ _HIDDEN_ERROR = "An error occurred while running the tool"
 
 
 class _TranscriptHooks(agents.RunHooks[Any]):
-    """A guardrail is not given the run's items, so these hooks record them. They also call the user's hooks."""
+    """Run hooks that record the transcript, which the SDK does not give a guardrail, and call the user's hooks."""
 
     def __init__(self, user_hooks: agents.RunHooks[Any] | None, *, on_server: bool) -> None:
         self._user_hooks = user_hooks or agents.RunHooks()
@@ -47,7 +47,7 @@ class _TranscriptHooks(agents.RunHooks[Any]):
         await self._user_hooks.on_llm_end(context, agent, response)
 
     def _read(self, items: Iterable[Any]) -> None:
-        """Calls are kept by id, since a later input may repeat them or, after a filter, lack them."""
+        """Add the items to the transcript. Tool calls are kept by id, as inputs may repeat or omit them."""
         for given in items:
             item = given if isinstance(given, dict) else vars(given)
             kind, call_id = str(item.get("type")), str(item.get("call_id") or item.get("id"))
@@ -90,9 +90,9 @@ def output_guardrail(gate: Gate | None = None, *, claim: Claimer | None = None) 
 
 
 async def run(agent: agents.Agent[Any], input: Any, **options: Any) -> agents.RunResult:
-    """`Runner.run` as one turn, run again with the re-prompt for as long as the gate gives one.
+    """Call `Runner.run` inside one turn, and call it again with the re-prompt each time the gate refuses the reply.
 
-    After that the tripwire's exception is raised, and its `Decision` holds the fallback.
+    When no re-prompt is left, the tripwire's exception is raised, and its `Decision` holds the fallback.
     """
     on_server = any(options.get(name) for name in ("previous_response_id", "conversation_id"))
     hooks = _TranscriptHooks(options.pop("hooks", None), on_server=on_server)
@@ -113,7 +113,7 @@ async def run(agent: agents.Agent[Any], input: Any, **options: Any) -> agents.Ru
 
 
 def _continued(data: Any, reprompt: str, options: dict[str, Any]) -> list[Any]:
-    """The next run's input. The calls that were made must be in it once, or the model would make them again."""
+    """Build the input for a re-prompted run. The model must see each earlier call once, or it would repeat the call."""
     correction = {"role": "user", "content": reprompt}
     if options.get("previous_response_id") or options.get("auto_previous_response_id"):
         options["previous_response_id"] = data.raw_responses[-1].response_id

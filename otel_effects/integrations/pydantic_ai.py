@@ -55,7 +55,7 @@ def output_validator(
 
 @dataclass
 class ProbeToolset(WrapperToolset[Any]):
-    """Watches the tools of `wrapped` that `probes` names. A probe's functions may also take `deps`."""
+    """Records and probes the tools of `wrapped` named in `probes`. A probe's functions may also take `deps`."""
 
     probes: Mapping[str, Probe]
     _: KW_ONLY

@@ -35,7 +35,7 @@ class LineEncoder:
         self._max_bytes = max_bytes
 
     def record(self, verdict: Verdict, write: Callable[[str], object]) -> None:
-        """Call `write` with the verdict's line, if it is one to record."""
+        """Call `write` with the verdict's line. Without `every_turn`, only for a finding or an `unknown` verdict."""
         if not (self._every_turn or verdict.findings or verdict.verdict == "unknown"):
             return
         try:
@@ -91,7 +91,7 @@ def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_C
 
 
 def _counts(verdict: Verdict) -> dict[str, int | None]:
-    """A count is 0 only if the turn is known to have had none, and otherwise null, as in `turn_fields_total`."""
+    """Build the line's `counts`. As in `turn_fields_total`, 0 means known to be none, and null means not known."""
     turn = verdict.turn
     is_complete = turn.wholeness == "complete"
     writes = [call.report.status for call in turn.calls if call.purpose == "write"]
@@ -170,7 +170,7 @@ def _finding(finding: Finding, call_indexes: dict[Call, int], content: ContentPo
 
 
 def stated_of(verdict: Verdict, content: ContentPolicy) -> Line | None:
-    """The structured claim. A name in it that is not a tool's is an operation id, and so counts as content."""
+    """Encode the structured claim. Names that are not tools are operation ids, and so follow the content policy."""
     turn, stated = verdict.turn, verdict.turn.stated
     if stated is None:
         return None
@@ -184,7 +184,7 @@ def stated_of(verdict: Verdict, content: ContentPolicy) -> Line | None:
 
 
 def context_of(turn: Turn, content: ContentPolicy) -> Line:
-    """What the claim reader knew beyond the turn itself, so that a regression case can judge a new reply alike."""
+    """Encode the known tools and earlier calls, so that a regression case can judge a new reply in the same context."""
     return _without_none(
         known_tools=list(turn.known_tools) or None,
         earlier=[call_of(call, content) for call in turn.earlier] or None,
@@ -204,7 +204,7 @@ def _json_value(value: Any) -> Any:
 
 
 def evidence_presence(verdict: Verdict) -> dict[str, Presence | None]:
-    """The ledger's `witnesses`. The tool and the probe are None for a complete turn with no write made or claimed."""
+    """Say whether claim, tool and probe evidence is present. The last two are None if no write was made or claimed."""
     turn = verdict.turn
     claim: Presence = "missing" if verdict.basis is None else "present"
     writes = [call for call in turn.calls if call.purpose == "write"]

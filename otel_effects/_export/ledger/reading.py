@@ -26,12 +26,12 @@ _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", list: 
 
 
 class TornLines(NamedTuple):
-    """A writer that dies in mid-line loses that line and no other, so a reader goes on."""
+    """Recognises and reports ledger lines that a dying writer left unfinished, so that the reader can skip them."""
 
     on_torn: OnBad
 
     def torn_length(self, text: str) -> int:
-        """A torn line is valid JSON that stops early. A line with an earlier error is damaged, and counts as bad."""
+        """Return the length of the torn line that starts `text`, or 0. Torn means valid JSON that stops early."""
         following = text.find(_START, 1)
         length = following if following > 0 else len(text)
         written = text[:length].rstrip("\0\r\n")
@@ -64,7 +64,7 @@ def looks_like_ledger(stream: io.BufferedReader) -> bool:
 
 
 def ledger_lines(stream: io.BufferedReader, name: str, on_bad: OnBad, on_torn: OnBad) -> Documents:
-    """Each line of an `opened` stream, with its place."""
+    """Yield (place in the file, parsed line) for each ledger line of a stream from `files.opened`."""
     for place, line in items(JsonReader(stream, name, on_bad, TornLines(on_torn)).documents()):
         if not is_ledger_line(line):
             on_bad(f"{place}: this is not a ledger line: it has no {MARKER}")
@@ -82,7 +82,7 @@ def version_problem(line: Mapping[str, Any]) -> str | None:
 
 
 def flat_row(line: Mapping[str, Any]) -> dict[str, Any]:
-    """A line as one row of a table: who, how it ended, and its counts. None is absent, and 0 is a recorded zero."""
+    """Flatten a line's attributes, main fields and counts into a table row. None is absent; 0 is a recorded zero."""
     counts, attributes = line.get("counts"), line.get("attributes")
     return {
         **(attributes if isinstance(attributes, dict) else {}),
@@ -131,7 +131,7 @@ class JsonObject:
         return value
 
     def time(self, key: str) -> int:
-        """Tools that hold numbers as doubles, such as jq, write a time with an exponent. Others quote it."""
+        """Read a time in nanoseconds, 0 if absent. It may be quoted, or have an exponent as jq writes it."""
         value = self._given.get(key)
         if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 20:
             return min(int(value), (1 << 63) - 1)
@@ -160,7 +160,7 @@ class JsonObject:
 
 
 def _coerced(value: Any, kind: type) -> Any:
-    """Tools that rewrite JSON quote numbers, add a point to them and change the case of words."""
+    """Convert a value to `kind` if possible, since JSON tools quote numbers, add decimal points and change case."""
     word = value.strip().lower() if isinstance(value, str) else value
     if kind is bool and word in ("true", "false"):
         return word == "true"
@@ -172,7 +172,7 @@ def _coerced(value: Any, kind: type) -> Any:
 
 
 def verdict_of(line: Mapping[str, Any]) -> Verdict:
-    """Values that later releases may add to, such as a finding's kind or a reason, are not checked against a list."""
+    """Parse a ledger line. Values that later releases may extend, such as finding kinds, are not checked."""
     fields = JsonObject(line)
     calls = [call_from(call, at) for at, call in enumerate(fields.each("calls"))]
     probes = []

@@ -80,7 +80,7 @@ class Ledger:
             os.fsync(descriptor)
 
     def _append(self, line: bytes) -> None:
-        """The file is opened anew each time, so the ledger survives a fork, another's rotation, and deletion."""
+        """Append a line, rotating a full file first. Each call reopens it, to survive fork, rotation and deletion."""
         with _locked(self._lock_path):
             with suppress(FileNotFoundError):
                 size = self._path.stat().st_size

@@ -36,5 +36,5 @@ class Backend(ABC):
     def record_probe_durations(self, durations: Mapping[Labels, Sequence[float]]) -> None: ...
 
     def missing_reader_advice(self) -> str | None:
-        """What to tell a user whose metrics go nowhere."""
+        """Return a warning for the user if nothing reads the metrics, and otherwise None."""
         return None

@@ -1,4 +1,4 @@
-"""What one verdict adds to which series, and which series exist at zero before that."""
+"""Maps a verdict to counter increments, and lists the series that are created at zero beforehand."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ _USUAL_REPORTS = (
 
 
 def count(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
-    """Count everything but the findings, which also carry a time and an exemplar."""
+    """Add a verdict to `counts`, except for its findings, which the store counts with a time and an exemplar."""
     _count_calls(verdict, counts, label)
     if verdict.turn.is_turn:
         _count_turn(verdict, counts, label)
@@ -84,7 +84,7 @@ def finding_key(finding: Finding, label: ToolLabel) -> SeriesKey:
 
 
 def series_of_agent() -> Iterator[SeriesKey]:
-    """The series that start at zero, since Prometheus misses a first increment unless it has scraped a zero."""
+    """Yield a new agent's series, to start at zero: Prometheus misses a first increment unless it scraped a zero."""
     yield from product([_TURNS], vocabulary.VERDICT_KINDS)
     yield from product([_ENDS], vocabulary.ENDS)
     yield from product([_COMPARISONS], _BOOLEANS, vocabulary.CLAIM_BASES)

@@ -24,7 +24,7 @@ _backends: list[OtelBackend] = []
 
 
 def otel_backend(provider: MeterProvider | None) -> OtelBackend:
-    """The one back end of that meter provider, by default the global one."""
+    """Return the back end of `provider`, by default the global one, creating the back end on first use."""
     if provider is not None:
         validation.has_method(provider, "get_meter", "meter_provider must be an OpenTelemetry MeterProvider")
     provider = provider or metrics.get_meter_provider()
@@ -38,7 +38,7 @@ def otel_backend(provider: MeterProvider | None) -> OtelBackend:
 
 
 def span_context(trace_id: int, span_id: int, *, sampled: bool = True) -> Context:
-    """A context in which that span is current, for exemplars and log records."""
+    """Return a context whose current span has these ids, for exemplars and log records."""
     flags = trace.TraceFlags(trace.TraceFlags.SAMPLED if sampled else trace.TraceFlags.DEFAULT)
     span = trace.NonRecordingSpan(trace.SpanContext(trace_id, span_id, is_remote=False, trace_flags=flags))
     return trace.set_span_in_context(span, Context())

@@ -53,7 +53,7 @@ def served_registry(address: str, registry: CollectorRegistry | None) -> Collect
 
 
 class _WithHistogram(Backend):
-    """Probe durations go straight to a real histogram, and not through the store."""
+    """A back end that records probe durations in a prometheus-client histogram, bypassing the store."""
 
     def __init__(self) -> None:
         super().__init__()

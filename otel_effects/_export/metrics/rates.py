@@ -62,12 +62,12 @@ class Totals(NamedTuple):
 
     @property
     def tools_word(self) -> CountRatio:
-        """The landing rate's first factor: of the claiming turns, those that the tools' results do not refute."""
+        """The landing rate's first factor: the share of turns claiming a write that tool results do not refute."""
         return CountRatio(self.upheld, self.upheld + self.refuted)
 
     @property
     def confirmed(self) -> CountRatio:
-        """The second factor: of those that were probed, the ones that landed, weighted by the sample rate."""
+        """The landing rate's second factor: the share of probed claims that landed, weighted for sampling."""
         return CountRatio(self.landed_weight, self.landed_weight + self.lost_weight)
 
     @property

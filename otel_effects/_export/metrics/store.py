@@ -94,7 +94,6 @@ class MetricStore:
         self.reset()
 
     def reset(self) -> None:
-        """Start again from nothing, as a forked child must."""
         self._lock = threading.RLock()
         self._agents: dict[Labels, _AgentSeries] = {}
         self._by_name: dict[tuple[str, str | None], _AgentSeries] = {}
@@ -106,7 +105,7 @@ class MetricStore:
         self.changes = 0
 
     def add(self, verdicts: Sequence[Verdict], entry_point: str) -> dict[Labels, list[float]]:
-        """Return the probes' durations, which go to the back end's own histogram."""
+        """Count the verdicts. Return their probes' durations by labels, for the back end's own histogram."""
         durations: dict[Labels, list[float]] = defaultdict(list)
         with self._lock:
             self.changes += 1
@@ -162,7 +161,7 @@ class MetricStore:
         return [(key[1:], value, agent.exemplars.get(key)) for key, value in agent.counts.items() if key[0] == name]
 
     def _service_label(self, service: str) -> str:
-        """The `service_name` label. A new service's drop counters start at zero."""
+        """Return the `service_name` label for a service, and start a new service's drop counters at zero."""
         label = safe_label(service)
         if (label, names.NONE, DROPS[0]) not in self._dropped:
             if len(self._dropped) >= _MAX_AGENTS * len(DROPS):
@@ -179,7 +178,7 @@ class MetricStore:
             labels = (labels[0], names.OTHER)
         if labels not in self._agents:
             agent = self._agents[labels] = _AgentSeries(labels, self)
-            # Any agent may call any declared tool, so their series start at zero while a third of the labels lasts.
+            # Any agent may call any declared tool, so start those series at zero, using up to a third of the labels.
             for tool in list(self.declared)[: max(_MAX_TOOLS // 3 - self._tools, 0)]:
                 self.admit_tool(agent, tool, None)
         if labels[1] != names.OTHER and len(self._by_name) < _MAX_CACHED_NAMES:

@@ -80,7 +80,7 @@ def compare(intended: object, state: Any, normalise: Normalise | None) -> StateC
 
 
 def _is_value_against_record(intended: object, state: object) -> bool:
-    """Such an `expect` could never match, so it would call every write lost."""
+    """Whether `expect` gave a plain value and the read a record. They never match, so every write would look lost."""
     record = state[0] if isinstance(state, list) and state else state
     return isinstance(intended, str | Number | set) and isinstance(record, Mapping)
 
@@ -94,13 +94,13 @@ def _absence(state: Any) -> StateComparison:
 
 
 def _is_empty_page(state: object) -> bool:
-    """A search that found nothing, or a record whose list is empty: the two cannot be told apart."""
+    """Whether the state looks like an empty page of search results. It could also be a record with an empty list."""
     is_wrapper = isinstance(state, Mapping) and "id" not in state
     return is_wrapper and any(is_absent(field_of(state, name)) for name in _PAGES)
 
 
 def _counted(state: object) -> int | None:
-    """The number in the one row of a `SELECT count(*)`, which is there whether or not any record is."""
+    """Return the count if the state is the single row of a `SELECT count(*)`, and otherwise None."""
     if isinstance(state, list) and len(state) == 1 and isinstance(state[0], Mapping) and len(state[0]) == 1:
         [(column, number)] = state[0].items()
         if isinstance(number, int) and _COUNT_COLUMN.match(str(column)):
@@ -128,7 +128,7 @@ def _fields(intended: Mapping[str, Any], record: object, normalise: Normalise | 
 
 
 def _count(intended: Mapping[str, Any], state: Any, normalise: Normalise | None) -> StateComparison:
-    """For `ExactlyOne`. With no match, the nearest record says which fields differ."""
+    """Count the records that match an `ExactlyOne`. If none does, report the nearest record's differing fields."""
     counted = int(state) if isinstance(state, int) else _counted(state)
     if counted is not None and not intended:
         return _by_matches(counted)
@@ -150,7 +150,7 @@ def _by_matches(matches: int) -> StateComparison:
 
 
 def field_of(record: Any, name: str) -> Any:
-    """A key or an attribute. `a.b` reaches into a nested record."""
+    """Return a record's key or attribute `name`, or `MISSING`. `a.b` reaches into a nested record."""
     if isinstance(record, Mapping):
         value = record.get(name, MISSING)
     elif hasattr(record, "keys") and hasattr(record, "__getitem__"):  # sqlite3.Row
@@ -176,7 +176,7 @@ def same_field(name: str, intended: Any, seen: Any, normalise: Normalise | None)
 
 
 def same(intended: Any, seen: Any) -> bool:
-    """Two texts must be equal. Text against a number, a time or bytes is read as that type."""
+    """Whether `seen` matches `intended`. Text is parsed when compared with another type, such as a number or time."""
     intended, seen = _plain(intended), _plain(seen)
     if isinstance(intended, Mapping):
         return isinstance(seen, Mapping) and (
@@ -214,7 +214,7 @@ def _read_as(typed: Any, other: Any) -> bool:
 
 
 def _same_number(one: float | Decimal, other: str | float | Decimal) -> bool:
-    """A fraction that was worked out in floats, such as a balance less an amount, is off in its last digits."""
+    """Whether two numbers are equal, allowing for rounding error if either is a float with a fractional part."""
     if Decimal(str(one)) == Decimal(str(other)):
         return True
     inexact = any(isinstance(number, float) and not number.is_integer() for number in (one, other))

@@ -36,7 +36,7 @@ class _Job:
 
 
 class ProbePool:
-    """A probe that waits for its next read holds no thread, so slow writes do not starve quick ones."""
+    """Schedules background probes. A probe holds no thread between reads, so slow writes do not starve quick ones."""
 
     def __init__(self) -> None:
         self._hooked_exit = False
@@ -70,7 +70,7 @@ class ProbePool:
             raise
 
     def flush(self, seconds: float, last: bool) -> bool:
-        """Wait for the queued probes. After the last flush, those that remain are `unknown`."""
+        """Wait for queued probes, and return whether all finished. With `last`, unfinished probes become `unknown`."""
         here = running_loop()
 
         def can_finish(job: _Job) -> bool:
@@ -146,7 +146,7 @@ class ProbePool:
                     return None
 
     def _advance(self, job: _Job) -> float | None:
-        """Run a job up to its next pause, and return that. None means that it is over."""
+        """Run a job up to its next pause. Return the pause in seconds, or None if the job has finished."""
         try:
             step = next(job.steps)
             while isinstance(step, ReadStep):
@@ -163,7 +163,7 @@ class ProbePool:
         return step if isinstance(step, float) else None
 
     def _watch(self) -> None:
-        """Record `unknown` for overdue jobs. A thread cannot be stopped, so a read that hangs keeps its own."""
+        """Record `unknown` for overdue jobs. A hung read still occupies its thread, which cannot be stopped."""
         busy_at = time.monotonic()
         while True:
             time.sleep(_WATCH_SECONDS)

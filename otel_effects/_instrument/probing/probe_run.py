@@ -51,7 +51,7 @@ class ProbedTurn(Protocol):
 
 
 class ProbeRun:
-    """In order: `read_before` if `wants_baseline`, the write, `write_ended`, and `poll` if it was selected."""
+    """Probes one write. Call `read_before` if `wants_baseline`; after the write, `write_ended`; if selected, `poll`."""
 
     # What the last read saw, or MISSING.
     state: Any = MISSING
@@ -83,12 +83,12 @@ class ProbeRun:
 
     @property
     def is_waiting(self) -> bool:
-        """It was selected, and has no answer yet."""
+        """Whether the probe was selected to run and has no answer yet."""
         return self._selected_at > 0 and self.call.probe is None
 
     @property
     def is_over(self) -> bool:
-        """Its answer is on its span, or sampling left it out."""
+        """Whether the probe's answer is on its span, or sampling skipped the probe."""
         return self._recorded or self._is_sampled_out
 
     @property
@@ -96,7 +96,7 @@ class ProbeRun:
         return self._write_context is not None and not self._selected_at
 
     def is_worth_catching_up(self) -> bool:
-        """Whether sampling left it out, and no later write has replaced what it would read."""
+        """Whether sampling skipped this probe, and no later write has replaced the state that it would read."""
         return self._is_sampled_out and not self.write.is_superseded(self._turn_state.root.calls)
 
     def wants_baseline(self) -> bool:
@@ -134,7 +134,7 @@ class ProbeRun:
         return self._is_sampled() and self.select()
 
     def select(self) -> bool:
-        """Commit to running it. False if it was already selected."""
+        """Mark this probe as selected to run. Return False if it already was."""
         with self._lock:
             if self._selected_at:
                 return False
@@ -142,7 +142,7 @@ class ProbeRun:
         return True
 
     def ensure_span(self) -> Span:
-        """Its span, started on first use so that a pool thread bears the cost. The join waits while it is open."""
+        """Return the probe's span, started lazily so that a pool thread bears the cost. The join waits for its end."""
         with self._lock:
             if self._span is None:
                 self._span = self._start_span(self._selected_at)
@@ -169,7 +169,7 @@ class ProbeRun:
         self._finish(StateComparison("unknown", reason, (), (f"read_after: {detail}",)))
 
     def set_full_sample_rate(self) -> None:
-        """Sampling is now off for the turn. An answer recorded at a lower rate gets a new span with a rate of 1."""
+        """Set the sample rate to 1. An answer already recorded at a lower rate is recorded again on a new span."""
         with self._lock:
             self.call.sample_rate = 1.0
             reading = self.call.probe
@@ -188,7 +188,7 @@ class ProbeRun:
         return False
 
     def untouched(self) -> bool:
-        """Whether the last read shows no sign of the write. A record with a wrong field is a sign of it."""
+        """Whether the last read matches the baseline or, with no baseline, found no record at all."""
         if self.state is MISSING:
             return False
         with suppress_and_log:

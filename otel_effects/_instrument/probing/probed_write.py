@@ -1,4 +1,4 @@
-"""The write that a probe is about, and whether a state that was read can be put down to that write."""
+"""The write that a probe checks, and whether the state that was read can be attributed to that write."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class ProbedWrite:
         }
 
     def values(self) -> dict[str, Any]:
-        """All that the probe's functions may take, by name."""
+        """Return every value that the probe's `read` and `expect` may take, by parameter name."""
         source = self.result if isinstance(self.result, Envelope) else self.call.report
         extras = {
             "resource_id": source.resource_id,
@@ -88,7 +88,7 @@ class ProbedWrite:
     def compare(
         self, intended: object, state: object, normalise: Normalise | None, calls: Sequence[Call]
     ) -> StateComparison:
-        """Compare, allowing for a state that was right before the write, or that a later one in `calls` changed."""
+        """Compare `state` with `intended`, allowing for a state that predates the write or that `calls` changed."""
         report, after = self.call.report, compare(intended, state, normalise)
         if after.status == "not_done" and self.is_superseded(calls):
             return after.as_unknown("superseded", "compare: a later write of the turn has the same target")
@@ -114,13 +114,13 @@ class ProbedWrite:
         return report.status == "not_done" and says_so
 
     def _may_follow(self, other: Call) -> bool:
-        """Of two calls of a tool that run side by side, either may be the last to commit."""
+        """Whether `other` may have committed after this write. Overlapping calls of one tool commit in any order."""
         if other is not self.call and other.tool == self.call.tool:
             return not other.end or other.end > self.call.start
         return other.start > self.call.end
 
     def _target(self, resource_id: object) -> object:
-        """The resource that the tool named, or else the one that its first argument names."""
+        """Return the id of the written resource: the id that the tool reported, or else its first argument if a key."""
         name, first = next(iter((self.call.arguments or {}).items()), ("", None))
         if resource_id is not None:
             return first if str(first) == str(resource_id) else resource_id

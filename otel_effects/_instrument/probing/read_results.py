@@ -20,7 +20,7 @@ _TIMEOUTS = (TimeoutError, asyncio.TimeoutError, concurrent.futures.TimeoutError
 
 
 def state_of(value: Any) -> Any:
-    """The state in what a read returned, which may be a response from requests or httpx."""
+    """Extract the state from a read's return value, which may be a response from requests or httpx."""
     code = getattr(value, "status_code", None)
     if isinstance(code, int) and hasattr(value, "headers") and hasattr(value, "content"):
         return state_of_response(code, value.headers.get(ETAG), value.content)
@@ -57,7 +57,7 @@ def state_of_error(error: Exception) -> None:
 
 
 def snapshot(state: Any) -> Any:
-    """A copy, since a read may return the live object that the write then changes."""
+    """Copy the state, deeply if possible, since a read may return the live object that the write then changes."""
     try:
         return copy.deepcopy(state)
     except Exception:

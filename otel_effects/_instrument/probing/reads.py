@@ -35,7 +35,7 @@ _NAMED = re.compile(r"(?<![:\w]):([A-Za-z_]\w*)|%\(([A-Za-z_]\w*)\)s")
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     def redirect_request(self, *args: object, **kwargs: object) -> None:
-        """A redirect could take the probe, and its credentials, to another host."""
+        """Refuse every redirect, which could take the probe and its credentials to another host."""
 
 
 def http(
@@ -85,7 +85,7 @@ def http(
 
 
 def _escaped(name: str, text: str) -> str:
-    # These survive escaping, and would name a parent or a whole collection.
+    # `quote` leaves these values as they are, and the URL would then name a parent or a whole collection.
     if text in ("", ".", ".."):
         raise BlindError("no_target", f"{name} cannot be part of a URL")
     return quote(text, safe="")
@@ -111,9 +111,9 @@ def _selected(state: Any, select: str) -> Any:
 
 
 def file(path: str, *, root: str | os.PathLike[str]) -> Callable[..., Any]:
-    """A read of the file at `path` under `root`, such as `reports/{name}.md`.
+    """Return a read of the file at `path` under `root`, such as `reports/{name}.md`.
 
-    The record has `size` and `sha256`. Up to 4 MiB it has `bytes`, and `text` and `json` if the content is those.
+    The record has `size` and `sha256`. Up to 4 MiB it also has `bytes`, and `text` and `json` if they can be decoded.
     """
     names = _placeholders("path", path)
     folder = Path(root).resolve()
@@ -192,7 +192,7 @@ def _taking(names: Collection[str], function: Callable[..., Any]) -> Callable[..
 
 
 def _placeholders(setting: str, template: str) -> list[str]:
-    """The names in a template. `str.format` is not used, since it would also reach into attributes and items."""
+    """Return a template's `{name}` placeholders. Refuse other `str.format` syntax, such as attributes and items."""
     if set("{}") & set(_PLACEHOLDER.sub("", validation.name(setting, template))):
         raise ValueError(f"{setting} may have only plain placeholders such as {{id}}: {template!r}")
     return _PLACEHOLDER.findall(template)

@@ -95,7 +95,7 @@ class Probe:
 
 
 class ShorthandProbe(Probe):
-    """Made from `effect(read=..., expect=...)`. It keeps the error of a bad environment variable for its caller.
+    """The probe of `effect(read=..., expect=...)`. A bad environment variable's error is stored in `variable_error`.
 
     A decorator raises that error. A `with` block runs inside the user's tool, so it warns and uses the default.
     """
@@ -157,7 +157,7 @@ class Binding:
         return self._takes_any or name in self.names
 
     def used(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The values that the function would be given, by the names that they have in `values`."""
+        """Return the entries of `values` that the function's named parameters would receive."""
         names = [
             TARGET if p.name == self._target_parameter and p.name not in values else p.name for p in self._parameters
         ]
