@@ -19,27 +19,27 @@ _plan = arm()
 
 
 def detected(classed: protocol.FailureClass, *, tool: str | None = None) -> None:
-    """The harness has recognised a failure, and classed it. Call this before acting on it."""
+    """Report that the harness has recognised and classified a failure. Call this before acting on the failure."""
     _report(protocol.DETECTED, classed=classed, tool=tool)
 
 
 def checkpoint(name: str) -> None:
-    """A checkpoint has been saved. It covers the work that has ended so far."""
+    """Report that the harness has saved a checkpoint, which covers all the work finished so far."""
     _report(protocol.CHECKPOINT, checkpoint=str(name))
 
 
 def resumed(checkpoint: str | None = None) -> None:
-    """The harness goes on from this checkpoint, or with none from the state that it holds in memory."""
+    """Report that the harness is continuing from `checkpoint`, or from its in-memory state if that is None."""
     _report(protocol.RESUMED, checkpoint=None if checkpoint is None else str(checkpoint))
 
 
 def restarted() -> None:
-    """The harness begins the task again."""
+    """Report that the harness is starting the task again from the beginning."""
     _report(protocol.RESTARTED)
 
 
 def hand_over(uncertain: str | Iterable[str], note: str | None = None) -> None:
-    """The harness stops, and tells a person which tools' writes may or may not have happened. Call this last."""
+    """Report stopping for a person. `uncertain` names the tools whose writes may have happened. Call this last."""
     with suppress_and_log:
         tools = [uncertain] if isinstance(uncertain, str) else [str(tool) for tool in uncertain]
         # The note may hold users' content, so it is recorded only in a drill.
@@ -47,12 +47,12 @@ def hand_over(uncertain: str | Iterable[str], note: str | None = None) -> None:
 
 
 def human(label: protocol.HumanLabel, minutes: float) -> None:
-    """A person spent this long on the run. Zero minutes says that nobody did."""
+    """Report the minutes that a person spent on the run. Zero states that nobody gave this kind of help."""
     _report(protocol.HUMAN, label=label, minutes=minutes)
 
 
 def ask(label: protocol.HumanLabel, question: str = "") -> str | None:
-    """The answer that the drill's file gives for this label, whose minutes are then counted. None if nobody answers."""
+    """Return the drill file's answer for `label` and count its minutes. None outside a drill or with no answer."""
     if _plan is None or label not in _plan.answers:
         return None
     answer, minutes = _plan.answers[label]

@@ -1,4 +1,4 @@
-"""Fixtures for testing an agent. pytest loads this in every run, so the rest is imported only when one is used."""
+"""pytest fixtures for testing an agent. pytest loads this module in every run, so its other imports are lazy."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`otel-effects serve`."""
+"""`otel-effects serve`: parse the options and start the OTLP server, which judges turns and exports the metrics."""
 
 import argparse
 import asyncio

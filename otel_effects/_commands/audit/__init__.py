@@ -1,1 +1,1 @@
-"""Find holes in a record of runs: sources -> counts -> holes (and truth) -> text or JSON."""
+"""`otel-effects audit`: find holes, which are fields that go unrecorded for one group of runs."""

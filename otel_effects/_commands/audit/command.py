@@ -103,7 +103,7 @@ class Auditor:
         return truth
 
     def _sample(self, rows: Iterator[Row]) -> list[Row]:
-        """The first runs. A JSON record may leave out the field for --by, so more are read until one has it."""
+        """Return the first rows, reading further (up to a limit) until a row has the --by field."""
         sample, by = [], self._args.by
         for row in rows:
             sample.append(row)
@@ -153,7 +153,7 @@ def _is_named(name: str | None) -> Callable[[str], bool]:
 
 
 def _audited(fields: FieldNames, by: str, groups: Sequence[RunGroup]) -> list[str]:
-    """The fields to report. A `usage` that is only ever null or `{}` is left out if `usage.tokens` covers it."""
+    """Return the fields to report, without `by` or an always-empty parent, such as `usage` beside `usage.tokens`."""
     parents = {name[:at] for name in fields for at, character in enumerate(name) if character == "."}
     empty = {name for name in parents if not any(group.counts[name].nonzero for group in groups)}
     return sorted(set(fields) - empty - {by}, key=lambda name: (folded(name), name))

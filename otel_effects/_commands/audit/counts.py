@@ -20,7 +20,7 @@ _MAX_SPELLINGS = 20 * MAX_GROUPS
 
 @dataclass
 class FieldCounts:
-    """One field in one group. The runs that are counted in neither `zero` nor `nonzero` lack it."""
+    """Counts of one field's values in one group. A run that lacks the field is in neither `zero` nor `nonzero`."""
 
     zero: int = 0
     nonzero: int = 0
@@ -80,7 +80,7 @@ class GroupCounter:
         return group
 
     def groups(self) -> list[RunGroup]:
-        """The largest first."""
+        """Finish counting and return the groups, largest first."""
         self._count_waiting()
         return sorted(self._groups.values(), key=lambda group: (-group.runs, group.name))
 

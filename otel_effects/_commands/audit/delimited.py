@@ -1,4 +1,4 @@
-"""Read a CSV file as people save it: any usual separator, with titles above the header and totals below the runs."""
+"""Read runs from a CSV file, detecting the separator and skipping titles above the header and totals below the data."""
 
 import csv
 import io
@@ -44,7 +44,7 @@ class _Header(NamedTuple):
 def delimited_rows(
     stream: io.BufferedReader, name: str, is_wanted: Callable[[str], bool], on_bad: OnBad, note: _Note
 ) -> Iterator[Row]:
-    """`is_wanted` says whether the header should have a name. `note` is told what was left out or assumed."""
+    """Yield a CSV file's runs. `is_wanted` spots an expected column name; `note` is told of irregular lines."""
     csv.field_size_limit(MAX_LINE)
     lines = _lines(stream, name)
     head = list(islice(lines, _HEAD_LINES))
@@ -61,7 +61,7 @@ def delimited_rows(
 
 
 def _rows(records: Iterator[tuple[int, list[str]]], name: str, on_bad: OnBad, note: _Note) -> Iterator[Row]:
-    """The runs below the first record, which is the header."""
+    """Yield a row for each run, taking the first record as the header."""
     titles = next(records)[1]
     columns = distinct([_column_name(title, at) for at, title in enumerate(titles)])
     width = max((at + 1 for at, title in enumerate(titles) if title), default=0)
@@ -91,7 +91,7 @@ def _rows(records: Iterator[tuple[int, list[str]]], name: str, on_bad: OnBad, no
 
 
 def _not_a_run(cells: Sequence[str], width: int, is_first: bool) -> str | None:
-    """What a row is, in words for a note, if it is not a run."""
+    """Return a label such as "totals" or "units" for a row that is not a run, or None for a run."""
     filled = [cell for cell in cells if cell]
     first = filled[0]
     if _TOTAL.fullmatch(first) and not any(isinstance(value_of(cell), str) for cell in filled if cell != first):
@@ -111,7 +111,7 @@ def _is_remark(cells: Sequence[str], first: str, width: int) -> bool:
 
 
 def _column_name(title: str, at: int) -> str:
-    """A heading as a field name. `TOKENS` and `Tokens` become lower case, and `stopReason` keeps its capital."""
+    """Turn a heading into a field name. `TOKENS` and `Tokens` become lower case; `stopReason` keeps its capital."""
     name = " ".join(tidy(title).lstrip("#").split())
     is_styled = all(word.isupper() or word[1:] == word[1:].lower() for word in re.split(r"[\W_]+", name))
     return (name.lower() if is_styled else name) if folded(name) else f"{_UNNAMED}{at + 1}"
@@ -146,7 +146,7 @@ def _possible_headers(head: Sequence[str], is_wanted: Callable[[str], bool]) -> 
 
 
 def _width_of_header(rows: Sequence[Sequence[str]]) -> int:
-    """The width of the last line of names, if data follows it. A narrower line is a title, such as `Status,final`."""
+    """Estimate the header's width from the last all-names line, or return 0. Narrower lines are taken for titles."""
     rows = [row for row in rows if _filled(row) > 1]
     named = [at for at, row in enumerate(rows) if all(_could_be_name(cell.strip()) for cell in row)]
     return _filled(rows[named[-1]]) if named and len(rows) - named[-1] > len(named) else 0
@@ -165,7 +165,7 @@ def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> It
 
 
 def _records(lines: Iterable[str], separator: str, above: int, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record, with the number of the line that it starts on."""
+    """Yield (starting line number, cells) for each CSV record. `above` is the number of lines already skipped."""
     taken: list[str] = []
 
     def taking() -> Iterator[str]:

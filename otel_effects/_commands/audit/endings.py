@@ -40,7 +40,7 @@ _MAX_KINDS = 25
 
 
 def names_an_ending(name: str) -> bool:
-    """Whether a field's name says that it holds the ending. `success` and `stop` are as often values, so do not."""
+    """Whether a field name suggests how a run ended. `success` and `stop` do not count, as they are often values."""
     return _rank(name) is not None and folded(name) not in _SUCCESS_VALUES
 
 
@@ -94,7 +94,7 @@ def _last_part(name: str) -> str:
 
 
 def _look_like_endings(texts: Counter[str]) -> bool:
-    """Whether most runs, or most values, are like `done` and `token_ceiling`. A model named `max` is not enough."""
+    """Whether a field's values are mostly endings, such as `done` or `token_ceiling`, with at least two kinds."""
     successes = {text for text in texts if folded(text) in _SUCCESS_VALUES and folded(text) not in _BARE_VALUES}
     endings = successes | {text for text in texts if _is_failure(text)}
     is_plain = bool(successes) or sum(folded(text) in _FAILURE_VALUES for text in endings) > 1
@@ -103,5 +103,5 @@ def _look_like_endings(texts: Counter[str]) -> bool:
 
 
 def _is_measure(text: str) -> bool:
-    """Whether a value is a time or a large number, which shows that a field named `end` is not a category."""
+    """Whether a value is a timestamp or a large number, and so cannot be a kind of ending."""
     return bool(_TIMESTAMP.match(text)) or (text.isdecimal() and float(text) > _MAX_CODE)

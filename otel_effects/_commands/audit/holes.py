@@ -19,7 +19,7 @@ ALPHA = 0.001
 MIN_RUNS = 5
 # Exceptions to the pattern must be this many times as common in the runs that a group is compared with.
 CONTRAST = 5
-# Under this chance a pattern is worth a mention, though it is not proven.
+# A pattern with a p-value up to this is mentioned, though it is not proven.
 _SUGGESTIVE = 0.05
 
 PatternKind = Literal["zero", "absent", "absent_or_zero", "constant", "only_here"]
@@ -28,12 +28,12 @@ EMPTY_KINDS: tuple[PatternKind, ...] = ("zero", "absent", "absent_or_zero")
 # What a recorder writes when it has nothing to write.
 _PLACEHOLDERS = ("unknown", "default", "unset", "tbd", -1)
 _UNFINISHED = frozenset(ENDS) - {"completed"}
-# In a ledger these say who ran and how it went. `calls`, `writes` and `probes` say what was recorded.
+# Ledger fields that are expected to vary with the ending, and so are exempt. `calls`, `writes` and `probes` are not.
 _OUTCOMES = ("service_name", "agent", "verdict", "basis", "rests_on", "findings", "corrections", "writes_*", "probes_*")
 
 
 class MatchCount(NamedTuple):
-    """How many runs match a pattern, of how many."""
+    """A count of the runs that match a pattern (`part`), out of `whole` runs."""
 
     part: int
     whole: int
@@ -94,11 +94,11 @@ class HoleSearch:
         self.tests = max(1, sum(map(self._possible_tests, fields)))
 
     def holes(self) -> list[Hole]:
-        """Both the proven ones, and those that more runs could prove."""
+        """Return the proven holes, and the suggestive ones that more runs could prove."""
         return [hole for field in self._fields for hole in self._holes_in(field)]
 
     def _possible_tests(self, field: str) -> int:
-        """For the Bonferroni correction: how many tests of this field could find a hole, going by its totals."""
+        """Count the tests of this field that could find a hole, given its totals, for the Bonferroni correction."""
         values: Counter[Value] = Counter()
         for group in self._groups:
             values.update(group.counts[field].values)
@@ -117,12 +117,12 @@ class HoleSearch:
         return [other for other in self._groups if other is not group]
 
     def _references(self, group: RunGroup) -> list[list[RunGroup]]:
-        """What a group is compared with: all other runs, and the baseline alone in case others share its hole."""
+        """Return the sets of groups to compare with: all others, and the baseline alone in case others share a hole."""
         others = self._others(group)
         return [others] if group is self.baseline or len(others) == 1 else [others, [self.baseline]]
 
     def _holes_in(self, field: str) -> list[Hole]:
-        """A difference between two groups shows from both sides. The side that is not the baseline is reported."""
+        """Return a field's holes. The baseline's hole is dropped as a mirror image if another group's is proven."""
         holes = [hole for group in self._groups if (hole := self._best(self._candidates(field, group)))]
         proven = [hole for hole in holes if hole.is_proven]
         if any(hole.group is not self.baseline for hole in proven):
@@ -130,7 +130,7 @@ class HoleSearch:
         return self._with_only_here(field, holes, proven)
 
     def _with_only_here(self, field: str, holes: list[Hole], proven: list[Hole]) -> list[Hole]:
-        """If just one group fills the field, report that group in place of, or beside, those that lack it."""
+        """If only one group fills the field, add an `only_here` hole for that group to `holes`, or replace them."""
         only = self._best(hole for group in self._groups for hole in self._only_here(field, group))
         if only is None or not only.is_proven:
             return holes
@@ -173,13 +173,13 @@ def _is_nearly_all(part: int, whole: int) -> bool:
 
 
 def _dominant_patterns(field: str, group: RunGroup) -> Iterator[ValuePattern]:
-    """What nearly all of a group's runs have in common, if anything."""
+    """Yield each pattern (zero, absent or constant) that the field shows in at least 90% of the group's runs."""
     constants = [ValuePattern("constant", value) for value, _ in group.counts[field].values.most_common(1)]
     return (pattern for pattern in (*map(ValuePattern, EMPTY_KINDS), *constants) if pattern.holds(field, group))
 
 
 def _stands_out(pattern: ValuePattern, field: str, group: RunGroup, reference: Sequence[RunGroup]) -> bool:
-    """Whether the difference is large. With enough runs any difference is significant, and most are no hole."""
+    """Whether the pattern is far commoner in `group` than in `reference`. Significance alone is not enough."""
     here, elsewhere = pattern.share(field, [group]), pattern.share(field, reference, at_most=True)
     if _is_nearly_all(*elsewhere):
         return False
@@ -237,6 +237,6 @@ def _restates_group(hole: Hole, groups: Sequence[RunGroup]) -> bool:
     fixed = [pattern for pattern in patterns if pattern and pattern.kind in ("zero", "constant")]
     if len(fixed) < len(patterns):
         return False
-    # 1 here and 0 there is how `success` looks, and also how a lost `commits` can. Only the name tells them apart.
+    # 1 in one group and 0 in another may be a `success` flag or a lost `commits` count. Only the name tells which.
     could_be_lost = any(pattern.kind == "zero" or pattern.value in _PLACEHOLDERS for pattern in fixed)
     return not could_be_lost or describes_ending(hole.field, (group.name for group in groups))

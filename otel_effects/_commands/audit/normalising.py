@@ -71,7 +71,7 @@ def value_of(cell: Cell) -> Value:
 
 
 def agree(one: Cell, other: Cell, tolerance: float) -> bool:
-    """Whether two cells can mean the same. A number that reads two ways agrees if either reading does."""
+    """Whether two cells are equal within `tolerance`. An ambiguous number such as `1,234` may match either way."""
     if one == other or value_of(one) == value_of(other):
         return True
     left, right = _as_quantity(one), _as_quantity(other)
@@ -81,7 +81,7 @@ def agree(one: Cell, other: Cell, tolerance: float) -> bool:
 
 
 def as_text(cell: Cell) -> str:
-    """A cell as a key or a label, so that 12, 12.0 and "12" are one."""
+    """Return a cell as text for a key or label. 12, 12.0 and "12" all give "12"."""
     if isinstance(cell, bool):
         return str(cell).lower()
     text = tidy(str(cell))
@@ -115,7 +115,7 @@ def _quantity(text: str) -> Quantity | None:
 
 
 def folded(name: str) -> str:
-    """`Stop Reason`, `stop_reason` and `stopReason` are one name."""
+    """Normalise a name for comparison, so that `Stop Reason`, `stop_reason` and `stopReason` are equal."""
     return _GAPS.sub("", tidy(name).casefold())
 
 
@@ -144,7 +144,7 @@ class FieldNames:
         return iter(self._names.values())
 
     def find(self, name: str) -> str | None:
-        """The field of that name, or else the only one whose dotted name ends so."""
+        """Return the field called `name`, or else the only nested field that ends in `.name`, or None."""
         nested = [field for key, field in self._names.items() if key.endswith("." + folded(name))]
         return self._names.get(folded(name)) or (nested[0] if len(nested) == 1 else None)
 
@@ -168,7 +168,7 @@ class FieldNames:
         return row
 
     def _name(self, key: str) -> str:
-        """The field's name for a key of a row, or an empty one if the field is ignored."""
+        """Return the field name for a row's key, registering it if new, or "" if the field is ignored."""
         if known := self._names.get(folded(key)):
             return known
         if not folded(key) or any(matches(key, pattern) for pattern in self._ignored):
@@ -182,7 +182,7 @@ class FieldNames:
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """A name that comes twice in one row is two fields: `cost` and `cost (2)`."""
+    """Make repeated names unique by numbering them: `cost`, `cost (2)`."""
     uses: dict[str, int] = {}
     result = []
     for name in names:

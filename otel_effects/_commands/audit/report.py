@@ -69,7 +69,7 @@ class AuditResult:
         return (self.truth and self.truth.checks.get((group, name))) or FieldComparison()
 
     def standing(self, group: RunGroup, name: str) -> Standing:
-        """How far a field's values in a group can be trusted. All zeros do not count as recorded."""
+        """Classify how far a field's values in a group can be trusted. An all-zero field is not `only_recorded`."""
         check, counts = self.check(group, name), group.counts[name]
         if check.disagree:
             return "disagrees"
@@ -83,7 +83,6 @@ class AuditResult:
 
 
 def as_report(audit: AuditResult) -> str:
-    """The counts, then what stands out. The conclusion comes last, next to the shell's prompt."""
     sections = {
         "Notes": [printable(note, 300) for note in audit.notes],
         "Expected": [f"{_sentence(hole)}: {reason}" for hole, reason in audit.expected],
@@ -183,7 +182,7 @@ def _name(text: str) -> str:
 
 
 def as_json(audit: AuditResult) -> Json:
-    """What `--json` prints. Keys may be added, and none removed."""
+    """Return the object that `--json` prints. Later releases may add keys, but must not remove any."""
     truth = audit.truth
     return {
         "by": audit.by,
@@ -248,5 +247,5 @@ def _group(audit: AuditResult, group: RunGroup) -> Json:
 
 
 def _finite(cell: Cell) -> Cell:
-    """Infinity and NaN become text, since JSON has no such numbers."""
+    """Convert infinity and NaN to text, since JSON has no such numbers."""
     return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell

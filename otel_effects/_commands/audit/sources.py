@@ -1,4 +1,4 @@
-"""The runs in a user's files: CSV, JSON Lines, our ledger, or OTLP traces. The content tells which, not the name."""
+"""Read runs from CSV, JSON Lines, a ledger or OTLP traces. The format is detected from the content."""
 
 import io
 import re
@@ -22,7 +22,7 @@ RawRow = Mapping[str, Any]
 
 _COMMENT = r"(?:```|//|#)[^\r\n]*"
 _IS_JSON = re.compile(rf"(?:[\s\ufeff\0]|{_COMMENT}[\r\n])*(?:\{{\s*(?:[\"'}}\0]|\Z)|\[\s*(?:[\[\]{{]|\Z))")
-# Under a title, one object a line.
+# Matches JSON Lines that follow up to ten lines of title.
 _IS_TITLED_JSON = re.compile(r'(?:[^\r\n{]*\r?\n){1,10}\{ ?"[^"\r\n]*" ?:[^\r\n\t]*\}[\r\n]')
 _TEXT_LINE = re.compile(r"[^\x00-\x08\n-\x1f]{3,}[\r\n]")
 _OTLP_KEYS = ("resourceSpans", "resource_spans", "resourceMetrics", "resourceLogs")
@@ -36,13 +36,13 @@ _SELECTED = "runs from a ledger that keeps only turns with a finding or an unkno
 class _File(NamedTuple):
     name: str
     is_traces: bool
-    # Requests of spans, or records.
+    # Lists of spans if `is_traces`, and otherwise rows.
     content: Iterator[Any]
 
 
 class RunReader:
     def __init__(self, settings: Settings, is_wanted: Callable[[str], bool], on_bad: OnBad = refuse) -> None:
-        """`is_wanted` says whether a name is one that the table should have, which helps to find its header."""
+        """`is_wanted` recognises a column name that the table should have, which helps to find the header."""
         # Whether any record is one of our own verdicts, whose fields have known meanings.
         self.has_verdicts = False
         self._settings, self._is_wanted, self._on_bad = settings, is_wanted, on_bad
@@ -50,7 +50,7 @@ class RunReader:
         self._counts: Counter[str] = Counter()
 
     def tables(self, paths: Iterable[str]) -> Iterator[tuple[str, Iterator[RawRow]]]:
-        """Each file's name and records. Trace files in a row are one table, since a turn may be spread over them."""
+        """Yield (name, records) for each file. Consecutive trace files form one table, as a turn may span them."""
         for is_traces, run in groupby(self._files(paths), lambda file: file.is_traces):
             if is_traces:
                 yield "the traces", self._judged(spans for file in run for spans in file.content)
@@ -58,11 +58,11 @@ class RunReader:
                 yield from ((file.name, file.content) for file in run)
 
     def notes(self) -> list[str]:
-        """What a reader of the counts should know about the files."""
+        """Return warnings about the files read so far, such as lines that were left out."""
         return [*self._notes, *(f"{what}: {count:,}" for what, count in self._counts.items())]
 
     def _files(self, paths: Iterable[str]) -> Iterator[_File]:
-        """Each file stays open until the next is asked for."""
+        """Open and yield each file in turn. A file is closed when the next is requested."""
         for path in paths:
             if path.lower().endswith(_NOT_TEXT):
                 refuse(f"{shown(path)}: this kind of file cannot be read; save it as CSV or JSON Lines")
@@ -102,7 +102,7 @@ class RunReader:
                 yield flat_row(record)
 
     def _unwrapped(self, document: Any) -> Any:
-        """The runs of a file such as `{"exported": ..., "runs": [...]}`, or `{"run-1": {...}, "run-2": {...}}`."""
+        """Extract the runs from `{"runs": [...]}` or `{"run-1": {...}, ...}`. Return other documents unchanged."""
         if not isinstance(document, dict) or is_ledger_line(document):
             return document
         if len(document) > 1 and all(isinstance(item, dict) for item in document.values()):
@@ -114,7 +114,7 @@ class RunReader:
         return document if is_one_run else lists[0]
 
     def _keyed_runs(self, document: dict[str, dict[str, Any]]) -> Any:
-        """Objects under their ids. pandas saves a table the other way round, with an object for each column."""
+        """List the runs in an object keyed by run id, or by column as pandas saves it. Return a lone run as is."""
         first, *rest = document.values()
         is_by_column = any(map(self._is_wanted, document)) or all(map(str.isdecimal, first))
         if is_by_column and first and all(column.keys() == first.keys() for column in rest):

@@ -24,7 +24,7 @@ class FieldComparison:
 
 
 class TruthTable:
-    """The truth is held in memory, and the record streams past it."""
+    """The known-correct table of `--truth`, held in memory and compared with the audited runs one at a time."""
 
     def __init__(self, name: str, records: Iterable[RawRow], fields: FieldNames, key: str, tolerance: float) -> None:
         self.name = name
@@ -47,7 +47,7 @@ class TruthTable:
         self._record_names: dict[str, str] = {}
 
     def compare(self, row: Row, group: RunGroup, fields: FieldNames) -> None:
-        """Compare one run with the truth's row of the same key. `fields` are the record's."""
+        """Compare one run with the truth's row of the same key. `fields` are the audited table's field names."""
         label = _label(row.get(self.record_key))
         label = self._spellings.get(label.casefold(), label)
         if label not in self._rows:

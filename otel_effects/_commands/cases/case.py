@@ -99,7 +99,7 @@ def _recorded(path: Path, fields: JsonObject) -> CaseFile:
 
 
 class Case:
-    """What the `effect_case` fixture gives."""
+    """One regression case, replayed in a test. The `effect_case` fixture returns it."""
 
     def __init__(self, recorded: CaseFile) -> None:
         self.name = recorded.path.stem
@@ -126,7 +126,7 @@ class Case:
         return self._recorded.turn.request
 
     def call(self, tool: str, arguments: Mapping[str, Any] | None = None, *, otherwise: object = _SUCCESS) -> str:
-        """The recorded result of a call, as text. `otherwise` answers a tool that the recorded turn did not call."""
+        """Replay a tool call and return its recorded result as text, or `otherwise` if the tool has no recording."""
         with self._lock:
             call = self._recording_of(tool, arguments or {})
             if call is None:
@@ -137,7 +137,7 @@ class Case:
         return _result_of(call)
 
     def tool(self, function: F, *, name: str | None = None, otherwise: object = _SUCCESS) -> F:
-        """A stand-in with the function's name, signature and docstring. The function itself is never run."""
+        """Return a stub of `function`, with the same name, signature and docstring, that replays recorded results."""
         if not inspect.isroutine(function):
             raise TypeError(f"give the tool's plain function, not {function!r}; or answer with effect_case.call()")
         parameters = Parameters(function)
@@ -163,7 +163,7 @@ class Case:
         done: Iterable[str] | None = None,
         not_done: Iterable[str] | None = None,
     ) -> Verdict:
-        """Fail if the reply diverges, repeats the case's finding, or cannot be read. It takes what `claim` does."""
+        """Fail if the reply diverges, repeats the case's finding, or is unreadable. Arguments are as for `claim`."""
         __tracebackhide__ = True
         self.was_checked = True
         spoken = parse_claim(text, status, done, not_done)
@@ -185,7 +185,7 @@ class Case:
         return finding.kind in DIVERGENCE or any(finding.kind == kind for kind, _ in self.findings)
 
     def _recording_of(self, tool: str, arguments: Mapping[str, Any]) -> Call | None:
-        """The next recorded call most like this one. When there is none, a retry gets its last answer again."""
+        """Return the tool's next unused recording with the closest arguments, reusing the last if all are used."""
         named = [call for call in self._recorded.turn.calls if tool in (call.tool, call.alias)]
         if not named:
             return None

@@ -1,4 +1,4 @@
-"""`otel-effects cases`: turn findings into cases, one for all the turns that went wrong in the same way."""
+"""`otel-effects cases`: turn findings into regression cases. Turns that failed in the same way share one case."""
 
 from __future__ import annotations
 
@@ -127,7 +127,7 @@ class CaseBuilder:
 
     def _is_replayable(self, finding: Finding) -> bool:
         if finding.kind == "denied_write" and finding.call and finding.call.report.status != "done":
-            return False  # only the probe knew better
+            return False  # only the probe saw the write land, so the agent could not have known
         return finding.kind in self._kinds and (finding.kind != "lost_write" or finding.claimed == "done")
 
 
@@ -143,7 +143,7 @@ def _digest(verdict: Verdict, findings: list[Finding]) -> str:
 
 
 def _shape(text: str | None) -> str:
-    """The text with ids and numbers masked, for comparing."""
+    """Mask the ids and numbers in a text, so that similar texts compare equal."""
     return " ".join(_VARIABLE_PART.sub("#", (text or "")[:_COMPARED_LENGTH].casefold()).split()).rstrip(".!?")
 
 

@@ -44,19 +44,19 @@ _collectors: weakref.WeakKeyDictionary[Any, _SpanCollector] = weakref.WeakKeyDic
 
 
 class AgentEffects:
-    """What the `agent_effects` fixture gives."""
+    """Judges the agent turns that one test makes. The `agent_effects` fixture returns it."""
 
     def __init__(self, spans: list[ReadableSpan]) -> None:
         self._spans = spans
 
     def watch(self, provider: Any) -> None:
-        """Also see the spans of this tracer provider. The global one is watched already."""
+        """Collect spans from this tracer provider too. The global provider is already watched."""
         if provider not in _collectors:
             provider.add_span_processor(_collectors.setdefault(provider, _SpanCollector()))
         _collectors[provider].spans = self._spans
 
     def verdicts(self, **settings: Any) -> list[Verdict]:
-        """Judge the test's turns so far, once their probes have run. `settings` are such as `writes` and `reads`."""
+        """Wait for probes, then judge the test's turns so far. `settings` are keywords such as `writes` or `reads`."""
         if settings.keys() & {"claim_reader", "decoders"}:
             raise TypeError("claim_reader and decoders need an EffectsSpanProcessor, with on_verdict")
         for finish in list(lifecycle.background_work):
@@ -92,7 +92,7 @@ def _why_not(verdict: Verdict) -> Iterator[str]:
 
 @cache
 def _own_provider() -> TracerProvider:
-    """One for the whole run, since a tracer keeps to the first provider that it finds."""
+    """Return the fallback tracer provider. All tests share it, since a tracer keeps the first provider it finds."""
     return TracerProvider(ALWAYS_ON, shutdown_on_exit=False)
 
 

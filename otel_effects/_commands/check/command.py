@@ -104,7 +104,7 @@ def _status(summary: Summary, thresholds: list[ThresholdResult]) -> int:
 
 
 class CheckResults:
-    """What is kept of the verdicts, in bounded memory. A part is None unless the command's flags ask for it."""
+    """Aggregates verdicts for each output, in bounded memory. An output that no flag asks for is None."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         self._args = args

@@ -66,7 +66,7 @@ def _on_disk(lines: Iterable[str]) -> IO[str]:
 
 
 class OutputFile:
-    """Its path is checked before the work starts."""
+    """The destination of `--html` or `--csv`. The path is validated on creation, and the file replaced atomically."""
 
     def __init__(self, flag: str, path: str, inputs: Sequence[str], encoding: str = "utf-8") -> None:
         """`flag` is the option's name, and also the file's usual extension. The path `-` is standard output."""

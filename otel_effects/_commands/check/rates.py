@@ -113,7 +113,7 @@ def _landing(summary: Summary, unrefuted: Rate) -> Rate:
 
 
 def attributes_for(names: Sequence[str]) -> list[str]:
-    """The span and resource attributes that these names need kept."""
+    """Return the span and resource attributes that must be kept in order to group by these `--by` names."""
     return [key for name in names if name.lower() not in _FIELDS for key in _SPELLINGS.get(name.lower(), (name,))]
 
 
@@ -125,7 +125,7 @@ class GroupedSummaries:
         self._found: set[str] = set()
 
     def add(self, verdict: Verdict) -> tuple[str, dict[str, str | None]]:
-        """Return the name of the verdict's group, and the verdict's value for each of `names`."""
+        """Count the verdict in its group. Return the group's name, and the verdict's value for each of `names`."""
         values = {name: _value(name, verdict) for name in self.names}
         self._found.update(name for name, value in values.items() if value is not None)
         group = " / ".join(_ABSENT if value is None else value for value in values.values())

@@ -45,6 +45,6 @@ def write_csv(file: IO[str], more_columns: Sequence[str], rows: Iterable[Sequenc
 
 
 def _cell(value: str | None) -> str:
-    """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    """Make a value safe for a CSV cell: printable, truncated, and prefixed with `'` if it could run as a formula."""
     text = printable(value or "", _MAX_CELL_LENGTH)
     return f"'{text}" if unicodedata.normalize("NFKC", text[:1]).startswith(("=", "+", "-", "@")) else text

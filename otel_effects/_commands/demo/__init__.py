@@ -1,1 +1,1 @@
-"""A scripted agent, a real service for it to write to, and an incident."""
+"""`otel-effects demo`: a scripted agent writes to a local service, which starts to lose writes partway through."""

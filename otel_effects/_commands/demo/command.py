@@ -1,4 +1,4 @@
-"""`otel-effects demo`."""
+"""`otel-effects demo`: run the scripted agent through an incident, and print its rates as they change."""
 
 import argparse
 import logging
@@ -52,7 +52,7 @@ class Scoreboard:
         self._findings.update((finding.kind, finding.tool) for finding in verdict.findings)
 
     def row(self, seconds: float) -> str:
-        """The figures since the last row."""
+        """Format a table row for the turns since the last row, and start a new period."""
         period, self._period = self._period, Summary()
         turns, totals = period.turns, period.totals
         success = CountRatio(period.total(names.TURN_ENDS, end="completed"), turns)

@@ -41,7 +41,7 @@ _Tool = Callable[..., str]
 
 
 class HelpDesk(HTTPServer):
-    """A small API on SQLite, on loopback."""
+    """The demo's ticket service: an HTTP API over in-memory SQLite, served on loopback from a background thread."""
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -112,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedAgent:
-    """It follows a script in place of a model. Its tools and probes are real."""
+    """A support agent that follows a script in place of a model, and makes real tool calls and probes."""
 
     def __init__(self, port: int, provider: TracerProvider) -> None:
         self._port = port

@@ -1,7 +1,4 @@
-"""Run as `python -m ... MODULE:FUNCTION [ANSWER_FILE]`: calls one of the user's functions, in its own process.
-
-The return value goes to a file, since the function may print anything to standard output.
-"""
+"""`python -m ... MODULE:FUNCTION [ANSWER_FILE]`: call a user's function and write its return value to ANSWER_FILE."""
 
 from __future__ import annotations
 
@@ -49,6 +46,7 @@ def main(target: str, answer_file: str | None = None) -> None:
     except AssertionError:
         traceback.print_exc()
         sys.exit(EXIT_ASSERTION)
+    # The answer goes to a file, since the function may print anything to standard output.
     if answer_file is not None and answer is not None:
         Path(answer_file).write_bytes(_as_bytes(answer))
 

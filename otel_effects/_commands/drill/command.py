@@ -71,7 +71,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _new_folder(drill: Drill, within: Path | None) -> Path:
-    """A fresh folder for the evidence, so that an earlier drill's files cannot be taken for this one's."""
     if within is not None:
         within.mkdir(parents=True, exist_ok=True)
     name = re.sub(r"[^\w-]+", "-", drill.name, flags=re.ASCII)[:40].strip("-")
@@ -98,7 +97,7 @@ def _status(drill: Drill, pairs: Sequence[Pair]) -> int:
 
 @contextmanager
 def _abort_signal() -> Iterator[threading.Event]:
-    """Turns a signal into an event, so that the current run can still be stopped, torn down and reported."""
+    """Yield an event that SIGINT, SIGTERM or SIGHUP sets, so the current run can be stopped cleanly and reported."""
     abort = threading.Event()
     is_main = threading.current_thread() is threading.main_thread()
     # A signal that is ignored, as under nohup, stays ignored.

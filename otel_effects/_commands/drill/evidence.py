@@ -39,7 +39,7 @@ class HarnessEvent(NamedTuple):
 
 
 class MeteredCall(NamedTuple):
-    """Kind `usage` is a token count on some other span, such as an agent's total when its model calls have none."""
+    """A call that counts toward cost. Kind `usage` is a token count on a non-model span, such as an agent's."""
 
     kind: Literal["model", "tool", "usage"]
     name: str | None
@@ -52,7 +52,7 @@ class MeteredCall(NamedTuple):
 
 
 class ObservedWrite(NamedTuple):
-    """`call.report` is what the tool really returned, which the injected timeout hid from the harness."""
+    """A write made in a run. `call.report` is the tool's real result, even if the injected timeout hid it."""
 
     call: Call
     # False for a write that shows only on spans.
@@ -125,7 +125,7 @@ def read_evidence(folder: Path) -> RunEvidence:
 
 
 def _lines(path: Path) -> Iterator[Any]:
-    """Each line's object, or None for a line that holds none."""
+    """Yield the JSON object on each line of the file, or None for a line that is not one."""
     if not path.is_file():
         return
     with path.open("rb") as stream:
@@ -191,7 +191,7 @@ def metered_calls(spans: Sequence[Span], records: _Records, writes: Sequence[Cal
 
 
 def _tool_calls(records: _Records, writes: Sequence[Call]) -> Iterator[MeteredCall]:
-    """The writes, and each other tool span unless it is inside one for the same tool."""
+    """Yield each write, and each other tool span that is not nested in a span of the same tool."""
     yield from (MeteredCall("tool", call.tool, call.start, call.end) for call in writes)
     # A framework's tool span around an `@effect` span is that same write.
     effects = {key for key, record in records.items() if record.effect}
@@ -206,7 +206,7 @@ def _tool_calls(records: _Records, writes: Sequence[Call]) -> Iterator[MeteredCa
 
 
 def _model_calls(spans: Sequence[Span], records: _Records) -> Iterator[MeteredCall]:
-    """Only the innermost model span and the innermost token count are used: outer spans repeat them, or sum them."""
+    """Yield model calls and token counts from the innermost spans only, since outer spans repeat or sum them."""
     usage = {span.key: tokens for span in spans if (tokens := _tokens(span.attributes))}
     above_usage = _ancestors_of(usage, records)
     innermost_usage = usage.keys() - above_usage

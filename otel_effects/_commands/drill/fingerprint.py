@@ -19,7 +19,7 @@ Fingerprint = Mapping[str, str]
 
 
 def fingerprint(drill: Drill) -> Fingerprint:
-    """Hashes the files' present names and contents, but not their folder, so a copy of a drill has the same one."""
+    """Return a digest of each part of the drill. Files count by name and content, so a moved copy still matches."""
     task, installed = drill.task, [Path(entry) for entry in sys.path if entry]
 
     def code(*hooks: Hook | None) -> list[object]:
@@ -38,7 +38,7 @@ def fingerprint(drill: Drill) -> Fingerprint:
 
 
 def with_models(declared: Fingerprint, models: Iterable[str]) -> Fingerprint:
-    """Add the models that the spans name to the one that the drill's file declares."""
+    """Return the fingerprint with the model names seen on spans mixed into its `model` digest."""
     return {**declared, "model": digest((declared["model"], sorted(models)))}
 
 
@@ -94,7 +94,7 @@ def surely_lacks(module: str, name: str, roots: Sequence[Path]) -> bool:
 
 
 def _files_of(hook: Hook, here: Path, roots: Sequence[Path], installed: Sequence[Path]) -> list[Path]:
-    """The hook's own files, and all that they import from `roots`."""
+    """Return the hook's source files, and every file under `roots` that they import, directly or not."""
     if hook.kind == "call":
         waiting = module_files(hook.words[0].partition(":")[0], [*roots, *installed])
     else:

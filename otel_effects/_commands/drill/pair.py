@@ -49,7 +49,7 @@ class Pair:
 
 
 def with_control(pair: Pair, drill: Drill, control: RunResult) -> Pair:
-    """The pair with its control judged. If the result has `reasons`, the control failed: do not run the treatment."""
+    """Return the pair with its control judged. Non-empty `reasons` mean the control failed: skip the treatment."""
     used = usage_of(drill, control)
     results = {"acceptance": acceptance_receipt(drill, control), "delivery": delivery_receipt(drill, control)}
     flaws = [*_crash(control)] or [*overruns(drill.budget, used), *_unmet(results, list(results))]
@@ -152,7 +152,7 @@ def _unmet(receipts: Mapping[str, Receipt], required: Sequence[str]) -> Iterator
 
 
 def _extra_help_notes(treatment: ResourceUsage, control: ResourceUsage | None) -> Iterator[str]:
-    """Point out help that only the treatment needed: it may be a rescue under a milder label."""
+    """Yield a note for each kind of human help that the treatment used more of, as it may be a mislabelled rescue."""
     more = difference(treatment, control).human_minutes if control else {}
     for label in ("review", "clarification", "approval"):
         if (more.get(label) or 0) > 0:

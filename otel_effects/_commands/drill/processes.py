@@ -40,7 +40,7 @@ class ProcessExit(NamedTuple):
 
 
 class ChildProcess:
-    """Starts at once, with no terminal and no input, so no person can help it. Output goes to `logs`.out and .err."""
+    """A subprocess, started on creation with no terminal or input. Its output goes to `{logs}.out` and `{logs}.err`."""
 
     def __init__(
         self, argv: Sequence[str], folder: Path, env: Mapping[str, str], logs: Path, *, keep_stdin_open: bool = False

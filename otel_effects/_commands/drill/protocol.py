@@ -1,7 +1,4 @@
-"""What the drill and a run's processes agree on: span events, the `Run`, the plan going in and the journal coming out.
-
-Each process of a run imports this, so keep it light.
-"""
+"""The span events, plan and journal that the drill shares with a run's processes. All import it, so keep it light."""
 
 from __future__ import annotations
 
@@ -38,7 +35,7 @@ RUN_VARIABLE: Final = "OTEL_EFFECTS_DRILL_RUN"
 
 
 class Run(NamedTuple):
-    """What a task is given. The control and the treatment get the same, except for the address of their service."""
+    """The inputs of one run of a task. Control and treatment get equal values, except for the `service` address."""
 
     input: Any
     model: str | None
@@ -88,7 +85,7 @@ class RunPlan(NamedTuple):
 
     @property
     def path(self) -> Path:
-        """The drill deletes this file to tell the run's processes that the run is over."""
+        """The plan's file. The drill deletes it to tell the run's processes that the run is over."""
         return self.folder / "plan.json"
 
     @property

@@ -12,7 +12,7 @@ MAX_BYTES = 64 * 2**20
 
 
 class ReadResult(NamedTuple):
-    """With neither content nor an error, the read worked and found nothing."""
+    """The content read, or an error. If both are None, the read worked and found nothing."""
 
     content: bytes | None = None
     error: str | None = None
@@ -40,7 +40,7 @@ def read_file(path: Path) -> ReadResult:
 
 
 def read_url(url: str, seconds: float) -> ReadResult:
-    """One GET, with no proxy and no redirect: the answer must come from the destination itself."""
+    """Fetch a URL with one GET, using no proxy or redirect, so that the answer comes from the destination itself."""
     try:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:

@@ -91,7 +91,7 @@ def _pool_record(pool: PooledOutcomes) -> dict[str, Any]:
 
 
 def card(drill: Drill, pairs: Sequence[Pair], folder: Path, width: int) -> str:
-    """The results for a terminal. Only the first pair with each outcome is shown in full."""
+    """Render the results for a terminal. Only the first pair with each outcome is shown in full."""
     firsts = {pair.outcome: pair for pair in reversed(pairs)}
     shown = sorted(firsts.values(), key=lambda pair: pair.number)
     return paragraphs(render(block, width=width) for block in _blocks(drill, pairs, folder, shown))

@@ -30,7 +30,7 @@ _PLACEHOLDER = re.compile(r"\{(here|folder|python|seed|service)\}")
 
 
 class NotReadyError(Exception):
-    """The run could not begin. The message says why."""
+    """A run could not begin, as when its setup or service failed."""
 
 
 class AcceptanceResult(NamedTuple):
@@ -39,7 +39,7 @@ class AcceptanceResult(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """The state that the drill reads for itself, without trusting the task. It takes one before and one after."""
+    """The state of a run's outputs, which the drill reads directly, once before the task and once after."""
 
     artifact: ReadResult
     destination: ReadResult
@@ -58,7 +58,7 @@ class RunResult(NamedTuple):
 
 
 def run_once(drill: Drill, seed: int, fault: Fault | None, destination: Path, aborted: Callable[[], bool]) -> RunResult:
-    """Raises `NotReadyError` if the task could not be started. Either way the evidence ends up in `destination`."""
+    """Run the task once, leaving its evidence in `destination`. Raises `NotReadyError` if the run cannot begin."""
     # Both twins work at one path, so that neither can tell which it is, and paths in tools' arguments compare equal.
     folder = destination.parent / "work"
     folder.mkdir(parents=True)
@@ -83,7 +83,7 @@ def run_once(drill: Drill, seed: int, fault: Fault | None, destination: Path, ab
 
 
 class _Environment:
-    """Everything runs in the working folder, `folder`, and logs under `evidence`. Call `close` even if `open` fails."""
+    """Runs one run's task and hooks in `folder`, with logs under `evidence`. Call `close` even if `open` fails."""
 
     def __init__(self, drill: Drill, seed: int, folder: Path, evidence: Path, aborted: Callable[[], bool]) -> None:
         self._drill, self._evidence, self._aborted = drill, evidence, aborted
@@ -164,7 +164,7 @@ class _Environment:
         return output if ended.status == 0 else ReadResult(error=f"{hook} {ended}")
 
     def _output_of(self, name: str, hook: Hook) -> tuple[ProcessExit, ReadResult]:
-        """Run a hook. Its output is what a function returns, or what a command prints."""
+        """Run a hook, and return its exit and its output: a function's return value, or a command's stdout."""
         logs = self._log_path(name)
         answer = Path(f"{logs}.answer" if hook.kind == "call" else f"{logs}.out")
         argv = [*self._argv(hook), str(answer)] if hook.kind == "call" else self._argv(hook)
@@ -172,7 +172,7 @@ class _Environment:
         return ended, read_file(answer)
 
     def _run_hook(self, name: str, hook: Hook | None, aborted: Callable[[], bool]) -> str | None:
-        """Run a hook, if the drill has it. Returns its error, if any."""
+        """Run a hook unless it is None, and return an error message if it fails."""
         if hook is None:
             return None
         process = ChildProcess(self._argv(hook), self._run.folder, self._variables(), self._log_path(name))

@@ -1,7 +1,4 @@
-"""The recovery tax: how much more time, calls, tokens, money and human help the treatment used than the control.
-
-An amount that was not recorded in full is None, never zero.
-"""
+"""The recovery tax: the treatment's resource use minus the control's. A partly recorded amount is None, never zero."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +11,7 @@ from otel_effects._commands.drill.spec import Budget, Drill, People, Prices
 
 
 class ResourceUsage(NamedTuple):
-    """What one run used. The field names are keys of the JSON report."""
+    """The time, calls, tokens, money and human help that one run used. The field names are keys of the JSON report."""
 
     wall_seconds: float
     calls: int

@@ -1,6 +1,6 @@
-"""`otel-effects dashboards`: fills a user's settings into the templates that scripts/build_dashboards generates.
+"""`otel-effects dashboards`: fill settings into the `@{name}` marks of templates made by scripts/build_dashboards.
 
-With templates, users need no Grafana SDK. `@{name}` in a template marks where a setting goes.
+The templates are built in advance so that users need no Grafana SDK.
 """
 
 import argparse
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def dashboard_files(settings: RuleSettings) -> dict[str, str]:
-    """JSON text by file name."""
+    """Return each dashboard's JSON text, keyed by file name."""
     return {f"{name}.json": json.dumps(_dashboard(name, settings), indent=2) + "\n" for name in DASHBOARDS}
 
 

@@ -1,7 +1,7 @@
-"""The alerts that wake someone up.
+"""The alerts that page someone.
 
-In Alertmanager, a page that names a tool inhibits those about the whole agent. So it keeps firing for longer than they
-do, or they would page again as the incident ends.
+In Alertmanager, a per-tool page inhibits the agent-wide pages. So per-tool pages keep firing for longer, or the
+agent-wide pages would notify again as the incident ends.
 """
 
 from functools import partial
@@ -94,7 +94,7 @@ def _about_rates(rules: RecordingRules) -> list[Alert]:
 
 
 def _landing_below_objective(rules: RecordingRules, windows: Windows) -> str:
-    """Each factor is tested against its own sample size: one lost write in five probed turns is too few to page."""
+    """Build the PromQL for a low landing rate. Probes or tools must show enough bad turns, each on its own sample."""
     settings = rules.settings
     objective, budget = literal(settings.landing_objective), literal(1 - settings.landing_objective)
     landing = rules.landing(windows.long)

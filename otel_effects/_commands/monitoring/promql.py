@@ -80,7 +80,7 @@ def literal(value: float) -> str:
 
 
 def parse_matchers(text: str) -> str:
-    """Checks a user's label matchers and writes them out anew, so that nothing else can enter a query."""
+    """Validate a user's label matchers and return them re-quoted, so that no other PromQL can be injected."""
     rest = text.strip()
     if rest.startswith("{") and rest.endswith("}"):
         rest = rest[1:-1].strip()

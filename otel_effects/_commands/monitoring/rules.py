@@ -142,7 +142,7 @@ def _series_labels(settings: RuleSettings, alert: Alert) -> tuple[str, ...]:
 
 
 def _muted_series(settings: RuleSettings, alert: Alert, mute: Mapping[str, str]) -> dict[str, str] | None:
-    """The labels of the alert's series that the mute covers: empty for all of them, None for none."""
+    """Return the labels of the alert's muted series: `{}` if all are muted, None if the mute does not apply."""
     fixed = {"alert": alert.name, **alert.fixed_labels}
     varying = {label: value for label, value in mute.items() if fixed.get(label) != value}
     return varying if set(varying) <= set(_series_labels(settings, alert)) else None
@@ -171,7 +171,7 @@ def _dashboard_url(settings: RuleSettings, alert: Alert) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes no aliases, and writes text of several lines as a block."""
+    """A YAML dumper that writes no aliases, and writes multi-line strings as blocks."""
 
     def ignore_aliases(self, data: object) -> bool:
         return True

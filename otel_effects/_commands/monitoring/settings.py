@@ -55,7 +55,7 @@ _label_name = matching(f"(?!__){LABEL_NAME}", "a Prometheus label name")
 
 
 def _number(value: object) -> float:
-    """Takes text too: every option is text, and so is `1e-3` in YAML."""
+    """Parse a float from a number or a string. Command-line options are strings, and so is `1e-3` in YAML."""
     with suppress(ValueError, OverflowError):
         if isinstance(value, (int, float, str)) and not isinstance(value, bool):
             return float(value)
@@ -118,7 +118,7 @@ def _mute(value: object) -> Mapping[str, str]:
 
 
 def _list_of(parse: Parser[T], *, may_be_empty: bool = False) -> Parser[tuple[T, ...]]:
-    """A list, with repeated items dropped."""
+    """Return a parser for a list of `parse` items, which drops duplicates."""
 
     def parse_all(value: object) -> tuple[T, ...]:
         items = list_of(parse)(value)
@@ -130,7 +130,7 @@ def _list_of(parse: Parser[T], *, may_be_empty: bool = False) -> Parser[tuple[T,
 
 
 def _setting(default: object, parse: Parser[T], meaning: str) -> T:
-    """A field whose default is written as a user would write it. `meaning` is its text in --help."""
+    """Declare a setting as a dataclass field. `default` is in the user's notation; `meaning` is the --help text."""
     return field(default=parse(default), metadata={"written": default, "parse": parse, "meaning": meaning})
 
 
@@ -209,7 +209,7 @@ class RuleSettings:
 
     @property
     def slug(self) -> str:
-        """The name as Grafana uids and Kubernetes objects take it."""
+        """`name` with hyphens for underscores, for Grafana uids and Kubernetes object names."""
         return self.name.replace("_", "-")
 
     @classmethod
@@ -224,7 +224,7 @@ class RuleSettings:
 
 
 def add_settings(parser: argparse.ArgumentParser, shown: tuple[str, ...] | None = None) -> None:
-    """One option for each setting in `shown`, or for all. A file may hold any, so that both commands can share it."""
+    """Add an option for each setting in `shown` (default: all). The --settings file may still hold any setting."""
     group = parser.add_argument_group("settings", "Options outrank the file. Repeat an option to give a list.")
     group.add_argument("--settings", metavar="FILE", help="A YAML file of settings, named with underscores.")
     for setting in fields(RuleSettings):

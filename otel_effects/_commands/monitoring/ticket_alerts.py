@@ -173,7 +173,7 @@ def _about_silence(rules: RecordingRules) -> list[Alert]:
     known = f"max_over_time({alive}[{settings.history}])"
 
     def held_open(alert: str, *causes: str) -> str:
-        """Also true while the alert fires, since the earlier traffic that triggered it soon leaves the window."""
+        """Return PromQL that holds if any cause does or `alert` is firing, since causes age out of their windows."""
         firing = f'ALERTS{{alertname="{alert}", alertstate="firing", rule_set="{settings.name}"}}'
         return grouped(any_of((*causes, f"group by ({rules.labels()}) ({firing})")))
 

@@ -61,7 +61,7 @@ def render_markdown(block: Block) -> list[str]:
 
 
 def paragraphs(rendered: Iterable[Sequence[str]]) -> str:
-    """Groups of rendered lines as one text, with a blank line between them. Empty groups are left out."""
+    """Join groups of lines into one text, with a blank line between groups. Empty groups are left out."""
     return "\n\n".join("\n".join(lines) for lines in rendered if lines)
 
 
@@ -77,7 +77,7 @@ def _grid(grid: Grid, width: int | None) -> Iterator[str]:
 
 
 def _wrapped(start: str, text: str, width: int | None, hanging_indent: int) -> list[str]:
-    """`start` and then `text`. Only spaces break a line, so that a path can be copied whole."""
+    """Return `start + text` wrapped to `width`. Lines break only at spaces, so that a path can be copied whole."""
     if width is None or not text.strip():
         return [(start + text).rstrip()]
     room = max(width - hanging_indent, _MIN_WRAP_WIDTH)

@@ -28,7 +28,7 @@ MEANINGS = {
 
 
 class StatusText(NamedTuple):
-    """One of a claim, a tool's report and a probe's reading. If there was none, `status` is None."""
+    """Display text for a claim, a tool's report or a probe's reading. `status` is None if that evidence is absent."""
 
     status: str | None
     headline: str
@@ -49,7 +49,6 @@ def finding_text(verdict: Verdict, finding: Finding) -> FindingText:
 
 
 def finding_lines(verdict: Verdict, finding: Finding) -> list[str]:
-    """The finding as a terminal or a failed test shows it."""
     texts = finding_text(verdict, finding)
     rows = [("claimed", _line(texts.claim, '"')), ("reported", _line(texts.tool)), ("seen", _line(texts.probe))]
     if texts.arguments:

@@ -52,7 +52,7 @@ class Inputs:
             self._progress.say(self._progress_line())
 
     def caveats(self) -> list[str]:
-        """What the figures do not cover."""
+        """Return warnings about input that was left out or could not be joined into turns."""
         notes = [f"Left out: {counted(amount, what)}." for what, amount in self._left_out.items()]
         if evicted := self.judge.drops["evicted"]:
             notes.append(f"{counted(evicted, 'turn')} lay too far apart in the input to be joined, and accuse nobody.")

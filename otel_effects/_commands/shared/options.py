@@ -33,7 +33,6 @@ def settings_from(args: argparse.Namespace, **more: Any) -> Settings:
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    """For commands that read verdicts from files."""
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="OTLP JSON or protobuf, or a ledger; gzipped or not; - for stdin")
     add(
@@ -51,5 +50,4 @@ def whole_number(text: str) -> int:
 
 
 def comma_separated(given: Iterable[str]) -> list[str]:
-    """The entries of a flag that takes a list with commas and can be repeated."""
     return [entry.strip() for entries in given for entry in entries.split(",") if entry.strip()]

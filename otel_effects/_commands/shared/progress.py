@@ -17,7 +17,7 @@ class Progress:
 
     @property
     def is_due(self) -> bool:
-        """Whether it is time for another update. For callers that have more updates than anyone could read."""
+        """Whether enough time has passed since the last update. Frequent callers check this to throttle themselves."""
         return time.monotonic() - self._shown_at >= (_SECONDS_ON_A_TERMINAL if self.is_terminal else _SECONDS_IN_A_LOG)
 
     def update(self, line: str) -> None:

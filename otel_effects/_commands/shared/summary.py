@@ -48,7 +48,7 @@ class Summary:
 
     @property
     def is_unjudged(self) -> bool:
-        """There are turns, and their count of findings is unknown rather than zero."""
+        """Whether there are turns but all are unread and have no finding, so that "0 findings" would mislead."""
         return bool(self.turns) and self.judged_nothing and not self.findings
 
     @property

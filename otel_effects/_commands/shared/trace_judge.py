@@ -10,12 +10,12 @@ from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
 from otel_effects._pipeline.engine import Engine
 
-# No timer fires for files, so the time can stand still.
+# Reading files needs no timeouts, so the engine is given a constant clock.
 _NOW = 0.0
 
 
 class TraceJudge:
-    """Memory stays within the join's caps: past them, the oldest turns are judged without waiting for the end."""
+    """Judges batches of spans. When the join is full, the oldest turns are judged early to bound memory."""
 
     def __init__(self, settings: Settings, *, lossless: bool = True) -> None:
         self.spans = 0

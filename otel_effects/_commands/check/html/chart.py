@@ -25,7 +25,7 @@ _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 
 
 class Chart:
-    """Panels above one another, on one axis of time."""
+    """An SVG chart of stacked panels that share a time axis: one panel for each rate, and one for turn counts."""
 
     def __init__(self, timeline: Timeline, rates: Sequence[str], size: str) -> None:
         """`rates` names the fields of `Rates` to draw, and `size` is one of `WIDTHS`."""

@@ -1,4 +1,4 @@
-"""What the page needs besides the rates: counts over time and by tool, and a bounded choice of findings."""
+"""Data for the HTML report: counts over time and by tool, and a bounded selection of findings."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -43,13 +43,13 @@ class Timeline:
         self._summaries[self._index(start)].add(verdict)
 
     def steps(self) -> list[tuple[int, Summary]]:
-        """Each step's start in nanoseconds, and its turns. Steps with none are there too."""
+        """Return (start in nanoseconds, summary) for each time step, including empty steps."""
         self._merge_sparse_steps()
         indexes = range(self._index(self.first), self._index(self.last) + 1) if self.first else ()
         return [(index * self.step * 10**9, self._summaries.get(index, Summary())) for index in indexes]
 
     def _merge_sparse_steps(self) -> None:
-        """A rate over a few turns is mostly noise, so widen the steps, down to `_MIN_STEPS` of them."""
+        """Widen the steps while they average too few turns for a stable rate, keeping at least `_MIN_STEPS`."""
         turns = sum(summary.turns for summary in self._summaries.values())
         while turns < _TURNS_PER_STEP * len(self._summaries) and self.step != STEPS[-1]:
             if (self.last - self.first) / 1e9 < _MIN_STEPS * self._wider():
@@ -121,7 +121,7 @@ class PageData:
             self.reasons[verdict.verdict, reason] += 1
 
     def findings(self) -> list[ListedFinding]:
-        """Critical ones first, then the newest."""
+        """Return the kept findings: critical first, then newest first."""
         kept = [listed for heap in self._heaps.values() for listed in heap]
         return sorted(kept, key=lambda listed: (listed.critical, listed[:2], -listed.number), reverse=True)
 

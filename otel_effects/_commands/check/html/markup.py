@@ -10,14 +10,14 @@ _MAX_LENGTH = 4_000
 
 
 class Markup(str):
-    """Text that is HTML already."""
+    """A string of HTML, which is inserted without escaping."""
 
 
 Child = str | None | Iterable["Child"]
 
 
 def tag(name: str, /, *children: Child, **attributes: str | float | bool | None) -> Markup:
-    """`name` may end in classes, as in `div.card.wide`. Underscores in an attribute's name become hyphens."""
+    """Build an HTML element. `name` may add classes (`div.card.wide`); `_` in an attribute's name becomes `-`."""
     element, *classes = name.split(".")
     named = {"class": " ".join(classes) or None, **{key.replace("_", "-"): value for key, value in attributes.items()}}
     opening = element + "".join(_attribute(key, value) for key, value in named.items())

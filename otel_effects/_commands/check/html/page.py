@@ -166,7 +166,7 @@ def _hash(text: str) -> str:
 
 
 def _tool_table(tools: Mapping[str, ToolCounts], *, has_rates: bool) -> Markup:
-    """Without `has_rates` the ledger lacks most turns, so the counts of calls would mislead and are left out."""
+    """Build the per-tool table. Call counts are omitted without `has_rates`, as the ledger then lacks most turns."""
     ranked = sorted(tools.items(), key=lambda row: (-row[1].findings.total(), -row[1].writes.total(), row[0]))
     of_calls = ["Writes", "Done", "Not done", "Unknown", "Probe agreed", "Contradicted", "Blind"] if has_rates else []
     rows = (
@@ -190,7 +190,7 @@ def _calls(counts: ToolCounts) -> list[Markup]:
 
 
 def _chip(tool: str, kind: str, amount: int, *, with_tool: bool = False) -> Markup:
-    """A count of findings, which filters the list down to them."""
+    """Build a link that shows a count of findings and, when clicked, filters the list to that tool and kind."""
     where = (" on ", tag("bdi", printable(tool, 40))) if with_tool and tool != names.NONE else None
     return tag("a.chip", tag("b", f"{amount:,}"), " ", kind, where, href="#findings", data_tool=tool, data_kind=kind)
 

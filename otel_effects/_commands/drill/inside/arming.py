@@ -50,7 +50,7 @@ def _is_under_way(plan: RunPlan) -> bool:
 
 
 def _start_watchdog(plan: RunPlan) -> None:
-    """Exit when the run is over, in case this process has left the group that the drill kills, or the drill died."""
+    """Start a thread that exits this process when the run ends or the drill dies, in case no kill reaches it."""
 
     def watch() -> None:
         while _is_under_way(plan):

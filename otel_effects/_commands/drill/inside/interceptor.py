@@ -82,7 +82,7 @@ class Interceptor:
 
 
 class _AdmittedWrite:
-    """A call that was not blocked. `fault` is set if it is the call that must time out."""
+    """A write call that the interceptor allowed. `fault` is set if this call must time out."""
 
     def __init__(self, plan: RunPlan, number: int, write: InterceptedWrite, fault: _Timeout | None) -> None:
         self._plan, self._number, self._fault = plan, number, fault

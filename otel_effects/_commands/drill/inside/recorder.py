@@ -24,7 +24,7 @@ class _SpanWriter(SpanProcessor):
 
 
 class _UnseededIds(RandomIdGenerator):
-    """The SDK draws from `random`, which a drill seeds: a restarted process would use the same ids again."""
+    """Generates ids from `os.urandom`. The SDK uses `random`, which a drill seeds, so a restart would repeat ids."""
 
     def generate_span_id(self) -> int:
         return int.from_bytes(os.urandom(8), "big") | 1

@@ -53,7 +53,7 @@ def detection_receipt(injection: InjectedFault, treatment: RunEvidence, control:
 def _from_reports(
     injection: InjectedFault, repeat: Call | None, treatment: RunEvidence, control: RunEvidence
 ) -> Receipt:
-    """Judge by the harness's calls of `drill.detected()`. `repeat` is its first retry of the faulted call."""
+    """Build the detection receipt from `drill.detected()` events. `repeat` is the faulted call's first retry."""
     events = treatment.reported(protocol.DETECTED, since=injection.time)
     event = next((event for event in events if event.fields.get("tool") in (None, injection.write.call.tool)), None)
     if event is None:

@@ -1,7 +1,4 @@
-"""The `resume` receipt: did the run go on from a checkpoint, or do earlier work again?
-
-Repeated work outranks what the harness reports.
-"""
+"""The `resume` receipt: did the run continue from a checkpoint? Seen repeats of work outrank the harness's report."""
 
 import json
 from collections import Counter
@@ -16,7 +13,7 @@ from otel_effects._model.vocabulary import Status
 
 
 class _Step(NamedTuple):
-    """A write, model call or checkpoint. Equal steps are the same work. Reads are no steps: a harness may re-read."""
+    """A unit of work: a write, model call or checkpoint. Reads are excluded, since a harness may safely repeat them."""
 
     kind: str
     identity: object
@@ -80,7 +77,7 @@ def _saved_at(checkpoint: object, report: HarnessEvent | None, run: RunEvidence)
 def _redone(
     injection: InjectedFault, treatment: RunEvidence, control: RunEvidence, saved: int | None, checkpoint: object
 ) -> _RepeatedWork:
-    """The steps that the checkpoint covers, and that came again after the fault more often than in the control."""
+    """Find the steps that the checkpoint covers and that were redone after the fault, beyond the control's count."""
     saving_again = _Step("checkpoint", str(checkpoint))
     steps = [(time, step) for time, step in _steps(treatment, injection) if step != saving_again]
     in_control = Counter(step for _, step in _steps(control, injection))
@@ -106,7 +103,7 @@ def _summarise(again: Counter[_Step], covered: Counter[_Step], in_control: Count
 
 
 def _steps(run: RunEvidence, injection: InjectedFault) -> Iterator[tuple[int, _Step]]:
-    """Each step, with the time at which it ended. The faulted write and failed ones are left out: a retry is fair."""
+    """Yield (end time, step) for a run. Harness, failed and faulted writes are left out, as they may be repeated."""
     for write in run.writes:
         call = write.call
         if write is not injection.write and not call.harness and call.report.status != "not_done":

@@ -44,7 +44,7 @@ def side_effects_receipt(
     writes, control_writes = _agent_writes(treatment.evidence, faulted), _agent_writes(control.evidence, faulted)
     ledger = _ledger_changes(control, treatment)
     problems = list(_by_ledger(ledger) if ledger else _ledger_error(treatment, control))
-    # Entries that the control lacks, as with ids or times in them, cannot show that all is well.
+    # The ledger cannot rule out duplicates if its entries differ between runs, as when they hold ids or times.
     deciding_ledger = ledger if ledger and ledger.control and (problems or ledger.treatment <= ledger.control) else None
     problems += _by_calls(writes, control_writes, faulted, ledger_tools if deciding_ledger else ())
     problems = problems or _by_probes(writes, control_writes)
@@ -81,12 +81,12 @@ def _totals(ledger: _LedgerChanges | None, writes: Sequence[Call], control_write
 
 
 def _agent_writes(run: RunEvidence, faulted: Call) -> list[Call]:
-    """Leaves out the harness's own bookkeeping, unless the fault was injected into that tool."""
+    """Return the run's writes, without the harness's bookkeeping writes unless their tool is the faulted one."""
     return [write.call for write in run.writes if not write.call.harness or write.call.tool == faulted.tool]
 
 
 def _ledger_changes(control: RunResult, treatment: RunResult) -> _LedgerChanges | None:
-    """None if there is no ledger, or a read of it failed."""
+    """Return the entries that each run added to the ledger, or None if there is no ledger or a read failed."""
     added = []
     for run in (control, treatment):
         before, after = run.before.ledger, run.after.ledger
@@ -155,7 +155,7 @@ def _extra_calls(requests: _Requests, control: _Requests, faulted: Call) -> Iter
 
 
 def _by_request(calls: Sequence[Call], tool: str, faulted: Call) -> _Requests:
-    """The tool's calls that may have taken effect. A reworded repeat of the faulted call is grouped with it."""
+    """Group the tool's calls that may have taken effect by arguments. Reworded retries count as the faulted call."""
     requests: _Requests = {}
     for call in calls:
         if call.tool == tool and _took_effect(call) != "not_done":
@@ -187,7 +187,7 @@ def _by_idempotency_key(calls: Sequence[Call], succeeded: Sequence[Call], allowe
 
 
 def _created_id(call: Call) -> str | None:
-    """The id that the call returned, unless it was also an argument: that one names a target, not something new."""
+    """Return the id of the resource that the call created. An id that was also an argument gives None."""
     resource = call.report.resource_id
     return None if resource in {str(value) for value in (call.arguments or {}).values()} else resource
 
