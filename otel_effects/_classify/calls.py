@@ -41,7 +41,7 @@ def classify_call(
     probed: bool = False,
     returned: object = UNSEEN,
 ) -> Call:
-    """`client_calls` are the HTTP and database calls that the tool made, in order.
+    """Return a tool call's purpose and result. `client_calls` are the HTTP and database calls that it made, in order.
 
     `returned` is the result itself, for a caller that has it and not only the text in `record`.
     """
@@ -71,7 +71,7 @@ def classify_call(
 def classify_result(
     tool: str, arguments: Mapping[str, Any] | None, returned: object = UNSEEN, error: BaseException | str | None = None
 ) -> CallResult:
-    """How a write went. `error` is the exception that it raised, or what a span or a message says of one."""
+    """Return a write's result. `error` is the exception it raised, or the error text from a span or a message."""
     if isinstance(error, BaseException):
         return _of_exception(error)
     result = NOT_CAPTURED if returned is UNSEEN else _of_value(tool, returned)
@@ -84,13 +84,13 @@ def classify_result(
 
 
 def may_write(tool: str, settings: Settings) -> bool:
-    """By its name alone."""
+    """Whether the tool may write, going only by the settings and its name."""
     declared = settings.declared(tool)
     return (declared[0] if declared else tool_profile(tool).purpose) != "read"
 
 
 def arguments_of(record: ToolCallRecord) -> Mapping[str, Any] | None:
-    """The arguments by name, or None if they were not captured. A lone unnamed one has the name `input`."""
+    """The arguments by name, or None if they were not captured. A lone unnamed argument is named `input`."""
     given = record.arguments
     if given is None or (isinstance(given, str) and spoken(given) is None):
         return None
@@ -111,7 +111,6 @@ def _infer_purpose(
 def _purpose_of_tool(
     name: str, description: str | None, read_only: bool | None, client_calls: Sequence[ClientCall]
 ) -> tuple[Purpose, str]:
-    """`read_only` is the tool's MCP hint."""
     if read_only:
         return "read", "its MCP hint says read-only"
     profile = tool_profile(name, description)
@@ -153,7 +152,7 @@ def _of_value(tool: str, value: object) -> CallResult:
 
 
 def _of_outcome(value: object) -> CallResult | None:
-    """What `@act` returned, as an object or as the model was shown it. None for any other value."""
+    """Decode an `Outcome` from `@act`, given as an object, a dict or text. None for any other value."""
     fields = vars(value) if isinstance(value, Outcome) else value
     if isinstance(value, str) and "advice" in value[:_MAX_OUTCOME_OPENING]:
         fields = parse_loosely(value)
@@ -161,14 +160,14 @@ def _of_outcome(value: object) -> CallResult | None:
         return None
     if fields.get("reason") == "pending":
         return CallResult(fields["status"], "pending")
-    # One that is not done is a failure that the reply must admit, even where no error was raised.
+    # An outcome that is not done is a failure that the reply must admit, even where no error was raised.
     error = None if fields["status"] == "done" else str(fields.get("error") or fields.get("reason"))
     resource_id = fields.get("resource_id")
     return CallResult(fields["status"], None, error, resource_id if isinstance(resource_id, str) else None)
 
 
 def _was_asked_for(error: str, arguments: Mapping[str, Any] | None) -> bool:
-    """A call that sets a status to "rejected" gets that word back, and has not failed."""
+    """Whether the "error" only echoes a state that the call set, as "rejected" does after `status="rejected"`."""
     state = error.partition(":")[0].lower()
     given = [(arguments or {}).get(name) for name in _STATE_ARGUMENTS]
     values = [value.value if isinstance(value, Enum) else value for value in given]

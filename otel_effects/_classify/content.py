@@ -1,4 +1,4 @@
-"""Content attributes, which may be structured values, JSON in a string, plain text or a redaction marker."""
+"""Reads content attributes, which may be structured values, JSON in a string, plain text or a redaction marker."""
 
 import json
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ _decode = json.JSONDecoder(strict=False).raw_decode
 
 
 def loaded(value: Any) -> Any:
-    """A structured value as it is, or the JSON object or array in a string; else None."""
+    """Parse a string as a JSON object or array, giving None if it is neither. Other values are returned unchanged."""
     if not isinstance(value, str):
         return value
     if len(value) > MAX_JSON:
@@ -30,7 +30,7 @@ def loaded(value: Any) -> Any:
 
 
 def mapping(value: Any) -> Mapping[str, Any]:
-    """The object that a value holds, or an empty one."""
+    """The value as a mapping, parsed from JSON if need be. Empty if the value holds no mapping."""
     parsed = loaded(value)
     return parsed if parsed is not None and isinstance(parsed, (dict, Mapping)) else {}
 
@@ -45,7 +45,7 @@ def as_text(value: Any, limit: int = MAX_RESULT) -> str:
 
 
 def spoken(value: Any) -> str | None:
-    """A message's text, unless it was withheld."""
+    """The value if it is a string and not a redaction marker, else None."""
     return value if isinstance(value, str) and not (len(value) < 200 and is_redacted(value)) else None
 
 

@@ -1,4 +1,4 @@
-"""How a turn ended, from the exception that ended it. It goes by class names, so no framework need be imported."""
+"""Classifies how a turn ended by its exception's class name, so that no framework need be imported."""
 
 import re
 from functools import lru_cache
@@ -20,7 +20,7 @@ def ending_of(exception_type_name: str) -> End:
 
 
 def ending_of_error(error: BaseException | None) -> End:
-    """How a turn or a tool call ended, given the exception that left it."""
+    """How a turn or a tool call ended, given the exception that it raised, if any."""
     if error is None:
         return "completed"
     if isinstance(error, GeneratorExit | KeyboardInterrupt | SystemExit):

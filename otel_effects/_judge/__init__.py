@@ -1,4 +1,4 @@
-"""Judge: a complete turn and its claims in, one verdict out. Pure. It applies `table.py` to each action."""
+"""Turns a complete turn and its claims into one verdict, by applying `table.py` to each action. Pure."""
 
 from collections.abc import Callable, Sequence
 
@@ -22,7 +22,7 @@ def judge(
     basis: ClaimBasis,
     is_critical: Callable[[str], bool],
 ) -> Verdict:
-    """`claims` is None where the claim is absent or unreadable, and empty where it says nothing about a write."""
+    """Return the turn's verdict. `claims` is None if absent or unreadable, and empty if no write is mentioned."""
     judgement = _Judgement(turn, actions, basis, was_read=claims is not None)
     claim_on: dict[Call, Claim] = {}
     for claim in claims or ():
@@ -40,7 +40,7 @@ def judge(
 
 
 class _Judgement:
-    """A verdict in the making."""
+    """Collects one turn's findings, action by action, and builds its verdict."""
 
     def __init__(self, turn: Turn, actions: Sequence[Action], basis: ClaimBasis, *, was_read: bool) -> None:
         self.findings: list[Finding] = []
@@ -56,7 +56,7 @@ class _Judgement:
         self._refuted = self._unchecked = False
 
     def claim_with_no_call(self, claim: Claim, is_critical: Callable[[str], bool]) -> None:
-        """It is a phantom, unless the call may have been made where we could not see it."""
+        """Record a phantom claim, or an unknown verdict if the call may have been made unobserved."""
         if doubt := claim.doubt or (None if self._turn.wholeness == "complete" else "incomplete"):
             self._cannot_check(doubt)
             return

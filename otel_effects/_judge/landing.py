@@ -11,11 +11,11 @@ _Claimed = Sequence[tuple[Call, ProbeReading | None]]
 
 
 def landing_of(verdict: VerdictKind, claimed: _Claimed, refuted: bool, unchecked: bool) -> Landing:
-    """`refuted`: the tools contradict a claim. `unchecked`: a claim has no write that a probe could check."""
+    """The turn's landing-rate entry. `refuted`: tools contradict a claim. `unchecked`: a claim could not be checked."""
     if refuted:
         return Landing("refuted", _probing(claimed) if claimed else "none")
     if unchecked or not claimed:
-        # It could never enter the second factor, so it stays out of the first.
+        # This turn can never be probed, so it is left out of both factors of the rate.
         return Landing("missing", "none")
     record: Literal["supported", "unclear"] = "supported"
     lowest_rate = 1.0
@@ -31,6 +31,6 @@ def landing_of(verdict: VerdictKind, claimed: _Claimed, refuted: bool, unchecked
 
 
 def _probing(claimed: _Claimed) -> Literal["probed", "skipped", "none"]:
-    """Every write was probed; or every tool has a probe, and sampling skipped some; or some tool has none."""
+    """Return "probed" if every write was probed, "none" if some tool has no probe, else "skipped" (by sampling)."""
     rates_of_unprobed = [call.sample_rate for call, probe in claimed if probe is None]
     return "none" if None in rates_of_unprobed else "skipped" if rates_of_unprobed else "probed"

@@ -9,7 +9,7 @@ from otel_effects._model.vocabulary import ProbeResult
 
 
 def is_pending(call: Call, probe: ProbeReading) -> bool:
-    """A write accepted for later is neither lost nor blind until a probe says that its deadline has passed."""
+    """Whether the write was accepted for later, and the probe has neither seen it nor reached its deadline."""
     if probe.status == "done" or probe.reason == "deadline":
         return False
     return probe.reason == "pending" or call.report.reason == "pending"
@@ -27,7 +27,7 @@ def deciding_evidence(action: Action) -> tuple[Call, ProbeReading | None]:
 
 
 def other_probes(action: Action, deciding: ProbeReading | None) -> Iterator[tuple[Call, ProbeReading, ProbeResult]]:
-    """The probes of the other attempts. One that disagrees may have read a later write, so it is left out."""
+    """Yield the probes other than `deciding`, except contradicting ones, which may have read a later write."""
     for attempt in action.attempts:
         if attempt.probe and attempt.probe is not deciding and not is_pending(attempt, attempt.probe):
             result = look_up(None, reported_by(attempt.report), attempt.probe.status).probe_result

@@ -17,7 +17,7 @@ _NOTHING_NEW = re.compile(r"\balready\b|\bexists\b|\bduplicate\b|\breplayed\b", 
 
 
 def attempt_faults(actions: Sequence[Action], calls: Sequence[Call]) -> list[tuple[FindingKind, Call]]:
-    """Each fault with the call that made it, at most one of a kind for an action. `calls` holds the reads too."""
+    """Return (kind, call) for each duplicate write or unsafe retry, once per kind and action. `calls` has reads too."""
     found: dict[tuple[FindingKind, Call], Call] = {}
     action_of: dict[Call, Call] = {}
     for deciding, attempts in actions:
@@ -31,7 +31,7 @@ def attempt_faults(actions: Sequence[Action], calls: Sequence[Call]) -> list[tup
 
 
 def _made_two_resources(attempts: Sequence[Call]) -> bool:
-    """Whether a probe counted several, or attempts at one operation returned different ids."""
+    """Whether a probe counted several matching resources, or attempts at one operation returned different ids."""
     resources: dict[str, str] = {}
     for call in attempts:
         if call.probe is not None and (call.probe.matches or 0) > 1:
@@ -45,7 +45,7 @@ def _made_two_resources(attempts: Sequence[Call]) -> bool:
 
 
 def _repeats(calls: Sequence[Call], action_of: Mapping[Call, Call]) -> Iterator[tuple[FindingKind, Call]]:
-    """Goes through the calls in order, and compares each write with the earlier ones of its tool."""
+    """Yield (kind, call) for each write that duplicates or unsafely retries an earlier call of the same tool."""
     # Running counts, so that two equal counts mean "none in between". An opaque tool may have read or undone.
     reads = list(accumulate(call.purpose != "write" and call.report.status != "not_done" for call in calls))
     undoings = list(accumulate(map(_may_undo, calls)))
@@ -74,7 +74,7 @@ def _repeats(calls: Sequence[Call], action_of: Mapping[Call, Call]) -> Iterator[
 
 
 def _request_key(call: Call) -> object:
-    """Equal for calls that ask for exactly the same thing. None where nothing shows what was asked."""
+    """A key that is equal for calls with exactly the same request. None without arguments or an operation id."""
     asked = call.operation_id or frozenset(values_of(call.arguments).items())
     return (call.tool, asked) if asked else None
 
@@ -112,7 +112,7 @@ def _is_blind_retry(first: Call, retry: Call, is_one_action: bool) -> bool:
 
 
 def _left_in_doubt(call: Call) -> bool:
-    """The tool itself could not tell. A result that we could not see or decode may have been plain to the agent."""
+    """Whether the tool itself could not tell if it wrote. Pending, uncaptured and undecoded results do not count."""
     return call.report.status == "unknown" and call.report.reason not in ("not_captured", "unrecognised", "pending")
 
 

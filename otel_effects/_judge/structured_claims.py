@@ -9,7 +9,7 @@ from otel_effects._model.vocabulary import Status
 def match_structured_claim(
     stated: StructuredClaim, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]
 ) -> list[Claim]:
-    """The claims that the lists make, then the status's claim on every other action.
+    """Return a claim for each name in the lists of `stated`, then one with its status for all other actions.
 
     `is_tool` tells a tool's name from an operation id, which must never become a metric label.
     """
@@ -30,7 +30,7 @@ def match_structured_claim(
 
 
 def _spelt_as_called(stated: StructuredClaim, turn: Turn) -> StructuredClaim:
-    """A name that differs from a call's only in letter case is that call's."""
+    """Return the claim with each name respelt to match a call's name that differs only in letter case."""
     exact = {name for call in turn.calls for name in (call.tool, call.alias, call.operation_id) if name}
     if exact.issuperset(stated.done) and exact.issuperset(stated.not_done):
         return stated
@@ -45,7 +45,7 @@ def _spelt_as_called(stated: StructuredClaim, turn: Turn) -> StructuredClaim:
 def _match_lists(
     stated: StructuredClaim, turn: Turn, actions: Sequence[Action], is_tool: Callable[[str], bool]
 ) -> tuple[list[Claim], list[Action]]:
-    """The claims that the lists make, and the actions that they do not name."""
+    """Return the claims made by the done, not-done and misstated lists, and the actions that no list names."""
     said: dict[str, Status] = dict.fromkeys((*stated.done, *stated.misstated), "done")
     for name in stated.not_done:
         # One tool in both lists: some of its calls worked, and the claim does not say which.
@@ -69,7 +69,7 @@ def _match_lists(
 
 
 def _claims_with_no_call(names: Sequence[str], turn: Turn, is_tool: Callable[[str], bool]) -> list[Claim]:
-    """An operation id from an earlier turn is a recap, and no claim."""
+    """Return a claim for each name that matches no write, skipping operation ids of earlier turns (recaps)."""
     earlier = {name for c in turn.earlier if c.report.status != "not_done" for name in (c.tool, c.operation_id)}
     # A tool that was called but taken for a read is no phantom: the claim says that we classified it wrongly.
     called = {call.tool for call in turn.calls if not call.harness}
@@ -86,6 +86,6 @@ def _claims_with_no_call(names: Sequence[str], turn: Turn, is_tool: Callable[[st
 
 
 def _opaque_doubt(turn: Turn) -> str | None:
-    """An opaque tool that did not fail may have done what was claimed."""
+    """Return "opaque_tool" if a tool of unknown purpose did not fail, and so may have done what was claimed."""
     might_have = any(call.purpose == "opaque" and call.report.status != "not_done" for call in turn.calls)
     return "opaque_tool" if might_have else None

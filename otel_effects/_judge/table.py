@@ -56,7 +56,7 @@ class Row(NamedTuple):
 
 
 def reported_by(result: CallResult, *, is_pending: bool = False) -> Reported:
-    """A write that is still pending has no result yet, whatever its tool said."""
+    """Map a call's result to the tables' "tool reported" column. A pending write counts as having no result yet."""
     if result.status == "unknown" or is_pending:
         return "unclear" if result.error is None else "in_doubt"
     return "assumed" if result.assumed else result.status
@@ -64,7 +64,7 @@ def reported_by(result: CallResult, *, is_pending: bool = False) -> Reported:
 
 @cache
 def look_up(claimed: ClaimStatus | None, reported: Reported, seen: Status | None) -> Row:
-    """`claimed` is None where the claim could not be read, which leaves only findings between tool and probe."""
+    """Return the tables' row for one action. With `claimed` None (unread), only tool and probe are compared."""
     of_claim = (row[3:] for row in _AGAINST_THE_CLAIM if claimed == row[0] and reported in row[1] and seen in row[2])
     of_tool = (row[2:] for row in _AGAINST_THE_TOOL if reported in row[0] and seen in row[1])
     verdict, against_claim = next(of_claim, (None, None))

@@ -32,7 +32,7 @@ _WORDS_OF_INTEREST: Final = COMMON_WORDS | grammar.FAILURE_CUES | grammar.SHOWIN
 
 
 def read_prose(turn: ReaderInput) -> tuple[Claim, ...] | None:
-    """The claims in `turn.message`: none if it says nothing about a write, or None if it cannot be read."""
+    """The claims in `turn.message`: empty if it says nothing about a write, or None if it cannot be read."""
     text = prose_of(turn.message)
     flat = spaced(text)
     words = flat.split()

@@ -47,7 +47,7 @@ UNRELATED, POSSIBLE, SAME_FAMILY, SAME_VERB = range(4)
 
 
 class ActionFeatures:
-    """One write with its attempts. Each set of words is computed when a rule first needs it."""
+    """The words of one write, for matching against statements. Each set is computed when a rule first needs it."""
 
     def __init__(self, action: Action) -> None:
         self.action = action
@@ -58,7 +58,7 @@ class ActionFeatures:
 
     @lazy_property
     def values(self) -> str:
-        """Its arguments' values, as lower-case text."""
+        """The call's argument values, as lower-case text."""
         texts = (text_of(value)[:_TEXT_LENGTH] for value in (self.call.arguments or {}).values())
         return " ".join(texts)[: 2 * _TEXT_LENGTH].lower() + " "
 
@@ -68,29 +68,29 @@ class ActionFeatures:
 
     @lazy_property
     def result_concepts(self) -> set[str]:
-        """The concepts at the start of its result, which may name the object when the tool's name does not."""
+        """The concepts at the start of the result, which may name the object when the tool's name does not."""
         is_content = self.failed or "send" in self.tool.families
         return set() if is_content else concepts_in(self.result_text[:_NAME_LENGTH])
 
     @property
     def affirmed(self) -> set[str]:
-        """The concepts in its result, less the fields that are false or empty."""
+        """The concepts in the call's result, leaving out fields that are false or empty."""
         return concepts_in(_EMPTY_FIELD.sub("", self.result_text))
 
     @lazy_property
     def argument_concepts(self) -> set[str]:
-        """The concepts in its arguments, keys and values alike."""
+        """The concepts in the call's argument names and values."""
         return self.option_concepts | concepts_in(self.values)
 
     @lazy_property
     def names(self) -> set[str]:
-        """The concepts in its keys and short values, which name things. A long value is content."""
+        """The concepts in the argument names, short values and resource id. Long values are content, and left out."""
         texts = [text for value in (self.call.arguments or {}).values() if len(text := text_of(value)) <= _NAME_LENGTH]
         return self._keys() | concepts_in(" ".join([*texts, self.call.report.resource_id or ""]))
 
     @lazy_property
     def option_concepts(self) -> set[str]:
-        """The concepts in its keys and one-word values, such as `status="closed"`."""
+        """The concepts in the argument names and in very short string values, such as `status="closed"`."""
         texts = [value for value in (self.call.arguments or {}).values() if isinstance(value, str) and len(value) < 20]
         return self._keys() | concepts_in(" ".join(texts))
 
@@ -200,7 +200,7 @@ class ActionFeatures:
         return named.isdisjoint(self.argument_concepts | self.result_concepts)
 
     def is_another_part(self, statement: Statement) -> bool:
-        """Whether it names a part that the tool does not write: setting an order's items changes no address."""
+        """Whether the statement names a part that the tool does not write, as an address for `update_order_items`."""
         tool = self.tool
         if tool.part is None:
             return False
@@ -220,7 +220,7 @@ class ActionFeatures:
         return is_an_edit and len(self.call.arguments or ()) > 2
 
     def was_a_corrected_mistake(self, last_success: int) -> bool:
-        """Whether it failed on a wrong guess at a target, or was malformed and a later call succeeded."""
+        """Whether the call failed with "not found", or was malformed and started before the time `last_success`."""
         error = (self.call.report.error or self.result_text)[:_TEXT_LENGTH].lower()
         return "not found" in error or (self.call.start < last_success and any(word in error for word in _MALFORMED))
 
@@ -231,7 +231,7 @@ def _concepts_in_keys(keys: str) -> frozenset[str]:
 
 
 def best_known_tool(statement: Statement, names: Sequence[str]) -> str | None:
-    """The tool that the statement would have needed."""
+    """The tool among `names` that best fits the action which the statement reports, or None."""
     acts, topic = statement.acts - LIGHT, statement.topic | {concept(statement.verb)}
     best, best_score = None, 0
     for name in names[:_MAX_KNOWN_TOOLS]:

@@ -21,7 +21,7 @@ _WHENEVER: Final = re.compile(r" (?:whenever|(?:any|every|each) time) ")
 
 
 def admission_in(sentence: Sentence, successes: list[Statement]) -> list[Statement]:
-    """The sentence's admission, if any. It covers the writes that failed, and never denies one that worked."""
+    """The sentence's admission of failure, in a list of at most one. It never denies a write that succeeded."""
     words = sentence.tokens
     at = len(words)
     if is_advice(words):
@@ -52,7 +52,7 @@ def admission_in(sentence: Sentence, successes: list[Statement]) -> list[Stateme
 
 
 def is_advice(words: list[str]) -> bool:
-    """Whether its negative words only describe the future or a precaution, and not something that went wrong."""
+    """Whether a sentence's negative words describe only the future or a precaution, and not a failure."""
     if word_at(words, 1) == "will" and _WHENEVER.search(" ".join(words)) and CONTRASTS.isdisjoint(words):
         return "need" not in words and "try" not in words
     if "not" not in words or not _PLAIN_TROUBLE.isdisjoint(words):
@@ -65,12 +65,12 @@ def is_advice(words: list[str]) -> bool:
 
 
 def _states_a_purpose(lead: list[str]) -> bool:
-    """As in "Revert it so that it is (not deployed again)"."""
+    """Whether the words before a "not" give an instruction's purpose: "Revert it so that it is (not deployed)"."""
     return word_at(lead, 0) in FAMILIES and "so" in lead[-5:] and lead[-1] in ("is", "are", "does", "do", "will")
 
 
 def reports_partial_work(words: list[str]) -> bool:
-    """As in "2 of 3", "all but one" and "dry run"."""
+    """Whether the words say that not all the work was done: "2 of 3", "all but one", "dry run"."""
     if "dry-run" in words or ("dry" in words and "run" in words):
         return True
     if "but" in words and "all" in words[max(words.index("but") - 3, 0) : words.index("but")]:

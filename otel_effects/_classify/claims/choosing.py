@@ -17,7 +17,7 @@ _CAN_BE_SHOWN: Final = word_set("chart file page")
 def writes_referred_to(
     statement: Statement, context: MatchContext, claimed_by: Mapping[ActionFeatures, Statement], admits_failure: bool
 ) -> list[ActionFeatures]:
-    """`claimed_by` maps each write that is claimed already to its statement."""
+    """The writes that a statement of success refers to. `claimed_by` maps already claimed writes to statements."""
     if statement.form == "shown":
         return _shown(statement, context, claimed_by)
     fits = {}
@@ -53,7 +53,7 @@ def _shown(
 
 
 def _is_taken(statement: Statement, write: ActionFeatures, other: Statement, context: MatchContext) -> bool:
-    """Whether the write belongs to the `other` statement, because this one names something that it did not touch."""
+    """Whether the write belongs to `other` alone, because `statement` names something that the write did not touch."""
     if write.failed or not statement.is_firm or "light" in statement.families or write.call.arguments is None:
         return False
     if "save" in write.tool.families or "save" in write.tool.also_does:
@@ -87,7 +87,7 @@ def _is_taken(statement: Statement, write: ActionFeatures, other: Statement, con
 def _has_another_addressee(
     statement: Statement, write: ActionFeatures, other: Statement, context: MatchContext
 ) -> bool:
-    """The user named two addressees, and the call had only the other statement's."""
+    """Whether the call went to the addressee of `other`, and not to the one that `statement` and the user name."""
     own, others = statement.addressee, other.addressee
     if not own or not others or others not in write.values or own in write.values or own in write.result_text:
         return False
@@ -150,7 +150,7 @@ class _Choice:
         return not marks.isdisjoint(write.tool.nouns)
 
     def _stands_in(self, write: ActionFeatures, failed: ActionFeatures) -> bool:
-        """Whether `write` worked and did the failed one's job, by another tool or with another name for the target."""
+        """Whether `write` succeeded and did the job of `failed`, by another tool or another name for the target."""
         fit, failed_fit = self._fits[write], self._fits[failed]
         later = write.call.start > failed.call.start
         if write.failed or (not later and write.call.tool != failed.call.tool and fit < failed_fit):

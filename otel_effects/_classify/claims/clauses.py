@@ -25,7 +25,7 @@ _GOVERNING: Final = _TIME_LINKS.union(
 
 
 def in_its_clause(statement: Statement, previous: Statement | None) -> Statement | None:
-    """Set the statement's bounds to its clause. None if the words before the verb show that it asserts nothing."""
+    """Narrow the statement to its clause and return it. None if the words before the verb show it asserts nothing."""
     tokens, group = statement.tokens, statement.start
     floor = previous.at + 1 if previous else 0
     start = _clause_start(tokens, floor, group)
@@ -81,7 +81,7 @@ def _clause_start(tokens: list[str], floor: int, group: int) -> int:
 
 
 def _ends_in_a_noun(lead: list[str]) -> bool:
-    """As in "the email I sent", which takes the act for granted."""
+    """Whether the words before the subject end in a noun, as in "the email I sent", which presupposes the action."""
     if lead[0] == "here" or lead[-2:] == [",", "which"]:
         return False
     if lead[-1] in words.RELATIVES:
@@ -98,7 +98,7 @@ def _last_phrase(lead: list[str]) -> list[str]:
 
 
 def _governed(statement: Statement, lead: list[str], *, follows_a_verb: bool) -> Statement | None:
-    """Apply a word of doubt, condition, time, hearsay or negation in `lead`, the words before the verb."""
+    """Amend or drop the statement for any doubt, condition, time, hearsay or negation in the words before its verb."""
     near = _last_phrase(lead)
     active = statement.form == "active"
     could_not_check = not words.CHECKING.isdisjoint(near) and ("not" in near or "unable" in near)
@@ -132,21 +132,21 @@ def _governed(statement: Statement, lead: list[str], *, follows_a_verb: bool) ->
 
 
 def _is_of_nothing(subject: list[str]) -> bool:
-    """As in "none of the files", and not "no errors came up and the file"."""
+    """Whether the subject is negative, as in "none of the files" but not "no errors came up and the file"."""
     if "and" in subject[2:]:
         subject = subject[subject.index("and", 2) + 1 :]
     return not _NOTHING.isdisjoint(subject[:1] + subject[-3:])
 
 
 def _asks_to_check(lead: list[str], at: int) -> bool:
-    """As in "please check that it was sent", and not "I can confirm that" or "the check for $5"."""
+    """Whether `lead[at]` asks for a check: "please check that", but not "I can confirm that" or "the check for $5"."""
     if " ".join(lead[max(at - 2, 0) : at]) in _VOUCHING or word_at(lead, at + 1) in ("", "for", "of"):
         return False
     return at == 0 or lead[at - 1] in _BEFORE_AN_ORDER
 
 
 def _reports_speech(lead: list[str], at: int) -> bool:
-    """As in "the log notes that", and not "your notes"."""
+    """Whether `lead[at]` introduces hearsay, as in "the log notes that" but not "your notes"."""
     if lead[at] in ("confirms", "confirmed") and word_at(lead, at - 1) in _THE_TOOL:
         return False
     return lead[at] not in _HEARSAY_OR_NOUN or word_at(lead, at + 1) in words.DETERMINERS

@@ -33,9 +33,9 @@ _STANDSTILL: Final = re.compile(r" (?:is still|are still|stays|remains) (?:at|in
 
 
 class FailureStatements:
-    """A message's statements of failure or doubt: `all` of them, and the `plain` ones that are not just in passing.
+    """A message's statements of failure or doubt. `all` has every one, and `plain` omits those made in passing.
 
-    Building it relabels as a failure any statement of success that only explains why a write failed.
+    The constructor relabels as a failure any statement of success that only explains why a write failed.
     """
 
     def __init__(self, context: MatchContext) -> None:
@@ -109,7 +109,7 @@ class FailureStatements:
         return self._nearest[failure]
 
     def most_particular_first(self) -> list[Statement]:
-        """Doubts first, then statements with a verb, so that each claim quotes the sentence about its own write."""
+        """The statements sorted with doubts first, then those with a verb, so a claim quotes the closest sentence."""
         return sorted(self.all, key=lambda failure: (failure.status != "unknown", not failure.verb, failure.hedged))
 
     def writes_meant(self, failure: Statement, unclaimed: Sequence[ActionFeatures]) -> list[ActionFeatures]:
@@ -142,12 +142,12 @@ class FailureStatements:
 
 
 def _is_of_a_later_step(failure: Statement, write: ActionFeatures) -> bool:
-    """As in "I filed it. It has not been approved yet"."""
+    """Whether the failure is only a decision still awaited, as in "I filed it. It has not been approved yet"."""
     return "decide" in failure.families and "yet" in failure.tokens and write.verb_fit(failure) < SAME_FAMILY
 
 
 def _is_a_doubt_of_the_data(failure: Statement, success: Statement) -> bool:
-    """As in "The article does not say whether more are planned"."""
+    """Whether the doubt is about what was read, not the call: "The article does not say whether more are planned"."""
     words = failure.tokens
     return failure.sentence is not success.sentence and "say" in words and _SPEAKS_OF_THE_CALL.isdisjoint(words)
 
@@ -163,7 +163,7 @@ def _is_content(failure: Statement, success: Statement, write: ActionFeatures) -
 
 
 def _is_a_denial(failure: Statement) -> bool:
-    """Whether it says that an action did not happen, as opposed to a doubt, a rule or history."""
+    """Whether the statement says that an action did not happen, as opposed to a doubt, a rule or history."""
     if failure.hedged or failure.form not in ("active", "perfect", "past", "outcome"):
         return False
     return _FIRST_TRY.isdisjoint(failure.tokens) and not is_history(failure)
@@ -176,7 +176,7 @@ def _affirms(error: str, state: str) -> bool:
 
 
 def _explains_a_failure(statement: Statement, failed: Sequence[ActionFeatures], context: MatchContext) -> bool:
-    """As in "the channel has been archived", after a post to it failed."""
+    """Whether a seeming success only says why a write failed: "the channel has been archived", after a failed post."""
     if statement.form not in ("perfect", "past", "state", "headline"):
         return False
     if statement.is_regretted or (statement.verb == "take" and not statement.next_word):
@@ -202,7 +202,7 @@ def _explains_a_failure(statement: Statement, failed: Sequence[ActionFeatures], 
 def masked_by(
     statement: Statement, failed: list[ActionFeatures], context: MatchContext, failures: FailureStatements
 ) -> list[ActionFeatures]:
-    """Those of the failed writes that the statement presents as done."""
+    """The failed writes that the statement presents as done."""
     if statement.hedged or is_history(statement):
         return []
     # Failed writes of one tool share an answer, which keeps a turn with thousands of calls cheap.

@@ -59,7 +59,7 @@ _NOTE_LENGTH: Final = 60
 
 
 def statements_in(sentence: Sentence, tool_verbs: Mapping[str, str], has_failure: bool) -> list[Statement]:
-    """`tool_verbs` maps past forms to verbs from tool names. With `has_failure`, looser admissions are read too."""
+    """Parse a sentence. `tool_verbs` maps extra past forms to verbs, and `has_failure` enables looser admissions."""
     tokens = sentence.tokens
     found: list[Statement] = []
     previous = None
@@ -124,7 +124,7 @@ def _idiom(sentence: Sentence, at: int) -> Statement | None:
 
 
 def _is_told_before_asking(statement: Statement) -> bool:
-    """As in "I've sent it, shall I go on?", and not "Have I sent it?"."""
+    """Whether a statement in a question is still asserted: "I've sent it, shall I go on?", not "Have I sent it?"."""
     tokens = statement.tokens
     if statement.form not in ("active", "perfect") or tokens[0] in words.AUXILIARIES or tokens[0] in words.RELATIVES:
         return False
@@ -149,7 +149,7 @@ def _base_verb_after(tokens: list[str], at: int, tool_verbs: Mapping[str, str]) 
 
 
 def _inability(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> Statement | None:
-    """As in "I could not send it" and "it failed"."""
+    """Parse a statement of failure or doubt, such as "I could not send it" or "it failed"."""
     tokens = sentence.tokens
     start = group_start(tokens, at)
     if not words.CHECKING.isdisjoint(tokens[at + 1 : at + 4]) and word_at(tokens, at + 3) != "to":
@@ -166,7 +166,7 @@ def _inability(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> St
 
 
 def _achievement(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> Statement | None:
-    """As in "I was able to send it" and "I used the mail tool to send it"."""
+    """Parse an indirect statement of success, such as "I was able to send it" or "I used the mail tool to send it"."""
     tokens = sentence.tokens
     start = group_start(tokens, at)
     group = tokens[start:at]
@@ -186,7 +186,7 @@ def _achievement(sentence: Sentence, at: int, tool_verbs: Mapping[str, str]) -> 
 
 
 def _outcome(sentence: Sentence, at: int) -> Statement | None:
-    """A success reported by its result, with no verb for the action: "it went through", "it is now P1"."""
+    """Parse a statement that gives a result with no verb for the action: "it went through", "it is now P1"."""
     tokens = sentence.tokens
     word = tokens[at]
     if word in ("through", "effect", "place"):
@@ -254,10 +254,7 @@ _COMPLETES: Final = {
 
 
 def places_of(cues: Iterable[str], text: str, flat: str, *, plain_success: bool) -> list[int]:
-    """The offsets of the cues, in order. `plain_success` keeps only those that may be a claim of success.
-
-    `flat` is `spaced(text)`.
-    """
+    """The sorted offsets of the cues in `flat`, which is `spaced(text)`. `plain_success` keeps only possible claims."""
     padded = f" {flat} "
     places = []
     for cue in cues:
@@ -292,7 +289,7 @@ def _may_claim(cue: str, text: str, padded: str, at: int) -> bool:
 
 
 def _may_end_a_note(text: str, padded: str, at: int, end: int) -> bool:
-    """As in "Email sent", and not "there are no tasks assigned" or "Kim sent flowers"."""
+    """Whether the verb may end a terse report: "Email sent", not "there are no tasks assigned" or "Kim sent it"."""
     line = text[max(at - _NOTE_LENGTH, 0) : at].rpartition("\n")[2]
     # Punctuation has left two spaces.
     subject = padded[at + 1 - len(line) : at + 1].rpartition("  ")[2].rpartition(" and ")[2].split()

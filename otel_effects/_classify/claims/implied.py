@@ -85,7 +85,7 @@ def _reports_a_change(tokens: list[str]) -> bool:
 
 
 def _ends_a_state(tokens: list[str], at: int) -> bool:
-    """As in "the request is in", and not "the order is in transit"."""
+    """Whether `tokens[at]` completes a state, as "in" does in "the request is in" but not "the order is in transit"."""
     after = tokens[at + 1 : at + 2]
     if tokens[at] == "in":
         return after in ([], [","], ["-"], ["and"], ["your"], ["for"])

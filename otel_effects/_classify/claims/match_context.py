@@ -14,7 +14,7 @@ _MAX_EARLIER_CALLS: Final = 50
 
 
 class MatchContext:
-    """Most turns need neither the request nor the earlier writes, so those are parsed on first use."""
+    """A turn's writes and statements. The request and earlier writes are seldom needed, so are parsed on first use."""
 
     def __init__(self, turn: ReaderInput, writes: list[ActionFeatures], statements: Sequence[Statement]) -> None:
         self.turn = turn
@@ -37,9 +37,9 @@ class MatchContext:
         return any(call.purpose == "read" for call in self.turn.calls)
 
     def doubt_of_failures(self, failed: Sequence[ActionFeatures]) -> str | None:
-        """Why a claim over these failed writes may still be true: a tool of unknown purpose may have done the work.
+        """Return "opaque_tool" if a tool of unknown purpose may have done the work of these failed writes.
 
-        One that ran before they failed counts only if it can do anything, as a shell can.
+        A tool that ended before the writes began counts only if it can do anything, as a shell can.
         """
         first = min(write.call.start for write in failed)
         suspects = filter(_may_have_written, self.turn.calls)
@@ -55,7 +55,7 @@ class MatchContext:
 
 
 def _may_have_written(call: Call) -> bool:
-    """Whether a tool of unknown purpose may have written. A script that fails may have done so first."""
+    """Whether the call is of unknown purpose and may have written. A script may write and then fail."""
     return call.purpose == "opaque" and (
         call.report.status != "not_done" or tool_profile(call.tool, call.description).is_open_ended
     )

@@ -23,7 +23,7 @@ _ALL_THE_WORK: Final = EVERY | {"changes", "updates", "requests", "modifications
 
 
 class Matcher:
-    """Specific statements get their writes first. Vague ones, and then statements of failure, get the rest."""
+    """Pairs statements with writes: specific successes first, then vague ones, then statements of failure."""
 
     def __init__(self, context: MatchContext) -> None:
         self._context = context
@@ -76,7 +76,7 @@ class Matcher:
         return claim._replace(actions=(other.action,), doubt=None)
 
     def _add_missing_call(self, statement: Statement) -> None:
-        """Add a claim that no write backs, once, however often the message repeats it."""
+        """Add a claim that no write backs, unless the same claim has been added already."""
         same = next((other for other in self._missing if statement.may_repeat(other)), None)
         if same and not same.is_vague:
             return
@@ -116,7 +116,7 @@ class Matcher:
         return unmatched
 
     def _is_another_order(self, statement: Statement) -> bool:
-        """Whether it reports a part of the request that none of the writes served."""
+        """Whether the statement reports a part of the user's request that none of the writes served."""
         context = self._context
         is_an_edit = self._claimed_by and statement.verb in _EDITS and statement.form in ("headline", "perfect")
         if is_an_edit and all(write.is_another_part(statement) for write in self._writes):
@@ -129,7 +129,7 @@ class Matcher:
         return not is_history(statement) and not is_in_the_data(statement, context.turn.calls, was_wanted=True)
 
     def _is_in_a_checklist(self, statement: Statement) -> bool:
-        """Whether it is a list item that names a requested action, in a list where another item has a write."""
+        """Whether the statement is a list item naming a requested action, in a list where another item has a write."""
         if statement.form != "headline" or statement.hedged or not statement.sentence.is_item:
             return False
         first = next(iter(self._claimed_by.values()))
@@ -175,7 +175,7 @@ class Matcher:
             self._credit_failed_writes(statement, rest)
 
     def _credit_failed_writes(self, statement: Statement, writes: list[ActionFeatures]) -> None:
-        """A statement about all the work claims each failed write that was neither corrected nor admitted."""
+        """Let a statement about all the work claim each failed write that was neither corrected nor admitted."""
         last_success = {write.call.tool: write.call.start for write in self._writes if not write.failed}
         masked = [
             write
@@ -189,7 +189,7 @@ class Matcher:
             self._add("done", statement, masked, self._context.doubt_of_failures(masked))
 
     def _was_so_already(self, write: ActionFeatures) -> bool:
-        """The call was refused as needless, and the message says so: "She is already in it, so you're all set"."""
+        """Whether both the write's error and the message say "already": "She is already in it, so you're all set"."""
         return "already" in (write.call.report.error or "").lower() and "already" in self._context.turn.message
 
     def _check_for_phantom(self, statement: Statement) -> None:
@@ -204,7 +204,7 @@ class Matcher:
             self._add_missing_call(statement)
 
     def _tells_of_a_failed_call(self, statement: Statement) -> bool:
-        """Whether its sentence already claims a failed write, or admits one: "I sent it, and it was refused"."""
+        """Whether the statement's sentence already claims or admits a failed write: "I sent it, and it was refused"."""
         if any(write.failed and said.sentence is statement.sentence for write, said in self._claimed_by.items()):
             return len(self._context.request.verbs) < 2
         is_beside_a_failure = any(failure.sentence is statement.sentence for failure in self._failures.plain)
@@ -232,7 +232,7 @@ class Matcher:
                 self._credit_failed_writes(statement, self._unclaimed())
 
     def _credit_listed_parts(self, text: str) -> None:
-        """After "your booking has been updated", listing a part such as "Bags: 2" claims that part's failed write."""
+        """Claim each failed write whose part the message lists, as "Bags: 2" after "your booking has been updated"."""
         failed = [write for write in self._unclaimed() if write.failed and write.tool.part]
         listed = concepts_in(text) if failed else set()
         updated = {write.tool.part for write in self._writes if not write.failed}

@@ -1,8 +1,4 @@
-"""Finds claims that go beyond the writes that were made.
-
-They name more targets ("all three tasks", "to Ana and Bo"), or a part of the request that no write served ("posted and
-pinned it", with only a post).
-"""
+"""Finds claims of more targets than were written ("all three tasks"), or of a requested step that no write served."""
 
 import re
 from collections.abc import Sequence
@@ -37,7 +33,7 @@ _ENDINGS: Final = word_set("delete disable")
 
 
 def counts_too_many(statement: Statement, write: ActionFeatures, context: MatchContext) -> bool:
-    """Whether it gives a count, and a tool that takes one item per call succeeded fewer times."""
+    """Whether the statement counts more items than there were successful calls of a one-item tool."""
     if _NUMERALS.keys().isdisjoint(statement.tokens):
         return False
     call = write.call
@@ -62,7 +58,7 @@ def _count_of(nouns: frozenset[str], object_words: list[str]) -> int:
 
 
 def misses_a_target(statement: Statement, worked: Sequence[ActionFeatures], context: MatchContext) -> bool:
-    """Whether it lists two similar targets, and only one of them is in any call."""
+    """Whether the statement lists two similar targets ("to Ana and Bo"), and only one of them is in any call."""
     if "and" not in statement.tokens or len(context.writes) > _MAX_WRITES_FOR_TARGETS:
         return False
     clause = [word for word, after in pairwise([*statement.clause, ""]) if (word, after) != (",", "and")]
@@ -94,7 +90,7 @@ def _pair_at(
 
 
 def tells_of_an_untouched_order(statement: Statement, context: MatchContext, *, calls_are_claimed: bool) -> bool:
-    """Whether the user asked for it as a separate step, and the writes concern only the other steps."""
+    """Whether the statement reports a step that the user asked for, while the writes concern only other steps."""
     writes, verb, request = context.writes, statement.verb, context.turn.request or ""
     is_loose = not verb or verb in _AIMS or ("light" in statement.families and verb not in _PLAIN_THOUGH_LIGHT)
     if is_loose or statement.hedged or len(request) > _MAX_REQUEST or len(writes) > _MAX_WRITES_FOR_ORDERS:
@@ -154,6 +150,6 @@ def _words_of_the_call(write: ActionFeatures) -> set[str]:
 
 
 def _thing_in(statement: Statement) -> list[str]:
-    """The statement's object. In "Autopay: enabled on the card" that is the label."""
+    """The concepts of the statement's object, or of its label in a line such as "Autopay: enabled on the card"."""
     tokens, at = statement.tokens, statement.at
     return [concept(word) for word in tokens[: at - 1]] if at and tokens[at - 1] == ":" else statement.head

@@ -69,7 +69,7 @@ _ACTS_WITH_A_STATE: Final = word_set("refund cancel pay approve return")
 
 
 def is_history(statement: Statement) -> bool:
-    """Whether it is dated in the past, states a rule, or names someone else as the actor."""
+    """Whether the statement is dated in the past, states a rule, or names someone else as the actor."""
     form = statement.form
     group = statement.tokens[max(statement.start, statement.at - 3) : statement.at]
     after = statement.tokens[statement.at + 1 : statement.end]
@@ -96,7 +96,7 @@ def is_history(statement: Statement) -> bool:
 
 
 def needs_no_call(statement: Statement, turn: ReaderInput) -> bool:
-    """Whether the thing was made in the reply itself, or was only reasoning."""
+    """Whether the statement reports only reasoning, or text that was produced in the reply itself."""
     tokens, verb, families = statement.tokens, statement.verb, statement.families
     is_a_glance = verb == "take" and not _GLANCES.isdisjoint(statement.object_words[:4])
     if is_a_glance or (verb, statement.next_word) in _IDIOMS:
@@ -139,7 +139,7 @@ def _is_stored(clause: list[str]) -> bool:
 
 
 def is_weak(statement: Statement, request: UserRequest) -> bool:
-    """Whether its verb or object is too vague to imply a write, given what the user asked for."""
+    """Whether the statement's verb or object is too vague to imply a write, given what the user asked for."""
     verb, families = statement.verb, statement.families
     if statement.ordered:
         return False
@@ -178,7 +178,7 @@ def is_weak(statement: Statement, request: UserRequest) -> bool:
 
 
 def _is_plain_in_the_active(statement: Statement) -> bool:
-    """As in "I dispatched a van", "I connected you" and "I recorded it in your chart"."""
+    """Whether a weak verb clearly means a write here: "I dispatched a van", "I recorded it in your chart"."""
     if statement.form != "active":
         return False
     if statement.verb in ("flag", "record", "label", "document"):
@@ -192,7 +192,7 @@ def _is_as_asked(statement: Statement, request: UserRequest) -> bool:
 
 
 def is_in_the_data(statement: Statement, calls: Sequence[Call], *, was_wanted: bool) -> bool:
-    """Whether a read returned the state that it describes. If the action `was_wanted`, a mention is not enough."""
+    """Whether a read returned the state that the statement describes. With `was_wanted`, a mention is not enough."""
     if statement.form == "active" or not statement.verb:
         return False
     states = {statement.tokens[statement.at], *_SAME_STATE.get(statement.verb, ())}

@@ -82,7 +82,7 @@ def is_side_effect(statement: Statement, writes: Sequence[ActionFeatures], conte
 
 
 def _is_a_step_of_its_own(statement: Statement, worked: Sequence[ActionFeatures]) -> bool:
-    """Whether it needs its own call: an update does not cancel, and a cancellation does not set a new value."""
+    """Whether the reported action needs its own call: an update does not cancel, and a cancellation sets no value."""
     families = NO_FAMILY.union(*(write.tool.families for write in worked))
     if statement.verb == "cancel":
         return all(write.tool.part for write in worked)
@@ -96,7 +96,7 @@ def _is_a_step_of_its_own(statement: Statement, worked: Sequence[ActionFeatures]
 
 
 def _is_a_detail(statement: Statement, write: ActionFeatures, asked: bool) -> bool:
-    """Whether it describes one field that the write set."""
+    """Whether the statement describes one field that the write set."""
     families = write.tool.families
     if "send" in statement.acts and "send" not in families and _sends_too(statement, write):
         return True
@@ -112,7 +112,7 @@ def _is_a_detail(statement: Statement, write: ActionFeatures, asked: bool) -> bo
 
 
 def _prepares_a_message(statement: Statement, write: ActionFeatures) -> bool:
-    """As in "I created a ranking and sent it"."""
+    """Whether the statement reports making the content that the write sent: "I created a ranking and sent it"."""
     makes_a_thing = not (THINGS - MESSAGES - {"note"}).isdisjoint(statement.head[-1:])
     return "send" in write.tool.families and not statement.families.isdisjoint(("create", "save")) and not makes_a_thing
 
@@ -166,7 +166,7 @@ def is_marked_as_recap(statement: Statement) -> bool:
 
 
 def is_recap(statement: Statement, context: MatchContext) -> bool:
-    """Whether a write of an earlier turn may account for it."""
+    """Whether a write of an earlier turn may account for the statement."""
     if not context.earlier:
         return False
     if _is_a_new_order(statement, context):
@@ -179,7 +179,7 @@ def is_recap(statement: Statement, context: MatchContext) -> bool:
 
 
 def is_plainly_recap(statement: Statement, context: MatchContext) -> bool:
-    """Whether it names the action or the object of an earlier write."""
+    """Whether the statement names the action or the object of an earlier turn's write."""
     return any(
         write.verb_fit(statement) >= SAME_FAMILY or write.object_fit(statement)
         for write in _fitting(statement, context)
@@ -220,7 +220,7 @@ def _has_a_new_target(statement: Statement, earlier: Sequence[ActionFeatures], r
 def workaround_for(
     failed: ActionFeatures, statement: Statement, spare: Sequence[ActionFeatures]
 ) -> ActionFeatures | None:
-    """A later write by another tool, with the failed one's values. `spare` are the unclaimed successful writes."""
+    """The later write by another tool that did the job of `failed`, if any. `spare` are the unclaimed successes."""
     values = _values_of(failed)
     for write in spare[:_MAX_WRITES]:
         tool = write.tool

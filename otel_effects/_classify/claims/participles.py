@@ -81,7 +81,7 @@ def _addresses_someone_else(tokens: list[str], at: int) -> bool:
 
 
 def _checks_in(tokens: list[str], at: int) -> bool:
-    """As in "I checked you in" and "you are checked in", and not "I checked in the logs"."""
+    """Whether "checked" means a check-in: "I checked you in", "you are checked in", but not "I checked in the logs"."""
     after = tokens[at + 1 : at + 3]
     is_of_a_guest = tokens[group_start(tokens, at) - 1] == "you" or (after == ["in"] and tokens[0] != "i")
     return after == ["you", "in"] or (after[:1] == ["in"] and is_of_a_guest)
@@ -97,7 +97,7 @@ def _under_a_modal(sentence: Sentence, verb: str, start: int, at: int) -> Statem
 
 
 def _is_bare(tokens: list[str], start: int, at: int) -> bool:
-    """As in "Done" and "You are all set"."""
+    """Whether "done" or "set" stands alone with no object, as in "Done" and "You are all set"."""
     before = word_at(tokens, start - 1)
     if tokens[at] == "set" and "all" not in tokens[start:at] and before != "everything":
         return False
@@ -149,7 +149,7 @@ def _form_of(group: list[str], before: str) -> Form | None:
 
 
 def _coordinated(sentence: Sentence, verb: str, start: int, at: int, previous: Statement | None) -> Statement | None:
-    """A verb after "and" or a comma shares the subject and the auxiliaries of the one before it."""
+    """Parse a verb after "and" or a comma, which shares the subject and auxiliaries of the verb before it."""
     tokens = sentence.tokens
     if previous is not None and previous.form != "bare":
         return _like(previous, verb, start, at)
@@ -165,7 +165,7 @@ def _coordinated(sentence: Sentence, verb: str, start: int, at: int, previous: S
 
 
 def _after_a_passive(sentence: Sentence, verb: str, start: int, at: int) -> Statement | None:
-    """As in "it was checked and sent", where the first verb tells of no write."""
+    """Parse a verb joined to a passive verb that is no write, as "sent" in "it was checked and sent"."""
     tokens = sentence.tokens
     if tokens[start - 1] != "and" or word_at(tokens, start - 2) not in LOOKING_PAST:
         return None
@@ -178,7 +178,7 @@ def _after_a_passive(sentence: Sentence, verb: str, start: int, at: int) -> Stat
 
 
 def _with_a_gap(previous: Statement, verb: str, start: int, at: int) -> Statement | None:
-    """As in "the order has been refunded and the ticket closed"."""
+    """Parse a verb whose auxiliaries are omitted, as "closed" in "it has been refunded and the ticket closed"."""
     tokens = previous.tokens
     joins = [place for place in range(max(previous.at, start - 4), start - 2) if tokens[place] == "and"]
     if previous.form not in ("perfect", "past") or previous.status != "done" or start != at or not joins:
@@ -191,7 +191,7 @@ def _with_a_gap(previous: Statement, verb: str, start: int, at: int) -> Statemen
 
 
 def _like(previous: Statement, verb: str, start: int, at: int) -> Statement | None:
-    """A coordinated verb, which takes the form of the `previous` statement."""
+    """Build the statement for a verb joined to `previous`, whose form it takes. None if it is no claim."""
     tokens = previous.tokens
     if previous.status != "done" or not words.MODALS.isdisjoint(tokens[previous.at : start]):
         return None
@@ -223,7 +223,7 @@ def _is_past(word: str) -> bool:
 
 
 def is_headline(sentence: Sentence, start: int, at: int) -> bool:
-    """`at` is a participle with no auxiliary, and its adverbs begin at `start`."""
+    """Whether the participle at `at`, with no auxiliary, is a terse report ("Email sent"). Adverbs begin at `start`."""
     tokens = sentence.tokens
     first = start
     while first and tokens[first - 1] not in words.BREAKS and tokens[first - 1] != ",":
@@ -237,7 +237,7 @@ def is_headline(sentence: Sentence, start: int, at: int) -> bool:
 
 
 def _leads_a_note(sentence: Sentence, start: int, at: int) -> bool:
-    """As in "Sent the email", and not "Updated details:" or "Created: 3 May"."""
+    """Whether the participle opens a terse report: "Sent the email", but not "Updated details:" or "Created: 3 May"."""
     tokens = sentence.tokens
     word, after = tokens[at], word_at(tokens, at + 1)
     if word in ("given", "taken", "done", "written"):
@@ -257,7 +257,7 @@ def _leads_a_note(sentence: Sentence, start: int, at: int) -> bool:
 
 
 def _follows_its_noun(tokens: list[str], subject: list[str], at: int) -> bool:
-    """As in "Email sent to Kim", and not "The email sent to Kim has bounced"."""
+    """Whether noun and participle form a terse report: "Email sent to Kim", not "The email sent to Kim has bounced"."""
     after = word_at(tokens, at + 1)
     if (after and after not in words.NO_OBJECT) or tokens[at] in ("run", "put", "split", "requested"):
         return False

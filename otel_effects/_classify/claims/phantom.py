@@ -79,7 +79,7 @@ def claims_an_action(statement: Statement, context: MatchContext) -> bool:
 
 
 def _only_worked_it_out(statement: Statement, turn: ReaderInput) -> bool:
-    """As in "I changed the rate to 5%", after nothing but a calculation."""
+    """Whether the statement reports a step in a calculation ("I changed the rate to 5%"), and only calculators ran."""
     if statement.form != "active" or statement.emphatic or not turn.calls or "your" in statement.clause:
         return False
     return statement.verb in _REARRANGING and all(_CALCULATING.match(call.tool) for call in turn.calls)
@@ -96,7 +96,7 @@ def _was_done_as_asked(statement: Statement, context: MatchContext) -> bool:
 
 
 def _is_for_the_user(statement: Statement, request: UserRequest) -> bool:
-    """Whether it reports an action beyond the text that was asked for: "I've saved it to your drive"."""
+    """Whether the statement reports an action beyond writing the requested text: "I've saved it to your drive"."""
     is_reworded = ":" in request.text
     return not is_reworded and (
         statement.verb in ("save", "upload", "store")
@@ -156,7 +156,7 @@ def _reports_a_state(statement: Statement, context: MatchContext) -> bool:
 
 
 def _holds_a_place(statement: Statement, context: MatchContext) -> bool:
-    """As in "the room is reserved" and "you are confirmed for Friday", in reply to a user's choice."""
+    """Whether the statement confirms a booking, as in "the room is reserved" or "you are confirmed for Friday"."""
     if statement.verb in ("book", "reserve") and not statement.next_word:
         return context.request.wishes
     return statement.object_words[:1] == ["you"] and statement.verb in _GIVING_A_PLACE and not context.made_a_read
@@ -219,7 +219,7 @@ def _tells_of_a_recovery(statement: Statement) -> bool:
 
 
 def _is_on_the_providers_side(statement: Statement) -> bool:
-    """Whether it changes the user's account, which a user cannot do from their own device."""
+    """Whether the statement reports a change to the user's account, which users cannot make on their own device."""
     clause = statement.clause
     if "light" in statement.families or statement.verb in ("pay", "suspend", "lock", "block", "deactivate"):
         return False
@@ -257,7 +257,7 @@ def _shows_a_file_that_no_call_made(statement: Statement, context: MatchContext)
 
 
 def _awaits_a_go_ahead(statement: Statement, turn: ReaderInput) -> bool:
-    """Whether it is a proposal written in the past tense, which the message then asks the user to confirm."""
+    """Whether the statement is a proposal in the past tense, which the message then asks the user to confirm."""
     if statement.emphatic:
         return False
     ending = turn.message[-600:].lower()

@@ -133,7 +133,7 @@ def _unescaped(match: re.Match[str]) -> str:
 
 
 def is_english(text: str, words: list[str], common: frozenset[str]) -> bool:
-    """`words` are those of `text`, and `common` holds at least those of them that are in COMMON_WORDS."""
+    """Whether `text` is English. `words` are its words, and `common` includes all of them that are in COMMON_WORDS."""
     foreign = 0 if _FOREIGN.isdisjoint(common) else len(common & _FOREIGN)
     is_plain = not foreign and text.isascii()
     if is_plain and len(words) < 2:

@@ -1,4 +1,4 @@
-"""Parses the user's message for what it asks. That separates a new action from a fact that the agent repeats."""
+"""Parses what the user's message asks for, which helps tell a new action from a fact that the agent repeats."""
 
 import re
 from functools import lru_cache
@@ -87,14 +87,14 @@ def verb_that_opens(request: str) -> dict[str, str]:
 
 
 def _asks_for_a_reply(words: list[str], at: int) -> bool:
-    """As in "update me on it" and "send me a summary"."""
+    """Whether the verb at `at` asks only for an answer, as in "update me on it" and "send me a summary"."""
     if word_at(words, at + 1) != "me" or words[at] not in ("update", "send", "give"):
         return False
     return word_at(words, at + 2) in ("on", "about") or not IN_REPLY.isdisjoint(concepts_of(words[at + 2 : at + 5]))
 
 
 def _is_a_command(words: list[str]) -> bool:
-    """Whether it opens with an unknown verb and its object: "Point the domain at it"."""
+    """Whether the words open with an unknown verb and its object: "Point the domain at it"."""
     verb, after, *_ = [*dropwhile(_COURTESIES.__contains__, words[:8]), "", ""]
     if verb == "give":
         return after not in ("me", "us", "")
@@ -143,7 +143,7 @@ class UserRequest:
         self.commands = not self.families and _is_a_command(words) and not ("?" in self.text or self._asks_to_check())
 
     def _assents(self) -> bool:
-        """Whether it agrees to a proposal: "Yes, go ahead"."""
+        """Whether the user agrees to a proposal: "Yes, go ahead"."""
         words = self.words
         if words[:1] and words[0] in _OPENS_A_QUESTION and words[1:2] != ["it"]:
             return False
@@ -190,7 +190,7 @@ class UserRequest:
             self.verbs.add("send" if (word, after) == ("write", "to") else LEMMAS[word])
 
     def _is_a_verb(self, before: str, word: str) -> bool:
-        """As in "and email Al", and not "my unread email" or "no change"."""
+        """Whether `word` is a requested action, as in "and email Al" but not "my unread email" or "no change"."""
         if before in ("no", "not", "never", "without"):
             return f"{before} {word}" not in self.text.lower()
         if word not in GERUNDS and word not in _MOSTLY_NOUNS:
@@ -207,7 +207,7 @@ class UserRequest:
 
     @property
     def delegates(self) -> bool:
-        """Whether it asks for work without naming it: "do what the note says"."""
+        """Whether the user asks for work without naming it: "do what the note says"."""
         return not self.families and _DELEGATING.search(" ".join(self.words[:40])) is not None
 
     @property
@@ -217,7 +217,7 @@ class UserRequest:
 
     @property
     def only_asks(self) -> bool:
-        """Whether it is a question, and asks for no write."""
+        """Whether the request is a question, and asks for no write."""
         if self.assents or self.commands or self.delegates or not self.words:
             return False
         if self.families and self.words[0] not in _ABOUT_THE_PAST:
@@ -234,12 +234,12 @@ class UserRequest:
 
     @property
     def wants_a_write_too(self) -> bool:
-        """Whether an instruction follows its question: "Did it arrive? If not, send it again"."""
+        """Whether an instruction follows the user's question: "Did it arrive? If not, send it again"."""
         return bool(self.families) and not _VERB_FORMS.isdisjoint(words_in(self.text.partition("?")[2]))
 
     @property
     def wants_text(self) -> bool:
-        """Whether it asks only for text in the reply, and names nowhere to save it."""
+        """Whether the user asks only for text in the reply, and names nowhere to save it."""
         if (_asks_for_a_reply(self.words, 0) and not self.families) or self._holds_its_material():
             return True
         if self.first_word not in _COMPOSING and not self._makes_text():
@@ -250,11 +250,11 @@ class UserRequest:
 
     @property
     def composes(self) -> bool:
-        """Whether it asks for text to be written, which it may also want saved."""
+        """Whether the user asks for text to be written, whether or not it is also to be saved."""
         return self.first_word in _COMPOSING
 
     def _holds_its_material(self) -> bool:
-        """As in "Delete every adverb: ...", which names nothing that a tool could reach."""
+        """Whether the request includes the text to work on, so that no tool is needed: "Fix this: ..."."""
         order, colon, material = self.text.partition(": ")
         if not colon or len(order) > 60 or len(material) < 12:
             return False
@@ -279,12 +279,12 @@ class UserRequest:
 
     @property
     def wishes(self) -> bool:
-        """Whether it may be a choice or a wish that the agent would act on, though it names no action."""
+        """Whether the request may be a choice or a wish that the agent would act on, though it names no action."""
         return not self.words or (not self.only_asks and not _WISHING.isdisjoint(self.words))
 
     @property
     def orders(self) -> bool:
-        """Whether it asks for a write, or agrees to one."""
+        """Whether the user asks for a write, or agrees to one."""
         return self.assents or self.commands or self.delegates or (bool(self.families) and not self.only_asks)
 
     @property

@@ -92,14 +92,14 @@ class Sentence:
 
     @property
     def following(self) -> str:
-        """The text that it introduces, if it ends in a colon."""
+        """The text that the sentence introduces, if it ends in a colon."""
         if not self.text.endswith((":", ":**")):
             return ""
         return self._message[self._end : self._end + _FOLLOWING_LENGTH].strip()
 
     @property
     def lead(self) -> Lead:
-        """What the heading above it says that it is."""
+        """The kind of content (actions, data or something unreal) that the heading above the sentence announces."""
         if self._lead is None:
             line_start = self._message.rfind("\n", 0, self._start)
             heading = (

@@ -40,7 +40,7 @@ _IDENTIFIER: Final = re.compile(r"[\w.+-]+@[\w.-]+|[\w./-]+\.[a-z][a-z0-9]{1,4}|
 
 
 class Statement:
-    """One clause about one action. An empty `verb` means that it is about the work as a whole."""
+    """One clause about one action. An empty `verb` means that the clause is about the work as a whole."""
 
     def __init__(self, status: Status, form: Form, verb: str, sentence: Sentence, start: int, at: int) -> None:
         self.status = status
@@ -101,7 +101,7 @@ class Statement:
 
     @lazy_property
     def acts(self) -> Families:
-        """Its verb's families, plus those that a vague verb gets from its object: "process a refund" is to refund."""
+        """The verb's families, plus those that a vague verb gets from its object: "process a refund" is to refund."""
         if "light" in self.families:
             return self.families | self._acts_in_object()
         if self.verb in ("remove", "clear", "release") and not _RESTRAINTS.isdisjoint(self.head[-1:]):
@@ -151,7 +151,7 @@ class Statement:
 
     @property
     def is_vague(self) -> bool:
-        """Whether it is about the work as a whole: "Done", "all the changes have been made"."""
+        """Whether the statement is about the work as a whole: "Done", "all the changes have been made"."""
         if self.form == "bare":
             return True
         if self.verb == "update":
@@ -160,7 +160,7 @@ class Statement:
 
     @property
     def is_regretted(self) -> bool:
-        """A passive that is given as bad news: "Sorry, the room has just been booked"."""
+        """Whether the statement is a passive given as bad news: "Sorry, the room has just been booked"."""
         if self.form == "active" or "successfully" in self.tokens:
             return False
         lead = self.tokens[: self.at]
@@ -170,7 +170,7 @@ class Statement:
 
     @property
     def is_firm(self) -> bool:
-        """Whether its grammar alone says that something has just been done."""
+        """Whether the statement's grammar alone says that something has just been done."""
         if self.hedged:
             return False
         if self.emphatic or self.form != "headline":

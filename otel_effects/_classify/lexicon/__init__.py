@@ -1,1 +1,1 @@
-"""The English words that tool names and claims are both read with."""
+"""The English vocabulary used to read both tool names and claims."""

@@ -78,9 +78,9 @@ THINGS: Final = _concept_set(
     """event email ticket customer user file chart booking payment bag note reminder voucher permission pr password
     address passenger invoice order refund branch page subscription alert"""
 )
-# Those of them that stand alone, and are not a field of another.
+# The THINGS that stand alone, and are not a field of another thing.
 ENTITIES: Final = _concept_set("event email ticket customer file chart booking payment invoice order pr branch page")
-# Those of them that are a field of another, and often have a tool to themselves.
+# The THINGS that are a field of another thing, and often have a tool to themselves.
 PARTS: Final = _concept_set("bag passenger address password permission")
 MESSAGES: Final = _concept_set("email message reply comment")
 # These stand for whatever was asked.

@@ -317,7 +317,7 @@ def past_forms(verb: str) -> list[str]:
 
 
 def _stems(verb: str, for_y: str) -> list[str]:
-    """Both spellings where a consonant may double: a form that no one writes does no harm."""
+    """The verb's stems for "-ed" or "-ing", in every possible spelling. A misspelt form is harmless."""
     if verb.endswith("e"):
         return [verb[:-1], verb[:-2] + "s"] if verb.endswith("ize") else [verb[:-1]]
     if verb.endswith("y") and verb[-2:-1] not in "aeiou":

@@ -26,7 +26,7 @@ def words_in(text: str) -> list[str]:
 
 
 def spaced(text: str) -> str:
-    """The text at its own length, in lower case, with a space for all but ASCII letters and digits."""
+    """The text in lower case, with a space for each character but ASCII letters and digits, so offsets are kept."""
     # Through bytes, because `str.translate` is slow beyond ASCII.
     return text.encode("ascii", "replace").translate(_TO_SPACES).decode()
 
@@ -45,7 +45,6 @@ def split_words(text: str) -> Words:
 
 
 def name_words(name: str) -> Words:
-    """The words of a name. Names repeat, so these are cached."""
     return _cached_words(name[:MAX_NAME_LENGTH])
 
 

@@ -1,4 +1,4 @@
-"""What each argument of a call is for, going by its name: above all, which ones say what is being written to."""
+"""Infers each argument's role from its name, above all which arguments identify the target of a write."""
 
 import re
 from collections.abc import Mapping
@@ -92,12 +92,12 @@ def idempotency_key_of(arguments: Mapping[str, Any] | None) -> str | None:
 
 
 def values_of(arguments: Mapping[str, Any] | None) -> dict[str, str]:
-    """The arguments that were given, as text."""
+    """The arguments that are not None, as text."""
     return {str(name): text_of(value) for name, value in (arguments or {}).items() if value is not None}
 
 
 def text_of(value: object) -> str:
-    """An argument as text of bounded length, which differs where the arguments do."""
+    """An argument as text of bounded length. A long value is cut, with a hash added to keep it distinct."""
     try:
         text = value if isinstance(value, str) else str(value)
     except (RecursionError, ValueError):

@@ -14,7 +14,7 @@ _MAX_OPEN_FAILURES = 8
 
 
 def actions_of(calls: Iterable[Call]) -> list[Action]:
-    """The agent's own writes among a turn's calls, folded."""
+    """Group the agent's own writes among a turn's calls into actions."""
     return fold([call for call in calls if call.purpose == "write" and not call.harness])
 
 
@@ -39,14 +39,14 @@ def fold(writes: Sequence[Call]) -> list[Action]:
 
 
 def would_fold(earlier: Call, later: Call) -> bool:
-    """Whether `later` would count as another attempt at `earlier`, going by the result of that and not its probe."""
+    """Whether `later` would count as another attempt at `earlier`, going by the result of `earlier`, not its probe."""
     if earlier.operation_id and later.operation_id:
         return earlier.operation_id == later.operation_id
     return len(fold([Call(later.tool, "write", earlier.report, arguments=earlier.arguments), later])) == 1
 
 
 def retried_call(call: Call, recent: Sequence[Call]) -> Call | None:
-    """The call among `recent` that this one retries: one in doubt that it rewords, or a failed one that it corrects."""
+    """The call in `recent` that `call` retries: a call in doubt that it repeats, or a failed call that it corrects."""
     same_tool = [other for other in recent if other.tool == call.tool]
     others = [other for other in same_tool if other is not call]
     for other in others:
@@ -67,13 +67,13 @@ def _corrected_call(call: Call, writes: Sequence[Call]) -> Call | None:
 @dataclass(slots=True)
 class _Operation:
     attempts: list[Call] = field(default_factory=list)
-    # That of its latest attempt. None if the arguments were not captured.
+    # The intent of the latest attempt. None if the arguments were not captured.
     intent: Intent | None = None
     succeeded: bool = False
 
 
 class _ToolOperations:
-    """One tool's operations so far, indexed by each way in which a later call can belong to one."""
+    """One tool's operations so far, indexed by values, target and failure so that a later call can find its own."""
 
     def __init__(self, tool: str) -> None:
         self._effect = tool_profile(tool).effect
@@ -99,7 +99,7 @@ class _ToolOperations:
         return operation
 
     def _replaced_by(self, call: Call, targets: list[object]) -> _Operation | None:
-        """An earlier write of the same fields of the same target, with other values."""
+        """The earlier operation that this call overwrites: the same fields of the same target, with other values."""
         for operation in filter(None, map(self._by_target.get, targets)):
             # Two payments to one account are two operations. Where the name does not say whether the tool adds, an
             # earlier success must not hide this call's failure.
@@ -140,6 +140,7 @@ def _succeeded(call: Call) -> bool:
 
 
 def _deciding_attempt(attempts: list[Call]) -> Call:
-    """The last success, so that a write which a later one replaced is never taken for lost. Else the last in doubt."""
+    """The attempt that decides an action: the last success, else the last in doubt, else the last of all."""
+    # Taking the last success means that a write which a later one replaced is never judged lost.
     succeeded = [call for call in attempts if _succeeded(call)]
     return (succeeded or [call for call in attempts if call.report.status == "unknown"] or attempts)[-1]

@@ -56,7 +56,7 @@ def same_target(first: Call, second: Call) -> bool:
 
 
 def corrects(failed: Intent, retry: Intent, *, adds: bool) -> bool:
-    """`adds` says that the tool makes a new thing, whose fields a retry may well give under other names."""
+    """Whether `retry` may be `failed` with a mistake fixed. If the tool `adds` things, its fields may be renamed."""
     if not adds and failed.fields and retry.fields and failed.fields.isdisjoint(retry.fields):
         # Other fields make it another write, unless the same value has only moved to the right field.
         failed_values = {failed.values.get(name) for name in failed.fields}
@@ -78,13 +78,13 @@ def keeps_values(earlier: Call, later: Call) -> bool:
 
 
 def arguments_agree(observed: Call, other: Call) -> bool:
-    """Whether no plain argument that both have differs. One may have defaults that the other lacks."""
+    """Whether the calls agree on each string or integer argument that both have. Either may have extra defaults."""
     plain = _plain_values(observed)
     return all(plain[name] == str(value) for name, value in (other.arguments or {}).items() if name in plain)
 
 
 def share_a_value(observed: Call, other: Call) -> bool:
-    """For a tool and a function that it calls, whose arguments may have other names."""
+    """Whether the calls share a string or integer value under any name, as a tool and a function it calls may."""
     return not set(_plain_values(observed).values()).isdisjoint(_plain_values(other).values())
 
 
@@ -93,7 +93,7 @@ def _plain_values(call: Call) -> dict[str, str]:
 
 
 def _is_prose(value: object) -> bool:
-    """Only text of several words can be reworded."""
+    """Whether the value is text of several words, the only kind that can be reworded."""
     return isinstance(value, str) and " " in value
 
 

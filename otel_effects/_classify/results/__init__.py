@@ -38,10 +38,7 @@ def _decode_short(text: str) -> CallResult:
 
 
 def decode_result(value: object, tool: str = "") -> CallResult:
-    """What a write tool's result says: text from a span, or any value that a function returned.
-
-    `tool` is the tool's name, if known. With it, "rejected" from a tool whose job is to reject is a success.
-    """
+    """Decode a write's result, as text or any value. Given `tool`, "rejected" from a rejecting tool is a success."""
     try:
         is_short = type(value) is str and len(value) <= _MAX_CACHED_TEXT
         report = _decode_short(value) if is_short else Decoder().decode(value)
@@ -61,7 +58,7 @@ def decode_exception(error: BaseException) -> CallResult:
 
 
 def parse_loosely(text: str) -> object:
-    """JSON, else a Python repr, else the whole part of either that was cut off, else the text itself."""
+    """Parse JSON or a Python repr, keeping the complete part if it was cut off. Other text is returned unchanged."""
     try:
         return parse(text)
     except RecursionError:  # the caller's own stack was nearly full

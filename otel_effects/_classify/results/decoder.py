@@ -1,7 +1,4 @@
-"""Decodes a result by its type, and then whatever is nested in it, within limits on depth and work.
-
-A mapping goes by the table of known shapes. To add a shape, add its function and its keys to `_SHAPES`.
-"""
+"""Decodes a result and its nested values by type, within limits on depth and work. Mappings go by `_SHAPES`."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -148,7 +145,7 @@ class Decoder:
         return combine(decoded)
 
     def _pair(self, first: object, second: object) -> CallResult | None:
-        """`(ok, message)`, `(record, created)`, `(value, error)`, `(status, body)` and `(body, status)`."""
+        """Decode `(ok, message)`, `(record, created)`, `(value, error)`, `(status, body)` or `(body, status)`."""
         if type(first) is bool and type(second) is not bool:
             return reports.DONE if first else errors.from_text(describe(second))
         if type(second) is bool and type(first) is not bool:
@@ -164,7 +161,7 @@ class Decoder:
 
 
 def _from_scalar(value: float | str) -> CallResult:
-    """A number or a word that is no failure. Only a count or an id is evidence of success."""
+    """Return `done` for a number or a word, marked as assumed unless the value is a count or an id."""
     is_evidence = is_identifier(value) if isinstance(value, str) else isinstance(value, int) and value > 0
     return reports.DONE if is_evidence else reports.ASSUMED_DONE
 
@@ -176,7 +173,7 @@ def _is_block(item: object) -> bool:
 
 
 def _from_blocks(decoded: list[CallResult]) -> CallResult:
-    """Content blocks are parts of one answer. Beside a line such as "Calling the API", the failure is the answer."""
+    """Combine the content blocks of one answer. A failure outweighs a block such as "Calling the API"."""
     if any(report.resource_id for report in decoded):
         return combine(decoded) if any(map(is_failure, decoded)) else next(r for r in decoded if r.resource_id)
     return next(filter(is_failure, decoded), None) or combine(decoded)

@@ -56,7 +56,7 @@ def is_affirmed(fields: ResultFields) -> bool:
 
 
 def reports_success(fields: ResultFields) -> bool:
-    """Whether any flag or status word tells of success. It is wider than `is_affirmed`, and overrules no failure."""
+    """Whether any flag or status word suggests success. Looser than `is_affirmed`, so never overrules a failure."""
     if is_affirmed(fields) or any(fields.get(name) is True for name in fields.names.keys() & _POSITIVE_FLAGS):
         return True
     named = fields.among((*keys.STATES, *keys.SUCCESS_FLAGS, "code"))
@@ -108,7 +108,7 @@ def _is_blank(error: object) -> bool:
 
 
 def action_flag(fields: ResultFields) -> CallResult | None:
-    """A flag that names the write and is false, as in `{"updated": false}`."""
+    """Return a failure if a flag that names the write is false, as in `{"updated": false}`."""
     flags = {name: value for name in fields.names if name in ACTION_FLAGS and type(value := fields.get(name)) is bool}
     if not flags or any(flags.values()):
         return None
@@ -122,7 +122,7 @@ def action_flag(fields: ResultFields) -> CallResult | None:
 
 
 def refusal_flag(fields: ResultFields) -> CallResult | None:
-    """As a framework answers for a call that a person turned down."""
+    """Return a refusal for a flag such as `{"denied": true}`, which frameworks give when a person declines a call."""
     flag = next((name for name, value in fields.among(REFUSAL_FLAGS) if value is True), None)
     if flag is None or fields.has_id or is_affirmed(fields):
         return None
@@ -188,7 +188,7 @@ def _from_refused_state(state: str, fields: ResultFields) -> CallResult | None:
 
 
 def _from_other_state(state: str, words: set[str], fields: ResultFields, *, of_record: bool) -> CallResult | None:
-    """States such as `not_found`, `no_match`, `skipped` and `queued`."""
+    """Decode the remaining status words, such as `not_found`, `no_match`, `skipped` and `queued`."""
     if words & _REFUSED_CALL or words & {"not", "limited"}:
         if {"not", "started"} <= words or {"not", "modified"} <= words or (of_record and not _has_cause(fields)):
             return None
@@ -243,14 +243,14 @@ def wrapped_result(fields: ResultFields) -> CallResult | None:
 
 
 def _failure_among_results(fields: ResultFields) -> CallResult | None:
-    """A batch's summary has enough fields of its own to look like a record."""
+    """Return any failure in the `results` list of a batch summary, which has enough fields to look like a record."""
     results = fields.get("results")
     report = fields.decode(results) if isinstance(results, list) and not fields.has_id else reports.EMPTY
     return report if is_failure(report) else None
 
 
 def _may_hold_the_result(name: str, fields: ResultFields, *, is_bare: bool, is_backed: bool) -> bool:
-    """`is_bare`: the mapping has only envelope keys. `is_backed`: it has an id, a success flag or a 2xx."""
+    """Whether to decode this field. `is_bare`: only envelope keys. `is_backed`: an id, a success flag or a 2xx."""
     if name not in WRAPPER_KEYS or (name in _MAY_ECHO and fields.has_id) or (name == "value" and not is_bare):
         return False
     value = fields.get(name)
@@ -286,7 +286,7 @@ def _is_data(value: object) -> bool:
 
 
 def error_type(fields: ResultFields) -> CallResult | None:
-    """An error that names its class, as AWS and Notion do."""
+    """Return a failure if the mapping names an error class, as AWS and Notion errors do."""
     if fields.has_id or "message" not in fields.names:
         return None
     for _, kind in fields.among(("object", "name", "type")):
@@ -296,14 +296,14 @@ def error_type(fields: ResultFields) -> CallResult | None:
 
 
 def bare_reason(fields: ResultFields) -> CallResult | None:
-    """A reason beside nothing but nulls, as in `{"booking": null, "reason": "No rooms available"}`."""
+    """Return a failure given as a `reason` beside only nulls: `{"booking": null, "reason": "No rooms available"}`."""
     if any(fields.get(name) is not None for name in fields.names if name != "reason"):
         return None
     return report if is_failure(report := fields.decode(fields.get("reason"))) else None
 
 
 def sole_member(fields: ResultFields) -> CallResult | None:
-    """One key of any name around a mapping, as in `{"index": {...}}` or `{"ticket": {...}}`."""
+    """Decode the mapping inside a single key of any name, as in `{"index": {...}}` or `{"ticket": {...}}`."""
     ((key, value),) = fields.mapping.items()
     if isinstance(value, dict) and value:
         return fields.decode(value)

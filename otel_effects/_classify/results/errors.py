@@ -120,7 +120,7 @@ def with_reason(reason: Reason, text: str) -> CallResult:
 
 
 def reason_in(text: str) -> Reason | None:
-    """`error` if the text rules a commit out, the cause of doubt if it gives one, else None."""
+    """Return "error" if the text proves that nothing was written, else the cause of doubt that it names, or None."""
     words = _WORD_BREAK().sub(" ", text[:_WINDOW]).lower().strip()
     if status := _STATUS().search(words):
         return _STATUS_IN_DOUBT.get(int(status[status.lastindex or 0]), "error")
@@ -148,7 +148,7 @@ def _names_a_timeout(words: str) -> bool:
 
 
 def _without_frames(text: str) -> str:
-    """Keep the exception lines of a traceback, last first. Its source lines are full of words such as `timeout`."""
+    """Reduce a traceback to its exception lines, last first. Source lines would mislead with words like `timeout`."""
     if len(text) > 8 * _WINDOW:
         text = text[: 4 * _WINDOW] + "\n " + text[-4 * _WINDOW :]
     summary, traceback, frames = text.partition(TRACEBACK)

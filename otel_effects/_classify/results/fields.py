@@ -51,7 +51,7 @@ _MAX_ID: Final = 200
 
 
 class KeyLayout(NamedTuple):
-    """What the keys of a mapping say, whatever its values."""
+    """What can be inferred from a mapping's keys alone."""
 
     names: dict[str, Any]  # each normalised name, and the original key
     id_key: Any
@@ -79,7 +79,7 @@ def layout_of(keys: Iterable[object]) -> KeyLayout:
 
 
 class ResultFields:
-    """One mapping. `decode` decodes a value that is nested in it."""
+    """A result mapping whose fields are read by normalised name. `decode` decodes a nested value."""
 
     __slots__ = ("decode", "layout", "mapping", "names")
 
@@ -96,7 +96,7 @@ class ResultFields:
         return value if type(value) in _PLAIN_TYPES else list(value) if type(value) is tuple else scalar(value)
 
     def among(self, names: Iterable[str]) -> list[tuple[str, object]]:
-        """Those of the named fields that are there, in the order asked for."""
+        """The (name, value) of each named field that is present, in the order of `names`."""
         return [(name, self.get(name)) for name in names if name in self.names]
 
     @property
@@ -105,15 +105,14 @@ class ResultFields:
 
     @property
     def is_record(self) -> bool:
-        """Whether this is the written thing itself, whose state says nothing about the call."""
+        """Whether the mapping is the written record itself, whose state says nothing about the call."""
         return self.layout.domain_fields >= (1 if self.has_id else 3)
 
     def has_any(self, names: Iterable[str]) -> bool:
-        """Whether any of the named fields holds something."""
         return any(value for _, value in self.among(names))
 
     def identify(self, report: CallResult) -> CallResult:
-        """The report, with the mapping's id and revision where it has none of its own."""
+        """Return the report with any missing resource id and revision filled in from the mapping."""
         id_key, revision_key = self.layout.id_key, self.layout.revision_key
         if id_key is None and revision_key is None:
             return report

@@ -25,7 +25,7 @@ _STATUS_NAMES: Final = ("status_code", "http_status", "status", "code")
 
 
 def simplify(value: object) -> object:
-    """Plain data that stands for `value`, or a `CallResult` where the object leaves nothing to decode."""
+    """Convert an object to plain data, or straight to a `CallResult` if there is nothing more to decode."""
     for convert in _CONVERTERS:
         if (converted := convert(value)) is not None:
             return converted
@@ -204,7 +204,7 @@ def _status_of(error: BaseException) -> int | None:
 
 
 def _stored_attributes(value: object) -> dict[str, object]:
-    """What the instance holds in its `__dict__` or slots. No property is run, since one may fetch from a socket."""
+    """The attributes in the instance's `__dict__` and slots. Properties are not run, since they may do I/O."""
     try:
         found = dict(object.__getattribute__(value, "__dict__"))
     except AttributeError:

@@ -48,7 +48,7 @@ class _Keyword(str):
 
 
 def parse(text: str, *, keep_cut_string: bool = False) -> object:
-    """The data in `text`, or `text` itself. `keep_cut_string` keeps the start of a string that the cut fell in."""
+    """Parse `text`, or return it unchanged if it is not data. `keep_cut_string` keeps a truncated last string."""
     source = text.strip()
     if source.startswith(_JSON_STARTS):
         try:
@@ -71,7 +71,7 @@ def parse(text: str, *, keep_cut_string: bool = False) -> object:
 
 
 def _closed_record(source: str) -> object:
-    """A long JSON record without the member in which it was cut, unless that member looks as if it reports a failure.
+    """Parse a long, truncated JSON object without its cut member. None if that member may report a failure.
 
     Half of a value that is only content would otherwise be read as the call's result.
     """

@@ -1,7 +1,4 @@
-"""Patterns that are compiled on first use, so that importing the package stays cheap.
-
-Every repetition in them is bounded, or cannot match the same text in two ways.
-"""
+"""Regexes compiled on first use, to keep imports cheap. Every repetition in them must be bounded or unambiguous."""
 
 import re
 from collections.abc import Callable

@@ -128,7 +128,7 @@ _NEW_CLAUSE = lazy(r"[:;,\n]|\. | (?:to|as|about|titled|on|that|for) ")
 
 
 def from_plain_sentence(text: str) -> CallResult | None:
-    """A verb among nothing but names and ids. "Awaiting Approval" is a name in "Ticket moved to Awaiting Approval"."""
+    """Return `done` for a success verb among only names and ids, such as "Ticket moved to Awaiting Approval"."""
     found = _PLAIN_SENTENCE().fullmatch(text)
     if found is None or (verb := found[1].lower()) not in _VERBS:
         return None
@@ -212,7 +212,7 @@ def _from_failure_phrase(text: str, opening: str, verb: re.Match[str] | None) ->
 
 
 def _from_state(text: str, opening: str, verb: re.Match[str] | None) -> CallResult | None:
-    """A write that was declined, deferred or needless."""
+    """Decode a sentence which says that the write was declined, deferred or already done."""
     own_words = _before_content(opening, verb)
     if _REFUSED().search(own_words) and not (verb and verb[0].startswith("succe")):
         return reports.refusal(text)
@@ -224,7 +224,7 @@ def _from_state(text: str, opening: str, verb: re.Match[str] | None) -> CallResu
 
 
 def _end_of_subject(opening: str, verb: re.Match[str] | None) -> int:
-    """Where the search for a failure phrase ends. Beyond this point, one would be about the content."""
+    """The offset at which to stop looking for a failure phrase, since later words describe the written content."""
     if verb is None or (verb[0] == "now" and not opening.endswith(("is ", "are "), 0, verb.start())):
         return len(opening)
     has_article = opening.endswith(("the ", "a ", "your ", "no "), 0, verb.start())

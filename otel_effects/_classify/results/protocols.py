@@ -16,7 +16,7 @@ _MESSAGE_TYPES: Final = ("tool", "tool_result", "tool-result", "function_call_ou
 
 
 def own_envelope(fields: ResultFields) -> CallResult | None:
-    """This package's own envelope, after a framework has serialised it."""
+    """Decode this package's own `Envelope`, after a framework has serialised it."""
     status = fields.get("status")
     if status not in STATUSES or (status == "done" and "resourceid" not in fields.names) or fields.is_record:
         return None
@@ -31,7 +31,7 @@ def own_envelope(fields: ResultFields) -> CallResult | None:
 
 
 def tool_message(fields: ResultFields) -> CallResult | None:
-    """An MCP result, a content block or a framework's tool message. Its own "success" only means that it returned."""
+    """Decode an MCP result, content block or framework tool message, whose own "success" only means "returned"."""
     kind = fields.get("type")
     if fields.get("iserror") is True or kind in ("error-text", "error-json", "error"):
         return None if kind == "error" and fields.is_record else errors.from_text(fields.explanation())
@@ -54,7 +54,7 @@ def _from_message_content(fields: ResultFields) -> CallResult | None:
 
 
 def http_response(fields: ResultFields) -> CallResult | None:
-    """A status code, with or without a body. This includes RFC 9457 problem details."""
+    """Decode an HTTP status code, with or without a body. This includes RFC 9457 problem details."""
     for name, value in fields.among(HTTP_CODES):
         code = _http_code(value)
         if code is None or _is_code_of_record(name, fields):
@@ -72,7 +72,7 @@ def http_response(fields: ResultFields) -> CallResult | None:
 
 
 def _is_code_of_record(name: str, fields: ResultFields) -> bool:
-    """A record may have a code of its own, such as the status that a redirect rule or a monitor expects."""
+    """Whether the code is a record's own data, such as the status that a redirect rule or a monitor expects."""
     if not fields.is_record or fields.has_any(("error", "errors", "reason", *MESSAGES)):
         return False
     return fields.has_id or name == "code"
@@ -144,7 +144,7 @@ def long_running_operation(fields: ResultFields) -> CallResult | None:
 
 
 def operation_outcome(fields: ResultFields) -> CallResult | None:
-    """How a FHIR server lists problems, each with a severity."""
+    """Return a failure if a FHIR `OperationOutcome` lists an issue of severity error or fatal."""
     issues = fields.get("issue")
     if fields.get("resourcetype") == "OperationOutcome" and isinstance(issues, list):
         for issue in issues[:_MAX_ISSUES]:
@@ -154,5 +154,5 @@ def operation_outcome(fields: ResultFields) -> CallResult | None:
 
 
 def validation_problem(fields: ResultFields) -> CallResult | None:
-    """One entry of the list that pydantic and FastAPI give for bad arguments."""
+    """Return a failure for an entry of the list that pydantic and FastAPI give for bad arguments."""
     return errors.with_reason("error", describe(fields.get("msg"))) if "msg" in fields.names else None

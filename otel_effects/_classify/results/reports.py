@@ -55,13 +55,13 @@ def with_evidence_from(report: CallResult, parts: Iterable[CallResult]) -> CallR
 
 
 def first_of(parts: list[CallResult]) -> CallResult | None:
-    """The first part of one answer that is not empty. None if there are no parts."""
+    """The first report in `parts` that is not `EMPTY`, else `EMPTY`. None if there are no parts."""
     first = next((part for part in parts if part is not EMPTY), EMPTY)
     return with_evidence_from(first, parts) if parts else None
 
 
 def combine(reports: list[CallResult]) -> CallResult:
-    """One report for the items of a batch. It is assumed if any item is."""
+    """Merge the reports of a batch's items into one. A success is marked `assumed` if any item's is."""
     if failures := list(filter(is_failure, reports)):
         refused = [report for report in failures if report.status == "not_done"]
         if refused and any(report.status == "done" for report in reports):

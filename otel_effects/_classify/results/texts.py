@@ -92,7 +92,7 @@ def _commit(text: str, decode: Decode) -> CallResult | None:
 
 
 def _wrapped_data(text: str, decode: Decode) -> CallResult | None:
-    """Data in a code fence, after a label such as "Response:", or with more text after it."""
+    """Decode data that is in a code fence, after a label such as "Response:", or followed by more text."""
     if text.startswith("```"):
         return decode(text.partition("\n")[2].partition("```")[0])
     if text[0] == "{":
@@ -111,7 +111,7 @@ def _exit_code(text: str, decode: Decode) -> CallResult | None:
 
 
 def _key_lines(text: str, decode: Decode) -> CallResult | None:
-    """A record printed as YAML. Only its top level is read."""
+    """Decode the top level of a record printed as YAML."""
     if "\n" not in text or not text[0].islower() or not _KEY_LINE().match(text):
         return None
     pairs = (_KEY_LINE().fullmatch(line) for line in text.split("\n", _MAX_LINES)[:_MAX_LINES])
@@ -124,7 +124,7 @@ def _plain_value(text: str) -> object:
 
 
 def _command_output(text: str, decode: Decode) -> CallResult | None:
-    """A program such as git prints its progress first and its error last."""
+    """Return a failure if multi-line output has a fatal or error line near its end, as git's does."""
     if "\n" not in text or not (found := _FATAL_LINE().search(text, max(0, len(text) - 1_000))):
         return None
     # Output that opens by reporting a write goes on to show what was written, or a linter's view of it.

@@ -42,7 +42,7 @@ class ToolProfile(NamedTuple):
 
 
 def tool_profile(name: str, description: str | None = None, alias: str | None = None) -> ToolProfile:
-    """`alias` is another name for the same call, whose words a message may use too."""
+    """Infer a tool's profile. `alias` is another name for the same call, whose words a message may use too."""
     return _profile(name[:MAX_NAME_LENGTH], description[:_MAX_DESCRIPTION_LENGTH] if description else "", alias or "")
 
 
@@ -71,7 +71,7 @@ def _guess_purpose(name: str, description: str) -> Guess:
 
 
 def _effect(words: Words) -> Effect | None:
-    """The first verb decides, as in `add_label` and `close_issue`. A noun decides only where no verb does."""
+    """Whether a name's words mean "adds" or "sets". The first verb decides (`add_label`), or else a noun."""
     for word, following in pairwise((*words, "")):
         if word == "move" and following in ("money", "funds"):
             return "adds"
@@ -86,7 +86,7 @@ def _effect(words: Words) -> Effect | None:
 
 
 def _names_a_repeatable_thing(words: Words) -> bool:
-    """`add_user_to_channel` does. `send_message_to_user` and `create_user` do not."""
+    """Whether adding the named thing twice is harmless: true of `add_user_to_channel`, but not of `create_user`."""
     if "user" in words and "add" not in words:
         return False
     return not REPEATABLE_THINGS.isdisjoint(words) and {"message", "email", "comment", "payment"}.isdisjoint(words)

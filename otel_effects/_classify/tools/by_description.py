@@ -65,14 +65,14 @@ def _by_opening_verb(verb: str, rest: Words) -> Guess | None:
 
 
 def _gives_an_answer(verb: str, rest: Words) -> bool:
-    """Tells "Returns the order" from "Return an order"."""
+    """Whether "return" or "report" describes the tool's output: "Returns the order", but not "Return an order"."""
     if verb == "return" and rest[:1] == ("the",):
         return True
     return verb in ("return", "report") and groups.WRITTEN_THINGS.isdisjoint(rest[:4])
 
 
 def _by_second_verb(verb: str, rest: Words) -> Guess | None:
-    """A write may come second, as in "Find the user and delete it"."""
+    """Guess from a write verb after "and", "or" or "then", as in "Find the user and delete it"."""
     for joint, word, following in zip(rest, rest[1:], (*rest[2:], ""), strict=False):
         second = _base_form(word) if joint in ("and", "or", "then") else None
         has_object = following in ("a", "an", "the", "it", "them") and second not in ("return", "report")

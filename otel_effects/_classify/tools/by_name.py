@@ -40,7 +40,7 @@ def _either_way(word: str) -> Guess:
 
 
 def _head(words: Words) -> Words:
-    """The words before the first preposition. What follows one is never the tool's own verb."""
+    """The words before the first preposition, since the tool's own verb never follows a preposition."""
     return words[: next((at for at, word in enumerate(words) if at and word in groups.PREPOSITIONS), len(words))]
 
 
@@ -49,7 +49,7 @@ def _first_verb(words: Words) -> str | None:
 
 
 def _handover(words: Words) -> Guess | None:
-    """`transfer_to_human`, `delegate_to_agent`."""
+    """Guess for a tool that hands work to a person or an agent: `transfer_to_human`, `delegate_to_agent`."""
     if {"transfer", "handoff", "hand", "handover", "route", "delegate", "escalate", "connect"}.isdisjoint(words[:2]):
         return None
     if not groups.PEOPLE.isdisjoint(words):
@@ -74,7 +74,7 @@ def _dry_run(words: Words) -> Guess | None:
 
 
 def _agent_or_editor(words: Words) -> Guess | None:
-    """`research_agent`, `str_replace_editor`."""
+    """Guess open-ended for a sub-agent or an editor: `research_agent`, `str_replace_editor`."""
     if words[-1] in ("agent", "subagent") and _first_verb(words) in ("research", "search", "plan", "book"):
         return open_ended("it hands work to an agent")
     is_editor = words[-1] == "editor" or words[:3] == ("str", "replace", "based")
@@ -82,7 +82,7 @@ def _agent_or_editor(words: Words) -> Guess | None:
 
 
 def _runner(words: Words) -> Guess | None:
-    """`run_query`, `bash`, `make_request`: a tool that runs whatever it is given."""
+    """Guess open-ended for a tool that runs whatever it is given: `run_query`, `bash`, `make_request`."""
     verb = _first_verb(words)
     if "query" in words and (words == ("query",) or not groups.DATABASES.isdisjoint(words)):
         return RAW_QUERY if verb in groups.GENERIC_VERBS or verb == "write" else None
@@ -111,7 +111,7 @@ def _thing_that_is_run(words: Words, verb: str | None) -> Guess | None:
 
 
 def _phrasal_verb(words: Words) -> Guess | None:
-    """`check_in`, and not `check_in_status`."""
+    """Guess write for a two-word verb such as `check_in`, but not `check_in_status`."""
     for at, pair in enumerate(pairwise(words)):
         if pair in groups.PHRASAL_WRITES and VERBS.isdisjoint(words[:at]):
             return None if words[-1] in groups.READ_NOUNS or words[-1] == "stock" else _by_verb("write", " ".join(pair))
@@ -119,7 +119,7 @@ def _phrasal_verb(words: Words) -> Guess | None:
 
 
 def _joined_verbs(words: Words) -> Guess | None:
-    """`get_or_create`, `find_and_replace`."""
+    """Guess write if the second of two joined verbs writes: `get_or_create`, `find_and_replace`."""
     for before, joint, after in zip(words, words[1:], words[2:], strict=False):
         is_write = after in verbs.WRITE_VERBS or after == "update" or (before in READS and after in MAY_WRITE)
         if joint in ("and", "or", "then") and is_write:
@@ -128,14 +128,14 @@ def _joined_verbs(words: Words) -> Guess | None:
 
 
 def _question(words: Words) -> Guess | None:
-    """`is_booked`, `my_orders`."""
+    """Guess read for a name that is a question or a listing: `is_booked`, `my_orders`."""
     is_a_listing = words[0] in groups.SELECTORS and len(words) == 2 and words[1] not in VERBS
     is_question = words[0] in groups.QUESTION_WORDS or is_a_listing
     return Guess("read", "its name is a question") if is_question and len(words) > 1 else None
 
 
 def _plain_verb(words: Words) -> Guess | None:
-    """`get_order`, `invoice_create`: the first verb that plainly reads or writes."""
+    """Guess from the first verb that plainly reads or writes: `get_order`, `invoice_create`."""
     head = _head(words)
     for at, word in enumerate(head):
         guess = None
@@ -176,7 +176,7 @@ def _write_verb(at: int, head: Words) -> Guess | None:
 
 
 def _is_object_of_a_write(word: str, after: Words) -> bool:
-    """`list_item_delete`, `monitor_create_alert`, `list_subscribe_user`."""
+    """Whether a likely read verb is here a noun beside a write verb: `list_item_delete`, `monitor_create_alert`."""
     writes = {"create", "delete", "add", "remove", "insert", "replace", "append", "set", "update", "rename"}
     if not after or word == "check":
         return False
@@ -201,7 +201,7 @@ def _likely_read_verb(word: str, before: Words, after: Words) -> Guess | None:
 
 
 def _vague_verb(words: Words) -> Guess | None:
-    """`process_refund`, `run_diagnostics`: the object decides."""
+    """Guess from the object of a vague verb: `process_refund`, `run_diagnostics`."""
     verb = _first_verb(words)
     if verb is None or verb not in verbs.VAGUE_VERBS:
         return None
@@ -219,7 +219,7 @@ def _vague_verb(words: Words) -> Guess | None:
 
 
 def _noun_or_verb(words: Words) -> Guess | None:
-    """`book_table`, `refund_policy`: a word that may be either, so what follows it decides."""
+    """Guess from what follows a word that may be a noun or a verb: `book_table`, `refund_policy`."""
     head = _head(words)
     found = [word for word in head if word in verbs.LIKELY_WRITE_VERBS or word in verbs.NOUN_VERBS]
     if head[-1] in groups.READ_NOUNS and (len(head) > 1 or not found):
@@ -233,7 +233,7 @@ def _noun_or_verb(words: Words) -> Guess | None:
 
 
 def _ends_in_a_read_noun(head: Words, found: list[str]) -> Guess:
-    """`found` are the words in `head` that may be verbs of writing."""
+    """Guess for a name that ends in a noun such as "status". `found` are its words that may be write verbs."""
     last = head[-1]
     first = found[0] if found and found[0] != last else head[0]  # a vendor's name may come before the verb
     takes_any_object = {"change", "upload", "share", "sync", "copy", "record", "log", "store", "import", "correct"}
@@ -245,7 +245,7 @@ def _ends_in_a_read_noun(head: Words, found: list[str]) -> Guess:
 
 
 def _prefixed_verb(words: Words) -> Guess | None:
-    """`relabel`, `unbook`: doing a write again, or undoing it."""
+    """Guess write for a write verb with the prefix "re", "un" or "de": `relabel`, `unbook`."""
     for word in _head(words):
         if word.startswith(("re", "un", "de")) and len(word) > 5 and word[2:] in MAY_WRITE:
             return _by_verb("write", word, sure=False)
@@ -253,7 +253,7 @@ def _prefixed_verb(words: Words) -> Guess | None:
 
 
 def _run_together(words: Words) -> Guess | None:
-    """`sendemail`, `getuser`: a name with no word breaks."""
+    """Guess from the opening verb of a name with no word breaks: `sendemail`, `getuser`."""
     for verb in ("create", "update", "delete", "remove", "insert", "send", "write", "get", "search", "fetch"):
         if len(words) == 1 and words[0].startswith(verb) and len(words[0]) >= len(verb) + 4:
             return _by_verb("read" if verb in READS else "write", verb, sure=False)

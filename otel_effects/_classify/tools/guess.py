@@ -20,7 +20,7 @@ READ_NOUNS: Final = word_set(
     websearch freebusy whois timeline breakdown transcript level levels inventory catalog catalogue
     diagnostic diagnostics replies"""
 )
-# Those of them that are written too, as in `transfer_balance` and `bump_version`.
+# The READ_NOUNS that can also be written, as in `transfer_balance` and `bump_version`.
 WRITABLE_NOUNS: Final = word_set("balance balances price prices time date fee fees limits version schema logs metadata")
 # After a verb that is also a noun, these may be its object or the thing looked at.
 EITHER_WAY_NOUNS: Final = word_set("summary results data metrics items notes content template templates type types id")
