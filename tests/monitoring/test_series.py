@@ -9,6 +9,9 @@ from opentelemetry.sdk.metrics import MeterProvider
 from prometheus_client import REGISTRY
 
 from otel_effects import EffectsSpanProcessor
+from otel_effects._commands.monitoring.ratios import Selection
+from otel_effects._commands.monitoring.recording_rules import RecordingRules
+from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.monitoring.turns import CRITICAL_TOOL, SMALL_TOOL, Series, Turn, exposed, play, series_of
 from tests.programs import ROOT
@@ -62,3 +65,10 @@ def test_the_docs_say_how_many_series_to_expect() -> None:
     assert with_two - with_one_tool == pytest.approx(tool, rel=0.2)
     assert sum(("agent", names.NONE) in labels for _, labels in exposed(Turn())) == pytest.approx(service, rel=0.2)
     assert with_one_tool + len(names.RATIOS) == pytest.approx(service + agent + tool, rel=0.1)
+
+
+def test_an_alert_can_count_a_metric_that_has_no_rule_group_of_its_own() -> None:
+    rules = RecordingRules(RuleSettings())
+    query = rules.count(Selection(names.CORRECTIONS), rules.settings.base_window)
+    (recorded,) = (name for name, rule in rules.groups["turns"].items() if names.CORRECTIONS.prometheus_name in rule)
+    assert recorded in query

@@ -144,5 +144,5 @@ class RecordingRules:
                 f"* scalar(min(idelta({self._clock}[{base}]))) / {base.seconds} > 0"
             )
         recorded = f"fleet:{self.settings.name}_{metric.name.removeprefix('agent_effects.')}:increase{window}"
-        self._counts[_GROUP_OF[metric]][recorded] = expression
+        self._counts[_GROUP_OF.get(metric, "turns")][recorded] = expression
         return recorded
