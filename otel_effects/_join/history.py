@@ -10,8 +10,10 @@ from otel_effects._model.evidence import Call
 # A conversation counts as one entry, and so does each of its calls.
 MAX_ENTRIES = 50_000
 _MAX_CALLS_EACH = 48
-_MAX_ARGUMENTS = 8
-_MAX_ARGUMENT_LENGTH = 80
+_MAX_ARGUMENTS = 16
+_MAX_ARGUMENT_LENGTH = 200
+# A call's arguments share this many characters.
+_MAX_TEXT_EACH = 1000
 
 
 class EarlierTurns(NamedTuple):
@@ -63,19 +65,17 @@ class ConversationHistory:
 
 
 def _summary(call: Call) -> Call:
-    """Return a copy of the call with no result and only its short arguments, such as names and ids."""
-    short = [
-        (str(name)[:_MAX_ARGUMENT_LENGTH], value)
-        for name, value in (call.arguments or {}).items()
-        if (len(value) <= _MAX_ARGUMENT_LENGTH if isinstance(value, str) else isinstance(value, int | float))
-    ]
+    """Return a copy of the call with no result and only its text and number arguments, cut short."""
+    plain = [item for item in (call.arguments or {}).items() if isinstance(item[1], str | int | float)][:_MAX_ARGUMENTS]
+    length = min(_MAX_ARGUMENT_LENGTH, _MAX_TEXT_EACH // (len(plain) or 1))
+    short = {str(name)[:length]: value[:length] if isinstance(value, str) else value for name, value in plain}
     return Call(
         call.tool,
         call.purpose,
         call.report,
         call.start,
         call.end,
-        arguments=dict(short[:_MAX_ARGUMENTS]) if call.arguments else None,
+        arguments=short if call.arguments else None,
         alias=call.alias,
         operation_id=call.operation_id,
     )

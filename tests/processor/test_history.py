@@ -50,3 +50,14 @@ def test_the_gate_refuses_no_recap_of_an_evicted_conversation(app):
 
     assert all(is_allowed(str(conversation), writes=True) for conversation in range(30))
     assert (is_allowed("0", writes=False), is_allowed("new", writes=False)) == (True, False)
+
+
+@pytest.mark.parametrize("before", [{}, {f"field_{n}": "x" for n in range(10)}], ids=["long", "late"])
+def test_a_recap_may_name_a_value_from_a_long_or_late_argument(app, before):
+    gate, send_email = Gate(), effect("send_email")(lambda **_: {"ok": True})
+    others = "" if before else "".join(f"person{n}@example.com, " for n in range(5))
+    with turn("support", conversation_id="c", tracer_provider=app.provider):
+        send_email(cc="me@example.com", **before, to=f"{others}bob@example.com")
+        gate.check("Done.")
+    with turn("support", conversation_id="c", tracer_provider=app.provider):
+        assert gate.check("I've sent the email to bob@example.com.", request="Send it to bob@example.com").allowed
