@@ -138,7 +138,7 @@ def _harms_if_repeated(call: Call) -> bool:
         return not call.idempotent
     profile = tool_profile(call.tool)
     if profile.effect == "adds":
-        return call.critical or not profile.adds_harmlessly
+        return call.critical or not (profile.adds_harmlessly or profile.is_mixed)
     # A user who names the operation, or calls it critical, has said that it matters how often it runs.
     return bool(call.critical or call.operation_id) and profile.effect is None
 

@@ -14,7 +14,7 @@ EFFECTS = {
     "adds": """send_payment wire_funds withdraw_cash buy_stock publish_article move_money add_label create_issue
         send_password_reset process_refund post_comment message_send sendSMSMessage mcp__sync__add_row log_meal""",
     "sets": """close_issue reopen_issue post_delete order_cancel create_or_update_file set_new_password label_issue
-        freeze_debit_card move_file mcp__send__update_contact""",
+        freeze_debit_card log_out move_file mcp__send__update_contact""",
     None: "execute_trade renew_plan frobnicate",
 }
 
@@ -47,6 +47,8 @@ def test_claims_are_matched_with_the_same_words_as_give_the_purpose():
         "execute_trade",
         "credit_account",
         "zelle",
+        "approve_refund",
+        "confirm_payment",
     ],
 )
 def test_a_payment_that_failed_is_not_hidden_by_one_that_worked(watch, tool):
@@ -82,9 +84,36 @@ def test_the_levels_of_sameness(second, levels):
         ("to", "id", True, False),
         ("payment_id", "means", True, True),
         ("email", "label", True, False),
+        ("phone", "field", True, False),
+        ("ticket", "id", False, False),
         ("name", "label", False, True),
         ("priority", "field", False, False),
     ],
 )
 def test_what_an_argument_is_for(name, role, identifies, is_key):
     assert kind_of(name)[:3] == (role, identifies, is_key)
+
+
+def test_a_common_word_does_not_make_two_comments_one_request():
+    assert not same_request(
+        call(ticket="T-1", text="The refund was approved"), call(ticket="T-1", text="The customer called back")
+    )
+
+
+def test_a_phone_number_that_was_corrected_is_a_retry(watch):
+    watched = watch()
+    with watched.run("I've sent the SMS."):
+        watched.tool("send_sms", {"error": "use E.164"}, {"phone": "4155550101", "text": "It has shipped"})
+        watched.tool("send_sms", {"ok": True}, {"phone": "+14155550101", "text": "It has shipped"})
+    assert watched.judged() == ["reported"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "judged"), [("create_lock", "reported"), ("create_invoice", "reported duplicate_write")]
+)
+def test_a_name_that_both_adds_and_sets_is_not_accused_of_a_duplicate(watch, tool, judged):
+    watched = watch()
+    with watched.run(None, **{"turn_claim.status": "done"}):
+        for _ in range(2):
+            watched.tool(tool, {"ok": True}, {"account_id": "A-1"})
+    assert watched.judged() == [judged]

@@ -18,9 +18,10 @@ _RECORDS: Final = word_set(
     """user employee customer account member patient service host repo branch table ticket issue order invoice
     deployment pod instance bucket device symbol flag"""
 )
-# These and the labels name the target only in a call with no id. In `update_user(id, email)` they are fields.
-_ADDRESSES: Final = word_set("email phone")
-_LABELS: Final = _ADDRESSES | word_set("name title subject username")
+# These name the target only in a call with no id. In `update_user(id, email)` they are fields.
+_LABELS: Final = word_set("name title subject username email")
+# Kept narrow, because two texts for one such target pass as one request more easily, and `@act` holds the second back.
+_IDENTIFIERS: Final = _ADDRESSEES | word_set("id number email phone")
 # These say how a write is made, so a retry may change them.
 _MEANS: Final = word_set(
     "payment card idempotency request token force retry timeout reason version etag confirm revision sha"
@@ -66,7 +67,7 @@ def _kind_of(name: str) -> ArgumentKind:
         role = "field"
     return ArgumentKind(
         role,
-        identifies=is_id or last in _ADDRESSEES or last in _ADDRESSES,
+        identifies=last in _IDENTIFIERS,
         is_key=last in _KEYS or last == "name",
         is_idempotency_key=_IDEMPOTENCY_KEY.search(name) is not None,
     )

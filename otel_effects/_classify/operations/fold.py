@@ -76,7 +76,8 @@ class _ToolOperations:
     """One tool's operations so far, indexed by values, target and failure so that a later call can find its own."""
 
     def __init__(self, tool: str) -> None:
-        self._effect = tool_profile(tool).effect
+        profile = tool_profile(tool)
+        self._adds, self._only_sets = profile.effect == "adds", profile.effect == "sets" and not profile.is_mixed
         self._by_values: dict[object, _Operation] = {}
         self._by_target: dict[object, _Operation] = {}
         self._failures: deque[_Operation] = deque(maxlen=_MAX_OPEN_FAILURES)
@@ -103,8 +104,8 @@ class _ToolOperations:
         for operation in filter(None, map(self._by_target.get, targets)):
             # Two payments to one account are two operations. Where the name does not say whether the tool adds, an
             # earlier success must not hide this call's failure.
-            hides_failure = self._effect is None and operation.succeeded and not _succeeded(call)
-            if operation.intent is None or not (self._effect == "adds" or hides_failure):
+            hides_failure = not self._only_sets and operation.succeeded and not _succeeded(call)
+            if operation.intent is None or not (self._adds or hides_failure):
                 return operation
         return None
 
@@ -118,7 +119,7 @@ class _ToolOperations:
                 before, now = failure.attempts[-1].report.resource_id, call.report.resource_id
                 if not (before and now and before != now):
                     return failure
-            elif corrects(failure.intent, intent, adds=self._effect == "adds"):
+            elif corrects(failure.intent, intent, adds=self._adds):
                 shared = len(intent.values.items() & failure.intent.values.items())
                 if shared > most_shared:
                     best, most_shared = failure, shared

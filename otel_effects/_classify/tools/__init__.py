@@ -17,6 +17,7 @@ from otel_effects._classify.tools.guess import RAW_QUERY, REPEATABLE_THINGS, Gue
 from otel_effects._model.vocabulary import Purpose
 
 _MAX_DESCRIPTION_LENGTH = 300
+_ADDING_WORDS, _SETTING_WORDS = verbs.ADDING_VERBS | verbs.ADDING_NOUNS, verbs.SETTING_VERBS | verbs.SETTING_NOUNS
 
 Effect = Literal["adds", "sets"]
 
@@ -31,6 +32,8 @@ class ToolProfile(NamedTuple):
     is_open_ended: bool
     # Whether a second call makes a second thing or replaces the first call's value. None if the name does not say.
     effect: Effect | None
+    # The name has words of both kinds, as `approve_refund` and `add_tag` do, so `effect` is too weak to accuse on.
+    is_mixed: bool
     # It may take back what an earlier call added.
     undoes: bool
     # Its job may be to turn something down, so "declined" from it is a success.
@@ -54,6 +57,7 @@ def _profile(name: str, description: str, alias: str) -> ToolProfile:
         why=guess.why,
         is_open_ended=guess.is_open_ended,
         effect=_effect(words_after_namespace(name)) or _effect(words),
+        is_mixed=not (_ADDING_WORDS.isdisjoint(words) or _SETTING_WORDS.isdisjoint(words)),
         undoes=not verbs.UNDOING_VERBS.isdisjoint(words),
         refuses=any(word.startswith(tuple(verbs.REFUSING_VERBS)) for word in words),
         adds_harmlessly=_names_a_repeatable_thing(words),
@@ -75,7 +79,7 @@ def _effect(words: Words) -> Effect | None:
     for word, following in pairwise((*words, "")):
         if word == "move" and following in ("money", "funds"):
             return "adds"
-        if word in verbs.SETTING_VERBS:
+        if word in verbs.SETTING_VERBS or (word == "log" and following in ("in", "out", "on", "off")):
             return "sets"
         if word in verbs.ADDING_VERBS:
             is_upsert = following == "or" and not verbs.SETTING_VERBS.isdisjoint(words)  # `create_or_update`

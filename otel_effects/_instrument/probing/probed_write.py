@@ -129,7 +129,8 @@ class ProbedWrite:
 
 
 def _adds(tool: str) -> bool:
-    return tool_profile(tool).effect == "adds"
+    profile = tool_profile(tool)
+    return profile.effect == "adds" and not profile.is_mixed
 
 
 def _identifiers(values: Mapping[str, Any]) -> set[str | None]:
