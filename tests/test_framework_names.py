@@ -9,7 +9,8 @@ from tests.programs import ROOT
 
 PACKAGE = ROOT / "otel_effects"
 FRAMEWORK_FILES = [path.stem for path in (PACKAGE / "_conventions" / "frameworks").glob("[a-z]*.py")]
-OTHER_NAMES = ["openai", "anthropic", "langgraph", "pydantic", "adk", "gemini", "bedrock", "openllmetry"]
+OTHER_NAMES = ["openai", "anthropic", "langchain", "langgraph", "smolagents", "pydantic", "adk", "gemini", "bedrock"]
+OTHER_NAMES += ["openllmetry"]
 QUIRKS = ["final_answer", "final_result", "transfer_to_", "python_interpreter", "For context:"]
 # "clients" reads HTTP and database spans, and is an ordinary word.
 NAMES = {*FRAMEWORK_FILES, *OTHER_NAMES, *(convention.name for convention in CONVENTIONS)} - {"clients"}

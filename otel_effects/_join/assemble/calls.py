@@ -110,7 +110,7 @@ def _group_by_call(tree: TurnTree) -> tuple[dict[SpanRecord, SpanRecord], dict[S
 
 
 def _is_duplicate(call: ToolCallRecord, outer: SpanRecord) -> bool:
-    """Whether `call` repeats the call on the enclosing span `outer`, as MCP or a second instrumentation does."""
+    """Whether `call` repeats the call on the enclosing span `outer`, as a second instrumentation does."""
     name = outer.tool_call.name if outer.tool_call else outer.effect.tool if outer.effect else ""
     return bool(name and (name == call.name or (call.transport and (outer.effect or call.name in name))))
 
