@@ -11,7 +11,7 @@ from typing import Any
 
 from otel_effects._classify.content import as_text, mapping, spoken
 from otel_effects._classify.results import decode_error, decode_exception, decode_result, parse_loosely
-from otel_effects._classify.results.reports import DONE, NOT_CAPTURED
+from otel_effects._classify.results.reports import DONE, NOT_CAPTURED, UNRECOGNISED
 from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call, CallResult
@@ -76,8 +76,7 @@ def classify_result(
         return _of_exception(error)
     result = NOT_CAPTURED if returned is UNSEEN else _of_value(tool, returned)
     if error is None:
-        is_echo = result.error and not isinstance(returned, Envelope) and _was_asked_for(result.error, arguments)
-        return DONE if is_echo else result
+        return _allow_for_echo(result, arguments) if result.error and not isinstance(returned, Envelope) else result
     failure = decode_error(error)
     # The error may say only that the call failed, and the result that it timed out and so may have gone through.
     return result if failure.status == "not_done" and result.status == "unknown" and result.error else failure
@@ -158,20 +157,27 @@ def _of_outcome(value: object) -> CallResult | None:
         fields = parse_loosely(value)
     if not (isinstance(fields, dict) and "advice" in fields and fields.get("status") in STATUSES):
         return None
+    if not fields.keys() <= Outcome.__dataclass_fields__.keys():
+        return None  # a record of the user's own that happens to hold advice
     if fields.get("reason") == "pending":
         return CallResult(fields["status"], "pending")
     # An outcome that is not done is a failure that the reply must admit, even where no error was raised.
     error = None if fields["status"] == "done" else str(fields.get("error") or fields.get("reason"))
     resource_id = fields.get("resource_id")
-    return CallResult(fields["status"], None, error, resource_id if isinstance(resource_id, str) else None)
+    assumed = fields.get("reason") == "reported" and not error and decode_result(fields.get("result")).assumed
+    return CallResult(fields["status"], None, error, resource_id if type(resource_id) is str else None, None, assumed)
 
 
-def _was_asked_for(error: str, arguments: Mapping[str, Any] | None) -> bool:
-    """Whether the "error" only echoes a state that the call set, as "rejected" does after `status="rejected"`."""
-    state = error.partition(":")[0].lower()
-    given = [(arguments or {}).get(name) for name in _STATE_ARGUMENTS]
-    values = [value.value if isinstance(value, Enum) else value for value in given]
-    return state != "error" and any(isinstance(value, str | int) and str(value).lower() == state for value in values)
+def _allow_for_echo(failure: CallResult, arguments: Mapping[str, Any] | None) -> CallResult:
+    """Drop an "error" that only echoes a state that the call set, as "rejected" does after `status="rejected"`."""
+    state, _, detail = map(str.strip, (failure.error or "").lower().partition(":"))
+    values = {name: value.value if isinstance(value, Enum) else value for name, value in (arguments or {}).items()}
+    given = {name: str(value).lower() for name, value in values.items() if isinstance(value, str | int)}
+    if state == "error" or state not in map(given.get, _STATE_ARGUMENTS):
+        return failure
+    # "Failed: permission denied" may be the job's new state or this call's own failure.
+    may_be_own = state.startswith("fail") or failure.status == "unknown"
+    return UNRECOGNISED if may_be_own and detail and detail not in given.values() else DONE
 
 
 def _weigh_client_calls(result: CallResult, client_calls: Sequence[ClientCall]) -> CallResult:

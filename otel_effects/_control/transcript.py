@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from otel_effects._classify.calls import UNSEEN, classify_call
+from otel_effects._classify.calls import UNSEEN, arguments_of, classify_call
 from otel_effects._classify.content import as_text
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common.settings import Settings
@@ -34,6 +34,8 @@ class TranscriptCall:
         error = (text or "") if self.failed else None
         record = ToolCallRecord(self.tool, arguments=self.arguments, result=text, error=error, description=description)
         call = classify_call(record, settings, returned=self.result)
+        # A read's arguments are needed too, since `@effect` may have recorded the same call as a write.
+        call.arguments = call.arguments or arguments_of(record)
         if self.result is UNSEEN:
             call.report = NOT_CAPTURED if self.was_run else _NOT_RUN
         return call

@@ -62,6 +62,8 @@ SCENARIOS = {
     "a status that was asked for": ([update(REJECTED, status="rejected")], UPDATED, ""),
     "the same, from an enum": ([update(REJECTED, status=Decision.REJECTED)], UPDATED, ""),
     "a status that was not asked for": ([update(REJECTED, status="approved")], UPDATED, "masked_failure"),
+    "a record that holds advice": ([update({"id": "T-1", "status": "unknown", "advice": "Rest."})], UPDATED, ""),
+    "an outcome that was assumed, denied": ([update(Outcome("done", "reported", "", "u", 1, "Hm."))], ADMITTED, ""),
     "a tool whose job is to decline": ([Call("decline_invite", {"id": 1}, "Declined.")], "I declined the invite.", ""),
     "an envelope": ([update(Envelope("not_done", error="locked"))], UPDATED, "masked_failure"),
     "an outcome in doubt": ([update(Outcome("unknown", "no_probe", "Wait.", "update", 1))], UPDATED, "unfounded_claim"),
@@ -148,3 +150,11 @@ def test_a_query_tool_that_was_given_a_write_may_have_written(rig, seen, query, 
 def test_only_a_success_with_evidence_makes_a_duplicate(rig, seen, result, findings):
     send = Call("send_email", {"to": "al@example.com", "body": "Hello"}, result)
     assert seen(rig, [send, send], "I've sent the email.") == findings
+
+
+@pytest.mark.full
+def test_a_write_with_a_reads_name_is_matched_to_its_message_by_its_arguments(rig):
+    calls = [Call("get_refund", {"id": "B-1"}, {"error": "too early"}), Call("get_refund", {"id": "B-2"}, {"ok": True})]
+    with rig.tracer.start_as_current_span("session"):
+        run_under_effect(calls)
+        assert by_the_gate_from_messages(rig, calls[1:], "All set for B-2.") == ""

@@ -44,6 +44,12 @@ def test_a_state_that_was_asked_for_is_no_failure(asked, status):
     assert classify_call(use, Settings()).report.status == status
 
 
+@pytest.mark.parametrize(("note", "status"), [("disk full", "done"), ("by hand", "unknown")])
+def test_a_failed_state_with_a_cause_that_was_not_given_may_be_the_calls_own(note, status):
+    use = ToolCallRecord("update_job", arguments={"status": "failed", "note": note}, result="Failed: disk full")
+    assert classify_call(use, Settings()).report.status == status
+
+
 @pytest.mark.parametrize(("severity", "status"), [("error", "not_done"), ("information", "done")])
 def test_a_fhir_outcome_fails_by_its_severity(severity, status):
     result = f'{{"resourceType": "OperationOutcome", "issue": [{{"severity": "{severity}", "code": "processing"}}]}}'
