@@ -137,3 +137,10 @@ def test_only_done_is_ever_assumed(value):
 
 def test_a_2xx_and_a_refusal_that_was_the_job_are_evidence():
     assert decode_http_status(204) == decode_result("Declined.", "decline_invite") == decode_result(True)
+
+
+@pytest.mark.parametrize("status", ["ok", "done", "created", "updated", "deleted", "sent"])
+@pytest.mark.parametrize("rest", [{}, {"id": 7}, {"id": 7, "title": "Printer", "etag": "a"}, {"resource_id": "R"}])
+def test_the_short_cut_for_a_lone_status_changes_no_answer(status, rest):
+    # An empty list of errors says nothing, but sends the mapping through the shapes.
+    assert decode_result({"status": status, **rest}) == decode_result({"status": status, **rest, "errors": []})

@@ -26,7 +26,7 @@ _CAUSE_FIELDS: Final = (*keys.CAUSES, *keys.MESSAGES, "code")
 _NO_ERROR: Final = {"", "no error", "no errors"} | word_set(
     "none null nil ok no false 0 success noerror no_error n/a -"
 )
-_SUCCEEDED: Final = word_set("ok success succeeded successful done completed complete created updated deleted sent")
+SUCCEEDED: Final = word_set("ok success succeeded successful done completed complete created updated deleted sent")
 _FAILED: Final = word_set("error errored err fail failed failure fatal exception unsuccessful ko nok false")
 # Failures of a call, in words that a record seldom uses for its own state.
 _REFUSED_CALL: Final = word_set(
@@ -50,7 +50,7 @@ WRAPPER_KEYS: Final = _MAY_ECHO.union(keys.CONTENTS, _ITEM_LISTS, ("stdout", "st
 def is_affirmed(fields: ResultFields) -> bool:
     """Whether the mapping says explicitly that the call worked, by a success flag or its `status`."""
     status = fields.get("status")
-    if isinstance(status, str) and status.lower() in _SUCCEEDED:
+    if isinstance(status, str) and status.lower() in SUCCEEDED:
         return True
     return any(_truth(value) for _, value in fields.among(keys.SUCCESS_FLAGS))
 
@@ -142,7 +142,7 @@ def status_word(fields: ResultFields) -> CallResult | None:
     for name, value in fields.among(keys.STATES):
         if value is False and not fields.is_record and name != "state":
             return errors.from_text(fields.explanation() or f"{name} is false")
-        if not isinstance(value, str) or len(value) > 40 or value in _SUCCEEDED:
+        if not isinstance(value, str) or len(value) > 40 or value in SUCCEEDED:
             continue
         # Under `result`, more than one word is a sentence, which is read as content.
         if (name != "result" or " " not in value) and (
@@ -161,7 +161,7 @@ def _from_state(state: str, fields: ResultFields, *, is_result: bool) -> CallRes
         return None  # the result of a test or an inspection that was recorded
     of_record = not is_result and (fields.is_record or (fields.has_id and is_affirmed(fields)))
     if words & {"partial", "partially"} or {"with", "errors"} <= words:
-        is_about_call = words & (_FAILED | _SUCCEEDED | {"errors"}) or (len(words) == 1 and not of_record)
+        is_about_call = words & (_FAILED | SUCCEEDED | {"errors"}) or (len(words) == 1 and not of_record)
         return partial(_with_cause(state, fields)) if is_about_call else None
     if words & _FAILED:
         return _from_failed_state(state, fields, of_record=of_record)
