@@ -102,7 +102,7 @@ class RunReader:
                 yield flat_row(record)
 
     def _unwrapped(self, document: Any) -> Any:
-        """Extract the runs from `{"runs": [...]}` or `{"run-1": {...}, ...}`. Return other documents unchanged."""
+        """Return the runs that an object holds, as its only list of objects or as its values. Else return it as is."""
         if not isinstance(document, dict) or is_ledger_line(document):
             return document
         if len(document) > 1 and all(isinstance(item, dict) for item in document.values()):

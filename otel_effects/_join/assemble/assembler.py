@@ -67,7 +67,7 @@ class Assembler:
         return turn
 
     def _add_calls(self, turn: Turn, tree: TurnTree, tools: KnownTools, response: FinalResponse | None) -> bool:
-        """Set the turn's calls, with their probes. Return whether its model spans show that no call is missing."""
+        """Set `turn.calls` and attach their probes. Return whether the turn's model spans prove no call is missing."""
         by_span = calls_by_span(tree, tools, response, turn.end)
         span_keys = {call: key for key, call in by_span.items()}
         turn.calls = calls = list(span_keys)
