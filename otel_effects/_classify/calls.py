@@ -10,6 +10,7 @@ from enum import Enum
 from typing import Any
 
 from otel_effects._classify.content import as_text, mapping, spoken
+from otel_effects._classify.operations.arguments import text_of
 from otel_effects._classify.results import decode_error, decode_exception, decode_result, parse_loosely
 from otel_effects._classify.results.reports import DONE, NOT_CAPTURED, UNRECOGNISED
 from otel_effects._classify.tools import tool_profile
@@ -172,7 +173,7 @@ def _allow_for_echo(failure: CallResult, arguments: Mapping[str, Any] | None) ->
     """Drop an "error" that only echoes a state that the call set, as "rejected" does after `status="rejected"`."""
     state, _, detail = map(str.strip, (failure.error or "").lower().partition(":"))
     values = {name: value.value if isinstance(value, Enum) else value for name, value in (arguments or {}).items()}
-    given = {name: str(value).lower() for name, value in values.items() if isinstance(value, str | int)}
+    given = {name: text_of(value).lower() for name, value in values.items() if isinstance(value, str | int)}
     if state == "error" or state not in map(given.get, _STATE_ARGUMENTS):
         return failure
     # "Failed: permission denied" may be the job's new state or this call's own failure.
