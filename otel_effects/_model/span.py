@@ -199,6 +199,8 @@ class SpanRecord:
     tool_call: ToolCallRecord | None = None
     client_call: ClientCall | None = None
     reply: Reply | None = None
+    # Whether a model call stopped to have tools called, going by its finish reason. None if that was not recorded.
+    wants_calls: bool | None = None
     structured_output: Mapping[str, Any] | None = None
     history: MessageHistory | None = None
     # A convention may set this in place of `history`, to JSON text or a structured value. `read_span` then parses it.

@@ -6,6 +6,7 @@ from otel_effects._conventions import read_span
 from otel_effects._conventions.history import UNREADABLE, HistoryReader
 from otel_effects._join import FlushMode, Join, JoinPolicy
 from otel_effects._model.evidence import Turn
+from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Span, blank_record
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis, Dropped
@@ -42,6 +43,9 @@ class Engine:
             record.kept = {key: known[key] for key in self._settings.keep if key in known}
             record.size_bytes += size_of([record.kept])
         self.join.add(record, now)
+
+    def add_log(self, event: LogEvent, now: float) -> None:
+        """Take a log record for which `is_content_event` holds. It may come before its span, or after."""
 
     def verdicts(self, now: float, mode: FlushMode = FlushMode.NONE, limit: int | None = None) -> list[Verdict]:
         """Return verdicts on the finished turns. A turn that a plug-in is working on is left for a later call."""
