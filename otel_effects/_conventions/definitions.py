@@ -8,6 +8,8 @@ from otel_effects._classify.content import loaded, mapping
 from otel_effects._model.span import ToolDefinition
 
 _MAX_CACHED_LENGTH = 200_000
+# Where OpenAI, Bedrock and Haystack keep a tool's schema.
+_WRAPPER_KEYS = ("function", "custom", "toolSpec", "data")
 
 
 def definitions_in(value: Any) -> Mapping[str, ToolDefinition] | None:
@@ -38,9 +40,12 @@ _parse_cached = lru_cache(32)(_parse)
 
 
 def _named_definitions(tools: Any) -> Iterable[tuple[str, ToolDefinition]]:
-    for tool in tools if isinstance(tools, list | tuple) else ():
+    for tool in _listed(tools):
         schema = mapping(tool)
-        schema = mapping(schema.get("function")) or schema
+        if "name" not in schema:
+            schema = next((inner for key in _WRAPPER_KEYS if (inner := mapping(schema.get(key)))), schema)
+        elif "function" in schema:
+            schema = mapping(schema["function"]) or schema
         name = schema.get("name") if schema else tool
         if not isinstance(name, str) or len(name) > 200:
             continue
@@ -54,6 +59,16 @@ def _named_definitions(tools: Any) -> Iterable[tuple[str, ToolDefinition]]:
                 _hint(hints, "idempotentHint", "idempotent_hint", "idempotent"),
             ),
         )
+
+
+def _listed(tools: Any) -> Iterable[Any]:
+    """Each tool, also those in a group: Gemini's declarations, or a Haystack toolset."""
+    for tool in tools if isinstance(tools, list | tuple) else ():
+        group = None
+        if isinstance(tool, dict) and "name" not in tool:
+            group = tool.get("function_declarations") or tool.get("functionDeclarations")
+            group = group or mapping(tool.get("data")).get("tools")
+        yield from group if isinstance(group, list | tuple) else (tool,)
 
 
 def _hint(hints: Mapping[str, Any], *spellings: str) -> bool | None:

@@ -1,11 +1,17 @@
 """The GenAI semantic conventions. Frameworks that depart from them build on this file, in `frameworks/`."""
 
-from otel_effects._classify.content import as_text
+from typing import Any
+
+from otel_effects._classify.content import as_text, loaded
+from otel_effects._conventions import flat, quirks
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
-from otel_effects._conventions.messages import reply_in
+from otel_effects._conventions.finish import first_reason, read_finish
+from otel_effects._conventions.messages import parse_messages, reply_in, reply_of
+from otel_effects._conventions.overwritten import is_overwritten, own_operation
+from otel_effects._conventions.payloads import PARTIAL
 from otel_effects._model.names import AGENT_NAME, CONVERSATION_ID
-from otel_effects._model.span import Attributes, MessageHistory, Role, Span, SpanRecord, ToolCallRecord, text_at
+from otel_effects._model.span import Attributes, Role, Span, SpanRecord, ToolCallRecord, text_at
 
 OPERATION = "gen_ai.operation.name"
 MARKERS = frozenset({OPERATION})
@@ -19,13 +25,18 @@ _ROLES: dict[str, Role] = {
     "generate_content": "model",
     "text_completion": "model",
 }
+_REASONS = "gen_ai.response.finish_reasons"
+_PREVIOUS_RESPONSE = ("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id")
+_GOOGLE = ("gcp", "gemini", "google", "vertex")
 
 
 def role(span: Span) -> Role | None:
-    operation = span.attributes.get(OPERATION)
+    operation = own_operation(span) if is_overwritten(span) else span.attributes.get(OPERATION)
     found = _ROLES.get(operation) if isinstance(operation, str) else None
     # The openai-agents trace is called a workflow, and can hold a whole chat.
-    return "session" if found == "workflow" and "openai_agents" in span.scope else found
+    if found == "workflow" and ("openai_agents" in span.scope or span.name.endswith(quirks.TRACE_NAME)):
+        return "session"
+    return found
 
 
 def read(span: Span, record: SpanRecord) -> None:
@@ -36,12 +47,62 @@ def read(span: Span, record: SpanRecord) -> None:
         return
     record.agent = text_at(attributes, AGENT_NAME) or text_at(attributes, "gen_ai.workflow.name")
     record.conversation = text_at(attributes, CONVERSATION_ID)
-    record.remote_agent = record.role == "run" and span.is_client
-    read_messages(attributes, record)
     if tools := attributes.get("gen_ai.tool.definitions") or attributes.get("gen_ai.agent.tools"):
         record.definitions = definitions_in(tools)
-    if "gen_ai.request.previous_response.id" in attributes:
-        record.history = MessageHistory(is_partial=True)
+    if record.role == "model":
+        _read_model(attributes, record)
+    else:
+        # AutoGen calls its own agents' spans clients.
+        record.remote_agent = record.role == "run" and span.is_client and provider_of(attributes) != "autogen"
+        if not is_overwritten(span):
+            read_messages(attributes, record)
+    if _PREVIOUS_RESPONSE[0] in attributes or _PREVIOUS_RESPONSE[1] in attributes:
+        record.history = PARTIAL
+
+
+def provider_of(attributes: Attributes) -> str:
+    return (text_at(attributes, "gen_ai.provider.name") or text_at(attributes, "gen_ai.system") or "").lower()
+
+
+def _read_model(attributes: Attributes, record: SpanRecord) -> None:
+    record.input_messages = attributes.get("gen_ai.input.messages") or None
+    read_output(attributes, record)
+    if flat.PROMPT in attributes or flat.COMPLETION in attributes or flat.FUNCTION in attributes:
+        flat.read(attributes, record)
+    if record.conversation and record.conversation.startswith("conv_") and _is_responses_api(attributes):
+        record.history = PARTIAL
+
+
+def read_output(attributes: Attributes, record: SpanRecord) -> None:
+    """Read a model's output messages and why it stopped."""
+    reasons = attributes.get(_REASONS)
+    if output := loaded(attributes.get("gen_ai.output.messages")):
+        items = output if isinstance(output, (list, tuple)) else [output]
+        if len(items) > 1 and _are_choices(items, attributes):
+            items, reasons = items[:1], first_reason(reasons)
+        record.reply = reply_of(parse_messages(items))
+        reasons = reasons or [item.get("finish_reason") for item in items if isinstance(item, dict)]
+    if reasons:
+        # Gemini's "STOP" is often put in lower case. It matters only where there is no reply to go by.
+        is_google = record.reply is None and (
+            attributes.get(OPERATION) == "generate_content" or provider_of(attributes).startswith(_GOOGLE)
+        )
+        read_finish(reasons, record, stops_for_calls=is_google)
+
+
+def _are_choices(items: Any, attributes: Attributes) -> bool:
+    """Whether output messages are candidates, and not the items of one output. In doubt no call is left out."""
+    count = attributes.get("gen_ai.request.choice.count")
+    if isinstance(count, int):
+        return count > 1
+    if _is_responses_api(attributes) or not all(isinstance(item, dict) and "finish_reason" in item for item in items):
+        return False
+    return all(message.text and not message.requested_calls for message in parse_messages(items))
+
+
+def _is_responses_api(attributes: Attributes) -> bool:
+    response_id = text_at(attributes, "gen_ai.response.id") or ""
+    return response_id.startswith("resp_") or attributes.get("openai.api.type") == "responses"
 
 
 def tool_call_of(span: Span) -> ToolCallRecord:

@@ -1,16 +1,17 @@
-"""Parses chat messages in the shapes that spans carry: GenAI, OpenAI, LangChain, Vercel, Gemini and Bedrock."""
+"""Parses chat messages in the shapes that spans carry: GenAI, the model providers', LangChain, Vercel and Haystack."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from otel_effects._classify.content import loaded, spoken
+from otel_effects._classify.content import loaded, mapping, spoken
 from otel_effects._conventions import quirks
 from otel_effects._model.span import MAX_IDENTIFIER_LENGTH, Reply, RequestedCall
 
 _OBJECT = (dict, Mapping)
 _LIST = (list, tuple)
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "model": "assistant"}
+_ROLES |= {"AIMessageChunk": "assistant"}
 # A tuple, since a part's type may be any JSON value, and not all can be hashed.
 _TEXT_PARTS = ("text", None, "output_text", "input_text")
 _CALL_PARTS = frozenset({"tool_call", "tool-call", "tool_use", "function_call", "function", "custom_tool_call"})
@@ -18,7 +19,12 @@ _HOSTED_PARTS = frozenset(
     {"server_tool_call", "server_tool_use", "mcp_tool_use", "mcp_call", "code_interpreter_call", "computer_call"}
     | {"shell_call", "local_shell_call", "apply_patch_call", "image_generation_call"}
 )
-_RESULT_PARTS = frozenset({"tool_call_response", "tool-result", "tool_result", "function_call_output"})
+_RESULT_PARTS = frozenset(
+    {"tool_call_response", "tool-result", "tool_result", "function_call_output", "custom_tool_call_output"}
+)
+# A part with no type holds its call or its result under one of these keys.
+_CALL_KEYS = ("toolUse", "function_call", "functionCall", "tool_call")
+_ANSWER_KEYS = ("toolResult", "function_response", "functionResponse", "tool_call_result")
 _ID_KEYS = ("call_id", "toolCallId", "toolUseId", "tool_use_id", "id")
 _ARGUMENT_KEYS = ("arguments", "args", "input")
 _RESULT_KEYS = ("response", "result", "output", "content")
@@ -63,18 +69,34 @@ def parse_message(item: Mapping[str, Any]) -> Message:
     content = item.get("parts") or item.get("content")
     if role == "tool" and "tool_call_id" in item:
         failed = item.get("status") == "error"
-        message.tool_results = (ToolResult(_id(item["tool_call_id"]), item.get("content"), failed),)
+        result = item["content"] if "content" in item else _result_in(content)
+        message.tool_results = (ToolResult(_id(item["tool_call_id"]), result, failed),)
     elif isinstance(content, _LIST):
         _add_parts(message, content)
     elif isinstance(content, str):
-        message.text = content
+        if role == "function" or role == "tool":
+            # The older function calls, and Ollama's, have no ids.
+            message.tool_results = (ToolResult(None, content),)
+        else:
+            message.text = content
     elif "role" not in item:
         # The Responses API lists calls and their results beside messages.
         _add_parts(message, (item,))
         message.role = "assistant" if message.requested_calls else "tool"
     if "tool_calls" in item and not message.requested_calls and isinstance(calls := item["tool_calls"], _LIST):
         message.requested_calls = tuple([_requested_call(call) for call in calls if isinstance(call, _OBJECT)])
+    elif "function_call" in item and not message.requested_calls and isinstance(item["function_call"], _OBJECT):
+        message.requested_calls = (_requested_call(item["function_call"]),)
     return message
+
+
+def _result_in(parts: Any) -> Any:
+    """The result in a tool's message that has parts in place of content."""
+    if not isinstance(parts, _LIST):
+        return None
+    message = Message("tool")
+    _add_parts(message, parts)
+    return message.tool_results[0].result if message.tool_results else message.text
 
 
 def _add_parts(message: Message, parts: Sequence[Any]) -> None:
@@ -101,9 +123,9 @@ def _add_calls_and_results(message: Message, parts: Sequence[Mapping[str, Any]])
     for part in parts:
         kind = part.get("type")
         if kind in _TEXT_PARTS:
-            if isinstance(call := part.get("toolUse") or part.get("function_call"), _OBJECT):
+            if isinstance(call := _first(part, _CALL_KEYS), _OBJECT):
                 calls.append(_requested_call(call))
-            elif isinstance(answer := part.get("toolResult") or part.get("function_response"), _OBJECT):
+            elif isinstance(answer := _first(part, _ANSWER_KEYS), _OBJECT):
                 results.append(_tool_result(answer))
         elif not isinstance(kind, str):
             continue
@@ -117,9 +139,10 @@ def _add_calls_and_results(message: Message, parts: Sequence[Mapping[str, Any]])
 
 
 def _requested_call(part: Mapping[str, Any], *, hosted: bool = False) -> RequestedCall:
-    function = part.get("function")
+    function = part.get("function") or part.get("custom")
     named = function if function is not None and isinstance(function, _OBJECT) else part
-    name = str(named.get("name") or named.get("toolName") or part.get("type") or "")[:MAX_IDENTIFIER_LENGTH]
+    given = named.get("name") or named.get("toolName") or named.get("tool_name") or part.get("type")
+    name = given[:MAX_IDENTIFIER_LENGTH] if isinstance(given, str) else ""
     return RequestedCall(
         name, _id(_first(part, _ID_KEYS)), _first(named, _ARGUMENT_KEYS), hosted, quirks.call_kind(name)
     )
@@ -128,6 +151,8 @@ def _requested_call(part: Mapping[str, Any], *, hosted: bool = False) -> Request
 def _tool_result(part: Mapping[str, Any]) -> ToolResult:
     result = _first(part, _RESULT_KEYS)
     failed = part.get("status") == "error" or part.get("is_error") is True
+    if "origin" in part:
+        return ToolResult(_id(mapping(part["origin"]).get("id")), result, part.get("error") is True)
     if type(result) is not str and isinstance(result, _OBJECT) and "type" in result and result.keys() <= _WRAPPER_KEYS:
         failed = failed or str(result["type"]).startswith(("error", "execution-denied"))
         result = result.get("value", "")

@@ -8,6 +8,9 @@ from otel_effects._model.span import CallKind
 # Google ADK replays other agents' steps to a model as user messages with this prefix.
 REPLAYED_MESSAGE = "For context:"
 
+# What openai-agents calls a trace unless it is told otherwise.
+TRACE_NAME = "Agent workflow"
+
 # Where each output tool holds the answer: smolagents' result (a streamed run's only copy), Pydantic AI's arguments.
 ANSWER_IN: dict[str, Literal["arguments", "result"]] = {"final_answer": "result", "final_result": "arguments"}
 

@@ -5,6 +5,7 @@ import re
 from otel_effects._classify.content import as_text, mapping
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure
+from otel_effects._conventions.finish import read_finish
 from otel_effects._conventions.messages import parse_messages, reply_of
 from otel_effects._model.span import Role, Span, SpanRecord, text_at
 
@@ -41,8 +42,11 @@ def read(span: Span, record: SpanRecord) -> None:
             record.ending = "cancelled"
         return
     genai.read(span, record)
-    if record.reply is None and (content := mapping(attributes.get(_RESPONSE)).get("content")):
+    if record.reply is None and (content := (response := mapping(attributes.get(_RESPONSE))).get("content")):
         record.reply = reply_of(parse_messages(content))
+        reasons = response.get("finish_reason") or attributes.get("gen_ai.response.finish_reasons")
+        record.wants_calls = None
+        read_finish(reasons, record, stops_for_calls=True)
         record.input_messages = _contents_of(text_at(attributes, f"{_SCOPE}.llm_request") or "")
 
 

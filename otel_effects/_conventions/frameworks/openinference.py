@@ -1,11 +1,13 @@
 """OpenInference, as its openai-agents, LangChain and smolagents instrumentations write it."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
 from otel_effects._classify.content import as_text, loaded, mapping, spoken
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
+from otel_effects._conventions.finish import read_finish
 from otel_effects._conventions.frameworks.langchain_objects import read_graph_output, read_tool_message
 from otel_effects._conventions.frameworks.smolagents_history import has_calls_as_text, restore_calls
 from otel_effects._conventions.history import history_of
@@ -23,6 +25,7 @@ _ROLES: dict[str, Role] = {
     "EVALUATOR": "guardrail",
 }
 _MAX_KEY_LENGTH = 120
+_CONTINUES = re.compile(r'"(?:previous_response_id|conversation)": ?["{]')
 
 _Item = dict[str, Any]
 
@@ -96,6 +99,8 @@ def _read_run(span: Span, record: SpanRecord) -> None:
 def _read_model(attributes: Attributes, record: SpanRecord) -> None:
     inputs, outputs, tools = _unflatten(attributes)
     output = text_at(attributes, "output.value") or ""
+    if len(outputs) > 1 and '"choices"' in output:
+        del outputs[1:]
     # A streamed reply, and calls that ran at the provider, are only in the raw response.
     if not outputs or output.count('_call"') > output.count('"function_call"'):
         record.reply = _raw_reply(output)
@@ -104,7 +109,10 @@ def _read_model(attributes: Attributes, record: SpanRecord) -> None:
         record.history = history_of(restore_calls(parse_messages(inputs)))
     else:
         record.input_messages = inputs
-    if '"previous_response_id":"' in output or '"conversation":{' in output:
+    is_incomplete = '"incomplete"' in output and mapping(output).get("status") == "incomplete"
+    reason = "incomplete" if is_incomplete else attributes.get("llm.finish_reason")
+    read_finish(reason, record, stops_for_calls=attributes.get("llm.provider") == "google")
+    if _CONTINUES.search(output) or _CONTINUES.search(text_at(attributes, "llm.invocation_parameters") or ""):
         record.history = (record.history or MessageHistory())._replace(is_partial=True)
     record.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None
 

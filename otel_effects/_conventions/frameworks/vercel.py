@@ -3,6 +3,7 @@
 from otel_effects._classify.content import as_text, loaded, mapping, spoken
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
+from otel_effects._conventions.finish import read_finish
 from otel_effects._conventions.messages import parse_message
 from otel_effects._model.span import Reply, Role, Span, SpanRecord, ToolCallRecord, text_at
 
@@ -41,6 +42,7 @@ def read(span: Span, record: SpanRecord) -> None:
         return
     message = parse_message({"role": "assistant", "tool_calls": loaded(attributes.get("ai.response.toolCalls"))})
     record.reply = Reply(text, message.requested_calls) if text or message.requested_calls else None
+    read_finish(attributes.get("ai.response.finishReason"), record)
     record.input_messages = attributes.get("ai.prompt.messages")
     record.definitions = definitions_in(attributes.get("ai.prompt.tools"))
 
