@@ -56,4 +56,10 @@ class RecordingSampler(Sampler):
 
 def recording_ratio_sampler(argument: str | None) -> Sampler:
     """Build the sampler for `OTEL_TRACES_SAMPLER=recording_parentbased_traceidratio`, given the share to export."""
-    return RecordingSampler(ParentBasedTraceIdRatio(float(argument or 1)))
+    return configured_ratio_sampler(float(argument or 1))
+
+
+def configured_ratio_sampler(ratio: float = 1.0) -> Sampler:
+    """Build the same sampler for `OTEL_CONFIG_FILE`, which passes the keys under the sampler's name as keywords."""
+    share = validation.number("the sampler's ratio", ratio, zero=True, convert=True)
+    return RecordingSampler(ParentBasedTraceIdRatio(share))
