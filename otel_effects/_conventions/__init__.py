@@ -11,11 +11,19 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from otel_effects._common.budget import size_of
-from otel_effects._conventions import clients, genai, mcp, quirks, tags
+from otel_effects._conventions import clients, genai, mcp, memory, quirks, tags
 from otel_effects._conventions.base import Convention, read_ending
 from otel_effects._conventions.frameworks import (
     agent_framework,
+    claude_code,
     google_adk,
+    haystack,
+    langfuse,
+    langsmith,
+    litellm,
+    logfire,
+    mlflow,
+    monocle,
     openinference,
     pydantic_ai,
     strands,
@@ -32,13 +40,23 @@ CONVENTIONS = (
     mcp.CONVENTION,
     openinference.CONVENTION,
     vercel.CONVENTION,
+    monocle.CONVENTION,
+    haystack.CONVENTION,
+    claude_code.CONVENTION,
+    langsmith.CONVENTION,
+    litellm.CONVENTION,
+    logfire.CONVENTION,
     pydantic_ai.CONVENTION,
     strands.CONVENTION,
     google_adk.CONVENTION,
     agent_framework.CONVENTION,
     traceloop.CONVENTION,
     genai.CONVENTION,
+    memory.CONVENTION,
     clients.CONVENTION,
+    # These two also mark spans of any other convention that pass through them.
+    langfuse.CONVENTION,
+    mlflow.CONVENTION,
 )
 CONTENT_SWITCHES = {convention.name: convention.content_switch for convention in CONVENTIONS}
 
@@ -48,24 +66,36 @@ MARKERS = _CONVENTION_MARKERS | tags.MARKERS
 # The same, less HTTP and database spans, which matter only inside a tool call.
 AGENT_MARKERS = MARKERS - clients.MARKERS
 # The names of spans that matter although they have no marker, each with the markers to assume.
-BARE_NAMES = {name: convention.markers for convention in CONVENTIONS for name in convention.bare_names}
+BARE_NAMES = {name: c.markers - c.signs for c in CONVENTIONS for name in c.bare_names}
+_MARKERS_AND_SIGNS = MARKERS.union(*(convention.signs for convention in CONVENTIONS))
 _LATE_SCOPES = frozenset().union(*(convention.late_scopes for convention in CONVENTIONS))
 # It has no room to remember anything, so any thread may use it.
 _FORGETFUL = HistoryReader(0)
+
+_Conventions = tuple[Convention, ...]
 
 
 def read_span(span: Span, histories: HistoryReader = _FORGETFUL) -> SpanRecord:
     """Read a span into a record with the first convention that recognises it, then with our tags, which win."""
     record = blank_record(span)
-    markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name)
+    markers = _MARKERS_AND_SIGNS.intersection(span.attributes)
+    if span.name in BARE_NAMES:
+        markers |= BARE_NAMES[span.name]
     if not markers:
         return record
-    conventions, groups = _readers(markers, span.scope)
+    conventions, amending, groups = _readers(markers, span.scope)
+    reader = None
     for convention in conventions:
         if role := convention.role(span):
             if role != "plain":
-                _read_convention(convention, role, span, record, histories)
+                reader = convention
+                _read_convention(convention, role, span, record)
             break
+    for convention in amending:
+        if convention is not reader and convention.amend:
+            convention.amend(span, record)
+    if reader or amending:
+        _complete(span, record, histories)
     if groups:
         tags.read(span, record, groups)
     if (record.opens_turn or record.role == "model") and record.tagged_ending is None and record.ending is None:
@@ -83,8 +113,8 @@ def content_switches(names: Iterable[str]) -> list[tuple[str, str]]:
 
 def role_while_open(span: Span) -> Role:
     """The role of a span that has not ended, from its attributes so far. A write or a probe counts as a tool."""
-    markers = MARKERS.intersection(span.attributes) or BARE_NAMES.get(span.name, frozenset())
-    conventions, groups = _readers(markers, span.scope)
+    markers = _MARKERS_AND_SIGNS.intersection(span.attributes).union(BARE_NAMES.get(span.name, ()))
+    conventions, _, groups = _readers(markers, span.scope)
     role: Role = next(filter(None, (convention.role(span) for convention in conventions)), "plain")
     if groups and groups.claim and role != "tool":
         return "run"
@@ -93,14 +123,16 @@ def role_while_open(span: Span) -> Role:
     return "run" if role in ("plain", "step") and span.scope in _LATE_SCOPES else role
 
 
-def _read_convention(
-    convention: Convention, role: Role, span: Span, record: SpanRecord, histories: HistoryReader
-) -> None:
+def _read_convention(convention: Convention, role: Role, span: Span, record: SpanRecord) -> None:
     record.role = role
     record.opens_turn = role in TURN_ROLES
     if role != "client_call":
         record.convention = convention.name
     convention.read(span, record)
+
+
+def _complete(span: Span, record: SpanRecord, histories: HistoryReader) -> None:
+    """Do what is the same for every convention."""
     # Conversation ids and tool names are kept after the turn, so their length is bounded.
     record.conversation = record.conversation and record.conversation[:MAX_IDENTIFIER_LENGTH]
     if tool_call := record.tool_call:
@@ -110,6 +142,9 @@ def _read_convention(
         history, record.input_messages = histories.read(span.key >> 64, record.input_messages), None
         if history:
             record.history = history._replace(is_partial=True) if record.history else history
+    history = record.history
+    if history and not history.earlier_turns and quirks.quotes_earlier_turns(history.user_message or ""):
+        record.history = history._replace(earlier_turns=1)
 
 
 def _size_of_content(record: SpanRecord) -> int:
@@ -127,11 +162,13 @@ def _size_of_content(record: SpanRecord) -> int:
 
 
 @lru_cache(512)
-def _readers(markers: frozenset[str], scope: str) -> tuple[tuple[Convention, ...], tags.TagGroups | None]:
-    """The conventions and the groups of tags that may apply to a span with these markers and this scope."""
+def _readers(markers: frozenset[str], scope: str) -> tuple[_Conventions, _Conventions, tags.TagGroups | None]:
+    """The conventions that may read a span with these markers and this scope, those that amend it, and its tags."""
     groups = tags.groups_of(markers)
+    marked = [convention for convention in CONVENTIONS if not markers.isdisjoint(convention.markers)]
+    amending = tuple(convention for convention in marked if convention.amend)
     # Our own instrumentation says everything in tags.
     if groups and scope == SCOPE:
-        return (), groups
-    marked = (convention for convention in CONVENTIONS if not markers.isdisjoint(convention.markers))
-    return tuple(c for c in marked if not c.scopes or scope.startswith(c.scopes)), groups
+        return (), amending, groups
+    reading = (c for c in marked if not c.scopes or scope.startswith(c.scopes) or not markers.isdisjoint(c.signs))
+    return tuple(reading), amending, groups

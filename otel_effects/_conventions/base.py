@@ -21,10 +21,14 @@ class Convention(NamedTuple):
     content_switch: str
     # If any are given, it is shown only spans whose instrumentation scope starts with one of these.
     scopes: tuple[str, ...] = ()
+    # Attributes that only it writes, which stand in for `scopes` where a scope was renamed or lost.
+    signs: frozenset[str] = frozenset()
     # Scopes that set a span's attributes only as it ends, so that any open span of theirs may be a run.
     late_scopes: frozenset[str] = frozenset()
     # The names of spans that matter although they have no marker.
     bare_names: frozenset[str] = frozenset()
+    # Add to the record of a span that has its markers, and that it did not read itself.
+    amend: Callable[[Span, SpanRecord], None] | None = None
 
 
 _MAX_ERROR_LENGTH = 1_000

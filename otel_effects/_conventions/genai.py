@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from otel_effects._classify.content import as_text, loaded
+from otel_effects._classify.content import as_text, loaded, mapping
 from otel_effects._conventions import flat, quirks
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
@@ -69,13 +69,36 @@ def _read_model(attributes: Attributes, record: SpanRecord) -> None:
     read_output(attributes, record)
     if flat.PROMPT in attributes or flat.COMPLETION in attributes or flat.FUNCTION in attributes:
         flat.read(attributes, record)
-    if record.conversation and record.conversation.startswith("conv_") and _is_responses_api(attributes):
-        record.history = PARTIAL
+    if _is_responses_api(attributes):
+        if record.conversation and record.conversation.startswith("conv_"):
+            record.history = PARTIAL
+        if isinstance(record.input_messages, str) and '"id": "fc_' in record.input_messages:
+            record.input_messages = _with_item_ids(record.input_messages)
+
+
+def _with_item_ids(messages: str) -> Any:
+    """Traceloop gives a call its item's id, and the result the call's. They are paired where only one call is open."""
+    listed = loaded(messages)
+    open_ids: list[Any] = []
+    has_answers = False
+    for message in listed if isinstance(listed, list) else ():
+        parts = mapping(message).get("parts")
+        for part in parts if isinstance(parts, list) else ():
+            kind = part.get("type") if isinstance(part, dict) else None
+            if kind == "tool_call":
+                if has_answers:
+                    open_ids, has_answers = [], False
+                open_ids.append(part.get("id"))
+            elif kind == "tool_call_response":
+                if len(open_ids) == 1 and not has_answers:
+                    part["id"] = open_ids[0]
+                has_answers = True
+    return listed or messages
 
 
 def read_output(attributes: Attributes, record: SpanRecord) -> None:
     """Read a model's output messages and why it stopped."""
-    reasons = attributes.get(_REASONS)
+    reasons = attributes.get(_REASONS) or attributes.get("anthropic.message.stop_reason")
     if output := loaded(attributes.get("gen_ai.output.messages")):
         items = output if isinstance(output, (list, tuple)) else [output]
         if len(items) > 1 and _are_choices(items, attributes):

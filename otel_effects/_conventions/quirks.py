@@ -1,5 +1,6 @@
 """Frameworks' special tool names and messages, which apply whichever instrumentation traced the framework."""
 
+import re
 from functools import lru_cache
 from typing import Literal
 
@@ -13,6 +14,20 @@ TRACE_NAME = "Agent workflow"
 
 # Where each output tool holds the answer: smolagents' result (a streamed run's only copy), Pydantic AI's arguments.
 ANSWER_IN: dict[str, Literal["arguments", "result"]] = {"final_answer": "result", "final_result": "arguments"}
+
+# An application whose framework takes no history, such as CrewAI, pastes the conversation into the request.
+_QUOTED_REPLY = re.compile(r"\n(?:[Aa]ssistant|ASSISTANT|AI|Agent): ")
+_REACT_ANSWER = re.compile(r"\n(?:Final )?Answer: ?")
+
+
+def quotes_earlier_turns(request: str) -> bool:
+    return _QUOTED_REPLY.search(request) is not None
+
+
+def react_answer(text: str) -> str | None:
+    """What the user is shown of a reply in the ReAct format of LlamaIndex and CrewAI. None for a step on the way."""
+    found = _REACT_ANSWER.search(text)
+    return text[found.end() :] if found else None if "\nAction:" in text else text
 
 
 @lru_cache(1024)

@@ -21,4 +21,5 @@ CONVENTION = Convention(
     read,
     "set ENABLE_SENSITIVE_DATA=true",
     scopes=("agent_framework",),
+    signs=frozenset({"agent_framework.function.invocation.duration"}),
 )

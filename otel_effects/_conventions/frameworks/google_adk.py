@@ -64,5 +64,6 @@ CONVENTION = Convention(
     read,
     genai.CONTENT_SWITCH,
     scopes=(_SCOPE,),
+    signs=frozenset({_RESPONSE, f"{_SCOPE}.tool_call_args", f"{_SCOPE}.event_id", f"{_SCOPE}.invocation_id"}),
     bare_names=frozenset({_INVOCATION}),
 )

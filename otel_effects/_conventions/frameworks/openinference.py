@@ -1,20 +1,15 @@
-"""OpenInference, as its openai-agents, LangChain and smolagents instrumentations write it."""
+"""OpenInference. Its instrumentations share these attributes, and put their frameworks' own objects in them."""
 
-import re
-from functools import lru_cache
-from typing import Any
-
-from otel_effects._classify.content import as_text, loaded, mapping, spoken
+from otel_effects._classify.content import as_text, mapping, spoken
+from otel_effects._conventions import quirks
 from otel_effects._conventions.base import Convention, read_tool_failure
-from otel_effects._conventions.definitions import definitions_in
-from otel_effects._conventions.finish import read_finish
+from otel_effects._conventions.frameworks import crewai, llamaindex
 from otel_effects._conventions.frameworks.langchain_objects import read_graph_output, read_tool_message
-from otel_effects._conventions.frameworks.smolagents_history import has_calls_as_text, restore_calls
-from otel_effects._conventions.history import history_of
-from otel_effects._conventions.messages import parse_messages, reply_of
-from otel_effects._model.span import Attributes, MessageHistory, Reply, Role, Span, SpanRecord, ToolCallRecord, text_at
+from otel_effects._conventions.frameworks.openinference_models import read_model
+from otel_effects._model.span import Reply, Role, Span, SpanRecord, ToolCallRecord, text_at
 
 _KIND = "openinference.span.kind"
+_INSTRUMENTATIONS = "openinference.instrumentation."
 _LANGCHAIN = "openinference.instrumentation.langchain"
 _OPENAI_AGENTS = "openinference.instrumentation.openai_agents"
 _ROLES: dict[str, Role] = {
@@ -24,10 +19,6 @@ _ROLES: dict[str, Role] = {
     "GUARDRAIL": "guardrail",
     "EVALUATOR": "guardrail",
 }
-_MAX_KEY_LENGTH = 120
-_CONTINUES = re.compile(r'"(?:previous_response_id|conversation)": ?["{]')
-
-_Item = dict[str, Any]
 
 
 def role(span: Span) -> Role | None:
@@ -40,14 +31,25 @@ def role(span: Span) -> Role | None:
         return "tool"
     if kind == "TOOL":
         return "plain" if span.name.startswith("handoff") else "tool"
-    if kind == "AGENT" and span.scope == _OPENAI_AGENTS and _is_trace(span):
+    if kind == "AGENT" and (span.scope == _OPENAI_AGENTS or span.name == quirks.TRACE_NAME) and _is_trace(span):
         return "session"
+    if kind == "LLM" and span.name.endswith(llamaindex.NOT_CALLS):
+        return "plain"
     return _ROLES.get(kind.upper(), "plain")
 
 
 def _is_trace(span: Span) -> bool:
     """Whether this is the span of a whole openai-agents trace, which is labelled AGENT but names no agent."""
     return "graph.node.id" not in span.attributes and "agent.name" not in span.attributes
+
+
+def _is_langchain(span: Span) -> bool:
+    if span.scope.startswith(_INSTRUMENTATIONS):
+        return span.scope == _LANGCHAIN
+    # The scope was renamed, or the span is the application's own.
+    metadata = text_at(span.attributes, "metadata") or ""
+    is_marked = '"langgraph_' in metadata or '"ls_integration"' in metadata or '"lc_' in metadata
+    return is_marked or '"additional_kwargs"' in (text_at(span.attributes, "output.value") or "")
 
 
 def read(span: Span, record: SpanRecord) -> None:
@@ -58,7 +60,7 @@ def read(span: Span, record: SpanRecord) -> None:
     record.conversation = text_at(attributes, "session.id")
     record.in_agent_graph = '"langgraph_node"' in (text_at(attributes, "metadata") or "")
     if record.role == "model":
-        _read_model(attributes, record)
+        read_model(attributes, record)
     elif record.role != "plain" and not record.in_agent_graph:
         _read_run(span, record)
 
@@ -76,7 +78,12 @@ def _tool_call_of(span: Span) -> ToolCallRecord:
     if isinstance(tool_call.arguments, str) and '"sanitize_inputs_outputs"' in tool_call.arguments:
         given = mapping(tool_call.arguments)
         tool_call.arguments = given.get("kwargs") or {"input": given.get("args")}
-    if span.scope == _LANGCHAIN:
+    elif isinstance(tool_call.arguments, str) and tool_call.arguments.startswith('{"kwargs": {'):
+        given = mapping(tool_call.arguments)
+        tool_call.arguments = given["kwargs"] if len(given) == 1 else tool_call.arguments
+    crewai.read_tool(tool_call)
+    llamaindex.read_tool(output, tool_call)
+    if _is_langchain(span):
         tool_call.call_id = text_at(mapping(attributes.get("metadata")), "lc_tool_call_id")
         read_tool_message(output, tool_call)
     read_tool_failure(span, tool_call)
@@ -87,89 +94,18 @@ def _read_run(span: Span, record: SpanRecord) -> None:
     attributes = span.attributes
     output = attributes.get("output.value")
     if record.role == "run":
-        record.agent = text_at(attributes, "agent.name") or span.name.removesuffix(".run")
-    if span.scope == _LANGCHAIN:
+        record.agent = text_at(attributes, "agent.name") or span.name.removesuffix(".run").removesuffix(
+            ".on_messages_stream"
+        )
+    if isinstance(output, str) and '"pydantic"' in output and crewai.is_output(given := mapping(output)):
+        record.agent = text_at(attributes, "graph.node.id") or text_at(given, "agent_role")
+        crewai.read_output(given, record)
+    elif _is_langchain(span):
         record.agent = text_at(mapping(attributes.get("metadata")), "lc_agent_name") or span.name
         read_graph_output(output, record)
     elif record.role == "run" and output is not None:
         record.structured_output = mapping(output) or None
         record.reply = None if record.structured_output else Reply(spoken(output))
-
-
-def _read_model(attributes: Attributes, record: SpanRecord) -> None:
-    inputs, outputs, tools = _unflatten(attributes)
-    output = text_at(attributes, "output.value") or ""
-    if len(outputs) > 1 and '"choices"' in output:
-        del outputs[1:]
-    # A streamed reply, and calls that ran at the provider, are only in the raw response.
-    if not outputs or output.count('_call"') > output.count('"function_call"'):
-        record.reply = _raw_reply(output)
-    record.reply = record.reply or reply_of(restore_calls(parse_messages(outputs)))
-    if has_calls_as_text(inputs):
-        record.history = history_of(restore_calls(parse_messages(inputs)))
-    else:
-        record.input_messages = inputs
-    is_incomplete = '"incomplete"' in output and mapping(output).get("status") == "incomplete"
-    reason = "incomplete" if is_incomplete else attributes.get("llm.finish_reason")
-    read_finish(reason, record, stops_for_calls=attributes.get("llm.provider") == "google")
-    if _CONTINUES.search(output) or _CONTINUES.search(text_at(attributes, "llm.invocation_parameters") or ""):
-        record.history = (record.history or MessageHistory())._replace(is_partial=True)
-    record.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None
-
-
-def _raw_reply(output: str) -> Reply | None:
-    response = loaded(output) if '"output"' in output else None
-    if isinstance(response, list) and response:
-        response = response[-1]
-    items = mapping(response).get("output")
-    return reply_of([message for message in parse_messages(items) if message.role == "assistant"])
-
-
-def _unflatten(attributes: Attributes) -> tuple[list[_Item], list[_Item], list[str]]:
-    """A model span's input messages, its output messages and its tools' definitions."""
-    found: dict[str, dict[int, _Item]] = {"input_messages": {}, "output_messages": {}}
-    tools = []
-    for key, value in attributes.items():
-        place = _place_of(key) if len(key) <= _MAX_KEY_LENGTH else None
-        if place is None:
-            continue
-        group, index, field, part, leaf = place
-        if group == "tools":
-            tools.append(as_text(value))
-            continue
-        message = found[group].get(index)
-        if message is None:
-            message = found[group][index] = {"role": "assistant"}
-        if part:
-            message.setdefault(field, {}).setdefault(part, {})[leaf] = value
-        elif field:
-            message[field] = value
-    return _in_order(found["input_messages"]), _in_order(found["output_messages"]), tools
-
-
-@lru_cache(8_192)
-def _place_of(key: str) -> tuple[str, int, str, str, str] | None:
-    """Split `llm.input_messages.2.message.tool_calls.0.tool_call.id` into input_messages, 2, tool_calls, 0 and id."""
-    if key.startswith("llm.tools."):
-        return "tools", 0, "", "", ""
-    if not key.startswith(("llm.input_messages.", "llm.output_messages.")):
-        return None
-    _, group, *path = key.split(".")
-    if len(path) < 3 or not (path[0].isascii() and path[0].isdigit() and len(path[0]) < 7):
-        return None
-    if len(path) > 5 and path[2] in ("contents", "tool_calls"):
-        return group, int(path[0]), path[2], path[3] or "0", path[-1]
-    is_read = len(path) == 3 and path[2] in ("role", "content", "tool_call_id")
-    return group, int(path[0]), path[2] if is_read else "", "", ""
-
-
-def _in_order(messages: dict[int, _Item]) -> list[_Item]:
-    for message in messages.values():
-        if "tool_calls" in message:
-            message["tool_calls"] = list(message["tool_calls"].values())
-        if not message.get("content"):
-            message["content"] = list(message.pop("contents", {}).values())
-    return [messages[index] for index in sorted(messages)]
 
 
 CONVENTION = Convention(

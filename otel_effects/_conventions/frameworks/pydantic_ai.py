@@ -31,4 +31,5 @@ CONVENTION = Convention(
     read,
     "pass include_content=True to InstrumentationSettings",
     scopes=("pydantic-ai",),
+    signs=frozenset({"pydantic_ai.all_messages", "pydantic_ai.tool.deferral.name", "model_request_parameters"}),
 )

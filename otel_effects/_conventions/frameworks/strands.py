@@ -60,4 +60,5 @@ CONVENTION = Convention(
     read,
     "take gen_ai_unredacted_attributes out of OTEL_SEMCONV_STABILITY_OPT_IN",
     scopes=("strands.",),
+    signs=frozenset({"gen_ai.event.start_time"}),
 )

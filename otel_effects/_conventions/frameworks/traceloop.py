@@ -1,21 +1,29 @@
 """Traceloop (OpenLLMetry): the GenAI convention, with LangChain's own objects wrapped around a tool's content."""
 
 from otel_effects._classify.content import as_text, mapping
-from otel_effects._conventions import genai
+from otel_effects._conventions import flat, genai
 from otel_effects._conventions.base import Convention, read_tool_failure
+from otel_effects._conventions.finish import read_finish
 from otel_effects._conventions.frameworks.langchain_objects import read_graph_output, read_tool_message
+from otel_effects._conventions.overwritten import is_overwritten
 from otel_effects._model.span import Role, Span, SpanRecord, text_at
 
 _KIND = "traceloop.span.kind"
+_REQUEST_TYPE = "llm.request.type"
 _SCOPE = "opentelemetry.instrumentation.langchain"
 # The kinds that its decorators set, with no GenAI operation beside them.
 _ROLES: dict[str | None, Role] = {"agent": "run", "tool": "tool", "workflow": "step"}
 
 
 def role(span: Span) -> Role | None:
-    if _KIND not in span.attributes and span.scope != _SCOPE:
-        return None
-    return genai.role(span) or _ROLES.get(text_at(span.attributes, _KIND))
+    attributes = span.attributes
+    if _KIND in attributes:
+        return genai.role(span) or _ROLES.get(text_at(attributes, _KIND))
+    if genai.OPERATION in attributes:
+        return genai.role(span) if span.scope == _SCOPE else None
+    # Its older model spans name no operation.
+    is_chat = attributes.get(_REQUEST_TYPE) in ("chat", "completion") or flat.PROMPT in attributes
+    return "model" if is_chat and not is_overwritten(span) else None
 
 
 def read(span: Span, record: SpanRecord) -> None:
@@ -23,6 +31,8 @@ def read(span: Span, record: SpanRecord) -> None:
     output = attributes.get("traceloop.entity.output")
     if record.role != "tool":
         genai.read(span, record)
+        if record.role == "model" and record.wants_calls is None:
+            read_finish(attributes.get("gen_ai.completion.0.finish_reason"), record)
         read_graph_output(mapping(output).get("outputs"), record)
         return
     tool_call = genai.tool_call_of(span)
@@ -42,4 +52,6 @@ def read(span: Span, record: SpanRecord) -> None:
     record.tool_call = tool_call
 
 
-CONVENTION = Convention("traceloop", genai.MARKERS | {_KIND}, role, read, "set TRACELOOP_TRACE_CONTENT=true")
+CONVENTION = Convention(
+    "traceloop", genai.MARKERS | {_KIND, _REQUEST_TYPE, flat.PROMPT}, role, read, "set TRACELOOP_TRACE_CONTENT=true"
+)
