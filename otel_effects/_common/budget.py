@@ -26,6 +26,8 @@ class Budget(NamedTuple):
     turns: int
     # The latest input messages of each open turn, kept so that only what follows them need be parsed.
     histories: int
+    # Input messages from log records, until their model call's output comes.
+    logs: int
     # Turns that wait for a user's claim reader or decoders.
     plugins: int
     # Verdicts that wait for the log or a sink, each of which gets an equal part.
@@ -34,7 +36,7 @@ class Budget(NamedTuple):
     @classmethod
     def of(cls, max_bytes: int) -> "Budget":
         part = max_bytes // 16
-        return cls(queue=4 * part, turns=8 * part, histories=part, plugins=part, verdicts=2 * part)
+        return cls(queue=4 * part, turns=8 * part, histories=part, logs=part // 2, plugins=part // 2, verdicts=2 * part)
 
 
 def size_of(values: Iterable[Any]) -> int:

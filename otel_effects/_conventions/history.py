@@ -13,7 +13,7 @@ from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.budget import size_of
 from otel_effects._conventions import quirks
 from otel_effects._conventions.messages import Message, parse_messages
-from otel_effects._model.span import MessageHistory, PastCall, RequestedCall
+from otel_effects._model.span import UNNAMED_TOOL, MessageHistory, PastCall, RequestedCall
 
 # A history is held until its turn ends, so it keeps only the start of each text, and only the latest calls.
 _MAX_TEXT_LENGTH = 2_000
@@ -39,12 +39,22 @@ def history_of(messages: Sequence[Message]) -> MessageHistory | None:
 class _Builder:
     """Pairs each call with its result, and splits the calls at the user's latest message."""
 
-    __slots__ = ("_calls", "_earlier", "_pending", "_replied", "_turn_start", "_turns", "_user_message")
+    __slots__ = (
+        "_calls",
+        "_earlier",
+        "_ends_with_reply",
+        "_pending",
+        "_replied",
+        "_turn_start",
+        "_turns",
+        "_user_message",
+    )
 
     def __init__(self) -> None:
         self._user_message: str | None = None
         self._turns = self._turn_start = 0
         self._replied = False
+        self._ends_with_reply = False
         self._calls: list[PastCall] = []
         self._earlier: tuple[PastCall, ...] = ()
         # By call id, the indexes of the calls that have no result yet.
@@ -59,12 +69,14 @@ class _Builder:
                 first_changed = min(first_changed, self._add_calls(message))
             role = message.role
             if role == "user":
+                self._ends_with_reply = False
                 if not (message.tool_results or (message.text or "").startswith(quirks.REPLAYED_MESSAGE)):
                     self._user_message, self._turn_start = message.text, len(calls)
                     self._turns += self._replied
                     self._replied = False
             elif role != "system" and role != "developer":
                 self._replied = True
+                self._ends_with_reply = role == "assistant" and bool(message.text) and not message.requested_calls
         start = self._turn_start
         if start != old_start or first_changed < start:
             self._earlier = _summary_of_earlier(calls[:start])
@@ -73,7 +85,8 @@ class _Builder:
             calls[index] = _shortened(calls[index])
         request = spoken(self._user_message)
         self._user_message = request = request and request[:_MAX_TEXT_LENGTH]
-        return MessageHistory(request, self._turns, self._earlier, tuple(calls[start:]))
+        current = tuple(calls[start:])
+        return MessageHistory(request, self._turns, self._earlier, current, ends_with_reply=self._ends_with_reply)
 
     def _add_calls(self, message: Message) -> int:
         """Note a message's calls and results. Return the index of the first call that it answered, if any."""
@@ -88,6 +101,9 @@ class _Builder:
                 index = indexes.pop(0 if call_id is None else -1)
                 calls[index] = PastCall(calls[index].call, result, failed)
                 first_answered = min(first_answered, index)
+            elif call_id and indexes is None and (not calls or calls[-1].call.name == UNNAMED_TOOL):
+                # The provider holds the calls, and is sent only their results.
+                calls.append(PastCall(RequestedCall(UNNAMED_TOOL, call_id), result, failed))
         return first_answered
 
 

@@ -13,6 +13,7 @@ from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.sinks import Delivery, SinkQueue, copy_verdict
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
+from otel_effects._pipeline.setup_check import Problem
 
 Sink = Callable[[Verdict], object]
 
@@ -72,6 +73,12 @@ class Reporter:
         self.backend.store.drop(reason, service, amount)
         if reason in ON_DROP:
             self.notice(reason, f"{ON_DROP[reason]} agent_effects_dropped_total counts this as {reason}.", error)
+
+    def report_problems(self, problems: Sequence[Problem]) -> None:
+        """Show the set-up's present problems in the metrics, and log each once."""
+        self.backend.store.set_problems(self, [(problem.service, problem.kind) for problem in problems])
+        for kind, _, topic, message in problems:
+            self.notice(f"{kind} {topic}", f"{message} agent_effects_setup_problems counts this as {kind}.")
 
     def notice(self, topic: str, message: str, error: BaseException | None = None) -> None:
         """Log a warning once for each topic, from the log's thread."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -9,7 +10,7 @@ from typing import Any
 
 from opentelemetry.trace import TracerProvider
 
-from otel_effects._common import validation
+from otel_effects._common import lifecycle, validation
 from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import NamePatterns, environment, names_setting
 from otel_effects._instrument import fault_hook
@@ -17,6 +18,8 @@ from otel_effects._instrument.probing.spec import Binding, Probe, ShorthandProbe
 
 # Set on a wrapper, so that other wrappers do not watch the same write twice.
 WATCHED = "__otel_effects_tool__"
+
+_MAX_DECORATED = 2_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class ToolSpec:
 
     def named(self, name: str) -> ToolSpec:
         """Return a copy with this name, marked critical if the name matches `OTEL_EFFECTS_CRITICAL`."""
+        if len(lifecycle.decorated_tools) < _MAX_DECORATED:
+            lifecycle.decorated_tools.add(name)
         return replace(self, name=name, critical=self.critical or _critical(environment("critical") or "").match(name))
 
     def operation_of(self, arguments: Mapping[str, Any]) -> str | None:
@@ -90,6 +95,7 @@ class ProbedTools:
         self.critical = NamePatterns("critical", names_setting("critical", critical))
         self._record_values = record_values
         self._provider = provider
+        lifecycle.probed_names.update(dict.fromkeys(probes, weakref.ref(self)))
         self.get = lru_cache(1024)(self._find)
 
     def unless_decorated(self, name: str, function: object) -> ToolSpec | None:

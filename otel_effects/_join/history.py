@@ -37,7 +37,7 @@ class _Conversation(NamedTuple):
 class ConversationHistory:
     """The recent writes of each conversation. Evicts the least recently active conversation. Not thread-safe."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_entries: int | None = None) -> None:
         evicted = self._evicted = BloomFilter()
 
         def note_eviction(key: Hashable, conversation: _Conversation) -> None:
@@ -45,8 +45,11 @@ class ConversationHistory:
                 evicted.add(key)
 
         self._conversations: BoundedMap[Hashable, _Conversation] = BoundedMap(
-            MAX_ENTRIES, weigh=lambda conversation: 1 + len(conversation.calls), on_evict=note_eviction
+            max_entries or MAX_ENTRIES, weigh=lambda conversation: 1 + len(conversation.calls), on_evict=note_eviction
         )
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._conversations or key in self._evicted
 
     def record(self, key: Hashable, turn_id: Hashable, calls: Sequence[Call], *, is_partial: bool) -> EarlierTurns:
         """Add a turn's calls to a conversation, and return what came before that turn.

@@ -7,6 +7,8 @@ buffered    It waits for the span above it. After `timeouts.turn`, or to make ro
 due         It may be a turn's root. After `timeouts.grace`, `TurnCloser` releases its tree, or leaves it to a turn
             further up, or keeps it due while a parent (`timeouts.parent`) or a call or probe (`timeouts.evidence`) is
             awaited.
+waiting     It is a model call that may be a step of a hand-written loop, or a tree that such a loop may take.
+            `LoopCloser` releases the loop when its last step has come, or no more can be expected.
 released    Only its key is remembered, so that a repeat is ignored and a child that comes now is dropped as `late`.
 """
 
@@ -19,13 +21,12 @@ from otel_effects._join.assemble.assembler import Assembler
 from otel_effects._join.buffer.completion import TurnCloser
 from otel_effects._join.buffer.eviction import Evictor
 from otel_effects._join.buffer.state import JoinState, ReadyTree
-from otel_effects._join.policy import FlushMode, JoinPolicy, WhenFull
+from otel_effects._join.loops.closer import LoopCloser
+from otel_effects._join.policy import MIN_RECHECK_SECONDS, FlushMode, JoinPolicy, WhenFull
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span import SpanRecord
 from otel_effects._model.vocabulary import Drop, Dropped
 
-# The least time between two checks of a root that is kept due.
-_MIN_RECHECK_SECONDS = 0.25
 # A join that refuses is full at this share of its bytes. The rest is for the spans that let open turns finish.
 _FULL_AT = 0.75
 # From this load on, such a join evicts the turns that have gone quiet.
@@ -40,8 +41,9 @@ class Join:
         self._dropped = dropped
         self._state = JoinState(settings, dropped, policy)
         self._buffer = self._state.buffer
-        self._closer = TurnCloser(self._state, policy)
-        self._evictor = Evictor(self._state, self._closer, policy)
+        self._loops = LoopCloser(self._state, policy)
+        self._closer = TurnCloser(self._state, self._loops, policy)
+        self._evictor = Evictor(self._state, self._closer, self._loops, policy)
         self._assembler = Assembler(settings, dropped, lossless_source=policy.lossless)
         # Possible roots, in order of their `due` times.
         self._due: deque[SpanRecord] = deque()
@@ -53,14 +55,14 @@ class Join:
 
     @property
     def has_ended_turns(self) -> bool:
-        return bool(self._due)
+        return bool(self._due) or self._loops.is_waiting
 
     @property
     def is_full(self) -> bool:
         return self._load() >= 1 if self._policy.when_full is WhenFull.REFUSE else self._must_release_early()
 
     def has_due(self, now: float) -> bool:
-        return bool(self._due) and self._due[0].due < now
+        return (bool(self._due) and self._due[0].due < now) or self._loops.has_due(now)
 
     def has_trace(self, trace_id: int) -> bool:
         """Whether records of this trace wait for a span that has not arrived, as those of an open turn do."""
@@ -110,9 +112,9 @@ class Join:
             if record.parent_key and record.parent_key not in records and not record.opens_turn:
                 self._state.note_loss(record.key >> 64, record.start)
 
-    def abandon(self, key: int, reason: Drop | None) -> None:
+    def abandon(self, key: int, reason: Drop | None, now: float) -> None:
         """Stop waiting for an open span. If the span is a turn, release it and its records as abandoned."""
-        self._evictor.abandon(key, reason)
+        self._evictor.abandon(key, reason, now)
 
     def may_own_orphan_write(self, turn: Turn) -> bool:
         """Whether the turn may have made a write that is in no turn. This costs more than judging, so ask seldom."""
@@ -127,6 +129,7 @@ class Join:
         if policy.when_full is WhenFull.REFUSE and not mode:
             self._evictor.make_room(now, lambda: self._load() > _CROWDED_LOAD)
         self._close_due(now, mode, len(due) if limit is None else min(limit, len(due)))
+        self._loops.close_due(now, mode, limit)
         # Roots that the limit left unchecked go first, or their records would be evicted from under them.
         if not (due and limit is not None and (due[0].due <= now or self._must_release_early())):
             self._evictor.sweep(now, mode, self._must_release_early)
@@ -159,6 +162,8 @@ class Join:
         elif record.key in state.released_parents:
             # Pass the mark upwards, so that it reaches the turn's root.
             state.released_parents.put(parent, state.released_parents[record.key])
+        if record.role == "model" or record.tool_call or record.effect or record.opens_turn:
+            self._loops.note(record, now)
         if record.links or record.operation_id:
             state.probes.add(record)
 
@@ -170,7 +175,7 @@ class Join:
                 break
             root = due.popleft()
             if root.key in self._buffer.records and not self._closer.close(root, now, root_mode):
-                root.due = now + max(self._policy.timeouts.grace, _MIN_RECHECK_SECONDS)
+                root.due = now + max(self._policy.timeouts.grace, MIN_RECHECK_SECONDS)
                 due.append(root)
 
     def _assemble_ready(self) -> list[Turn]:

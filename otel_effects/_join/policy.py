@@ -13,7 +13,10 @@ from otel_effects._model.span import Role, SpanRecord
 
 # How far the clocks of two processes may differ, in nanoseconds.
 CLOCK_SKEW = 1_000_000_000
+# The least time between two checks of a record that must wait.
+MIN_RECHECK_SECONDS = 0.25
 _SPANS_PER_TURN = 10
+_NEXT_CALL_SECONDS = 600.0
 
 
 class Timeouts(NamedTuple):
@@ -27,6 +30,11 @@ class Timeouts(NamedTuple):
     evidence: float
     # For a turn's own span, from the arrival of its first record. Then the turn counts as abandoned.
     turn: float
+
+    @property
+    def next_call(self) -> float:
+        """For the next model call of a loop with no span around it. Nothing else shows that its tool still runs."""
+        return min(self.turn, _NEXT_CALL_SECONDS)
 
 
 class FlushMode(IntEnum):
@@ -58,14 +66,18 @@ class OpenSpans:
         """A span's role and its parent's key, if it is known. The role is None for an ordinary span that has ended."""
         return None
 
+    def is_run(self, key: int) -> bool:
+        """Whether the span was an open turn when it was first seen. This is quicker than `find`."""
+        return False
+
     def children_of(self, key: int) -> Collection[int]:
         return ()
 
     def has_trace(self, trace_id: int) -> bool:
         return False
 
-    def orphan_call_starts(self) -> Iterable[int]:
-        """The start times of the latest open tool calls that are in no turn."""
+    def orphan_starts(self, *roles: Role) -> Iterable[int]:
+        """The start times of the latest open spans that have one of these roles and are in no turn."""
         return ()
 
     def abandon(self, key: int) -> SpanRecord:

@@ -160,3 +160,5 @@ class Turn:
     # False for writes and probes outside any turn, which are counted as writes and not as a turn.
     is_turn: bool = True
     parent_id: int = 0
+    # It has no span of its own, and is known from its model calls.
+    is_loop: bool = False

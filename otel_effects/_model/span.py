@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +15,8 @@ Event = tuple[str, Attributes]
 
 UNKNOWN_SERVICE = "unknown_service"
 MAX_IDENTIFIER_LENGTH = 500
+# Stands for the name of a call whose result is in the messages, while the provider holds the call itself.
+UNNAMED_TOOL = "unnamed"
 SPAN_ID_MASK = (1 << 64) - 1
 
 
@@ -147,6 +149,8 @@ class MessageHistory(NamedTuple):
     is_partial: bool = False
     # Messages were given that cannot be read: a limit cut them, or they are too long.
     is_cut: bool = False
+    # The last message is the assistant's reply, so the model is asked about the conversation and not to go on with it.
+    ends_with_reply: bool = False
 
 
 class ToolDefinition(NamedTuple):
@@ -180,6 +184,7 @@ class SpanRecord:
     service: str
     sampled: bool
     truncated: bool
+    scope: str = ""
 
     # --- From a convention or from our tags.
     # It could be the root of a turn.
@@ -210,6 +215,10 @@ class SpanRecord:
     in_agent_graph: bool = False
     # It is a call to an agent in another process, whose own spans may never arrive.
     remote_agent: bool = False
+    # It seems to be a model or tool call, in a convention that we do not know.
+    unrecognised: bool = False
+    # It is no span, but holds the content that log records gave for its parent.
+    from_logs: bool = False
 
     # --- From the `turn_claim.*` and `agent_effects.turn.*` tags.
     # It is tagged with a claim or an ending.
@@ -247,6 +256,8 @@ class SpanRecord:
     # Its place in a turn's tree: the parent, and the nearest tool call, write or guardrail above it.
     parent: SpanRecord | None = None
     enclosing_call: SpanRecord | None = None
+    # Set only on the root that the join makes for a loop: the ids of calls that were counted before the loop paused.
+    counted_calls: Collection[str | None] | None = None
 
     def detached(self) -> SpanRecord:
         """A copy with no place in a tree, for a probe that joins a turn from outside."""
@@ -260,4 +271,6 @@ class SpanRecord:
 def blank_record(span: Span) -> SpanRecord:
     """A record with the span's identity and times, and no evidence. A span that is its own parent becomes a root."""
     parent_key = span.parent_key if span.parent_key != span.key else 0
-    return SpanRecord(span.key, parent_key, span.start, span.end, span.service, span.sampled, span.truncated)
+    return SpanRecord(
+        span.key, parent_key, span.start, span.end, span.service, span.sampled, span.truncated, span.scope
+    )

@@ -43,6 +43,11 @@ FindingKind = Literal[
     "unsafe_retry",
 ]
 
+SetupProblem = Literal[
+    "no_turns",  # model or tool spans were seen, and no turn
+    "unmatched_name",  # a name in `writes`, `critical` or a probe fits no tool
+]
+
 Drop = Literal[
     "queue_full",  # spans came faster than they could be read
     "refused",  # the server refused a request that its sender will not send again

@@ -4,14 +4,17 @@ from otel_effects._common.budget import size_of
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
 from otel_effects._conventions.history import UNREADABLE, HistoryReader
+from otel_effects._conventions.log_events import LogReader
+from otel_effects._conventions.unrecognised import is_unrecognised
 from otel_effects._join import FlushMode, Join, JoinPolicy
 from otel_effects._model.evidence import Turn
 from otel_effects._model.log_event import LogEvent
-from otel_effects._model.span import Span, blank_record
+from otel_effects._model.span import Attributes, Span, SpanRecord, blank_record, service_of
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis, Dropped
 from otel_effects._pipeline.decide import decide
 from otel_effects._pipeline.plugins import Plugins
+from otel_effects._pipeline.setup_check import SetupCheck
 
 
 class Engine:
@@ -21,6 +24,8 @@ class Engine:
         self._settings = settings
         self._dropped = dropped
         self._histories = HistoryReader(settings.budget.histories)
+        self._logs = LogReader(self._histories, settings.budget.logs)
+        self.setup = SetupCheck(settings)
         self.join = Join(settings, dropped, policy)
         self.plugins = Plugins(settings, dropped) if settings.claim_reader or settings.decoders else None
 
@@ -33,19 +38,33 @@ class Engine:
             self._dropped("internal_error", span.service, error)
             record = blank_record(span)
             record.truncated = True
+        if not (record.convention or record.tagged_turn or record.effect or record.probe):
+            record.unrecognised = is_unrecognised(span)
         if span.lost_content_at:
             if record.role == "model" and record.reply and record.reply.requested_calls:
                 record.history = UNREADABLE  # and no more is lost, since the next model span repeats it
             else:
                 self.join.note_loss(span.key >> 64, span.lost_content_at)
+        self._join(record, span.resource, span.attributes, now)
+
+    def _join(self, record: SpanRecord, resource: Attributes, attributes: Attributes, now: float) -> None:
         if self._settings.keep:
-            known = {**span.resource, **span.attributes}
+            known = {**resource, **attributes}
             record.kept = {key: known[key] for key in self._settings.keep if key in known}
             record.size_bytes += size_of([record.kept])
+        self.setup.note_span(record, now)
         self.join.add(record, now)
 
     def add_log(self, event: LogEvent, now: float) -> None:
         """Take a log record for which `is_content_event` holds. It may come before its span, or after."""
+        try:
+            record = self._logs.read(event)
+        except Exception as error:
+            self._dropped("internal_error", service_of(event.resource), error)
+            self.join.note_loss(event.span_key >> 64, event.time)
+            return
+        if record:
+            self._join(record, event.resource, {}, now)
 
     def verdicts(self, now: float, mode: FlushMode = FlushMode.NONE, limit: int | None = None) -> list[Verdict]:
         """Return verdicts on the finished turns. A turn that a plug-in is working on is left for a later call."""
@@ -53,6 +72,7 @@ class Engine:
         verdicts: list[Verdict] = []
         for turn in turns:
             self._histories.forget(turn.trace_id)
+            self.setup.note_turn(turn, now)
             if self.plugins is None or not self.plugins.takes(turn):
                 self._judge(turn, "structured", verdicts)
         if self.plugins:

@@ -1,13 +1,20 @@
-"""A snapshot of an SDK span that knows its size, for the processor's byte budget."""
+"""Snapshots of an SDK span and of a log record that know their sizes, for the processor's byte budget."""
 
 from opentelemetry.sdk.trace import ReadableSpan
 
 from otel_effects._common.budget import size_of
+from otel_effects._model.log_event import LogEvent
 from otel_effects._processor.sdk_span import SdkSpan
 
 _SPAN_BYTES = 800
 # Names, ids and tags are smaller than this. Anything larger is content.
 SMALL_BYTES = 600
+
+
+class HeldLog:
+    def __init__(self, event: LogEvent) -> None:
+        self.event = event
+        self.size_bytes = _SPAN_BYTES + size_of((event.attributes, event.body))
 
 
 class HeldSpan(SdkSpan):

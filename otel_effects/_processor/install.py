@@ -7,7 +7,7 @@ from opentelemetry import trace
 
 from otel_effects._common import compat, lifecycle, validation
 from otel_effects._common.notices import warn_once
-from otel_effects._processor.processor import EffectsSpanProcessor, note_sampler
+from otel_effects._processor.processor import EffectsSpanProcessor, note_sampler, read_global_logs
 
 _lock = threading.Lock()
 
@@ -15,7 +15,8 @@ _lock = threading.Lock()
 def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any) -> EffectsSpanProcessor | None:
     """Return the provider's `EffectsSpanProcessor`, adding one with `settings` if it has none.
 
-    The default provider is the global one. If tracing is not set up yet, log a warning and return None.
+    The default provider is the global one. If tracing is not set up yet, log a warning and return None. A new processor
+    also reads the content that instrumentations put on the log events of the global `LoggerProvider`.
     """
     validation.tracer_provider(tracer_provider)
     provider: Any = tracer_provider or trace.get_tracer_provider()
@@ -41,6 +42,7 @@ def install(tracer_provider: trace.TracerProvider | None = None, **settings: Any
             provider.add_span_processor(processor, replace_default_processor=False)
         else:
             provider.add_span_processor(processor)
+        read_global_logs(processor)
         return processor
 
 

@@ -126,18 +126,21 @@ class OpenSpanIndex(OpenSpans):
         nearest = self.relink(key)
         return None if nearest == key else (None, nearest)
 
+    def is_run(self, key: int) -> bool:
+        return key in self._turns
+
     def children_of(self, key: int) -> Collection[int]:
         return self._children.get(key, ())
 
     def has_trace(self, trace_id: int) -> bool:
         return trace_id in self._count_by_trace
 
-    def orphan_call_starts(self) -> Iterator[int]:
+    def orphan_starts(self, *roles: Role) -> Iterator[int]:
         for key in islice(reversed(self._others), _MAX_SEARCHED):
             entry = self._others[key]
             # A call beneath a span that has ended is some other turn's late call, and not an orphan.
             is_orphan = not entry.parent or (entry.parent in self._others and self._outermost_turn(key) == key)
-            if is_orphan and role_while_open(view := entry.view()) == "tool":
+            if is_orphan and role_while_open(view := entry.view()) in roles:
                 yield view.start
 
     def abandon(self, key: int) -> SpanRecord:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import time
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from opentelemetry.context import Context
 from opentelemetry.metrics import MeterProvider
@@ -19,8 +19,10 @@ from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.otel import otel_backend
 from otel_effects._export.reporter import Reporter, Sink
 from otel_effects._join import FlushMode
+from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import TURN_ROLES
 from otel_effects._processor.exits import MAX_EXIT_TIMEOUT, abrupt_exits
+from otel_effects._processor.log_processor import LogProcessor
 from otel_effects._processor.selfcheck import SelfCheck
 from otel_effects._processor.worker import Worker
 
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 _EXIT_SECONDS = 5.0
 _MAX_FLUSH_SECONDS = 86_400.0
+_MAY_END_A_TURN = (*TURN_ROLES, "model")
 _ADDED_TWICE = "This provider has two processors, so each turn is counted twice. Add one, or use install()."
 
 
@@ -106,6 +109,8 @@ class EffectsSpanProcessor(SpanProcessor):
         self._reporter = Reporter(backend, self._settings, "processor", sinks)
         self._self_check = SelfCheck(self._reporter, self)
         self._is_shut_down = False
+        self._log_processor = LogProcessor(self._on_log)
+        self._follows_global_logs = False
         for other in list(lifecycle.automatic_processors):
             other.shutdown()
         self._new_worker()
@@ -116,6 +121,11 @@ class EffectsSpanProcessor(SpanProcessor):
         lifecycle.running_processors.add(self)
         if self._exit_timeout:
             abrupt_exits.prepare()
+
+    @property
+    def log_processor(self) -> Any:
+        """Add this to a `LoggerProvider` to have content read from log events too. `install()` does that."""
+        return self._log_processor
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         try:
@@ -129,7 +139,12 @@ class EffectsSpanProcessor(SpanProcessor):
     def on_end(self, span: ReadableSpan) -> None:
         try:
             queued = None if self._is_shut_down else self._queue.end(span)
-            if queued and self._exit_timeout and not abrupt_exits.is_holding and role_while_open(queued) in TURN_ROLES:
+            if (
+                queued
+                and self._exit_timeout
+                and not abrupt_exits.is_holding
+                and role_while_open(queued) in _MAY_END_A_TURN
+            ):
                 abrupt_exits.hold_sigterm()
         except Exception as error:
             self._reporter.dropped("internal_error", None, error)
@@ -146,8 +161,14 @@ class EffectsSpanProcessor(SpanProcessor):
         lifecycle.critical_tools.discard(self._settings.critical.match)
         abrupt_exits.forget(self)
 
+    def _on_log(self, event: LogEvent) -> None:
+        if not self._is_shut_down:
+            self._queue.add_log(event)
+
     def _on_first_span(self, span: Span) -> None:
         self._has_seen_span = True
+        if self._follows_global_logs:
+            read_global_logs(self)
         self._worker.start()
         # Only now, so that a process which traces nothing, such as a pool's child that only computes, ends as it did.
         if self._exit_timeout and not self._is_shut_down:
@@ -205,6 +226,14 @@ class EffectsSpanProcessor(SpanProcessor):
 def note_sampler(processor: EffectsSpanProcessor, sampler: object) -> None:
     """Tell a processor its provider's sampler, which it would otherwise learn from the first span."""
     processor._self_check.sampler = sampler
+
+
+def read_global_logs(processor: EffectsSpanProcessor) -> None:
+    """Add the processor to the global `LoggerProvider`. If there is none yet, it tries again at its first span."""
+    add = getattr(compat.logs_api().get_logger_provider(), "add_log_record_processor", None)
+    processor._follows_global_logs = add is None
+    if add:
+        add(processor.log_processor)
 
 
 def _backend(meter_provider: MeterProvider | None, registry: CollectorRegistry | None, address: str | None) -> Backend:

@@ -13,8 +13,11 @@ from opentelemetry.sdk.trace import ReadableSpan, Span
 
 from otel_effects._common.compat import span_attributes
 from otel_effects._conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
+from otel_effects._conventions.unrecognised import has_agent_keys
 from otel_effects._join.links import ParentLinks
-from otel_effects._processor.held_span import SMALL_BYTES, HeldSpan
+from otel_effects._model.log_event import LogEvent
+from otel_effects._model.span import SPAN_ID_MASK
+from otel_effects._processor.held_span import SMALL_BYTES, HeldLog, HeldSpan
 
 # The backlogs, in spans, at which a hook wakes the worker, also yields its time slice to it, and drops the span.
 _WAKE_AT = 512
@@ -25,6 +28,7 @@ _WAKE_SHARE = 0.1
 _YIELD_SHARE = 0.4
 # From each of these shares on, a span is queued without its attributes of over this many bytes. Histories go first.
 _MAX_ATTRIBUTE_BYTES = {0.7: 4_000, 0.85: SMALL_BYTES}
+_MAX_LOG_SHARE = min(_MAX_ATTRIBUTE_BYTES)
 _MAX_LOSSES = 50_000
 _MAX_LINKS = 32_768
 # How many levels above an HTTP or database call to search for a tool.
@@ -43,7 +47,7 @@ class SpanQueue:
         # The last two are weak, since a span that is never ended must not keep its content alive.
         self.indexed: dict[int, ref[Span]] = {}
         self.abandoned: WeakValueDictionary[int, Span] = WeakValueDictionary()
-        self.ended: deque[HeldSpan] = deque()
+        self.ended: deque[HeldSpan | HeldLog] = deque()
         # The hooks add to this and the worker subtracts. It starts again from 0 when the queue is empty, so that an
         # update which a race has lost does not last.
         self.size_bytes = 0
@@ -99,11 +103,26 @@ class SpanQueue:
             self._apply_backpressure(should_yield=queued >= _YIELD_AT or size >= self._max_bytes * _YIELD_SHARE)
         return held
 
+    def add_log(self, event: LogEvent) -> None:
+        """Queue the content of an open span. Any other span may be another provider's, or dropped by the sampler."""
+        span_id = event.span_key & SPAN_ID_MASK
+        if span_id not in self.started and span_id not in self.indexed:
+            return
+        held = HeldLog(event)
+        # Logs hold only content, which is the first to go when the queue fills.
+        if len(self.ended) < _MAX_QUEUED and self.size_bytes + held.size_bytes <= self._max_bytes * _MAX_LOG_SHARE:
+            self._append(held)
+        else:
+            self.losses.append((event.span_key >> 64, time.time_ns()))
+            self.dropped_count += 1
+        if self.is_behind:
+            self._apply_backpressure(should_yield=len(self.ended) >= _YIELD_AT)
+
     def ignore_open_spans_of(self, other: SpanQueue) -> None:
         indexed = {span_id: span for span_id, reference in other.indexed.items() if (span := reference())}
         self.abandoned.update({**indexed, **other.started, **other.abandoned})
 
-    def _append(self, span: HeldSpan) -> None:
+    def _append(self, span: HeldSpan | HeldLog) -> None:
         self.size_bytes += span.size_bytes
         self.ended.append(span)
 
@@ -133,7 +152,7 @@ class SpanQueue:
     def _is_ordinary(self, span: ReadableSpan, attributes: Mapping[str, Any]) -> bool:
         """Whether a span that has no agent attributes can be reduced to a parent link, because it holds no evidence."""
         if _is_unmarked(attributes):
-            return not span.dropped_attributes and span.name not in BARE_NAMES
+            return not (span.dropped_attributes or span.name in BARE_NAMES or has_agent_keys(attributes))
         # An HTTP or database call matters only beneath a tool.
         parent = span.parent
         for _ in range(_MAX_LEVELS_UP):

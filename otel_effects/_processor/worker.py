@@ -11,11 +11,13 @@ from itertools import count
 from otel_effects._common.pacer import Pacer
 from otel_effects._common.settings import DEFAULT_SETTLE, Settings
 from otel_effects._conventions import BARE_NAMES, MARKERS
+from otel_effects._conventions.unrecognised import has_agent_keys
 from otel_effects._export.reporter import Reporter
 from otel_effects._join import FlushMode, JoinPolicy
 from otel_effects._model.span import SPAN_ID_MASK
 from otel_effects._model.verdict import Verdict
 from otel_effects._pipeline.engine import Engine
+from otel_effects._processor.held_span import HeldLog
 from otel_effects._processor.open_spans import OpenSpanIndex
 from otel_effects._processor.sdk_span import SdkSpan
 from otel_effects._processor.span_queue import SpanQueue
@@ -143,12 +145,16 @@ class Worker:
             self._judge(now, FlushMode.FLUSH)
         for key, start, reason in open_spans.take_overdue(now, everything=mode == FlushMode.FINAL):
             join.note_loss(key >> 64, start)  # it may be a call of a turn that has ended
-            join.abandon(key, reason)
+            join.abandon(key, reason, now)
         self._judge(now, mode)
         self.has_ended_turns = join.has_ended_turns or bool(self._engine.plugins)
         queue.size_bytes = queue.size_bytes - unreleased if queue.ended else 0
         queue.has_sink_backlog = self._reporter.is_behind
         self._reporter.backend.store.set_open_turns(self, open_spans.turns + join.waiting)
+        is_flush, has_open_turn = mode >= FlushMode.FLUSH, open_spans.turns > 0
+        self._reporter.report_problems(
+            self._engine.setup.problems(now, is_last_chance=is_flush, has_open_turn=has_open_turn)
+        )
         self._reporter.backend.push()
 
     @property
@@ -161,7 +167,10 @@ class Worker:
         for _ in range(len(queue.ended)):
             self.has_ended_turns = True
             span = queue.ended.popleft()
-            self._add(span, now)
+            if isinstance(span, HeldLog):
+                self._engine.add_log(span.event, now)
+            else:
+                self._add(span, now)
             if join.is_full:
                 unreleased += span.size_bytes
             else:
@@ -176,6 +185,7 @@ class Worker:
             span.parent_key = open_spans.relink(span.parent_key)
         # The hook leaves an ordinary span that was indexed to the worker, since others may name it as their parent.
         is_ordinary = was_indexed and MARKERS.isdisjoint(span.attributes) and span.name not in BARE_NAMES
+        is_ordinary = is_ordinary and not has_agent_keys(span.attributes)
         lacks_some = span.truncated or span.lost_content_at
         if is_ordinary and not (join.awaits(key) or open_spans.children_of(key) or lacks_some):
             self.queue.links.put(key & SPAN_ID_MASK, span.parent_key & SPAN_ID_MASK)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -102,6 +102,7 @@ class MetricStore:
         self._refused: dict[str, int] = {}
         self._service = UNKNOWN_SERVICE
         self._open_turns: dict[int, int] = {}
+        self._problems: dict[int, dict[Labels, int]] = {}
         # Goes up with every change, so that an exporter can tell whether there is anything new.
         self.changes = 0
 
@@ -139,12 +140,29 @@ class MetricStore:
                 self.changes += 1
                 self._open_turns[id(owner)] = amount
 
+    def set_problems(self, owner: object, problems: Iterable[tuple[str, str]]) -> None:
+        """Replace an owner's set-up problems, each given as its service and its kind."""
+        with self._lock:
+            before = self._problems.get(id(owner), {})
+            counts = dict.fromkeys(before, 0)
+            for service, kind in problems:
+                labels = self._service_label(service), names.NONE, kind
+                counts[labels] = counts.get(labels, 0) + 1
+            if counts != before:
+                self.changes += 1
+                self._problems[id(owner)] = counts
+
     def points(self, metric: names.Metric) -> list[Point]:
         with self._lock:
             if metric is names.DROPPED:
                 return [Point(labels, amount) for labels, amount in self._dropped.items()]
             if metric is names.REFUSED_REQUESTS:
                 return [Point((UNKNOWN_SERVICE, names.NONE, reason), n) for reason, n in self._refused.items()]
+            if metric is names.SETUP_PROBLEMS:
+                totals: Counter[Labels] = Counter()
+                for counts in self._problems.values():
+                    totals.update(counts)
+                return [Point(labels, amount) for labels, amount in totals.items()]
             if metric is names.OPEN_TURNS:
                 open_turns = sum(self._open_turns.values())
                 if not (self._dropped or open_turns):  # no service is known yet

@@ -7,14 +7,16 @@ from otel_effects._join.assemble.calls import KnownTools, attach_probes, calls_b
 from otel_effects._join.assemble.claim import read_claim
 from otel_effects._join.assemble.ending import turn_ending
 from otel_effects._join.assemble.final_response import FinalResponse
+from otel_effects._join.assemble.model_calls import may_hide_calls
 from otel_effects._join.assemble.requested_calls import RequestedCalls, earlier_writes
 from otel_effects._join.assemble.tree import TurnTree
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model.evidence import Call, Completeness, Turn
-from otel_effects._model.span import SPAN_ID_MASK, SpanRecord, ToolDefinition
+from otel_effects._model.span import SPAN_ID_MASK, MessageHistory, SpanRecord, ToolDefinition
 from otel_effects._model.vocabulary import Dropped
 
 _NO_EARLIER_TURNS = EarlierTurns()
+_MAX_TRACE_ENTRIES = 5_000
 
 
 class Assembler:
@@ -27,6 +29,7 @@ class Assembler:
         self._lossless_source = lossless_source
         self._without_definitions = KnownTools(settings, {})
         self._history = ConversationHistory()
+        self._by_trace = ConversationHistory(_MAX_TRACE_ENTRIES)
 
     def turn(
         self, records: Sequence[SpanRecord], completeness: Completeness, wrapper: int = 0, *, is_turn: bool = True
@@ -46,8 +49,16 @@ class Assembler:
         turn.end = turn_ending(tree, response)
         shown_by_models = self._add_calls(turn, tree, tools, response)
         turn.wholeness = self._completeness(turn, tree, shown_by_models=shown_by_models)
+        lacks_calls = turn.wholeness == "lossy"
+        if not lacks_calls and _may_hide_calls(tree):
+            turn.wholeness, lacks_calls = "unproven", True
         read_claim(turn, tree, response, self._settings)
-        self._add_earlier_turns(turn, tree, tools, response, wrapper)
+        past = self._record_in_history(turn, wrapper, lacks_calls=lacks_calls)
+        turn.earlier, turn.hidden_history = past.calls, past.is_partial
+        if response and is_turn and not tree.root.tagged_turn:
+            self._add_earlier_in_trace(turn, lacks_calls=lacks_calls)
+        if response and response.history:
+            _add_earlier_in_messages(turn, tree, tools, response.history, past.turns)
         return turn
 
     def _new_turn(self, tree: TurnTree, completeness: Completeness, *, is_turn: bool) -> Turn:
@@ -56,6 +67,7 @@ class Assembler:
         turn.parent_id = root.parent_key & SPAN_ID_MASK
         turn.sampled, turn.conversation = root.sampled, root.conversation
         turn.is_turn, turn.wholeness, turn.corrections = is_turn, completeness, tree.corrections
+        turn.is_loop = root.counted_calls is not None
         if tree.tagged:
             turn.declared_writes = tree.declared_writes
         if tree.truncated:
@@ -68,13 +80,18 @@ class Assembler:
 
     def _add_calls(self, turn: Turn, tree: TurnTree, tools: KnownTools, response: FinalResponse | None) -> bool:
         """Set `turn.calls` and attach their probes. Return whether the turn's model spans prove no call is missing."""
+        requested = None
+        if tree.models and response:
+            requested = RequestedCalls(
+                tree, tools, has_every_span=self._lossless_source and turn.wholeness == "complete"
+            )
+            requested.fill_in_spans()
         by_span = calls_by_span(tree, tools, response, turn.end)
         span_keys = {call: key for key, call in by_span.items()}
         turn.calls = calls = list(span_keys)
         shown_by_models = False
-        if tree.models and response:
-            has_every_span = self._lossless_source and turn.wholeness == "complete"
-            spanless, all_known = RequestedCalls(tree, tools, has_every_span=has_every_span).without_span()
+        if requested and response:
+            spanless, all_known = requested.without_span()
             calls += spanless
             shown_by_models = all_known and response.exists and not _lost_last_model_span(tree)
         if len(calls) > 1:
@@ -106,30 +123,36 @@ class Assembler:
         shown_by_count = declared and all(call.why == "tagged" for call in turn.calls)
         return "complete" if shown_by_models or shown_by_count else "unproven"
 
-    def _add_earlier_turns(
-        self, turn: Turn, tree: TurnTree, tools: KnownTools, response: FinalResponse | None, wrapper: int
-    ) -> None:
-        """Set the turn's request and its conversation's earlier writes, from our history and the turn's messages."""
-        past = self._record_in_history(turn, wrapper)
-        turn.earlier, turn.hidden_history = past.calls, past.is_partial
-        if response and (messages := response.history):
-            turn.request = messages.user_message
-            if turn.message is not None and (writes := earlier_writes(tree, messages.earlier_calls, turn.calls, tools)):
-                turn.earlier = [*past.calls, *writes]
-            has_unseen_turns = messages.earlier_turns > past.turns and not messages.earlier_calls
-            turn.hidden_history |= messages.is_cut or has_unseen_turns or (messages.is_partial and not past.turns)
+    def _add_earlier_in_trace(self, turn: Turn, *, lacks_calls: bool) -> None:
+        """Add the writes of the trace's earlier turns, since one agent of a pipeline may report what another did."""
+        if lacks_calls or turn.trace_id in self._by_trace or any(call.purpose != "read" for call in turn.calls):
+            past = self._by_trace.record(turn.trace_id, turn.span_id, turn.calls, is_partial=lacks_calls)
+            known = {(call.tool, call.start) for call in turn.earlier}
+            turn.earlier = [*turn.earlier, *(call for call in past.calls if (call.tool, call.start) not in known)]
+            turn.hidden_history |= past.is_partial
 
-    def _record_in_history(self, turn: Turn, wrapper: int) -> EarlierTurns:
+    def _record_in_history(self, turn: Turn, wrapper: int, *, lacks_calls: bool) -> EarlierTurns:
         """Add the turn to its conversation's history, and return what is known of the earlier turns."""
         conversation: Hashable = (turn.service, turn.conversation) if turn.conversation else wrapper
         if not (conversation and turn.is_turn):
             return _NO_EARLIER_TURNS
         turn_id = turn.trace_id, turn.span_id
-        earlier = self._history.record(conversation, turn_id, turn.calls, is_partial=turn.wholeness == "lossy")
+        earlier = self._history.record(conversation, turn_id, turn.calls, is_partial=lacks_calls)
         if earlier.was_evicted:
             # Counted now and not at the eviction: most conversations are over by then, and lose nothing.
             self._dropped("history", turn.service)
         return earlier
+
+
+def _add_earlier_in_messages(
+    turn: Turn, tree: TurnTree, tools: KnownTools, messages: MessageHistory, known_turns: int
+) -> None:
+    """Set the turn's request, and add the earlier writes that its messages show."""
+    turn.request = messages.user_message
+    if turn.message is not None and (writes := earlier_writes(tree, messages.earlier_calls, turn.calls, tools)):
+        turn.earlier = [*turn.earlier, *writes]
+    has_unseen_turns = messages.earlier_turns > known_turns and not messages.earlier_calls
+    turn.hidden_history |= messages.is_cut or has_unseen_turns or (messages.is_partial and not known_turns)
 
 
 def _merge_definitions(records: Sequence[SpanRecord]) -> dict[str, ToolDefinition]:
@@ -177,6 +200,20 @@ def _has_unseen_remote_agent(tree: TurnTree) -> bool:
         if record in has_work_beneath or record.role == "model" or record.tool_call or record.effect:
             has_work_beneath.add(record.parent)
     return False
+
+
+def _may_hide_calls(tree: TurnTree) -> bool:
+    """Whether a span that we cannot read may be a call, or a model asked for calls that nothing shows."""
+    if tree.has_tool_spans:
+        return False  # the tools are traced, in a convention that we know
+    if any(record.parent and record.parent.role != "model" for record in tree.unrecognised):
+        return True
+    # A framework traces the tools that it runs, and its last call may have asked only for a structured output.
+    models = tree.models[:-1] if tree.runs else tree.models
+    last = tree.models[-1] if tree.models else None
+    if last and last.history and last.history.current_calls and not (last.history.is_cut or last.truncated):
+        models = models[len(tree.models) - 1 :]  # its input shows all that came before it
+    return any(may_hide_calls(model) for model in models)
 
 
 def _lost_last_model_span(tree: TurnTree) -> bool:

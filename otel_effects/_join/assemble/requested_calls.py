@@ -1,104 +1,179 @@
-"""Builds the calls that only the messages show: those that never ran, ran at the provider, or were in earlier turns."""
+"""Matches the calls in a turn's messages to its spans, and builds those that only the messages show.
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+A call has no span if its tool is not traced, or if it never ran, ran at the provider or was in an earlier turn.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from otel_effects._classify.calls import classify_call
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._join.assemble.calls import KnownTools
-from otel_effects._join.assemble.tree import TurnTree, by_end
+from otel_effects._join.assemble.model_calls import current_calls
+from otel_effects._join.assemble.tree import TurnTree, by_end, by_start
 from otel_effects._model.evidence import Call, CallResult
-from otel_effects._model.span import PastCall, RequestedCall, SpanRecord, ToolCallRecord
+from otel_effects._model.span import UNNAMED_TOOL, PastCall, RequestedCall, SpanRecord, ToolCallRecord
 
 _NOT_RUN = CallResult("not_done", "not_run", "the call never ran")
+
+
+@dataclass(slots=True, eq=False)
+class _Request:
+    call: RequestedCall
+    # The model call that asked for it. If that is not in the turn, the first one whose input shows it.
+    model: SpanRecord
+    time: int
+    # The call as the latest input shows it, with its result.
+    past: PastCall | None = None
+    # It was made before the turn paused, and was counted then.
+    is_inherited: bool = False
+    span: SpanRecord | None = None
 
 
 class RequestedCalls:
     """The calls that a turn's models asked for, sub-agents' models included. The turn must have a model span."""
 
     def __init__(self, tree: TurnTree, tools: KnownTools, *, has_every_span: bool) -> None:
-        self._tools = tools
+        self._tree, self._tools = tree, tools
         self._has_every_span = has_every_span
-        self._tool_calls = [span.tool_call for span in tree.call_spans if span.tool_call]
-        # The tools of the tagged writes that no framework's span describes.
-        self._tagged_tools = [
-            span.effect.tool for span in tree.call_spans if span.effect and not (span.tool_call or span.enclosing_call)
-        ]
-        self._models = sorted((*tree.models, *(record for record in tree.nested if record.role == "model")), key=by_end)
-        # The calls that the models' inputs show, by name and id.
-        self._in_history = {
-            (past.call.name, past.call.call_id): past for model in self._models for past in _current_calls(model)
-        }
-        # A run that resumes after a pause starts with calls that the run before it made.
-        self._inherited_ids = {past.call.call_id for past in _current_calls(self._models[0])}
+        # A tagged write inside a framework's tool span is described by that span.
+        self._spans = [span for span in tree.call_spans if span.tool_call or not span.enclosing_call]
+        self._spans.sort(key=by_start)
+        self._has_tool_spans = tree.has_tool_spans
+        nested = [record for record in tree.nested if record.role == "model"]
+        self._models = sorted((*tree.models, *nested), key=by_end) if nested else tree.models
+        self._requests = _requests_of(self._models, _inherited_ids(tree, self._models[0]))
+        self._match_spans()
+
+    def fill_in_spans(self) -> None:
+        """Give each span that was recorded without content the arguments and the result that the messages show."""
+        is_loop = self._tree.root.counted_calls is not None
+        for request in self._requests:
+            span, past = request.span, request.past
+            if span is None or past is None or past.result is None:
+                continue
+            # Outside a turn, the digests of two tagged writes' arguments cannot be compared to find a retry.
+            if is_loop and span.tool_call is None:
+                span.tool_call = ToolCallRecord(request.call.name, request.call.call_id)
+            if (call := span.tool_call) and call.arguments is None and call.result is None and not call.paused:
+                call.arguments, call.result = request.call.arguments, past.result
+                if past.failed and call.error is None:
+                    call.error = past.result
 
     def without_span(self) -> tuple[list[Call], bool]:
         """Return the calls that have no span, and whether the outcome of every requested call is known."""
-        requested = self._requested()
         # A tagged write under a name that no model asked for is probably one of these calls.
-        has_renamed_write = not {call.name for call, _ in requested}.issuperset(self._tagged_tools)
+        names = {request.call.name for request in self._requests}
+        has_renamed_write = any(span.tool_call is None and _name_of(span) not in names for span in self._spans)
         calls, all_known = [], True
-        for requested_call, model in self._unmatched(requested):
-            past = self._in_history.get((requested_call.name, requested_call.call_id))
-            is_waiting = model is self._models[-1] and not requested_call.hosted and past is None
-            if is_waiting or requested_call.call_id in self._inherited_ids:
+        for request in self._requests:
+            requested, past = request.call, request.past
+            if request.span or requested.kind == "handoff" or self._tools.is_output(requested):
+                continue
+            is_waiting = request.model is self._models[-1] and not requested.hosted and past is None
+            if is_waiting or request.is_inherited:
                 all_known = all_known and past is not None
                 continue
-            call = _call_from(past or PastCall(requested_call), self._tools)
+            call = _call_from(past or PastCall(requested), self._tools)
             if has_renamed_write and call.purpose == "write":
                 continue
-            if call.report.reason == "not_captured" and not requested_call.hosted:
-                if self._never_ran(model, past):
+            if call.report.reason == "not_captured" and not requested.hosted:
+                if self._never_ran(request):
                     call.report = _NOT_RUN
                 else:
                     all_known = False
-            call.start = call.end = model.end
+            call.start = call.end = request.time
             calls.append(call)
         return calls, all_known
 
-    def _requested(self) -> Collection[tuple[RequestedCall, SpanRecord]]:
-        """Each requested call once, with the model span that asked for it."""
-        requested: dict[tuple[str, object], tuple[RequestedCall, SpanRecord]] = {}
-        for model in self._models:
-            for index, call in enumerate(model.reply.requested_calls if model.reply else ()):
-                requested.setdefault((call.name, call.call_id or (model.key, index)), (call, model))
-        # Later inputs also show the calls that a lost model span asked for.
-        for call, _, _ in self._in_history.values():
-            is_inherited = self._has_every_span and call.call_id in self._inherited_ids
-            if call.call_id and not is_inherited and call.kind != "code":
-                requested.setdefault((call.name, call.call_id), (call, self._models[0]))
-        return requested.values()
+    def _match_spans(self) -> None:
+        """Pair calls and spans in order: by id and name, then by id, and then by name for spans with no such id."""
+        ids = {request.call.call_id for request in self._requests if request.call.call_id}
+        with_id = [span for span in self._spans if _id_of(span) in ids]
+        left = self._pair(with_id, lambda name, call_id: (name, call_id))
+        self._pair(left, lambda _, call_id: call_id)
+        self._pair([span for span in self._spans if _id_of(span) not in ids], lambda name, _: name)
 
-    def _unmatched(
-        self, requested: Collection[tuple[RequestedCall, SpanRecord]]
-    ) -> Iterator[tuple[RequestedCall, SpanRecord]]:
-        """Yield the requested calls that match no span by id or by name, except handoffs and output calls."""
-        ids = {call.call_id for call in self._tool_calls if call.call_id} & {call.call_id for call, _ in requested}
-        spare = Counter([*(call.name for call in self._tool_calls if call.call_id not in ids), *self._tagged_tools])
-        for call, model in requested:
-            if call.call_id in ids or call.kind == "handoff" or self._tools.is_output(call):
-                continue
-            if spare[call.name] > 0:
-                spare[call.name] -= 1
-            else:
-                yield call, model
+    def _pair(self, spans: list[SpanRecord], key_of: Callable[[str, str | None], Hashable]) -> list[SpanRecord]:
+        """Give spans to the calls that have none and share their key. Return the spans that are left."""
+        if not spans:
+            return spans
+        by_key: dict[Hashable, deque[SpanRecord]] = {}
+        for span in spans:
+            by_key.setdefault(key_of(_name_of(span), _id_of(span)), deque()).append(span)
+        for request in sorted(self._requests, key=lambda request: request.is_inherited):
+            if request.span is None and (found := by_key.get(key_of(request.call.name, request.call.call_id))):
+                request.span = found.popleft()
+        return [span for found in by_key.values() for span in found]
 
-    def _never_ran(self, model: SpanRecord, past: PastCall | None) -> bool:
+    def _never_ran(self, request: _Request) -> bool:
         """Whether the step that asked for a call failed, or the call would have left a span if it had run."""
-        step_failed = model.parent is not None and model.parent.role == "step" and model.parent.ending == "error"
-        return step_failed or (self._has_every_span and bool(self._tool_calls) and past is None)
+        step = request.model.parent
+        step_failed = step is not None and step.role == "step" and step.ending == "error"
+        return step_failed or (self._has_every_span and self._has_tool_spans and request.past is None)
+
+
+def _requests_of(models: Sequence[SpanRecord], inherited_ids: Iterable[str | None]) -> list[_Request]:
+    """Each call once, in order. Later inputs give its result, and also show the calls that a lost span asked for."""
+    requests: dict[Hashable, _Request] = {}
+    inherited = set(inherited_ids)
+    # For results that come without their calls: the latest request with each id.
+    by_id: dict[str | None, _Request] = {}
+    for model in models:
+        # Some providers give calls no id, or the same id at every step.
+        repeats: Counter[tuple[str, str | None]] = Counter()
+        for past in current_calls(model):
+            call = past.call
+            if call.name == UNNAMED_TOOL and (asked := by_id.get(call.call_id)):
+                asked.past = PastCall(asked.call, past.result, past.failed)
+            elif (request := requests.get(key := _next_key(call, repeats))) is not None:
+                request.past = past
+            elif call.kind != "code":
+                is_inherited = model is models[0] and call.call_id in inherited
+                requests[key] = _Request(call, model, model.start, past, is_inherited)
+        has_whole_history = model.history and not (model.history.is_partial or model.history.is_cut)
+        for index, call in enumerate(model.reply.requested_calls if model.reply else ()):
+            key = _next_key(call, repeats) if call.call_id or has_whole_history else (model.key, index)
+            request = requests.get(key)
+            # An id that has had its result is being used again.
+            if request and request.past and not has_whole_history:
+                key = model.key, index
+            by_id[call.call_id] = requests.setdefault(key, _Request(call, model, model.end))
+    return list(requests.values())
+
+
+def _next_key(call: RequestedCall, repeats: Counter[tuple[str, str | None]]) -> Hashable:
+    repeats[call[:2]] += 1
+    return call.name, call.call_id, repeats[call[:2]]
+
+
+def _name_of(span: SpanRecord) -> str:
+    return span.tool_call.name if span.tool_call else span.effect.tool if span.effect else ""
+
+
+def _id_of(span: SpanRecord) -> str | None:
+    return span.tool_call.call_id if span.tool_call else None
+
+
+def _inherited(tree: TurnTree, first: SpanRecord) -> Iterator[PastCall]:
+    """A run that resumes after a pause starts with calls that the run before it made."""
+    counted = tree.root.counted_calls
+    return (past for past in current_calls(first) if counted is None or past.call.call_id in counted)
+
+
+def _inherited_ids(tree: TurnTree, first: SpanRecord) -> Iterator[str | None]:
+    return (past.call.call_id for past in _inherited(tree, first))
 
 
 def earlier_writes(tree: TurnTree, earlier: Iterable[PastCall], own: Sequence[Call], tools: KnownTools) -> list[Call]:
     """Return the possible writes among the `earlier` calls and the calls that a resumed run made before its pause."""
     called = {call.tool for call in own}
-    inherited = [past for past in _current_calls(tree.models[0]) if past.call.name not in called] if tree.models else []
+    inherited = (
+        [past for past in _inherited(tree, tree.models[0]) if past.call.name not in called] if tree.models else []
+    )
     calls = (_call_from(past, tools) for past in (*earlier, *inherited) if not tools.is_output(past.call))
     return [call for call in calls if call.purpose != "read"]
-
-
-def _current_calls(model: SpanRecord) -> Sequence[PastCall]:
-    return model.history.current_calls if model.history else ()
 
 
 def _call_from(past: PastCall, tools: KnownTools) -> Call:

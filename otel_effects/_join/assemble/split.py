@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from otel_effects._join.assemble.model_calls import has_tools
 from otel_effects._join.assemble.tree import TurnTree, by_start
 from otel_effects._model.span import SpanRecord
 
@@ -86,5 +87,5 @@ def _did_work(tree: list[SpanRecord]) -> bool:
 def _is_agent_work(record: SpanRecord, root: SpanRecord) -> bool:
     """Whether a record shows an agent at work. A tool-less model call in a chain, such as a summary, does not."""
     if record.role == "model":
-        return root.role != "step" or record.in_agent_graph or record.definitions is not None
+        return root.role != "step" or record.in_agent_graph or has_tools(record)
     return record.role == "run" or record.tagged_turn or record.tool_call is not None or record.effect is not None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from otel_effects._join.assemble.final_response import FinalResponse, find_final_response
+from otel_effects._join.assemble.model_calls import merge_nested, without_side_calls
 from otel_effects._model.span import SpanRecord
 
 # Ties are broken by span id, so that the order of arrival never changes a result.
@@ -21,6 +22,8 @@ class TurnTree:
         self.runs: list[SpanRecord] = []
         self.models: list[SpanRecord] = []
         self.tagged: list[SpanRecord] = []
+        # Also outside any call: what seem to be model or tool calls in a convention that we do not know.
+        self.unrecognised: list[SpanRecord] = []
         # At any depth: tool spans and tagged writes, and probes.
         self.call_spans: list[SpanRecord] = []
         self.probes: list[SpanRecord] = []
@@ -41,8 +44,8 @@ class TurnTree:
                 self.misstated += record.misstated
             if record.declared_writes is not None:
                 self.declared_writes = max(record.declared_writes, self.declared_writes or 0)
-        if self.models:
-            self.models.sort(key=by_end)
+        if len(self.models) > 1:
+            self.models = without_side_calls(sorted(merge_nested(self.models), key=by_end))
 
     def _add(self, record: SpanRecord) -> None:
         parent, enclosing = record.parent, None
@@ -62,6 +65,10 @@ class TurnTree:
     def _add_outside_calls(self, record: SpanRecord) -> None:
         if record.role == "model":
             self.models.append(record)
+        elif record.unrecognised:
+            self.unrecognised.append(record)
+        elif record.from_logs and record.reply:
+            self.runs.append(record)  # it gives the reply of the run above it
         elif record.opens_turn and record.role != "plain" and record.role != "tool":
             self.runs.append(record)
         # A claim on a tool's span is not the agent's, unless that tool is given the agent's answer.

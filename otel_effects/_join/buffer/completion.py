@@ -7,6 +7,7 @@ from otel_effects._join.buffer.ancestry import NO_ANCESTORS, Ancestors
 from otel_effects._join.buffer.partial_runs import demote_to_members, is_part_of_missing_run
 from otel_effects._join.buffer.span_buffer import MAX_SCANNED, without_turns
 from otel_effects._join.buffer.state import JoinState, ReadyTree, Released
+from otel_effects._join.loops.closer import LoopCloser
 from otel_effects._join.policy import FlushMode, JoinPolicy
 from otel_effects._model.evidence import Completeness
 from otel_effects._model.span import SpanRecord
@@ -17,8 +18,8 @@ Tree = list[SpanRecord]
 
 
 class TurnCloser:
-    def __init__(self, state: JoinState, policy: JoinPolicy) -> None:
-        self._state, self._buffer, self._ancestry = state, state.buffer, state.ancestry
+    def __init__(self, state: JoinState, loops: LoopCloser, policy: JoinPolicy) -> None:
+        self._state, self._buffer, self._ancestry, self._loops = state, state.buffer, state.ancestry, loops
         self._policy, self._timeouts, self._open = policy, policy.timeouts, policy.open_spans
 
     def close(self, root: SpanRecord, now: float, mode: FlushMode) -> bool:
@@ -42,9 +43,15 @@ class TurnCloser:
     ) -> None:
         """Take `members` out of the buffer, and queue the turns that they were split into."""
         state = self._state
-        if state.released_parents.get(root.key) is Released.TURN and not any(map(_is_work, members)):
-            # It only wraps a turn that has been counted already.
+        wraps_a_turn = state.released_parents.get(root.key) in (Released.TURN, Released.LOOP)
+        if wraps_a_turn and not any(map(_is_work, members)):
             state.drop_late(members, root.end)
+            return
+        if wraps_a_turn and root.tagged_turn and root.role == "plain":
+            # It was tagged only at its end, after the run inside it had been counted. Its own writes still count.
+            state.release(members, root.end)
+            state.dropped("late", root.service)
+            state.ready.append(ReadyTree(members + state.adopt_probes(members), "lossy", is_turn=False))
             return
         if not turns:
             self._buffer.remove(members)
@@ -69,7 +76,13 @@ class TurnCloser:
             or self._ancestry.open_roles_beneath(members) - {"plain"}
         ):
             return False
-        self._state.release_orphans(without_turns(members))
+        # At the end of the input, a loop is left until the turns that may adopt its steps have been released.
+        self._loops.close_all(members, now, min(mode, FlushMode.FLUSH))
+        if root.key in self._buffer.records:
+            if self._loops.needs(members):
+                self._loops.hold(root, now)
+            else:
+                self._state.release_orphans(without_turns(self._buffer.link_tree(root)))
         return True
 
     def _close_turn(self, root: SpanRecord, above: Ancestors, now: float, mode: FlushMode) -> bool:
@@ -121,19 +134,13 @@ class TurnCloser:
 
     def _timeout_for_missing_spans(self, root: SpanRecord, above: Ancestors, members: Tree) -> float:
         """Return the seconds to wait for an expected probe, an ancestor, or the missing parent of detached calls."""
-        for member in members:
-            if member.awaits_probe and not self._has_probe(member):
-                return self._timeouts.evidence
+        if self._state.awaits_probe(members):
+            return self._timeouts.evidence
         if above.open:
             return self._timeouts.evidence if above.has_open_tool else self._timeouts.parent
         if above.missing or (not self._policy.single_process and self._missing_parents_within(root, members)):
             return self._timeouts.parent
         return 0.0
-
-    def _has_probe(self, write: SpanRecord) -> bool:
-        operation = write.effect.operation_id if write.effect else None
-        named = self._state.probes.naming(write.key) or (operation and self._state.probes.naming(operation))
-        return bool(named) or any(child.probe for child in self._buffer.children_of(write.key))
 
     def _finished_runs(self, members: Tree, now: float, mode: FlushMode, *, is_session: bool) -> list[Tree]:
         """Return the runs, among `members` and its siblings, to which their open wrapper span will add nothing."""
@@ -207,7 +214,7 @@ def _finished_in_workflow(runs: list[Tree], *, has_paused: bool, is_flushed: boo
 
 def _are_calls_during(records: Tree, root: SpanRecord) -> bool:
     is_during = all(not record.opens_turn and root.start <= record.start <= root.end for record in records)
-    return is_during and any(record.tool_call or record.effect for record in records)
+    return is_during and any(map(_is_work, records))
 
 
 def _is_work(record: SpanRecord) -> bool:

@@ -9,6 +9,7 @@ from otel_effects._join.assemble.split import split
 from otel_effects._join.buffer.completion import TurnCloser
 from otel_effects._join.buffer.span_buffer import is_evidence, without_turns
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState, ReadyTree
+from otel_effects._join.loops.closer import LoopCloser
 from otel_effects._join.policy import FlushMode, JoinPolicy
 from otel_effects._model.span import SpanRecord
 from otel_effects._model.vocabulary import Drop
@@ -18,8 +19,8 @@ _BATCH_SIZE = 256
 
 
 class Evictor:
-    def __init__(self, state: JoinState, closer: TurnCloser, policy: JoinPolicy) -> None:
-        self._state, self._buffer, self._closer = state, state.buffer, closer
+    def __init__(self, state: JoinState, closer: TurnCloser, loops: LoopCloser, policy: JoinPolicy) -> None:
+        self._state, self._buffer, self._closer, self._loops = state, state.buffer, closer, loops
         self._policy, self._timeouts, self._open = policy, policy.timeouts, policy.open_spans
         # When to check on each missing parent, and its key.
         self._parent_checks: deque[tuple[float, int]] = deque()
@@ -27,12 +28,15 @@ class Evictor:
     def await_parent(self, key: int, now: float) -> None:
         self._parent_checks.append((now + self._timeouts.parent, key))
 
-    def abandon(self, key: int, reason: Drop | None) -> None:
+    def abandon(self, key: int, reason: Drop | None, now: float) -> None:
         """Stop waiting for a span that is open or missing, and release what is beneath it."""
         role, _ = self._open.find(key) or (None, 0)
         if role in ("run", "workflow"):
             self._abandon_open_turn(self._open.abandon(key), reason)
-        elif self._state.abandon_parent(key, reason, as_turn=True) and role:
+            return
+        if role in (None, "plain", "client_call"):
+            self._loops.close_all(self._buffer.link_subtrees(key), now, FlushMode.FINAL)
+        if self._state.abandon_parent(key, reason, as_turn=True) and role:
             self._open.abandon(key)
 
     def sweep(self, now: float, mode: FlushMode, is_full: Callable[[], bool]) -> None:
@@ -84,8 +88,10 @@ class Evictor:
         role, _ = self._open.find(key) or (None, 0)
         if role:
             return  # it is open, and has a time limit of its own
-        if mode < FlushMode.FINAL and self._open.has_trace(key >> 64):
-            self.await_parent(key, now)  # a turn that is still open in this trace may adopt the children
+        if mode < FlushMode.FINAL and (
+            self._open.has_trace(key >> 64) or self._loops.needs(self._buffer.link_subtrees(key))
+        ):
+            self.await_parent(key, now)  # a loop, or a turn that is still open in this trace, may take the children
         else:
             self._state.abandon_parent(key, None, as_turn=False)
 
@@ -106,18 +112,20 @@ class Evictor:
         """Release a record with its outermost turn, or as an orphan if it is in no turn."""
         chain = [record, *self._buffer.ancestors(record)]
         parent = chain[-1].parent_key
-        # The chain ends at a parent that is buffered only if parent ids form a loop.
-        is_loop = parent in self._buffer.records
+        # The chain ends at a parent that is buffered only if parent ids form a cycle.
+        is_cycle = parent in self._buffer.records
         if open_run := self._outermost_open_run(parent):
-            self.abandon(open_run, reason)
+            self.abandon(open_run, reason, now)
         elif root := next((one for one in reversed(chain) if one.opens_turn), None):
-            if is_loop:
+            if is_cycle:
                 members = self._buffer.link_tree(root)
                 self._closer.release_turns(root, members, split(members), "lossy", 0)
             else:
                 self._closer.close(root, now, FlushMode.FINAL)
-        elif parent and not is_loop:
-            self.abandon(parent, reason)
+        elif parent and not is_cycle:
+            self.abandon(parent, reason, now)
+        elif not is_cycle:
+            self._loops.close_all(self._buffer.link_tree(chain[-1]), now, FlushMode.FINAL)
         if record.key in self._buffer.records:
             self._state.release_orphans(without_turns(self._buffer.link_tree(record)))
 

@@ -54,12 +54,16 @@ class OrphanWrites:
             self._evicted_until = max(self._evicted_until, by_start[half - 1][1])
             self._starts = sorted(by_start[half:])
 
-    def may_belong_to(self, turn: Turn) -> bool:
-        """Whether an orphan write began in the turn's service during the turn, or in its trace from just before."""
-        if turn.start <= self._evicted_until or turn.trace_id in self._evicted_traces:
+    def began_during(self, turn: Turn) -> bool:
+        """Whether an orphan write began in the turn's service during the turn."""
+        if turn.start <= self._evicted_until:
             return True
         at = bisect_left(self._starts, (turn.service, turn.start))
-        if at < len(self._starts) and self._starts[at] <= (turn.service, turn.finish):
+        return at < len(self._starts) and self._starts[at] <= (turn.service, turn.finish)
+
+    def is_in_trace_of(self, turn: Turn) -> bool:
+        """Whether an orphan write began in the turn's trace, during the turn or just before."""
+        if turn.trace_id in self._evicted_traces:
             return True
         first, last = self._by_trace.get(turn.trace_id) or (turn.finish + 1, 0)
         return first <= turn.finish and last >= turn.start - _MAX_LEAD

@@ -51,7 +51,7 @@ def _size_of_definitions(record: SpanRecord) -> int:
 
 def _shared(history: MessageHistory, previous: MessageHistory) -> tuple[MessageHistory, int]:
     """Return an equal history that reuses the objects of `previous`, and the size of the rest."""
-    message, turns, earlier, current, is_partial, is_cut = history
+    message, turns, earlier, current = history[:4]
     size = 0
     if previous is _NO_HISTORY:
         size = message.__sizeof__()
@@ -63,7 +63,7 @@ def _shared(history: MessageHistory, previous: MessageHistory) -> tuple[MessageH
     if current:
         current, added = _shared_calls(current, previous.current_calls)
         size += added
-    return MessageHistory(message, turns, earlier, current, is_partial, is_cut), size
+    return MessageHistory(message, turns, earlier, current, *history[4:]), size
 
 
 def _shared_calls(calls: Sequence[PastCall], previous: Sequence[PastCall]) -> tuple[Sequence[PastCall], int]:

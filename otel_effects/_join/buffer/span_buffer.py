@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
+from otel_effects._join.buffer.loop_index import LoopIndex
 from otel_effects._join.buffer.shared_content import SharedContent
 from otel_effects._join.policy import CLOCK_SKEW
 from otel_effects._model.span import SpanRecord
@@ -24,6 +25,7 @@ class SpanBuffer:
         # By missing parent, when its latest child arrived, oldest first. A process sees its open spans instead.
         self.last_child_arrivals: OrderedDict[int, float] = OrderedDict()
         self._shared = SharedContent()
+        self.loop_index = LoopIndex()
         self.size_bytes = 0
 
     def add(self, record: SpanRecord) -> bool:
@@ -97,6 +99,7 @@ class SpanBuffer:
         for member in members:
             del records[member.key]
             self.size_bytes -= member.size_bytes
+            self.loop_index.remove(member.key)
             if member.history or member.definitions:
                 self.size_bytes -= self._shared.remove(member)
             if member.conversation and (ends := self._conversations.get(member.conversation)):

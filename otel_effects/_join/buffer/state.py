@@ -32,6 +32,8 @@ class Released(Enum):
     TURN = auto()
     # Calls, probes or model spans. If the span is a turn, it now lacks them.
     EVIDENCE = auto()
+    # Both: model and tool calls that were counted as a turn by themselves.
+    LOOP = auto()
 
 
 @dataclass(slots=True)
@@ -61,7 +63,7 @@ class JoinState:
         forgotten = self._forgotten = BloomFilter()
 
         def forget_parent(key: int, released: Released) -> None:
-            if released is Released.EVIDENCE:
+            if released is not Released.TURN:
                 forgotten.add(key >> 64)
             elif policy.lossless:  # with a lossy source, a wrapper with no calls gets no finding anyway
                 forgotten.add(key)
@@ -92,7 +94,7 @@ class JoinState:
     def may_lack_spans(self, root: SpanRecord) -> bool:
         """Whether a span of this root's tree may have been lost, or released without it."""
         trace, released = root.key >> 64, self.released_parents.get(root.key)
-        if released and (released is Released.EVIDENCE or root.tagged_turn):
+        if released and (released is not Released.TURN or root.tagged_turn):
             return True
         if root.start <= self._loss_in_any_trace or (trace in self._losses and root.start <= self._losses[trace]):
             return True
@@ -157,6 +159,15 @@ class JoinState:
             self.dropped(reason, root.service)
         return True
 
+    def awaits_probe(self, members: list[SpanRecord]) -> bool:
+        """Whether a write among `members` is to be probed, and its probe has not come."""
+        return any(member.awaits_probe and not self._has_probe(member) for member in members)
+
+    def _has_probe(self, write: SpanRecord) -> bool:
+        operation = write.effect.operation_id if write.effect else None
+        named = self.probes.naming(write.key) or (operation and self.probes.naming(operation))
+        return bool(named) or any(child.probe for child in self.buffer.children_of(write.key))
+
     def adopt_probes(self, members: list[SpanRecord]) -> list[SpanRecord]:
         """Release and return the probes outside this tree that name a write in `members`."""
         for member in members:
@@ -184,9 +195,13 @@ class JoinState:
     def may_own_orphan_write(self, turn: Turn) -> bool:
         """Whether the turn may have made a write that is in no turn, be it released, open or buffered nearby."""
         open_spans = self._policy.open_spans
-        if self.orphan_writes.may_belong_to(turn):
+        if self.orphan_writes.is_in_trace_of(turn):
             return True
-        if any(turn.start <= start <= turn.finish for start in open_spans.orphan_call_starts()):
+        # A loop's messages list its calls, and the writes of the loops beside it would all pass for orphans.
+        if not turn.is_loop and (
+            self.orphan_writes.began_during(turn)
+            or any(turn.start <= start <= turn.finish for start in open_spans.orphan_starts("tool"))
+        ):
             return True
         key = turn.parent_id and turn.trace_id << 64 | turn.parent_id
         for _ in range(_MAX_LEVELS_UP):
