@@ -224,6 +224,28 @@ def sdk_log_record_class() -> Any:
     return import_module("opentelemetry.sdk._logs").LogRecord
 
 
+def log_export_failure() -> Any:
+    """What a log exporter returns when it fails. The enum's module and name both differ between SDKs."""
+    module = import_module(f"opentelemetry.sdk.{'logs' if find_spec('opentelemetry.sdk.logs') else '_logs'}.export")
+    return (getattr(module, "LogRecordExportResult", None) or module.LogExportResult).FAILURE
+
+
+def log_without_body(item: Any, attributes: Mapping[str, Any]) -> Any:
+    """A copy of a log exporter's item, with these attributes and no body. Other processors share the original."""
+    from opentelemetry.attributes import BoundedAttributes
+
+    record = copy(item.log_record)
+    record.body = None
+    # Older SDKs read the count of dropped attributes from this class, and fail on a dict.
+    record.attributes = BoundedAttributes(attributes=attributes)
+    record.attributes.dropped = getattr(item.log_record.attributes, "dropped", 0)
+    if hasattr(record, "exception"):
+        record.exception = None
+    copied = copy(item)
+    object.__setattr__(copied, "log_record", record)  # newer SDKs freeze it
+    return copied
+
+
 # Metrics
 
 

@@ -16,7 +16,8 @@ _AGENTS = """
     graph.node.id graph.node.parent_id traceloop.span.kind traceloop.entity.name traceloop.workflow.name
     ai.operationId ai.model.id ai.model.provider ai.toolCall.name ai.toolCall.id ai.response.finishReason
     ai.telemetry.functionId mcp.method.name mcp.protocol.version jsonrpc.request.id pydantic_ai.tool.deferral.name
-    strands.cancellation.type logfire.span_type
+    strands.cancellation.type logfire.span_type langfuse.observation.type langfuse.observation.level
+    langfuse.observation.model.name mlflow.spanType mlflow.llm.model langsmith.span.kind haystack.tool.name
 """
 _SERVICES = """
     exception.escaped http.request.method http.method http.route
