@@ -88,14 +88,16 @@ def read_span(span: Span, histories: HistoryReader = _FORGETFUL) -> SpanRecord:
     for convention in conventions:
         if role := convention.role(span):
             if role != "plain":
-                reader = convention
-                _read_convention(convention, role, span, record)
+                reader, record.role, record.opens_turn = convention, role, role in TURN_ROLES
+                if role != "client_call":
+                    record.convention = convention.name
+                convention.read(span, record)
             break
     for convention in amending:
         if convention is not reader and convention.amend:
             convention.amend(span, record)
     if reader or amending:
-        _complete(span, record, histories)
+        _complete(record, span.key >> 64, histories)
     if groups:
         tags.read(span, record, groups)
     if (record.opens_turn or record.role == "model") and record.tagged_ending is None and record.ending is None:
@@ -123,15 +125,7 @@ def role_while_open(span: Span) -> Role:
     return "run" if role in ("plain", "step") and span.scope in _LATE_SCOPES else role
 
 
-def _read_convention(convention: Convention, role: Role, span: Span, record: SpanRecord) -> None:
-    record.role = role
-    record.opens_turn = role in TURN_ROLES
-    if role != "client_call":
-        record.convention = convention.name
-    convention.read(span, record)
-
-
-def _complete(span: Span, record: SpanRecord, histories: HistoryReader) -> None:
+def _complete(record: SpanRecord, trace_id: int, histories: HistoryReader) -> None:
     """Do what is the same for every convention."""
     # Conversation ids and tool names are kept after the turn, so their length is bounded.
     record.conversation = record.conversation and record.conversation[:MAX_IDENTIFIER_LENGTH]
@@ -139,11 +133,11 @@ def _complete(span: Span, record: SpanRecord, histories: HistoryReader) -> None:
         name = tool_call.name = tool_call.name[:MAX_IDENTIFIER_LENGTH]
         tool_call.kind, tool_call.answer_in = quirks.call_kind(name), quirks.ANSWER_IN.get(name)
     if record.input_messages is not None:
-        history, record.input_messages = histories.read(span.key >> 64, record.input_messages), None
+        history, record.input_messages = histories.read(trace_id, record.input_messages), None
         if history:
             record.history = history._replace(is_partial=True) if record.history else history
     history = record.history
-    if history and not history.earlier_turns and quirks.quotes_earlier_turns(history.user_message or ""):
+    if history and history.user_message and not history.earlier_turns and quirks.quotes_a_reply(history.user_message):
         record.history = history._replace(earlier_turns=1)
 
 

@@ -34,7 +34,7 @@ def read_finish(reasons: Any, record: SpanRecord, *, stops_for_calls: bool = Fal
         record.reply = reply and reply._replace(text=None)
     elif finish == "done":
         # A call that `tool_choice` forced comes with "stop".
-        if reply and not all(call.hosted for call in reply.requested_calls):
+        if reply and reply.requested_calls and not all(call.hosted for call in reply.requested_calls):
             record.wants_calls = True
         elif not stops_for_calls:
             record.wants_calls = False
@@ -50,6 +50,8 @@ def _finish_of_all(reasons: Any) -> _Finish | None:
     """One output may have a reason for each of its items. Any item that was cut or is a call decides."""
     if not isinstance(reasons, (list, tuple)):
         return None
+    if len(reasons) == 1 and type(reasons[0]) is str and len(reasons[0]) <= _MAX_LENGTH:
+        return _finish_of(reasons[0])
     found = [_finish_of(reason) for reason in reasons if type(reason) is str and len(reason) <= _MAX_LENGTH]
     return "cut" if "cut" in found else "calls" if "calls" in found else "done" if "done" in found else None
 

@@ -1,5 +1,6 @@
 """The GenAI semantic conventions. Frameworks that depart from them build on this file, in `frameworks/`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from otel_effects._classify.content import as_text, loaded, mapping
@@ -7,8 +8,8 @@ from otel_effects._conventions import flat, quirks
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
 from otel_effects._conventions.finish import first_reason, read_finish
-from otel_effects._conventions.messages import parse_messages, reply_in, reply_of
-from otel_effects._conventions.overwritten import is_overwritten, own_operation
+from otel_effects._conventions.messages import parse_message, parse_messages, reply_in, reply_of
+from otel_effects._conventions.overwritten import CALL_ID, HIDDEN_PARAMS, is_overwritten, own_operation
 from otel_effects._conventions.payloads import PARTIAL
 from otel_effects._model.names import AGENT_NAME, CONVERSATION_ID
 from otel_effects._model.span import Attributes, Role, Span, SpanRecord, ToolCallRecord, text_at
@@ -27,11 +28,15 @@ _ROLES: dict[str, Role] = {
 }
 _REASONS = "gen_ai.response.finish_reasons"
 _PREVIOUS_RESPONSE = ("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id")
+_API = "openai.api.type"
 _GOOGLE = ("gcp", "gemini", "google", "vertex")
 
 
 def role(span: Span) -> Role | None:
-    operation = own_operation(span) if is_overwritten(span) else span.attributes.get(OPERATION)
+    attributes = span.attributes
+    operation = attributes.get(OPERATION)
+    if (CALL_ID in attributes or HIDDEN_PARAMS in attributes) and is_overwritten(span):
+        operation = own_operation(span)
     found = _ROLES.get(operation) if isinstance(operation, str) else None
     # The openai-agents trace is called a workflow, and can hold a whole chat.
     if found == "workflow" and ("openai_agents" in span.scope or span.name.endswith(quirks.TRACE_NAME)):
@@ -69,7 +74,7 @@ def _read_model(attributes: Attributes, record: SpanRecord) -> None:
     read_output(attributes, record)
     if flat.PROMPT in attributes or flat.COMPLETION in attributes or flat.FUNCTION in attributes:
         flat.read(attributes, record)
-    if _is_responses_api(attributes):
+    if ("gen_ai.response.id" in attributes or _API in attributes) and _is_responses_api(attributes):
         if record.conversation and record.conversation.startswith("conv_"):
             record.history = PARTIAL
         if isinstance(record.input_messages, str) and '"id": "fc_' in record.input_messages:
@@ -103,8 +108,8 @@ def read_output(attributes: Attributes, record: SpanRecord) -> None:
         items = output if isinstance(output, (list, tuple)) else [output]
         if len(items) > 1 and _are_choices(items, attributes):
             items, reasons = items[:1], first_reason(reasons)
-        record.reply = reply_of(parse_messages(items))
-        reasons = reasons or [item.get("finish_reason") for item in items if isinstance(item, dict)]
+        record.reply = reply_of([parse_message(item) for item in items if isinstance(item, (dict, Mapping))])
+        reasons = reasons or [item.get("finish_reason") for item in items if isinstance(item, (dict, Mapping))]
     if reasons:
         # Gemini's "STOP" is often put in lower case. It matters only where there is no reply to go by.
         is_google = record.reply is None and (
@@ -125,7 +130,7 @@ def _are_choices(items: Any, attributes: Attributes) -> bool:
 
 def _is_responses_api(attributes: Attributes) -> bool:
     response_id = text_at(attributes, "gen_ai.response.id") or ""
-    return response_id.startswith("resp_") or attributes.get("openai.api.type") == "responses"
+    return response_id.startswith("resp_") or attributes.get(_API) == "responses"
 
 
 def tool_call_of(span: Span) -> ToolCallRecord:

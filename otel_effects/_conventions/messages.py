@@ -25,6 +25,7 @@ _RESULT_PARTS = frozenset(
 # A part with no type holds its call or its result under one of these keys.
 _CALL_KEYS = ("toolUse", "function_call", "functionCall", "tool_call")
 _ANSWER_KEYS = ("toolResult", "function_response", "functionResponse", "tool_call_result")
+_CALL_FIELDS = frozenset({"tool_calls", "tool_call_id", "function_call"})
 _ID_KEYS = ("call_id", "toolCallId", "toolUseId", "tool_use_id", "id")
 _ARGUMENT_KEYS = ("arguments", "args", "input")
 _RESULT_KEYS = ("response", "result", "output", "content")
@@ -67,18 +68,21 @@ def parse_message(item: Mapping[str, Any]) -> Message:
     role = item.get("role") or item.get("type")
     message = Message(_ROLES.get(role, role) if isinstance(role, str) else "")
     content = item.get("parts") or item.get("content")
+    is_simple = type(content) is list and len(content) == 1 and _CALL_FIELDS.isdisjoint(item)
+    if is_simple and content and _add_lone_part(message, content[0]):
+        return message
     if role == "tool" and "tool_call_id" in item:
         failed = item.get("status") == "error"
         result = item["content"] if "content" in item else _result_in(content)
         message.tool_results = (ToolResult(_id(item["tool_call_id"]), result, failed),)
-    elif isinstance(content, _LIST):
-        _add_parts(message, content)
     elif isinstance(content, str):
         if role == "function" or role == "tool":
             # The older function calls, and Ollama's, have no ids.
             message.tool_results = (ToolResult(None, content),)
         else:
             message.text = content
+    elif isinstance(content, _LIST):
+        _add_parts(message, content)
     elif "role" not in item:
         # The Responses API lists calls and their results beside messages.
         _add_parts(message, (item,))
@@ -88,6 +92,20 @@ def parse_message(item: Mapping[str, Any]) -> Message:
     elif "function_call" in item and not message.requested_calls and isinstance(item["function_call"], _OBJECT):
         message.requested_calls = (_requested_call(item["function_call"]),)
     return message
+
+
+def _add_lone_part(message: Message, part: Any) -> bool:
+    """A short cut for most messages, which have one part of the GenAI convention."""
+    kind = part.get("type") if type(part) is dict and message.role else None
+    if kind == "text" and len(part) == 2 and type(text := part.get("content")) is str:
+        message.text = text
+    elif kind == "tool_call_response":
+        message.tool_results = (_tool_result(part),)
+    elif kind == "tool_call" and "builtin" not in part and "providerExecuted" not in part:
+        message.requested_calls = (_requested_call(part),)
+    else:
+        return False
+    return True
 
 
 def _result_in(parts: Any) -> Any:
@@ -143,9 +161,7 @@ def _requested_call(part: Mapping[str, Any], *, hosted: bool = False) -> Request
     named = function if function is not None and isinstance(function, _OBJECT) else part
     given = named.get("name") or named.get("toolName") or named.get("tool_name") or part.get("type")
     name = given[:MAX_IDENTIFIER_LENGTH] if isinstance(given, str) else ""
-    return RequestedCall(
-        name, _id(_first(part, _ID_KEYS)), _first(named, _ARGUMENT_KEYS), hosted, quirks.call_kind(name)
-    )
+    return RequestedCall(name, _call_id(part), _first(named, _ARGUMENT_KEYS), hosted, quirks.call_kind(name))
 
 
 def _tool_result(part: Mapping[str, Any]) -> ToolResult:
@@ -156,7 +172,14 @@ def _tool_result(part: Mapping[str, Any]) -> ToolResult:
     if type(result) is not str and isinstance(result, _OBJECT) and "type" in result and result.keys() <= _WRAPPER_KEYS:
         failed = failed or str(result["type"]).startswith(("error", "execution-denied"))
         result = result.get("value", "")
-    return ToolResult(_id(_first(part, _ID_KEYS)), result, failed)
+    return ToolResult(_call_id(part), result, failed)
+
+
+def _call_id(part: Mapping[str, Any]) -> str | None:
+    for key in _ID_KEYS:
+        if key in part and (value := part[key]) is not None:
+            return value if isinstance(value, str) else None
+    return None
 
 
 def _id(value: Any) -> str | None:
@@ -174,6 +197,8 @@ def reply_of(messages: Sequence[Message]) -> Reply | None:
     """The assistant's output, if the messages end with it."""
     if not messages or messages[-1].role != "assistant":
         return None
+    if len(messages) == 1:
+        return Reply(spoken(messages[0].text or None), messages[0].requested_calls)
     text = None
     calls: tuple[RequestedCall, ...] = ()
     # The Responses API splits one output into several items.

@@ -20,8 +20,8 @@ _QUOTED_REPLY = re.compile(r"\n(?:[Aa]ssistant|ASSISTANT|AI|Agent): ")
 _REACT_ANSWER = re.compile(r"\n(?:Final )?Answer: ?")
 
 
-def quotes_earlier_turns(request: str) -> bool:
-    return _QUOTED_REPLY.search(request) is not None
+def quotes_a_reply(request: str) -> bool:
+    return "\n" in request and _QUOTED_REPLY.search(request) is not None
 
 
 def react_answer(text: str) -> str | None:

@@ -68,7 +68,9 @@ def _needs_a_closer_look(span: Span) -> bool:
         if type(value) is not str:
             if isinstance(value, _CONTAINERS):
                 return True
-        elif (length := len(value)) >= _MIN_MEASURED_LENGTH and value[0] + value[-1] not in ("{}", "[]"):
+        elif (length := len(value)) < _MIN_MEASURED_LENGTH:
+            continue
+        elif value[0] + value[-1] not in ("{}", "[]"):
             if length in _ALL_LIMITS or value[0] in "{[" or not value.isascii():
                 return True
         elif length in _USUAL_LIMITS:

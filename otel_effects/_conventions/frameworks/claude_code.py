@@ -67,6 +67,7 @@ CONVENTION = Convention(
     frozenset({"user_prompt_length"}),
     role,
     read,
-    "export its logs too, and set OTEL_LOG_USER_PROMPTS=1, OTEL_LOG_TOOL_DETAILS=1 and OTEL_LOG_TOOL_CONTENT=1",
+    "export its logs too, and set OTEL_LOG_USER_PROMPTS, OTEL_LOG_ASSISTANT_RESPONSES, OTEL_LOG_TOOL_DETAILS and "
+    "OTEL_LOG_TOOL_CONTENT to 1",
     bare_names=frozenset(_ROLES),
 )

@@ -48,7 +48,7 @@ def read(span: Span, record: SpanRecord) -> None:
     if record.wants_calls and not (record.reply and record.reply.requested_calls):
         # The output message leaves out its calls. The raw span has them, and so has the next request.
         record.reply = None
-    if isinstance(record.input_messages, str) and _LOST_ITEM in record.input_messages:
+    if _LOST_ITEM in (text_at(span.attributes, "gen_ai.input.messages") or ""):
         record.input_messages = None
 
 

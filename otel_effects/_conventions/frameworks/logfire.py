@@ -4,9 +4,10 @@ from otel_effects._classify.content import mapping
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention
 from otel_effects._conventions.payloads import read_request, read_response
-from otel_effects._model.span import Role, Span, SpanRecord, text_at
+from otel_effects._model.span import Role, Span, SpanRecord
 
 _REQUEST, _RESPONSE = "request_data", "response_data"
+_OF_A_RESPONSE = frozenset({_RESPONSE, "gen_ai.output.messages", "gen_ai.response.model", "gen_ai.response.id"})
 _STREAMED = "streaming response from {request_data[model]!r} took {duration:.2f}s"
 _NAMES = frozenset({"Chat Completion with {request_data[model]!r}", "Message with {request_data[model]!r}", _STREAMED})
 
@@ -18,14 +19,10 @@ def role(span: Span) -> Role | None:
     if attributes.get("logfire.span_type") == "pending_span":
         return "plain"
     # A streamed call's span ends before the reply comes, and a second one has both the request and the reply.
-    if span.name != _STREAMED and span.failure() is None and _is_streamed(span):
+    has_ended_well = span.end > span.start and span.failure() is None
+    if has_ended_well and span.name != _STREAMED and _OF_A_RESPONSE.isdisjoint(attributes):
         return "plain"
     return genai.role(span) or ("model" if span.name in _NAMES else None)
-
-
-def _is_streamed(span: Span) -> bool:
-    request = text_at(span.attributes, _REQUEST) or ""
-    return '"stream"' in request and mapping(request).get("stream") is True
 
 
 def read(span: Span, record: SpanRecord) -> None:

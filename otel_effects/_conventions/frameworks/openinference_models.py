@@ -16,7 +16,7 @@ from otel_effects._model.span import Attributes, MessageHistory, Reply, SpanReco
 
 _MAX_KEY_LENGTH = 120
 _CONTINUES = re.compile(r'"(?:previous_response_id|conversation)": ?["{]')
-_REASON = re.compile(r'"(?:finish|stop)_reason": ?"(\w{1,40})"')
+_REASON = re.compile(r'_reason(?:(?<="finish_reason)|(?<="stop_reason))": ?"(\w{1,40})"')
 
 _Item = dict[str, Any]
 
@@ -40,9 +40,13 @@ def read_model(attributes: Attributes, record: SpanRecord) -> None:
         record.input_messages = _raw_messages(attributes) or inputs
     if reason := _finish_reason(attributes, output):
         read_finish(reason, record, stops_for_calls=attributes.get("llm.provider") == "google")
-    if _CONTINUES.search(output) or _CONTINUES.search(text_at(attributes, "llm.invocation_parameters") or ""):
+    if _continues(output) or _continues(text_at(attributes, "llm.invocation_parameters") or ""):
         record.history = (record.history or MessageHistory())._replace(is_partial=True)
     record.definitions = definitions_in(f"[{','.join(tools)}]") if tools else None
+
+
+def _continues(text: str) -> bool:
+    return ('"previous_response_id"' in text or '"conversation"' in text) and _CONTINUES.search(text) is not None
 
 
 def _finish_reason(attributes: Attributes, output: str) -> Any:
