@@ -39,21 +39,10 @@ def history_of(messages: Sequence[Message]) -> MessageHistory | None:
 class _Builder:
     """Pairs each call with its result, and splits the calls at the user's latest message."""
 
-    __slots__ = (
-        "_calls",
-        "_earlier",
-        "_ends_with_reply",
-        "_pending",
-        "_replied",
-        "_turn_start",
-        "_turns",
-        "_user_message",
-    )
-
     def __init__(self) -> None:
         self._user_message: str | None = None
-        self._turns = self._turn_start = 0
-        self._replied = False
+        self._turns = self._turn_start = self._batch_start = 0
+        self._replied = self._has_results = False
         self._ends_with_reply = False
         self._calls: list[PastCall] = []
         self._earlier: tuple[PastCall, ...] = ()
@@ -72,6 +61,7 @@ class _Builder:
                 self._ends_with_reply = False
                 if not (message.tool_results or (message.text or "").startswith(quirks.REPLAYED_MESSAGE)):
                     self._user_message, self._turn_start = message.text, len(calls)
+                    self._batch_start = len(calls)
                     self._turns += self._replied
                     self._replied = False
             elif role != "system" and role != "developer":
@@ -88,20 +78,31 @@ class _Builder:
         current = tuple(calls[start:])
         return MessageHistory(request, self._turns, self._earlier, current, ends_with_reply=self._ends_with_reply)
 
+    def _oldest_unanswered(self) -> list[int] | None:
+        """The entry in `_pending` of the first call with no result, among those that the model asked for last."""
+        for past in self._calls[self._batch_start :]:
+            if not past.call.hosted and (indexes := self._pending.get(past.call.call_id)):
+                return indexes
+        return None
+
     def _add_calls(self, message: Message) -> int:
         """Note a message's calls and results. Return the index of the first call that it answered, if any."""
         calls, pending = self._calls, self._pending
+        if message.requested_calls and self._has_results:
+            self._batch_start = len(calls)
+        self._has_results = bool(message.tool_results)
         for call in message.requested_calls:
             pending.setdefault(call.call_id, []).append(len(calls))
             calls.append(PastCall(call))
         first_answered = len(calls)
         for call_id, result, failed in message.tool_results:
-            if indexes := pending.get(call_id):
+            # Some instrumentations lose a result's id, or give a call an id of another kind. Results come in order.
+            if indexes := pending.get(call_id) or self._oldest_unanswered():
                 # Gemini's calls have no ids and are answered in order. Other providers may reuse an id.
                 index = indexes.pop(0 if call_id is None else -1)
                 calls[index] = PastCall(calls[index].call, result, failed)
                 first_answered = min(first_answered, index)
-            elif call_id and indexes is None and (not calls or calls[-1].call.name == UNNAMED_TOOL):
+            elif call_id and (not calls or calls[-1].call.name == UNNAMED_TOOL):
                 # The provider holds the calls, and is sent only their results.
                 calls.append(PastCall(RequestedCall(UNNAMED_TOOL, call_id), result, failed))
         return first_answered

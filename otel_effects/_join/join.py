@@ -20,8 +20,8 @@ from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.assembler import Assembler
 from otel_effects._join.buffer.completion import TurnCloser
 from otel_effects._join.buffer.eviction import Evictor
+from otel_effects._join.buffer.loops.closer import LoopCloser
 from otel_effects._join.buffer.state import JoinState, ReadyTree
-from otel_effects._join.loops.closer import LoopCloser
 from otel_effects._join.policy import MIN_RECHECK_SECONDS, FlushMode, JoinPolicy, WhenFull
 from otel_effects._model.evidence import Turn
 from otel_effects._model.span import SpanRecord

@@ -3,7 +3,19 @@
 from opentelemetry import trace
 from opentelemetry.trace import SpanKind, Status, StatusCode
 
+from otel_effects._model.span import SPAN_ID_MASK
 from otel_effects._otlp.from_json import spans_from_json
+
+
+def missing_parent(span, live):
+    """Stands for a parent that is not in the recording, in the trace of the span's relatives."""
+    if not span.parent_key:
+        return trace.INVALID_SPAN
+    relatives = (other.get_span_context().trace_id for key, other in live.items() if key >> 64 == span.key >> 64)
+    sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
+    return trace.NonRecordingSpan(
+        trace.SpanContext(next(relatives, span.key >> 64), span.parent_key & SPAN_ID_MASK, True, sampled)
+    )
 
 
 def replayer(request):
@@ -18,7 +30,7 @@ def replayer(request):
         live = {}
         for span in in_order_of_start:
             kind = SpanKind.SERVER if span.is_server else SpanKind.INTERNAL
-            parent = trace.set_span_in_context(live.get(span.parent_key, trace.INVALID_SPAN))
+            parent = trace.set_span_in_context(live.get(span.parent_key) or missing_parent(span, live))
             tracer = provider.get_tracer(span.scope)
             live[span.key] = tracer.start_span(span.name, parent, kind, span.attributes, start_time=span.start)
         for span in spans:

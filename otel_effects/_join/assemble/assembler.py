@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.calls import KnownTools, attach_probes, calls_by_span
 from otel_effects._join.assemble.claim import read_claim
@@ -17,6 +18,7 @@ from otel_effects._model.vocabulary import Dropped
 
 _NO_EARLIER_TURNS = EarlierTurns()
 _MAX_TRACE_ENTRIES = 5_000
+_MAX_SOURCES = 1_000
 
 
 class Assembler:
@@ -30,6 +32,8 @@ class Assembler:
         self._without_definitions = KnownTools(settings, {})
         self._history = ConversationHistory()
         self._by_trace = ConversationHistory(_MAX_TRACE_ENTRIES)
+        # The services and scopes that have written in a turn whose earlier messages could not be seen.
+        self._hides_messages: BoundedMap[Hashable, None] = BoundedMap(_MAX_SOURCES)
 
     def turn(
         self, records: Sequence[SpanRecord], completeness: Completeness, wrapper: int = 0, *, is_turn: bool = True
@@ -59,6 +63,8 @@ class Assembler:
             self._add_earlier_in_trace(turn, lacks_calls=lacks_calls)
         if response and response.history:
             _add_earlier_in_messages(turn, tree, tools, response.history, past.turns)
+        if tree.models and not (turn.conversation or any(not run.tagged_turn for run in tree.runs)):
+            self._allow_for_unseen_messages(turn, tree, lacks_calls=lacks_calls)
         return turn
 
     def _new_turn(self, tree: TurnTree, completeness: Completeness, *, is_turn: bool) -> Turn:
@@ -122,6 +128,18 @@ class Assembler:
         # `declared` counts only tagged writes, and says nothing about a framework's own tool spans.
         shown_by_count = declared and all(call.why == "tagged" for call in turn.calls)
         return "complete" if shown_by_models or shown_by_count else "unproven"
+
+    def _allow_for_unseen_messages(self, turn: Turn, tree: TurnTree, *, lacks_calls: bool) -> None:
+        """With no conversation id and no sight of the earlier messages, a turn may follow any other of its service."""
+        last = tree.models[-1]
+        history = last.history
+        source = turn.service, last.scope
+        if source in self._hides_messages and not (history and history.earlier_turns):
+            turn.hidden_history = True
+        # Results with no request before them show that the provider holds the messages, even if no attribute says so.
+        hides_messages = history is None or (history.user_message is None and not history.is_partial)
+        if hides_messages and (lacks_calls or any(call.purpose != "read" for call in turn.calls)):
+            self._hides_messages.put(source, None)
 
     def _add_earlier_in_trace(self, turn: Turn, *, lacks_calls: bool) -> None:
         """Add the writes of the trace's earlier turns, since one agent of a pipeline may report what another did."""
@@ -211,9 +229,15 @@ def _may_hide_calls(tree: TurnTree) -> bool:
     # A framework traces the tools that it runs, and its last call may have asked only for a structured output.
     models = tree.models[:-1] if tree.runs else tree.models
     last = tree.models[-1] if tree.models else None
-    if last and last.history and last.history.current_calls and not (last.history.is_cut or last.truncated):
-        models = models[len(tree.models) - 1 :]  # its input shows all that came before it
-    return any(may_hide_calls(model) for model in models)
+    return any(may_hide_calls(model) and not (last and _shows_calls_of(last, model)) for model in models)
+
+
+def _shows_calls_of(last: SpanRecord, model: SpanRecord) -> bool:
+    """Whether the last model call's input would show the calls that an earlier one asked for."""
+    history = last.history
+    if model is last or history is None or history.is_cut or last.truncated:
+        return False
+    return bool(history.current_calls) or (model.history is not None and model.history[:2] == history[:2])
 
 
 def _lost_last_model_span(tree: TurnTree) -> bool:

@@ -32,7 +32,7 @@ def find_final_response(
     history = _history(runs, run, model)
     if history and history.user_message is None and (first := models and models[0].history) and first.user_message:
         # The provider holds the messages, so only the first call has the request, and shows whether any came before.
-        history = first._replace(is_partial=first.is_partial or not history.is_partial, is_cut=history.is_cut)
+        history = first._replace(is_cut=history.is_cut)
     for call in reversed(tool_calls):
         if call.answer_in == "result" and call.error is None and call.result is not None:
             return _response(Reply(spoken(call.result)), None, history)

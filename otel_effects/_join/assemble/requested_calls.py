@@ -120,12 +120,15 @@ def _requests_of(models: Sequence[SpanRecord], inherited_ids: Iterable[str | Non
     inherited = set(inherited_ids)
     # For results that come without their calls: the latest request with each id.
     by_id: dict[str | None, _Request] = {}
+    latest: list[_Request] = []
     for model in models:
         # Some providers give calls no id, or the same id at every step.
         repeats: Counter[tuple[str, str | None]] = Counter()
+        # A result whose id fits no call answers the next of those that the previous model asked for.
+        unanswered = (request for request in latest if request.past is None)
         for past in current_calls(model):
             call = past.call
-            if call.name == UNNAMED_TOOL and (asked := by_id.get(call.call_id)):
+            if call.name == UNNAMED_TOOL and (asked := by_id.get(call.call_id) or next(unanswered, None)):
                 asked.past = PastCall(asked.call, past.result, past.failed)
             elif (request := requests.get(key := _next_key(call, repeats))) is not None:
                 request.past = past
@@ -137,9 +140,11 @@ def _requests_of(models: Sequence[SpanRecord], inherited_ids: Iterable[str | Non
             key = _next_key(call, repeats) if call.call_id or has_whole_history else (model.key, index)
             request = requests.get(key)
             # An id that has had its result is being used again.
-            if request and request.past and not has_whole_history:
+            if request and request.past:
                 key = model.key, index
             by_id[call.call_id] = requests.setdefault(key, _Request(call, model, model.end))
+        if model.reply:
+            latest = [by_id[call.call_id] for call in model.reply.requested_calls]
     return list(requests.values())
 
 

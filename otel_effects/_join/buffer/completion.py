@@ -4,10 +4,10 @@ from itertools import islice
 
 from otel_effects._join.assemble.split import group_runs, has_closed, split
 from otel_effects._join.buffer.ancestry import NO_ANCESTORS, Ancestors
+from otel_effects._join.buffer.loops.closer import LoopCloser
 from otel_effects._join.buffer.partial_runs import demote_to_members, is_part_of_missing_run
 from otel_effects._join.buffer.span_buffer import MAX_SCANNED, without_turns
 from otel_effects._join.buffer.state import JoinState, ReadyTree, Released
-from otel_effects._join.loops.closer import LoopCloser
 from otel_effects._join.policy import FlushMode, JoinPolicy
 from otel_effects._model.evidence import Completeness
 from otel_effects._model.span import SpanRecord

@@ -7,9 +7,9 @@ from itertools import islice
 
 from otel_effects._join.assemble.split import split
 from otel_effects._join.buffer.completion import TurnCloser
+from otel_effects._join.buffer.loops.closer import LoopCloser
 from otel_effects._join.buffer.span_buffer import is_evidence, without_turns
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState, ReadyTree
-from otel_effects._join.loops.closer import LoopCloser
 from otel_effects._join.policy import FlushMode, JoinPolicy
 from otel_effects._model.span import SpanRecord
 from otel_effects._model.vocabulary import Drop

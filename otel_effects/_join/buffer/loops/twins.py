@@ -9,7 +9,7 @@ from typing import NamedTuple
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._join.assemble.model_calls import asked_calls
 from otel_effects._join.buffer.state import JoinState
-from otel_effects._model.span import SpanRecord
+from otel_effects._model.span import RequestedCall, SpanRecord
 
 _MAX_REPLIES = 20_000
 _MAX_EACH = 16
@@ -38,6 +38,15 @@ class Twins:
             twin.scope != step.scope and twin.start <= step.end and step.start <= twin.end and self._wins(twin, step)
             for twin in self._by_reply.get(_reply_of(step), ())
         )
+
+    def was_asked_in_a_turn(self, step: SpanRecord, call: RequestedCall) -> bool:
+        """Whether the model call that asked for this call is part of another turn."""
+        state = self._state
+        for asker in self._by_reply.get(hash((step.service, call[:2])), ()):
+            record = state.buffer.records.get(asker.key)
+            if state.ancestry.above(record).has_turn if record else asker.key in state.released:
+                return True
+        return False
 
     def _wins(self, twin: _Sighting, step: SpanRecord) -> bool:
         state = self._state

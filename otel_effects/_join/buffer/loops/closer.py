@@ -8,11 +8,11 @@ from typing import NamedTuple
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._join.assemble.model_calls import asked_calls, current_calls, has_tools, is_closing
 from otel_effects._join.buffer.ancestry import Ancestors
+from otel_effects._join.buffer.loops.calls import LoopCalls
+from otel_effects._join.buffer.loops.steps import Steps
+from otel_effects._join.buffer.loops.twins import Twins
 from otel_effects._join.buffer.span_buffer import without_turns
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState, ReadyTree, Released
-from otel_effects._join.loops.calls import LoopCalls
-from otel_effects._join.loops.steps import Steps
-from otel_effects._join.loops.twins import Twins
 from otel_effects._join.policy import MIN_RECHECK_SECONDS, FlushMode, JoinPolicy
 from otel_effects._model.evidence import Completeness
 from otel_effects._model.span import UNNAMED_TOOL, SpanRecord
@@ -160,6 +160,8 @@ class LoopCloser:
             return False
         if not above.open and (ancestors or [span])[-1].parent_key and self._may_be_in_a_broken_turn(last, mode):
             return False
+        if above.missing and (last.agent or last.in_agent_graph):
+            return False  # an agent's span is on its way
         is_above_unknown = bool(above.open or above.missing)
         if is_closing(last):
             return mode >= FlushMode.FLUSH or not is_above_unknown or waited >= timeouts.parent
@@ -177,7 +179,7 @@ class LoopCloser:
 
     def _may_be_in_a_broken_turn(self, last: SpanRecord, mode: FlushMode) -> bool:
         """Whether a turn in the same trace ran around a step whose parent is missing. That turn adopts the step."""
-        if not mode and self._open.has_trace(last.key >> 64):
+        if mode < FlushMode.FLUSH and self._open.has_trace(last.key >> 64):
             return True
         turns = (self._buffer.records[key] for key in self._index.before(("turn", last.key >> 64), last.start))
         return any(turn.end >= last.end for turn in turns)
@@ -210,9 +212,17 @@ class LoopCloser:
             return has_tools(last) or (had_calls and (last.service, last.scope) not in self._record_tools)
         # Another replica may have the rest of the loop. And one request for a call, never answered, is how a
         # classifier gets its answer.
+        if self._lacks_first_steps(loop):
+            return False
         has_run = any(past.call.kind != "schema" for past in current_calls(last)) or bool(loop.call_spans)
         is_split = self._policy.sharded and not any(step.key >> 64 == last.key >> 64 for step in loop.steps[:-1])
         return has_run and not is_split
+
+    def _lacks_first_steps(self, loop: _Loop) -> bool:
+        """Whether it goes on from a step that is not here, and so may be the middle of a turn that is counted."""
+        first = loop.steps[0]
+        calls = [past.call for past in current_calls(first)[-1:]]
+        return any(call.name == UNNAMED_TOOL or self._twins.was_asked_in_a_turn(first, call) for call in calls)
 
     def _is_guardrail(self, step: SpanRecord) -> bool:
         return any(above.role == "guardrail" for above in self._buffer.ancestors(self._buffer.records[step.key]))
@@ -220,7 +230,7 @@ class LoopCloser:
     def _release(self, loop: _Loop, above: Ancestors) -> None:
         state, first, last = self._state, loop.steps[0], loop.steps[-1]
         root = SpanRecord(last.key, last.parent_key, first.start, last.end, last.service, last.sampled, False)
-        root.opens_turn, root.counted_calls = True, self._counted_before(first)
+        root.opens_turn, root.counted_calls = True, self._counted_before(first, above)
         if is_closing(last):
             root.ending = last.ending
         else:
@@ -252,8 +262,10 @@ class LoopCloser:
             counted = frozenset(one.call_id for one in (*made, *(asked if has_spans else ())))
             self._paused.put((last.service, last.history and last.history.user_message, call[:2]), counted)
 
-    def _counted_before(self, first: SpanRecord) -> frozenset[str | None]:
-        for past in current_calls(first)[-1:]:
-            request = first.history and first.history.user_message
-            return self._paused.take((first.service, request, past.call[:2])) or frozenset()
-        return frozenset()
+    def _counted_before(self, first: SpanRecord, above: Ancestors) -> frozenset[str | None]:
+        calls = [past.call for past in current_calls(first) if past.call.name != UNNAMED_TOOL]
+        if not calls:
+            return frozenset()
+        counted = self._paused.take((first.service, first.history and first.history.user_message, calls[-1][:2]))
+        # The span that is missing may be that of a run which has resumed after an approval.
+        return counted or frozenset(call.call_id for call in calls if above.missing)

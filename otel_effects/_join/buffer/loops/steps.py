@@ -1,10 +1,15 @@
 """Links the buffered model calls into loops."""
 
 from collections.abc import Hashable, Iterator
+from itertools import islice
 
-from otel_effects._join.assemble.model_calls import asked_calls, current_calls, is_closing, merge_nested
+from otel_effects._join.assemble.model_calls import asked_calls, current_calls, is_closing, may_hide_calls, merge_nested
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState
-from otel_effects._model.span import RequestedCall, SpanRecord
+from otel_effects._model.span import UNNAMED_TOOL, RequestedCall, SpanRecord
+
+_MAX_CANDIDATES = 32
+# In nanoseconds. The same input after a longer time is more likely another request.
+_MAX_RETRY_GAP = 120 * 10**9
 
 
 class Steps:
@@ -36,13 +41,13 @@ class Steps:
         return step
 
     def following(self, step: SpanRecord) -> SpanRecord | None:
-        """The step that was given the results of this one's calls, or that tried again after it failed."""
-        if is_closing(step):
+        """The step that was given the results of this one's calls, or the same input again."""
+        if _has_answered(step):
             return None
-        calls = asked_calls(step) or [past.call for past in current_calls(step)[-1:]]
-        for call in reversed(calls):
-            for key in self._index.between(("given", step.service, _link(call)), step.start + 1, END_OF_TIME):
-                if (later := self._index.steps[key]) and self._preceding(later) is step:
+        topics = [("given", step.service, _link(call)) for call in reversed(asked_calls(step))]
+        for topic in (*topics, _input_topic(step), _request_topic(step), ("model", step.key >> 64)):
+            for key in self._index.between(topic, step.start + 1, END_OF_TIME)[:_MAX_CANDIDATES]:
+                if self._preceding(later := self._index.steps[key]) is step:
                     return later
         return None
 
@@ -54,28 +59,37 @@ class Steps:
         return steps[::-1]
 
     def _preceding(self, step: SpanRecord) -> SpanRecord | None:
-        history = step.history
+        history, calls = step.history, current_calls(step)
         if history is None or history.is_cut:
-            # Without the messages, only a shared trace links two steps.
-            earlier = next(self._before(("model", step.key >> 64), step), None)
-            return earlier if earlier and not is_closing(earlier) else None
-        if not history.current_calls:
-            return None
-        # A span may have been lost, so an older call's step will do. A failed try at this step comes first.
-        given = ("given", step.service, _link(history.current_calls[-1].call))
-        failed = [one for one in self._before(given, step) if _is_failed_try(one, step)]
-        for depth in reversed(range(len(history.current_calls))):
-            asked = ("asked", step.service, _link(history.current_calls[depth].call))
-            candidates = [
-                one for one in self._before(asked, step) if len(current_calls(one)) <= depth or history.is_partial
-            ]
-            if candidates:
-                best = max(candidates, key=lambda one: _closeness(one, step))
-                return next((one for one in failed if one.start > best.start), best)
-        return failed[0] if failed else None
+            return self._earlier_in_trace(step)
+        # A try that failed had the same input. So has the span that some instrumentations make as a stream opens.
+        tries = (one for one in self._before(_input_topic(step), step) if not (asked_calls(one) or _has_answered(one)))
+        earlier_try = next((one for one in tries if step.start - one.end < _MAX_RETRY_GAP), None)
+        asker = self._asker(step)
+        if asker is None and calls and calls[-1].call.name == UNNAMED_TOOL:
+            asker = self._earlier_in_trace(step)  # the ids of calls and results may be of different kinds
+        return max(filter(None, (earlier_try, asker)), key=lambda one: one.start, default=None)
+
+    def _asker(self, step: SpanRecord) -> SpanRecord | None:
+        """The step that asked for the latest of the calls that this one was given. If its span is lost, an older one."""
+        calls = current_calls(step)
+        for count in reversed(range(len(calls))):
+            call = calls[count].call
+            found = list(self._before(("asked", step.service, _link(call)), step))
+            if call.name != UNNAMED_TOOL:
+                found = [one for one in found if len(current_calls(one)) <= count]
+                # Where a reply was not recorded, its input is still the start of this one's.
+                found = found or [one for one in self._before(_input_topic(step, count), step) if may_hide_calls(one)]
+            if found:
+                return max(found, key=lambda one: _closeness(one, step))
+        return None
+
+    def _earlier_in_trace(self, step: SpanRecord) -> SpanRecord | None:
+        earlier = next((one for one in self._before(("model", step.key >> 64), step) if one.scope == step.scope), None)
+        return earlier if earlier and not is_closing(earlier) else None
 
     def _before(self, topic: Hashable, step: SpanRecord) -> Iterator[SpanRecord]:
-        for key in self._index.before(topic, step.start):
+        for key in islice(self._index.before(topic, step.start), _MAX_CANDIDATES):
             if not self._ancestry.above(self._buffer.records[key]).has_turn:
                 yield self._index.steps[key]
 
@@ -93,7 +107,7 @@ class Steps:
             self._index.unlist(inner.key)
         step = next(merged for merged in merge_nested(models) if merged.key == outermost.key)
         service = step.service
-        topics: list[Hashable] = [("model", step.key >> 64)]
+        topics: list[Hashable] = [("model", step.key >> 64), _request_topic(step), _input_topic(step)]
         topics += [("given", service, _link(past.call)) for past in current_calls(step)[-1:]]
         for call in asked_calls(step):
             topics += ("asked", service, _link(call)), ("wanted", service, call.name)
@@ -111,21 +125,33 @@ def _link(call: RequestedCall) -> str:
     return call.call_id or call.name
 
 
-def _request_of(step: SpanRecord) -> object:
+def _request_of(step: SpanRecord) -> Hashable:
     return step.history and (step.history.user_message, step.history.earlier_turns)
 
 
-def _is_failed_try(earlier: SpanRecord, step: SpanRecord) -> bool:
-    has_same_input = _request_of(earlier) == _request_of(step) and current_calls(earlier) == current_calls(step)
-    return has_same_input and not (asked_calls(earlier) or is_closing(earlier))
+def _request_topic(step: SpanRecord) -> Hashable:
+    return "request", step.service, _request_of(step)
+
+
+def _input_topic(step: SpanRecord, count: int | None = None) -> Hashable:
+    """Stands for the step's input, or for that input as it was after `count` calls."""
+    calls = current_calls(step)
+    count = len(calls) if count is None else count
+    return "input", step.service, step.scope, _request_of(step), count, count and _link(calls[count - 1].call)
+
+
+def _has_answered(step: SpanRecord) -> bool:
+    return is_closing(step) and (step.reply is not None or step.history is None)
 
 
 def _closeness(earlier: SpanRecord, step: SpanRecord) -> tuple[object, ...]:
     """Ranks the steps that asked for a call with the same id. Most providers' ids are unique, but not all."""
+    has_request = bool(step.history and step.history.user_message)
     return (
+        earlier.scope == step.scope,
         earlier.key >> 64 == step.key >> 64,
-        _request_of(earlier) == _request_of(step),
-        len(current_calls(earlier)),
+        has_request and _request_of(earlier) == _request_of(step),
+        has_request and len(current_calls(earlier)),
         earlier.end <= step.start,
         earlier.start,
     )
