@@ -32,10 +32,10 @@ with atheris.instrument_imports(include=["otel_effects"]) if __name__ == "__main
     from otel_effects._join import FlushMode, JoinPolicy
     from otel_effects._model.evidence import Call, CallResult, Turn
     from otel_effects._otlp import OtlpError
-    from otel_effects._otlp.files import requests_in
     from otel_effects._otlp.from_json import spans_from_json
     from otel_effects._pipeline.decide import decide
     from otel_effects._pipeline.engine import Engine
+    from otel_effects._trace_files.reading import requests_in
     from tests.recordings import recordings
 
 _CASES = [json.loads(line) for line in (ROOT / "tests" / "data" / "turns.jsonl").read_bytes().splitlines()]
@@ -50,7 +50,13 @@ class Target(NamedTuple):
 
 def otlp_bytes(data: bytes) -> None:
     with contextlib.suppress(InputError):
-        _judge([span for spans in requests_in(io.BufferedReader(io.BytesIO(data)), "input", refuse) for span in spans])
+        _judge(
+            [
+                span
+                for spans in requests_in(io.BufferedReader(io.BytesIO(data)), "input", refuse, lambda *_: True)
+                for span in spans
+            ]
+        )
 
 
 def otlp_values(data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Open a user's file, which may be gzipped or a pipe, and decode its text."""
+"""Open a user's file, which may be compressed or a pipe, and decode its text."""
 
 import gzip
 import io
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
+from otel_effects._common import zstd
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import printable
 
@@ -24,7 +25,7 @@ _HEAD_BYTES = 1 << 16
 _NUL_RUN = re.compile(rb"\0{4,}")
 # UTF-8 keeps its invalid bytes for `_decoded`. UTF-16 drops the half character at the end of a cut file.
 _ON_BAD_BYTES = {"utf-16": "ignore", "utf-32": "replace"}
-_OTHER_COMPRESSIONS = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip", b"BZh9": "bzip2", b"\xfd7zX": "xz"}
+_OTHER_COMPRESSIONS = {b"PK\x03\x04": "zip", b"BZh9": "bzip2", b"\xfd7zX": "xz"}
 
 
 def refuse(message: str) -> NoReturn:
@@ -40,7 +41,7 @@ def shown(path: str) -> str:
 
 @contextmanager
 def opened(path: str, on_read: Callable[[int], object] | None = None) -> Iterator[io.BufferedReader]:
-    """The file's bytes, gunzipped if need be. Any failure to read them is an `InputError` that names the file.
+    """The file's bytes, decompressed if need be. Any failure to read them is an `InputError` that names the file.
 
     `on_read` is told how many bytes each read took from the file.
     """
@@ -50,8 +51,10 @@ def opened(path: str, on_read: Callable[[int], object] | None = None) -> Iterato
         stream: io.BufferedReader[Any] = io.BufferedReader(_FullReads(file, path, on_read), _HEAD_BYTES)
         if stream.peek(2)[:2] == b"\x1f\x8b":
             stream = io.BufferedReader(_FullReads(gzip.GzipFile(fileobj=stream), path), _HEAD_BYTES)
+        if unpacked := zstd.reader_for(stream):
+            stream = io.BufferedReader(_FullReads(unpacked, path), _HEAD_BYTES)
         if compression := _OTHER_COMPRESSIONS.get(stream.peek(4)[:4]):
-            refuse(f"{shown(path)}: it is compressed with {compression}; unpack it, or use gzip")
+            refuse(f"{shown(path)}: it is compressed with {compression}; unpack it, or use gzip or zstd")
         yield stream
 
 
@@ -61,6 +64,8 @@ def _as_input_errors(path: str) -> Iterator[None]:
         yield
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         refuse(f"{shown(path)}: the gzip data is damaged or cut short ({error})")
+    except zstd.UnreadableError as error:
+        refuse(f"{shown(path)}: {error}")
     except IsADirectoryError:
         refuse(f"{shown(path)}: it is a folder; name its files, as in {shown(os.path.join(path, '*.json'))}")
     except OSError as error:

@@ -52,8 +52,7 @@ def parse_request(body: bytes, schema: Any = ExportTraceServiceRequest) -> Any:
         return schema.FromString(body)
     except DecodeError:
         raise OtlpError(
-            "it is not a protobuf ExportTraceServiceRequest, or it was cut short, nests too deep or has text that is "
-            "not UTF-8"
+            "it is not a protobuf export request, or it was cut short, nests too deep or has text that is not UTF-8"
         ) from None
 
 
@@ -73,15 +72,15 @@ def spans_from_proto(body: bytes) -> list[Span]:
 
 def attributes_from(pairs: Any) -> dict[str, Any]:
     # Most values are strings, and asking for one is quicker than asking which kind it is.
-    return {pair.key: (value := pair.value).string_value or _value(value) for pair in pairs}
+    return {pair.key: (value := pair.value).string_value or value_from(value) for pair in pairs}
 
 
 def values_from(values: Any) -> list[Any]:
     # A slice is a plain list, which is quicker to iterate than protobuf's container.
-    return [value.string_value or value.int_value or _value(value) for value in values[:]]
+    return [value.string_value or value.int_value or value_from(value) for value in values[:]]
 
 
-def _value(value: Any) -> Any:
+def value_from(value: Any) -> Any:
     """Convert an `AnyValue` to a Python value. The parser has already limited its depth."""
     kind = value.WhichOneof("value")
     if kind == "array_value":

@@ -94,7 +94,6 @@ BAD = {
     "text": ("hello\n", "line 1: this is text, and not JSON"),
     "other JSON": ('{"a": 1}', "line 1: this is JSON with no resourceSpans"),
     "metrics": ('{"resourceMetrics": []}', "this is OTLP metrics, and not traces"),
-    "the console exporter's format": ('{"name": "x", "context": {}}', "ConsoleSpanExporter"),
     "a bad id": (LINES.replace(f"{2:032x}", "xyz"), "line 2: resourceSpans[0].scopeSpans[0].spans[0]: traceId must"),
     "a wrong type": ('{"resourceSpans": [5]}', "resourceSpans[0]: a field has the wrong type"),
     "deep nesting": ("[" * 200_000 + "]" * 200_000, "nested too deeply"),

@@ -1,4 +1,4 @@
-"""Read runs from CSV, JSON Lines, a ledger or OTLP traces. The format is detected from the content."""
+"""Read runs from CSV, JSON Lines, a ledger or traces. The format is detected from the content."""
 
 import io
 import re
@@ -13,10 +13,11 @@ from otel_effects._common.files import MAX_NAMED_SKIPS, OnBad, opened, peek_text
 from otel_effects._common.json_documents import Documents, JsonReader, items
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
+from otel_effects._conventions.log_events import is_content_event
 from otel_effects._export.ledger.line import line_of
 from otel_effects._export.ledger.reading import TornLines, flat_row, is_ledger_line, looks_like_ledger, version_problem
-from otel_effects._model.span import Span
-from otel_effects._otlp import files
+from otel_effects._otlp import Request, files
+from otel_effects._trace_files.reading import is_telemetry, json_requests
 
 RawRow = Mapping[str, Any]
 
@@ -25,7 +26,6 @@ _IS_JSON = re.compile(rf"(?:[\s\ufeff\0]|{_COMMENT}[\r\n])*(?:\{{\s*(?:[\"'}}\0]
 # Matches JSON Lines that follow up to ten lines of title.
 _IS_TITLED_JSON = re.compile(r'(?:[^\r\n{]*\r?\n){1,10}\{ ?"[^"\r\n]*" ?:[^\r\n\t]*\}[\r\n]')
 _TEXT_LINE = re.compile(r"[^\x00-\x08\n-\x1f]{3,}[\r\n]")
-_OTLP_KEYS = ("resourceSpans", "resource_spans", "resourceMetrics", "resourceLogs")
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".sqlite", ".db")
 
 _TORN = "torn ledger lines that were left out"
@@ -36,7 +36,7 @@ _SELECTED = "runs from a ledger that keeps only turns with a finding or an unkno
 class _File(NamedTuple):
     name: str
     is_traces: bool
-    # Lists of spans if `is_traces`, and otherwise rows.
+    # Requests if `is_traces`, and otherwise rows.
     content: Iterator[Any]
 
 
@@ -53,7 +53,7 @@ class RunReader:
         """Yield (name, records) for each file. Consecutive trace files form one table, as a turn may span them."""
         for is_traces, run in groupby(self._files(paths), lambda file: file.is_traces):
             if is_traces:
-                yield "the traces", self._judged(spans for file in run for spans in file.content)
+                yield "the traces", self._judged(request for file in run for request in file.content)
             else:
                 yield from ((file.name, file.content) for file in run)
 
@@ -73,14 +73,14 @@ class RunReader:
         head = peek_text(stream)
         # A control character in a cell does not make a table binary. Protobuf has one in its first byte.
         if files.is_protobuf(stream) and not _TEXT_LINE.match(head):
-            return _File(name, True, files.protobuf_requests(stream, name, self._on_bad))
+            return _File(name, True, files.protobuf_requests(stream, name, self._on_bad, is_content_event))
         if not (_IS_JSON.match(head) or _IS_TITLED_JSON.match(head)):
             return _File(name, False, delimited_rows(stream, name, self._is_wanted, self._on_bad, self._notes.append))
         torn = TornLines(self._torn) if looks_like_ledger(stream) else None
         documents = JsonReader(stream, name, self._on_bad, torn).documents()
         first = list(islice(documents, 2))
-        if any(_is_otlp(document) for _, document in first):
-            return _File(name, True, files.json_requests(chain(first, documents), self._on_bad))
+        if any(is_telemetry(document) for _, document in first):
+            return _File(name, True, json_requests(chain(first, documents), self._on_bad, is_content_event))
         if len(first) == 1:
             first = [(place, self._unwrapped(document)) for place, document in first]
         return _File(name, False, self._json_rows(chain(first, documents)))
@@ -122,7 +122,7 @@ class RunReader:
         # The parts of one run, such as `meta` and `usage`, share no field.
         return [{"id": key, **run} for key, run in document.items()] if set(first).intersection(*rest) else document
 
-    def _judged(self, requests: Iterator[list[Span]]) -> Iterator[RawRow]:
+    def _judged(self, requests: Iterator[Request]) -> Iterator[RawRow]:
         judge = TraceJudge(self._settings, lossless=self._on_bad is refuse)
         for verdict in judge.verdicts(requests):
             if verdict.turn.is_turn:
@@ -139,12 +139,3 @@ class RunReader:
         if line.get("every_turn") is False:
             self._counts[_SELECTED] += 1
         return True
-
-
-def _is_otlp(document: Any) -> bool:
-    request = document[0] if isinstance(document, list) and document else document
-    if not isinstance(request, dict):
-        return False
-    # Tempo calls them `batches`, which a table of runs may well have as a field.
-    is_tempo = len(request) == 1 and isinstance(request.get("batches"), list)
-    return is_tempo or any(key in request for key in _OTLP_KEYS)

@@ -33,7 +33,6 @@ from otel_effects._model.vocabulary import VERDICT_KINDS
 
 _DEFAULT_PAGE = "otel-effects-report.html"
 
-_EMPTY = "The input holds no spans and no recorded turns."
 _ALREADY_JUDGED = "A ledger's turns were judged when they were recorded, so the settings given here do not change them."
 
 
@@ -146,8 +145,9 @@ class CheckResults:
         if inputs.has_ledger and any(given):
             caveats.append(_ALREADY_JUDGED)
         if self.summary.judged_nothing and not args.explain:
-            is_empty = not (self.summary.turns or inputs.judge.spans)
-            caveats.append(_EMPTY if is_empty else "No claim could be judged. Run again with --explain to see why.")
+            what = "No claim could be judged." if self.summary.turns else inputs.why_no_turn()
+            can_explain = self.summary.turns or inputs.judge.spans
+            caveats.append(f"{what} Run again with --explain to see why." if can_explain else what)
         return caveats
 
     def text_lines(self) -> Iterator[str]:

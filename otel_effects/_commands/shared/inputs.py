@@ -1,4 +1,4 @@
-"""The verdicts in a user's files, which may be traces, ledgers or both."""
+"""The verdicts in a user's files, which may be traces, their logs, or ledgers."""
 
 import io
 import os
@@ -11,9 +11,12 @@ from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.files import MAX_NAMED_SKIPS, opened, refuse, shown
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
+from otel_effects._conventions.log_events import is_content_event
 from otel_effects._export.ledger.reading import LineError, ledger_lines, looks_like_ledger, verdict_of
 from otel_effects._model.verdict import Verdict
-from otel_effects._otlp.files import requests_in
+from otel_effects._otlp import Request
+from otel_effects._trace_files.log_files import LogFeed, starts_with_logs
+from otel_effects._trace_files.reading import requests_in
 
 _REMEMBERED_TURNS = 100_000
 
@@ -58,15 +61,33 @@ class Inputs:
             notes.append(f"{counted(evicted, 'turn')} lay too far apart in the input to be joined, and accuse nobody.")
         return notes
 
+    def why_no_turn(self) -> str:
+        """What the input held, for when no turn came of it."""
+        if self.judge.spans:
+            return f"The input holds {counted(self.judge.spans, 'span')}, but no turn."
+        if self._left_out["unreadable record"]:
+            return "No span or recorded turn could be read from the input."
+        if self.judge.log_events:
+            events = counted(self.judge.log_events, "log event")
+            return f"The input holds {events} with content, but no spans. Give the trace files too."
+        return "The input holds no spans and no recorded turns."
+
     def _all(self) -> Iterator[Verdict]:
-        for path in self._paths:
+        log_paths = dict.fromkeys(filter(starts_with_logs, self._paths) if len(self._paths) > 1 else ())
+        logs = LogFeed(request for path in log_paths for request in self._requests_at(path))
+        for path in (path for path in self._paths if path not in log_paths):
             with opened(path, self._on_read) as stream:
                 if looks_like_ledger(stream):
                     yield from self._recorded(stream, shown(path))
                 else:
-                    for spans in requests_in(stream, shown(path), self._on_bad):
-                        yield from self.judge.add(spans)
-        yield from self.judge.finish()
+                    for request in requests_in(stream, shown(path), self._on_bad, is_content_event):
+                        for merged in logs.merged_with(request):
+                            yield from self.judge.add(merged)
+        yield from self.judge.verdicts(logs.rest())
+
+    def _requests_at(self, path: str) -> Iterator[Request]:
+        with opened(path, self._on_read) as stream:
+            yield from requests_in(stream, shown(path), self._on_bad, is_content_event)
 
     def _recorded(self, stream: io.BufferedReader, name: str) -> Iterator[Verdict]:
         self.has_ledger = True

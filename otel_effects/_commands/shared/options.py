@@ -43,7 +43,7 @@ def settings_from(args: argparse.Namespace, **more: Any) -> Settings:
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="OTLP JSON or protobuf, or a ledger; gzipped or not; - for stdin")
+    add("files", nargs="+", metavar="FILE", help="OTLP traces or logs, a store's export, or a ledger; - for stdin")
     add(
         "--skip-bad",
         action="store_true",
