@@ -29,7 +29,10 @@ class LogProcessor:
     emit = on_emit
 
     def enabled(self, *, instrumentation_scope: Any = None, event_name: str | None = None, **options: Any) -> bool:
-        return is_content_event(event_name or "", instrumentation_scope.name if instrumentation_scope else "")
+        """A record with no name may have one in its attributes. Ordinary log lines have a severity."""
+        if not event_name:
+            return options.get("severity_number") is None
+        return is_content_event(event_name, instrumentation_scope.name if instrumentation_scope else "")
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         """Nothing waits here. Flush the tracer provider to have turns judged."""
