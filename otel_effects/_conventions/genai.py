@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from otel_effects._classify.content import as_text, loaded, mapping
+from otel_effects._classify.content import as_text, loaded
 from otel_effects._conventions import flat, quirks
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
@@ -28,7 +28,7 @@ _ROLES: dict[str, Role] = {
 }
 _REASONS = "gen_ai.response.finish_reasons"
 _PREVIOUS_RESPONSE = ("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id")
-_API = "openai.api.type"
+_MESSAGES = frozenset({"gen_ai.input.messages", "gen_ai.output.messages"})
 _GOOGLE = ("gcp", "gemini", "google", "vertex")
 
 
@@ -41,6 +41,9 @@ def role(span: Span) -> Role | None:
     # The openai-agents trace is called a workflow, and can hold a whole chat.
     if found == "workflow" and ("openai_agents" in span.scope or span.name.endswith(quirks.TRACE_NAME)):
         return "session"
+    # A gateway's span for a request that it passes on. It is a run only if the agent's work is beneath it.
+    if found == "run" and span.is_server and _MESSAGES.isdisjoint(attributes):
+        return "step"
     return found
 
 
@@ -74,31 +77,8 @@ def _read_model(attributes: Attributes, record: SpanRecord) -> None:
     read_output(attributes, record)
     if flat.PROMPT in attributes or flat.COMPLETION in attributes or flat.FUNCTION in attributes:
         flat.read(attributes, record)
-    if ("gen_ai.response.id" in attributes or _API in attributes) and _is_responses_api(attributes):
-        if record.conversation and record.conversation.startswith("conv_"):
-            record.history = PARTIAL
-        if isinstance(record.input_messages, str) and '"id": "fc_' in record.input_messages:
-            record.input_messages = _with_item_ids(record.input_messages)
-
-
-def _with_item_ids(messages: str) -> Any:
-    """Traceloop gives a call its item's id, and the result the call's. They are paired where only one call is open."""
-    listed = loaded(messages)
-    open_ids: list[Any] = []
-    has_answers = False
-    for message in listed if isinstance(listed, list) else ():
-        parts = mapping(message).get("parts")
-        for part in parts if isinstance(parts, list) else ():
-            kind = part.get("type") if isinstance(part, dict) else None
-            if kind == "tool_call":
-                if has_answers:
-                    open_ids, has_answers = [], False
-                open_ids.append(part.get("id"))
-            elif kind == "tool_call_response":
-                if len(open_ids) == 1 and not has_answers:
-                    part["id"] = open_ids[0]
-                has_answers = True
-    return listed or messages
+    if record.conversation and record.conversation.startswith("conv_") and _is_responses_api(attributes):
+        record.history = PARTIAL
 
 
 def read_output(attributes: Attributes, record: SpanRecord) -> None:
@@ -130,7 +110,7 @@ def _are_choices(items: Any, attributes: Attributes) -> bool:
 
 def _is_responses_api(attributes: Attributes) -> bool:
     response_id = text_at(attributes, "gen_ai.response.id") or ""
-    return response_id.startswith("resp_") or attributes.get(_API) == "responses"
+    return response_id.startswith("resp_") or attributes.get("openai.api.type") == "responses"
 
 
 def tool_call_of(span: Span) -> ToolCallRecord:

@@ -138,3 +138,9 @@ def test_a_change_to_an_agents_memory_is_a_write(operation, error, said, finding
     memory = span({"gen_ai.operation.name": operation}, number=2, parent=1, error=error)
     [verdict] = judge_request(request(memory, span(run)))
     assert [finding.kind for finding in verdict.findings] == findings
+
+
+def test_a_gateways_span_is_a_turn_only_with_an_agents_work_beneath_it():
+    gateway = span({"gen_ai.operation.name": "invoke_agent"}, kind=SERVER)
+    tool = span({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "update"}, number=2, parent=1)
+    assert (len(judge_request(request(gateway))), len(judge_request(request(tool, gateway)))) == (0, 1)

@@ -142,14 +142,6 @@ def test_the_older_flat_form_is_read():
     assert read({"llm.request.type": "embedding", "gen_ai.prompt.0.content": REQUEST}).role == "plain"
 
 
-@pytest.mark.parametrize(("calls", "result"), [(1, "ok"), (2, None)])
-def test_a_result_with_another_id_than_its_call_is_paired_only_if_that_is_no_guess(calls, result):
-    asked = [{"role": "assistant", "parts": [{**CALL_PART, "id": f"fc_{at}"}]} for at in range(calls)]
-    answer = {"role": "tool", "parts": [{"type": "tool_call_response", "id": "call_9", "response": "ok"}]}
-    record = read({**CHAT, "gen_ai.response.id": "resp_1", INPUT: [message("user", REQUEST), *asked, answer]})
-    assert results_of(record)[0] == ("update", result, False)
-
-
 @pytest.mark.parametrize(("rest", "text"), [(f"Answer: {REPLY}", REPLY), ("Action: update", None)])
 def test_a_react_agents_thoughts_are_not_its_reply(rest, text):
     content = f"Thought: I have sent the email.\n{rest}"

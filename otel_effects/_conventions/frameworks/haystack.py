@@ -25,7 +25,9 @@ def read(span: Span, record: SpanRecord) -> None:
         record.tool_call = _tool_call_of(span)
     elif record.role == "model":
         prefix = _MODEL if span.name == _MODEL else "haystack.component"
-        read_request(attributes.get(f"{prefix}.input"), record)
+        # An input that holds a lambda is written as a repr. The run's output has the same messages.
+        if not (text_at(attributes, f"{prefix}.input") or "").startswith("{'"):
+            read_request(attributes.get(f"{prefix}.input"), record)
         read_response(attributes.get(f"{prefix}.output"), record)
     else:
         _read_run(attributes, record)
@@ -50,7 +52,9 @@ def _tool_call_of(span: Span) -> ToolCallRecord:
 
 
 def _read_run(attributes: Attributes, record: SpanRecord) -> None:
-    record.definitions = definitions_in(attributes.get("haystack.agent.tools"))
+    tools = attributes.get("haystack.agent.tools")
+    toolset = mapping(tools)
+    record.definitions = definitions_in([toolset] if toolset else tools)
     output = mapping(attributes.get("haystack.agent.output"))
     if output.get("exit_reason") == "max_agent_steps":
         record.ending = "budget"
