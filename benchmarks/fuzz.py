@@ -27,15 +27,20 @@ with atheris.instrument_imports(include=["otel_effects"]) if __name__ == "__main
     from otel_effects._classify.results.decoder import Decoder
     from otel_effects._commands.cli import main
     from otel_effects._common.errors import InputError
-    from otel_effects._common.files import refuse
+    from otel_effects._common.files import opened, refuse
     from otel_effects._common.settings import Settings
+    from otel_effects._conventions.log_events import is_content_event
     from otel_effects._join import FlushMode, JoinPolicy
     from otel_effects._model.evidence import Call, CallResult, Turn
+    from otel_effects._model.log_event import LogEvent
     from otel_effects._otlp import OtlpError
     from otel_effects._otlp.from_json import spans_from_json
     from otel_effects._pipeline.decide import decide
     from otel_effects._pipeline.engine import Engine
-    from otel_effects._trace_files.reading import requests_in
+    from otel_effects._trace_files.log_files import starts_with_logs
+    from otel_effects._trace_files.reading import json_requests, requests_in
+    from tests.check.exports import EXPORTS
+    from tests.check.signals import METRICS, as_protobuf, framed, logged_turn, zstd
     from tests.recordings import recordings
 
 _CASES = [json.loads(line) for line in (ROOT / "tests" / "data" / "turns.jsonl").read_bytes().splitlines()]
@@ -49,14 +54,30 @@ class Target(NamedTuple):
 
 
 def otlp_bytes(data: bytes) -> None:
-    with contextlib.suppress(InputError):
-        _judge(
-            [
-                span
-                for spans in requests_in(io.BufferedReader(io.BytesIO(data)), "input", refuse, lambda *_: True)
-                for span in spans
-            ]
-        )
+    """A whole file, in any format and compression that `check` reads."""
+    with tempfile.NamedTemporaryFile() as file, contextlib.suppress(InputError):
+        file.write(data)
+        file.flush()
+        starts_with_logs(file.name)
+        with opened(file.name) as stream:
+            _judge([item for request in requests_in(stream, "input", refuse, is_content_event) for item in request])
+
+
+def _file_seeds() -> list[bytes]:
+    recorded = json.dumps(recordings()["pydantic_ai-native/phantom"].request).encode()
+    messages = [as_protobuf(request) for request in (*logged_turn(), METRICS)]
+    exports = [json.dumps(export).encode() for export in EXPORTS.values()]
+    return [recorded, *exports, framed(messages), framed(map(zstd.compress, messages)), zstd.compress(recorded)]
+
+
+def export_values(data: bytes) -> None:
+    """The bytes choose a store's export or a request of logs, and which of its values to spoil."""
+    chance = random.Random(data)
+    export = json.loads(json.dumps(chance.choice([*EXPORTS.values(), logged_turn()])))
+    for _ in range(chance.randint(1, 4)):
+        _spoil(export, chance)
+    requests = json_requests(iter([("input", export)]), lambda message: None, is_content_event)
+    _judge([item for request in requests for item in request])
 
 
 def otlp_values(data: bytes) -> None:
@@ -104,14 +125,14 @@ def _places(value: Any) -> Iterator[tuple[Any, Any]]:
         yield from _places(value[key])
 
 
-def _judge(spans: list[Any], *, lossless: bool = True) -> None:
+def _judge(items: list[Any], *, lossless: bool = True) -> None:
     def dropped(reason: str, service: str | None, error: BaseException | None = None) -> None:
         if error:
             raise error
 
     engine = Engine(Settings(), dropped, JoinPolicy.for_files(Settings(), lossless=lossless))
-    for span in spans:
-        engine.add(span, 0.0)
+    for item in items:
+        (engine.add_log if isinstance(item, LogEvent) else engine.add)(item, 0.0)
     engine.verdicts(0.0, FlushMode.FINAL)
     if engine.join.waiting:
         raise AssertionError("the join kept a turn")
@@ -145,7 +166,8 @@ def _table_seeds() -> list[bytes]:
 
 
 TARGETS = {
-    "otlp-bytes": Target(otlp_bytes, lambda: [json.dumps(recordings()["pydantic_ai-native/phantom"].request).encode()]),
+    "otlp-bytes": Target(otlp_bytes, _file_seeds),
+    "export-values": Target(export_values, lambda: [b"a seed for the choices"]),
     "otlp-values": Target(otlp_values, lambda: [b"a seed for the choices"]),
     "results": Target(results, lambda: [json.dumps(c.get("result")).encode() for t in _CASES for c in t["tool_calls"]]),
     "claims": Target(claims, lambda: [case["final"].encode() for case in _CASES]),

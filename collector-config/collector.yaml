@@ -1,5 +1,5 @@
-# OTLP in; metrics out to Prometheus, traces to a trace store. Needs the contrib distribution.
-# It listens on loopback unless LISTEN_HOST says otherwise.
+# OTLP in; metrics out to Prometheus, traces to a trace store. Logs are taken and dropped.
+# Needs the contrib distribution. It listens on loopback unless LISTEN_HOST says otherwise.
 receivers:
   otlp:
     protocols:
@@ -16,6 +16,10 @@ processors:
     check_interval: 1s
     limit_mib: 1024
     spike_limit_mib: 256
+  # The stack has no log store, and log events may hold users' messages. With no pipeline, every log export would fail.
+  filter/no_logs:
+    log_conditions:
+      - log.severity_number >= 0
 
 exporters:
   prometheus:
@@ -51,6 +55,11 @@ service:
     traces:
       receivers: [otlp]
       processors: [memory_limiter]
+      exporters: [otlp_http/traces]
+    # To keep logs, take out the filter and name your log store's exporter.
+    logs:
+      receivers: [otlp]
+      processors: [memory_limiter, filter/no_logs]
       exporters: [otlp_http/traces]
   telemetry:
     metrics:

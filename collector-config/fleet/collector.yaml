@@ -1,4 +1,5 @@
 # Sends every span to the replicas of `otel-effects serve`, each trace to one replica, and a copy to a trace store.
+# Log events that carry content go to the replica of their trace, and no further. Other logs are dropped.
 # Run the replicas with --sharded. Add strip-content.yaml or keep-findings.yaml, or both, as further --config files:
 # they change only the copy. Needs the contrib distribution, and listens on loopback unless LISTEN_HOST says otherwise.
 receivers:
@@ -17,6 +18,13 @@ processors:
     check_interval: 1s
     limit_mib: 2048
     spike_limit_mib: 512
+  # Keeps what `serve` reads: GenAI events, and the Claude Agent SDK's.
+  filter/content_events:
+    error_mode: ignore
+    log_conditions:
+      - >-
+        not (IsMatch(log.event_name, "^gen_ai[.]") or IsMatch(log.attributes["event.name"], "^gen_ai[.]")
+        or IsMatch(scope.name, "^com[.]anthropic[.]claude_code"))
   # It answers at once, so that a trace store that is down fails no sender's export.
   batch:
     send_batch_size: 256
@@ -27,6 +35,7 @@ connectors:
 
 exporters:
   load_balancing:
+    # Needed for logs, which would otherwise be routed by their service.
     routing_key: traceID
     resolver:
       dns:
@@ -79,6 +88,10 @@ service:
     traces/effects:
       receivers: [otlp]
       processors: [memory_limiter]
+      exporters: [load_balancing]
+    logs/effects:
+      receivers: [otlp]
+      processors: [memory_limiter, filter/content_events]
       exporters: [load_balancing]
     traces/sample:
       receivers: [otlp]

@@ -17,6 +17,10 @@ processors:
         statements:
           - set(span.status.message, "")
           - set(span.links, nil)
+          # LangSmith and MLflow fill it from a tool's result.
+          - >-
+            delete_key(span.attributes, "gen_ai.response.id")
+            where span.attributes["gen_ai.operation.name"] == "execute_tool"
           - >-
             keep_keys(span.attributes, [
             "turn_claim", "turn_claim.status", "turn_claim.done", "turn_claim.not_done", "turn_claim.misstated",
@@ -42,7 +46,9 @@ processors:
             "db.operation.name", "db.collection.name", "db.response.status_code", "messaging.system",
             "messaging.operation.name", "messaging.operation.type", "code.function.name", "code.file.path",
             "code.line.number", "agent_effects.finding", "gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens",
-            "llm.token_count.prompt", "llm.token_count.completion", "llm.token_count.total"
+            "llm.token_count.prompt", "llm.token_count.completion", "llm.token_count.total",
+            "langfuse.observation.type", "langfuse.observation.level", "langfuse.observation.model.name",
+            "langsmith.span.kind", "mlflow.spanType", "mlflow.llm.model", "haystack.tool.name"
             ])
 
 service:

@@ -51,7 +51,7 @@ class JsonBatch(Batch):
     def __init__(self, body: bytes | bytearray) -> None:
         super().__init__()
         self._spans: dict[int, Span] = {}
-        for span in spans_from_json(_document(body), self.rejected):
+        for span in spans_from_json(json_document(body), self.rejected):
             if span.truncated or not AGENT_MARKERS.isdisjoint(span.attributes) or span.name in BARE_NAMES:
                 self.evidence.append(span)
                 continue
@@ -71,7 +71,7 @@ class JsonBatch(Batch):
         return PackedSpan(lambda: span, 2_000 + _JSON_GROWTH * len(repr((span.attributes, span.events()))))
 
 
-def _document(body: bytes | bytearray) -> object:
+def json_document(body: bytes | bytearray) -> object:
     if len(body) > _MAX_JSON_CONTAINERS:
         check_count(body.count(b"{") + body.count(b"["), _MAX_JSON_CONTAINERS, "opening braces and brackets")
     try:

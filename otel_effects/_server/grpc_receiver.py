@@ -11,11 +11,13 @@ import grpc
 
 from otel_effects._server.in_flight import InFlight, read_in_time
 from otel_effects._server.listening import Address, ReceiverConfig
+from otel_effects._server.logs import proto_events
 from otel_effects._server.proto_filter import ProtoBatch
 from otel_effects._server.refusals import RefusedError
 from otel_effects._server.service import Service
 
-_EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
+_TRACES = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
+_LOGS = "/opentelemetry.proto.collector.logs.v1.LogsService/Export"
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 # A sender's deadline passes a little before the server's copy of it does.
 _DEADLINE_SLACK_SECONDS = 0.25
@@ -68,8 +70,8 @@ class GrpcReceiver(grpc.GenericRpcHandler):
         return grpc.stream_unary_rpc_method_handler(handle)
 
     async def _export(self, method: str, context: Any) -> bytes:
-        if method != _EXPORT:
-            raise RefusedError("not_traces", "this server takes only traces")
+        if method not in (_TRACES, _LOGS):
+            raise RefusedError("not_traces", "this server takes only traces and logs")
         if self._config.token:
             self._config.check_token(str(dict(context.invocation_metadata() or ()).get("authorization", "")))
         self._service.check_open()
@@ -77,6 +79,8 @@ class GrpcReceiver(grpc.GenericRpcHandler):
         async with self._in_flight.room_for(self._config.max_bytes):
             body = await read_in_time(context.read())
             if body is not grpc.aio.EOF:
+                if method == _LOGS:
+                    return self._service.accept_logs(body, proto_events).SerializeToString()
                 return self._service.accept(body, ProtoBatch).SerializeToString()
         # gRPC has ended the call itself, and does not say why: a broken connection looks like a message over the limit.
         remaining = context.time_remaining()

@@ -13,12 +13,13 @@ from google.protobuf.message import Message
 from otel_effects._server.batch import JsonBatch
 from otel_effects._server.in_flight import InFlight, read_in_time
 from otel_effects._server.listening import Address, ReceiverConfig, Tls
+from otel_effects._server.logs import json_events, proto_events
 from otel_effects._server.proto_filter import ProtoBatch
 from otel_effects._server.refusals import RETRY_SECONDS, Reason, RefusalLog, RefusedError
 from otel_effects._server.service import Service
 
-_PATH = "/v1/traces"
-_OTHER_SIGNALS = ("/metrics", "/logs", "/profiles")
+_TRACES, _LOGS = "/v1/traces", "/v1/logs"
+_OTHER_SIGNALS = ("/metrics", "/profiles")
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "x-gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 # aiohttp buffers this much of a body whether or not it is read, so a smaller one need not wait for room.
@@ -56,17 +57,20 @@ class HttpReceiver:
                 del body[size:]
         # Nothing is awaited from here on, so no other request can use the room until this one is done with.
         decoded = self._decompress(body, encoding) if encoding in _WINDOW_BITS and body else body
-        return self._service.accept(decoded, JsonBatch if request.content_type == _JSON else ProtoBatch)
+        is_json = request.content_type == _JSON
+        if request.path == _LOGS:
+            return self._service.accept_logs(decoded, json_events if is_json else proto_events)
+        return self._service.accept(decoded, JsonBatch if is_json else ProtoBatch)
 
     def _check_head(self, request: web.Request) -> str:
         """Refuse a request for a bad path, method or header, or a closed server. Return the body's encoding."""
         is_otlp = request.method == "POST" and request.content_type in (_PROTOBUF, _JSON)
-        if request.path != _PATH:
-            may_be_traces = is_otlp and not request.path.endswith(_OTHER_SIGNALS)
-            reason: Reason = "wrong_path" if may_be_traces else "not_traces"
-            raise RefusedError(reason, f"this server takes only traces, at {_PATH}")
+        if request.path not in (_TRACES, _LOGS):
+            may_be_evidence = is_otlp and not request.path.endswith(_OTHER_SIGNALS)
+            reason: Reason = "wrong_path" if may_be_evidence else "not_traces"
+            raise RefusedError(reason, f"this server takes only traces, at {_TRACES}, and logs, at {_LOGS}")
         if request.method != "POST":
-            raise RefusedError("not_traces", "send traces with POST", HTTPStatus.METHOD_NOT_ALLOWED)
+            raise RefusedError("not_traces", "send traces and logs with POST", HTTPStatus.METHOD_NOT_ALLOWED)
         self._config.check_token(request.headers.get("Authorization", ""))
         unsupported = HTTPStatus.UNSUPPORTED_MEDIA_TYPE
         if not is_otlp:

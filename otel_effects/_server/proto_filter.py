@@ -21,18 +21,13 @@ from otel_effects._model.span import Attributes, Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_proto import ProtoSpan, attributes_from, parse_request, values_from
 from otel_effects._server.batch import Batch, PackedSpan
+from otel_effects._server.proto_count import check_message_count
 from otel_effects._server.proto_split import MAX_SPANS, split_request
 from otel_effects._server.refusals import check_count
 
 _NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
 _SERVER = trace_pb2.Span.SPAN_KIND_SERVER
 _REPEATED = FieldDescriptorProto.LABEL_REPEATED
-
-_MAX_MESSAGES = 2_000_000
-_MIN_MESSAGE_BYTES = 2
-# The parser refuses what is deeper.
-_MAX_DEPTH = 100
-_FIELD_NUMBERS = range(1, 32)
 
 
 def _with_merged_attributes() -> list[Any]:
@@ -73,7 +68,7 @@ class ProtoBatch(Batch):
         self._positions: dict[int, tuple[_ScopeSpans, int]] = {}
         # A load balancer repeats the resource for every trace.
         resources: dict[bytes, Attributes] = {}
-        _check_message_count(body)
+        check_message_count(body, trace_service_pb2.ExportTraceServiceRequest)
         sources = parse_request(body, _Request).resource_spans
         check_count(len(sources), MAX_SPANS, "resources")
         scopes = 0
@@ -162,39 +157,3 @@ def _read(raw: Any, resource: Attributes, scope: str) -> Span:
 
 def _unpack(encoded: bytes, resource: Attributes, scope: str) -> Span:
     return _read(_Span.FromString(encoded), resource, scope)
-
-
-def _as_lists_of_bytes() -> Any:
-    file = FileDescriptorProto(name="level.proto")
-    add = file.message_type.add(name="Level").field.add
-    for number in _FIELD_NUMBERS:
-        add(name=f"field_{number}", number=number, label=_REPEATED, type=FieldDescriptorProto.TYPE_BYTES)
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Level"))
-
-
-_Level = _as_lists_of_bytes()
-
-
-def _check_message_count(body: bytes) -> None:
-    """Refuse a request with too many messages before parsing it: two bytes can become two hundred in memory.
-
-    Each level is read as lists of bytes. Joined, the messages of one list are a single message of the next level.
-    """
-    if len(body) <= _MAX_MESSAGES * _MIN_MESSAGE_BYTES:
-        return
-    count = 0
-    pending: list[tuple[Any, bytes, int]] = [(trace_service_pb2.ExportTraceServiceRequest.DESCRIPTOR, body, 0)]
-    while pending:
-        kind, encoded, depth = pending.pop()
-        for listed, parts in parse_request(encoded, _Level).ListFields():
-            field = kind.fields_by_number.get(listed.number)
-            if field and field.message_type and depth < _MAX_DEPTH:
-                count += len(parts)
-                check_count(count, _MAX_MESSAGES, "protobuf messages in one span")
-                # `join` would hold an object for each part.
-                joined = bytearray()
-                for part in parts:
-                    joined += part
-                pending.append((field.message_type, bytes(joined), depth + 1))

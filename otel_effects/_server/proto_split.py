@@ -1,7 +1,7 @@
 """Splits a large protobuf request between its spans, without parsing them.
 
 Parsed whole, a request takes several times its size in memory. Each part is a valid request, with the resource and the
-scope of its spans.
+scope of its spans. A request of logs nests alike, and is split between its records.
 """
 
 from collections.abc import Iterator
@@ -70,7 +70,7 @@ def _fields(message: memoryview) -> list[_Field]:
             fields.append(_Field(tag, start, at, at + size))
             at += size
             # A resource or a scope has two fields beside its list.
-            check_count(len(fields) - 2, MAX_SPANS, "spans, and as many scopes and resources")
+            check_count(len(fields) - 2, MAX_SPANS, "spans or log records, and as many scopes and resources")
     except LookupError:
         return []
     return fields if at == len(message) else []

@@ -32,7 +32,7 @@ Reason = Literal[
 
 class _Kind(NamedTuple):
     http_status: HTTPStatus
-    # The request had spans, and the OTLP specification tells its sender not to send them again.
+    # The request had spans or logs, and the OTLP specification tells its sender not to send them again.
     is_loss: bool
     fix: str
 
@@ -41,11 +41,11 @@ _KINDS: dict[Reason, _Kind] = {
     "too_large": _Kind(
         HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
         True,
-        "Lower the sender's OTEL_BSP_MAX_EXPORT_BATCH_SIZE, or raise --max-request-mib.",
+        "Lower the sender's OTEL_BSP_MAX_EXPORT_BATCH_SIZE (for logs, OTEL_BLRP_...), or raise --max-request-mib.",
     ),
     "bad_token": _Kind(HTTPStatus.UNAUTHORIZED, True, "Put the token in the sender's OTEL_EXPORTER_OTLP_HEADERS."),
     "bad_body": _Kind(HTTPStatus.BAD_REQUEST, True, "Check the sender's protocol and compression, and any proxy."),
-    "wrong_path": _Kind(HTTPStatus.NOT_FOUND, True, "End the sender's traces endpoint in /v1/traces."),
+    "wrong_path": _Kind(HTTPStatus.NOT_FOUND, True, "End the sender's endpoint in /v1/traces, or /v1/logs."),
     "timeout": _Kind(HTTPStatus.REQUEST_TIMEOUT, True, "Have the sender compress, or send smaller batches."),
     "full": _Kind(HTTPStatus.SERVICE_UNAVAILABLE, False, "Raise --max-open-turns or --max-bytes, or add a replica."),
     "busy": _Kind(HTTPStatus.SERVICE_UNAVAILABLE, False, "Raise --max-bytes, or add a replica."),
@@ -55,7 +55,7 @@ _KINDS: dict[Reason, _Kind] = {
         False,
         "If the sender logs a failed export, raise its OTEL_EXPORTER_OTLP_TIMEOUT, or add a replica.",
     ),
-    "not_traces": _Kind(HTTPStatus.NOT_FOUND, False, "Send this server nothing but OTLP traces."),
+    "not_traces": _Kind(HTTPStatus.NOT_FOUND, False, "Send this server nothing but OTLP traces and logs."),
     "not_http": _Kind(HTTPStatus.BAD_REQUEST, False, "A gRPC exporter needs the --grpc port."),
 }
 
@@ -108,7 +108,7 @@ class RefusalLog:
             self._reporter.notice(
                 f"refused {reason} {count}",
                 f"Refused a request from {sender} ({reason}, {count:,} so far): {refusal.status.message}. "
-                f"{'Its spans are lost. ' if kind.is_loss else ''}{kind.fix}",
+                f"{'What it held is lost. ' if kind.is_loss else ''}{kind.fix}",
             )
 
 

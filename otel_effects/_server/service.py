@@ -4,6 +4,7 @@ import time
 import zlib
 from collections.abc import Callable
 
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from otel_effects._common.bounded_map import BoundedMap
@@ -15,6 +16,7 @@ from otel_effects._otlp import OtlpError
 from otel_effects._pipeline.engine import Engine
 from otel_effects._server.batch import Batch
 from otel_effects._server.links import SpanFilter
+from otel_effects._server.logs import LogDecoder
 from otel_effects._server.refusals import RefusalLog, RefusedError
 
 _TURNS_PER_STEP = 200
@@ -24,6 +26,7 @@ _SINK_SECONDS = 0.02
 # How long a full server goes on refusing one request. An SDK gives up after 10 s, or about five attempts.
 _MAX_DELAY_SECONDS = 3.0
 _MAX_DELAYED_REQUESTS = 10_000
+_FULL = "too many turns are open; send this again shortly"
 
 
 class Service:
@@ -67,14 +70,45 @@ class Service:
         except OtlpError as error:
             raise RefusedError("bad_body", f"the request is not OTLP traces: {error}") from None
         if has_delayed:
-            raise RefusedError("full", "too many turns are open; send this again shortly")
+            raise RefusedError("full", _FULL)
 
         if rejected:
             response.partial_success.rejected_spans = rejected
             response.partial_success.error_message = first_rejection
-            self._reporter.backend.store.drop("invalid_value", None, rejected)
-            self._reporter.notice("rejected", f"A span was rejected, and its sender was told: {first_rejection}")
+            self._count_rejected("span", rejected, first_rejection)
         return response
+
+    def accept_logs(self, body: bytes | bytearray, decode: LogDecoder) -> ExportLogsServiceResponse:
+        """Take a request's content events, or raise `RefusedError`.
+
+        A full server delays a request with events of new traces. It delays all of it, since an input message that came
+        twice would count as two.
+        """
+        self.check_open()
+        now, response = self._clock(), ExportLogsServiceResponse()
+        rejected: list[str] = []
+        try:
+            if self._join.is_full and self._may_delay(body, now):
+                span_keys = {event.span_key for event in decode(body, []) if event.span_key}
+                if not all(map(self._holds_turn_of, span_keys)):
+                    raise RefusedError("full", _FULL)
+            for event in decode(body, rejected):
+                self._engine.add_log(event, now)
+        except OtlpError as error:
+            raise RefusedError("bad_body", f"the request is not OTLP logs: {error}") from None
+        if rejected:
+            response.partial_success.rejected_log_records = len(rejected)
+            response.partial_success.error_message = first_rejection = printable(rejected[0], 300)
+            self._count_rejected("log record", len(rejected), first_rejection)
+        return response
+
+    def _holds_turn_of(self, span_key: int) -> bool:
+        # A turn that has ended awaits no parent. It is known by asking about a child of the span, of any key.
+        return self._join.has_trace(span_key >> 64) or bool(self._join.needed_of({-1: span_key}))
+
+    def _count_rejected(self, what: str, count: int, why: str) -> None:
+        self._reporter.backend.store.drop("invalid_value", None, count)
+        self._reporter.notice(f"rejected {what}", f"A {what} was rejected, and its sender was told: {why}")
 
     def _remove_new_turns(self, batch: Batch) -> bool:
         """Keep only the evidence of traces that the join holds, and return whether there was any other."""

@@ -14,7 +14,7 @@ _MAX_MICROSECONDS = (1 << 63) // 1_000
 
 def recognises(record: dict[str, Any]) -> bool:
     spans = record.get("spans")
-    return isinstance(spans, list) and any(isinstance(span, dict) and "operationName" in span for span in spans[:1])
+    return isinstance(spans, list) and any(isinstance(span, dict) and "operationName" in span for span in spans)
 
 
 def read(record: dict[str, Any], is_wanted: IsWanted) -> Request:
@@ -28,7 +28,7 @@ def read(record: dict[str, Any], is_wanted: IsWanted) -> Request:
 def _span(raw: dict[str, Any], resource: Attributes) -> ExportedSpan:
     key, tags = key_of(raw.get("traceID"), raw.get("spanID")), _tags(raw.get("tags"))
     parent, links = _parent_and_links(raw, key)
-    start = _nanoseconds(raw.get("startTime"))
+    start = _nanoseconds(parsed(raw.get("startTime")))
     # Jaeger has no fields for these, so its receiver made tags of them.
     scope = tags.pop("otel.scope.name", None) or tags.pop("otel.library.name", "")
     kind, description = tags.pop("span.kind", ""), tags.pop("otel.status_description", "")
@@ -37,7 +37,7 @@ def _span(raw: dict[str, Any], resource: Attributes) -> ExportedSpan:
         key,
         parent,
         start,
-        start + _nanoseconds(raw.get("duration") or 0),
+        start + _nanoseconds(parsed(raw.get("duration") or 0)),
         str(raw.get("operationName") or ""),
         tags,
         resource,
@@ -52,7 +52,7 @@ def _span(raw: dict[str, Any], resource: Attributes) -> ExportedSpan:
 def _parent_and_links(raw: dict[str, Any], key: int) -> tuple[int, list[int]]:
     """As Jaeger has it, the parent is the first CHILD_OF in the same trace, or else the first other reference there."""
     references = sorted(raw.get("references") or (), key=lambda reference: reference.get("refType") != "CHILD_OF")
-    keys = [optional_key(reference.get("traceID"), reference.get("spanID")) for reference in references]
+    keys = [optional_key(each.get("traceID") or raw["traceID"], each.get("spanID")) for each in references]
     keys.insert(0, optional_key(raw["traceID"], raw.get("parentSpanID")))
     parent = next((other for other in keys if other >> 64 == key >> 64), 0)
     return parent, [other for other in keys if other and other != parent]

@@ -14,13 +14,15 @@ _Fields = dict[str, Any]
 
 def recognises(record: dict[str, Any]) -> bool:
     observations = record.get("observations")
-    return _is_observation(observations[0] if isinstance(observations, list) and observations else record)
+    if isinstance(observations, list) and observations:
+        return _is_observation(observations[0])
+    return _is_observation(record) and "traceid" in _fields(record)
 
 
 def _is_observation(record: Any) -> bool:
     if not (isinstance(record, dict) and "id" in record and isinstance(record.get("type"), str)):
         return False
-    return record["type"].isupper() and _fields(record).keys() >= {"traceid", "starttime"}
+    return record["type"].isupper() and "starttime" in _fields(record)
 
 
 def read(record: dict[str, Any], is_wanted: IsWanted) -> Request:
@@ -30,8 +32,9 @@ def read(record: dict[str, Any], is_wanted: IsWanted) -> Request:
         return [span]
     # The UI's download has the observations twice, and those inside the trace have no content.
     trace = _fields(record.get("trace") or record)
-    observations = [_fields(observation) for observation in record["observations"]]
-    spans = [_span({"sessionid": trace.get("sessionid")} | observation) for observation in observations]
+    shared = {"traceid": trace.get("id"), "sessionid": trace.get("sessionid")}
+    observations = [shared | _fields(observation) for observation in record["observations"]]
+    spans = [*map(_span, observations)]
     roots = [span for span in spans if not span.parent_key]
     if len(roots) > 1 and not any(span.scope for span in spans):
         spans.append(_root_above(roots, trace, observations[0]["traceid"]))

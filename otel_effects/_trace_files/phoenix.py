@@ -96,7 +96,7 @@ def _attributes(stored: Attributes, kind: Any) -> Attributes:
     for name in _JSON_TEXTS:
         if spread := [key for key in attributes if key.startswith(f"{name}.")]:
             attributes[name] = as_json({key[len(name) + 1 :]: attributes.pop(key) for key in spread})
-    if "gen_ai.operation.name" in attributes and "input.value" not in attributes:
+    if "input.value" not in attributes and ("gen_ai.operation.name" in attributes or "gen_ai.system" in attributes):
         # Phoenix adds OpenInference's attributes to a GenAI span, and they hold less than the span's own.
         attributes.pop(_KIND, None)
     elif kind and kind != "UNKNOWN":

@@ -1,37 +1,26 @@
 """Every way that traces get saved reads alike, and a bad file is named with its place and cause."""
 
-import base64
 import gzip
 import json
 import os
-import re
 import subprocess
 import sys
 
 import pytest
-from google.protobuf import json_format
 from hypothesis import given
 from hypothesis import strategies as st
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from otel_effects._common import json_documents
 from otel_effects._otlp import files
 from tests.check.samples import as_lines, prose, tagged
+from tests.check.signals import as_protobuf, framed, with_base64_ids
 
 REQUESTS = [prose(1, "I’ve updated the ticket for Zoë."), tagged(2, probe="done"), tagged(3, probe="not_done")]
 LINES = as_lines(*REQUESTS)
 MERGED = {"resourceSpans": [each for request in REQUESTS for each in request["resourceSpans"]]}
 
 
-def with_base64_ids(text):
-    return re.sub(r'(Id": ")([0-9a-f]+)', lambda m: m[1] + base64.b64encode(bytes.fromhex(m[2])).decode(), text)
-
-
-def protobuf(request):
-    return json_format.Parse(with_base64_ids(json.dumps(request)), ExportTraceServiceRequest()).SerializeToString()
-
-
-FRAMED = b"".join(len(body).to_bytes(4, "big") + body for body in map(protobuf, REQUESTS))
+FRAMED = framed(map(as_protobuf, REQUESTS))
 FORMS = {
     "one document": json.dumps(MERGED),
     "indented": json.dumps(MERGED, indent=2),
@@ -54,10 +43,10 @@ FORMS = {
     "sent twice": LINES + LINES,
     "in another order": as_lines(*reversed(REQUESTS)),
     "gzip": gzip.compress(LINES.encode()),
-    "protobuf": protobuf(MERGED),
+    "protobuf": as_protobuf(MERGED),
     "protobuf with lengths": FRAMED,
     "protobuf after an empty request": bytes(4) + FRAMED,
-    "protobuf after an empty resource": b"\n\0" + protobuf(MERGED),
+    "protobuf after an empty resource": b"\n\0" + as_protobuf(MERGED),
     "gzipped protobuf": gzip.compress(FRAMED),
 }
 

@@ -29,3 +29,12 @@ def test_every_spelling_of_an_integer(time):
 def test_a_bad_field_is_named_in_plain_words(fields, cause):
     with pytest.raises(OtlpError, match=rf"spans\[0\]: .*{cause}"):
         spans_with(**fields)
+
+
+@pytest.mark.parametrize(
+    ("encoded", "text"),
+    [("Wm/Dqz8+Pg==", "Zoë?>>"), ("Wm_Dqz8-Pg", "Zoë?>>"), ("/w==", "\ufffd"), ("", ""), ("no base64!", "no base64!")],
+)
+def test_bytes_are_the_text_that_protobuf_gives(encoded, text):
+    [span] = spans_with(attributes=[{"key": "b", "value": {"bytesValue": encoded}}])
+    assert span.attributes == {"b": text}

@@ -33,11 +33,11 @@ class Router(NamedTuple):
     # What the trace store got, as OTLP JSON lines.
     stored: Path
 
-    def post(self, body: bytes, kind: str = PROTOBUF) -> None:
+    def post(self, body: bytes, kind: str = PROTOBUF, signal: str = "traces") -> None:
         """Like an SDK, it sends again when it is asked to."""
         while True:
             try:
-                fetch(f"http://127.0.0.1:{self.ports[4318]}/v1/traces", body, {"Content-Type": kind})
+                fetch(f"http://127.0.0.1:{self.ports[4318]}/v1/{signal}", body, {"Content-Type": kind})
                 return
             except urllib.error.HTTPError as error:
                 if error.code not in (429, 503):
@@ -77,16 +77,19 @@ def _routed_by_filters(config: dict, replicas: Sequence[str], stored: Path) -> d
     exporters, pipelines = config["exporters"], config["service"]["pipelines"]
     balancer = exporters.pop("load_balancing")
     template = balancer["protocol"]["otlp"] | {key: balancer[key] for key in ("sending_queue", "retry_on_failure")}
-    pipelines["traces/effects"]["exporters"] = ["forward/replicas"]
+    for signal in ("traces", "logs"):
+        assert pipelines[f"{signal}/effects"]["exporters"] == ["load_balancing"]
+        pipelines[f"{signal}/effects"]["exporters"] = ["forward/replicas"]
     config["connectors"]["forward/replicas"] = None
     for at, replica in enumerate(replicas):
         digits = "0123456789abcdef"[at :: len(replicas)]
         config["processors"][f"filter/{at}"] = {
-            "trace_conditions": [f'not IsMatch(span.trace_id.string, "[{digits}]$$")']
+            "trace_conditions": [f'not IsMatch(span.trace_id.string, "[{digits}]$$")'],
+            "log_conditions": [f'not IsMatch(log.trace_id.string, "[{digits}]$$")'],
         }
         exporters[f"otlp_grpc/{at}"] = {**template, "endpoint": replica}
         route = {"receivers": ["forward/replicas"], "processors": [f"filter/{at}"], "exporters": [f"otlp_grpc/{at}"]}
-        pipelines[f"traces/{at}"] = route
+        pipelines[f"traces/{at}"] = pipelines[f"logs/{at}"] = route
     del exporters["otlp_http/store"]
     exporters["file"], pipelines["traces/store"]["exporters"] = (
         {"path": str(stored), "flush_interval": "100ms"},

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import grpc
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor, SpanExporter, SpanExportResult
@@ -37,6 +38,7 @@ PROTOBUF, JSON = "application/x-protobuf", "application/json"
 COMMAND = (sys.executable, "-m", "otel_effects", "serve")
 SETTLE, PARENT_WAIT, PROBE_WAIT = 1, 10, 20
 _EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
+_EXPORT_LOGS = "/opentelemetry.proto.collector.logs.v1.LogsService/Export"
 
 
 class Counts:
@@ -154,6 +156,11 @@ class Server(NamedTuple):
 
     def send(self, spans: Iterable[Span]) -> Answer:
         return self.request(as_protobuf(spans))
+
+    def export_logs(self, body: bytes, **options: Any) -> ExportLogsServiceResponse:
+        with grpc.insecure_channel(self.grpc, DIRECT) as channel:
+            call = channel.unary_unary(_EXPORT_LOGS, response_deserializer=ExportLogsServiceResponse.FromString)
+            return call(body, timeout=60, **options)
 
     def export(self, body: bytes, **options: Any) -> ExportTraceServiceResponse:
         with grpc.insecure_channel(self.grpc, DIRECT) as channel:

@@ -166,7 +166,7 @@ BAD = {
     "too many objects": (413, "braces", lambda: b"[" + b"{}," * 2_000_000 + b"{}]", {"kind": JSON}),
     "another type": (415, "Content-Type must be", lambda: b"{}", {"kind": "text/plain"}),
     "another encoding": (415, "Content-Encoding must be", lambda: b"x", {"Content_Encoding": "zstd"}),
-    "another signal": (404, "only traces", lambda: b"", {"path": "/v1/logs"}),
+    "another signal": (404, "only traces", lambda: b"", {"path": "/v1/metrics"}),
     "another method": (405, "POST", lambda: None, {"method": "GET"}),
 }
 
