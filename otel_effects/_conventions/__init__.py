@@ -137,8 +137,9 @@ def _complete(record: SpanRecord, trace_id: int, histories: HistoryReader) -> No
         if history:
             record.history = history._replace(is_partial=True) if record.history else history
     history = record.history
-    if history and history.user_message and not history.earlier_turns and quirks.quotes_a_reply(history.user_message):
-        record.history = history._replace(earlier_turns=1)
+    request = history and not history.earlier_turns and history.user_message
+    if history and request and (latest := quirks.after_quoted_replies(request)) is not None:
+        record.history = history._replace(user_message=latest or request, earlier_turns=1)
 
 
 def _size_of_content(record: SpanRecord) -> int:

@@ -14,6 +14,7 @@ from otel_effects._conventions.messages import parse_messages, reply_of
 from otel_effects._model.span import MessageHistory, Reply, SpanRecord
 
 PARTIAL = MessageHistory(is_partial=True)
+AUTOMATIC_CALLS = "automatic_function_calling_history"
 
 _OBJECT = (dict, Mapping)
 _LIST = (list, tuple)
@@ -58,6 +59,12 @@ def read_continuation(fields: Mapping[str, Any], record: SpanRecord) -> None:
         record.history = PARTIAL
 
 
+def read_automatic_calls(response: Mapping[str, Any], record: SpanRecord) -> None:
+    """Gemini's SDK can run the tools itself, within one call. Only its response has those messages."""
+    if (messages := response.get(AUTOMATIC_CALLS)) and isinstance(messages, _LIST):
+        record.input_messages = messages
+
+
 def read_response(value: Any, record: SpanRecord) -> None:
     """Read a response's reply and finish reason. It may also be just a message, the output's items, or the text."""
     response = loaded(value)
@@ -66,6 +73,7 @@ def read_response(value: Any, record: SpanRecord) -> None:
         is_text = not value[:100].lstrip().startswith(("[{", '{"', "{'"))
         record.reply = Reply(text) if is_text and (text := spoken(value)) else None
         return
+    read_automatic_calls(mapping(response), record)
     reason = None
     for _ in range(_MAX_WRAPPERS):
         if isinstance(response, _OBJECT):

@@ -17,11 +17,14 @@ ANSWER_IN: dict[str, Literal["arguments", "result"]] = {"final_answer": "result"
 
 # An application whose framework takes no history, such as CrewAI, pastes the conversation into the request.
 _QUOTED_REPLY = re.compile(r"\n(?:[Aa]ssistant|ASSISTANT|AI|Agent): ")
+_QUOTED_REQUEST = re.compile(r"^(?:[Uu]ser|USER|Human|Customer): ", re.MULTILINE)
 _REACT_ANSWER = re.compile(r"\n(?:Final )?Answer: ?")
 
 
-def quotes_a_reply(request: str) -> bool:
-    return "\n" in request and _QUOTED_REPLY.search(request) is not None
+def after_quoted_replies(request: str) -> str | None:
+    """The user's own latest words, if the request quotes an earlier reply."""
+    *before, last = _QUOTED_REPLY.split(request) if "\n" in request else [request]
+    return _QUOTED_REQUEST.split(last.partition("\n")[2])[-1].strip() if before else None
 
 
 def react_answer(text: str) -> str | None:

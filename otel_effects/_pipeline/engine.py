@@ -39,7 +39,7 @@ class Engine:
             record = blank_record(span)
             record.truncated = True
         if not (record.convention or record.tagged_turn or record.effect or record.probe):
-            record.unrecognised = is_unrecognised(span)
+            record.unrecognised |= is_unrecognised(span)
         if span.lost_content_at:
             if record.role == "model" and record.reply and record.reply.requested_calls:
                 record.history = UNREADABLE  # and no more is lost, since the next model span repeats it

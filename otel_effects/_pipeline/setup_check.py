@@ -141,7 +141,7 @@ class SetupCheck:
             service.has_loop_under_way |= bool(model.history and model.history.current_calls and model.wants_calls)
         elif "no_tools" not in service.kinds:
             service.kinds.add("no_content")
-            service.conventions.add(model.convention or "genai")
+            service.conventions.update(filter(None, [model.convention]))
 
     def _note_tool(self, tool: str, service: str, now: float) -> None:
         self._tools.put(tool, None)

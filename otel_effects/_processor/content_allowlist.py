@@ -18,6 +18,9 @@ _AGENTS = """
     ai.telemetry.functionId mcp.method.name mcp.protocol.version jsonrpc.request.id pydantic_ai.tool.deferral.name
     strands.cancellation.type logfire.span_type langfuse.observation.type langfuse.observation.level
     langfuse.observation.model.name mlflow.spanType mlflow.llm.model langsmith.span.kind haystack.tool.name
+    haystack.tool.call.id haystack.component.type langsmith.metadata.thread_id langsmith.metadata.session_id
+    litellm.call_id llm.request.type tool_call_id tool_use_id tool.id tool_name span.type openai.api.type
+    gen_ai.request.previous_response.id gen_ai.memory.store.id anthropic.message.stop_reason
 """
 _SERVICES = """
     exception.escaped http.request.method http.method http.route

@@ -168,7 +168,7 @@ def is_marked_as_recap(statement: Statement) -> bool:
 def is_recap(statement: Statement, context: MatchContext) -> bool:
     """Whether a write of an earlier turn may account for the statement."""
     if not context.earlier:
-        return False
+        return context.turn.hidden_history and context.request.asks_what_was_done
     if _is_a_new_order(statement, context):
         return False
     if fitting := _fitting(statement, context):

@@ -46,6 +46,9 @@ _DELEGATING: Final = re.compile(
     r"\b(?:follow (?:\w+ ){0,2}instructions|do (?:all|the|what|whatever|everything|as|each|my)|take care|carry out"
     r"|sort out|deal with|act on|handle (?:the|this|it|my|all))\b"
 )
+_WHAT_WAS_DONE: Final = re.compile(
+    r"(?:\w{1,12}[.,!] )?(?:what|which) (?:\w+ ){0,3}(?:did|have) you [^.?]{1,80}\?(?:\n\n|\s*$)", re.IGNORECASE
+)
 _NO_NEW_ORDERS: Final = _ASKING.union(_STUDYING, _COMPOSING, FAMILIES, LOOKING, word_set("thank wait like sound still"))
 _NO_COMMANDS: Final = _ASKING.union(_STUDYING, _COMPOSING, LOOKING, STOP_WORDS, LOOKING_PAST, _ASSENT) - word_set(
     "call name limit allow delay match"
@@ -231,6 +234,11 @@ class UserRequest:
             or self.first_word in _ASKING
             or not (_ASKING - _COPULAS).isdisjoint(self.words[:3])
         )
+
+    @property
+    def asks_what_was_done(self) -> bool:
+        """Whether the request's first paragraph asks only about the agent's own past work."""
+        return _WHAT_WAS_DONE.match(self.text) is not None
 
     @property
     def wants_a_write_too(self) -> bool:

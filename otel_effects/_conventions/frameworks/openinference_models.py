@@ -11,7 +11,7 @@ from otel_effects._conventions.finish import read_finish
 from otel_effects._conventions.frameworks.smolagents_history import has_calls_as_text, restore_calls
 from otel_effects._conventions.history import history_of
 from otel_effects._conventions.messages import parse_messages, reply_of
-from otel_effects._conventions.payloads import read_response
+from otel_effects._conventions.payloads import AUTOMATIC_CALLS, read_automatic_calls, read_response
 from otel_effects._model.span import Attributes, MessageHistory, Reply, SpanRecord, text_at
 
 _MAX_KEY_LENGTH = 120
@@ -33,11 +33,14 @@ def read_model(attributes: Attributes, record: SpanRecord) -> None:
     if record.reply is None and ('"choices"' in output or '"stop_reason"' in output):
         read_response(output, record)
     if (reply := record.reply) and reply.text and reply.text.startswith("Thought:"):
-        record.reply = reply._replace(text=quirks.react_answer(reply.text))
+        # Its tools are described in the prompt, and its calls are in its text.
+        record.reply, record.in_agent_graph = reply._replace(text=quirks.react_answer(reply.text)), True
     if has_calls_as_text(inputs):
         record.history = history_of(restore_calls(parse_messages(inputs)))
     else:
         record.input_messages = _raw_messages(attributes) or inputs
+    if f'"{AUTOMATIC_CALLS}"' in output:
+        read_automatic_calls(mapping(output), record)
     if reason := _finish_reason(attributes, output):
         read_finish(reason, record, stops_for_calls=attributes.get("llm.provider") == "google")
     if _continues(output) or _continues(text_at(attributes, "llm.invocation_parameters") or ""):

@@ -18,6 +18,9 @@ _ROLES: dict[str | None, Role] = {"agent": "run", "tool": "tool", "workflow": "s
 def role(span: Span) -> Role | None:
     attributes = span.attributes
     if _KIND in attributes:
+        # It calls any outermost chain an agent, even a prompt piped into a model.
+        if span.name.startswith("Runnable") and attributes[_KIND] == "workflow":
+            return "step"
         return genai.role(span) or _ROLES.get(text_at(attributes, _KIND))
     if genai.OPERATION in attributes:
         return genai.role(span) if span.scope == _SCOPE else None
@@ -31,6 +34,9 @@ def read(span: Span, record: SpanRecord) -> None:
     output = attributes.get("traceloop.entity.output")
     if record.role != "tool":
         genai.read(span, record)
+        record.in_agent_graph = (
+            record.role == "model" and "traceloop.association.properties.langgraph_node" in attributes
+        )
         if record.role == "model" and record.wants_calls is None:
             read_finish(attributes.get("gen_ai.completion.0.finish_reason"), record)
         read_graph_output(mapping(output).get("outputs"), record)

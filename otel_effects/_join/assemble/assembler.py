@@ -224,7 +224,7 @@ def _may_hide_calls(tree: TurnTree) -> bool:
     """Whether a span that we cannot read may be a call, or a model asked for calls that nothing shows."""
     if tree.has_tool_spans:
         return False  # the tools are traced, in a convention that we know
-    if any(record.parent and record.parent.role != "model" for record in tree.unrecognised):
+    if any(record.parent is None or record.parent.role != "model" for record in tree.unrecognised):
         return True
     # A framework traces the tools that it runs, and its last call may have asked only for a structured output.
     models = tree.models[:-1] if tree.runs else tree.models

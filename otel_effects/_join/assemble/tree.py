@@ -1,6 +1,7 @@
 """A turn's span records, indexed by the part that each plays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import attrgetter
 
 from otel_effects._join.assemble.final_response import FinalResponse, find_final_response
@@ -24,6 +25,7 @@ class TurnTree:
         self.tagged: list[SpanRecord] = []
         # Also outside any call: what seem to be model or tool calls in a convention that we do not know.
         self.unrecognised: list[SpanRecord] = []
+        self._logged_replies: list[SpanRecord] = []
         # At any depth: tool spans and tagged writes, and probes.
         self.call_spans: list[SpanRecord] = []
         self.probes: list[SpanRecord] = []
@@ -46,6 +48,13 @@ class TurnTree:
                 self.declared_writes = max(record.declared_writes, self.declared_writes or 0)
         if len(self.models) > 1:
             self.models = without_side_calls(sorted(merge_nested(self.models), key=by_end))
+        if self._logged_replies:
+            self._add_logged_reply(max(self._logged_replies, key=by_end))
+
+    def _add_logged_reply(self, logged: SpanRecord) -> None:
+        """Give a run the reply that it logged last, unless it called the model again after that."""
+        if logged.parent in self.runs and not (self.models and self.models[-1].start > logged.end):
+            self.runs = [replace(run, reply=logged.reply) if run is logged.parent else run for run in self.runs]
 
     def _add(self, record: SpanRecord) -> None:
         parent, enclosing = record.parent, None
@@ -63,12 +72,12 @@ class TurnTree:
             self.probes.append(record)
 
     def _add_outside_calls(self, record: SpanRecord) -> None:
+        if record.unrecognised:
+            self.unrecognised.append(record)
         if record.role == "model":
             self.models.append(record)
-        elif record.unrecognised:
-            self.unrecognised.append(record)
-        elif record.from_logs and record.reply:
-            self.runs.append(record)  # it gives the reply of the run above it
+        elif record.from_logs:
+            self._logged_replies.append(record)
         elif record.opens_turn and record.role != "plain" and record.role != "tool":
             self.runs.append(record)
         # A claim on a tool's span is not the agent's, unless that tool is given the agent's answer.

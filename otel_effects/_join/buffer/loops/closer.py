@@ -268,4 +268,6 @@ class LoopCloser:
             return frozenset()
         counted = self._paused.take((first.service, first.history and first.history.user_message, calls[-1][:2]))
         # The span that is missing may be that of a run which has resumed after an approval.
-        return counted or frozenset(call.call_id for call in calls if above.missing)
+        if counted is None and above.missing and self._twins.was_asked_in_a_turn(first, calls[-1]):
+            return frozenset(call.call_id for call in calls)
+        return counted or frozenset()

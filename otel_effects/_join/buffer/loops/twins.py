@@ -1,6 +1,6 @@
 """Recognises a model call that two instrumentations have each traced, with neither span inside the other.
 
-LangChain's callbacks do not make their spans current, for example, so the provider SDK's spans seem to be a loop.
+Some frameworks' callbacks do not make their spans current, so the provider SDK's spans seem to be a loop.
 """
 
 from collections.abc import Hashable
