@@ -66,6 +66,11 @@ class OpenSpans:
         """A span's role and its parent's key, if it is known. The role is None for an ordinary span that has ended."""
         return None
 
+    @property
+    def has_agent_work(self) -> bool:
+        """Whether a run or a model call is open."""
+        return False
+
     def is_run(self, key: int) -> bool:
         """Whether the span was an open turn when it was first seen. This is quicker than `find`."""
         return False

@@ -126,6 +126,10 @@ class OpenSpanIndex(OpenSpans):
         nearest = self.relink(key)
         return None if nearest == key else (None, nearest)
 
+    @property
+    def has_agent_work(self) -> bool:
+        return bool(self._turns) or any(self.orphan_starts("model"))
+
     def is_run(self, key: int) -> bool:
         return key in self._turns
 

@@ -168,7 +168,7 @@ class TurnCloser:
         return [
             key
             for key in missing
-            if not self._open.find(key) and _are_calls_during(self._buffer.link_subtrees(key), root)
+            if not self._open.find(key) and _are_calls_during(self._buffer.link_subtrees(key), root, key)
         ]
 
     def _adopt_detached_calls(self, root: SpanRecord, members: Tree) -> Tree:
@@ -212,9 +212,11 @@ def _finished_in_workflow(runs: list[Tree], *, has_paused: bool, is_flushed: boo
     return [run for run in runs if run[0] in finished] if root in finished else []
 
 
-def _are_calls_during(records: Tree, root: SpanRecord) -> bool:
+def _are_calls_during(records: Tree, root: SpanRecord, parent: int) -> bool:
     is_during = all(not record.opens_turn and root.start <= record.start <= root.end for record in records)
-    return is_during and any(map(_is_work, records))
+    # Model calls beside the turn are a second instrumentation's, or another loop's.
+    is_beside = parent == root.parent_key
+    return is_during and any(_is_work(record) and not (is_beside and record.role == "model") for record in records)
 
 
 def _is_work(record: SpanRecord) -> bool:

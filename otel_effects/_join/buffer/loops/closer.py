@@ -154,7 +154,9 @@ class LoopCloser:
         span, timeouts = self._buffer.records[last.key], self._timeouts
         ancestors = list(self._buffer.ancestors(span))
         waited = now - max(record.arrived for record in (*ancestors, *self._buffer.link_tree(span)))
-        if not mode and waited < timeouts.grace:
+        # A scrape does not wait, unless another span of the same model call may be about to end.
+        may_be_continued = last.reply is None or self._open.has_agent_work
+        if waited < timeouts.grace and (not mode or (mode < FlushMode.FLUSH and may_be_continued)):
             return False
         if any(role not in ("plain", "client_call") for _, role in above.open) or self._is_in_a_call(ancestors):
             return False
@@ -249,7 +251,7 @@ class LoopCloser:
     def _completeness(self, loop: _Loop, root: SpanRecord) -> Completeness:
         first, last = loop.steps[0], loop.steps[-1]
         is_cut = last.truncated or bool(last.history and last.history.is_cut)
-        if is_cut or loop.is_doubtful or self._state.may_lack_spans(root):
+        if is_cut or loop.is_doubtful or self._steps.has_guessed_link(loop.steps) or self._state.may_lack_spans(root):
             return "lossy"
         lacks_first_steps = any(past.call.name == UNNAMED_TOOL for past in current_calls(first))
         return "unproven" if last.history is None or lacks_first_steps or root.counted_calls else "complete"

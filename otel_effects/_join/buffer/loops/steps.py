@@ -1,7 +1,7 @@
 """Links the buffered model calls into loops."""
 
 from collections.abc import Hashable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from otel_effects._join.assemble.model_calls import asked_calls, current_calls, is_closing, may_hide_calls, merge_nested
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState
@@ -57,6 +57,17 @@ class Steps:
         while (earlier := self._preceding(steps[-1])) is not None:
             steps.append(earlier)
         return steps[::-1]
+
+    def has_guessed_link(self, steps: list[SpanRecord]) -> bool:
+        """Whether only a call's id ties two of these steps together, and another step used that id too."""
+        for earlier, step in pairwise(steps):
+            calls = current_calls(step)
+            if calls and calls[-1].call.name == UNNAMED_TOOL and earlier.key >> 64 != step.key >> 64:
+                askers = self._before(("asked", step.service, _link(calls[-1].call)), step)
+                rivals = [one for one in askers if one.scope == step.scope and one not in steps]
+                if any(not _has_request(step) or _request_of(one) == _request_of(step) for one in rivals):
+                    return True
+        return False
 
     def _preceding(self, step: SpanRecord) -> SpanRecord | None:
         history, calls = step.history, current_calls(step)
@@ -125,6 +136,10 @@ def _link(call: RequestedCall) -> str:
     return call.call_id or call.name
 
 
+def _has_request(step: SpanRecord) -> bool:
+    return bool(step.history and step.history.user_message)
+
+
 def _request_of(step: SpanRecord) -> Hashable:
     return step.history and (step.history.user_message, step.history.earlier_turns)
 
@@ -146,7 +161,7 @@ def _has_answered(step: SpanRecord) -> bool:
 
 def _closeness(earlier: SpanRecord, step: SpanRecord) -> tuple[object, ...]:
     """Ranks the steps that asked for a call with the same id. Most providers' ids are unique, but not all."""
-    has_request = bool(step.history and step.history.user_message)
+    has_request = _has_request(step)
     return (
         earlier.scope == step.scope,
         earlier.key >> 64 == step.key >> 64,
