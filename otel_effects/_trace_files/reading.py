@@ -25,6 +25,8 @@ _ADAPTERS: tuple[Adapter, ...] = (otlp, jaeger, console, langfuse, phoenix)
 # The keys under which APIs and people's own scripts put the records.
 _WRAPPERS = ("data", "trace", "result", "traces", "spans", "runs")
 _MAX_WRAPPERS = 5
+# All that the stores' APIs put beside them.
+_ENVELOPE = frozenset({*_WRAPPERS, "errors", "limit", "meta", "metrics", "next_cursor", "offset", "total"})
 
 
 def requests_in(stream: io.BufferedReader, name: str, on_bad: OnBad, is_wanted: IsWanted) -> Iterator[Request]:
@@ -58,11 +60,15 @@ def json_requests(documents: Documents, on_bad: OnBad, is_wanted: IsWanted) -> I
 
 
 def is_telemetry(document: Any) -> bool:
-    """Whether a JSON value starts with a record that an adapter reads, or with OTLP of another signal."""
-    adapter, record = next(_records(document), (None, None))
-    if adapter is otlp and record and "batches" in record:
-        # Tempo's name for its resources, which a table of runs may well have as a field.
-        return len(record) == 1 and isinstance(record["batches"], list)
+    """Whether a JSON value is telemetry, and not a table of runs, whose fields may have any name and hold a trace."""
+    first = document[0] if isinstance(document, list) and document else document
+    if not isinstance(first, dict):
+        return False
+    adapter, record = next(_records(first), (None, None))
+    if likely_fields := first.keys() & {"batches", "resource_metrics"}:
+        return len(first) == 1 and isinstance(first[likely_fields.pop()], list)
+    if record is not first:
+        return bool(adapter) and _ENVELOPE.issuperset(first)
     return bool(adapter or foreign.other_signal(record))
 
 

@@ -38,6 +38,12 @@ def test_audit_reads_an_export_as_it_does_otlp(shell, form):
     assert audit(form).status != 2
 
 
+@pytest.mark.parametrize("field", [{"trace": EXPORTS["Tempo's first API"]}, {"resource_metrics": []}, {"batches": []}])
+def test_audit_does_not_take_a_table_of_runs_for_traces(shell, field):
+    ran = shell.run("audit", shell.file([{"id": at, "end": "completed", **field} for at in range(7)]))
+    assert "7 runs" in ran.out
+
+
 def test_what_the_real_console_exporter_prints(shell):
     printed, provider = io.StringIO(), TracerProvider(shutdown_on_exit=False)
     provider.add_span_processor(SimpleSpanProcessor(ConsoleSpanExporter(out=printed)))
