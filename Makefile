@@ -64,7 +64,7 @@ bench: dev
 
 fuzz: dev
 	scripts/venv.sh .cache/atheris 3.11 atheris
-	for target in otlp-bytes otlp-values results claims tables; do .cache/atheris/bin/python benchmarks/fuzz.py $$target 120 || exit; done
+	for target in otlp-bytes otlp-values export-values results claims tables; do .cache/atheris/bin/python benchmarks/fuzz.py $$target 120 || exit; done
 
 monitoring: dev
 	.venv/bin/python -m scripts.build_dashboards

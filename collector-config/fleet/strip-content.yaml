@@ -48,7 +48,11 @@ processors:
             "code.line.number", "agent_effects.finding", "gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens",
             "llm.token_count.prompt", "llm.token_count.completion", "llm.token_count.total",
             "langfuse.observation.type", "langfuse.observation.level", "langfuse.observation.model.name",
-            "langsmith.span.kind", "mlflow.spanType", "mlflow.llm.model", "haystack.tool.name"
+            "langsmith.span.kind", "mlflow.spanType", "mlflow.llm.model", "haystack.tool.name",
+            "haystack.tool.call.id", "haystack.component.type", "langsmith.metadata.thread_id",
+            "langsmith.metadata.session_id", "litellm.call_id", "llm.request.type", "tool_call_id", "tool_use_id",
+            "tool.id", "tool_name", "span.type", "openai.api.type", "gen_ai.request.previous_response.id",
+            "gen_ai.memory.store.id", "anthropic.message.stop_reason"
             ])
 
 service:

@@ -38,7 +38,7 @@ class Engine:
             self._dropped("internal_error", span.service, error)
             record = blank_record(span)
             record.truncated = True
-        if not (record.convention or record.tagged_turn or record.effect or record.probe):
+        if record.role == "plain" and not (record.tagged_turn or record.effect or record.probe):
             record.unrecognised |= is_unrecognised(span)
         if span.lost_content_at:
             if record.role == "model" and record.reply and record.reply.requested_calls:

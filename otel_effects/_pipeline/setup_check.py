@@ -31,8 +31,8 @@ _FIXES: dict[_Kind, str] = {
     ),
     "no_content": (
         "The model calls have no messages, so a turn cannot be told from any other call. To capture content: "
-        "{switches}. If it is on log events, they must reach otel-effects too: in a process, set an SDK LoggerProvider "
-        "and call otel_effects.install()."
+        "{switches}. If it is on log events, they must reach otel-effects too: set an SDK LoggerProvider and call "
+        "otel_effects.install(), or give the logs to serve or check."
     ),
     "no_tools": (
         "No model call both had tools and gave a final reply. That is right for a service that only summarises or "
@@ -112,7 +112,7 @@ class SetupCheck:
         if turn.is_turn and (service := self._services.get(turn.service) or self._admit(turn.service, now)):
             service.has_turn = True
 
-    def problems(self, now: float, *, is_last_chance: bool, has_open_turn: bool) -> list[Problem]:
+    def problems(self, now: float, *, is_last_chance: bool = False, has_open_turn: bool = False) -> list[Problem]:
         """What is wrong at present. With `is_last_chance` nothing is given more time."""
         if is_last_chance:
             self._started_by = now
@@ -130,6 +130,10 @@ class SetupCheck:
                 self._note_tool(tool, service, now)
             found += [Problem("unmatched_name", service, name, self._on_name(name)) for name in sorted(self._unmatched)]
         return found
+
+    def advice_on_no_turn(self) -> str | None:
+        """What to do about the first service that has model or tool spans and no turn, if there is one."""
+        return next((one.advice() for one in self._services.values() if one.kinds and not one.has_turn), None)
 
     def _admit(self, name: str, now: float) -> _Service | None:
         return self._services.setdefault(name, _Service(now)) if len(self._services) < _MAX_SERVICES else None

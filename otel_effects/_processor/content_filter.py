@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 else:  # its name and module differ between SDKs, and no processor checks for it
     _LogExporter = object
 
+_RESPONSE_ID = "gen_ai.response.id"
 _WORD = re.compile("[a-z_]{1,24}|[A-Z_]{1,24}|[A-Z][a-z_]{1,23}")
 # With the marks that the qualified names of exceptions have in several languages.
 _NAME = re.compile(r"[\w.:#/\\<>$*+-]{0,200}")
@@ -57,9 +58,8 @@ class ContentFilter(SpanExporter, _LogExporter):
         validation.has_method(exporter, "export", "ContentFilter wraps a span or log exporter, inside its processor")
         validation.switches(status_text=status_text, keep_unrelated=keep_unrelated)
         self._exporter: Any = exporter
-        self._allows = _either(
-            NamePatterns("attributes", content_allowlist.ATTRIBUTES), NamePatterns("attributes", attributes)
-        )
+        self._added = NamePatterns("attributes", attributes)
+        self._allows = _either(NamePatterns("attributes", content_allowlist.ATTRIBUTES), self._added)
         self._allows_number = NamePatterns("attributes", content_allowlist.NUMERIC_ATTRIBUTES).match
         self._allows_event = _either(NamePatterns("events", content_allowlist.EVENTS), NamePatterns("events", events))
         self._status_text = status_text
@@ -102,6 +102,8 @@ class ContentFilter(SpanExporter, _LogExporter):
 
     def _filtered(self, span: ReadableSpan) -> ReadableSpan:
         given, attributes = span.attributes or {}, self._kept(span.attributes)
+        if given.get("gen_ai.operation.name") == "execute_tool" and not self._added.match(_RESPONSE_ID):
+            attributes.pop(_RESPONSE_ID, None)  # some tracers fill it from the tool's result
         name = span.name
         for key in content_allowlist.REPEATED_IN_NAMES:
             value = given.get(key)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from otel_effects._conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
+from otel_effects._conventions.unrecognised import has_agent_keys
 from otel_effects._model.span import Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_json import spans_from_json
@@ -52,11 +53,13 @@ class JsonBatch(Batch):
         super().__init__()
         self._spans: dict[int, Span] = {}
         for span in spans_from_json(json_document(body), self.rejected):
-            if span.truncated or not AGENT_MARKERS.isdisjoint(span.attributes) or span.name in BARE_NAMES:
+            is_marked = not MARKERS.isdisjoint(names := span.attributes)
+            is_of_an_agent = not AGENT_MARKERS.isdisjoint(names) if is_marked else has_agent_keys(names)
+            if is_of_an_agent or span.truncated or span.name in BARE_NAMES:
                 self.evidence.append(span)
                 continue
             self._spans[span.key], self.parents[span.key] = span, span.parent_key
-            if not (MARKERS.isdisjoint(span.attributes) or span.is_server):
+            if is_marked and not span.is_server:
                 self.clients.append(span.key)
 
     @classmethod

@@ -17,6 +17,7 @@ from opentelemetry.proto.resource.v1 import resource_pb2
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from otel_effects._conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
+from otel_effects._conventions.unrecognised import has_agent_keys
 from otel_effects._model.span import Attributes, Span
 from otel_effects._otlp import OtlpError
 from otel_effects._otlp.from_proto import ProtoSpan, attributes_from, parse_request, values_from
@@ -103,13 +104,14 @@ class ProtoBatch(Batch):
         return PackedSpan(partial(_unpack, encoded, scope.resource, scope.name), 600 + len(encoded))
 
     def _classify(self, scope: _ScopeSpans) -> None:
-        """Sort a scope's spans into evidence and ordinary. For speed, an ordinary span calls no Python function."""
+        """Sort a scope's spans into evidence and ordinary. For speed, no object is built for an ordinary span."""
         parents, positions, from_bytes = self.parents, self._positions, int.from_bytes
         is_ordinary, is_not_of_an_agent = MARKERS.isdisjoint, AGENT_MARKERS.isdisjoint
         for at, raw in enumerate(scope.spans):
             names = raw.attributes.key[:]
             is_marked = not is_ordinary(names)
-            if (is_marked and not is_not_of_an_agent(names)) or raw.dropped_attributes_count or raw.name in BARE_NAMES:
+            is_of_an_agent = not is_not_of_an_agent(names) if is_marked else has_agent_keys(names)
+            if is_of_an_agent or raw.dropped_attributes_count or raw.name in BARE_NAMES:
                 self._add_evidence(scope, at, names)
                 continue
             trace, own, parent = raw.trace_id, raw.span_id, raw.parent_span_id or _NO_SPAN

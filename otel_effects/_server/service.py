@@ -36,6 +36,7 @@ class Service:
         self.is_closed = False
         self._reporter = reporter
         self._clock = clock
+        self._longest_wait = policy.timeouts.grace + policy.timeouts.parent
         self._engine = Engine(settings, reporter.dropped, policy)
         self._join = self._engine.join
         self._filter = SpanFilter(self._join, reporter.dropped)
@@ -135,10 +136,15 @@ class Service:
             self._reporter.dropped("internal_error", None, error)
             return False
         self._reporter.backend.store.set_open_turns(self, self._join.waiting)
+        self._report_problems(now)
         # A busy loop would starve the sinks' threads. One that hangs fills its queue, and then slows nothing.
         if self._reporter.is_behind:
             time.sleep(_SINK_SECONDS)
         return self._join.has_due(now)
+
+    def _report_problems(self, now: float) -> None:
+        # A first turn may be waiting here for its parent, long after it ended.
+        self._reporter.report_problems(self._engine.setup.problems(now - self._longest_wait))
 
     def close(self) -> None:
         """Refuse all further requests, and judge and report every buffered turn."""

@@ -288,3 +288,12 @@ def test_log_records_that_cannot_be_filtered_are_dropped(monkeypatch, caplog):
     assert not logs.kept.get_finished_logs()
     assert "dropped log records" in caplog.text
     assert "CANARY" not in caplog.text
+
+
+def test_a_tool_s_result_does_not_leave_as_a_response_id():
+    exporter, provider = InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
+    provider.add_span_processor(SimpleSpanProcessor(ContentFilter(exporter)))
+    for operation in "execute_tool", "chat":
+        attributes = {"gen_ai.operation.name": operation, "gen_ai.response.id": "T-1"}
+        provider.get_tracer("test").start_span("span", attributes=attributes).end()
+    assert [span.attributes.get("gen_ai.response.id") for span in exporter.get_finished_spans()] == [None, "T-1"]

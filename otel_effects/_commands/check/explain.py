@@ -15,7 +15,7 @@ from otel_effects._model.verdict import Verdict
 _MAX_TOOLS = 200
 _WIDTH = 110
 _NO_TURN = (
-    "No span is an agent run or carries turn_claim. Trace the agent with one of the instrumentations in "
+    "No span is an agent run, a model call or a tool call. Trace the agent with one of the instrumentations in "
     "docs/start/frameworks.md, or wrap its loop in otel_effects.turn()."
 )
 _UNKNOWN = {
@@ -59,7 +59,7 @@ class Explanation:
     def lines(self, judge: TraceJudge) -> list[str]:
         title = f"Conventions, in {counted(judge.spans, 'span')}" if judge.spans else "Conventions"
         rows = [(printable(name, 60), counted(n, "turn")) for name, n in self._conventions.most_common()]
-        conventions = Grid(rows, indent=4) if rows else Lines([_NO_TURN], indent=4)
+        conventions = Grid(rows, indent=4) if rows else Lines([judge.advice_on_no_turn() or _NO_TURN], indent=4)
         return render(Lines([title]), conventions, *self._tool_blocks(), *self._gap_blocks(judge), width=_WIDTH)
 
     def _tool_blocks(self) -> list[Block]:

@@ -47,6 +47,9 @@ class TraceJudge:
     def finish(self) -> list[Verdict]:
         return self._engine.verdicts(_NOW, FlushMode.FINAL)
 
+    def advice_on_no_turn(self) -> str | None:
+        return self._engine.setup.advice_on_no_turn()
+
     def _new_engine(self, *, lossless: bool) -> Engine:
         return Engine(self._settings, self._dropped, JoinPolicy.for_files(self._settings, lossless=lossless))
 
