@@ -20,8 +20,8 @@ critical_tools: set[Callable[[str], bool]] = set()
 # The names of the tools that have `@effect` or `@act`. They exist even if they have not been called.
 decorated_tools: set[str] = set()
 
-# Each name or glob that has a probe, with a weak reference to what holds that probe.
-probed_names: dict[str, Callable[[], object]] = {}
+# Each name or glob that has a probe, with the monotonic time at which its mapping was last put to use.
+probed_names: dict[str, float] = {}
 
 # Waits for work that makes spans off the application's threads, such as background probes. A processor calls each
 # before it flushes, with the seconds that it may take and whether this is the last flush.

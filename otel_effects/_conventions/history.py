@@ -41,8 +41,8 @@ class _Builder:
 
     def __init__(self) -> None:
         self._user_message: str | None = None
-        self._turns = self._turn_start = self._batch_start = 0
-        self._replied = self._has_results = False
+        self._turns = self._turn_start = self._batch_start = self._opening = 0
+        self._replied = self._has_results = self._interrupts = False
         self._ends_with_reply = False
         self._calls: list[PastCall] = []
         self._earlier: tuple[PastCall, ...] = ()
@@ -61,11 +61,13 @@ class _Builder:
                 self._ends_with_reply = False
                 if not (message.tool_results or (message.text or "").startswith(quirks.REPLAYED_MESSAGE)):
                     self._user_message, self._turn_start = message.text, len(calls)
-                    self._batch_start = len(calls)
+                    self._batch_start, self._interrupts = len(calls), self._has_results
+                    self._opening = self._opening or hash(message.text)
                     self._turns += self._replied
                     self._replied = False
             elif role != "system" and role != "developer":
                 self._replied = True
+                self._has_results = bool(message.tool_results)
                 self._ends_with_reply = role == "assistant" and bool(message.text) and not message.requested_calls
         start = self._turn_start
         if start != old_start or first_changed < start:
@@ -76,7 +78,17 @@ class _Builder:
         request = spoken(self._user_message)
         self._user_message = request = request and request[:_MAX_TEXT_LENGTH]
         current = tuple(calls[start:])
-        return MessageHistory(request, self._turns, self._earlier, current, ends_with_reply=self._ends_with_reply)
+        return MessageHistory(
+            request,
+            self._turns,
+            self._earlier,
+            current,
+            False,
+            False,
+            self._ends_with_reply,
+            self._interrupts,
+            self._opening,
+        )
 
     def _oldest_unanswered(self) -> list[int] | None:
         """The entry in `_pending` of the first call with no result, among those that the model asked for last."""

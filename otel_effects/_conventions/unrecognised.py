@@ -11,7 +11,7 @@ from otel_effects._model.span import Span
 # Only what describes one call. Ids of agents, sessions and conversations are often copied onto every span.
 _SIGN = re.compile(
     r"(?:^|[._])(?:"
-    r"tool(?:[._]?call)?[._]?(?:name|input|output|args|arguments|parameters|result)|tool[._]?calls?|function[._]call"
+    r"tool(?:[._]?call)?[._]?(?:name|input|output|args|arguments|parameters|result)|tool[._]?calls?"
     r"|(?:llm|ai|genai)[._](?:\w{1,20}\.)?(?:model|messages|prompts?|completions?|choices)"
     r"|(?:prompt|completion)[._]tokens"
     r")(?![a-z])",

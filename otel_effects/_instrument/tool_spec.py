@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import weakref
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -95,7 +95,6 @@ class ProbedTools:
         self.critical = NamePatterns("critical", names_setting("critical", critical))
         self._record_values = record_values
         self._provider = provider
-        lifecycle.probed_names.update(dict.fromkeys(probes, weakref.ref(self)))
         self.get = lru_cache(1024)(self._find)
 
     def unless_decorated(self, name: str, function: object) -> ToolSpec | None:
@@ -106,7 +105,12 @@ class ProbedTools:
         warn_once("probed_twice", f"{name} has @effect or @act, so its probe by name is not used: give it there.")
         return None
 
+    def announce(self) -> None:
+        """Have the running processors check that each name fits some tool."""
+        lifecycle.probed_names.update(dict.fromkeys(self.probes, time.monotonic()))
+
     def _find(self, name: str) -> ToolSpec | None:
+        self.announce()
         probe = self.probes.get(name) or next((probe for names, probe in self._patterns if names.match(name)), None)
         if probe is None:
             return None

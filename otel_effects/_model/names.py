@@ -153,7 +153,7 @@ REFUSED_REQUESTS: Final = Metric(
 # `door` is the entry point that judged the turns: `processor` or `server`.
 SOURCE: Final = Metric("agent_effects.source", "gauge", "", ("door",), "1 for each door that counts an agent's turns.")
 OPEN_TURNS: Final = Metric("agent_effects.open_turns", "gauge", "{turn}", (), "Turns that await a verdict.")
-# `problem` is `no_turns` or `unmatched_name`. A series appears with its first problem, and goes to 0 when that ends.
+# `problem` is a `SetupProblem`. A series appears with its first problem, and goes to 0 when that ends.
 SETUP_PROBLEMS: Final = Metric(
     "agent_effects.setup_problems", "gauge", "{problem}", ("problem",), "Faults of the set-up that hide turns or tools."
 )

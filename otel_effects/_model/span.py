@@ -46,6 +46,8 @@ class Span(ABC):
     cut_at: int | None = None
     # When a full queue took its large attributes and its events, or 0.
     lost_content_at: int = 0
+    # Identifies the thread or the asyncio task in which it ended, where that is known.
+    task: int = 0
 
     @abstractmethod
     def failure(self) -> str | None:
@@ -151,6 +153,10 @@ class MessageHistory(NamedTuple):
     is_cut: bool = False
     # The last message is the assistant's reply, so the model is asked about the conversation and not to go on with it.
     ends_with_reply: bool = False
+    # The user's message comes straight after the results of calls, with no reply in between.
+    interrupts_calls: bool = False
+    # A hash of the user's first message, or 0.
+    opening: int = 0
 
 
 class ToolDefinition(NamedTuple):
@@ -185,6 +191,7 @@ class SpanRecord:
     sampled: bool
     truncated: bool
     scope: str = ""
+    task: int = 0
 
     # --- From a convention or from our tags.
     # It could be the root of a turn.
@@ -272,5 +279,5 @@ def blank_record(span: Span) -> SpanRecord:
     """A record with the span's identity and times, and no evidence. A span that is its own parent becomes a root."""
     parent_key = span.parent_key if span.parent_key != span.key else 0
     return SpanRecord(
-        span.key, parent_key, span.start, span.end, span.service, span.sampled, span.truncated, span.scope
+        span.key, parent_key, span.start, span.end, span.service, span.sampled, span.truncated, span.scope, span.task
     )

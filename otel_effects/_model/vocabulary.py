@@ -45,6 +45,7 @@ FindingKind = Literal[
 
 SetupProblem = Literal[
     "no_turns",  # model or tool spans were seen, and no turn
+    "unknown_spans",  # a turn has spans that seem to be calls and cannot be read
     "unmatched_name",  # a name in `writes`, `critical` or a probe fits no tool
 ]
 

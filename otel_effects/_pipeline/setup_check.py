@@ -3,6 +3,7 @@
 import difflib
 import fnmatch
 import math
+import time
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,7 @@ from otel_effects._model.vocabulary import SetupProblem
 WAIT_SECONDS = 45.0
 _MAX_TOOLS = 2_000
 _MAX_SERVICES = 20
+_MAX_TRACES = 1_000
 _MAX_SCOPES = 3
 _MAX_NAME_LENGTH = 100
 
@@ -43,6 +45,10 @@ _FIXES: dict[_Kind, str] = {
         "`with otel_effects.turn() as t`, and end it with t.claim(reply)."
     ),
 }
+_UNSURE = (
+    "A turn has a span from {} whose attributes suggest a model or tool call, in a convention that is not known. So a "
+    "claim with no call is unknown there. Trace the tools in a known convention, or rename the attributes."
+)
 
 
 class Problem(NamedTuple):
@@ -71,6 +77,10 @@ class _Service:
 
 class SetupCheck:
     def __init__(self, settings: Settings) -> None:
+        self._created = time.monotonic()
+        # The scope of each recent trace's span that could not be read, and the services whose turns that left unsure.
+        self._unread_scopes: BoundedMap[int, str] = BoundedMap(_MAX_TRACES)
+        self._unsure: dict[str, str] = {}
         self._services: dict[str, _Service] = {}
         # The names and globs that no tool has matched yet, each with the setting that it is from.
         self._unmatched: dict[str, str] = {}
@@ -96,13 +106,17 @@ class SetupCheck:
         for tool in _tools_of(record):
             if tool not in self._tools:
                 self._note_tool(tool, record.service, now)
+        scope = ""
+        if record.unrecognised:
+            scope = printable(record.scope or "a tracer with no name", _MAX_NAME_LENGTH)
+            self._unread_scopes.put(record.key >> 64, scope)
         service = self._services.get(record.service) or self._admit(record.service, now)
         if service is None or service.has_turn:
             return
         if record.unrecognised:
             service.kinds.add("unrecognised")
             if len(service.scopes) < _MAX_SCOPES:
-                service.scopes.add(printable(record.scope or "a tracer with no name", _MAX_NAME_LENGTH))
+                service.scopes.add(scope)
         elif record.role == "model":
             self._note_model(service, record)
         else:
@@ -111,6 +125,8 @@ class SetupCheck:
     def note_turn(self, turn: Turn, now: float) -> None:
         if turn.is_turn and (service := self._services.get(turn.service) or self._admit(turn.service, now)):
             service.has_turn = True
+            if turn.wholeness == "unproven" and turn.trace_id in self._unread_scopes:
+                self._unsure.setdefault(turn.service, self._unread_scopes[turn.trace_id])
 
     def problems(self, now: float, *, is_last_chance: bool = False, has_open_turn: bool = False) -> list[Problem]:
         """What is wrong at present. With `is_last_chance` nothing is given more time."""
@@ -123,9 +139,12 @@ class SetupCheck:
             if service.kinds and service.since <= started_by and not (service.has_turn or has_open_turn)
             if service.since <= self._started_by or not service.has_loop_under_way
         ]
+        found += [Problem("unknown_spans", name, name, _UNSURE.format(scope)) for name, scope in self._unsure.items()]
         if self._first_tool and self._first_tool[0] <= started_by:
             service = self._first_tool[1]
-            self._expect("probes", [name for name, holder in lifecycle.probed_names.copy().items() if holder()])
+            self._expect(
+                "probes", [name for name, when in lifecycle.probed_names.copy().items() if when >= self._created]
+            )
             for tool in lifecycle.decorated_tools.difference(self._tools) if self._unmatched else ():
                 self._note_tool(tool, service, now)
             found += [Problem("unmatched_name", service, name, self._on_name(name)) for name in sorted(self._unmatched)]

@@ -58,6 +58,7 @@ class ProbeProcessor(SpanProcessor):
                     f"the probe for {name} must fit its deadline and timeout in {MAX_BACKGROUND_SECONDS:g} s"
                 )
         self._settings = Settings(writes=list(probes), reads=[], critical=critical)
+        self._has_seen_span = False
         self._provider = tracer_provider
         self._needs_loop = any(probe._reads_async for probe in probes.values())
         self._reset()
@@ -72,6 +73,9 @@ class ProbeProcessor(SpanProcessor):
         self._probed_below: BoundedMap[int, str] = BoundedMap(_MAX_ENTRIES)
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        if not self._has_seen_span:
+            self._has_seen_span = True
+            self._tools.announce()
         if self._needs_loop:
             with suppress_and_log, self._lock:
                 if (loop := running_loop()) is not None:

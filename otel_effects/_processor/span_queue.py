@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import threading
 import time
 from collections import deque
@@ -12,6 +13,7 @@ from weakref import WeakValueDictionary, ref
 from opentelemetry.sdk.trace import ReadableSpan, Span
 
 from otel_effects._common.compat import span_attributes
+from otel_effects._common.steps import running_loop
 from otel_effects._conventions import AGENT_MARKERS, BARE_NAMES, MARKERS
 from otel_effects._conventions.unrecognised import has_agent_keys
 from otel_effects._join.links import ParentLinks
@@ -91,6 +93,9 @@ class SpanQueue:
             return None
 
         held = HeldSpan(span)
+        if not held.parent_key:  # nothing else then ties a loop's calls to its steps
+            loop = running_loop()
+            held.task = id(task) if loop and (task := asyncio.current_task(loop)) else threading.get_ident()
         queued, size = len(self.ended), self.size_bytes + held.size_bytes
         is_behind = queued >= _WAKE_AT or size >= self._wake_bytes or self.has_sink_backlog
         fits = (not is_behind and queued < _MAX_QUEUED) or self._make_fit(held)

@@ -151,7 +151,7 @@ class Worker:
         queue.size_bytes = queue.size_bytes - unreleased if queue.ended else 0
         queue.has_sink_backlog = self._reporter.is_behind
         self._reporter.backend.store.set_open_turns(self, open_spans.turns + join.waiting)
-        is_flush, has_open_turn = mode >= FlushMode.FLUSH, open_spans.turns > 0
+        is_flush, has_open_turn = mode >= FlushMode.FLUSH and not open_spans.size_bytes, open_spans.turns > 0
         self._reporter.report_problems(
             self._engine.setup.problems(now, is_last_chance=is_flush, has_open_turn=has_open_turn)
         )

@@ -59,7 +59,7 @@ def test_a_name_that_fits_no_tool_is_reported_with_the_nearest(watch, caplog, se
 
 def test_a_probe_by_a_name_that_fits_no_tool_is_reported(watch, caplog):
     app = watch()
-    probes = otel_effects.ProbeProcessor({"update_tickets": otel_effects.Probe(lambda id: {}, lambda: {})})
+    probes = otel_effects.ProbeProcessor({"update_tickets": otel_effects.Probe(lambda id: {}, dict)})
     app.provider.add_span_processor(probes)
     Loop(app.tracer).call().reply()
     app.judged()
@@ -75,3 +75,11 @@ def test_a_decorated_tool_counts_as_offered(watch, caplog):
     app.turn()
     app.judged()
     assert "void_invoice" not in caplog.text
+
+
+def test_a_span_that_leaves_turns_unsure_is_named(watch, caplog):
+    app = watch()
+    with app.span({"turn_claim.status": "done"}):
+        app.start({"acme.tool.name": "refund"}).end()
+    assert app.total("setup_problems", problem="unknown_spans") == 1
+    assert "A turn has a span from test" in caplog.text

@@ -1,6 +1,7 @@
 """A loop with only its model calls traced gives each turn once, and each call once, at every entry point."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from opentelemetry import trace
@@ -166,8 +167,11 @@ def test_a_probe_of_a_tagged_write_gives_the_turn_its_verdict(door, new_loop):
     assert len(door.seen) == 1
 
 
-def test_a_write_that_the_loop_did_not_ask_for_is_not_its_own(door):
-    Loop(door.tracer).call("{}", "get_ticket", span=write(tool="charge_card")).reply("T-1 is P3.")
+def test_a_write_on_another_thread_that_the_loop_did_not_ask_for_is_not_its_own(door):
+    loop = Loop(door.tracer).call("{}", "get_ticket")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(lambda: loop.start(write(tool="charge_card")).end())
+    loop.reply("T-1 is P3.")
     assert door.judged() == ["unclaimed"]
     assert sorted(call.tool for v in door.seen if not v.turn.is_turn for call in v.turn.calls) == ["charge_card"]
 
@@ -210,3 +214,61 @@ def test_the_second_agent_of_a_pipeline_may_report_what_the_first_did(door):
         with run("writer", "Tell the customer the outcome.", CLAIM):
             Loop(door.tracer, "Tell the customer the outcome.", tools=None).reply()
     assert door.judged() == ["reported", "unclaimed"]
+
+
+@pytest.mark.parametrize(("steps", "kept"), [(10, 4), (210, 1_000)])
+def test_a_history_that_is_trimmed_or_very_long_is_one_turn(door, new_loop, steps, kept):
+    loop = new_loop().call()
+    for _ in range(steps):
+        loop.messages[1:] = loop.messages[1:][-kept:]
+        loop.call("{}", "get_ticket")
+    loop.reply()
+    assert door.judged() == ["reported"]
+    assert writes(door) == ["done"]
+
+
+def test_a_reminder_after_a_result_is_part_of_the_turn(door, new_loop):
+    new_loop().call(FAILED).user("Be brief.").reply()
+    assert door.judged() == [MASKED]
+
+
+def test_a_result_that_is_sent_as_the_user_s_words_accuses_nobody(door, new_loop):
+    loop = new_loop()
+    loop.ask(("update_ticket", {"id": "T-1"}))
+    loop.messages.pop()
+    loop.user(f"Result: {OK}").reply()
+    assert door.judged() == ["unknown"]
+
+
+def test_a_reply_that_is_made_again_counts_no_write_twice(door, new_loop):
+    loop = new_loop().call().reply()
+    loop.messages.pop()
+    loop.reply()
+    assert door.judged() == ["reported", "unclaimed"]
+    assert writes(door) == ["done"]
+
+
+def test_every_attempt_at_an_operation_is_the_call_s(door, new_loop):
+    loop = new_loop()
+    [call] = loop.ask(("update_ticket", {"id": "T-1"}))
+    for status in "not_done", "done":
+        loop.start(write(status, operation_id="op-1")).end()
+    loop.answer(call, "null")
+    loop.reply()
+    assert door.judged() == ["reported"]
+    assert len(door.seen) == 1
+
+
+def test_steps_are_ordered_by_their_links_and_not_by_their_times(door):
+    loop, spans = Loop(door.tracer), []
+
+    def start(attributes):
+        spans.append(door.tracer.start_span("chat", attributes=attributes, start_time=10**18))
+        return trace.INVALID_SPAN
+
+    loop.start = start
+    loop.call(FAILED).call(FAILED).reply()
+    for span in reversed(spans):
+        span.end()
+    assert door.judged() == [MASKED]
+    assert len(writes(door)) == 2

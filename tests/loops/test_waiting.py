@@ -1,5 +1,10 @@
 """When a loop is released, and what it holds until then."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
 from tests.loops.loop import CLAIM, FAILED, OK, Loop, files, remote_parent, server
 from tests.processor.watched import DONE, write
 from tests.programs import wait_for
@@ -115,3 +120,23 @@ def test_a_file_with_more_loops_than_the_join_holds_counts_each():
         assert len(sent.engine.join._buffer.records) < 50
     assert sent.judged() == [MASKED] * 200
     assert sent.drops == []
+
+
+@pytest.mark.parametrize("tool", ["update_ticket", "set_priority"])
+def test_loops_on_many_threads_keep_their_own_tagged_writes(watch, tool):
+    app, together = watch(), threading.Barrier(8)
+
+    def run(n):
+        loop = Loop(app.tracer, f"Set T-1 to P1, says {n}.")
+        [call] = loop.ask(("update_ticket", {"id": "T-1"}))
+        together.wait()
+        loop.start({**write(tool=tool), "probe.status": "not_done" if n % 2 else "done"}).end()
+        together.wait()
+        loop.answer(call, OK)
+        loop.reply()
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(run, range(8)))
+    verdicts = {verdict.turn.request: verdict.verdict for verdict in app.verdicts()}
+    assert verdicts == {f"Set T-1 to P1, says {n}.": "not_landed" if n % 2 else "landed" for n in range(8)}
+    assert app.total("writes_total") == 8

@@ -21,9 +21,10 @@ FRAMEWORKS = sorted({name.partition("/")[0] for name in recordings()})
 
 @cache
 def requests_of(framework):
-    """Each recording, with a conversation id of its own."""
+    """Each recording, with a conversation id of its own. Frameworks were recorded at once, so each is a service."""
     chosen = [recording for name, recording in recordings().items() if name.startswith(f"{framework}/")]
-    return {r.name: json.loads(json.dumps(r.request).replace("conv-1", f"conv-1-{r.name}")) for r in chosen}
+    texts = {r.name: json.dumps(r.request).replace("conv-1", f"conv-1-{r.name}") for r in chosen}
+    return {name: json.loads(text.replace('"ticket-agent"', f'"{framework}"')) for name, text in texts.items()}
 
 
 def one_by_one(request):

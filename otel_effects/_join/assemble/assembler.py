@@ -133,7 +133,7 @@ class Assembler:
         """With no conversation id and no sight of the earlier messages, a turn may follow any other of its service."""
         last = tree.models[-1]
         history = last.history
-        source = turn.service, last.scope
+        source = turn.service, last.scope, history is None
         if source in self._hides_messages and not (history and history.earlier_turns):
             turn.hidden_history = True
         # Results with no request before them show that the provider holds the messages, even if no attribute says so.

@@ -11,6 +11,11 @@ def current_calls(model: SpanRecord) -> Sequence[PastCall]:
     return model.history.current_calls if model.history else ()
 
 
+def in_order(step: SpanRecord) -> tuple[int, int, int]:
+    """Sorts the steps of a loop. A stream may end after the next step, and a coarse clock gives equal starts."""
+    return step.start, len(current_calls(step)), step.key
+
+
 def asked_calls(model: SpanRecord) -> list[RequestedCall]:
     """The calls that the model asked the application to make, as far as they can be read."""
     return [call for call in model.reply.requested_calls if not call.hosted] if model.reply else []

@@ -126,6 +126,10 @@ def _requests_of(models: Sequence[SpanRecord], inherited_ids: Iterable[str | Non
         repeats: Counter[tuple[str, str | None]] = Counter()
         # A result whose id fits no call answers the next of those that the previous model asked for.
         unanswered = (request for request in latest if request.past is None)
+        if latest and model.history and model.history.interrupts_calls:
+            for past in model.history.earlier_calls[-len(latest) :]:
+                if (asked := by_id.get(past.call.call_id)) and asked.past is None:
+                    asked.past = past
         for past in current_calls(model):
             call = past.call
             if call.name == UNNAMED_TOOL and (asked := by_id.get(call.call_id) or next(unanswered, None)):

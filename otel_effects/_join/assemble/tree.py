@@ -5,7 +5,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from otel_effects._join.assemble.final_response import FinalResponse, find_final_response
-from otel_effects._join.assemble.model_calls import merge_nested, without_side_calls
+from otel_effects._join.assemble.model_calls import in_order, merge_nested, without_side_calls
 from otel_effects._model.span import SpanRecord
 
 # Ties are broken by span id, so that the order of arrival never changes a result.
@@ -47,7 +47,8 @@ class TurnTree:
             if record.declared_writes is not None:
                 self.declared_writes = max(record.declared_writes, self.declared_writes or 0)
         if len(self.models) > 1:
-            self.models = without_side_calls(sorted(merge_nested(self.models), key=by_end))
+            order = by_end if self.root.counted_calls is None else in_order
+            self.models = without_side_calls(sorted(merge_nested(self.models), key=order))
         if self._logged_replies:
             self._add_logged_reply(max(self._logged_replies, key=by_end))
 

@@ -79,7 +79,7 @@ class TurnCloser:
         # At the end of the input, a loop is left until the turns that may adopt its steps have been released.
         self._loops.close_all(members, now, min(mode, FlushMode.FLUSH))
         if root.key in self._buffer.records:
-            if self._loops.needs(members):
+            if self._loops.needs(members, mode):
                 self._loops.hold(root, now)
             else:
                 self._state.release_orphans(without_turns(self._buffer.link_tree(root)))

@@ -89,7 +89,7 @@ class Evictor:
         if role:
             return  # it is open, and has a time limit of its own
         if mode < FlushMode.FINAL and (
-            self._open.has_trace(key >> 64) or self._loops.needs(self._buffer.link_subtrees(key))
+            self._open.has_trace(key >> 64) or self._loops.needs(self._buffer.link_subtrees(key), mode)
         ):
             self.await_parent(key, now)  # a loop, or a turn that is still open in this trace, may take the children
         else:

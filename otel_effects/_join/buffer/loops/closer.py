@@ -15,10 +15,10 @@ from otel_effects._join.buffer.span_buffer import without_turns
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState, ReadyTree, Released
 from otel_effects._join.policy import MIN_RECHECK_SECONDS, FlushMode, JoinPolicy
 from otel_effects._model.evidence import Completeness
-from otel_effects._model.span import UNNAMED_TOOL, SpanRecord
+from otel_effects._model.span import UNNAMED_TOOL, RequestedCall, SpanRecord
 
 _MAX_INSTRUMENTATIONS = 1_000
-_MAX_PAUSED = 20_000
+_MAX_COUNTED = 50_000
 
 
 class _Loop(NamedTuple):
@@ -38,8 +38,8 @@ class LoopCloser:
         self._checks: list[tuple[float, int]] = []
         # The services and scopes that record the tools on offer, so that a call without any is known to have had none.
         self._record_tools: BoundedMap[Hashable, None] = BoundedMap(_MAX_INSTRUMENTATIONS)
-        # For a loop that was counted while it waited, by its last call: the ids of the calls that were counted.
-        self._paused: BoundedMap[Hashable, frozenset[str | None]] = BoundedMap(_MAX_PAUSED)
+        # By a counted loop's last call, the ids of its calls. It may go on after a pause, or make its reply again.
+        self._counted: BoundedMap[int, frozenset[str | None]] = BoundedMap(_MAX_COUNTED, weigh=lambda ids: 1 + len(ids))
 
     @property
     def is_waiting(self) -> bool:
@@ -67,7 +67,7 @@ class LoopCloser:
         if mode and limit is None:
             self.close_all([one for one in waiting.values() if mode >= FlushMode.FLUSH or is_closing(one)], now, mode)
             for root in list(held.values()) if mode >= FlushMode.FLUSH else ():
-                self._release_unless_needed(root)
+                self._release_unless_needed(root, mode)
         left = math.inf if limit is None else limit
         while checks and checks[0][0] <= now and left:
             _, key = heapq.heappop(checks)
@@ -75,9 +75,9 @@ class LoopCloser:
                 left -= 1
                 self.close_all([record], now, FlushMode.NONE)
                 if key in held:
-                    self._release_unless_needed(record)
+                    self._release_unless_needed(record, FlushMode.NONE)
                 if key in waiting or key in held:
-                    self._check_at(now + self._recheck_after(now - record.arrived), record)
+                    self._check_at(now + self._recheck_after(record, now - record.arrived), record)
         while len(held) > self._policy.max_turns:
             oldest = next(iter(held.values()))
             self.close_all(self._buffer.link_tree(oldest), now, FlushMode.FINAL)
@@ -93,7 +93,7 @@ class LoopCloser:
             if model.key in waiting:
                 self._close(model, now, mode)
 
-    def needs(self, records: Iterable[SpanRecord]) -> bool:
+    def needs(self, records: Iterable[SpanRecord], mode: FlushMode) -> bool:
         """Whether a loop that is not over may yet take one of these records."""
         if not self._index.waiting:
             return False
@@ -103,25 +103,30 @@ class LoopCloser:
         calls = [record for record in records if record.tool_call or record.effect]
         if calls:
             self._steps.update_index()
-        return any(map(self._calls.is_wanted, calls))
+        may_be_renamed = mode < FlushMode.FLUSH and any(map(self._calls.follows_a_request, calls))
+        return may_be_renamed or any(map(self._calls.is_wanted, calls))
 
     def hold(self, root: SpanRecord, now: float) -> None:
         """Keep a parentless tree until no loop needs it, and then release what is left of it."""
         self._index.held[root.key] = root
         if root.key not in self._index.waiting:
-            self._check_at(now + self._recheck_after(0), root)
+            self._check_at(now + self._recheck_after(root, 0), root)
 
-    def _release_unless_needed(self, root: SpanRecord) -> None:
-        if root.key in self._index.held and not self.needs(self._buffer.link_tree(root)):
+    def _release_unless_needed(self, root: SpanRecord, mode: FlushMode) -> None:
+        if root.key in self._index.held and not self.needs(self._buffer.link_tree(root), mode):
             self._state.release_orphans(without_turns(self._buffer.link_tree(root)))
 
     def _check_at(self, when: float, record: SpanRecord) -> None:
         if when < math.inf:
             heapq.heappush(self._checks, (when, record.key))
 
-    def _recheck_after(self, waited: float) -> float:
+    def _recheck_after(self, record: SpanRecord, waited: float) -> float:
         """Look less often at what has waited long. A loop's closing step is new, and takes the old ones with it."""
-        return max(self._timeouts.grace, MIN_RECHECK_SECONDS, (waited - self._timeouts.evidence) / 8)
+        timeouts = self._timeouts
+        longer = (
+            min(waited, abs(timeouts.next_call - waited)) if asked_calls(record) else (waited - timeouts.evidence) / 8
+        )
+        return max(timeouts.grace, MIN_RECHECK_SECONDS, longer)
 
     def _close(self, model: SpanRecord, now: float, mode: FlushMode) -> None:
         above = self._state.ancestry.above(model)
@@ -129,6 +134,8 @@ class LoopCloser:
             del self._index.waiting[model.key]
             return
         step = self._steps.step_of(model)
+        if mode < FlushMode.FLUSH and not is_closing(step) and not self._may_have_stopped(model, above, now):
+            return
         if mode < FlushMode.FLUSH and self._steps.following(step):
             return
         last = self._steps.last_of(step)
@@ -148,6 +155,13 @@ class LoopCloser:
             for step in loop.steps:
                 for record in self._buffer.link_tree(self._buffer.records[step.key]):
                     self._index.waiting.pop(record.key, None)
+
+    def _may_have_stopped(self, model: SpanRecord, above: Ancestors, now: float) -> bool:
+        """A quick test for a step that is not the closing one, which is looked at again and again while it waits."""
+        if above.open or above.missing:
+            return False
+        has_waited = now - model.arrived >= self._timeouts.next_call
+        return has_waited or any(record.role != "model" for record in self._buffer.ancestors(model))
 
     def _is_over(self, last: SpanRecord, above: Ancestors, now: float, mode: FlushMode) -> bool:
         """Whether no more steps can be expected, and no span above may yet prove to be the turn."""
@@ -237,7 +251,9 @@ class LoopCloser:
             root.ending = last.ending
         else:
             root.tagged_ending = "abandoned" if above.open or above.missing else None
-            self._note_pause(loop)
+        # A loop that is all in one span cannot be told from the same request made again.
+        if first is not last or not is_closing(last):
+            self._note_counted(loop)
         completeness = self._completeness(loop, root)
         for key in (*(key for key, _ in above.open), above.missing):
             if key:
@@ -253,23 +269,30 @@ class LoopCloser:
         is_cut = last.truncated or bool(last.history and last.history.is_cut)
         if is_cut or loop.is_doubtful or self._steps.has_guessed_link(loop.steps) or self._state.may_lack_spans(root):
             return "lossy"
-        lacks_first_steps = any(past.call.name == UNNAMED_TOOL for past in current_calls(first))
-        return "unproven" if last.history is None or lacks_first_steps or root.counted_calls else "complete"
+        # The first input that is here may have been trimmed, or hold only results.
+        lacks_start = first.history is None or bool(first.history.current_calls and not first.history.user_message)
+        if lacks_start or last.history is None or root.counted_calls or self._steps.follows_unanswered_write(first):
+            return "unproven"
+        return "complete"
 
-    def _note_pause(self, loop: _Loop) -> None:
+    def _note_counted(self, loop: _Loop) -> None:
         last = loop.steps[-1]
         asked, made = asked_calls(last), [past.call for past in current_calls(last)]
         has_spans = any(span.start >= last.start for span in loop.call_spans)
         for call in (asked or made)[-1:]:
             counted = frozenset(one.call_id for one in (*made, *(asked if has_spans else ())))
-            self._paused.put((last.service, last.history and last.history.user_message, call[:2]), counted)
+            self._counted.put(_key_of(last, call), counted)
 
     def _counted_before(self, first: SpanRecord, above: Ancestors) -> frozenset[str | None]:
         calls = [past.call for past in current_calls(first) if past.call.name != UNNAMED_TOOL]
         if not calls:
             return frozenset()
-        counted = self._paused.take((first.service, first.history and first.history.user_message, calls[-1][:2]))
+        counted = self._counted.get(_key_of(first, calls[-1]))
         # The span that is missing may be that of a run which has resumed after an approval.
         if counted is None and above.missing and self._twins.was_asked_in_a_turn(first, calls[-1]):
             return frozenset(call.call_id for call in calls)
         return counted or frozenset()
+
+
+def _key_of(step: SpanRecord, call: RequestedCall) -> int:
+    return hash((step.service, step.scope, step.history and step.history.user_message, call[:2]))

@@ -3,13 +3,22 @@
 from collections.abc import Hashable, Iterator
 from itertools import islice, pairwise
 
-from otel_effects._join.assemble.model_calls import asked_calls, current_calls, is_closing, may_hide_calls, merge_nested
+from otel_effects._classify.tools import tool_profile
+from otel_effects._join.assemble.model_calls import (
+    asked_calls,
+    current_calls,
+    in_order,
+    is_closing,
+    may_hide_calls,
+    merge_nested,
+)
+from otel_effects._join.buffer.loop_index import places_of, tool_names
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState
 from otel_effects._model.span import UNNAMED_TOOL, RequestedCall, SpanRecord
 
 _MAX_CANDIDATES = 32
-# In nanoseconds. The same input after a longer time is more likely another request.
-_MAX_RETRY_GAP = 120 * 10**9
+# In nanoseconds. With no id to link them, two steps that are further apart are taken for two requests.
+_MAX_GAP = 120 * 10**9
 
 
 class Steps:
@@ -30,7 +39,8 @@ class Steps:
             if record.role == "model":
                 self._add_step(self._outermost(record))
             elif record.tool_call or record.effect:
-                index.add(record, _topics_of_call(record))
+                topics: list[Hashable] = [("call", place) for place in places_of(record)]
+                index.add(record, [*topics, *(("called", record.service, name) for name in tool_names(record))])
             else:
                 index.add(record, [("turn", record.key >> 64)])
 
@@ -44,9 +54,11 @@ class Steps:
         """The step that was given the results of this one's calls, or the same input again."""
         if _has_answered(step):
             return None
-        topics = [("given", step.service, _link(call)) for call in reversed(asked_calls(step))]
-        for topic in (*topics, _input_topic(step), _request_topic(step), ("model", step.key >> 64)):
-            for key in self._index.between(topic, step.start + 1, END_OF_TIME)[:_MAX_CANDIDATES]:
+        topics: list[Hashable] = [("given", step.service, _link(call)) for call in reversed(asked_calls(step))]
+        if not topics:
+            topics = [_input_topic(step), ("under way", step.service, _request_of(step))]
+        for topic in (*topics, ("unlinked", step.key >> 64)):
+            for key in self._index.between(topic, step.start, END_OF_TIME)[:_MAX_CANDIDATES]:
                 if self._preceding(later := self._index.steps[key]) is step:
                     return later
         return None
@@ -69,30 +81,53 @@ class Steps:
                     return True
         return False
 
+    def follows_unanswered_write(self, first: SpanRecord) -> bool:
+        """Whether a step just before this loop asked for a write, and no input shows its result.
+
+        The application may have rewritten the messages, as a summary or with the result as the user's words.
+        """
+        topics = [("model", place) for place in places_of(first)] + [_opening_topic(first)]
+        return any(
+            first.start - step.end < _MAX_GAP
+            and any(tool_profile(call.name).purpose == "write" for call in asked_calls(step))
+            and self.following(step) is None
+            for topic in topics
+            for step in self._before(topic, first)
+        )
+
     def _preceding(self, step: SpanRecord) -> SpanRecord | None:
-        history, calls = step.history, current_calls(step)
+        history = step.history
         if history is None or history.is_cut:
             return self._earlier_in_trace(step)
         # A try that failed had the same input. So has the span that some instrumentations make as a stream opens.
         tries = (one for one in self._before(_input_topic(step), step) if not (asked_calls(one) or _has_answered(one)))
-        earlier_try = next((one for one in tries if step.start - one.end < _MAX_RETRY_GAP), None)
-        asker = self._asker(step)
-        if asker is None and calls and calls[-1].call.name == UNNAMED_TOOL:
-            asker = self._earlier_in_trace(step)  # the ids of calls and results may be of different kinds
-        return max(filter(None, (earlier_try, asker)), key=lambda one: one.start, default=None)
+        earlier_try = next((one for one in tries if step.start - one.end < _MAX_GAP), None)
+        asker = self._asker(step) if history.current_calls else self._interrupted(step)
+        if asker is None and _lacks_a_link(step):
+            asker = self._earlier_in_trace(step)
+        return max(filter(None, (earlier_try, asker)), key=in_order, default=None)
 
     def _asker(self, step: SpanRecord) -> SpanRecord | None:
-        """The step that asked for the latest of the calls that this one was given. If its span is lost, an older one."""
+        """The step that asked for the latest of the calls that this one was given, or else for an older one."""
         calls = current_calls(step)
         for count in reversed(range(len(calls))):
             call = calls[count].call
             found = list(self._before(("asked", step.service, _link(call)), step))
-            if call.name != UNNAMED_TOOL:
-                found = [one for one in found if len(current_calls(one)) <= count]
+            if not found and call.name != UNNAMED_TOOL:
                 # Where a reply was not recorded, its input is still the start of this one's.
-                found = found or [one for one in self._before(_input_topic(step, count), step) if may_hide_calls(one)]
+                found = [one for one in self._before(_input_topic(step, count), step) if may_hide_calls(one)]
             if found:
-                return max(found, key=lambda one: _closeness(one, step))
+                return max(found, key=lambda one: _closeness(one, step, count))
+        return None
+
+    def _interrupted(self, step: SpanRecord) -> SpanRecord | None:
+        """The step whose results this one was given with a user's message after them, such as a reminder."""
+        for call in _given(step):
+            for one in self._before(("asked", step.service, _link(call)), step):
+                # In another request, the message is the user's answer to a loop that had stopped.
+                is_together = one.key >> 64 == step.key >> 64 or not (one.parent_key or step.parent_key)
+                if is_together and step.start - one.end < _MAX_GAP and _opening_topic(one) == _opening_topic(step):
+                    return one
         return None
 
     def _earlier_in_trace(self, step: SpanRecord) -> SpanRecord | None:
@@ -100,9 +135,10 @@ class Steps:
         return earlier if earlier and not is_closing(earlier) else None
 
     def _before(self, topic: Hashable, step: SpanRecord) -> Iterator[SpanRecord]:
-        for key in islice(self._index.before(topic, step.start), _MAX_CANDIDATES):
-            if not self._ancestry.above(self._buffer.records[key]).has_turn:
-                yield self._index.steps[key]
+        for key in islice(self._index.before(topic, step.start + 1), _MAX_CANDIDATES):
+            earlier = self._index.steps[key]
+            if in_order(earlier) < in_order(step) and not self._ancestry.above(self._buffer.records[key]).has_turn:
+                yield earlier
 
     def _outermost(self, model: SpanRecord) -> SpanRecord:
         for above in self._buffer.ancestors(model):
@@ -117,19 +153,35 @@ class Steps:
         for inner in models[1:]:
             self._index.unlist(inner.key)
         step = next(merged for merged in merge_nested(models) if merged.key == outermost.key)
-        service = step.service
-        topics: list[Hashable] = [("model", step.key >> 64), _request_topic(step), _input_topic(step)]
-        topics += [("given", service, _link(past.call)) for past in current_calls(step)[-1:]]
-        for call in asked_calls(step):
-            topics += ("asked", service, _link(call)), ("wanted", service, call.name)
-        self._index.add(step, topics)
+        self._index.add(step, _topics_of(step))
         self._index.steps[step.key] = step
         return step
 
 
-def _topics_of_call(span: SpanRecord) -> list[Hashable]:
-    names = {span.tool_call and span.tool_call.name, span.effect and span.effect.tool} - {None}
-    return [("call", span.key >> 64), *(("called", span.service, name) for name in names)]
+def _topics_of(step: SpanRecord) -> Iterator[Hashable]:
+    service = step.service
+    yield from (("model", place) for place in places_of(step))
+    yield _input_topic(step)
+    for call in _given(step):
+        yield from (("given", service, _link(call)), ("under way", service, _request_of(step)))
+    for call in asked_calls(step):
+        yield from (("asked", service, _link(call)), ("wanted", service, call.name), _opening_topic(step))
+    if _lacks_a_link(step):
+        yield "unlinked", step.key >> 64
+
+
+def _given(step: SpanRecord) -> list[RequestedCall]:
+    """The last call whose result the step was given, if the model has not answered since."""
+    history = step.history
+    if history is None:
+        return []
+    calls = history.current_calls or (history.earlier_calls if history.interrupts_calls else ())
+    return [past.call for past in calls[-1:]]
+
+
+def _lacks_a_link(step: SpanRecord) -> bool:
+    """Whether only its trace may tie it to the step before. A result's id may be of another kind than its call's."""
+    return step.history is None or step.history.is_cut or any(call.name == UNNAMED_TOOL for call in _given(step))
 
 
 def _link(call: RequestedCall) -> str:
@@ -144,8 +196,8 @@ def _request_of(step: SpanRecord) -> Hashable:
     return step.history and (step.history.user_message, step.history.earlier_turns)
 
 
-def _request_topic(step: SpanRecord) -> Hashable:
-    return "request", step.service, _request_of(step)
+def _opening_topic(step: SpanRecord) -> Hashable:
+    return "opening", step.service, (step.history and step.history.opening) or step.key
 
 
 def _input_topic(step: SpanRecord, count: int | None = None) -> Hashable:
@@ -159,14 +211,16 @@ def _has_answered(step: SpanRecord) -> bool:
     return is_closing(step) and (step.reply is not None or step.history is None)
 
 
-def _closeness(earlier: SpanRecord, step: SpanRecord) -> tuple[object, ...]:
+def _closeness(earlier: SpanRecord, step: SpanRecord, calls_before: int) -> tuple[object, ...]:
     """Ranks the steps that asked for a call with the same id. Most providers' ids are unique, but not all."""
-    has_request = _has_request(step)
+    has_request, count = _has_request(step), len(current_calls(earlier))
     return (
         earlier.scope == step.scope,
         earlier.key >> 64 == step.key >> 64,
         has_request and _request_of(earlier) == _request_of(step),
-        has_request and len(current_calls(earlier)),
+        # Where old messages are trimmed away, no step has fewer calls in its input than this one.
+        count if has_request and count <= calls_before else -1,
+        bool(step.task) and earlier.task == step.task,
         earlier.end <= step.start,
         earlier.start,
     )
