@@ -102,7 +102,8 @@ def main() -> None:
         print(f"{label:<50}{costs[0]:>6.2f}{costs[1]:>19.2f}{target:>8}", flush=True)
     print(f"{'Three Counter.add calls, as written by hand':<50}{by_hand_units():>6.2f}")
     print(f"{'99th percentile of a tagged turn, on its thread':<50}{added_99th_percentile():>6.2f}\n")
-    for recording in ("pydantic_ai-native/ok", "openai_agents-openinference/ok", "langgraph-openinference/ok"):
+    for stack in ("pydantic_ai-native", "openai_agents-openinference", "langgraph-openinference", "openai_loop-genai"):
+        recording = f"{stack}/ok"
         print(f"{recording}: adds {share_of_tracing(recording):.0%} to tracing and OTLP encoding")
     print(
         f"Import of turn and effect, after the API: {import_milliseconds('opentelemetry.trace', 'turn, effect'):.0f} ms"

@@ -14,6 +14,7 @@ class LoopIndex:
     """Lists of span keys in order of time, each under a topic. The buffer removes a record's entries along with it."""
 
     def __init__(self) -> None:
+        self.is_in_use = False
         # Records wait here until a loop is looked for, so that the spans of agents' runs are never indexed.
         self.unindexed: dict[int, SpanRecord] = {}
         # The model calls that are not known to be in a turn, and parentless trees that a loop may yet take.

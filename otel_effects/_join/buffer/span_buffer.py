@@ -95,11 +95,12 @@ class SpanBuffer:
             yield (record := parent)
 
     def remove(self, members: list[SpanRecord]) -> None:
-        records, children = self.records, self.children
+        records, children, loop_index = self.records, self.children, self.loop_index
         for member in members:
             del records[member.key]
             self.size_bytes -= member.size_bytes
-            self.loop_index.remove(member.key)
+            if loop_index.is_in_use:
+                loop_index.remove(member.key)
             if member.history or member.definitions:
                 self.size_bytes -= self._shared.remove(member)
             if member.conversation and (ends := self._conversations.get(member.conversation)):

@@ -57,7 +57,10 @@ class LoopCloser:
                 self._record_tools.put((record.service, record.scope), None)
         if self._open.is_run(record.parent_key):
             return
-        self._index.unindexed[record.key] = record
+        # In a process a loop's first span is a model's, so an agent with none of its own pays nothing here.
+        self._index.is_in_use = self._index.is_in_use or is_model or not self._policy.single_process
+        if self._index.is_in_use:
+            self._index.unindexed[record.key] = record
         if is_model:
             self._index.waiting[record.key] = record
             self._check_at(now + self._timeouts.grace, record)
