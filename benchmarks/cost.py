@@ -15,6 +15,7 @@ from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
+from opentelemetry.trace import Tracer
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
@@ -22,8 +23,13 @@ sys.path.insert(0, str(ROOT))
 from benchmarks.measure import added_units, seconds_each, traced
 from benchmarks.unit import cpu_seconds, span_cpu_seconds
 from benchmarks.workloads import prose_turns, slow_tagged_turns, tagged_turn, unrelated_http_span, unrelated_span
+from tests.loops.loop import Loop
 from tests.processor.replay import replayer
 from tests.recordings import recordings
+
+
+def plain_loop(tracer: Tracer) -> None:
+    Loop(tracer).call('{"priority": "P3"}', "get_ticket").call().reply()
 
 
 def by_hand_units(turns: int = 3_000) -> float:
@@ -97,13 +103,13 @@ def main() -> None:
         ("A tagged turn of three spans", [tagged_turn] * 3_000, 1, 3.5),
         ("The same, open while the worker looks", [slow_tagged_turns(1_000)] * 2, 1_000, ""),
         (f"A prose turn ({len(prose)} of them)", prose, 1, 8),
+        ("A plain loop of three model calls", [plain_loop] * 500, 1, ""),
     ]:
         costs = [added_units(work, backend) / each for backend in ("otel", "prometheus")]
         print(f"{label:<50}{costs[0]:>6.2f}{costs[1]:>19.2f}{target:>8}", flush=True)
     print(f"{'Three Counter.add calls, as written by hand':<50}{by_hand_units():>6.2f}")
     print(f"{'99th percentile of a tagged turn, on its thread':<50}{added_99th_percentile():>6.2f}\n")
-    for stack in ("pydantic_ai-native", "openai_agents-openinference", "langgraph-openinference", "openai_loop-genai"):
-        recording = f"{stack}/ok"
+    for recording in ("pydantic_ai-native/ok", "openai_agents-openinference/ok", "langgraph-openinference/ok"):
         print(f"{recording}: adds {share_of_tracing(recording):.0%} to tracing and OTLP encoding")
     print(
         f"Import of turn and effect, after the API: {import_milliseconds('opentelemetry.trace', 'turn, effect'):.0f} ms"

@@ -272,3 +272,14 @@ def test_steps_are_ordered_by_their_links_and_not_by_their_times(door):
         span.end()
     assert door.judged() == [MASKED]
     assert len(writes(door)) == 2
+
+
+@pytest.mark.parametrize("stopped", [0, 40])
+def test_many_loops_at_once_with_one_prompt_and_one_call_id_each_count_once(door, stopped):
+    loops = [Loop(door.tracer, call_id="call_0") for _ in range(80)]
+    for result in FAILED, FAILED:
+        for loop in loops:
+            loop.call(result)
+    for loop in loops[stopped:]:
+        loop.reply()
+    assert sorted(door.judged()) == [MASKED] * (80 - stopped) + ["unread"] * stopped

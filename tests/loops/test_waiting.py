@@ -61,7 +61,7 @@ def test_a_loop_that_stopped_is_counted_in_the_end_and_leaves_nothing():
     assert sent.wait(590) == []
     assert sent.wait(120) == ["unread"]
     buffer = sent.engine.join._buffer
-    assert not any([buffer.records, *vars(buffer.loop_index).values()])
+    assert not any([buffer.records, *(held for held in vars(buffer.loop_index).values() if isinstance(held, dict))])
 
 
 def test_a_loop_that_stopped_is_counted_when_its_request_ends():

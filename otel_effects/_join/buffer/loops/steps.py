@@ -63,6 +63,12 @@ class Steps:
                     return later
         return None
 
+    def may_be_followed(self, step: SpanRecord) -> bool:
+        """Whether a later step that still waits was given a result with the id of one of this step's calls."""
+        topics = [("given", step.service, _link(call)) for call in asked_calls(step)]
+        later = (key for topic in topics for key in self._index.between(topic, step.start + 1, END_OF_TIME))
+        return any(key in self._index.waiting for key in later)
+
     def up_to(self, last: SpanRecord) -> list[SpanRecord]:
         """The steps of the loop that ends with `last`, in order."""
         steps = [last]
@@ -112,12 +118,14 @@ class Steps:
         calls = current_calls(step)
         for count in reversed(range(len(calls))):
             call = calls[count].call
-            found = list(self._before(("asked", step.service, _link(call)), step))
+            # Among many loops that use one id, the step with just this input so far may not be one of the latest.
+            exact = self._before(("asked", _input_topic(step, count), _link(call)), step) if _has_request(step) else ()
+            found = list(exact) or list(self._before(("asked", step.service, _link(call)), step))
             if not found and call.name != UNNAMED_TOOL:
                 # Where a reply was not recorded, its input is still the start of this one's.
                 found = [one for one in self._before(_input_topic(step, count), step) if may_hide_calls(one)]
             if found:
-                return max(found, key=lambda one: _closeness(one, step, count))
+                return max(found, key=lambda one: _closeness(one, step))
         return None
 
     def _interrupted(self, step: SpanRecord) -> SpanRecord | None:
@@ -165,6 +173,7 @@ def _topics_of(step: SpanRecord) -> Iterator[Hashable]:
     for call in _given(step):
         yield from (("given", service, _link(call)), ("under way", service, _request_of(step)))
     for call in asked_calls(step):
+        yield "asked", _input_topic(step), _link(call)
         yield from (("asked", service, _link(call)), ("wanted", service, call.name), _opening_topic(step))
     if _lacks_a_link(step):
         yield "unlinked", step.key >> 64
@@ -211,15 +220,12 @@ def _has_answered(step: SpanRecord) -> bool:
     return is_closing(step) and (step.reply is not None or step.history is None)
 
 
-def _closeness(earlier: SpanRecord, step: SpanRecord, calls_before: int) -> tuple[object, ...]:
+def _closeness(earlier: SpanRecord, step: SpanRecord) -> tuple[object, ...]:
     """Ranks the steps that asked for a call with the same id. Most providers' ids are unique, but not all."""
-    has_request, count = _has_request(step), len(current_calls(earlier))
     return (
         earlier.scope == step.scope,
         earlier.key >> 64 == step.key >> 64,
-        has_request and _request_of(earlier) == _request_of(step),
-        # Where old messages are trimmed away, no step has fewer calls in its input than this one.
-        count if has_request and count <= calls_before else -1,
+        _has_request(step) and _request_of(earlier) == _request_of(step),
         bool(step.task) and earlier.task == step.task,
         earlier.end <= step.start,
         earlier.start,
