@@ -117,6 +117,8 @@ class LoopCloser:
         if above.has_turn:
             del self._index.waiting[model.key]
             return
+        if mode < FlushMode.FLUSH and (above.open or above.missing) and asked_calls(model):
+            return  # most such steps are those of a long run, and are not worth indexing
         step = self._steps.step_of(model)
         may_be_last = is_closing(step) or self._may_have_stopped(model, above, now)
         if mode < FlushMode.FLUSH and (not may_be_last or self._steps.following(step)):
