@@ -94,7 +94,8 @@ def seconds_once_judged(running: Server) -> float:
 def rates(bodies: list[bytes], rounds: int = _ROUNDS) -> tuple[float, float]:
     """The server's spans a second, and that over the yardstick's. Each is the median of the rounds."""
     speeds, ratios, spans = [], [], yardstick(bodies)
-    with started("--settle", _SETTLE) as running:
+    # A few recorded spans have a parent that never comes.
+    with started("--settle", _SETTLE, "--turn-timeout", 5) as running:
         for _ in range(rounds):
             before, units = server_seconds(running), []
             send(running, timed(renewed(bodies), units))
