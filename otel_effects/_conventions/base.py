@@ -31,7 +31,7 @@ class Convention(NamedTuple):
     amend: Callable[[Span, SpanRecord], None] | None = None
 
 
-_MAX_ERROR_LENGTH = 1_000
+MAX_ERROR_LENGTH = 1_000
 
 
 def read_ending(span: Span, record: SpanRecord) -> None:
@@ -54,7 +54,7 @@ def read_tool_failure(span: Span, tool_call: ToolCallRecord) -> None:
     elif status is not None or "error.type" in span.attributes:
         # The status may hold a whole traceback, whose source lines say nothing about this failure.
         detail = message or (status or "").partition("Traceback")[0] or tool_call.result or ""
-        tool_call.error = f"{kind}: {detail}"[:_MAX_ERROR_LENGTH] if kind else detail[:_MAX_ERROR_LENGTH]
+        tool_call.error = f"{kind}: {detail}"[:MAX_ERROR_LENGTH] if kind else detail[:MAX_ERROR_LENGTH]
 
 
 def _exception(span: Span) -> tuple[str | None, str | None]:

@@ -16,13 +16,13 @@ from otel_effects._conventions.messages import Message, parse_messages
 from otel_effects._model.span import UNNAMED_TOOL, MessageHistory, PastCall, RequestedCall
 
 # A history is held until its turn ends, so it keeps only the start of each text, and only the latest calls.
-_MAX_TEXT_LENGTH = 2_000
+MAX_TEXT_LENGTH = 2_000
 _MAX_ARGUMENTS = 32
 _MAX_CALLS = 200
 _MAX_EARLIER_CALLS_WITH_TEXT = 24
 _MAX_OLD_RESULT_LENGTH = 120
 # Far above any model's context. Only images and files make a history this long, and those parse quickly.
-_MAX_HISTORY_LENGTH = 16_000_000
+MAX_HISTORY_LENGTH = 16_000_000
 # A shorter history is parsed again as quickly as it is remembered.
 _MIN_REMEMBERED_LENGTH = 1_500
 _MIN_REMEMBERED_MESSAGES = 8
@@ -76,7 +76,7 @@ class _Builder:
         for index in range(max(start, first_changed), len(calls)):
             calls[index] = _shortened(calls[index])
         request = spoken(self._user_message)
-        self._user_message = request = request and request[:_MAX_TEXT_LENGTH]
+        self._user_message = request = request and request[:MAX_TEXT_LENGTH]
         current = tuple(calls[start:])
         return MessageHistory(
             request,
@@ -123,9 +123,9 @@ class _Builder:
 def _shortened(past: PastCall) -> PastCall:
     call, result, failed = past
     arguments = call.arguments
-    if arguments and size_of((arguments,)) > _MAX_TEXT_LENGTH:
+    if arguments and size_of((arguments,)) > MAX_TEXT_LENGTH:
         call = call._replace(arguments=_shortened_arguments(loaded(arguments) or arguments))
-    return PastCall(call, None if result is None else as_text(result, _MAX_TEXT_LENGTH), failed)
+    return PastCall(call, None if result is None else as_text(result, MAX_TEXT_LENGTH), failed)
 
 
 def _shortened_arguments(arguments: Any) -> Any:
@@ -134,15 +134,15 @@ def _shortened_arguments(arguments: Any) -> Any:
         return _shortened_value(arguments)
     items = list(arguments.items())
     if len(items) > _MAX_ARGUMENTS:
-        others = as_text(dict(items[_MAX_ARGUMENTS - 1 :]), _MAX_HISTORY_LENGTH)
+        others = as_text(dict(items[_MAX_ARGUMENTS - 1 :]), MAX_HISTORY_LENGTH)
         items[_MAX_ARGUMENTS - 1 :] = [("others", _digest(others))]
-    return {name: value if size_of((value,)) <= _MAX_TEXT_LENGTH else _shortened_value(value) for name, value in items}
+    return {name: value if size_of((value,)) <= MAX_TEXT_LENGTH else _shortened_value(value) for name, value in items}
 
 
 def _shortened_value(value: Any) -> str:
     """A digest stands for what is cut, or two writes that differ only there would pass for a duplicate."""
-    text = as_text(value, _MAX_HISTORY_LENGTH)
-    return text if len(text) <= _MAX_TEXT_LENGTH else f"{text[: _MAX_TEXT_LENGTH - 9]} {_digest(text)}"
+    text = as_text(value, MAX_HISTORY_LENGTH)
+    return text if len(text) <= MAX_TEXT_LENGTH else f"{text[: MAX_TEXT_LENGTH - 9]} {_digest(text)}"
 
 
 def _digest(text: str) -> str:
@@ -194,7 +194,7 @@ class HistoryReader:
     def read(self, trace_id: int, messages: Any) -> MessageHistory | None:
         """Read a JSON text or a structured value. Plain text is no history, and broken JSON is `UNREADABLE`."""
         if isinstance(messages, str):
-            if len(messages) > _MAX_HISTORY_LENGTH:
+            if len(messages) > MAX_HISTORY_LENGTH:
                 return UNREADABLE
             if len(messages) < _MIN_REMEMBERED_LENGTH:
                 return _read_whole(messages, _Builder())
@@ -217,7 +217,7 @@ def _read_text(checkpoints: list[_Checkpoint], text: Any) -> MessageHistory | No
     for index, (head, tail, _, builder) in enumerate(checkpoints):
         if isinstance(head, str) and text.startswith(tail, len(head)) and text.startswith(head):
             # The 0 stands for the known messages, so that the rest must be just what may follow an item of an array.
-            rest = loaded("[0 " + text[len(head) + len(tail) :], _MAX_HISTORY_LENGTH)
+            rest = loaded("[0 " + text[len(head) + len(tail) :], MAX_HISTORY_LENGTH)
             if rest is not None:
                 del checkpoints[index]
                 history = builder.extended(parse_messages(rest))
@@ -243,7 +243,7 @@ def _read_list(checkpoints: list[_Checkpoint], items: Any) -> MessageHistory | N
 
 
 def _read_whole(text: str, builder: _Builder) -> MessageHistory | None:
-    items = loaded(text, _MAX_HISTORY_LENGTH)
+    items = loaded(text, MAX_HISTORY_LENGTH)
     if items is None:
         return UNREADABLE if text[:100].lstrip().startswith(("[", "{")) else None
     messages = parse_messages(items)

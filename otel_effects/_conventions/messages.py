@@ -161,7 +161,9 @@ def _requested_call(part: Mapping[str, Any], *, hosted: bool = False) -> Request
     named = function if function is not None and isinstance(function, _OBJECT) else part
     given = named.get("name") or named.get("toolName") or named.get("tool_name") or part.get("type")
     name = given[:MAX_IDENTIFIER_LENGTH] if isinstance(given, str) else ""
-    return RequestedCall(name, _call_id(part), _first(named, _ARGUMENT_KEYS), hosted, quirks.call_kind(name))
+    return RequestedCall(
+        name, _id(_first(part, _ID_KEYS)), _first(named, _ARGUMENT_KEYS), hosted, quirks.call_kind(name)
+    )
 
 
 def _tool_result(part: Mapping[str, Any]) -> ToolResult:
@@ -172,14 +174,7 @@ def _tool_result(part: Mapping[str, Any]) -> ToolResult:
     if type(result) is not str and isinstance(result, _OBJECT) and "type" in result and result.keys() <= _WRAPPER_KEYS:
         failed = failed or str(result["type"]).startswith(("error", "execution-denied"))
         result = result.get("value", "")
-    return ToolResult(_call_id(part), result, failed)
-
-
-def _call_id(part: Mapping[str, Any]) -> str | None:
-    for key in _ID_KEYS:
-        if key in part and (value := part[key]) is not None:
-            return value if isinstance(value, str) else None
-    return None
+    return ToolResult(_id(_first(part, _ID_KEYS)), result, failed)
 
 
 def _id(value: Any) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any
 from otel_effects._classify.content import loaded, mapping, spoken
 from otel_effects._conventions.definitions import definitions_in
 from otel_effects._conventions.finish import read_finish
-from otel_effects._conventions.history import UNREADABLE
+from otel_effects._conventions.history import MAX_HISTORY_LENGTH, UNREADABLE
 from otel_effects._conventions.messages import parse_messages, reply_of
 from otel_effects._model.span import MessageHistory, Reply, SpanRecord
 
@@ -18,7 +18,6 @@ AUTOMATIC_CALLS = "automatic_function_calling_history"
 
 _OBJECT = (dict, Mapping)
 _LIST = (list, tuple)
-_MAX_REQUEST_LENGTH = 16_000_000
 _MESSAGES_KEYS = ("messages", "input", "contents")
 # Each holds a list of candidates, of which the first is read.
 _CANDIDATES_KEYS = ("choices", "candidates", "generations", "replies")
@@ -30,7 +29,7 @@ _MAX_WRAPPERS = 8
 
 def read_request(value: Any, record: SpanRecord) -> None:
     """Read a request's messages and tools. It may also be just the messages."""
-    request = loaded(value, _MAX_REQUEST_LENGTH)
+    request = loaded(value, MAX_HISTORY_LENGTH)
     if request is None and isinstance(value, str):
         if value[:100].lstrip().startswith(("[", "{")):
             record.history = UNREADABLE

@@ -266,6 +266,16 @@ class SpanRecord:
     # Set only on the root that the join makes for a loop: the ids of calls that were counted before the loop paused.
     counted_calls: Collection[str | None] | None = None
 
+    @property
+    def is_loop(self) -> bool:
+        return self.counted_calls is not None
+
+    @property
+    def tool_names(self) -> set[str]:
+        """The tool's name on the framework's span and in our tags, which may differ."""
+        call, effect = self.tool_call, self.effect
+        return ({call.name} if call else set()) | ({effect.tool} if effect else set())
+
     def detached(self) -> SpanRecord:
         """A copy with no place in a tree, for a probe that joins a turn from outside."""
         return replace(self, parent=None, enclosing_call=None)

@@ -5,14 +5,12 @@ from typing import Any
 
 from otel_effects._model.span import Attributes, Event, Span, service_of
 from otel_effects._otlp import OtlpError
+from otel_effects._otlp.json_requests import Nesting, records_in
 from otel_effects._otlp.json_values import (
-    MALFORMED,
     attributes_from,
     camel_cased,
-    cause_of,
     id_from,
     integer_from,
-    listed,
     time_from,
 )
 
@@ -21,6 +19,7 @@ _SERVER = (2, "2", "SPAN_KIND_SERVER")
 _CLIENT = (3, "3", "SPAN_KIND_CLIENT")
 # The last two are from before OTLP 1.0. Grafana still writes them when it saves a trace.
 _SCOPE_SPANS = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
+_NESTING = Nesting(("resourceSpans", "resource_spans", "batches"), _SCOPE_SPANS, ("spans",))
 
 
 class JsonSpan(Span):
@@ -59,29 +58,7 @@ class JsonSpan(Span):
 
 def spans_from_json(document: Any, rejected: list[str] | None = None) -> list[Span]:
     """Return one request's spans. A bad span raises, or is skipped and described in `rejected` if that is given."""
-    if not isinstance(document, dict):
-        raise OtlpError("expected an object with resourceSpans")
-    spans: list[Span] = []
-    place = "resourceSpans"
-    try:
-        for r, resource_spans in enumerate(listed(document, "resourceSpans", "resource_spans", "batches")):
-            place = f"resourceSpans[{r}]"
-            resource = attributes_from((resource_spans.get("resource") or {}).get("attributes"))
-            for s, scoped in enumerate(listed(resource_spans, *_SCOPE_SPANS)):
-                place = f"resourceSpans[{r}].scopeSpans[{s}]"
-                described = scoped.get("scope") or camel_cased(scoped).get("instrumentationLibrary") or {}
-                scope = str(described.get("name") or "")
-                for at, raw in enumerate(listed(scoped, "spans")):
-                    try:
-                        spans.append(JsonSpan(raw, resource, scope))
-                    except MALFORMED as error:
-                        if rejected is None:
-                            place += f".spans[{at}]"
-                            raise
-                        rejected.append(f"{place}.spans[{at}]: {cause_of(error)}")
-    except MALFORMED as error:
-        raise OtlpError(f"{place}: {cause_of(error)}") from None
-    return spans
+    return records_in(document, _NESTING, JsonSpan, rejected)
 
 
 def _link(link: dict[str, Any]) -> int:

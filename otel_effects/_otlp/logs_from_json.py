@@ -4,44 +4,27 @@ from typing import Any
 
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Attributes
-from otel_effects._otlp import IsWanted, OtlpError
+from otel_effects._otlp import IsWanted
+from otel_effects._otlp.json_requests import Nesting, records_in
 from otel_effects._otlp.json_values import (
-    MALFORMED,
     attributes_from,
     camel_cased,
-    cause_of,
     id_from,
-    listed,
     time_from,
     value_from,
 )
 
+_NESTING = Nesting(("resourceLogs", "resource_logs"), ("scopeLogs", "scope_logs"), ("logRecords", "log_records"))
+
 
 def logs_from_json(document: Any, is_wanted: IsWanted, rejected: list[str] | None = None) -> list[LogEvent]:
     """Return one request's events. A bad one raises, or is skipped and described in `rejected` if that is given."""
-    if not isinstance(document, dict):
-        raise OtlpError("expected an object with resourceLogs")
-    events = []
-    place = "resourceLogs"
-    try:
-        for r, resource_logs in enumerate(listed(document, "resourceLogs", "resource_logs")):
-            place = f"resourceLogs[{r}]"
-            resource = attributes_from((resource_logs.get("resource") or {}).get("attributes"))
-            for s, scoped in enumerate(listed(resource_logs, "scopeLogs", "scope_logs")):
-                place = f"resourceLogs[{r}].scopeLogs[{s}]"
-                scope = str((scoped.get("scope") or {}).get("name") or "")
-                for at, raw in enumerate(listed(scoped, "logRecords", "log_records")):
-                    try:
-                        if (name := _name_of(raw)) and is_wanted(name, scope):
-                            events.append(_event(camel_cased(raw), name, resource, scope))
-                    except MALFORMED as error:
-                        if rejected is None:
-                            place += f".logRecords[{at}]"
-                            raise
-                        rejected.append(f"{place}.logRecords[{at}]: {cause_of(error)}")
-    except MALFORMED as error:
-        raise OtlpError(f"{place}: {cause_of(error)}") from None
-    return events
+
+    def decode(raw: dict[str, Any], resource: Attributes, scope: str) -> LogEvent | None:
+        name = _name_of(raw)
+        return _event(camel_cased(raw), name, resource, scope) if name and is_wanted(name, scope) else None
+
+    return records_in(document, _NESTING, decode, rejected)
 
 
 def _name_of(raw: dict[str, Any]) -> str:

@@ -45,9 +45,9 @@ class Engine:
                 record.history = UNREADABLE  # and no more is lost, since the next model span repeats it
             else:
                 self.join.note_loss(span.key >> 64, span.lost_content_at)
-        self._join(record, span.resource, span.attributes, now)
+        self._add_record(record, span.resource, span.attributes, now)
 
-    def _join(self, record: SpanRecord, resource: Attributes, attributes: Attributes, now: float) -> None:
+    def _add_record(self, record: SpanRecord, resource: Attributes, attributes: Attributes, now: float) -> None:
         if self._settings.keep:
             known = {**resource, **attributes}
             record.kept = {key: known[key] for key in self._settings.keep if key in known}
@@ -64,7 +64,7 @@ class Engine:
             self.join.note_loss(event.span_key >> 64, event.time)
             return
         if record:
-            self._join(record, event.resource, {}, now)
+            self._add_record(record, event.resource, {}, now)
 
     def verdicts(self, now: float, mode: FlushMode = FlushMode.NONE, limit: int | None = None) -> list[Verdict]:
         """Return verdicts on the finished turns. A turn that a plug-in is working on is left for a later call."""

@@ -1,7 +1,6 @@
 """Notices the set-ups that measure nothing without failing: no turn is found, or a tool's name is wrong."""
 
 import difflib
-import fnmatch
 import math
 import time
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from otel_effects._common import lifecycle
 from otel_effects._common.bounded_map import BoundedMap
-from otel_effects._common.settings import Settings
+from otel_effects._common.settings import NamePatterns, Settings
 from otel_effects._common.terminal import printable
 from otel_effects._conventions import content_switches
 from otel_effects._model.evidence import Turn
@@ -82,8 +81,8 @@ class SetupCheck:
         self._unread_scopes: BoundedMap[int, str] = BoundedMap(_MAX_TRACES)
         self._unsure: dict[str, str] = {}
         self._services: dict[str, _Service] = {}
-        # The names and globs that no tool has matched yet, each with the setting that it is from.
-        self._unmatched: dict[str, str] = {}
+        # The names and globs that no tool has matched yet, each with the setting that it is from and its matcher.
+        self._unmatched: dict[str, tuple[str, NamePatterns]] = {}
         self._expected: set[str] = set()
         self._tools: BoundedMap[str, None] = BoundedMap(_MAX_TOOLS)
         self._messages: dict[str, str] = {}
@@ -96,8 +95,9 @@ class SetupCheck:
     def _expect(self, setting: str, patterns: Iterable[str]) -> None:
         for pattern in set(patterns) - self._expected:
             self._expected.add(pattern)
-            if not any(_matches(tool, pattern) for tool in self._tools):
-                self._unmatched[pattern] = setting
+            names = NamePatterns(setting, [pattern])
+            if not any(map(names.match, self._tools)):
+                self._unmatched[pattern] = setting, names
 
     def note_span(self, record: SpanRecord, now: float) -> None:
         is_call = record.tool_call or record.effect
@@ -169,7 +169,7 @@ class SetupCheck:
     def _note_tool(self, tool: str, service: str, now: float) -> None:
         self._tools.put(tool, None)
         self._first_tool = self._first_tool or (now, service)
-        for pattern in [pattern for pattern in self._unmatched if _matches(tool, pattern)]:
+        for pattern in [pattern for pattern, (_, names) in self._unmatched.items() if names.match(tool)]:
             del self._unmatched[pattern]
 
     def _on_name(self, pattern: str) -> str:
@@ -178,21 +178,14 @@ class SetupCheck:
         tools = {tool.lower(): tool for tool in self._tools}
         nearest = tools[difflib.get_close_matches(pattern.lower(), tools, n=1, cutoff=0)[0]]
         message = self._messages[pattern] = (
-            f"{pattern!r} in {self._unmatched[pattern]} matches no tool that has been called or offered so far. "
+            f"{pattern!r} in {self._unmatched[pattern][0]} matches no tool that has been called or offered so far. "
             f"The nearest is {printable(nearest, _MAX_NAME_LENGTH)!r}."
         )
         return message
 
 
-def _matches(tool: str, pattern: str) -> bool:
-    return tool == pattern or fnmatch.fnmatchcase(tool, pattern)
-
-
 def _tools_of(record: SpanRecord) -> Iterator[str]:
-    if record.tool_call:
-        yield record.tool_call.name
-    if record.effect:
-        yield record.effect.tool
+    yield from record.tool_names
     yield from record.definitions or ()
     if record.reply:
         yield from (call.name for call in record.reply.requested_calls)

@@ -67,7 +67,7 @@ def test_a_long_history_is_read_to_its_start(judge, size, earlier, findings):
 
 
 def test_a_history_too_long_to_read_accuses_nobody(judge, monkeypatch):
-    monkeypatch.setattr(history, "_MAX_HISTORY_LENGTH", 5_000)
+    monkeypatch.setattr(history, "MAX_HISTORY_LENGTH", 5_000)
     earlier = [*LOOKUP, *small_talk(9_000)]
     assert judge(lambda tracer: Agent(tracer, "Is my refund through?", earlier).say(REFUNDED))[0] == []
 

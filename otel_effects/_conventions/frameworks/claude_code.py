@@ -2,8 +2,9 @@
 
 from otel_effects._classify.content import as_text, spoken
 from otel_effects._conventions import genai
-from otel_effects._conventions.base import Convention, read_tool_failure
+from otel_effects._conventions.base import MAX_ERROR_LENGTH, Convention, read_tool_failure
 from otel_effects._conventions.finish import read_finish
+from otel_effects._conventions.history import MAX_TEXT_LENGTH
 from otel_effects._model.span import MessageHistory, Role, Span, SpanRecord, ToolCallRecord, text_at
 
 _CALL, _PERMISSION = "claude_code.tool", "claude_code.tool.blocked_on_user"
@@ -38,7 +39,7 @@ def read(span: Span, record: SpanRecord) -> None:
         sequence = attributes.get("interaction.sequence")
         earlier_turns = max(sequence - 1, 0) if isinstance(sequence, int) else 0
         request = spoken(attributes.get("user_prompt"))
-        record.history = MessageHistory(request and request[:2_000], earlier_turns)
+        record.history = MessageHistory(request and request[:MAX_TEXT_LENGTH], earlier_turns)
 
 
 def _tool_call_of(span: Span) -> ToolCallRecord:
@@ -56,7 +57,7 @@ def _tool_call_of(span: Span) -> ToolCallRecord:
     if span.name == _PERMISSION:
         tool_call.error = "Permission denied: the call was rejected"
     elif attributes.get("success") in (False, "false"):
-        tool_call.error = (text_at(attributes, "error") or span.failure() or "")[:1_000]
+        tool_call.error = (text_at(attributes, "error") or span.failure() or "")[:MAX_ERROR_LENGTH]
     else:
         read_tool_failure(span, tool_call)
     return tool_call

@@ -1,7 +1,7 @@
 """Haystack's own tracing: an agent's run, its model and tool steps, and the chat generators of a pipeline."""
 
 from otel_effects._classify.content import as_text, mapping
-from otel_effects._conventions.base import Convention, read_tool_failure
+from otel_effects._conventions.base import MAX_ERROR_LENGTH, Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
 from otel_effects._conventions.history import history_of
 from otel_effects._conventions.messages import parse_messages
@@ -47,7 +47,7 @@ def _tool_call_of(span: Span) -> ToolCallRecord:
     if tool_call.error is None and attributes.get("haystack.tool.error") is True:
         # The message repeats the arguments ahead of the cause.
         message = text_at(mapping(result), "error") or ""
-        tool_call.error = message.rpartition("}. Error: ")[2][:1_000]
+        tool_call.error = message.rpartition("}. Error: ")[2][:MAX_ERROR_LENGTH]
     return tool_call
 
 

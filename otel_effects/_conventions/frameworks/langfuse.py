@@ -3,7 +3,7 @@
 from typing import Any
 
 from otel_effects._classify.content import loaded, mapping
-from otel_effects._conventions.base import Convention, read_tool_failure
+from otel_effects._conventions.base import MAX_ERROR_LENGTH, Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
 from otel_effects._conventions.finish import read_finish
 from otel_effects._conventions.frameworks.traced_functions import read_function, unquoted
@@ -48,7 +48,7 @@ def read_content(span: Span, record: SpanRecord) -> None:
     read_function(given, returned, record)
     if tool_call := record.tool_call:
         if attributes.get("langfuse.observation.level") == "ERROR" and tool_call.error is None:
-            tool_call.error = (text_at(attributes, "langfuse.observation.status_message") or "")[:1_000]
+            tool_call.error = (text_at(attributes, "langfuse.observation.status_message") or "")[:MAX_ERROR_LENGTH]
         return
     record.conversation = record.conversation or text_at(attributes, "session.id")
     if record.role == "model":

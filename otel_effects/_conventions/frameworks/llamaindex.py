@@ -1,6 +1,7 @@
 """LlamaIndex's objects, which OpenInference puts on spans as they are."""
 
 from otel_effects._classify.content import as_text, mapping
+from otel_effects._conventions.base import MAX_ERROR_LENGTH
 from otel_effects._model.span import ToolCallRecord
 
 # These are labelled as model calls, and only build the request or check the response.
@@ -21,4 +22,4 @@ def read_tool(output: object, tool_call: ToolCallRecord) -> None:
         result = mapping(blocks[0]).get("text") if blocks and isinstance(blocks, list) else wrapped.get("content")
     tool_call.result = as_text(result)
     if wrapped.get("is_error") is True:
-        tool_call.error = tool_call.result[:1_000]
+        tool_call.error = tool_call.result[:MAX_ERROR_LENGTH]

@@ -57,14 +57,7 @@ class Assembler:
         if not lacks_calls and _may_hide_calls(tree):
             turn.wholeness, lacks_calls = "unproven", True
         read_claim(turn, tree, response, self._settings)
-        past = self._record_in_history(turn, wrapper, lacks_calls=lacks_calls)
-        turn.earlier, turn.hidden_history = past.calls, past.is_partial
-        if response and is_turn and not tree.root.tagged_turn:
-            self._add_earlier_in_trace(turn, lacks_calls=lacks_calls)
-        if response and response.history:
-            _add_earlier_in_messages(turn, tree, tools, response.history, past.turns)
-        if tree.models and not (turn.conversation or any(not run.tagged_turn for run in tree.runs)):
-            self._allow_for_unseen_messages(turn, tree, lacks_calls=lacks_calls)
+        self._add_earlier_turns(turn, tree, tools, response, wrapper, lacks_calls=lacks_calls)
         return turn
 
     def _new_turn(self, tree: TurnTree, completeness: Completeness, *, is_turn: bool) -> Turn:
@@ -73,7 +66,7 @@ class Assembler:
         turn.parent_id = root.parent_key & SPAN_ID_MASK
         turn.sampled, turn.conversation = root.sampled, root.conversation
         turn.is_turn, turn.wholeness, turn.corrections = is_turn, completeness, tree.corrections
-        turn.is_loop = root.counted_calls is not None
+        turn.is_loop = root.is_loop
         if tree.tagged:
             turn.declared_writes = tree.declared_writes
         if tree.truncated:
@@ -128,6 +121,26 @@ class Assembler:
         # `declared` counts only tagged writes, and says nothing about a framework's own tool spans.
         shown_by_count = declared and all(call.why == "tagged" for call in turn.calls)
         return "complete" if shown_by_models or shown_by_count else "unproven"
+
+    def _add_earlier_turns(
+        self,
+        turn: Turn,
+        tree: TurnTree,
+        tools: KnownTools,
+        response: FinalResponse | None,
+        wrapper: int,
+        *,
+        lacks_calls: bool,
+    ) -> None:
+        """Set the turn's request, and the earlier writes that its conversation, its trace and its messages show."""
+        past = self._record_in_history(turn, wrapper, lacks_calls=lacks_calls)
+        turn.earlier, turn.hidden_history = past.calls, past.is_partial
+        if response and turn.is_turn and not tree.root.tagged_turn:
+            self._add_earlier_in_trace(turn, lacks_calls=lacks_calls)
+        if response and response.history:
+            _add_earlier_in_messages(turn, tree, tools, response.history, past.turns)
+        if tree.models and not (turn.conversation or any(not run.tagged_turn for run in tree.runs)):
+            self._allow_for_unseen_messages(turn, tree, lacks_calls=lacks_calls)
 
     def _allow_for_unseen_messages(self, turn: Turn, tree: TurnTree, *, lacks_calls: bool) -> None:
         """With no conversation id and no sight of the earlier messages, a turn may follow any other of its service."""

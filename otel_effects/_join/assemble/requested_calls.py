@@ -40,21 +40,20 @@ class RequestedCalls:
         # A tagged write inside a framework's tool span is described by that span.
         self._spans = [span for span in tree.call_spans if span.tool_call or not span.enclosing_call]
         self._spans.sort(key=by_start)
-        self._has_tool_spans = tree.has_tool_spans
         nested = [record for record in tree.nested if record.role == "model"]
         self._models = sorted((*tree.models, *nested), key=by_end) if nested else tree.models
-        self._requests = _requests_of(self._models, _inherited_ids(tree, self._models[0]))
+        inherited = {past.call.call_id for past in _inherited(tree, self._models[0])}
+        self._requests = _requests_of(self._models, inherited)
         self._match_spans()
 
     def fill_in_spans(self) -> None:
         """Give each span that was recorded without content the arguments and the result that the messages show."""
-        is_loop = self._tree.root.counted_calls is not None
         for request in self._requests:
             span, past = request.span, request.past
             if span is None or past is None or past.result is None:
                 continue
             # Outside a turn, the digests of two tagged writes' arguments cannot be compared to find a retry.
-            if is_loop and span.tool_call is None:
+            if self._tree.root.is_loop and span.tool_call is None:
                 span.tool_call = ToolCallRecord(request.call.name, request.call.call_id)
             if (call := span.tool_call) and call.arguments is None and call.result is None and not call.paused:
                 call.arguments, call.result = request.call.arguments, past.result
@@ -111,13 +110,12 @@ class RequestedCalls:
         """Whether the step that asked for a call failed, or the call would have left a span if it had run."""
         step = request.model.parent
         step_failed = step is not None and step.role == "step" and step.ending == "error"
-        return step_failed or (self._has_every_span and self._has_tool_spans and request.past is None)
+        return step_failed or (self._has_every_span and self._tree.has_tool_spans and request.past is None)
 
 
-def _requests_of(models: Sequence[SpanRecord], inherited_ids: Iterable[str | None]) -> list[_Request]:
+def _requests_of(models: Sequence[SpanRecord], inherited: set[str | None]) -> list[_Request]:
     """Each call once, in order. Later inputs give its result, and also show the calls that a lost span asked for."""
     requests: dict[Hashable, _Request] = {}
-    inherited = set(inherited_ids)
     # For results that come without their calls: the latest request with each id.
     by_id: dict[str | None, _Request] = {}
     latest: list[_Request] = []
@@ -169,10 +167,6 @@ def _inherited(tree: TurnTree, first: SpanRecord) -> Iterator[PastCall]:
     """A run that resumes after a pause starts with calls that the run before it made."""
     counted = tree.root.counted_calls
     return (past for past in current_calls(first) if counted is None or past.call.call_id in counted)
-
-
-def _inherited_ids(tree: TurnTree, first: SpanRecord) -> Iterator[str | None]:
-    return (past.call.call_id for past in _inherited(tree, first))
 
 
 def earlier_writes(tree: TurnTree, earlier: Iterable[PastCall], own: Sequence[Call], tools: KnownTools) -> list[Call]:

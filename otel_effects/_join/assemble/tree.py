@@ -47,7 +47,7 @@ class TurnTree:
             if record.declared_writes is not None:
                 self.declared_writes = max(record.declared_writes, self.declared_writes or 0)
         if len(self.models) > 1:
-            order = by_end if self.root.counted_calls is None else in_order
+            order = in_order if self.root.is_loop else by_end
             self.models = without_side_calls(sorted(merge_nested(self.models), key=order))
         if self._logged_replies:
             self._add_logged_reply(max(self._logged_replies, key=by_end))

@@ -61,8 +61,3 @@ class LoopIndex:
 def places_of(record: SpanRecord) -> list[Hashable]:
     """Where a span ran: its trace, and then its thread or task if that is known."""
     return [record.key >> 64, ("task", record.task)] if record.task else [record.key >> 64]
-
-
-def tool_names(span: SpanRecord) -> set[str]:
-    call, effect = span.tool_call, span.effect
-    return ({call.name} if call else set()) | ({effect.tool} if effect else set())

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from otel_effects._classify.calls import classify_result
 from otel_effects._classify.content import as_text, mapping
 from otel_effects._join.assemble.model_calls import asked_calls, current_calls
-from otel_effects._join.buffer.loop_index import places_of, tool_names
+from otel_effects._join.buffer.loop_index import places_of
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState
 from otel_effects._model.span import PastCall, RequestedCall, SpanRecord
 
@@ -42,7 +42,7 @@ class LoopCalls:
         return list(found), is_doubtful
 
     def _asking_for(self, span: SpanRecord) -> Iterator[int]:
-        for name in tool_names(span):
+        for name in span.tool_names:
             yield from self._index.before(("wanted", span.service, name), span.start)
 
     def _candidates(self, step: SpanRecord, call: RequestedCall, end: int) -> Iterator[SpanRecord]:

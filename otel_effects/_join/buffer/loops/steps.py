@@ -12,7 +12,7 @@ from otel_effects._join.assemble.model_calls import (
     may_hide_calls,
     merge_nested,
 )
-from otel_effects._join.buffer.loop_index import places_of, tool_names
+from otel_effects._join.buffer.loop_index import places_of
 from otel_effects._join.buffer.state import END_OF_TIME, JoinState
 from otel_effects._model.span import UNNAMED_TOOL, RequestedCall, SpanRecord
 
@@ -40,7 +40,7 @@ class Steps:
                 self._add_step(self._outermost(record))
             elif record.tool_call or record.effect:
                 topics: list[Hashable] = [("call", place) for place in places_of(record)]
-                index.add(record, [*topics, *(("called", record.service, name) for name in tool_names(record))])
+                index.add(record, [*topics, *(("called", record.service, name) for name in record.tool_names)])
             else:
                 index.add(record, [("turn", record.key >> 64)])
 
