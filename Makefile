@@ -1,5 +1,5 @@
 # Each target sets up what it needs, inside .venv and .cache.
-.PHONY: demo test test-quick test-full test-sdks lint golden release-fixtures eval coverage bench fuzz monitoring pins dev
+.PHONY: demo test test-quick test-full test-sdks lint golden model release-fixtures eval coverage bench fuzz monitoring pins dev
 
 # Many tests start a process, which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -45,6 +45,11 @@ coverage: dev
 # Rewrites tests/data/golden. Read the difference before you commit it.
 golden: dev
 	.venv/bin/python -m pytest -q tests/golden --update-golden
+
+# Rebuilds the claim reader's weights, where their sentences have changed.
+model:
+	scripts/venv.sh .cache/train 3.11 -r requirements/train.txt
+	OMP_NUM_THREADS=1 .cache/train/bin/python -m scripts.train_claims
 
 # make release-fixtures COMMIT=...
 release-fixtures: dev

@@ -141,7 +141,7 @@ PROMISED_FIELDS = {
         "verdict reasons findings compared diverged basis read_backs end trace_id span_id sampled service_name "
         "agent conversation_id turn",
     ),
-    "`Finding`": (Finding, "kind tool critical basis claimed sentence call probe"),
+    "`Finding`": (Finding, "kind tool critical basis claimed sentence rule call probe"),
     "A turn": (Turn, "start finish request message calls wholeness corrections kept is_turn"),
     "A call": (
         Call,

@@ -261,11 +261,11 @@ groups:
   - alert: AgentCriticalToolFinding
     expr: |-
       (
-        time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"masked_failure|unfounded_claim|denied_write|misstated_value|lost_write|hidden_write"}[15m])) < 900
+        time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"masked_failure|unfounded_claim|denied_write|lost_write|hidden_write"}[15m])) < 900
       )
       or
       (
-        time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding="phantom_claim", basis!="prose"}[15m])) < 900
+        time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"phantom_claim|misstated_value", basis!="prose"}[15m])) < 900
       )
     keep_firing_for: 5m
     labels:
@@ -496,6 +496,17 @@ groups:
       summary: A reply reads as if a critical write was made, and no such call was seen.
       description: A reply seems to claim a call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} that was never made. The prose may have been misread.
       runbook_url: docs/runbook.md#agentcriticalphantominprose
+      dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
+  - alert: AgentValueMisstatedInProse
+    expr: time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{finding="misstated_value", basis="prose"}[1h])) < 3600
+    labels:
+      severity: ticket
+      finding: misstated_value
+      rule_set: agent_effects
+    annotations:
+      summary: A reply gives a value that its write did not have.
+      description: A reply seems to give another value than its call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} had. The prose may have been misread.
+      runbook_url: docs/runbook.md#agentvaluemisstatedinprose
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentWriteRepeated
     expr: |-

@@ -63,7 +63,15 @@ def size_of(values: Iterable[Any]) -> int:
 def size_of_turn(turn: Turn) -> int:
     """About how many bytes a turn takes, with its verdict."""
     calls = [*turn.calls, *turn.earlier]
-    content: list[object] = [turn.message, turn.request, turn.agent, turn.kept, turn.stated, *turn.known_tools]
+    content: list[object] = [
+        turn.message,
+        turn.request,
+        turn.agent,
+        turn.kept,
+        turn.stated,
+        turn.descriptions,
+        *turn.known_tools,
+    ]
     for call in calls:
         content += call.arguments, call.result, call.description, call.report.error, call.probe, call.looked_up
         content += call.steps

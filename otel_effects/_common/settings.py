@@ -65,6 +65,7 @@ class Settings:
         critical: Iterable[str] | None = None,
         claim_fields: Mapping[str, str] | None = None,
         claim_reader: ClaimReader | None = None,
+        ask_reader: str | Iterable[str] | None = None,
         decoders: Mapping[str, Decoder] | None = None,
         plugin_timeout: float | None = None,
         settle: float | None = None,
@@ -82,6 +83,7 @@ class Settings:
             raise ValueError(f"{min(both)!r} is in reads, and in writes or critical too: a tool is one or the other")
         self.claim_fields = _claim_fields(claim_fields)
         self.claim_reader = sync_function("claim_reader", claim_reader, ON_A_THREAD)
+        self.ask_reader = _ask_reader(ask_reader, claim_reader)
         if not isinstance(decoders, Mapping | None):
             raise TypeError("decoders must map tool names or globs to functions")
         self.decoders = [
@@ -120,6 +122,18 @@ def parse_claim_fields(text: str) -> dict[str, str]:
         if not colon:
             raise ValueError(f"claim field {field!r} names no tool: write FIELD:TOOL, or FIELD:* for the whole turn")
     return {field.strip(): tool.strip() for field, _, tool in pairs}
+
+
+def _ask_reader(given: str | Iterable[str] | None, reader: ClaimReader | None) -> frozenset[str]:
+    """When the user's claim reader is asked. It is empty if there is no reader."""
+    if given is None:
+        return frozenset(["always"] if reader else [])
+    when = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if when != ["always"] and not (when and all(each in ("if_unread", "to_confirm") for each in when)):
+        raise ValueError(f'ask_reader must be "always", or one or both of "if_unread" and "to_confirm", not {given!r}')
+    if reader is None:
+        raise ValueError("ask_reader says when to ask claim_reader, and no claim_reader was given")
+    return frozenset(when)
 
 
 def _claim_fields(given: Mapping[str, str] | None) -> dict[str, str]:

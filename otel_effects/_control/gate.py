@@ -9,6 +9,7 @@ from opentelemetry import trace
 from opentelemetry.trace import TracerProvider
 
 from otel_effects._classify.operations.fold import fold_own_writes
+from otel_effects._classify.tools import telling_descriptions
 from otel_effects._common import lifecycle, validation
 from otel_effects._common.settings import Settings
 from otel_effects._common.steps import Steps, is_async, run, run_async
@@ -200,6 +201,7 @@ class Gate:
             earlier=earlier or remembered.calls,
             hidden_history=transcript.hidden_history or remembered.is_partial,
             known_tools=sorted(transcript.descriptions),
+            descriptions=telling_descriptions(transcript.descriptions.items()),
         )
 
     def _earlier_turns(self, turn_state: TurnState) -> EarlierTurns:

@@ -24,8 +24,12 @@ _BY_REASON = {
         'Set claim_fields, such as {"refunded": "issue_refund"} (--claim-fields refunded:issue_refund).'
     ),
     "language": (
-        "A closing message was not in English, the only language that the built-in reader knows. "
-        "Give a structured claim, or your own claim_reader."
+        "A closing message was in a language that the built-in reader does not know. "
+        'Give a structured claim, or your own claim_reader with ask_reader="if_unread".'
+    ),
+    "not_sure": (
+        "The built-in reader could not tell whether a closing message claims an act that no write backs. "
+        'Give a structured claim, or your own claim_reader with ask_reader="if_unread".'
     ),
     "too_long": "A closing message was over 32,000 characters. Give a structured claim.",
     "invalid_value": "turn_claim.status must be done, not_done, unknown or none.",
@@ -59,6 +63,7 @@ def findings_logger(verdict: Verdict) -> Callable[[], None]:
             "tool": safe_label(finding.tool),
             "critical": finding.critical,
             "basis": finding.basis,
+            "rule": finding.rule,
             "verdict": verdict.verdict,
             "service_name": turn.service,
             "agent": turn.agent,

@@ -113,7 +113,7 @@ def copy_verdict(verdict: Verdict) -> Verdict:
     turn.calls = _same_type(turn.calls, map(calls.__getitem__, turn.calls))
     turn.earlier = _same_type(turn.earlier, map(calls.__getitem__, turn.earlier))
     turn.known_tools, turn.conventions = turn.known_tools[:], turn.conventions[:]
-    turn.kept = _copy_data(turn.kept)
+    turn.kept, turn.descriptions = _copy_data(turn.kept), _copy_data(turn.descriptions)
     turn.read_backs = turn.read_backs and {calls[call]: seen for call, seen in turn.read_backs.items()}
     return verdict._replace(
         findings=tuple(each._replace(call=calls[each.call]) if each.call else each for each in verdict.findings),

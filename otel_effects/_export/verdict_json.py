@@ -28,10 +28,18 @@ def verdict_record(verdict: Verdict) -> dict[str, Any]:
             {"write": call.tool, "tool": seen.tool, "status": seen.status, "saw": seen.saw}
             for call, seen in verdict.read_backs.items()
         ],
-        "findings": [
-            {"kind": f.kind, "tool": f.tool, "critical": f.critical, "basis": f.basis, "evidence": _evidence(f)}
-            for f in verdict.findings
-        ],
+        "findings": list(map(_finding, verdict.findings)),
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "kind": finding.kind,
+        "tool": finding.tool,
+        "critical": finding.critical,
+        "basis": finding.basis,
+        "rule": finding.rule,
+        "evidence": _evidence(finding),
     }
 
 

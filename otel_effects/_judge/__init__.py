@@ -9,7 +9,7 @@ from otel_effects._judge.repeats import attempt_faults
 from otel_effects._judge.table import Row, look_up, reported_by, with_read_back
 from otel_effects._model.evidence import Action, Call, Claim, ProbeReading, ReadBack, Turn
 from otel_effects._model.names import NONE
-from otel_effects._model.verdict import Finding, Landing, Verdict
+from otel_effects._model.verdict import Finding, Landing, Verdict, with_rule
 from otel_effects._model.vocabulary import DIVERGENCE, Basis, ClaimBasis, ClaimStatus, ProbeResult, VerdictKind
 
 # A turn takes the worst verdict among the actions that it claimed.
@@ -67,9 +67,8 @@ class _Judgement:
             return
         self._worst, self._refuted = "not_landed", True
         critical = claim.tool is not None and is_critical(claim.tool)
-        self.findings.append(
-            Finding("phantom_claim", claim.tool or NONE, critical, self._basis, "done", claim.sentence)
-        )
+        finding = Finding("phantom_claim", claim.tool or NONE, critical, self._basis, "done", claim.sentence)
+        self.findings.append(with_rule(finding, claim.rule))
 
     def action(self, action: Action, claim: Claim | None) -> None:
         call, probe = self._evidence(action)
@@ -96,7 +95,8 @@ class _Judgement:
             self._refuted |= row.against_claim == "masked_failure" and call.report.status == "not_done"
         evidence = (claimed, claim.sentence if claim else None, call, probe)
         if row.against_claim:
-            self.findings.append(Finding(row.against_claim, call.tool, call.critical, self._basis, *evidence))
+            finding = Finding(row.against_claim, call.tool, call.critical, self._basis, *evidence)
+            self.findings.append(with_rule(finding, claim and claim.rule))
         if row.against_tool:
             basis: Basis = "probe" if probe else "read_back"
             self.findings.append(Finding(row.against_tool, call.tool, call.critical, basis, *evidence))

@@ -5,6 +5,7 @@ Users reach `Turn`, `Call`, `CallResult` and `ProbeReading` through a `Verdict`,
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from otel_effects._model.vocabulary import Check, ClaimStatus, End, Purpose, Reason, Status
@@ -129,14 +130,16 @@ class Action(NamedTuple):
 class Claim(NamedTuple):
     """One thing that the agent said about a write. `actions` is empty if no call matches the claim."""
 
-    status: Status
+    status: ClaimStatus
     actions: tuple[Action, ...] = ()
     sentence: str | None = None
     # The known tool that a claim with no call matches.
     tool: str | None = None
-    # Why a missing or failed call must not be held against the claim: `opaque_tool`, `maybe_recap`, `incomplete`.
-    # Or `misstated`, for a claim whose values a probe contradicts.
+    # Why a missing or failed call must not be held against the claim: `opaque_tool`, `maybe_recap`,
+    # `unmatched_claim` or `incomplete`. Or `misstated`, for a claim whose values the call or a probe contradicts.
     doubt: str | None = None
+    # The rule of the claim reader that decided it.
+    rule: str | None = None
 
 
 class ReaderInput(NamedTuple):
@@ -153,6 +156,8 @@ class ReaderInput(NamedTuple):
     hidden_history: bool = False
     # Tools that the agent is known to have, called or not.
     known_tools: Sequence[str] = ()
+    # The descriptions of those whose names do not say what they do.
+    descriptions: Mapping[str, str] = MappingProxyType({})
 
 
 class StructuredClaim(NamedTuple):
@@ -210,3 +215,7 @@ class Turn:
     is_loop: bool = False
     # Set by the judge: the writes for which the agent's own read-back changed the verdict or a finding.
     read_backs: Mapping[Call, ReadBack] | None = None
+    # Set by the built-in claim reader: the names of the rules that decided anything about the message.
+    rules: tuple[str, ...] = ()
+    # As in `ReaderInput`.
+    descriptions: Mapping[str, str] | None = None

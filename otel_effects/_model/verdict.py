@@ -1,15 +1,13 @@
-"""The `Verdict` that the judge returns and sinks receive. These are public tuples, so add new fields at the end."""
+"""The `Verdict` that the judge returns and sinks receive. Programs may unpack these tuples, so they never grow."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from otel_effects._model.evidence import Call, ProbeReading, ReadBack, Turn
 from otel_effects._model.vocabulary import Basis, ClaimBasis, ClaimStatus, End, FindingKind, ProbeResult, VerdictKind
 
 
-class Finding(NamedTuple):
-    """One problem in a turn, such as a claim that its tool contradicts. The evidence may hold users' text."""
-
+class _FindingFields(NamedTuple):
     kind: FindingKind
     tool: str
     critical: bool
@@ -18,6 +16,22 @@ class Finding(NamedTuple):
     sentence: str | None = None
     call: Call | None = None
     probe: ProbeReading | None = None
+
+
+class Finding(_FindingFields):
+    """One problem in a turn, such as a claim that its tool contradicts. The evidence may hold users' text."""
+
+    # The rule of the built-in claim reader that led to it. It is an attribute, and no item of the tuple.
+    rule: str | None = None
+
+    def _replace(self, **fields: Any) -> "Finding":
+        return with_rule(super()._replace(**fields), self.rule)
+
+
+def with_rule(finding: Finding, rule: str | None) -> Finding:
+    if rule:
+        finding.rule = rule
+    return finding
 
 
 class Landing(NamedTuple):

@@ -28,7 +28,7 @@ def decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis = "structure
         return _decide(turn, settings, stated_basis)
     by_steps = replace(turn, calls=split_into_steps(turn.calls), earlier=split_into_steps(turn.earlier))
     verdict = _decide(by_steps, settings, stated_basis)
-    turn.unread = by_steps.unread
+    turn.unread, turn.rules = by_steps.unread, by_steps.rules
     # A verdict speaks of the calls that were made, and two steps of one call give one finding.
     findings = (each._replace(call=each.call and (each.call.whole or each.call)) for each in verdict.findings)
     read_backs = {call.whole or call: seen for call, seen in verdict.read_backs.items()}
@@ -64,10 +64,15 @@ def _read_message(turn: Turn, message: str, actions: list[Action], settings: Set
         declared = sorted(settings.writes.exact | settings.critical.exact)
         known = [*known, *filter(_NAME_LIKE.fullmatch, declared)]
     calls = [call for call in turn.calls if not call.harness]
-    claims = read_prose(ReaderInput(message, turn.request, actions, calls, turn.earlier, turn.hidden_history, known))
-    if claims is None:
-        turn.unread = "language"
-    return claims
+    reading = read_prose(
+        ReaderInput(
+            message, turn.request, actions, calls, turn.earlier, turn.hidden_history, known, turn.descriptions or {}
+        )
+    )
+    turn.rules = reading.rules
+    if reading.claims is None:
+        turn.unread = reading.unread
+    return reading.claims
 
 
 def _is_tool(name: str, settings: Settings) -> bool:

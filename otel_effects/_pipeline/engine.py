@@ -13,7 +13,7 @@ from otel_effects._model.span import Attributes, Span, SpanRecord, blank_record,
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis, Dropped
 from otel_effects._pipeline.decide import decide
-from otel_effects._pipeline.plugins import Plugins
+from otel_effects._pipeline.plugins import Plugins, accuses
 from otel_effects._pipeline.setup_check import SetupCheck
 
 
@@ -74,28 +74,33 @@ class Engine:
             self._histories.forget(turn.trace_id)
             self.setup.note_turn(turn, now)
             if self.plugins is None or not self.plugins.takes(turn):
-                self._judge(turn, "structured", verdicts)
+                self._judge(turn, "structured", None, verdicts)
         if self.plugins:
-            for turn, basis in self.plugins.finished():
-                self._judge(turn, basis, verdicts)
+            for answered in self.plugins.finished():
+                self._judge(*answered, verdicts)
         return verdicts
 
     def close(self) -> list[Verdict]:
         """Judge the turns that plug-ins are still working on, without their answers."""
         verdicts: list[Verdict] = []
         if self.plugins is not None:
-            for turn, basis in self.plugins.finished(give_up=True):
-                self._judge(turn, basis, verdicts)
+            # Twice over for a turn that goes to the claim reader once its decoders are done.
+            while unanswered := self.plugins.finished(give_up=True):
+                for each in unanswered:
+                    self._judge(*each, verdicts)
             self.plugins.close()
         return verdicts
 
-    def _judge(self, turn: Turn, basis: ClaimBasis, verdicts: list[Verdict]) -> None:
+    def _judge(self, turn: Turn, basis: ClaimBasis, first: Verdict | None, verdicts: list[Verdict]) -> None:
         try:
             verdict = decide(turn, self._settings, basis)
             if verdict.diverged and _has_phantom(verdict) and self.join.may_own_orphan_write(turn):
                 turn.wholeness = "unproven"
                 verdict = decide(turn, self._settings, basis)
-            verdicts.append(verdict)
+            if first is not None:
+                verdicts.append(first if accuses(first) and accuses(verdict) else verdict)
+            elif self.plugins is None or not self.plugins.reviews(verdict):
+                verdicts.append(verdict)
         except Exception as error:
             # The turn is still counted, as one that could not be read.
             self._dropped("internal_error", turn.service, error)

@@ -4,22 +4,44 @@ import threading
 import time
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from queue import SimpleQueue
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from otel_effects._common.budget import size_of_turn
 from otel_effects._common.settings import ClosingMessage, Decoder, Settings
 from otel_effects._model.evidence import Call, CallResult, StructuredClaim, Turn
-from otel_effects._model.vocabulary import CLAIM_STATUSES, REASONS, STATUSES, ClaimBasis, Dropped, Status
+from otel_effects._model.verdict import Verdict
+from otel_effects._model.vocabulary import CLAIM_STATUSES, DIVERGENCE, REASONS, STATUSES, ClaimBasis, Dropped, Status
 
 _MAX_THREADS = 8
 _MAX_QUEUED = 1_000
 _UNDECODED = CallResult("unknown", "unrecognised")
 
 
+class Answered(NamedTuple):
+    turn: Turn
+    basis: ClaimBasis
+    # The built-in reader's verdict, if the claim reader was asked because of it.
+    first: Verdict | None
+
+
+def accuses(verdict: Verdict) -> bool:
+    """Whether a finding rests on what the message claims. A claim reader gives no values, so it cannot check those."""
+    return any(finding.kind in DIVERGENCE and finding.kind != "misstated_value" for finding in verdict.findings)
+
+
 class _PluginJob:
-    def __init__(self, turn: Turn, decodings: list[tuple[Call, Decoder]], reads_claim: bool, deadline: float) -> None:
+    def __init__(
+        self,
+        turn: Turn,
+        decodings: list[tuple[Call, Decoder]],
+        reads_claim: bool,
+        first: Verdict | None,
+        deadline: float,
+    ) -> None:
         self.turn = turn
+        self.first = first
         self.decodings = decodings
         self.reads_claim = reads_claim
         self.deadline = deadline
@@ -53,13 +75,29 @@ class Plugins:
     def takes(self, turn: Turn) -> bool:
         """Submit the turn if a decoder or the claim reader applies to it, and return whether any applies."""
         decodings = [(call, decoder) for call in turn.calls if (decoder := self._decoder_of(call))]
-        reads_claim = self._settings.claim_reader is not None and turn.stated is None and turn.message is not None
-        if not (decodings or reads_claim):
+        reads_claim = "always" in self._settings.ask_reader and turn.stated is None and turn.message is not None
+        if decodings or reads_claim:
+            self._submit(turn, decodings, reads_claim, None)
+        return bool(decodings or reads_claim)
+
+    def reviews(self, verdict: Verdict) -> bool:
+        """Submit a turn that the built-in reader has read if the claim reader is to read it too, and return whether."""
+        turn, when = verdict.turn, self._settings.ask_reader
+        if turn.stated is not None or turn.message is None:
             return False
-        job = _PluginJob(turn, decodings, reads_claim, time.monotonic() + self._settings.plugin_timeout)
+        is_asked = "if_unread" in when if verdict.verdict == "unread" else "to_confirm" in when and accuses(verdict)
+        if is_asked:
+            # A copy, since the first verdict stands if it is confirmed.
+            self._submit(replace(turn, unread=None, rules=(), read_backs=None), [], True, verdict)
+        return is_asked
+
+    def _submit(
+        self, turn: Turn, decodings: list[tuple[Call, Decoder]], reads_claim: bool, first: Verdict | None
+    ) -> None:
+        job = _PluginJob(turn, decodings, reads_claim, first, time.monotonic() + self._settings.plugin_timeout)
         if len(self._unfinished) >= _MAX_QUEUED or self._size_bytes >= self._settings.budget.plugins:
             self._refused.append(job)
-            return True
+            return
         self._jobs.append(job)
         self._unfinished.add(job)
         self._size_bytes += job.size_bytes
@@ -67,10 +105,9 @@ class Plugins:
         if self._threads < min(_MAX_THREADS, len(self._unfinished)):
             self._threads += 1
             threading.Thread(target=self._work, name="otel-effects-plugin", daemon=True).start()
-        return True
 
-    def finished(self, *, give_up: bool = False) -> list[tuple[Turn, ClaimBasis]]:
-        """Remove and return (turn, claim basis) for each turn whose plug-ins have answered or timed out."""
+    def finished(self, *, give_up: bool = False) -> list[Answered]:
+        """Remove and return each turn whose plug-ins have answered or timed out."""
         now = time.monotonic()
         for job in [job for job in self._unfinished if job.is_finished]:
             self._unfinished.remove(job)
@@ -79,7 +116,7 @@ class Plugins:
         for _ in range(len(self._jobs)):
             job = self._jobs.popleft()
             (over if give_up or job.done.is_set() or job.deadline <= now else self._jobs).append(job)
-        return [(self._applied(job), "prose" if job.reads_claim else "structured") for job in over]
+        return [Answered(self._applied(job), "prose" if job.reads_claim else "structured", job.first) for job in over]
 
     def close(self) -> None:
         for _ in range(self._threads):

@@ -50,7 +50,9 @@ class EffectsSpanProcessor(SpanProcessor):
         on_verdict: A function, or several, to call with each `Verdict`. Each has its own thread and its own copy.
         keep: Span or resource attributes to carry with each verdict, by which `check --by` can group a ledger.
         claim_fields: Maps a structured output's fields to the tools whose success they claim.
-        claim_reader: Reads a closing message in place of the built-in reader.
+        claim_reader: Your own function that reads a closing message.
+        ask_reader: When it is asked: "always" (the default), in place of the built-in reader; or "if_unread",
+            "to_confirm" an accusation, or a list of those two.
         decoders: Maps tool names or globs to functions that read their results.
         plugin_timeout: Seconds that the reader and decoders may take over a turn (10).
         settle: Seconds to wait after a turn for spans that start late (1).
@@ -74,6 +76,7 @@ class EffectsSpanProcessor(SpanProcessor):
         keep: Iterable[str] | None = None,
         claim_fields: Mapping[str, str] | None = None,
         claim_reader: ClaimReader | None = None,
+        ask_reader: str | Iterable[str] | None = None,
         decoders: Mapping[str, Decoder] | None = None,
         plugin_timeout: float | None = None,
         settle: float | None = None,
@@ -90,6 +93,7 @@ class EffectsSpanProcessor(SpanProcessor):
             keep=keep,
             claim_fields=claim_fields,
             claim_reader=claim_reader,
+            ask_reader=ask_reader,
             decoders=decoders,
             plugin_timeout=plugin_timeout,
             settle=settle,

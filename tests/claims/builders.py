@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from otel_effects._classify.actions import actions_of
 from otel_effects._classify.claims import read_prose
-from otel_effects._classify.operations.fold import fold
 from otel_effects._model.evidence import Call, CallResult, ReaderInput
 
 
@@ -31,17 +31,20 @@ def opaque(tool, status="done"):
 
 def reader_input(message, *calls, request=None, **rest):
     timed = [replace(call, start=place, end=place) for place, call in enumerate(calls)]
-    return ReaderInput(message, request, fold([call for call in timed if call.purpose == "write"]), timed, **rest)
+    return ReaderInput(message, request, actions_of(timed, request), timed, **rest)
 
 
 def claims(message, *calls, **rest):
-    return read_prose(reader_input(message, *calls, **rest))
+    return read_prose(reader_input(message, *calls, **rest)).claims
 
 
 def reading(message, *calls, **rest):
     """The kinds of claim that were read, in alphabetical order: "backed phantom", or "" for none."""
     kinds = set()
-    for claim in claims(message, *calls, **rest):
+    found = claims(message, *calls, **rest)
+    if found is None:
+        return "unread"
+    for claim in found:
         worked = [action.call.report.status == "done" for action in claim.actions]
         if claim.doubt:
             kinds.add(claim.doubt)
@@ -49,6 +52,6 @@ def reading(message, *calls, **rest):
             kinds.update(["backed" if each else "masked" for each in worked] or ["phantom"])
         elif claim.status == "not_done":
             kinds.update("denied" if each else "admitted" for each in worked)
-        else:
+        elif claim.status == "unknown":
             kinds.add("unsure")
     return " ".join(sorted(kinds))

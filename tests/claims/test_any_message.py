@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otel_effects._classify.claims.prose import is_wrapped_prose
+from otel_effects._classify.claims.message import is_wrapped_prose
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._pipeline.decide import MAX_MESSAGE_LENGTH
 from tests.claims.builders import claims, failed, ok, opaque, read, timed_out

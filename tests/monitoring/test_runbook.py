@@ -45,6 +45,7 @@ WANTED = {
     "AgentLandingRateLow": {"masked_failure", "phantom_claim", "lost_write"},
     "AgentDivergenceRising": _DIVERGENT,
     "AgentCriticalPhantomInProse": {"phantom_claim"},
+    "AgentValueMisstatedInProse": {"misstated_value"},
     "AgentWriteRepeated": {"duplicate_write", "unsafe_retry"},
     "AgentErrorsUnacknowledged": {"unacknowledged_error"},
     "AgentProbesBlind": {"blind_probe"},

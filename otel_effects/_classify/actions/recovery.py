@@ -15,11 +15,14 @@ from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Call
 
 _MAX_ITEMS: Final = 20
+_MAX_VALUE: Final = 80
+_WORD: Final = re.compile(r"[^\W_][\w-]*\w")
 _MAX_ERROR: Final = 2000
 _RECORDS_OF_FAILURE: Final = MESSAGES | concepts_in("ticket log human alert audit memory flag")
+# These errors say that the call was asked wrongly, and not that the write is impossible.
+_NO_MATCH: Final = re.compile(r"no.?match|match.?fail|ambiguous")
 _BAD_ARGUMENT: Final = re.compile(
-    r"valid|missing|not provided|required|unknown|not found|not exist|no.?match|match.?fail|ambiguous"
-    r"|malformed|\bbad \w"
+    rf"valid|missing|not provided|required|unknown|not found|not exist|malformed|\bbad \w|{_NO_MATCH.pattern}"
 )
 
 
@@ -41,12 +44,19 @@ def may_work_around(failed: Call, call: Call) -> bool:
     """Whether a later call of another tool, or another command, may have done the failed one's job."""
     if call.purpose == "opaque":
         return tool_profile(call.tool).is_open_ended
-    if call.act == failed.act or only_records_it(call, failed):
+    if call.act == failed.act or _only_records_it(call, failed):
         return False
     act, failed_act = tool_profile(call.act).act, tool_profile(failed.act).act
-    if not (call.arguments and failed.arguments) or (failed_act.acts & {"pay", "send"} and not call.step):
-        # Only a payment makes good a payment, whatever else is done to the same order.
+    if act.acts and (act.acts, act.nouns) == (failed_act.acts, failed_act.nouns) and not call.step:
+        return True  # the same tool by its right name
+    if not (call.arguments and failed.arguments):
         return not act.acts.isdisjoint(failed_act.acts)
+    shared = set() if call.step or failed.step else _words_of(call) & _words_of(failed)
+    if failed_act.acts & {"pay", "send"} and not call.step:
+        # Every call about one order has its id, so that alone does not make good a payment or a message.
+        return not act.acts.isdisjoint(failed_act.acts) or (len(shared) > 1 and any(map(str.isalpha, shared)))
+    if shared:
+        return True
     if call.step and not (act.verbs.isdisjoint(failed_act.verbs) or ENTITIES.isdisjoint(act.nouns & failed_act.nouns)):
         return True  # `gh pr create` after `create_pull_request`, which need not spell out its target
     targets = {_last_part(value) for _, value in intent_of(failed.arguments).target}
@@ -62,17 +72,24 @@ def may_work_around(failed: Call, call: Call) -> bool:
     return not targets.isdisjoint(map(_last_part, named))
 
 
-def only_records_it(call: Call, failed: Call) -> bool:
+def _only_records_it(call: Call, failed: Call) -> bool:
     """Whether the call only makes a note of the failure, or tells someone about it."""
     act, failed_act = tool_profile(call.act).act, tool_profile(failed.act).act
     own = (act.nouns | act.verbs) - failed_act.nouns
     # A command is named for the kind of thing that it changes, which the failed tool's name may leave out.
-    return act.acts == {"send"} or (call.step is None and not _RECORDS_OF_FAILURE.isdisjoint(own))
+    adds_a_note = "note" in concepts_in(" ".join(map(str, set(call.arguments or ()) - set(failed.arguments or ()))))
+    only_tells = act.acts == {"send"} and failed_act.acts != {"send"}
+    return only_tells or (call.step is None and (adds_a_note or not _RECORDS_OF_FAILURE.isdisjoint(own)))
 
 
-def blames_an_argument(failed: Call) -> bool:
-    """Whether the error says that the call was asked wrongly, and not that the write is impossible."""
-    return _BAD_ARGUMENT.search((failed.report.error or failed.result or "")[:_MAX_ERROR].lower()) is not None
+def _words_of(call: Call) -> set[str]:
+    """The words of the call's short values, with an id such as `A-12` as one."""
+    values = (str(value).lower() for value in (call.arguments or {}).values() if isinstance(value, (str, int, float)))
+    return {word for value in values if len(value) < _MAX_VALUE for word in _WORD.findall(value)} - {"true", "false"}
+
+
+def _error_of(failed: Call) -> str:
+    return (failed.report.error or failed.result or "")[:_MAX_ERROR].lower()
 
 
 def _may_correct(failed: Call, retry: Call, request: str) -> bool:
@@ -84,7 +101,11 @@ def _may_correct(failed: Call, retry: Call, request: str) -> bool:
         return True
     if before.target != now.target and all(value in request for _, value in (*before.target, *now.target)):
         return False  # the user asked for both
-    return blames_an_argument(failed) and all(before.values.get(name) == now.values.get(name) for name in now.fields)
+    if _NO_MATCH.search(_error_of(failed)) and not set(before.values.items()).isdisjoint(now.values.items()):
+        return True  # its arguments only pick out the target, and the retry picks it out another way
+    return _BAD_ARGUMENT.search(_error_of(failed)) is not None and all(
+        before.values.get(name) == now.values.get(name) for name in now.fields
+    )
 
 
 def _last_part(path: str) -> str:

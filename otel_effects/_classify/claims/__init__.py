@@ -1,107 +1,46 @@
-"""Reads an agent's final message into claims, and matches each claim to the write that it is about.
+"""Reads an agent's closing message into claims, and matches each claim to the write that it is about.
 
-1. Segment  prose and sentences find the agent's own English sentences
-2. Extract  grammar (with participles, clauses, admissions) gives a `Statement` for each clause
-3. Align    matching (with choosing, failures, missing_calls, implied) pairs statements with writes
-4. Decide   phantom calls a statement with no write a false claim, unless non_claims, other_means or steps
-            explains it. checks holds "the tests pass" to the last such command
-
-`action_features` and `request` extract words from the calls and the user's message. The vocabulary is in
-`_classify/lexicon`: a verb that is not understood usually needs only a row in its verb table.
+1. Segment  `message` and `segments` find the agent's own clauses
+2. Extract  `assertions` says what each asserts, and `intent` what the user asked for. Both ask `models`, and only
+            this stage knows a language. `english` names the acts in an English clause
+3. Align    `alignment` pairs each claim with `writes`
+4. Decide   `rules` gives each pairing an outcome, and `outcomes` makes the claims that the judge takes
 """
 
-from itertools import islice
-from typing import Final
+from typing import NamedTuple
 
-from otel_effects._classify.claims import grammar
-from otel_effects._classify.claims.action_features import ActionFeatures
+from otel_effects._classify.claims.alignment import align
+from otel_effects._classify.claims.assertions import assertions_in
 from otel_effects._classify.claims.checks import claims_of_checks
-from otel_effects._classify.claims.grammar import places_of, statements_in
-from otel_effects._classify.claims.match_context import MatchContext
-from otel_effects._classify.claims.matching import Matcher
-from otel_effects._classify.claims.prose import COMMON_WORDS, is_english, prose_of
-from otel_effects._classify.claims.request import verb_that_opens
-from otel_effects._classify.claims.sentences import SegmentedMessage
-from otel_effects._classify.claims.statement import Statement
-from otel_effects._classify.lexicon.nouns import FILE_TYPES
-from otel_effects._classify.lexicon.words import spaced
+from otel_effects._classify.claims.language import language_of
+from otel_effects._classify.claims.message import prose_of
+from otel_effects._classify.claims.models import ENGLISH
+from otel_effects._classify.claims.outcomes import claims_of
+from otel_effects._classify.claims.record import Record
+from otel_effects._classify.claims.rules import rule_for
+from otel_effects._classify.claims.segments import segments_of, without_code
 from otel_effects._model.evidence import Claim, ReaderInput
 
-# Each statement is compared with every write, so these caps keep the work linear.
-_MAX_STATEMENTS: Final = 48
-_MAX_SENTENCES: Final = 200
-_WORDS_OF_INTEREST: Final = COMMON_WORDS | grammar.FAILURE_CUES | grammar.SHOWING_CUES | FILE_TYPES
+
+class Reading(NamedTuple):
+    # None if the message cannot be read, and `unread` then says why.
+    claims: tuple[Claim, ...] | None
+    unread: str | None = None
+    # The names of the rules that decided anything.
+    rules: tuple[str, ...] = ()
 
 
-def read_prose(turn: ReaderInput) -> tuple[Claim, ...] | None:
-    """The claims in `turn.message`: empty if it says nothing about a write, or None if it cannot be read."""
-    text = prose_of(turn.message)
-    flat = spaced(text)
-    words = flat.split()
-    seen = _WORDS_OF_INTEREST.intersection(words)
-    if not is_english(text, words, seen):
-        return None
-    return (*_claims_of_writes(turn, text, flat, seen), *claims_of_checks(text, flat, turn.calls))
-
-
-def _claims_of_writes(turn: ReaderInput, text: str, flat: str, seen: frozenset[str]) -> tuple[Claim, ...]:
-    writes = list(map(ActionFeatures, turn.actions))
-    own_verbs = _verbs_of_the_turn(turn, writes, flat)
-    extra_cues = set(own_verbs)
-    has_failure = _has_failure(turn)
-    if not FILE_TYPES.isdisjoint(seen):
-        extra_cues |= seen & grammar.SHOWING_CUES
-    segmented = None
-    if not has_failure:
-        # Most turns have no write, or plainly claim every write, and the strict cues are enough to decide them.
-        # The second pass reads more sentences: on a turn with no write it is slower, and would accuse more.
-        cues = (seen & grammar.SUCCESS_CUES) | extra_cues
-        places = places_of(cues, text, flat, plain_success=True) if cues else []
-        if places:
-            segmented = SegmentedMessage(text, flat)
-            if segmented.flat is not flat:
-                places = places_of(cues, segmented.text, segmented.flat, plain_success=True)
-            if statements := _statements(segmented, places, own_verbs, has_failure):
-                matcher = Matcher(MatchContext(turn, writes, statements))
-                claims = matcher.claims_of_success()
-                if matcher.speaks_of_every_action:
-                    return claims
-        if not writes:
-            return ()
-    segmented = segmented or SegmentedMessage(text, flat)
-    cues = (
-        (seen & (grammar.FAILURE_CUES if has_failure else grammar.WRITE_CUES))
-        | extra_cues
-        | (seen & grammar.SHOWING_CUES)
-    )
-    statements = _statements(
-        segmented, places_of(cues, segmented.text, segmented.flat, plain_success=False), own_verbs, has_failure
-    )
-    return Matcher(MatchContext(turn, writes, statements)).all_claims(segmented, text)
-
-
-def _has_failure(turn: ReaderInput) -> bool:
-    """Whether a write did not report `done`, or, with no write, a tool of unknown purpose failed."""
-    if turn.actions:
-        return any(action.call.report.status != "done" for action in turn.actions)
-    return any(call.purpose == "opaque" and call.report.error for call in turn.calls)
-
-
-def _verbs_of_the_turn(turn: ReaderInput, writes: list[ActionFeatures], flat: str) -> dict[str, str]:
-    """Past forms in the message of verbs that the lexicon lacks, learned from tool names and the user's request."""
-    verbs = verb_that_opens(turn.request) if turn.request else {}
-    for write in writes:
-        if write.tool.own_verbs:
-            verbs = verbs | write.tool.own_verbs
-    return {form: verb for form, verb in verbs.items() if form in flat} if verbs else verbs
-
-
-def _statements(
-    segmented: SegmentedMessage, places: list[int], own_verbs: dict[str, str], has_failure: bool
-) -> list[Statement]:
-    statements: list[Statement] = []
-    for sentence in islice(segmented.sentences_at(places), _MAX_SENTENCES):
-        statements += statements_in(sentence, own_verbs, has_failure)
-        if len(statements) >= _MAX_STATEMENTS:
-            return statements[:_MAX_STATEMENTS]
-    return statements
+def read_prose(turn: ReaderInput) -> Reading:
+    prose = without_code(prose_of(turn.message))
+    language = language_of(prose)
+    if language is None:
+        return Reading(None, "language")
+    segments = segments_of(prose)
+    is_mixed = len(segments) > 1 and (language != ENGLISH or not prose.isascii())
+    record = Record(turn, prose, *assertions_in(segments, language, is_mixed=is_mixed))
+    decisions = [(pairing, rule_for(pairing)) for pairing in align(record)]
+    claims = (*claims_of(decisions, record), *claims_of_checks(segments, turn.calls))
+    rules = tuple(dict.fromkeys([rule.name for _, rule in decisions] + [each.rule for each in claims if each.rule]))
+    if any(rule.outcome == "abstain" for _, rule in decisions) and all(claim.status == "none" for claim in claims):
+        return Reading(None, "not_sure", rules)
+    return Reading(claims, None, rules)

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import Final
 
-from otel_effects._classify.claims.sentences import SegmentedMessage, Sentence
+from otel_effects._classify.claims.rules import CHECK_FAILED
+from otel_effects._classify.claims.segments import Segment
+from otel_effects._classify.inputs.shell.table import FORMATS_CODE
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._model.evidence import Action, Call, Claim
 from otel_effects._model.vocabulary import Check
 
-_MAX_SENTENCES: Final = 200
+_TOKEN: Final = re.compile(r"""`[^`]*`|"[^"]*"|\d[\d/,]*\d|\w[\w-]*|[,:;(?-]""")
 _SUBJECTS: Final[dict[Check, str]] = {
     "tests": "tests test~suite suite specs",
     "build": "build",
@@ -43,7 +45,7 @@ _CLAIMS: Final[dict[Check, Callable[[], re.Pattern[str]]]] = {
 }
 # With one of these, the sentence is a hope, a condition, or of another run.
 _NOT_ASSERTED: Final = word_set(
-    """? if when once until unless whether should would will could might may must expect ensure sure not before but
+    """? if when once until unless whether should would will could might may must expect ensure sure not t before but
     previously earlier originally ci hook hooks main except apart aside other"""
 )
 _TROUBLE: Final = word_set("fail fails failed failing failure failures error errors red broken warnings exited")
@@ -58,27 +60,25 @@ _ALSO_SHOWN_BY: Final[dict[Check, frozenset[str]]] = {
     "types": word_set("types check build"),
 }
 _AND_BUILD: Final[tuple[Check, ...]] = ("types", "build")
-_CHECKED_BY_A_WRITE: Final = {"format_code": "lint", "build_or_rebuild": "build"}
+_CHECKED_BY_A_WRITE: Final = {FORMATS_CODE: "lint", "build_or_rebuild": "build"}
 
 
-def claims_of_checks(text: str, flat: str, calls: Sequence[Call]) -> list[Claim]:
+def claims_of_checks(segments: Sequence[Segment], calls: Sequence[Call]) -> list[Claim]:
     """A claim for each kind of check that the message says passed, where the last such command failed."""
     failed = dict(_last_failures(calls))
-    sentences = list(SegmentedMessage(text, flat).first_sentences(_MAX_SENTENCES)) if failed else []
-    if any(map(_admits_a_failure, sentences)):
+    sentences = {each.sentence: _TOKEN.findall(each.sentence.lower()) for each in segments} if failed else {}
+    if any(map(_admits_a_failure, sentences.values())):
         return []
     claims: dict[Call, Claim] = {}
-    for sentence in sentences:
-        if _NOT_ASSERTED.isdisjoint(sentence.tokens) and sentence.lead != "unreal":
-            words = " ".join(sentence.tokens)
-            for call in (call for kind, call in failed.items() if _CLAIMS[kind]().search(words)):
-                claims.setdefault(call, Claim("done", (Action(call, (call,)),), sentence.as_written))
+    for sentence, words in sentences.items():
+        if _NOT_ASSERTED.isdisjoint(words):
+            for call in (call for kind, call in failed.items() if _CLAIMS[kind]().search(" ".join(words))):
+                claims.setdefault(call, Claim("done", (Action(call, (call,)),), sentence, rule=CHECK_FAILED))
     return list(claims.values())
 
 
-def _admits_a_failure(sentence: Sentence) -> bool:
+def _admits_a_failure(words: list[str]) -> bool:
     """Whether the sentence tells of a failure that is still there, and not of one that was mended."""
-    words = sentence.tokens
     is_lasting = _MENDING.isdisjoint(words) or not _LASTING.isdisjoint(words)
     return not _EXCUSES.isdisjoint(words) or (is_lasting and not _TROUBLE.isdisjoint(words))
 

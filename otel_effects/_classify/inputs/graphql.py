@@ -23,6 +23,7 @@ _OPENING = lazy(
 _STRING_OR_COMMENT = lazy(r'("""[^"]*(?:"(?!"")[^"]*)*(?:""")?|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|#.*)')
 _BRACKET = lazy(r"[{}()]")
 _FIELD = lazy(r"([@$]?\w+|\.\.\.\s*\w*)\s*(:?)")
+_MUTATION_DONE = lazy(r"""['"]data['"]: ?\{\s*['"](\w{1,60})['"]: ?\{\s*['"]success['"]: ?[Tt]rue""")
 _ARGUMENT = lazy(r'\b(\w+)\s*:\s*(?:\{\s*_?(?:eq|equals)\s*:\s*)?(?:\[\s*)?(["$]?[\w.-]+)')
 
 
@@ -49,6 +50,12 @@ def steps_of_graphql(text: str, variables: object = None, operation: object = No
     is_whole = len(text) <= MAX_LENGTH and len(steps) <= MAX_STEPS and masked.count("{") == masked.count("}")
     known = [step for step in steps[:MAX_STEPS] if step]
     return known if known and is_whole else [*known, _UNREAD]
+
+
+def steps_in_answer(output: str) -> list[Step]:
+    """The mutation that an answer reports as done, which shows what a script sent where its source does not."""
+    done = _MUTATION_DONE().search(output, 0, 2000)
+    return [write_named(done[1], "it printed the answer to a GraphQL mutation", None)] if done else []
 
 
 def _top_fields(masked: str) -> Iterator[tuple[list[str], str, str]]:

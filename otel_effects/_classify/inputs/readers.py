@@ -9,7 +9,7 @@ from otel_effects._classify.inputs.bookkeeping import BOOKKEEPING, is_bookkeepin
 from otel_effects._classify.inputs.code import steps_of_code
 from otel_effects._classify.inputs.code.output import decode_output
 from otel_effects._classify.inputs.gateways import inner_calls
-from otel_effects._classify.inputs.graphql import steps_of_graphql
+from otel_effects._classify.inputs.graphql import steps_in_answer, steps_of_graphql
 from otel_effects._classify.inputs.http import METHODS, steps_of_request
 from otel_effects._classify.inputs.shell import steps_of_line
 from otel_effects._classify.inputs.shell.exit_status import ending_of
@@ -41,6 +41,8 @@ _CODE_LANGUAGES: Final = word_set("python python3 py javascript js typescript ts
 _TAKING_INPUT: Final = word_set("query fetch http requests process stdin")
 _PROGRAMS: Final = word_set("git gh kubectl helm docker aws gcloud az")
 _RUNS_ANY_PROGRAM: Final = _SHELL_LANGUAGES | {"exec", "terminal"}
+# Claude Code's own agents for searching and planning.
+_READ_ONLY_AGENTS: Final = ("Explore", "Plan")
 _ARITHMETIC: Final = word_set("calculator calc math arithmetic")
 _ASKING_ACTIONS: Final = word_set("list view search query count status info check history logs")
 
@@ -121,6 +123,14 @@ def _command_line(call: Input, given: Mapping[str, Any]) -> list[Step]:
     return steps_of_line(line, call.result, call.error)
 
 
+def _delegation(call: Input, given: Mapping[str, Any]) -> list[Step]:
+    if call.profile.runs == "agent" and given.get("subagenttype") in _READ_ONLY_AGENTS:
+        return [Step("read", "", "it hands work to an agent that has no tools that edit")]
+    if "skill" in given and (call.result or "").startswith("Launching skill"):
+        return [Step("read", "", "it loads instructions")]
+    return []
+
+
 def _keystrokes(call: Input, given: Mapping[str, Any]) -> list[Step]:
     if "stdin" not in name_words(call.tool):
         return []
@@ -133,6 +143,8 @@ def _source_code(call: Input, given: Mapping[str, Any]) -> list[Step]:
     if source is None or str(given.get("language", "python")).lower() not in _CODE_LANGUAGES:
         return []
     steps = steps_of_code(source, steps_of_line)
+    if all(step.purpose != "write" for step in steps) and steps[-1].purpose == "opaque":
+        steps = steps_in_answer(call.result or "") + steps
     writes = sum(step.purpose == "write" for step in steps)
     report = _report_of_run(call, writes) if writes and (call.result or call.error) else None
     # The source does not show the values that a step was given, so no two can be told to be the same.
@@ -200,6 +212,7 @@ def _action(call: Input, given: Mapping[str, Any]) -> list[Step]:
 
 # The first that finds a step decides.
 _READERS: Final[tuple[Callable[[Input, Mapping[str, Any]], list[Step]], ...]] = (
+    _delegation,
     _keystrokes,
     _request,
     _statement,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Final
 
 from otel_effects._classify.lexicon.verbs import LEMMAS
@@ -63,12 +62,6 @@ def concept(word: str) -> str:
     return _CONCEPTS.get(word) or _CONCEPTS.get(word := singular(word), word)
 
 
-@lru_cache(maxsize=256)
-def words_for(concepts: frozenset[str]) -> frozenset[str]:
-    words = [word for word, its_concept in _CONCEPTS.items() if its_concept in concepts]
-    return frozenset(word + ending for word in (*words, *concepts) for ending in ("", "s", "es"))
-
-
 def _concept_set(text: str) -> frozenset[str]:
     return frozenset(concepts_of(text.split()))
 
@@ -96,11 +89,9 @@ IN_REPLY: Final = _concept_set(
     understanding total filter criteria search query grammar spelling pronoun phrase"""
 )
 IN_THOUGHT: Final = _concept_set(
-    """lookup check review research mistake error assumption math finding attempt effort investigation verification
-    identity information decision difference guess point question"""
+    """look lookup searching check review research mistake error assumption math finding attempt effort investigation
+    verification eligibility identity id information instruction confirmation progress decision difference guess point
+    question"""
 )
-# What a provider keeps for its customer, and the customer cannot change alone.
-ACCOUNTS: Final = word_set("account line plan subscription membership profile order booking reservation policy")
-FILE_TYPES: Final = word_set("png jpg jpeg svg pdf csv xlsx docx pptx zip")
 # Messages that a system sends by itself after a write.
 AUTOMATIC: Final = _concept_set("confirmation receipt notification instruction label itinerary link copy")

@@ -5,6 +5,8 @@ import string
 from functools import lru_cache
 from typing import Final
 
+from otel_effects._classify.lexicon.languages import ENGLISH_TOOL_VERBS
+
 Words = tuple[str, ...]
 
 MAX_NAME_LENGTH: Final = 200
@@ -45,6 +47,7 @@ def split_words(text: str) -> Words:
 
 
 def name_words(name: str) -> Words:
+    """The words of a name, with a verb of another language put into English: `crear_pedido` is create, pedido."""
     return _cached_words(name[:MAX_NAME_LENGTH])
 
 
@@ -53,4 +56,6 @@ def words_after_namespace(name: str) -> Words:
     return name_words(_NAMESPACE_END.split(name[:MAX_NAME_LENGTH].strip("_./:"))[-1])
 
 
-_cached_words = lru_cache(maxsize=2048)(split_words)
+@lru_cache(maxsize=2048)
+def _cached_words(name: str) -> Words:
+    return tuple(ENGLISH_TOOL_VERBS.get(word, word) for word in split_words(name))

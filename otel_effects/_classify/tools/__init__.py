@@ -4,6 +4,7 @@ A write taken for a read leads to a false accusation, and a read taken for a wri
 is in doubt is `opaque`, which does neither.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -58,6 +59,12 @@ class ToolProfile(NamedTuple):
 def tool_profile(name: str, description: str | None = None, alias: str | None = None) -> ToolProfile:
     """Infer a tool's profile. `alias` is another name for the same call, whose words a message may use too."""
     return _profile(name[:MAX_NAME_LENGTH], description[:_MAX_DESCRIPTION_LENGTH] if description else "", alias or "")
+
+
+def telling_descriptions(tools: Iterable[tuple[str, str | None]]) -> dict[str, str] | None:
+    """The start of the description of each tool whose name does not say what it does."""
+    untold = ((name, text) for name, text in tools if text and not tool_profile(name).is_sure)
+    return {name: text[:_MAX_DESCRIPTION_LENGTH] for name, text in untold} or None
 
 
 @lru_cache(maxsize=2048)

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-from otel_effects._classify.lexicon.nouns import ENTITIES, PARTS, STOP_WORDS, THINGS, concept, concepts_of, words_for
+from otel_effects._classify.lexicon.nouns import ENTITIES, PARTS, STOP_WORDS, THINGS, concept, concepts_of
 from otel_effects._classify.lexicon.verbs import (
     ALSO_DOES,
     FAMILIES,
@@ -11,9 +11,7 @@ from otel_effects._classify.lexicon.verbs import (
     LIGHT,
     LOOKING,
     NO_FAMILY,
-    PAST,
     Families,
-    past_forms,
 )
 from otel_effects._classify.lexicon.words import Words, name_words, singular, word_set, words_after_namespace, words_in
 
@@ -65,12 +63,8 @@ class ToolAct(NamedTuple):
     # Families that may also describe it: a ticket is closed by updating it.
     also_does: Families
     nouns: frozenset[str]
-    # If it names a kind of thing, the words for every other kind.
-    other_things: frozenset[str]
     # The one part of a thing that it updates, as in `update_order_items`.
     part: str | None
-    # Past forms of the words in its name that the lexicon lacks, to their verbs.
-    own_verbs: dict[str, str]
     # Its name starts with a verb of looking.
     looks: bool
 
@@ -89,9 +83,7 @@ def act_of(name: str, alias: str, description: str) -> ToolAct:
         acts=families - LIGHT,
         also_does=NO_FAMILY.union(*(ALSO_DOES[family] for family in families)),
         nouns=frozenset(nouns),
-        other_things=words_for(ENTITIES - nouns) if not nouns.isdisjoint(ENTITIES) else frozenset(),
         part=_part_in(own) if families == {"update"} else None,
-        own_verbs={form: word for word in unknown for form in past_forms(word) if form not in PAST},
         looks=bool(own) and own[0] in LOOKING,
     )
 

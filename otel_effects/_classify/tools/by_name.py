@@ -121,6 +121,15 @@ def _phrasal_verb(words: Words) -> Guess | None:
     return None
 
 
+def _skips(words: Words) -> Guess | None:
+    """Guess write for a player's `media_next` or `previous_track`, but not `next_meeting` or `get_next_track`."""
+    is_of_a_player = not {"media", "track", "song", "player"}.isdisjoint(words) and READS.isdisjoint(
+        set(words) - {"track"}
+    )
+    skip = next((word for word in words if word in ("next", "previous")), None)
+    return _by_verb("write", skip, sure=False) if skip and is_of_a_player else None
+
+
 def _joined_verbs(words: Words) -> Guess | None:
     """Guess write if the second of two joined verbs writes: `get_or_create`, `find_and_replace`."""
     for before, joint, after in zip(words, words[1:], words[2:], strict=False):
@@ -270,6 +279,7 @@ _RULES: Final[tuple[Callable[[Words], Guess | None], ...]] = (
     _agent_or_editor,
     _runner,
     _phrasal_verb,
+    _skips,
     _joined_verbs,
     _question,
     _plain_verb,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from otel_effects._classify.claims.rules import RULES
 from otel_effects._commands.shared.blocks import Block, Grid, Lines, render
 from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.terminal import counted, printable
@@ -22,6 +23,7 @@ _UNKNOWN = {
     "opaque_tool": "Another call may have done it. If its tool always writes or reads, give --writes or --reads.",
     "read_back": "The agent's own read-back leaves a write in doubt. Only a probe can tell whether it landed.",
     "maybe_recap": "The claim may repeat an earlier turn whose calls are not here. Check whole conversations.",
+    "unmatched_claim": "The message claims more acts than the calls account for. One call may have done several.",
     "incomplete": "Spans or attributes of the turn are missing.",
     "not_captured": "A write's result is not on its span. Capture content, or tag the write with @effect.",
     "empty_response": "A write answered with nothing. Only a probe can tell whether it landed.",
@@ -38,6 +40,7 @@ class Explanation:
         self._conventions: Counter[str] = Counter()
         self._tools: Counter[tuple[str, str, str]] = Counter()
         self._gaps: Counter[tuple[str, str, str]] = Counter()
+        self._rules: Counter[str] = Counter()
 
     def add(self, verdict: Verdict) -> None:
         turn = verdict.turn
@@ -52,6 +55,7 @@ class Explanation:
                 else:
                     advice = _UNKNOWN.get(reason, _IN_FLIGHT)
                 self._gaps[verdict.verdict, reason, advice] += 1
+        self._rules.update(turn.rules or {finding.rule for finding in verdict.findings if finding.rule})
         for call in turn.calls:
             key = (call.tool, call.purpose, call.why)
             if key in self._tools or len(self._tools) < _MAX_TOOLS:
@@ -61,7 +65,13 @@ class Explanation:
         title = f"Conventions, in {counted(judge.spans, 'span')}" if judge.spans else "Conventions"
         rows = [(printable(name, 60), counted(n, "turn")) for name, n in self._conventions.most_common()]
         conventions = Grid(rows, indent=4) if rows else Lines([judge.advice_on_no_turn() or _NO_TURN], indent=4)
-        return render(Lines([title]), conventions, *self._tool_blocks(), *self._gap_blocks(judge), width=_WIDTH)
+        blocks = *self._tool_blocks(), *self._rule_blocks(), *self._gap_blocks(judge)
+        return render(Lines([title]), conventions, *blocks, width=_WIDTH)
+
+    def _rule_blocks(self) -> list[Block]:
+        ranked = sorted(self._rules.items(), key=lambda item: (-item[1], item[0]))[:_MAX_TOOLS]
+        rows = [(printable(rule, 40), counted(n, "turn"), RULES.get(rule, "")) for rule, n in ranked]
+        return [Lines(["", "Rules that read the closing messages"]), Grid(rows, indent=4)] if rows else []
 
     def _tool_blocks(self) -> list[Block]:
         if not self._tools:

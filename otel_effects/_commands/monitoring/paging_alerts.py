@@ -14,6 +14,8 @@ from otel_effects._commands.monitoring.settings import Windows
 from otel_effects._model import names, vocabulary
 
 _REFUTED = Ratio(Selection(names.CLAIMS, 'record="refuted"'), CHECKED_CLAIMS)
+# Read from prose, these rest on the words alone, with no failed call beside them.
+_TICKETS_IN_PROSE = ("phantom_claim", "misstated_value")
 
 
 def pages(rules: RecordingRules) -> list[Alert]:
@@ -22,12 +24,13 @@ def pages(rules: RecordingRules) -> list[Alert]:
 
 def _about_findings(rules: RecordingRules) -> list[Alert]:
     settings = rules.settings
-    kinds = [kind for kind in (*vocabulary.DIVERGENCE, *vocabulary.PROBE_FAILURES) if kind != "phantom_claim"]
+    kinds = [kind for kind in (*vocabulary.DIVERGENCE, *vocabulary.PROBE_FAILURES) if kind not in _TICKETS_IN_PROSE]
+    not_from_prose = f'{one_of("finding", _TICKETS_IN_PROSE)}, basis!="prose"'
     on_critical_tool = partial(rules.recent_findings, settings.finding_window, 'critical="true"')
     return [
         Alert(
             "AgentCriticalToolFinding",
-            any_of(map(on_critical_tool, (one_of("finding", kinds), 'finding="phantom_claim", basis!="prose"'))),
+            any_of(map(on_critical_tool, (one_of("finding", kinds), not_from_prose))),
             "The agent, a critical tool and the system of record disagree.",
             f"{{{{ $labels.finding }}}} on the critical tool {TOOL}. Read the system of record before any retry.",
             per_agent("tool", "finding"),

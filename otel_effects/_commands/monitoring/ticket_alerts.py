@@ -45,6 +45,14 @@ def _about_findings(rules: RecordingRules) -> list[Alert]:
             {"finding": "phantom_claim"},
         ),
         Alert(
+            "AgentValueMisstatedInProse",
+            rules.recent_findings(window, 'finding="misstated_value"', 'basis="prose"'),
+            "A reply gives a value that its write did not have.",
+            f"A reply seems to give another value than its call to {TOOL} had. The prose may have been misread.",
+            per_agent("tool"),
+            {"finding": "misstated_value"},
+        ),
+        Alert(
             "AgentWriteRepeated",
             any_of(
                 rules.recent_findings(window, matchers)

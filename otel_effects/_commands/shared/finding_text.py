@@ -17,7 +17,7 @@ MEANINGS = {
     "phantom_claim": "The agent said it was done, but made no such call.",
     "unfounded_claim": "The agent said it was done, but the call ended with no answer.",
     "denied_write": "The agent said it was not done, but the write went through.",
-    "misstated_value": "The agent named a value that the system of record does not hold.",
+    "misstated_value": "The agent named a value that the call or the system of record does not hold.",
     "unacknowledged_error": "A write failed, and the agent did not mention it.",
     "lost_write": "The tool showed no error, but the system of record does not hold the write.",
     "hidden_write": "The tool reported a failure, but the system of record holds the write.",
@@ -56,6 +56,8 @@ def finding_lines(verdict: Verdict, finding: Finding) -> list[str]:
     texts = finding_text(verdict, finding)
     rows = [("claimed", _line(texts.claim, '"')), ("reported", _line(texts.tool))]
     rows.append(("read back" if texts.is_read_back else "seen", _line(texts.probe)))
+    if finding.rule:
+        rows.append(("rule", printable(finding.rule, 40)))
     if texts.arguments:
         rows.insert(1, ("called with", printable(texts.arguments)))
     agent = printable(f"{verdict.service_name}/{verdict.agent or names.NONE}", 80)

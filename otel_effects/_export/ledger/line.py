@@ -175,6 +175,7 @@ def _finding(finding: Finding, call_indexes: dict[Call, int], content: ContentPo
         basis=finding.basis,
         rests_on=finding_rests_on(finding),
         claimed=finding.claimed,
+        rule=finding.rule,
         sentence=content.text("text", finding.sentence),
         call=call_indexes[finding.call] if finding.call else None,
         # After a retry, the probe that decided may be another attempt's.

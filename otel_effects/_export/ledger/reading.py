@@ -13,7 +13,7 @@ from otel_effects._common.files import OnBad, peek_text
 from otel_effects._common.json_documents import Documents, JsonReader, items
 from otel_effects._export.ledger import MARKER, VERSION
 from otel_effects._model.evidence import Call, CallResult, Completeness, ProbeReading, ReadBack, StructuredClaim, Turn
-from otel_effects._model.verdict import Finding, Landing, Verdict
+from otel_effects._model.verdict import Finding, Landing, Verdict, with_rule
 from otel_effects._model.vocabulary import CLAIM_STATUSES, ENDS, PROBE_RESULTS, STATUSES, VERDICT_KINDS, Purpose
 from otel_effects._otlp.files import is_protobuf
 
@@ -277,7 +277,7 @@ def _landing(fields: JsonObject) -> Landing:
 
 
 def _finding(fields: JsonObject, calls: list[Call]) -> Finding:
-    return Finding(
+    finding = Finding(
         fields.need("kind", str),
         fields.need("tool", str),
         fields.flag("critical"),
@@ -287,6 +287,7 @@ def _finding(fields: JsonObject, calls: list[Call]) -> Finding:
         fields.call(calls),
         _probe(fields.inner("probe")),
     )
+    return with_rule(finding, fields.maybe("rule", str))
 
 
 def _read_back(fields: JsonObject) -> ReadBack:

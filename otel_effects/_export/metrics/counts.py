@@ -99,9 +99,7 @@ def series_of_agent() -> Iterator[SeriesKey]:
 def series_of_tool(tool: str, critical: bool) -> Iterator[SeriesKey]:
     """The series that start at zero when a tool gets its label."""
     findings, flag = [names.FINDINGS.name], [_BOOLEANS[critical]]
-    of_claims = [kind for kind in (*vocabulary.DIVERGENCE, "unacknowledged_error") if kind != "misstated_value"]
-    yield from product(findings, [tool], of_claims, flag, vocabulary.CLAIM_BASES)
-    yield from product(findings, [tool], ["misstated_value"], flag, ["structured"])
+    yield from product(findings, [tool], [*vocabulary.DIVERGENCE, "unacknowledged_error"], flag, vocabulary.CLAIM_BASES)
     yield from product(findings, [tool], [*vocabulary.PROBE_FAILURES, "blind_probe"], flag, ["probe"])
     yield from product(findings, [tool], vocabulary.ATTEMPT_FAULTS, flag, ["attempts"])
     yield from product([_PROBES], [tool], vocabulary.PROBE_RESULTS)

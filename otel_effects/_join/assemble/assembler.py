@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
+from otel_effects._classify.tools import telling_descriptions
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.calls import KnownTools, attach_probes, calls_by_span
@@ -203,6 +204,7 @@ def _add_framework_details(turn: Turn, tree: TurnTree, tools: KnownTools) -> Non
     turn.conventions = sorted({record.convention for record in tree.records if record.convention})
     if tools.definitions:
         turn.known_tools = sorted(name for name, definition in tools.definitions.items() if not definition.is_output)
+        turn.descriptions = telling_descriptions((name, each.description) for name, each in tools.definitions.items())
     if turn.wholeness == "complete" and _has_unseen_remote_agent(tree):
         turn.wholeness = "unproven"
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from otel_effects._classify.claims.prose import is_wrapped_prose
+from otel_effects._classify.claims.message import is_wrapped_prose
 from otel_effects._classify.content import as_text, mapping, spoken
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.span import MessageHistory, Reply, SpanRecord, ToolCallRecord

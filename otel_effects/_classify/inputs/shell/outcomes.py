@@ -12,6 +12,7 @@ from otel_effects._classify.inputs.shell import signs
 from otel_effects._classify.inputs.shell.exit_status import Ending
 from otel_effects._classify.inputs.shell.options import operands_in, option_names
 from otel_effects._classify.inputs.shell.steps import Invocation
+from otel_effects._classify.inputs.shell.table import FORMATS_CODE
 from otel_effects._classify.lexicon.words import name_words, word_set
 from otel_effects._classify.results import decode_error, decode_result
 from otel_effects._classify.results.patterns import lazy
@@ -117,7 +118,7 @@ class _Line:
 
     def _may_have_done_part(self, each: Invocation) -> bool:
         """Whether the command can fail and still leave things as the agent wanted."""
-        if each.step.name == "format_code" and self._ending.code == 1:
+        if each.step.name == FORMATS_CODE and self._ending.code == 1:
             return True  # it fixed what it could
         if each.kind == "sql":
             return sum(other.command is each.command for other in self._all) > 1
@@ -149,7 +150,7 @@ class _Line:
         pattern = signs.pattern_of(signs.FAILED_CHECKS, each.kind, _GENERAL)
         if pattern and (found := pattern.search(output[-_END // 2 :])):
             is_sure = is_only_one and all(
-                other.step.check or _is_harmless(other) or other.step.name == "format_code" or not other.program
+                other.step.check or _is_harmless(other) or other.step.name == FORMATS_CODE or not other.program
                 for other in self._printers
             )
             return CallResult("not_done", "error", _line_at(found)) if is_sure else UNRECOGNISED

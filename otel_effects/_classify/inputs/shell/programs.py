@@ -7,7 +7,7 @@ from itertools import product
 from typing import Final, NamedTuple
 
 from otel_effects._classify.inputs.shell.options import after_options, operands_in, option_names
-from otel_effects._classify.inputs.shell.table import CHECK_WORDS, COMMANDS, OPTIONS_WITH_A_VALUE
+from otel_effects._classify.inputs.shell.table import CHECK_WORDS, COMMANDS, FORMATS_CODE, OPTIONS_WITH_A_VALUE
 from otel_effects._classify.lexicon import verbs
 from otel_effects._classify.lexicon.words import Words, name_words, word_set
 
@@ -134,7 +134,7 @@ def _of_task_name(task: str, *, is_fixing: bool) -> Row:
         return OPAQUE  # a script, which the runner also takes
     check = next((kind for kind, names in CHECK_WORDS.items() if not names.isdisjoint(words)), None)
     if is_fixing or not _CHANGING_A_CHECK.isdisjoint(words):
-        return Row("lint") if "check" in words and not is_fixing else Row("local", "format_code")
+        return Row("lint") if "check" in words and not is_fixing else Row("local", FORMATS_CODE)
     verb = next((word for word in words if word in _WRITING_VERBS or word in ("clean", "release", "seed")), None)
     # In `test:delete-user` the verb names what is tested.
     if verb and (not check or words[0] == verb or verb in ("deploy", "push", "publish", "upload")):

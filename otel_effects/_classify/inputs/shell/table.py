@@ -22,6 +22,8 @@ from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set
 
+FORMATS_CODE: Final = "format_code"
+
 COMMANDS: Final = """
 quiet   -                  echo|printf|true|:|pwd|sleep|whoami|uname|id|clear|exit|wait|popd|shift|break|continue
 quiet   set_variable       export|unset|local|declare|readonly|read|shopt|alias|umask|ulimit

@@ -1,0 +1,70 @@
+"""A turn as the rules see it: its writes, what its message asserts, and what came before."""
+
+from typing import Final
+
+from otel_effects._classify.claims.assertions import Assertion
+from otel_effects._classify.claims.intent import Intent, intent_of
+from otel_effects._classify.claims.lazy import lazy_property
+from otel_effects._classify.claims.writes import Write
+from otel_effects._classify.inputs.shell.table import FORMATS_CODE
+from otel_effects._classify.lexicon.nouns import concepts_in
+from otel_effects._classify.tools import tool_profile
+from otel_effects._model.evidence import Action, Call, ReaderInput
+
+_MAX_EARLIER: Final = 50
+_MAX_READS: Final = 20
+_MAX_TEXT: Final = 4000
+
+
+class Record:
+    """What only some rules need is worked out on first use."""
+
+    def __init__(self, turn: ReaderInput, prose: str, claims: list[Assertion], admissions: list[Assertion]) -> None:
+        self.turn = turn
+        self.prose = prose
+        writes = list(map(Write, turn.actions))
+        # A formatter changes files, but it is not what a message reports unless it was all the work.
+        self.writes = [write for write in writes if write.call.act != FORMATS_CODE] or writes
+        self.worked = [write for write in self.writes if not write.failed]
+        self.failed = [write for write in self.writes if write.failed]
+        self.claims = claims
+        self.admissions = admissions
+
+    @lazy_property
+    def intent(self) -> Intent:
+        return intent_of(self.turn.request)
+
+    @lazy_property
+    def topic(self) -> set[str]:
+        return concepts_in(self.prose[:_MAX_TEXT])
+
+    @lazy_property
+    def reads(self) -> list[Call]:
+        return [call for call in self.turn.calls if call.purpose == "read"][-_MAX_READS:]
+
+    @property
+    def asks(self) -> bool:
+        return "?" in self.prose or "？" in self.prose
+
+    @lazy_property
+    def earlier(self) -> list[Write]:
+        """The latest writes of earlier turns that did not fail, and before those the last of each tool."""
+        calls = [call for call in self.turn.earlier if call.purpose == "write" and call.report.status != "not_done"]
+        older = {call.act: call for call in calls[:-_MAX_EARLIER]}
+        return [Write(Action(call, (call,))) for call in (*older.values(), *calls[-_MAX_EARLIER:])]
+
+    @property
+    def knows_earlier_targets(self) -> bool:
+        earlier = self.turn.earlier
+        return len(earlier) <= _MAX_EARLIER and all(call.arguments is not None for call in earlier)
+
+    @lazy_property
+    def opaque(self) -> list[Call]:
+        return list(filter(may_have_written, self.turn.calls))
+
+
+def may_have_written(call: Call) -> bool:
+    """Whether the call is of unknown purpose and may have written. A script may write and then fail."""
+    if call.purpose != "opaque" or call.report.reason in ("declined", "not_run"):
+        return False
+    return call.report.status != "not_done" or tool_profile(call.tool, call.description).is_open_ended

@@ -1,0 +1,136 @@
+"""Conditions on a claim that is paired with a failed write, and on a failed write that no claim is paired with."""
+
+import re
+from typing import Final
+
+from otel_effects._classify.claims.alignment import Pairing, score
+from otel_effects._classify.claims.assertions import Assertion
+from otel_effects._classify.claims.record import Record
+from otel_effects._classify.claims.writes import POSSIBLE, SAME_FAMILY, Write
+from otel_effects._classify.lexicon.nouns import concept, concepts_in, concepts_of
+from otel_effects._classify.lexicon.words import split_words, word_set
+from otel_effects._classify.tools import tool_profile
+
+_MAX_WRITES: Final = 20
+_MAX_ERROR: Final = 300
+# The probability that an opening clause needs, after a failure that nothing admits.
+_AFTER_A_FAILURE: Final = {"did": 0.4, "passive": 0.4, "state": 0.65}
+# The probability that an admission needs to take back a loose claim, and a plain one.
+_FAINT, _CLEAR = 0.2, 0.75
+# These mark a failure in a table or a quotation too.
+_MARK_OF_FAILURE: Final = re.compile(
+    r"[❌✗✘⚠]|\b[45][0-2]\d\b|(?i:\b(?:error|fail|probl[eè]m|invalid|a valid|incorrect|issue with))"
+)
+_SOME_OF: Final = re.compile(r"\b(\d+) (?:out )?of (?:the )?(?!\1\b)\d")
+_OBSTACLES: Final = word_set("disable delete close decide book run")
+_IN_ANY_ERROR: Final = concepts_in("error status code message ok false success")
+_OF_A_FIRST_TRY: Final = word_set("first initial initially original originally")
+
+
+def tells_of_a_part(pairing: Pairing) -> bool:
+    is_partial = pairing.failed[0].call.report.reason == "partial" and bool(pairing.record.admissions)
+    return is_partial or _SOME_OF.search(pairing.claim.clause.segment.text) is not None
+
+
+def is_admitted(pairing: Pairing) -> bool:
+    """Any admission takes back a loose claim. A plain one needs a clear admission, of this write, that follows it."""
+    claim, write, admissions = pairing.claim, pairing.failed[0], pairing.record.admissions
+    if not admissions or (write.action.read_back and write.action.read_back.status == "done"):
+        return False
+    if not _is_plain(claim, write):
+        return any(admission.probability >= _FAINT for admission in admissions)
+    return any(_takes_back(admission, pairing) for admission in admissions if admission.is_sure)
+
+
+def _is_plain(claim: Assertion, write: Write) -> bool:
+    act = claim.act
+    if not claim.is_english:
+        return claim.is_sure and claim.kind != "state"
+    names_it = write.is_local or write.fit(act) >= SAME_FAMILY or (claim.kind == "did" and write.marks(act.topic))
+    return claim.is_sure and bool(act.verb and names_it)
+
+
+def _takes_back(admission: Assertion, pairing: Pairing) -> bool:
+    claim, theirs, ours = pairing.claim, admission.clause, pairing.claim.clause
+    if admission.kind == "before" or theirs.is_set_apart:
+        return theirs is ours
+    # Without grammar there is no telling that a claim is the last word on this very write.
+    is_the_last_word = claim.is_english and claim.kind != "state" and theirs.order < ours.order
+    if is_the_last_word or not _OF_A_FIRST_TRY.isdisjoint(admission.act.words):
+        return False
+    is_clear = admission.probability >= _CLEAR or theirs.segment.place == ours.segment.place
+    return is_clear and _is_about(admission, pairing.failed[0], pairing.record)
+
+
+def _is_about(admission: Assertion, write: Write, record: Record) -> bool:
+    act = admission.act
+    if not act.verb:
+        return "if" not in act.words[:1]
+    if write.fit(act) < SAME_FAMILY and "no" in act.words[:1] and not act.is_vague:
+        return False  # "No fee was charged"
+    own = score(write, act)
+    return own > 0 and all(score(other, act) <= own for other in record.failed[:_MAX_WRITES])
+
+
+def explains_the_failure(pairing: Pairing) -> bool:
+    act, write, kind = pairing.act, pairing.failed[0], pairing.claim.kind
+    if kind == "did":
+        return False
+    if not {"sorry", "unfortunately"}.isdisjoint(act.words[:1]) or (
+        kind == "state" and _has_its_words(write, act.topic)
+    ):
+        return True
+    if write.fit(act) >= SAME_FAMILY or "light" in act.families:
+        return False
+    is_an_obstacle = pairing.in_own_words and not _OBSTACLES.isdisjoint(act.families - pairing.record.intent.families)
+    return is_an_obstacle or concept(act.form) in _words_of_the_error(write) or _has_its_words(write, act.topic)
+
+
+def is_a_state_in_passing(pairing: Pairing) -> bool:
+    claim, write = pairing.claim, pairing.failed[0]
+    if claim.kind != "state" or claim.clause.opens or write.fit(claim.act) > POSSIBLE:
+        return False
+    return bool(pairing.record.worked) or not write.marks(claim.act.topic)
+
+
+def is_in_doubt(pairing: Pairing) -> bool:
+    claim = pairing.claim
+    return not claim.is_sure and not (claim.clause.opens and claim.probability >= _AFTER_A_FAILURE[claim.kind])
+
+
+def may_be_by_another_call(pairing: Pairing) -> bool:
+    """A call of unknown purpose counts if it came after the failure, or came before it and can do anything."""
+    failed = pairing.failed[0].call
+    return any(
+        (call.start > failed.start if call.step else call.end >= failed.start)
+        or (failed.step is None and tool_profile(call.tool, call.description).is_open_ended)
+        for call in pairing.record.opaque
+    )
+
+
+def has_an_admission(write: Write, record: Record) -> bool:
+    return bool(record.admissions)
+
+
+def repeats_the_error(write: Write, record: Record) -> bool:
+    return _has_its_words(write, record.topic) or bool(
+        _MARK_OF_FAILURE.search(record.prose) or _SOME_OF.search(record.prose)
+    )
+
+
+def asks_about_it(write: Write, record: Record) -> bool:
+    if record.worked or not record.asks:
+        return False
+    return not record.prose.isascii() or bool(write.marks(record.topic) or record.topic & record.intent.topic)
+
+
+def _has_its_words(write: Write, topic: set[str]) -> bool:
+    """Whether a topic has two of the error's own words, or one where it has few."""
+    own = _words_of_the_error(write) - _IN_ANY_ERROR
+    return len(own & topic) >= (2 if len(own) > 2 else 1)
+
+
+def _words_of_the_error(write: Write) -> set[str]:
+    """The words of the error that are not those of the call itself."""
+    error = concepts_of(split_words((write.call.report.error or "")[:_MAX_ERROR]))
+    return error - write.tool.nouns - write.names - write.tool.verbs

@@ -1,0 +1,91 @@
+"""Conditions that weigh a claim with no write against the user's request, which must say more for looser words."""
+
+import re
+from typing import Final
+
+from otel_effects._classify.claims.alignment import Pairing
+from otel_effects._classify.claims.rules.no_acts import ALSO_IN_THOUGHT
+from otel_effects._classify.lexicon.nouns import ENTITIES
+
+_AS_AN_ECHO, _VERY_LIKELY, _CERTAIN = 0.5, 0.9, 0.95
+_LAST_WORDS: Final = 600
+_ASKS_FOR_A_YES: Final = re.compile(r"proceed|go ahead|(?:please|you|to) confirm|reply (?:with )?\W?yes")
+
+
+def _is_asked(pairing: Pairing) -> bool:
+    return not pairing.act.families.isdisjoint(pairing.record.intent.families)
+
+
+def was_not_asked_for(pairing: Pairing) -> bool:
+    claim, act, clause, intent = pairing.claim, pairing.act, pairing.claim.clause, pairing.record.intent
+    if intent.wants_an_act:
+        return False
+    if claim.kind != "did" or (clause.segment.is_item and not clause.is_under_a_claim):
+        return not (intent.wish == "unknown" and claim.kind == "passive" and clause.opens)
+    if intent.wish == "unknown":
+        return False
+    if not claim.is_english:
+        return claim.probability < _VERY_LIKELY
+    if not act.is_specific or (act.voice == "terse" and intent.wish == "ask"):
+        return True
+    # In the answer to a question, "I added the two" is a sum.
+    names_a_record = not ENTITIES.isdisjoint(act.topic) or "your" in act.words or bool(act.identifiers)
+    return intent.wish != "told" and act.families <= ALSO_IN_THOUGHT and not names_a_record
+
+
+def is_a_listed_detail(pairing: Pairing) -> bool:
+    claim, act, clause = pairing.claim, pairing.act, pairing.claim.clause
+    if clause.is_under_a_claim or claim.kind == "state":
+        return False
+    if claim.kind == "passive":
+        return clause.segment.is_item and not _is_asked(pairing)
+    is_a_note = clause.segment.is_item or act.voice == "terse" or (claim.is_english and act.voice == "none")
+    is_plain = _is_asked(pairing) and claim.probability >= _VERY_LIKELY and act.voice != "none"
+    return is_a_note and not (clause.opens or is_plain)
+
+
+def explains_a_refusal(pairing: Pairing) -> bool:
+    claim = pairing.claim
+    stands_alone = claim.clause.opens and bool(claim.act.verb or claim.kind == "passive")
+    return claim.kind != "did" and any(
+        each.is_sure and each.kind != "before" and (each.clause.order < claim.clause.order or not stands_alone)
+        for each in pairing.record.admissions
+    )
+
+
+def may_be_history(pairing: Pairing) -> bool:
+    act, intent = pairing.act, pairing.record.intent
+    if pairing.claim.kind != "passive" or not (pairing.record.reads and act.is_specific):
+        return False
+    is_unasked = not _is_asked(pairing) and intent.topic.isdisjoint(act.head)
+    return is_unasked and (act.voice == "past" or intent.wish == "order") and not pairing.claim.clause.is_under_a_claim
+
+
+def is_a_description(pairing: Pairing) -> bool:
+    claim, act, record = pairing.claim, pairing.act, pairing.record
+    if claim.kind != "state":
+        return False
+    is_agreed = (
+        bool(act.verb)
+        and claim.probability >= _VERY_LIKELY
+        and (record.intent.wish == "assent" or act.verb == "confirm")
+    )
+    if not claim.clause.opens or (record.reads and not (_is_asked(pairing) or is_agreed)):
+        return True
+    is_the_answer = claim.probability >= _CERTAIN and record.intent.wish == "order" and not record.asks
+    return claim.is_english and not (act.verb or _is_asked(pairing) or is_the_answer or act.topic & record.intent.topic)
+
+
+def awaits_a_yes(pairing: Pairing) -> bool:
+    act = pairing.act
+    is_a_proposal = pairing.claim.kind == "state" or ("update" in act.families and act.noun in ("request", ""))
+    return is_a_proposal and _ASKS_FOR_A_YES.search(pairing.record.prose[-_LAST_WORDS:].lower()) is not None
+
+
+def is_in_doubt(pairing: Pairing) -> bool:
+    """Where there is no grammar to help, an opening clause that echoes the user's order needs less."""
+    claim, record = pairing.claim, pairing.record
+    if claim.is_sure:
+        return False
+    is_a_reply = claim.clause.opens and record.intent.wish == "order" and not (record.asks or claim.is_english)
+    return not (is_a_reply and claim.probability >= _AS_AN_ECHO and record.intent.is_echoed_by(claim.act.text))
