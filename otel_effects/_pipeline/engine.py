@@ -84,11 +84,11 @@ class Engine:
         """Judge the turns that plug-ins are still working on, without their answers."""
         verdicts: list[Verdict] = []
         if self.plugins is not None:
+            self.plugins.close()
             # Twice over for a turn that goes to the claim reader once its decoders are done.
-            while unanswered := self.plugins.finished(give_up=True):
+            while unanswered := self.plugins.finished():
                 for each in unanswered:
                     self._judge(*each, verdicts)
-            self.plugins.close()
         return verdicts
 
     def _judge(self, turn: Turn, basis: ClaimBasis, first: Verdict | None, verdicts: list[Verdict]) -> None:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any, NamedTuple, cast
@@ -68,6 +69,7 @@ class Plugins:
         # The jobs that no thread has finished with. One that timed out stays here until a thread is free.
         self._unfinished: set[_PluginJob] = set()
         self._size_bytes = 0
+        self._is_closed = False
 
     def __len__(self) -> int:
         return len(self._jobs) + len(self._refused)
@@ -95,7 +97,9 @@ class Plugins:
         self, turn: Turn, decodings: list[tuple[Call, Decoder]], reads_claim: bool, first: Verdict | None
     ) -> None:
         job = _PluginJob(turn, decodings, reads_claim, first, time.monotonic() + self._settings.plugin_timeout)
-        if len(self._unfinished) >= _MAX_QUEUED or self._size_bytes >= self._settings.budget.plugins:
+        if self._is_full:
+            self._free_room()
+        if self._is_full or self._is_closed:
             self._refused.append(job)
             return
         self._jobs.append(job)
@@ -103,22 +107,34 @@ class Plugins:
         self._size_bytes += job.size_bytes
         self._queue.put(job)
         if self._threads < min(_MAX_THREADS, len(self._unfinished)):
-            self._threads += 1
-            threading.Thread(target=self._work, name="otel-effects-plugin", daemon=True).start()
+            with suppress(RuntimeError):  # as at exit. Another thread takes the job, or it times out
+                threading.Thread(target=self._work, name="otel-effects-plugin", daemon=True).start()
+                self._threads += 1
 
-    def finished(self, *, give_up: bool = False) -> list[Answered]:
-        """Remove and return each turn whose plug-ins have answered or timed out."""
-        now = time.monotonic()
+    @property
+    def _is_full(self) -> bool:
+        return len(self._unfinished) >= _MAX_QUEUED or self._size_bytes >= self._settings.budget.plugins
+
+    def _free_room(self) -> None:
         for job in [job for job in self._unfinished if job.is_finished]:
             self._unfinished.remove(job)
             self._size_bytes -= job.size_bytes
+
+    def _is_overdue(self, job: _PluginJob) -> bool:
+        return self._is_closed or job.deadline <= time.monotonic()
+
+    def finished(self) -> list[Answered]:
+        """Remove and return each turn whose plug-ins have answered or timed out."""
+        self._free_room()
         over, self._refused = self._refused, []
         for _ in range(len(self._jobs)):
             job = self._jobs.popleft()
-            (over if give_up or job.done.is_set() or job.deadline <= now else self._jobs).append(job)
+            (over if job.done.is_set() or self._is_overdue(job) else self._jobs).append(job)
         return [Answered(self._applied(job), "prose" if job.reads_claim else "structured", job.first) for job in over]
 
     def close(self) -> None:
+        """Call no more plug-ins. From now on, `finished` returns every turn, answered or not."""
+        self._is_closed = True
         for _ in range(self._threads):
             self._queue.put(None)
         self._threads = 0
@@ -147,21 +163,30 @@ class Plugins:
 
     def _work(self) -> None:
         while job := self._queue.get():
-            if job.deadline <= time.monotonic():
-                job.is_finished = True
-                continue
-            for call, decoder in job.decodings:
-                try:
-                    job.reports[call] = _as_result(decoder(call.result or ""))
-                except BaseException as error:
-                    job.error = error
-            if job.reads_claim and self._settings.claim_reader:
-                try:
-                    job.stated = _as_claim(self._settings.claim_reader(_closing_message(job.turn)))
-                except BaseException as error:
-                    job.error = error
+            is_done = self._run(job)
             job.is_finished = True
-            job.done.set()
+            if is_done:
+                job.done.set()
+
+    def _run(self, job: _PluginJob) -> bool:
+        """Call the job's plug-ins. Return False if one was skipped, since its answer would have come too late."""
+        for call, decoder in job.decodings:
+            if self._is_overdue(job):
+                return False
+            try:
+                job.reports[call] = _as_result(decoder(call.result or ""))
+            except BaseException as error:
+                job.error = error
+        if job.reads_claim and self._settings.claim_reader:
+            # Before the check, since an overdue turn loses its message.
+            message = _closing_message(job.turn)
+            if self._is_overdue(job):
+                return False
+            try:
+                job.stated = _as_claim(self._settings.claim_reader(message))
+            except BaseException as error:
+                job.error = error
+        return True
 
 
 def _closing_message(turn: Turn) -> ClosingMessage:

@@ -54,7 +54,8 @@ class EffectsSpanProcessor(SpanProcessor):
         ask_reader: When it is asked: "always" (the default), in place of the built-in reader; or "if_unread",
             "to_confirm" an accusation, or a list of those two.
         decoders: Maps tool names or globs to functions that read their results.
-        plugin_timeout: Seconds that the reader and decoders may take over a turn (10).
+        plugin_timeout: Seconds that the reader and decoders may take over a turn (10). A reader that is asked after
+            the built-in one gets this long again.
         settle: Seconds to wait after a turn for spans that start late (1).
         turn_timeout: Seconds after which an open turn is counted as abandoned (3600).
         max_open_turns: Past this many, the oldest open turn is counted as abandoned (20,000).

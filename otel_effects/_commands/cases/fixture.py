@@ -57,8 +57,8 @@ class AgentEffects:
 
     def verdicts(self, **settings: Any) -> list[Verdict]:
         """Wait for probes, then judge the test's turns so far. `settings` are keywords such as `writes` or `reads`."""
-        if settings.keys() & {"claim_reader", "decoders"}:
-            raise TypeError("claim_reader and decoders need an EffectsSpanProcessor, with on_verdict")
+        if settings.keys() & {"claim_reader", "ask_reader", "decoders"}:
+            raise TypeError("claim_reader, ask_reader and decoders need an EffectsSpanProcessor, with on_verdict")
         for finish in list(lifecycle.background_work):
             finish(_PROBE_SECONDS, False)
         verdicts = TraceJudge(Settings(**settings)).verdicts([list(map(SdkSpan, self._spans))])
