@@ -116,7 +116,7 @@ def copy_verdict(verdict: Verdict) -> Verdict:
     turn.kept, turn.descriptions = _copy_data(turn.kept), _copy_data(turn.descriptions)
     turn.read_backs = turn.read_backs and {calls[call]: seen for call, seen in turn.read_backs.items()}
     return verdict._replace(
-        findings=tuple(each._replace(call=calls[each.call]) if each.call else each for each in verdict.findings),
+        findings=tuple(each._replace(call=each.call and calls[each.call]) for each in verdict.findings),
         probes=tuple((calls[call], reading, result) for call, reading, result in verdict.probes),
         failures=tuple(calls[call] for call in verdict.failures),
         turn=turn,
