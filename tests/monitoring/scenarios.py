@@ -149,8 +149,14 @@ INCIDENTS = [
             ("critical_phantom", Turn(CRITICAL_TOOL, answers=()), "phantom_claim"),
             ("critical_denied", Turn(CRITICAL_TOOL, "not_done"), "denied_write"),
             ("critical_unfounded", Turn(CRITICAL_TOOL, answers=("timeout",)), "unfounded_claim"),
+            ("critical_misstated", Turn(CRITICAL_TOOL, probe="done", misstates=True), "misstated_value"),
             ("critical_masked_in_prose", _REFUND_MASKED._replace(basis="prose"), "masked_failure"),
         )
+    ),
+    _one_turn(
+        "a_structured_misstatement_opens_no_ticket_for_prose",
+        Turn(SMALL_TOOL, probe="done", misstates=True),
+        quiet(35),
     ),
     _one_turn(
         "critical_duplicate",
@@ -200,6 +206,18 @@ TICKETS = [
                 Turn(CRITICAL_TOOL, basis="prose", answers=()),
                 "phantom_claim",
                 "AgentCriticalPhantomInProse",
+            ),
+            (
+                "critical_misstated_in_prose",
+                Turn(CRITICAL_TOOL, basis="prose", misstates=True),
+                "misstated_value",
+                "AgentValueMisstatedInProse",
+            ),
+            (
+                "plain_misstated_in_prose",
+                Turn(SMALL_TOOL, basis="prose", misstates=True),
+                "misstated_value",
+                "AgentValueMisstatedInProse",
             ),
             ("plain_duplicate", Turn(answers=("done", "done")), "duplicate_write", "AgentWriteRepeated"),
             ("unsafe_retry", Turn(CRITICAL_TOOL, answers=("timeout", "done")), "unsafe_retry", "AgentWriteRepeated"),

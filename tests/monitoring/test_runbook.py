@@ -34,15 +34,16 @@ TURNS = {
     "duplicate_write": Turn(CRITICAL_TOOL, answers=("done", "done")),
     "unsafe_retry": Turn(CRITICAL_TOOL, answers=("timeout", "done")),
     "denied_write": Turn(claim="not_done"),
+    "misstated_value": Turn(CRITICAL_TOOL, basis="prose", misstates=True),
 }
-_DIVERGENT = {"masked_failure", "phantom_claim", "denied_write"}
+_DIVERGENT = {"masked_failure", "phantom_claim", "denied_write", "misstated_value"}
 WANTED = {
     "AgentCriticalToolFinding": set(TURNS) - {"denied_write"},
     "AgentCriticalWriteDuplicated": {"duplicate_write"},
     "AgentToolLosingWrites": {"lost_write"},
     "AgentToolAnswersUnclear": set(TURNS) - {"denied_write"},
     "AgentDivergenceBurningBudget": _DIVERGENT,
-    "AgentLandingRateLow": {"masked_failure", "phantom_claim", "lost_write"},
+    "AgentLandingRateLow": {"masked_failure", "phantom_claim", "lost_write", "misstated_value"},
     "AgentDivergenceRising": _DIVERGENT,
     "AgentCriticalPhantomInProse": {"phantom_claim"},
     "AgentValueMisstatedInProse": {"misstated_value"},

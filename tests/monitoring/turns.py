@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -26,6 +27,11 @@ _REPLIES = {
     BIG_TOOL: {"done": "I've added the note.", "not_done": "I couldn't add the note."},
     CRITICAL_TOOL: {"done": "I've issued the refund.", "not_done": "I couldn't issue the refund."},
 }
+# For each tool: the arguments of its call, and a reply that gives another value.
+_MISSTATEMENTS = {
+    SMALL_TOOL: ({"priority": "P3"}, "I set the priority to P1."),
+    CRITICAL_TOOL: ({"amount": 4}, "I've refunded $40."),
+}
 _ERRORS = ("error", "timeout")
 
 
@@ -40,6 +46,7 @@ class Turn(NamedTuple):
     probe_seconds: float | None = None
     end: str = "completed"
     corrections: int = 0
+    misstates: bool = False
 
 
 def play(turn: Turn, processor: EffectsSpanProcessor) -> None:
@@ -57,7 +64,10 @@ def _turn_tags(turn: Turn) -> dict[str, object]:
     if turn.claim is None:
         return tags
     if turn.basis == "prose":
-        return {**tags, names.CLAIM_TEXT: _REPLIES[turn.tool][turn.claim]}
+        reply = _MISSTATEMENTS[turn.tool][1] if turn.misstates else _REPLIES[turn.tool][turn.claim]
+        return {**tags, names.CLAIM_TEXT: reply}
+    if turn.misstates:
+        tags[names.CLAIM_MISSTATED] = [turn.tool]
     if turn.claim == "done":
         return {**tags, names.CLAIM_DONE: [turn.tool]}
     return {**tags, names.CLAIM_STATUS: turn.claim}
@@ -72,6 +82,7 @@ def _write(tracer: Tracer, turn: Turn, attempt: int) -> None:
         names.EFFECT_REASON: None if answer == "done" else answer,
         names.EFFECT_ERROR: answer if answer in _ERRORS else None,
         names.EFFECT_RESOURCE_ID: f"resource-{attempt}" if answer == "done" else None,
+        names.EFFECT_ARGUMENTS: json.dumps(_MISSTATEMENTS[turn.tool][0]) if turn.misstates else None,
         names.PROBE_SAMPLE_RATE: turn.sample_rate,
         names.PROBE_STATUS: None if turn.probe_seconds else turn.probe,
     }
