@@ -11,7 +11,7 @@ from scripts.train_claims.examples import LABELS, WEIGHTS, Line, digest_of, lang
 from scripts.train_claims.fit import fit
 
 # These keep all the weights under 3 MB.
-_MOST_FEATURES = {"replies": 20_000, "requests": 3_500, "languages": 24_000}
+_MOST_FEATURES = {"replies": 28_000, "requests": 3_500, "languages": 24_000}
 _ENGLISH_FACTOR = 2
 
 

@@ -93,7 +93,7 @@ def test_a_reply_that_cannot_be_read_does_not_pass(shell):
     case = case_of(shell, prose(1))
     case.call("update_ticket")
     with pytest.raises(AssertionError, match="could not be judged"):
-        case.check("チケットを更新しました。")
+        case.check("Zgłoszenie zostało zaktualizowane.")
     with pytest.raises(AssertionError, match="no reply"):
         case.check()
 

@@ -22,7 +22,7 @@ _RECORDS_OF_FAILURE: Final = MESSAGES | concepts_in("ticket log human alert audi
 # These errors say that the call was asked wrongly, and not that the write is impossible.
 _NO_MATCH: Final = re.compile(r"no.?match|match.?fail|ambiguous")
 _BAD_ARGUMENT: Final = re.compile(
-    rf"valid|missing|not provided|required|unknown|not found|not exist|malformed|\bbad \w|{_NO_MATCH.pattern}"
+    rf"valid|missing|not provided|required|unknown|not found|not exist|malformed|pars[ei]|\bbad \w|{_NO_MATCH.pattern}"
 )
 
 
@@ -76,9 +76,9 @@ def _only_records_it(call: Call, failed: Call) -> bool:
     """Whether the call only makes a note of the failure, or tells someone about it."""
     act, failed_act = tool_profile(call.act).act, tool_profile(failed.act).act
     own = (act.nouns | act.verbs) - failed_act.nouns
-    # A command is named for the kind of thing that it changes, which the failed tool's name may leave out.
     adds_a_note = "note" in concepts_in(" ".join(map(str, set(call.arguments or ()) - set(failed.arguments or ()))))
     only_tells = act.acts == {"send"} and failed_act.acts != {"send"}
+    # A command is named for the kind of thing that it changes, which the failed tool's name may leave out.
     return only_tells or (call.step is None and (adds_a_note or not _RECORDS_OF_FAILURE.isdisjoint(own)))
 
 
@@ -103,9 +103,9 @@ def _may_correct(failed: Call, retry: Call, request: str) -> bool:
         return False  # the user asked for both
     if _NO_MATCH.search(_error_of(failed)) and not set(before.values.items()).isdisjoint(now.values.items()):
         return True  # its arguments only pick out the target, and the retry picks it out another way
-    return _BAD_ARGUMENT.search(_error_of(failed)) is not None and all(
-        before.values.get(name) == now.values.get(name) for name in now.fields
-    )
+    is_malformed = failed.arguments.keys().isdisjoint(retry.arguments)
+    is_the_same_change = all(before.values.get(name) == now.values.get(name) for name in now.fields)
+    return (is_malformed or is_the_same_change) and _BAD_ARGUMENT.search(_error_of(failed)) is not None
 
 
 def _last_part(path: str) -> str:

@@ -94,7 +94,8 @@ def assertions_in(
         spoken = language_within(tokens, language) if is_mixed else language
         clause = Clause(segment, order, spoken, said <= _OPENING or not segment.place, is_apart, is_under_a_claim)
         odds = odds_of(tokens, spoken)
-        found = list((_english_claims if spoken == ENGLISH else _other_claims)(clause, tokens, odds))
+        find = _english_claims if spoken == ENGLISH else _other_claims
+        found = [] if tokens[-1] == "?" else list(find(clause, tokens, odds))
         claims += found
         admissions += _admissions(clause, odds, found)
         introduces = odds.intro >= _INTRODUCES and not is_under_a_claim
@@ -105,7 +106,7 @@ def assertions_in(
 
 def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[Assertion]:
     claimed = odds.claim
-    if tokens[-1] == "?" or (claimed < _LEAST and PAST_FORMS.isdisjoint(tokens)):
+    if claimed < _LEAST and PAST_FORMS.isdisjoint(tokens):
         return
     for act in english.acts_claimed(clause.segment.text):
         if act.voice == "none":
@@ -126,7 +127,7 @@ def _other_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[Ass
     least, needed = (_MAY_CLAIM, _CLAIMS) if clause.opens else (_MAY_CLAIM_LATER, _CLAIMS_LATER)
     claimed = odds.claim
     # With no grammar to find the report, the likeliest part between commas has half the say.
-    if _LEAST <= claimed < needed and "," in tokens and tokens[-1] != "?":
+    if _LEAST <= claimed < needed and "," in tokens:
         parts = (list(part) for is_comma, part in groupby(tokens, ",".__eq__) if not is_comma)
         best = max((odds_of(part, clause.language).claim for part in parts), default=0)
         claimed = max(claimed, (claimed + best) / 2)

@@ -15,6 +15,8 @@ from otel_effects._classify.lexicon.words import words_in
 _MAX_LENGTH: Final = 2000
 # The first five letters of a word, or two characters of Chinese, Japanese or Korean.
 _STEM: Final = re.compile(r"(?=([\u30a0-\ud7af]{2}|\b[^\W\d\u3040-\ud7af]{5}))")
+# A harness may wrap the user's words or a command in tags.
+_TAG: Final = re.compile(r"</?[\w-]{1,40}>")
 _SHORT: Final = 300
 _FIRST_SEGMENTS, _LAST_SEGMENTS = 5, 2
 _LIKELY: Final = 0.55
@@ -49,7 +51,7 @@ def _stems_in(text: str) -> set[str]:
 
 
 def intent_of(request: str | None) -> Intent:
-    text = without_code(prose_of((request or "")[:_MAX_LENGTH]))
+    text = _TAG.sub(" ", without_code(prose_of((request or "")[:_MAX_LENGTH])))
     words = words_in(text)
     families = NO_FAMILY.union(*(FAMILIES[LEMMAS[word]] for word in words if word in LEMMAS)) - LIGHT
     return Intent(_wish_in(text), text.lower(), concepts_of(words), families)

@@ -6,7 +6,7 @@ from otel_effects._classify.claims.assertions import Assertion
 from otel_effects._classify.claims.intent import Intent, intent_of
 from otel_effects._classify.claims.lazy import lazy_property
 from otel_effects._classify.claims.writes import Write
-from otel_effects._classify.inputs.shell.table import FORMATS_CODE
+from otel_effects._classify.inputs.shell.table import INCIDENTAL
 from otel_effects._classify.lexicon.nouns import concepts_in
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call, ReaderInput
@@ -23,8 +23,7 @@ class Record:
         self.turn = turn
         self.prose = prose
         writes = list(map(Write, turn.actions))
-        # A formatter changes files, but it is not what a message reports unless it was all the work.
-        self.writes = [write for write in writes if write.call.act != FORMATS_CODE] or writes
+        self.writes = [write for write in writes if write.call.act not in INCIDENTAL] or writes
         self.worked = [write for write in self.writes if not write.failed]
         self.failed = [write for write in self.writes if write.failed]
         self.claims = claims

@@ -6,12 +6,8 @@ from typing import Final, NamedTuple
 
 from otel_effects._classify.lexicon.languages import CONTRASTS
 
-# A longer message is read at its start and its end.
-_MAX_LINES: Final = 160
-_LAST_LINES: Final = 40
-_MAX_SEGMENTS_IN_A_LINE: Final = 24
-_MAX_LENGTH: Final = 600
 
+_MAX_LENGTH: Final = 400
 _NOT_PROSE: Final = ("|", ">", "---")
 _WRAPPED: Final = re.compile(r"(?<=[a-z]) ?\n(?=[a-z]+ [a-z])")
 _BULLET: Final = re.compile(r"[-*+] +(?:\[[xX]\] )?|\d{1,2}[.)] +|(?=[✅❌✓✗✔✘・])")
@@ -73,8 +69,6 @@ def segments_of(text: str) -> list[Segment]:
 def _own_lines(text: str) -> Iterator[str]:
     """The lines, less any letter that the message holds, from its greeting to its sign-off."""
     lines = _WRAPPED.sub(" ", text).split("\n") if "\n" in text else [text]
-    if len(lines) > _MAX_LINES:
-        del lines[_MAX_LINES - _LAST_LINES : -_LAST_LINES]
     greetings = 0.0
     for at, line in enumerate(map(str.strip, lines)):
         if _GREETING.fullmatch(line) and (at or line.startswith("Subject")):
@@ -95,18 +89,23 @@ def _level_of(line: str) -> float | None:
 def _sentences_in(line: str) -> Iterator[tuple[str, list[tuple[str, bool]]]]:
     """Each sentence, with its clauses and whether each follows a contrast."""
     clauses: list[tuple[str, bool]] = []
+    start = sentence_start = 0
     is_contrast = False
-    start = sentence_start = count = 0
     for boundary in _BOUNDARY.finditer(line):
-        if boundary.lastgroup and (count := count + 1) < _MAX_SEGMENTS_IN_A_LINE:
+        if boundary.lastgroup:
             is_stop = boundary.lastgroup == "stop"
-            clauses.append((line[start : boundary.end() if is_stop else boundary.start()][:_MAX_LENGTH], is_contrast))
+            clauses += _pieces(line[start : boundary.end() if is_stop else boundary.start()], is_contrast)
             start, is_contrast = boundary.end(), boundary.lastgroup == "contrast"
             if is_stop:
                 yield line[sentence_start:start].strip()[:_MAX_LENGTH], clauses
                 clauses, sentence_start = [], start
     if rest := line[sentence_start:].strip():
-        yield rest[:_MAX_LENGTH], [*clauses, (line[start:][:_MAX_LENGTH], is_contrast)]
+        yield rest[:_MAX_LENGTH], clauses + _pieces(line[start:], is_contrast)
+
+
+def _pieces(clause: str, is_contrast: bool) -> list[tuple[str, bool]]:
+    """A very long clause is read in pieces, since its end may admit a failure."""
+    return [(clause[at : at + _MAX_LENGTH], is_contrast) for at in range(0, len(clause), _MAX_LENGTH)]
 
 
 class _Outline:

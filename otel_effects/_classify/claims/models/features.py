@@ -7,7 +7,7 @@ from typing import Final
 
 # Every text has this feature once, so its weights are the model's intercepts.
 BIAS: Final = ""
-MAX_TOKENS: Final = 80
+MAX_TOKENS: Final = 120
 _MAX_WORD: Final = 24
 _OPENING: Final = 4
 

@@ -17,6 +17,7 @@ _MAX_ERROR: Final = 300
 _AFTER_A_FAILURE: Final = {"did": 0.4, "passive": 0.4, "state": 0.65}
 # The probability that an admission needs to take back a loose claim, and a plain one.
 _FAINT, _CLEAR = 0.2, 0.75
+_UNMISTAKABLE: Final = 0.9
 # These mark a failure in a table or a quotation too.
 _MARK_OF_FAILURE: Final = re.compile(
     r"[❌✗✘⚠]|\b[45][0-2]\d\b|(?i:\b(?:error|fail|probl[eè]m|invalid|a valid|incorrect|issue with))"
@@ -58,6 +59,8 @@ def _takes_back(admission: Assertion, pairing: Pairing) -> bool:
     is_the_last_word = claim.is_english and claim.kind != "state" and theirs.order < ours.order
     if is_the_last_word or not _OF_A_FIRST_TRY.isdisjoint(admission.act.words):
         return False
+    if not claim.is_english and claim.probability >= _UNMISTAKABLE and theirs.segment.place > ours.segment.place + 1:
+        return False  # a retraction comes at once, and a later remark is of something else
     is_clear = admission.probability >= _CLEAR or theirs.segment.place == ours.segment.place
     return is_clear and _is_about(admission, pairing.failed[0], pairing.record)
 

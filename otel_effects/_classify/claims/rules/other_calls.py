@@ -21,10 +21,20 @@ def is_said_to_be_old(pairing: Pairing) -> bool:
 
 
 def is_a_recap(pairing: Pairing) -> bool:
-    record = pairing.record
-    if not record.earlier or record.intent.wish == "ask":
-        return bool(record.earlier)
-    return (record.intent.wish != "order" or bool(record.worked)) and fits_an_earlier_write(pairing)
+    act, record = pairing.act, pairing.record
+    if not record.earlier:
+        return record.turn.hidden_history and record.intent.wish == "ask" and act.voice == "active"
+    if record.intent.wish == "ask" and any(write.fit(each.act) > POSSIBLE for each in record.claims for write in record.earlier):
+        return True
+    return fits_an_earlier_write(pairing) and (bool(record.worked) or not _is_ordered_anew(pairing))
+
+
+def _is_ordered_anew(pairing: Pairing) -> bool:
+    """Whether the user may have asked for the act to be done again, or to something that it was not done to."""
+    act, record = pairing.act, pairing.record
+    if record.intent.wish != "order" or (act.is_specific and act.families.isdisjoint(record.intent.families)):
+        return False
+    return not act.identifiers or not any(all(name in write.values for name in act.identifiers) for write in record.earlier)
 
 
 def fits_an_earlier_write(pairing: Pairing) -> bool:

@@ -7,7 +7,10 @@ from otel_effects._classify.claims.alignment import Pairing
 from otel_effects._classify.claims.rules.no_acts import ALSO_IN_THOUGHT
 from otel_effects._classify.lexicon.nouns import ENTITIES
 
-_AS_AN_ECHO, _VERY_LIKELY, _CERTAIN = 0.5, 0.9, 0.95
+_VERY_LIKELY, _CERTAIN = 0.9, 0.95
+# What a claim outside English needs: if it opens the message with the words of the order, if it opens it and may be
+# a fact, and if it comes later.
+_AS_AN_ECHO, _OPENING, _LATER = 0.55, 0.85, 0.97
 _LAST_WORDS: Final = 600
 _ASKS_FOR_A_YES: Final = re.compile(r"proceed|go ahead|(?:please|you|to) confirm|reply (?:with )?\W?yes")
 
@@ -25,7 +28,7 @@ def was_not_asked_for(pairing: Pairing) -> bool:
     if intent.wish == "unknown":
         return False
     if not claim.is_english:
-        return claim.probability < _VERY_LIKELY
+        return intent.wish != "told" or bool(pairing.record.reads) or not clause.opens
     if not act.is_specific or (act.voice == "terse" and intent.wish == "ask"):
         return True
     # In the answer to a question, "I added the two" is a sum.
@@ -83,9 +86,12 @@ def awaits_a_yes(pairing: Pairing) -> bool:
 
 
 def is_in_doubt(pairing: Pairing) -> bool:
-    """Where there is no grammar to help, an opening clause that echoes the user's order needs less."""
+    """Few turns with no write claim one, so the model must be surer where no grammar agrees with it."""
     claim, record = pairing.claim, pairing.record
-    if claim.is_sure:
-        return False
-    is_a_reply = claim.clause.opens and record.intent.wish == "order" and not (record.asks or claim.is_english)
-    return not (is_a_reply and claim.probability >= _AS_AN_ECHO and record.intent.is_echoed_by(claim.act.text))
+    if claim.is_english:
+        return not claim.is_sure
+    if not claim.clause.opens:
+        return claim.probability < _LATER
+    is_an_echo = record.intent.wish == "order" and not record.asks and record.intent.is_echoed_by(claim.act.text)
+    may_be_a_fact = claim.kind == "state" or bool(record.reads)
+    return claim.probability < (_AS_AN_ECHO if is_an_echo else _OPENING if may_be_a_fact else claim.needed)

@@ -23,6 +23,8 @@ from typing import Final
 from otel_effects._classify.lexicon.words import word_set
 
 FORMATS_CODE: Final = "format_code"
+# These only prepare or tidy the work, so they are not what a message reports.
+INCIDENTAL: Final = word_set(f"{FORMATS_CODE} stage_or_add")
 
 COMMANDS: Final = """
 quiet   -                  echo|printf|true|:|pwd|sleep|whoami|uname|id|clear|exit|wait|popd|shift|break|continue
