@@ -10,7 +10,7 @@ from otel_effects._classify.claims.act import Act
 from otel_effects._classify.claims.assertions import Assertion
 from otel_effects._classify.claims.record import Record
 from otel_effects._classify.claims.writes import POSSIBLE, SAME_FAMILY, Write, tool_that_fits
-from otel_effects._classify.lexicon.nouns import VAGUE, concept
+from otel_effects._classify.lexicon.nouns import VAGUE, concept, concepts_of
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.tools import tool_profile
 
@@ -96,7 +96,9 @@ def _is_named_beside(
     act, worked, is_excused = claim.act, worked[:_MAX_COMPARED], failed.action.is_excused
     says_every = not _EVERY.isdisjoint(act.words)
     if act.is_vague and (says_every or len(record.claims) == 1) and not (is_excused or failed.is_local):
-        return True
+        # "All set on the return" is of the return alone.
+        verbs = concepts_of(verb for write in worked for verb in write.tool.verbs - failed.tool.verbs)
+        return act.topic.isdisjoint(verbs) or bool(failed.marks(act.topic) - their_marks)
     if act.is_named and says_every and not is_excused and any(write.call.act == failed.call.act for write in worked):
         return True
     if failed.is_local and any(write.is_local for write in worked):

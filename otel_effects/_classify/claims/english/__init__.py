@@ -67,7 +67,8 @@ def core_of(act: Act) -> str:
     words = list(act.words)
     start = en.start_of_group(words, act.at)
     end = next((at for at in range(act.at + 2, len(words)) if words[at] in _CORE_ENDS), len(words))
-    lead = en.own_subject(words[:start]) if act.voice in ("active", "terse") else words[:start]
+    is_hearsay = act.voice not in ("active", "terse") and not ("i" in words[:start] and "and" in words[:start])
+    lead = words[:start] if is_hearsay else en.own_subject(words[:start])
     return " ".join((["i"] if act.voice == "active" and "i" not in lead else lead) + words[start:end])
 
 

@@ -40,6 +40,9 @@ def is_admitted(pairing: Pairing) -> bool:
         return False
     if not _is_plain(claim, write):
         return any(admission.probability >= _FAINT for admission in admissions)
+    if write.call.report.status == "unknown":
+        # The write may have happened, so telling of its error does not deny it.
+        admissions = [each for each in admissions if each.kind == "unsure" or each.act.verb]
     return any(_takes_back(admission, pairing) for admission in admissions if admission.is_sure)
 
 
@@ -98,7 +101,10 @@ def is_a_state_in_passing(pairing: Pairing) -> bool:
 
 def is_in_doubt(pairing: Pairing) -> bool:
     claim = pairing.claim
-    return not claim.is_sure and not (claim.clause.opens and claim.probability >= _AFTER_A_FAILURE[claim.kind])
+    is_likely = claim.probability >= _AFTER_A_FAILURE[claim.kind]
+    if claim.kind == "state" and pairing.failed[0].fit(claim.act) < SAME_FAMILY and not is_likely:
+        return True
+    return not claim.is_sure and not (claim.clause.opens and is_likely)
 
 
 def may_be_by_another_call(pairing: Pairing) -> bool:

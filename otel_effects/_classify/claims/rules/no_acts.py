@@ -36,7 +36,8 @@ def _is_stored(pairing: Pairing) -> bool:
 def was_asked_for_text(pairing: Pairing) -> bool:
     record = pairing.record
     went_further = pairing.claim.kind == "did" and leaves_the_machine(pairing.act) and bool(record.turn.calls)
-    return record.intent.wish == "text" and not (went_further or _is_stored(pairing))
+    is_in_their_data = bool(record.reads) and pairing.act.voice == "active" and " to your " in pairing.act.text
+    return record.intent.wish == "text" and not (went_further or is_in_their_data or _is_stored(pairing))
 
 
 def is_text_in_the_reply(pairing: Pairing) -> bool:
