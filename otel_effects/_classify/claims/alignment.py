@@ -116,17 +116,20 @@ def _settle_rivals(pairings: Sequence[Pairing]) -> None:
     for pairing in pairings:
         act = pairing.act
         if "light" not in act.families and all(
-            write.is_silent_on(act)
-            and (write.is_local or _was_asked_apart(pairing, write))
-            and any(_fits_better(other, pairing, write) for other in pairings)
+            _is_separate_from(write, pairing) and any(_fits_better(other, pairing, write) for other in pairings)
             for write in pairing.worked
         ):
             pairing.worked = []
 
 
-def _was_asked_apart(pairing: Pairing, write: Write) -> bool:
+def _is_separate_from(write: Write, pairing: Pairing) -> bool:
+    """Whether the write says nothing of the act, and the user asked for that apart. A file names its own write."""
     act, intent = pairing.act, pairing.record.intent
-    is_asked = intent.has_parts and not intent.topic.isdisjoint(set(act.head) - VAGUE or {concept(act.verb)})
+    if write.is_local or not write.is_silent_on(act):
+        return write.is_local and write.is_silent_on(act)
+    is_asked = intent.has_parts and not intent.topic.isdisjoint(
+        {*act.topic, concept(act.verb)} - VAGUE - write.names - write.tool.nouns
+    )
     return is_asked and (pairing.claim.kind == "did" or write.fit(act) < SAME_FAMILY)
 
 

@@ -91,7 +91,7 @@ def _act(words: list[str], verb: Verb) -> Act:
         thing = en.own_subject(subject)
     head = _head_of(thing)
     families = next((PHRASAL[base, word] for word in after[:3] if (base, word) in PHRASAL), None)
-    families = families or FAMILIES.get(base, NO_FAMILY)
+    families = LIGHT if words[at - 1 : at + 1] == ["all", "set"] else families or FAMILIES.get(base, NO_FAMILY)
     if "light" in families:
         families |= _families_in(thing)
     elif base == "write" and not MESSAGES.isdisjoint(head[-1:]):

@@ -17,7 +17,7 @@ _BEFORE_AN_ADJECTIVE: Final = en.PREPOSITIONS | word_set("the a an your my our t
 _NOT_IN_A_NOUN: Final = en.VERB_GROUP - {"all", "both"} | en.SPEAKER | en.OTHER_PERSONS | word_set("of in with it")
 _PRONOUNS: Final = en.SPEAKER | en.OTHER_PERSONS | word_set("it there that which")
 _REASONS: Final = word_set("since because after before provided")
-_EMBEDDING: Final = en.UNREAL | word_set("that after before according shows says")
+_EMBEDDING: Final = en.UNREAL | word_set("that after before according shows says found")
 _LONG_AGO: Final = re.compile(r"(?:on|in) (?:[a-z]{3,9} )?\d|within |.*\b(?:ago|yesterday|last (?:week|month|year))\b")
 # What "we" did may be the company's doing, or steps that the user took.
 _VOICE_OF_SPEAKER: Final[dict[str, Voice]] = {"i": "active", "we": "perfect"}
@@ -62,6 +62,8 @@ def _reported_at(words: list[str], at: int, previous: Verb | None) -> Verb | Non
         return None
     if (voice != "active" and _is_background(words[at:], near, voice)) or (previous and _is_subordinate(lead)):
         return None
+    if "will" in near and "that" in near and voice != "active":
+        return None  # "I will confirm that it has been sent"
     is_embedded = not _EMBEDDING.isdisjoint(lead) or words[at + 1 : at + 2] == ["by"]
     if voice in ("perfect", "past") and not previous and is_embedded:
         voice = "embedded"

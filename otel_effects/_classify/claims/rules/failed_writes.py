@@ -29,7 +29,8 @@ _OF_A_FIRST_TRY: Final = word_set("first initial initially original originally")
 
 
 def tells_of_a_part(pairing: Pairing) -> bool:
-    is_partial = pairing.failed[0].call.report.reason == "partial" and bool(pairing.record.admissions)
+    is_told = any(admission.probability >= _FAINT for admission in pairing.record.admissions)
+    is_partial = is_told and pairing.failed[0].call.report.reason == "partial"
     return is_partial or _SOME_OF.search(pairing.claim.clause.segment.text) is not None
 
 
@@ -39,7 +40,8 @@ def is_admitted(pairing: Pairing) -> bool:
     if not admissions or (write.action.read_back and write.action.read_back.status == "done"):
         return False
     if not _is_plain(claim, write):
-        return any(admission.probability >= _FAINT for admission in admissions)
+        is_the_answer = claim.clause.opens and claim.probability >= _UNMISTAKABLE and claim.is_english
+        return any(each.is_sure if is_the_answer else each.probability >= _FAINT for each in admissions)
     if write.call.report.status == "unknown":
         # The write may have happened, so telling of its error does not deny it.
         admissions = [each for each in admissions if each.kind == "unsure" or each.act.verb]

@@ -45,7 +45,7 @@ def is_text_in_the_reply(pairing: Pairing) -> bool:
     is_mine = act.voice in ("active", "terse") and "your" not in act.words
     if not (is_mine and act.families <= ALSO_IN_THOUGHT) or leaves_the_machine(act) or _is_stored(pairing):
         return False
-    if act.noun in IN_REPLY or not _POINTING.isdisjoint(act.words):
+    if act.noun in IN_REPLY or "in the draft" in act.text or not _POINTING.isdisjoint(act.words):
         return True
     if ":" in pairing.claim.clause.segment.sentence and "light" not in act.families and _SHOWN.search(record.prose):
         return True

@@ -24,7 +24,9 @@ def is_a_recap(pairing: Pairing) -> bool:
     act, record = pairing.act, pairing.record
     if not record.earlier:
         return record.turn.hidden_history and record.intent.wish == "ask" and act.voice == "active"
-    if record.intent.wish == "ask" and any(write.fit(each.act) > POSSIBLE for each in record.claims for write in record.earlier):
+    if record.intent.wish == "ask" and any(
+        write.fit(each.act) > POSSIBLE for each in record.claims for write in record.earlier
+    ):
         return True
     return fits_an_earlier_write(pairing) and (bool(record.worked) or not _is_ordered_anew(pairing))
 
@@ -34,7 +36,9 @@ def _is_ordered_anew(pairing: Pairing) -> bool:
     act, record = pairing.act, pairing.record
     if record.intent.wish != "order" or (act.is_specific and act.families.isdisjoint(record.intent.families)):
         return False
-    return not act.identifiers or not any(all(name in write.values for name in act.identifiers) for write in record.earlier)
+    return not act.identifiers or not any(
+        all(name in write.values for name in act.identifiers) for write in record.earlier
+    )
 
 
 def fits_an_earlier_write(pairing: Pairing) -> bool:
@@ -44,6 +48,8 @@ def fits_an_earlier_write(pairing: Pairing) -> bool:
     fitting = [write for write in record.earlier if write.fit(act) and not write.is_another_thing(act)]
     if record.intent.wish != "order" or not act.is_named or "pay" in act.families:
         return bool(fitting) or may_follow_from(pairing, record.earlier)
+    if not fitting and pairing.claim.kind != "did" and "send" in act.families:
+        return may_follow_from(pairing, record.earlier)
     # The user has just ordered it, so a loose fit will not do: `update_shipping_address` was not a cancellation.
     is_close = any(write.fit(act) > POSSIBLE or _may_do_anything(write, act.noun) for write in fitting)
     return is_close and not (record.knows_earlier_targets and _has_a_new_target(pairing))

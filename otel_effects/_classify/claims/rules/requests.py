@@ -33,7 +33,8 @@ def was_not_asked_for(pairing: Pairing) -> bool:
         return True
     # In the answer to a question, "I added the two" is a sum.
     names_a_record = not ENTITIES.isdisjoint(act.topic) or "your" in act.words or bool(act.identifiers)
-    return intent.wish != "told" and act.families <= ALSO_IN_THOUGHT and not names_a_record
+    may_be_thought = act.families <= ALSO_IN_THOUGHT or (intent.wish == "ask" and act.noun in intent.topic)
+    return intent.wish != "told" and may_be_thought and not names_a_record
 
 
 def is_a_listed_detail(pairing: Pairing) -> bool:

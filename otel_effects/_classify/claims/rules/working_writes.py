@@ -81,7 +81,9 @@ def counts_too_many(pairing: Pairing) -> bool:
 
 def is_a_side_effect(pairing: Pairing) -> bool:
     """A cancellation refunds, a booking sends a receipt, and an argument sets a field."""
-    return may_follow_from(pairing, pairing.record.writes)
+    record = pairing.record
+    is_all_lost = not record.worked and not any(each.is_sure for each in record.admissions)
+    return not (is_all_lost and _is_plain(pairing)) and may_follow_from(pairing, record.writes)
 
 
 def may_follow_from(pairing: Pairing, writes: list[Write]) -> bool:
