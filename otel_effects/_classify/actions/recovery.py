@@ -99,7 +99,8 @@ def _may_correct(failed: Call, retry: Call, request: str) -> bool:
     before, now = intent_of(failed.arguments), intent_of(retry.arguments)
     if failed.step and set(before.target) <= set(now.values.items()):
         return True
-    if before.target != now.target and all(value in request for _, value in (*before.target, *now.target)):
+    is_retargeted = bool(before.target) and before.target != now.target
+    if is_retargeted and all(value in request for _, value in (*before.target, *now.target)):
         return False  # the user asked for both
     if _NO_MATCH.search(_error_of(failed)) and not set(before.values.items()).isdisjoint(now.values.items()):
         return True  # its arguments only pick out the target, and the retry picks it out another way

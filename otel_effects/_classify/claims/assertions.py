@@ -32,6 +32,8 @@ _BY_VOICE: Final[dict[Voice, tuple[Kind, float]]] = {
     "embedded": ("passive", 0.85),
 }
 _CLAIMS_WITH_A_VAGUE_VERB, _CLAIMS_WITH_NO_VERB = 0.6, 0.85
+# What "I" and a verb of change must reach by themselves.
+_IN_PERSON: Final = 0.5
 # An admission withdraws an accusation, so less will do.
 _MAY_ADMIT, _ADMITS = 0.08, 0.4
 _MAY_BE_OLD: Final = 0.3
@@ -118,7 +120,7 @@ def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[A
         # The other words of a long clause can outweigh a plain report, so the model is asked about that alone.
         if claimed < _CLAIMS and (act.voice in ("active", "perfect") or (clause.opens and act.verb)):
             alone = odds_of(tokens_of(english.core_of(act)), ENGLISH).claim
-            probability = alone if alone >= _CLAIMS else claimed
+            probability = max(alone, claimed) if alone >= (_IN_PERSON if act.voice == "active" else _CLAIMS) else claimed
         if probability >= min(needed / 2, _MAY_CLAIM if clause.opens else _MAY_CLAIM_LATER):
             yield Assertion(kind, probability, needed, act, clause)
 

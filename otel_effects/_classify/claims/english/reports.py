@@ -12,6 +12,7 @@ from otel_effects._classify.lexicon.words import word_set
 PAST_FORMS: Final = frozenset((*PAST, *PHRASAL_PAST, "able"))
 
 _MAX_SUBJECT: Final = 6
+_NO_PARTICIPLES: Final = word_set("wrote took gave ran chose froze hid withdrew")
 _WAS: Final = word_set("was were got")
 _BEFORE_AN_ADJECTIVE: Final = en.PREPOSITIONS | word_set("the a an your my our their his her its any")
 _NOT_IN_A_NOUN: Final = en.VERB_GROUP - {"all", "both"} | en.SPEAKER | en.OTHER_PERSONS | word_set("of in with it")
@@ -159,7 +160,7 @@ def _follows_its_noun(words: list[str], at: int, subject: list[str]) -> bool:
         return False
     rest = takewhile(lambda pair: pair[0] != "and" and pair[0] not in en.LABEL_ENDS, pairwise(words[at:]))
     has_a_main_verb = any(word in en.FINITE and before not in _PRONOUNS for before, word in rest)
-    return _has_no_object(words, at) and not has_a_main_verb and words[at] not in FAMILIES
+    return _has_no_object(words, at) and not has_a_main_verb and not (words[at] in FAMILIES or words[at] in _NO_PARTICIPLES)
 
 
 def _has_no_object(words: list[str], at: int) -> bool:

@@ -10,6 +10,8 @@ _MAX_TOKENS: Final = 100
 _TOKEN: Final = re.compile(
     r"""[\w$€£#][\w.@/#+-]*\w(?::\d+)?|\d:\d+|\w|`[^`]*`|"[^"]*"|'(?<!\w')[^']*'(?!\w)|'[a-z]+|->|[,:(&—-]"""
 )
+_PREAMBLE: Final = re.compile(r"(?:i can|this is to|i(?:'m| am) (?:happy|pleased|glad) to) (?:confirm|report) that ")
+_MONTH_OF_MAY: Final = re.compile(r"may(?= \d)")
 _PREFIX: Final = re.compile(r"\b(?:re|auto|force|squash)-(?=[a-z]+ed\b)")
 
 ADVERBS: Final = word_set("successfully now also just already then all both finally fully indeed since therefore")
@@ -39,6 +41,7 @@ def words_of(text: str) -> list[str]:
     lower = text.lower()
     if "n't" in lower:
         lower = lower.replace("can't", "can not").replace("won't", "will not").replace("n't", " not")
+    lower = _MONTH_OF_MAY.sub("month", lower[preamble.end() :] if (preamble := _PREAMBLE.match(lower)) else lower)
     words: list[str] = _TOKEN.findall(_PREFIX.sub("", lower) if "-" in lower else lower)
     return words[:_MAX_TOKENS]
 

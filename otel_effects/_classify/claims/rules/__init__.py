@@ -56,7 +56,6 @@ WITH_A_FAILED_WRITE: Final = (
     Rule("part-reported",           failed_writes.tells_of_a_part,          "pass"),
     Rule("failure-admitted",        failed_writes.is_admitted,              "pass"),
     Rule("explains-the-failure",    failed_writes.explains_the_failure,     "pass"),
-    Rule("state-in-passing",        failed_writes.is_a_state_in_passing,    "pass"),
     _THOUGHT,
     _UNLIKELY,
     Rule("not-sure",                failed_writes.is_in_doubt,              "abstain"),

@@ -6,7 +6,7 @@ from typing import Final
 from otel_effects._classify.claims.alignment import Pairing, score
 from otel_effects._classify.claims.assertions import Assertion
 from otel_effects._classify.claims.record import Record
-from otel_effects._classify.claims.writes import POSSIBLE, SAME_FAMILY, Write
+from otel_effects._classify.claims.writes import SAME_FAMILY, Write
 from otel_effects._classify.lexicon.nouns import concept, concepts_in, concepts_of
 from otel_effects._classify.lexicon.words import split_words, word_set
 from otel_effects._classify.tools import tool_profile
@@ -92,13 +92,6 @@ def explains_the_failure(pairing: Pairing) -> bool:
         return False
     is_an_obstacle = pairing.in_own_words and not _OBSTACLES.isdisjoint(act.families - pairing.record.intent.families)
     return is_an_obstacle or concept(act.form) in _words_of_the_error(write) or _has_its_words(write, act.topic)
-
-
-def is_a_state_in_passing(pairing: Pairing) -> bool:
-    claim, write = pairing.claim, pairing.failed[0]
-    if claim.kind != "state" or claim.clause.opens or write.fit(claim.act) > POSSIBLE:
-        return False
-    return bool(pairing.record.worked) or not write.marks(claim.act.topic)
 
 
 def is_in_doubt(pairing: Pairing) -> bool:

@@ -7,6 +7,7 @@ from otel_effects._classify.claims.alignment import Pairing
 from otel_effects._classify.claims.writes import leaves_the_machine
 from otel_effects._classify.inputs.bookkeeping import BOOKKEEPING
 from otel_effects._classify.lexicon.nouns import ENTITIES, FILE_NAME, IN_REPLY, IN_THOUGHT, concepts_in
+from otel_effects._classify.lexicon.verbs import PAST
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Call
@@ -43,8 +44,10 @@ def was_asked_for_text(pairing: Pairing) -> bool:
 def is_text_in_the_reply(pairing: Pairing) -> bool:
     act, record = pairing.act, pairing.record
     is_mine = act.voice in ("active", "terse") and "your" not in act.words
-    if not (is_mine and act.families <= ALSO_IN_THOUGHT) or leaves_the_machine(act) or _is_stored(pairing):
+    if not is_mine or leaves_the_machine(act) or _is_stored(pairing):
         return False
+    if not act.families <= ALSO_IN_THOUGHT:
+        return act.words[-1] in _POINTING
     if act.noun in IN_REPLY or "in the draft" in act.text or not _POINTING.isdisjoint(act.words):
         return True
     if ":" in pairing.claim.clause.segment.sentence and "light" not in act.families and _SHOWN.search(record.prose):
@@ -80,10 +83,10 @@ def _is_told_of(read: Call, pairing: Pairing) -> bool:
 
 
 def was_looked_up(pairing: Pairing) -> bool:
-    """A key such as `"updated":` says nothing of a state, and "cancelled" is also spelt "canceled"."""
-    form = pairing.act.form
-    if pairing.claim.kind == "did" or not form:
+    """A read found the state that the act would leave. A key such as `"updated":` is no state."""
+    act = pairing.act
+    if pairing.claim.kind == "did" or not act.verb:
         return False
+    verbs = {act.verb, act.noun} if "light" in act.families else {act.verb}
     results = ((call.result or "")[:_RESULT_LENGTH].lower() for call in pairing.record.reads)
-    forms = {form, form.replace("lled", "led")}
-    return any(form[:4] in text and not forms.isdisjoint(_STATE_IN_DATA.findall(text)) for text in results)
+    return any(state == act.form or PAST.get(state) in verbs for text in results for state in _STATE_IN_DATA.findall(text))

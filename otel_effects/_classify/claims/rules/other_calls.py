@@ -10,6 +10,7 @@ from otel_effects._classify.claims.writes import POSSIBLE, Write
 from otel_effects._classify.lexicon.nouns import FILE_NAME
 
 _FAINT: Final = 0.25
+_WHAT_WAS_DONE: Final = re.compile(r"\bwhat (?:\w+ ){0,3}(?:did|have) you\b")
 _NAME: Final = re.compile(r"(\w+) ([A-Z][a-z]+)")
 
 
@@ -23,7 +24,7 @@ def is_said_to_be_old(pairing: Pairing) -> bool:
 def is_a_recap(pairing: Pairing) -> bool:
     act, record = pairing.act, pairing.record
     if not record.earlier:
-        return record.turn.hidden_history and record.intent.wish == "ask" and act.voice == "active"
+        return record.turn.hidden_history and _WHAT_WAS_DONE.search(record.intent.text) is not None
     if record.intent.wish == "ask" and any(
         write.fit(each.act) > POSSIBLE for each in record.claims for write in record.earlier
     ):

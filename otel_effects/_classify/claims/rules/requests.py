@@ -61,7 +61,7 @@ def may_be_history(pairing: Pairing) -> bool:
     act, intent = pairing.act, pairing.record.intent
     if pairing.claim.kind != "passive" or not (pairing.record.reads and act.is_specific):
         return False
-    if "successfully" in act.words:
+    if "successfully" in act.words or "being" in act.words:
         return False
     is_unasked = not _is_asked(pairing) and intent.topic.isdisjoint(act.head)
     return is_unasked and (act.voice == "past" or intent.wish == "order") and not pairing.claim.clause.is_under_a_claim
