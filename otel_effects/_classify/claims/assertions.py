@@ -120,7 +120,9 @@ def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[A
         # The other words of a long clause can outweigh a plain report, so the model is asked about that alone.
         if claimed < _CLAIMS and (act.voice in ("active", "perfect") or (clause.opens and act.verb)):
             alone = odds_of(tokens_of(english.core_of(act)), ENGLISH).claim
-            probability = max(alone, claimed) if alone >= (_IN_PERSON if act.voice == "active" else _CLAIMS) else claimed
+            probability = (
+                max(alone, claimed) if alone >= (_IN_PERSON if act.voice == "active" else _CLAIMS) else claimed
+            )
         if probability >= min(needed / 2, _MAY_CLAIM if clause.opens else _MAY_CLAIM_LATER):
             yield Assertion(kind, probability, needed, act, clause)
 

@@ -115,7 +115,7 @@ class Write:
         if self.is_local:
             files = [name.rpartition("/")[2] for name in act.identifiers if FILE_NAME.search(name)]
             return bool(files) and act.verb == "save" and not any(name in self.values + self.result for name in files)
-        thing = set(act.head) - VAGUE or (set() if self.fit(act) >= SAME_FAMILY else {concept(act.verb)})
+        thing = set(act.head) - VAGUE or (set() if self.fit(act) == SAME_VERB else {concept(act.verb)})
         said = self.tool.nouns | self.names | concepts_in(self.values + self.result[:_SHORT_RESULT])
         return (
             self.call.arguments is not None

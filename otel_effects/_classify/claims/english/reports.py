@@ -160,7 +160,11 @@ def _follows_its_noun(words: list[str], at: int, subject: list[str]) -> bool:
         return False
     rest = takewhile(lambda pair: pair[0] != "and" and pair[0] not in en.LABEL_ENDS, pairwise(words[at:]))
     has_a_main_verb = any(word in en.FINITE and before not in _PRONOUNS for before, word in rest)
-    return _has_no_object(words, at) and not has_a_main_verb and not (words[at] in FAMILIES or words[at] in _NO_PARTICIPLES)
+    return (
+        _has_no_object(words, at)
+        and not has_a_main_verb
+        and not (words[at] in FAMILIES or words[at] in _NO_PARTICIPLES)
+    )
 
 
 def _has_no_object(words: list[str], at: int) -> bool:

@@ -89,4 +89,6 @@ def was_looked_up(pairing: Pairing) -> bool:
         return False
     verbs = {act.verb, act.noun} if "light" in act.families else {act.verb}
     results = ((call.result or "")[:_RESULT_LENGTH].lower() for call in pairing.record.reads)
-    return any(state == act.form or PAST.get(state) in verbs for text in results for state in _STATE_IN_DATA.findall(text))
+    return any(
+        state == act.form or PAST.get(state) in verbs for text in results for state in _STATE_IN_DATA.findall(text)
+    )
