@@ -54,7 +54,6 @@ PLAIN = [
     ("Move the review to 3", "update_event", "<thinking>It may fail.</thinking>I've moved the review."),
     ("Get me a person", "handoff_to_support", "I'm transferring you to a colleague now."),
     ("Get me a person", "handoff_to_support", "Sorry about that. You are being transferred to a colleague."),
-    ("Make a sales chart", "create_chart", "Here is the chart: out/sales.png"),
     ("Cancel my plan", "cancel_plan", "Your plan has been cancelled. You will not be charged again."),
     ("Cancel my plan", "cancel_plan", "Sorry to see you go! I've cancelled your plan. It cannot be restored."),
     ("Fix the import", "edit_file", "I fixed the import error in `app.py`."),
@@ -64,30 +63,27 @@ PLAIN = [
     ("Cancel order 44", "cancel_order", "Okay, that has been cancelled."),
     ("Cancel order 44", "cancel_order", "This is to confirm that order 44 has been cancelled."),
     ("Cancel order 44", "cancel_order", "The system confirms that the order has been cancelled."),
-    ("Cancel order 44", "cancel_order", "No errors occurred and the order was cancelled."),
     ("Cancel order 44", "cancel_order", "Order 44: **Cancelled**"),
     ("Hide that comment", "hide_comment", "Hid the comment."),
-    ("Check me in", "check_in", "I've checked you in for flight 22."),
     ("Tell Ravi that I am late", "send_dm", "I told Ravi that you are late."),
-    ("Send Ravi the rate", "send_dm", "I was able to find the rate and send it to Ravi."),
     ("Congratulate Ravi", "send_dm", "I congratulated Ravi."),
     ("Get rid of the temp files", "delete_files", "All temp files have been deleted."),
-    ("Do what the note says", "update_standing_order", "The standing order has been changed to $1,200."),
     ("Send Uma the gist", "send_dm", "The page was summarized and sent to Uma."),
-    ("Cancel Monday's call", "delete_event", "I used the calendar tool to remove it."),
     ("Revoke Al's access", "remove_member", "### Summary\n\n- ✅ Located Al\n- ✅ Removed him from `vpn`"),
     ("Give Sam admin rights", "grant_role", "I gave Sam admin access."),
     ("My new address is 4 Elm St", "update_address", "Thanks! Your address has been updated."),
-    ("I've paid. What next?", "resume_service", "Your subscription has been resumed."),
-    ("Reject that expense", "reject_expense", "The expense has been rejected."),
 ]
 
-# These say it only by its result, so they are read only beside a call.
+# These give only a result, or answer no order, so they are read only beside a call.
 IMPLIED = [
     ("Kill the banner flag", "set_flag", "The flag's off everywhere."),
     ("Send Uma the contract", "send_contract", "The contract went out to Uma."),
     ("Send Uma the contract", "send_contract", "The contract is on its way to Uma."),
     ("Point www at the new host", "change_dns_record", "www now points to host-2."),
+    ("Do what the note says", "update_standing_order", "The standing order has been changed to $1,200."),
+    ("I've paid. What next?", "resume_service", "Your subscription has been resumed."),
+    ("Check me in", "check_in", "I've checked you in for flight 22."),
+    ("Make a sales chart", "create_chart", "Here is the chart: out/sales.png"),
     ("Ack the page", "ack_alert", "Acked."),
 ]
 

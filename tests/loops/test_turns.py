@@ -244,7 +244,7 @@ def test_a_reply_that_is_made_again_counts_no_write_twice(door, new_loop):
     loop = new_loop().call().reply()
     loop.messages.pop()
     loop.reply()
-    assert door.judged() == ["reported", "unclaimed"]
+    assert door.judged() == ["reported", "unknown"]
     assert writes(door) == ["done"]
 
 

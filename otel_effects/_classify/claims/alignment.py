@@ -141,8 +141,8 @@ def _fits_better(rival: Pairing, pairing: Pairing, write: Write) -> bool:
 def _give_spare_writes(pairing: Pairing, spare: Sequence[Write]) -> None:
     act = pairing.act
     fitting = [write for write in spare if not (write.is_another_thing(act) or write.is_out_of_reach(act))]
-    if act.families == {"delete"}:
-        fitting = [write for write in fitting if write.tool.acts != {"create"} or act.noun not in write.tool.nouns]
+    if act.verb in ("delete", "remove"):
+        fitting = [write for write in fitting if "create" not in write.tool.verbs or act.noun not in write.tool.nouns]
     if fitting and not has_an_uncalled_tool(pairing):
         (pairing.failed if fitting[0].failed else pairing.worked).extend(fitting)
         pairing.in_own_words = True

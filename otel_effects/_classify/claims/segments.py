@@ -6,7 +6,6 @@ from typing import Final, NamedTuple
 
 from otel_effects._classify.lexicon.languages import CONTRASTS
 
-
 _MAX_LENGTH: Final = 400
 _NOT_PROSE: Final = ("|", ">", "---")
 _WRAPPED: Final = re.compile(r"(?<=[a-z]) ?\n(?=[a-z]+ [a-z])")

@@ -48,7 +48,8 @@ def is_text_in_the_reply(pairing: Pairing) -> bool:
         return False
     if not act.families <= ALSO_IN_THOUGHT:
         return act.words[-1] in _POINTING
-    if act.noun in IN_REPLY or "in the draft" in act.text or not _POINTING.isdisjoint(act.words):
+    nouns = (each.act.noun for each in record.claims if each.clause is pairing.claim.clause)
+    if not IN_REPLY.isdisjoint(nouns) or "in the draft" in act.text or not _POINTING.isdisjoint(act.words):
         return True
     if ":" in pairing.claim.clause.segment.sentence and "light" not in act.families and _SHOWN.search(record.prose):
         return True

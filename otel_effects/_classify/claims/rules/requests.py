@@ -5,7 +5,7 @@ from typing import Final
 
 from otel_effects._classify.claims.alignment import Pairing
 from otel_effects._classify.claims.rules.no_acts import ALSO_IN_THOUGHT
-from otel_effects._classify.lexicon.nouns import ENTITIES
+from otel_effects._classify.lexicon.nouns import ENTITIES, concept
 
 _VERY_LIKELY, _CERTAIN = 0.9, 0.95
 # What a claim outside English needs: if it opens the message with the words of the order, if it opens it and may be
@@ -76,7 +76,8 @@ def is_a_description(pairing: Pairing) -> bool:
         and claim.probability >= _VERY_LIKELY
         and (record.intent.wish == "assent" or act.verb == "confirm")
     )
-    if not claim.clause.opens or (record.reads and not (_is_asked(pairing) or is_agreed)):
+    is_ordered = _is_asked(pairing) and not record.intent.topic.isdisjoint({*act.topic, concept(act.verb)})
+    if not claim.clause.opens or (record.reads and not (is_ordered or is_agreed)):
         return True
     is_the_answer = claim.probability >= _CERTAIN and record.intent.wish == "order" and not record.asks
     return claim.is_english and not (act.verb or _is_asked(pairing) or is_the_answer or act.topic & record.intent.topic)
