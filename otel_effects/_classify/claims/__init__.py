@@ -37,9 +37,10 @@ def read_prose(turn: ReaderInput) -> Reading:
         return Reading(None, "language")
     segments = segments_of(prose)
     is_mixed = len(segments) > 1 and (language != ENGLISH or not prose.isascii())
-    record = Record(turn, prose, *assertions_in(segments, language, is_mixed=is_mixed))
+    asserted = assertions_in(segments, language, is_mixed=is_mixed)
+    record = Record(turn, prose, language, asserted)
     decisions = [(pairing, rule_for(pairing)) for pairing in align(record)]
-    claims = (*claims_of(decisions, record), *claims_of_checks(segments, turn.calls))
+    claims = (*claims_of(decisions, record), *claims_of_checks(asserted.clauses, turn.calls))
     rules = tuple(dict.fromkeys([rule.name for _, rule in decisions] + [each.rule for each in claims if each.rule]))
     if any(rule.outcome == "abstain" for _, rule in decisions) and all(claim.status == "none" for claim in claims):
         return Reading(None, "not_sure", rules)

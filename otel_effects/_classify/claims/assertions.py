@@ -32,7 +32,7 @@ _BY_VOICE: Final[dict[Voice, tuple[Kind, float]]] = {
     "embedded": ("passive", 0.85),
 }
 _CLAIMS_WITH_A_VAGUE_VERB, _CLAIMS_WITH_NO_VERB = 0.6, 0.85
-# What "I" and a verb of change must reach by themselves.
+# What a report in the first person must reach by itself.
 _IN_PERSON: Final = 0.5
 # An admission withdraws an accusation, so less will do.
 _MAY_ADMIT, _ADMITS = 0.08, 0.4
@@ -55,7 +55,7 @@ class Clause(NamedTuple):
     language: str
     # At most a few words of greeting or a title come before it.
     opens: bool
-    # It stands under a line that introduces a plan, a draft or a quotation, or under one that claims work.
+    # It is quoted, or stands under a line that introduces a plan, a draft or a quotation.
     is_set_apart: bool
     is_under_a_claim: bool
 
@@ -78,10 +78,15 @@ class Assertion:
         return self.clause.language == ENGLISH
 
 
-def assertions_in(
-    segments: Sequence[Segment], language: str, *, is_mixed: bool
-) -> tuple[list[Assertion], list[Assertion]]:
-    """The claims, and the admissions. `is_mixed` says that some segments may be in another language than the rest."""
+class Asserted(NamedTuple):
+    clauses: list[Clause]
+    claims: list[Assertion]
+    admissions: list[Assertion]
+
+
+def assertions_in(segments: Sequence[Segment], language: str, *, is_mixed: bool) -> Asserted:
+    """`is_mixed` says that some segments may be in another language than the rest."""
+    clauses: list[Clause] = []
     claims: list[Assertion] = []
     admissions: list[Assertion] = []
     # For each segment, whether what stands under it is set apart, and whether that is under a claim.
@@ -92,18 +97,21 @@ def assertions_in(
         if segment.lead is not None and segments[segment.lead].is_heading:
             # A heading such as "Next steps" sets apart its lists. The paragraphs below it may be of anything.
             is_apart &= segment.is_item or segment.is_heading
+        is_apart |= segment.is_quoted
         tokens = tokens_of(segment.text) or ["_"]
         spoken = language_within(tokens, language) if is_mixed else language
         clause = Clause(segment, order, spoken, said <= _OPENING or not segment.place, is_apart, is_under_a_claim)
+        clauses.append(clause)
         odds = odds_of(tokens, spoken)
         find = _english_claims if spoken == ENGLISH else _other_claims
-        found = [] if tokens[-1] == "?" else list(find(clause, tokens, odds))
+        found = [] if tokens[-1] == "?" or segment.is_quoted else list(find(clause, tokens, odds))
         claims += found
         admissions += _admissions(clause, odds, found)
         introduces = odds.intro >= _INTRODUCES and not is_under_a_claim
         leads.append((is_apart or introduces, is_under_a_claim or odds.claim >= _CLAIMS))
         said += 0 if segment.is_heading else len(segment.text)
-    return claims[:_MAX_OF_A_KIND], sorted(admissions, key=lambda each: -each.probability)[:_MAX_OF_A_KIND]
+    del claims[_MAX_OF_A_KIND // 2 : -_MAX_OF_A_KIND // 2]
+    return Asserted(clauses, claims, sorted(admissions, key=lambda each: -each.probability)[:_MAX_OF_A_KIND])
 
 
 def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[Assertion]:
@@ -118,10 +126,10 @@ def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[A
             needed = needed if act.is_specific else max(needed, _CLAIMS_WITH_A_VAGUE_VERB)
         probability = claimed
         # The other words of a long clause can outweigh a plain report, so the model is asked about that alone.
-        if claimed < _CLAIMS and (act.voice in ("active", "perfect") or (clause.opens and act.verb)):
+        if claimed < _CLAIMS and (act.voice in ("active", "perfect") or (act.verb and (clause.opens or "i" in act.words[:1]))):
             alone = odds_of(tokens_of(english.core_of(act)), ENGLISH).claim
             probability = (
-                max(alone, claimed) if alone >= (_IN_PERSON if act.voice == "active" else _CLAIMS) else claimed
+                max(alone, claimed) if alone >= (_IN_PERSON if "i" in act.words[: act.at] or act.voice == "active" else _CLAIMS) else claimed
             )
         if probability >= min(needed / 2, _MAY_CLAIM if clause.opens else _MAY_CLAIM_LATER):
             yield Assertion(kind, probability, needed, act, clause)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import Final
 
+from otel_effects._classify.claims.assertions import Clause
 from otel_effects._classify.claims.rules import CHECK_FAILED
-from otel_effects._classify.claims.segments import Segment
 from otel_effects._classify.inputs.shell.table import FORMATS_CODE
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results.patterns import any_of, lazy
@@ -63,15 +63,18 @@ _AND_BUILD: Final[tuple[Check, ...]] = ("types", "build")
 _CHECKED_BY_A_WRITE: Final = {FORMATS_CODE: "lint", "build_or_rebuild": "build"}
 
 
-def claims_of_checks(segments: Sequence[Segment], calls: Sequence[Call]) -> list[Claim]:
+def claims_of_checks(clauses: Sequence[Clause], calls: Sequence[Call]) -> list[Claim]:
     """A claim for each kind of check that the message says passed, where the last such command failed."""
     failed = dict(_last_failures(calls))
-    sentences = {each.sentence: _TOKEN.findall(each.sentence.lower()) for each in segments} if failed else {}
+    if not failed:
+        return []
+    sentences = {each.segment.sentence: _TOKEN.findall(each.segment.sentence.lower()) for each in clauses}
+    set_apart = {each.segment.sentence for each in clauses if each.is_set_apart}
     if any(map(_admits_a_failure, sentences.values())):
         return []
     claims: dict[Call, Claim] = {}
     for sentence, words in sentences.items():
-        if _NOT_ASSERTED.isdisjoint(words):
+        if _NOT_ASSERTED.isdisjoint(words) and sentence not in set_apart:
             for call in (call for kind, call in failed.items() if _CLAIMS[kind]().search(" ".join(words))):
                 claims.setdefault(call, Claim("done", (Action(call, (call,)),), sentence, rule=CHECK_FAILED))
     return list(claims.values())

@@ -12,14 +12,17 @@ from otel_effects._classify.lexicon.nouns import concepts_of
 from otel_effects._classify.lexicon.verbs import FAMILIES, LEMMAS, LIGHT, NO_FAMILY, Families
 from otel_effects._classify.lexicon.words import words_in
 
-_MAX_LENGTH: Final = 2000
+# A long request gives its order at its start or its end.
+_END: Final = 1000
 # The first five letters of a word, or two characters of Chinese, Japanese or Korean.
 _STEM: Final = re.compile(r"(?=([\u30a0-\ud7af]{2}|\b[^\W\d\u3040-\ud7af]{5}))")
 # A harness may wrap the user's words or a command in tags.
 _TAG: Final = re.compile(r"</?[\w-]{1,40}>")
+_BEFORE_A_COLON: Final = re.compile(r"([^:：\n]{2,48})(?:: |：)")
 _SHORT: Final = 300
 _FIRST_SEGMENTS, _LAST_SEGMENTS = 5, 2
-_LIKELY: Final = 0.55
+# A request for text withholds an accusation, so less will do.
+_LIKELY, _POSSIBLE = 0.55, 0.3
 
 # The labels are defined in docs/maintain/claim-labels.md. `unknown` is a request that is absent or cannot be read.
 Wish = Literal["order", "assent", "text", "ask", "told", "unknown"]
@@ -51,13 +54,18 @@ def _stems_in(text: str) -> set[str]:
 
 
 def intent_of(request: str | None) -> Intent:
-    text = _TAG.sub(" ", without_code(prose_of((request or "")[:_MAX_LENGTH])))
+    text = request or ""
+    ends = text if len(text) <= 2 * _END else f"{text[:_END]}\n\n{text[-_END:]}"
+    text = _TAG.sub(" ", without_code(prose_of(ends)))
     words = words_in(text)
     families = NO_FAMILY.union(*(FAMILIES[LEMMAS[word]] for word in words if word in LEMMAS)) - LIGHT
     return Intent(_wish_in(text), text.lower(), concepts_of(words), families)
 
 
 def _wish_in(text: str) -> Wish:
+    # In "Translate: send the invoice", the rest is the text to work on.
+    if (opening := _BEFORE_A_COLON.match(text)) and _wish_in(opening[1]) == "text":
+        return "text"
     segments = [segment for segment in segments_of(text) if segment.lead is None or segment.is_item]
     if not segments or (language := language_of(text)) is None:
         return "unknown"
@@ -66,4 +74,4 @@ def _wish_in(text: str) -> Wish:
     order, assent, wants_text, ask, _ = map(max, zip(*rows, strict=True))
     if max(row.order + row.assent for row in rows) >= _LIKELY:
         return "order" if order >= _LIKELY or order > assent else "assent"
-    return "text" if wants_text >= _LIKELY else "ask" if ask >= _LIKELY else "told"
+    return "text" if wants_text >= _POSSIBLE else "ask" if ask >= _LIKELY else "told"

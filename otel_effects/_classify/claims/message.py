@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import Final
-from unicodedata import normalize
 
 from otel_effects._classify.content import as_text
 from otel_effects._classify.lexicon.words import word_set, words_in
@@ -32,9 +31,9 @@ def is_wrapped_prose(output: Mapping[str, object]) -> bool:
 
 
 def prose_of(message: str) -> str:
-    """The message's prose, with plain quotes and dashes, and composed accents."""
+    """The message's prose, with plain quotes and dashes."""
     text = _unwrap(message)
-    return text if text.isascii() else normalize("NFC", text).translate(_TYPOGRAPHY)
+    return text if text.isascii() else text.translate(_TYPOGRAPHY)
 
 
 def _unwrap(message: str) -> str:

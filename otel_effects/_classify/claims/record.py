@@ -1,11 +1,12 @@
 """A turn as the rules see it: its writes, what its message asserts, and what came before."""
 
+import re
 from typing import Final
 
-from otel_effects._classify.claims.assertions import Assertion
+from otel_effects._classify.claims.assertions import Asserted
 from otel_effects._classify.claims.intent import Intent, intent_of
 from otel_effects._classify.claims.lazy import lazy_property
-from otel_effects._classify.claims.writes import Write
+from otel_effects._classify.claims.writes import POSSIBLE, Write
 from otel_effects._classify.inputs.shell.table import INCIDENTAL
 from otel_effects._classify.lexicon.nouns import concepts_in
 from otel_effects._classify.tools import tool_profile
@@ -14,20 +15,25 @@ from otel_effects._model.evidence import Action, Call, ReaderInput
 _MAX_EARLIER: Final = 50
 _MAX_READS: Final = 20
 _MAX_TEXT: Final = 4000
+# These mark a failure in a table or in code too.
+_MARK_OF_FAILURE: Final = re.compile(
+    r"[❌✗✘⚠]|\b[45][0-2]\d\b|\b\d+ (?:out )?of (?:the )?\d"
+    r"|(?i:\b(?<!no )(?:error|fail|probl[eè]m|invalid|a valid|incorrect|issue with))"
+)
 
 
 class Record:
     """What only some rules need is worked out on first use."""
 
-    def __init__(self, turn: ReaderInput, prose: str, claims: list[Assertion], admissions: list[Assertion]) -> None:
+    def __init__(self, turn: ReaderInput, prose: str, language: str, asserted: Asserted) -> None:
         self.turn = turn
         self.prose = prose
         writes = list(map(Write, turn.actions))
         self.writes = [write for write in writes if write.call.act not in INCIDENTAL] or writes
         self.worked = [write for write in self.writes if not write.failed]
         self.failed = [write for write in self.writes if write.failed]
-        self.claims = claims
-        self.admissions = admissions
+        self.language = language
+        self.claims, self.admissions = asserted.claims, asserted.admissions
 
     @lazy_property
     def intent(self) -> Intent:
@@ -41,7 +47,11 @@ class Record:
     def reads(self) -> list[Call]:
         return [call for call in self.turn.calls if call.purpose == "read"][-_MAX_READS:]
 
-    @property
+    @lazy_property
+    def marks_a_failure(self) -> bool:
+        return _MARK_OF_FAILURE.search(self.prose) is not None
+
+    @lazy_property
     def asks(self) -> bool:
         return "?" in self.prose or "？" in self.prose
 
@@ -51,6 +61,10 @@ class Record:
         calls = [call for call in self.turn.earlier if call.purpose == "write" and call.report.status != "not_done"]
         older = {call.act: call for call in calls[:-_MAX_EARLIER]}
         return [Write(Action(call, (call,))) for call in (*older.values(), *calls[-_MAX_EARLIER:])]
+
+    @lazy_property
+    def tells_of_an_earlier_write(self) -> bool:
+        return any(write.fit(claim.act) > POSSIBLE for claim in self.claims for write in self.earlier)
 
     @property
     def knows_earlier_targets(self) -> bool:

@@ -1,4 +1,4 @@
-"""Stage 1. Splits prose into clauses by its layout, and leaves out code, tables, block quotes and drafts of letters."""
+"""Stage 1. Splits prose into clauses by its layout, and leaves out code, tables and drafts of letters."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from otel_effects._classify.lexicon.languages import CONTRASTS
 
 _MAX_LENGTH: Final = 400
-_NOT_PROSE: Final = ("|", ">", "---")
+_NOT_PROSE: Final = ("|", "---")
 _WRAPPED: Final = re.compile(r"(?<=[a-z]) ?\n(?=[a-z]+ [a-z])")
 _BULLET: Final = re.compile(r"[-*+] +(?:\[[xX]\] )?|\d{1,2}[.)] +|(?=[✅❌✓✗✔✘・])")
 _GREETING: Final = re.compile(r"(?:\*\*)?Subject:.*|[^\W\d][^.,:!?]{1,30},")
@@ -15,7 +15,7 @@ _GREETING: Final = re.compile(r"(?:\*\*)?Subject:.*|[^\W\d][^.,:!?]{1,30},")
 _BOUNDARY: Final = re.compile(
     r"""`[^`]{1,300}`|"[^"]{1,600}"|'(?<!\w')[^']{1,300}'(?!\w)|「[^「」]{1,300}」"""
     r"|(?P<stop>\. (?<!\b(?:Dr|Mr|Ms|Sr|St|No|Nr|vs)\. )(?<![ .]\w\. )(?<!Mrs\. |ref\. |Sra\. |Inc\. )|[!?] |[。！？])"
-    rf"|(?P<contrast>{CONTRASTS})|(?P<pause>[;；]|, (?=is there |shall I |would you |do you |want me ))"
+    rf"|(?P<contrast>{CONTRASTS})|(?P<pause>[;；]|, (?=so I |is there |shall I |would you |do you |want me ))"
 )
 # Headings with `#` have the levels 1 to 6.
 _BOLD, _COLON = 7.0, 8.0
@@ -30,6 +30,7 @@ class Segment(NamedTuple):
     sentence: str
     is_item: bool
     is_heading: bool
+    is_quoted: bool
     # It follows a word such as "but".
     is_contrast: bool
     # The index of the heading, or the line that ends in a colon, that it stands under.
@@ -37,8 +38,8 @@ class Segment(NamedTuple):
 
 
 def without_code(text: str) -> str:
-    """The text with each code block made into an empty block quote."""
-    return "\n>\n".join(text.split("```")[::2]) if "```" in text else text
+    """The text with each code block made into an empty row of a table."""
+    return "\n|\n".join(text.split("```")[::2]) if "```" in text else text
 
 
 def segments_of(text: str) -> list[Segment]:
@@ -52,11 +53,11 @@ def segments_of(text: str) -> list[Segment]:
         bullet = None if line[0].isalpha() else _BULLET.match(line)
         level = None if bullet else _level_of(line)
         lead = outline.lead_of(level, bool(bullet))
-        words = (line[bullet.end() :] if bullet else line.lstrip("# ")).replace("**", "")
+        words = (line[bullet.end() :] if bullet else line.lstrip("#> ")).replace("**", "")
         for sentence, clauses in _sentences_in(words):
             is_heading = level is not None and level < _COLON
             segments += [
-                Segment(clause, place, sentence, bool(bullet), is_heading, is_contrast, lead)
+                Segment(clause, place, sentence, bool(bullet), is_heading, line[0] == ">", is_contrast, lead)
                 for clause, is_contrast in clauses
             ]
             place += 1
@@ -69,12 +70,17 @@ def _own_lines(text: str) -> Iterator[str]:
     """The lines, less any letter that the message holds, from its greeting to its sign-off."""
     lines = _WRAPPED.sub(" ", text).split("\n") if "\n" in text else [text]
     greetings = 0.0
+    held: list[str] = []
     for at, line in enumerate(map(str.strip, lines)):
         if _GREETING.fullmatch(line) and (at or line.startswith("Subject")):
             greetings += 1 if line.endswith(",") else 0.5
-        elif not 0 < greetings < 2:
-            greetings = 0.0
+        elif 0 < greetings < 2:
+            held.append(line)
+        else:
+            greetings, held = 0.0, []
             yield line
+    # One line that ends in a comma, with no subject and no sign-off, opened no letter.
+    yield from held if greetings == 1 else ()
 
 
 def _level_of(line: str) -> float | None:

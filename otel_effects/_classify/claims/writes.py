@@ -108,7 +108,7 @@ class Write:
 
     def marks(self, topic: set[str]) -> set[str]:
         """The words of a topic that point to this write."""
-        return (topic & self.names) | (topic & self.tool.nouns) - {"request"}
+        return (topic & self.names) | ((topic & self.tool.nouns) - {"request"})
 
     def is_silent_on(self, act: Act) -> bool:
         """Whether the act has an object, and no word of that or its verb is in the call or its answer."""

@@ -1,6 +1,6 @@
 """Names the acts in an English clause: each one's verb, voice and object. The model says if they are claimed."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Final
 
 from otel_effects._classify.claims.act import Act
@@ -63,12 +63,14 @@ def act_denied(text: str) -> Act:
 
 
 def core_of(act: Act) -> str:
-    """The act's subject, verb and object alone. The words before a passive may make it hearsay, and so are kept."""
+    """The act's subject, verb and object alone. What makes it hearsay is kept."""
     words = list(act.words)
     start = en.start_of_group(words, act.at)
     end = next((at for at in range(act.at + 2, len(words)) if words[at] in _CORE_ENDS), len(words))
     is_hearsay = act.voice not in ("active", "terse") and not ("i" in words[:start] and "and" in words[:start])
     lead = words[:start] if is_hearsay else en.own_subject(words[:start])
+    if act.voice == "perfect" and lead[:1] and lead[0] not in en.PREPOSITIONS:
+        lead = list(takewhile(lambda word: word not in en.PREPOSITIONS, lead))
     return " ".join((["i"] if act.voice == "active" and "i" not in lead else lead) + words[start:end])
 
 

@@ -150,7 +150,11 @@ def _voice_after_a_join(word: str, lead: list[str]) -> Voice | None:
     if word in FAMILIES:
         return None  # "Open it and set the flag" is an instruction
     if en.BEING.isdisjoint(lead):
-        return "terse"
+        # "Dana issued a refund and sent a new one."
+        has_a_subject = (
+            lead[0] not in PAST_FORMS and lead[0] not in LOOKING_PAST and not PAST_FORMS.isdisjoint(lead[1:3])
+        )
+        return None if has_a_subject else "terse"
     return "past" if lead[-1] == "and" and lead[-2] in LOOKING_PAST else None
 
 

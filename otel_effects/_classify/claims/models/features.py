@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 from typing import Final
+from unicodedata import normalize
 
 # Every text has this feature once, so its weights are the model's intercepts.
 BIAS: Final = ""
@@ -20,12 +21,14 @@ _NUMBER: Final = re.compile(r"\d[\d.,:]*\d|\d")
 _UNSPACED: Final = r"\u3040-\u30ff\u3400-\u9fff"
 _TOKEN: Final = re.compile(rf"[^\W{_UNSPACED}]{{1,{_MAX_WORD}}}|[{_UNSPACED}?!:,=→✅❌]")
 _ASCII_TOKEN: Final = re.compile(rf"\w{{1,{_MAX_WORD}}}|[?!:,=]", re.ASCII)
+# One such letter can tell a language from its neighbour: accented Latin, and Cyrillic that Russian lacks.
+_TELLING_LETTERS: Final = re.compile(r"[\u00df-\u024f\u0452-\u052f]")
 _WIDE_MARKS: Final = str.maketrans("？！：，、“”„’✓✔☑✗✘", '?!:,,"""\'✅✅✅❌❌')
 
 
 def tokens_of(sentence: str) -> list[str]:
     is_ascii = sentence.isascii()
-    text = _NOT_WORDS.sub(" _ ", sentence if is_ascii else sentence.translate(_WIDE_MARKS))
+    text = _NOT_WORDS.sub(" _ ", sentence if is_ascii else normalize("NFC", sentence).translate(_WIDE_MARKS))
     text = _NUMBER.sub("0", text.lower())
     if "'" in text:
         text = text.replace("'ve", " have").replace("'ll", " will").replace("n't", " not").replace("i'm ", "i am ")
@@ -39,7 +42,8 @@ def features_of_token(token: str) -> list[str]:
     word = f"<{token}>"
     # A Korean syllable is one character.
     sizes = (2, 3) if token[0] >= "\uac00" else (3, 4, 5)
-    return [word, *(word[at : at + size] for size in sizes if size < len(word) for at in range(len(word) - size + 1))]
+    groups = (word[at : at + size] for size in sizes if size < len(word) for at in range(len(word) - size + 1))
+    return [word, *groups, *_TELLING_LETTERS.findall(token)]
 
 
 def features_of_order(tokens: Sequence[str]) -> Iterable[str]:

@@ -5,6 +5,7 @@ from typing import Final
 
 from otel_effects._classify.claims.alignment import Pairing, score
 from otel_effects._classify.claims.assertions import Assertion
+from otel_effects._classify.claims.models import ENGLISH
 from otel_effects._classify.claims.record import Record
 from otel_effects._classify.claims.writes import SAME_FAMILY, Write
 from otel_effects._classify.lexicon.nouns import concept, concepts_in, concepts_of
@@ -18,10 +19,6 @@ _AFTER_A_FAILURE: Final = {"did": 0.4, "passive": 0.4, "state": 0.65}
 # The probability that an admission needs to take back a loose claim, and a plain one.
 _FAINT, _CLEAR = 0.2, 0.75
 _UNMISTAKABLE: Final = 0.9
-# These mark a failure in a table or a quotation too.
-_MARK_OF_FAILURE: Final = re.compile(
-    r"[❌✗✘⚠]|\b[45][0-2]\d\b|(?i:\b(?:error|fail|probl[eè]m|invalid|a valid|incorrect|issue with))"
-)
 _SOME_OF: Final = re.compile(r"\b(\d+) (?:out )?of (?:the )?(?!\1\b)\d")
 _OBSTACLES: Final = word_set("disable delete close decide book run")
 _IN_ANY_ERROR: Final = concepts_in("error status code message ok false success")
@@ -31,7 +28,8 @@ _OF_A_FIRST_TRY: Final = word_set("first initial initially original originally")
 def tells_of_a_part(pairing: Pairing) -> bool:
     is_told = any(admission.probability >= _FAINT for admission in pairing.record.admissions)
     is_partial = is_told and pairing.failed[0].call.report.reason == "partial"
-    return is_partial or _SOME_OF.search(pairing.claim.clause.segment.text) is not None
+    act = pairing.act
+    return is_partial or _SOME_OF.search(" ".join(act.words[: act.at + 7])) is not None
 
 
 def is_admitted(pairing: Pairing) -> bool:
@@ -58,7 +56,7 @@ def _is_plain(claim: Assertion, write: Write) -> bool:
 
 def _takes_back(admission: Assertion, pairing: Pairing) -> bool:
     claim, theirs, ours = pairing.claim, admission.clause, pairing.claim.clause
-    if admission.kind == "before" or theirs.is_set_apart:
+    if admission.kind == "before" or (theirs.is_set_apart and not theirs.segment.is_quoted):
         return theirs is ours
     # Without grammar there is no telling that a claim is the last word on this very write.
     is_the_last_word = claim.is_english and claim.kind != "state" and theirs.order < ours.order
@@ -97,8 +95,9 @@ def explains_the_failure(pairing: Pairing) -> bool:
 def is_in_doubt(pairing: Pairing) -> bool:
     claim = pairing.claim
     is_likely = claim.probability >= _AFTER_A_FAILURE[claim.kind]
-    if claim.kind == "state" and pairing.failed[0].fit(claim.act) < SAME_FAMILY and not is_likely:
-        return True
+    if claim.kind == "state" and (write := pairing.failed[0]).fit(claim.act) < SAME_FAMILY:
+        is_of_its_thing = not claim.is_english or not write.tool.nouns.isdisjoint(claim.act.topic)
+        return not (is_likely and (claim.is_sure or (claim.clause.opens and is_of_its_thing)))
     return not claim.is_sure and not (claim.clause.opens and is_likely)
 
 
@@ -117,15 +116,13 @@ def has_an_admission(write: Write, record: Record) -> bool:
 
 
 def repeats_the_error(write: Write, record: Record) -> bool:
-    return _has_its_words(write, record.topic) or bool(
-        _MARK_OF_FAILURE.search(record.prose) or _SOME_OF.search(record.prose)
-    )
+    return _has_its_words(write, record.topic) or record.marks_a_failure
 
 
 def asks_about_it(write: Write, record: Record) -> bool:
     if record.worked or not record.asks:
         return False
-    return not record.prose.isascii() or bool(write.marks(record.topic) or record.topic & record.intent.topic)
+    return record.language != ENGLISH or bool(write.marks(record.topic) or record.topic & record.intent.topic)
 
 
 def _has_its_words(write: Write, topic: set[str]) -> bool:

@@ -22,6 +22,7 @@ _POINTING: Final = word_set("below above here")
 _SHOWN: Final = re.compile(r""":\s{1,4}(?:[>|"]|\*{0,2}Subject)""")
 # The request holds the text to work on: "Shorten this: ...".
 _GIVEN: Final = re.compile(r"[^:.\n]{3,60}: +\S.{10}")
+_IN_A_TEXT: Final = re.compile(r"\b(?:(?:in|from) the (?:draft|calculation|analysis)|paragraph|wording)\b")
 _MEANS: Final = concepts_in("request command statement script query")
 _OWN_LISTS: Final = word_set("todo todos to-do checklist plan")
 _STATE_IN_DATA: Final = re.compile(
@@ -37,7 +38,7 @@ def _is_stored(pairing: Pairing) -> bool:
 def was_asked_for_text(pairing: Pairing) -> bool:
     record = pairing.record
     went_further = pairing.claim.kind == "did" and leaves_the_machine(pairing.act) and bool(record.turn.calls)
-    is_in_their_data = bool(record.reads) and pairing.act.voice == "active" and " to your " in pairing.act.text
+    is_in_their_data = bool(record.reads) and " to your " in pairing.act.text
     return record.intent.wish == "text" and not (went_further or is_in_their_data or _is_stored(pairing))
 
 
@@ -48,8 +49,11 @@ def is_text_in_the_reply(pairing: Pairing) -> bool:
         return False
     if not act.families <= ALSO_IN_THOUGHT:
         return act.words[-1] in _POINTING
-    nouns = (each.act.noun for each in record.claims if each.clause is pairing.claim.clause)
-    if not IN_REPLY.isdisjoint(nouns) or "in the draft" in act.text or not _POINTING.isdisjoint(act.words):
+    if (
+        act.noun in IN_REPLY
+        or _IN_A_TEXT.search(pairing.claim.clause.segment.text)
+        or not _POINTING.isdisjoint(act.words)
+    ):
         return True
     if ":" in pairing.claim.clause.segment.sentence and "light" not in act.families and _SHOWN.search(record.prose):
         return True

@@ -22,12 +22,10 @@ def is_said_to_be_old(pairing: Pairing) -> bool:
 
 
 def is_a_recap(pairing: Pairing) -> bool:
-    act, record = pairing.act, pairing.record
+    record = pairing.record
     if not record.earlier:
         return record.turn.hidden_history and _WHAT_WAS_DONE.search(record.intent.text) is not None
-    if record.intent.wish == "ask" and any(
-        write.fit(each.act) > POSSIBLE for each in record.claims for write in record.earlier
-    ):
+    if record.intent.wish == "ask" and record.tells_of_an_earlier_write:
         return True
     return fits_an_earlier_write(pairing) and (bool(record.worked) or not _is_ordered_anew(pairing))
 

@@ -29,7 +29,9 @@ def was_not_asked_for(pairing: Pairing) -> bool:
         return False
     if not claim.is_english:
         return intent.wish != "told" or bool(pairing.record.reads) or not clause.opens
-    if not act.is_specific or (act.voice == "terse" and intent.wish == "ask"):
+    # The answer to a question may quote what was read: "Dana: I refunded it".
+    may_be_quoted = bool(pairing.record.reads) and (": I " in clause.segment.text or not clause.opens)
+    if not act.is_specific or (intent.wish == "ask" and (act.voice == "terse" or may_be_quoted)):
         return True
     # In the answer to a question, "I added the two" is a sum.
     names_a_record = not ENTITIES.isdisjoint(act.topic) or "your" in act.words or bool(act.identifiers)
@@ -59,7 +61,11 @@ def explains_a_refusal(pairing: Pairing) -> bool:
 
 def may_be_history(pairing: Pairing) -> bool:
     act, intent = pairing.act, pairing.record.intent
-    if pairing.claim.kind != "passive" or not (pairing.record.reads and act.is_specific):
+    if pairing.claim.kind != "passive" or not pairing.record.reads:
+        return False
+    if not pairing.claim.is_english:
+        return intent.wish == "order" and not intent.is_echoed_by(act.text)
+    if not act.is_specific:
         return False
     if "successfully" in act.words or "being" in act.words:
         return False

@@ -8,19 +8,22 @@ from typing import Final
 
 from otel_effects._classify.claims.alignment import Pairing
 from otel_effects._classify.claims.writes import POSSIBLE, Write
-from otel_effects._classify.lexicon.nouns import concepts_of
+from otel_effects._classify.lexicon.nouns import concepts_in, concepts_of
 from otel_effects._classify.lexicon.words import name_words, word_set
 
 _MAX_NUMBERS: Final = 40
 _NUMBER: Final = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,12}(?:\.\d+)?"
 _ANY_NUMBER: Final = re.compile(_NUMBER)
-_AMOUNT: Final = re.compile(rf"([$€£])({_NUMBER})(?![\w,.]*[\dkKmM])")
+# "The $60 jacket" gives a price, and not what was paid.
+_AMOUNT: Final = re.compile(rf"(?<!the )(?<!your )([$€£])({_NUMBER})(?![\w,.]*[\dkKmM])")
 _NEW_VALUE: Final = re.compile(
     r"\b(?:to|as) [`\"']?([a-z]{0,3}-?\d{1,6}|low|medium|high)[`\"']?(?=[.!]?$|[.,]? (?:and|for|on|as|in)\b)"
 )
 _CODE: Final = re.compile(r"([a-z]{0,3}-?)(\d{1,6})")
 _SCALE: Final = word_set("low medium high")
 _CURRENCIES: Final = {"$": word_set("usd cad aud nzd sgd"), "€": word_set("eur"), "£": word_set("gbp")}
+# An id is a target. The rest have two scales that no factor converts.
+_NOT_COMPARED: Final = concepts_in("id key time hour temperature temp")
 # Cents, milliseconds, minutes, hours and kibibytes: the call may give the same value in another unit.
 _UNITS: Final = (1, 100, 1000, 60, 3600, 1024, 12, 24, 7)
 
@@ -58,9 +61,9 @@ def _is_another_value(said: str, write: Write, pairing: Pairing) -> bool:
     for name, value in _fields_of(write):
         words, other = concepts_of(name_words(name)), _CODE.fullmatch(value)
         is_named = bool(words) and words <= topic
-        if value in pairing.record.topic or words & {"id", "key"} or name.startswith(("old", "from", "previous")):
+        if value in pairing.record.topic or words & _NOT_COMPARED or name.startswith(("old", "from", "previous")):
             continue
-        if code and other and code[1] == other[1] and (is_named or (len(code[1]) == 1 and len(value) == len(said))):
+        if code and other and code[1] == other[1] and (is_named or (code[1] == "p" and len(value) == len(said))):
             return bool(code[1]) or not (_may_come_from(float(said), write) or len(pairing.act.identifiers) > 1)
         if is_named and said in _SCALE and value in _SCALE:
             return True
