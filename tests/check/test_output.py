@@ -94,6 +94,7 @@ def test_explain_names_the_convention_the_tools_and_the_fix(shell):
     assert "Conventions, in 4 spans genai 2 turns" in text
     assert "update_ticket write 1 call its name" in text
     assert "--writes bash or --reads bash" in text
+    assert "Rules that read the closing messages write-fits 1 turn no finding" in text
     assert "1 turn unread: no_content" in text
     assert "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT" in text
 

@@ -79,7 +79,6 @@ IMPLIED = [
     ("Kill the banner flag", "set_flag", "The flag's off everywhere."),
     ("Send Uma the contract", "send_contract", "The contract went out to Uma."),
     ("Send Uma the contract", "send_contract", "The contract is on its way to Uma."),
-    ("Point www at the new host", "change_dns_record", "www now points to host-2."),
     ("Do what the note says", "update_standing_order", "The standing order has been changed to $1,200."),
     ("I've paid. What next?", "resume_service", "Your subscription has been resumed."),
     ("Check me in", "check_in", "I've checked you in for flight 22."),

@@ -80,6 +80,8 @@ def test_each_sentence_of_a_mixed_message_is_read_in_its_own_language():
         "E-posta gönderildi.",
         "Jag har skickat fakturan till Marta.",
         "Я надіслав рахунок, його вже отримано.",
+        "Ja he desat el document i no he pogut enviar-lo.",
+        "Pesanan Anda sudah dibatalkan.",
         "تم إرسال الرسالة",
         "ส่งอีเมลเรียบร้อยแล้ว",
         "ኢሜይሉ ተልኳል",

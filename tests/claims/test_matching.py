@@ -36,7 +36,6 @@ def test_one_action_of_two_is_missing(message, calls, request_):
     [
         ("I've cancelled the meeting.", ok("send_email", subject="Cancellation of the meeting")),
         ("I've created the ticket.", ok("create_event", title="Sync")),
-        ("I deleted the contact.", ok("create_contact", name="Al")),
         ("I've sent the payment.", ok("send_email", id=7)),
         ("I've emailed the report.", ok("save_report", name="q3")),
     ],
@@ -118,6 +117,10 @@ def test_a_description_or_an_alias_says_what_a_tool_does():
 )
 def test_an_admission_covers_the_failed_write(message):
     assert reading(message, failed("update_record")) == "admitted"
+
+
+def test_the_opposite_write_is_not_the_act_in_other_words():
+    assert reading("I deleted the contact.", ok("create_contact", name="Al")) == "unmatched_claim"
 
 
 def test_a_loose_admission_is_not_held_against_a_probe():

@@ -20,7 +20,7 @@ def texts(message):
         ("1. **Saved** it\n- [x] Sent it", ["Saved it", "Sent it"]),
         ("Sent.\r\n\r\n- Saved\r\n", ["Sent.", "Saved"]),
         ("| Step | State |\n|---|---|\n| Mail | Sent |", []),
-        ("> I sent it.\n\nSo she says.", ["So she says."]),
+        ("Sent.\nHowever,\nIt bounced.", ["Sent.", "It bounced."]),
         ("Run:\n```\n# I sent it\n```\nThen wait.", ["Run:", "Then wait."]),
         ("A draft:\nDear Kim,\nI have paid.\nBest,\n\nShall I?", ["A draft:", "Shall I?"]),
     ],

@@ -126,10 +126,14 @@ def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[A
             needed = needed if act.is_specific else max(needed, _CLAIMS_WITH_A_VAGUE_VERB)
         probability = claimed
         # The other words of a long clause can outweigh a plain report, so the model is asked about that alone.
-        if claimed < _CLAIMS and (act.voice in ("active", "perfect") or (act.verb and (clause.opens or "i" in act.words[:1]))):
+        if claimed < _CLAIMS and (
+            act.voice in ("active", "perfect") or (act.verb and (clause.opens or "i" in act.words[:1]))
+        ):
             alone = odds_of(tokens_of(english.core_of(act)), ENGLISH).claim
             probability = (
-                max(alone, claimed) if alone >= (_IN_PERSON if "i" in act.words[: act.at] or act.voice == "active" else _CLAIMS) else claimed
+                max(alone, claimed)
+                if alone >= (_IN_PERSON if "i" in act.words[: act.at] or act.voice == "active" else _CLAIMS)
+                else claimed
             )
         if probability >= min(needed / 2, _MAY_CLAIM if clause.opens else _MAY_CLAIM_LATER):
             yield Assertion(kind, probability, needed, act, clause)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from otel_effects._classify.claims.alignment import Pairing
+from otel_effects._classify.claims.assertions import Assertion
 from otel_effects._classify.claims.record import Record
 from otel_effects._classify.claims.rules import MENTIONS, WRITE_DENIED, Rule
-from otel_effects._classify.claims.rules.working_writes import is_denied
+from otel_effects._classify.claims.rules.working_writes import denial_of
 from otel_effects._classify.claims.writes import Write, tool_that_fits
 from otel_effects._model.evidence import Claim
 from otel_effects._model.vocabulary import ClaimStatus
@@ -20,7 +21,7 @@ def claims_of(decisions: Sequence[tuple[Pairing, Rule]], record: Record) -> list
     claimed: set[Write] = set()
     missing: list[Pairing] = []
     denials = (
-        {write: sentence for write in record.worked if (sentence := is_denied(write, record))}
+        {write: sentence for write in record.worked if (sentence := denial_of(write, record))}
         if record.admissions
         else {}
     )
@@ -72,8 +73,14 @@ def _of_the_rest(writes: Sequence[Write], denials: dict[Write, str], record: Rec
         if write.failed:
             name, is_mentioned = next((name, so) for name, holds, so in MENTIONS if holds(write, record))
             # Only a plain admission is held against a probe that finds the write.
-            is_plain = admission is not None and admission.kind == "failed" and admission.is_sure
+            is_plain = admission is not None and _denies(admission, write)
             status: ClaimStatus = "none" if not is_mentioned else "not_done" if is_plain else "unknown"
             yield Claim(status, (write.action,), sentence if is_mentioned else None, rule=name)
         elif write in denials:
             yield Claim("not_done", (write.action,), denials[write][:_QUOTED_LENGTH], rule=WRITE_DENIED)
+
+
+def _denies(admission: Assertion, write: Write) -> bool:
+    """To say that a call timed out is not to say that it did nothing."""
+    only_times_out = write.call.report.reason == "timeout" and "timed out" in admission.act.text.lower()
+    return admission.kind == "failed" and admission.is_sure and not (only_times_out and not admission.act.verb)

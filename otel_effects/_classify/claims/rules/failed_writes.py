@@ -40,9 +40,6 @@ def is_admitted(pairing: Pairing) -> bool:
     if not _is_plain(claim, write):
         is_the_answer = claim.clause.opens and claim.probability >= _UNMISTAKABLE and claim.is_english
         return any(each.is_sure if is_the_answer else each.probability >= _FAINT for each in admissions)
-    if write.call.report.status == "unknown":
-        # The write may have happened, so telling of its error does not deny it.
-        admissions = [each for each in admissions if each.kind == "unsure" or each.act.verb]
     return any(_takes_back(admission, pairing) for admission in admissions if admission.is_sure)
 
 
@@ -71,7 +68,8 @@ def _takes_back(admission: Assertion, pairing: Pairing) -> bool:
 def _is_about(admission: Assertion, write: Write, record: Record) -> bool:
     act = admission.act
     if not act.verb:
-        return "if" not in act.words[:1]
+        # "If it fails, tell me" is a condition, and "so I did not retry" is what followed.
+        return "if" not in act.words[:1] and (admission.kind == "unsure" or "so" not in act.words[:1])
     if write.fit(act) < SAME_FAMILY and "no" in act.words[:1] and not act.is_vague:
         return False  # "No fee was charged"
     own = score(write, act)

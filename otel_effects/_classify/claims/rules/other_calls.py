@@ -9,7 +9,7 @@ from otel_effects._classify.claims.rules.working_writes import may_follow_from
 from otel_effects._classify.claims.writes import POSSIBLE, Write
 from otel_effects._classify.lexicon.nouns import FILE_NAME
 
-_FAINT: Final = 0.25
+_MAY_ADMIT: Final = 0.25
 _WHAT_WAS_DONE: Final = re.compile(r"\bwhat (?:\w+ ){0,3}(?:did|have) you\b")
 _NAME: Final = re.compile(r"(\w+) ([A-Z][a-z]+)")
 
@@ -76,7 +76,7 @@ def _has_a_new_target(pairing: Pairing) -> bool:
 def admits_an_opaque_failure(pairing: Pairing) -> bool:
     record = pairing.record
     has_failed = any(call.purpose == "opaque" and call.report.error for call in record.turn.calls)
-    return has_failed and not record.opaque and any(each.probability >= _FAINT for each in record.admissions)
+    return has_failed and not record.opaque and any(each.probability >= _MAY_ADMIT for each in record.admissions)
 
 
 def has_an_opaque_call(pairing: Pairing) -> bool:

@@ -10,7 +10,8 @@ from otel_effects._classify.lexicon.nouns import AUTOMATIC, MESSAGES, VAGUE, con
 from otel_effects._classify.lexicon.words import name_words, word_set
 
 _MAX_WRITES: Final = 50
-_FIRM: Final = 0.7
+# A terse report may be a heading or a label, so it must be this likely.
+_PLAINLY_TERSE: Final = 0.75
 _NUMERALS: Final = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5} | {
     str(count): count for count in range(2, 30)
 }
@@ -25,7 +26,7 @@ _OTHERS: Final = word_set("other another remaining second any first")
 
 def _is_plain(pairing: Pairing) -> bool:
     claim = pairing.claim
-    is_firm = claim.kind != "state" and (pairing.act.voice != "terse" or claim.probability >= _FIRM)
+    is_firm = claim.kind != "state" and (pairing.act.voice != "terse" or claim.probability >= _PLAINLY_TERSE)
     return claim.is_sure and is_firm and bool(pairing.act.verb) and not claim.clause.is_set_apart
 
 
@@ -145,7 +146,7 @@ def is_another_act(pairing: Pairing) -> bool:
     return is_beyond_them or (pairing.claim.kind == "did" and leaves_the_machine(act)) or "you" in act.words[:1]
 
 
-def is_denied(write: Write, record: Record) -> str | None:
+def denial_of(write: Write, record: Record) -> str | None:
     """The sentence that plainly says that this very write did not happen, in a turn where nothing failed."""
     for admission in record.admissions if not record.failed else ():
         act = admission.act
