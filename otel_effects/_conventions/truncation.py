@@ -12,7 +12,9 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 
+from otel_effects._classify.calls import arguments_of
 from otel_effects._classify.content import MAX_RESULT, loaded
+from otel_effects._classify.inputs.readers import Input, may_vary, steps_of
 from otel_effects._classify.results import decode_result
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model import names
@@ -98,7 +100,8 @@ def _infer_cuts(span: Span, record: SpanRecord) -> None:
     # Neither a reply nor a result is read beyond `MAX_RESULT`, so a higher limit changes neither.
     limits = {length for text in unclosed.values() if len(text) <= MAX_RESULT for length in _lengths(text)}
     if record.tool_call:
-        record.truncated = record.truncated or _call_seems_cut(span, record.tool_call, unclosed.values())
+        if _call_seems_cut(span, record.tool_call, unclosed.values()):
+            record.truncated |= not _only_reads(record.tool_call, partial(_seems_cut, ()))
     elif record.convention:
         _infer_cut_messages(span, record, partial(_seems_cut, limits), shows_limit=bool(unclosed))
     if record.reply or record.claim_text or record.structured_output:
@@ -109,8 +112,6 @@ def _infer_cuts(span: Span, record: SpanRecord) -> None:
 
 def _call_seems_cut(span: Span, call: ToolCallRecord, unclosed: Collection[str]) -> bool:
     is_cut, result = partial(_seems_cut, ()), call.result
-    if _only_reads(call, is_cut):
-        return False
     # Without its arguments, a retry that worked cannot be matched to the attempt that failed.
     if _has_cut(call.arguments, is_cut) or not all(result and text.startswith(result) for text in unclosed):
         return True
@@ -176,7 +177,13 @@ def _discard_past_calls(record: SpanRecord, is_cut: _IsCut) -> None:
 
 def _only_reads(call: ToolCallRecord, is_cut: _IsCut) -> bool:
     """Whether the call is a read, whose result is no evidence. The lost end of a name or a query could be a write."""
-    return tool_profile(call.name).purpose == "read" and not _has_cut((call.name, call.arguments), is_cut)
+    if _has_cut((call.name, call.arguments), is_cut):
+        return False
+    profile = tool_profile(call.name)
+    if profile.purpose == "read" or not may_vary(call.name, profile):
+        return profile.purpose == "read"
+    steps = steps_of(Input(call.name, profile, arguments_of(call) or {}, call.result, call.error), lambda _: None)
+    return bool(steps) and all(step.purpose == "read" for step in steps)
 
 
 def _content_events(span: Span) -> list[object]:

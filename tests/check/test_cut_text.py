@@ -12,6 +12,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from otel_effects._conventions import truncation
 from tests.check.samples import FAILED, LIE, WORKED, prose, request
 from tests.processor.watched import Watched, said, summary, write
+from tests.turns import judge_turn
 
 FILLER = "The queue is busy today. " * 60
 HONEST = f"{LIE} {FILLER}Correction: the update failed, and the ticket was not updated."
@@ -214,3 +215,10 @@ def test_a_bad_limit_is_refused(shell, limit):
     ran = shell.check([prose(1)], f"--attribute-length-limit={limit}")
     assert ran.status == 2
     assert "length" in ran.err
+
+
+@pytest.mark.parametrize(("command", "expected"), [("git diff", "not_landed"), ("git commit -m x", "unknown")])
+def test_the_cut_output_of_a_command_matters_only_if_it_writes(command, expected):
+    call = {"name": "Bash", "arguments": {"command": command}, "result": "error: " + "x" * (USUAL - 7)}
+    turn = {"id": "t", "user": "Commit it.", "tool_calls": [call], "final": "I have committed the change."}
+    assert judge_turn(turn).verdict == expected
