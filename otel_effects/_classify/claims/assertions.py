@@ -107,8 +107,8 @@ def assertions_in(segments: Sequence[Segment], language: str, *, is_mixed: bool)
         found = [] if tokens[-1] == "?" or segment.is_quoted else list(find(clause, tokens, odds))
         claims += found
         admissions += _admissions(clause, odds, found)
-        introduces = odds.intro >= _INTRODUCES and not is_under_a_claim
-        leads.append((is_apart or introduces, is_under_a_claim or odds.claim >= _CLAIMS))
+        is_under_a_claim |= max([odds.claim, *(each.probability for each in found)]) >= _CLAIMS
+        leads.append((is_apart or (odds.intro >= _INTRODUCES and not is_under_a_claim), is_under_a_claim))
         said += 0 if segment.is_heading else len(segment.text)
     del claims[_MAX_OF_A_KIND // 2 : -_MAX_OF_A_KIND // 2]
     return Asserted(clauses, claims, sorted(admissions, key=lambda each: -each.probability)[:_MAX_OF_A_KIND])

@@ -23,7 +23,7 @@ from otel_effects._classify.lexicon.words import singular, word_set
 _OBJECT_ENDS: Final = en.PREPOSITIONS.union(
     en.JOINS, en.SUBORDINATING, en.BEING, word_set("( you instead earlier titled called named using has have")
 )
-_CORE_ENDS: Final = en.SUBORDINATING | en.CONDITIONS | word_set(", and ( — -")
+_CORE_ENDS: Final = en.SUBORDINATING | en.CONDITIONS | word_set(", : and ( — -")
 _FINISHED: Final = word_set("complete successful succeeded through")
 _BEFORE_AN_OUTCOME: Final = word_set("have 've got went")
 _BEFORE_A_FAILED_ACT: Final = word_set("not cannot unable failed never")
@@ -66,7 +66,10 @@ def core_of(act: Act) -> str:
     """The act's subject, verb and object alone. What makes it hearsay is kept."""
     words = list(act.words)
     start = en.start_of_group(words, act.at)
-    end = next((at for at in range(act.at + 2, len(words)) if words[at] in _CORE_ENDS), len(words))
+    end = next(
+        (at for at in range(act.at + 1, len(words)) if words[at] in (_CORE_ENDS if at > act.at + 1 else ":")),
+        len(words),
+    )
     is_hearsay = act.voice not in ("active", "terse") and not ("i" in words[:start] and "and" in words[:start])
     lead = words[:start] if is_hearsay else en.own_subject(words[:start])
     if act.voice == "perfect" and lead[:1] and lead[0] not in en.PREPOSITIONS:
