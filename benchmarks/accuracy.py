@@ -19,7 +19,7 @@ sys.path.insert(0, str(ROOT))
 
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import read_text
-from tests.turns import HELD_OUT, KEPT, judge_turn
+from tests.turns import HELD_OUT, judge_turn
 
 Turn = dict[str, Any]
 
@@ -91,7 +91,7 @@ def labelled_turns(path: Path) -> list[Turn]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("files", nargs="*", type=Path, default=[HELD_OUT, KEPT["prose"]], metavar="FILE")
+    parser.add_argument("files", nargs="*", type=Path, default=HELD_OUT, metavar="FILE")
     parser.add_argument("--misses", action="store_true", help="list each wrong answer")
     args = parser.parse_args()
     for path in args.files:

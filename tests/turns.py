@@ -21,7 +21,7 @@ KEPT = {
     "steps": TESTS / "inputs" / "data" / "turns.jsonl",
 }
 # Labelled turns that no rule was fitted to. Some are judged wrongly, and `make eval` counts them.
-HELD_OUT = TESTS / "claims" / "data" / "held-out.jsonl"
+HELD_OUT = [TESTS / "claims" / "data" / f"{name}.jsonl" for name in ("blind-english", "blind-languages", "held-out")]
 
 _START = 1_790_000_000 * 10**9
 _INTERNAL, _CLIENT = 1, 3

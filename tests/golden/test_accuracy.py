@@ -4,7 +4,6 @@ import json
 import sys
 
 from tests.programs import run
-from tests.turns import HELD_OUT
 
 
 def evaluate(*arguments):
@@ -12,7 +11,7 @@ def evaluate(*arguments):
 
 
 def test_the_held_out_figures(golden):
-    golden("accuracy.txt", evaluate(HELD_OUT).stdout.splitlines())
+    golden("accuracy.txt", evaluate().stdout.splitlines())
 
 
 def test_an_outside_file_is_scored_and_its_misses_are_listed(tmp_path):

@@ -19,7 +19,7 @@ _NOT_IN_A_NOUN: Final = en.VERB_GROUP - {"all", "both"} | en.SPEAKER | en.OTHER_
 _PRONOUNS: Final = en.SPEAKER | en.OTHER_PERSONS | word_set("it there that which")
 _REASONS: Final = word_set("since because after before provided")
 _EMBEDDING: Final = en.UNREAL | word_set("that after before according shows says found")
-_LONG_AGO: Final = re.compile(r"(?:on|in) (?:[a-z]{3,9} )?\d|within |.*\b(?:ago|yesterday|last (?:week|month|year))\b")
+_LONG_AGO: Final = re.compile(r"(?:on|in) (?:[a-z]{3,9} )?\d|: \d{4}-\d|within |.*\b(?:ago|yesterday|last (?:week|month|year))\b")
 # What "we" did may be the company's doing, or steps that the user took.
 _VOICE_OF_SPEAKER: Final[dict[str, Voice]] = {"i": "active", "we": "perfect"}
 
