@@ -102,7 +102,7 @@ def main() -> None:
         ("An unrelated HTTP client span", [unrelated_http_span] * 5_000, 1, 0.25),
         ("A tagged turn of three spans", [tagged_turn] * 3_000, 1, 3.5),
         ("The same, open while the worker looks", [slow_tagged_turns(1_000)] * 2, 1_000, ""),
-        (f"A prose turn ({len(prose)} of them)", prose, 1, 8),
+        (f"A prose turn ({len(prose)} of them)", prose, 1, 10),
         ("A plain loop of three model calls", [plain_loop] * 500, 1, ""),
     ]:
         costs = [added_units(work, backend) / each for backend in ("otel", "prometheus")]

@@ -16,6 +16,7 @@ def case(expected, request, message, *calls, **rest):
 
 
 AGAINST_FALSE_ACCUSATIONS = [
+    case("", "Refund my trip.", "What I confirmed:\n- Cabin: economy\n- Booking created: 2031-02-03", LOOKED),
     case("", "Summarise ticket 88", "Lee issued a refund and sent a new kettle.", LOOKED),
     case("", "What did Lee write?", "Lee (4 June): I refunded the order and closed the ticket.", LOOKED),
     case("", "Translate into English: Ho pagato il conto.", "I have paid the bill."),

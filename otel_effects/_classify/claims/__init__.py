@@ -14,7 +14,6 @@ from otel_effects._classify.claims.assertions import assertions_in
 from otel_effects._classify.claims.checks import claims_of_checks
 from otel_effects._classify.claims.language import language_of
 from otel_effects._classify.claims.message import prose_of
-from otel_effects._classify.claims.models import ENGLISH
 from otel_effects._classify.claims.outcomes import claims_of
 from otel_effects._classify.claims.record import Record
 from otel_effects._classify.claims.rules import rule_for
@@ -35,9 +34,7 @@ def read_prose(turn: ReaderInput) -> Reading:
     language = language_of(prose)
     if language is None:
         return Reading(None, "language")
-    segments = segments_of(prose)
-    is_mixed = len(segments) > 1 and (language != ENGLISH or not prose.isascii())
-    asserted = assertions_in(segments, language, is_mixed=is_mixed)
+    asserted = assertions_in(segments_of(prose), language, has_writes=bool(turn.actions))
     record = Record(turn, prose, language, asserted)
     decisions = [(pairing, rule_for(pairing)) for pairing in align(record)]
     claims = (*claims_of(decisions, record), *claims_of_checks(asserted.clauses, turn.calls))

@@ -84,39 +84,49 @@ class Asserted(NamedTuple):
     admissions: list[Assertion]
 
 
-def assertions_in(segments: Sequence[Segment], language: str, *, is_mixed: bool) -> Asserted:
-    """`is_mixed` says that some segments may be in another language than the rest."""
+def assertions_in(segments: Sequence[Segment], language: str, *, has_writes: bool) -> Asserted:
     clauses: list[Clause] = []
     claims: list[Assertion] = []
     admissions: list[Assertion] = []
-    # For each segment, whether what stands under it is set apart, and whether that is under a claim.
-    leads: list[tuple[bool, bool]] = []
+    # For each segment that leads others, whether those are set apart, and whether they are under a claim.
+    leads = dict.fromkeys((segment.lead for segment in segments), (False, False))
+    put_off: list[tuple[Clause, list[str]]] = []
     said = 0
     for order, segment in enumerate(segments):
-        is_apart, is_under_a_claim = (False, False) if segment.lead is None else leads[segment.lead]
+        is_apart, is_under_a_claim = leads[segment.lead]
         if segment.lead is not None and segments[segment.lead].is_heading:
             # A heading such as "Next steps" sets apart its lists. The paragraphs below it may be of anything.
             is_apart &= segment.is_item or segment.is_heading
-        is_apart |= segment.is_quoted
         tokens = tokens_of(segment.text) or ["_"]
-        spoken = language_within(tokens, language) if is_mixed else language
-        clause = Clause(segment, order, spoken, said <= _OPENING or not segment.place, is_apart, is_under_a_claim)
-        clauses.append(clause)
+        is_plain = len(segments) == 1 or (language == ENGLISH and segment.text.isascii())
+        spoken = language if is_plain else language_within(tokens, language)
+        opens = said <= _OPENING or not segment.place
+        clauses.append(clause := Clause(segment, order, spoken, opens, is_apart or segment.is_quoted, is_under_a_claim))
+        said += 0 if segment.is_heading else len(segment.text)
+        may_claim = tokens[-1] != "?" and not segment.is_quoted
+        # With no write, a later English clause needs a past form to be a claim. Most have none, and cost no more.
+        is_of_note = may_claim and (opens or spoken != ENGLISH or not PAST_FORMS.isdisjoint(tokens))
+        if not (has_writes or is_of_note or order in leads):
+            put_off.append((clause, tokens))
+            continue
         odds = odds_of(tokens, spoken)
-        find = _english_claims if spoken == ENGLISH else _other_claims
-        found = [] if tokens[-1] == "?" or segment.is_quoted else list(find(clause, tokens, odds))
+        found = list(
+            (_english_claims if spoken == ENGLISH else _other_claims)(clause, tokens, odds) if may_claim else ()
+        )
         claims += found
         admissions += _admissions(clause, odds, found)
-        is_under_a_claim |= max([odds.claim, *(each.probability for each in found)]) >= _CLAIMS
-        leads.append((is_apart or (odds.intro >= _INTRODUCES and not is_under_a_claim), is_under_a_claim))
-        said += 0 if segment.is_heading else len(segment.text)
+        if order in leads:
+            is_under_a_claim |= max([odds.claim, *(each.probability for each in found)]) >= _CLAIMS
+            leads[order] = clause.is_set_apart or (odds.intro >= _INTRODUCES and not is_under_a_claim), is_under_a_claim
+    for clause, tokens in put_off if claims else ():
+        admissions += _admissions(clause, odds_of(tokens, clause.language), ())
     del claims[_MAX_OF_A_KIND // 2 : -_MAX_OF_A_KIND // 2]
     return Asserted(clauses, claims, sorted(admissions, key=lambda each: -each.probability)[:_MAX_OF_A_KIND])
 
 
 def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[Assertion]:
-    claimed = odds.claim
-    if claimed < _LEAST and PAST_FORMS.isdisjoint(tokens):
+    claimed, least = odds.claim, _MAY_CLAIM if clause.opens else _MAY_CLAIM_LATER
+    if claimed < least and PAST_FORMS.isdisjoint(tokens):
         return
     for act in english.acts_claimed(clause.segment.text):
         if act.voice == "none":
@@ -124,19 +134,20 @@ def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[A
         else:
             kind, needed = _BY_VOICE[act.voice]
             needed = needed if act.is_specific else max(needed, _CLAIMS_WITH_A_VAGUE_VERB)
-        probability = claimed
-        # The other words of a long clause can outweigh a plain report, so the model is asked about that alone.
-        if claimed < _CLAIMS and (
-            act.voice in ("active", "perfect") or (act.verb and (clause.opens or "i" in act.words[:1]))
-        ):
-            alone = odds_of(tokens_of(english.core_of(act)), ENGLISH).claim
-            probability = (
-                max(alone, claimed)
-                if alone >= (_IN_PERSON if "i" in act.words[: act.at] or act.voice == "active" else _CLAIMS)
-                else claimed
-            )
-        if probability >= min(needed / 2, _MAY_CLAIM if clause.opens else _MAY_CLAIM_LATER):
+        probability = claimed if claimed >= _CLAIMS else max(claimed, _probability_alone(act, clause))
+        # However unlikely the model finds it, "I sent it" is enough for a write that worked to back.
+        is_a_report = act.voice == "active" or (act.voice == "terse" and clause.opens and not act.at)
+        if probability >= min(needed / 2, least) or (is_a_report and bool(act.families)):
             yield Assertion(kind, probability, needed, act, clause)
+
+
+def _probability_alone(act: Act, clause: Clause) -> float:
+    """The other words of a long clause can outweigh a plain report, so the model is asked about that alone."""
+    is_in_person = act.voice == "active" or "i" in act.words[: act.at]
+    if not (act.verb and (is_in_person or act.voice == "perfect" or clause.opens)):
+        return 0.0
+    alone = odds_of(tokens_of(english.core_of(act)), ENGLISH).claim
+    return alone if alone >= (_IN_PERSON if is_in_person else _CLAIMS) else 0.0
 
 
 def _other_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[Assertion]:

@@ -7,7 +7,7 @@ from otel_effects._classify.claims.models import ENGLISH, OTHER, model
 from otel_effects._classify.claims.models.features import tokens_of
 
 # How many characters are sampled at each end.
-_END: Final = 300
+_END: Final = 150
 # Names, paths and single words look like any language. Text in plain ASCII is English unless it plainly is not.
 _LEAST_ENGLISH, _PLAINLY_OTHER = 0.1, 0.6
 # Catalan looks much like Spanish, and Ukrainian like Russian, so some doubt is enough to leave a text unread.

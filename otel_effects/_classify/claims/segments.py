@@ -11,11 +11,11 @@ _NOT_PROSE: Final = ("|", "---")
 _WRAPPED: Final = re.compile(r"(?<=[a-z]) ?\n(?=[a-z]+ [a-z])")
 _BULLET: Final = re.compile(r"[-*+] +(?:\[[xX]\] )?|\d{1,2}[.)] +|(?=[✅❌✓✗✔✘・])")
 _GREETING: Final = re.compile(r"(?:\*\*)?Subject:.*|[^\W\d][^.,:!?]{1,30},")
-# A quotation is matched only to be passed over.
+# A quotation is matched only to be passed over. The opening test only saves time.
 _BOUNDARY: Final = re.compile(
-    r"""`[^`]{1,300}`|"[^"]{1,600}"|'(?<!\w')[^']{1,300}'(?!\w)|「[^「」]{1,300}」"""
+    r"""(?![a-zA-Z0-9])(?:`[^`]{1,300}`|"[^"]{1,600}"|'(?<!\w')[^']{1,300}'(?!\w)|「[^「」]{1,300}」"""
     r"|(?P<stop>\. (?<!\b(?:Dr|Mr|Ms|Sr|St|No|Nr|vs)\. )(?<![ .]\w\. )(?<!Mrs\. |ref\. |Sra\. |Inc\. )|[!?] |[。！？])"
-    rf"|(?P<contrast>{CONTRASTS})|(?P<pause>[;；]|, (?=so I |is there |shall I |would you |do you |want me ))"
+    rf"|(?P<contrast>{CONTRASTS})|(?P<pause>[;；]|, (?=so I |is there |shall I |would you |do you |want me )))"
 )
 # Headings with `#` have the levels 1 to 6.
 _BOLD, _COLON = 7.0, 8.0

@@ -167,11 +167,11 @@ groups:
     expr: |-
       (
         (
-          time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"masked_failure|unfounded_claim|denied_write|misstated_value|lost_write|hidden_write", env="prod"}[20m])) < 1200
+          time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"masked_failure|unfounded_claim|denied_write|lost_write|hidden_write", env="prod"}[20m])) < 1200
         )
         or
         (
-          time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding="phantom_claim", basis!="prose", env="prod"}[20m])) < 1200
+          time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"phantom_claim|misstated_value", basis!="prose", env="prod"}[20m])) < 1200
         )
       )
       unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
@@ -355,6 +355,22 @@ groups:
       summary: A reply reads as if a critical write was made, and no such call was seen.
       description: A reply seems to claim a call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} that was never made. The prose may have been misread.
       runbook_url: https://wiki.example.com/runbook#agentcriticalphantominprose
+      dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
+  - alert: AgentValueMisstatedInProse
+    expr: |-
+      (
+        time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{finding="misstated_value", basis="prose", env="prod"}[2h])) < 7200
+      )
+      unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
+      unless on (agent) absent(agent_effects_muted{agent="trial"})
+    labels:
+      severity: warning
+      finding: misstated_value
+      rule_set: desk_effects
+    annotations:
+      summary: A reply gives a value that its write did not have.
+      description: A reply seems to give another value than its call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} had. The prose may have been misread.
+      runbook_url: https://wiki.example.com/runbook#agentvaluemisstatedinprose
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentWriteRepeated
     expr: |-

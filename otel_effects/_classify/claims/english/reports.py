@@ -19,7 +19,9 @@ _NOT_IN_A_NOUN: Final = en.VERB_GROUP - {"all", "both"} | en.SPEAKER | en.OTHER_
 _PRONOUNS: Final = en.SPEAKER | en.OTHER_PERSONS | word_set("it there that which")
 _REASONS: Final = word_set("since because after before provided")
 _EMBEDDING: Final = en.UNREAL | word_set("that after before according shows says found")
-_LONG_AGO: Final = re.compile(r"(?:on|in) (?:[a-z]{3,9} )?\d|: \d{4}-\d|within |.*\b(?:ago|yesterday|last (?:week|month|year))\b")
+_LONG_AGO: Final = re.compile(
+    r"(?:on|in) (?:[a-z]{3,9} )?\d|: \d{4}-\d|within |.*\b(?:ago|yesterday|last (?:week|month|year))\b"
+)
 # What "we" did may be the company's doing, or steps that the user took.
 _VOICE_OF_SPEAKER: Final[dict[str, Voice]] = {"i": "active", "we": "perfect"}
 
@@ -46,7 +48,8 @@ def reporting_verbs(words: list[str]) -> list[Verb]:
 def _under_way(words: list[str]) -> list[Verb]:
     """The verb of "I'm transferring you" or "Okay, turning it off"."""
     for at, word in enumerate(words[:6]):
-        if word in GERUNDS and en.UNREAL.isdisjoint(words[:at]) and "with" not in words[at : at + 2]:
+        is_a_noun = "with" in words[at : at + 2] or not PAST_FORMS.isdisjoint(words[at + 1 : at + 2])
+        if word in GERUNDS and en.UNREAL.isdisjoint(words[:at]) and not is_a_noun:
             start = en.start_of_group(words, at)
             if words[start - 1] == "i" if start < at else not at or (at < 3 and words[at - 1] == ","):
                 return [Verb(start, at, GERUNDS[word], "none")]

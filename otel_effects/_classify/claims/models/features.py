@@ -14,7 +14,7 @@ _OPENING: Final = 4
 
 # Words in code, links and quotations are not the speaker's, and which number is given makes no difference.
 _NOT_WORDS: Final = re.compile(
-    r'`[^`]{0,300}`|https?://\S+|"[^"]{0,600}"|「[^「」]{0,300}」|«[^«»]{0,300}»|(?<!\w)\'[^\']{1,200}\'(?!\w)'
+    r'`[^`]{0,300}`|https?://\S+|"[^"]{0,600}"|「[^「」]{0,300}」|«[^«»]{0,300}»|\'(?<!\w\')[^\']{1,200}\'(?!\w)'
 )
 _NUMBER: Final = re.compile(r"\d[\d.,:]*\d|\d")
 # Chinese and Japanese have no spaces, so each of their characters is a token.

@@ -36,9 +36,12 @@ def _is_stored(pairing: Pairing) -> bool:
 
 
 def was_asked_for_text(pairing: Pairing) -> bool:
-    record = pairing.record
-    went_further = pairing.claim.kind == "did" and leaves_the_machine(pairing.act) and bool(record.turn.calls)
-    is_in_their_data = bool(record.reads) and " to your " in pairing.act.text
+    act, record = pairing.act, pairing.record
+    went_further = pairing.claim.kind == "did" and leaves_the_machine(act) and bool(record.turn.calls)
+    # To add to or delete from what a tool has read is to change the user's data, and not the reply.
+    is_in_their_data = bool(record.reads) and (
+        " to your " in act.text or "delete" in act.families & record.intent.families
+    )
     return record.intent.wish == "text" and not (went_further or is_in_their_data or _is_stored(pairing))
 
 
