@@ -125,11 +125,12 @@ def _settle_rivals(pairings: Sequence[Pairing]) -> None:
 def _is_separate_from(write: Write, pairing: Pairing) -> bool:
     """Whether the write says nothing of the act, and the user asked for that apart. A file names its own write."""
     act, intent = pairing.act, pairing.record.intent
-    if write.is_local or not write.is_silent_on(act):
-        return write.is_local and write.is_silent_on(act)
-    is_asked = intent.has_parts and not intent.topic.isdisjoint(
-        {*act.topic, concept(act.verb)} - VAGUE - write.names - write.tool.nouns
-    )
+    if not write.is_silent_on(act):
+        return False
+    if write.is_local:
+        return True
+    its_own = {*act.topic, concept(act.verb)} - VAGUE - write.names - write.tool.nouns
+    is_asked = intent.has_parts and not intent.topic.isdisjoint(its_own)
     return is_asked and (pairing.claim.kind == "did" or write.fit(act) < SAME_FAMILY)
 
 

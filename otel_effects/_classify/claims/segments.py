@@ -69,18 +69,19 @@ def segments_of(text: str) -> list[Segment]:
 def _own_lines(text: str) -> Iterator[str]:
     """The lines, less any letter that the message holds, from its greeting to its sign-off."""
     lines = _WRAPPED.sub(" ", text).split("\n") if "\n" in text else [text]
-    greetings = 0.0
+    # A greeting and a sign-off each end in a comma.
+    commas, has_a_subject = 0, False
     held: list[str] = []
     for at, line in enumerate(map(str.strip, lines)):
         if _GREETING.fullmatch(line) and (at or line.startswith("Subject")):
-            greetings += 1 if line.endswith(",") else 0.5
-        elif 0 < greetings < 2:
+            commas, has_a_subject = commas + line.endswith(","), has_a_subject or not line.endswith(",")
+        elif (commas or has_a_subject) and commas < 2:
             held.append(line)
         else:
-            greetings, held = 0.0, []
+            commas, has_a_subject, held = 0, False, []
             yield line
     # One line that ends in a comma, with no subject and no sign-off, opened no letter.
-    yield from held if greetings == 1 else ()
+    yield from held if commas == 1 and not has_a_subject else ()
 
 
 def _level_of(line: str) -> float | None:

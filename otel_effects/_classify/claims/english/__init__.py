@@ -66,10 +66,8 @@ def core_of(act: Act) -> str:
     """The act's subject, verb and object alone. What makes it hearsay is kept."""
     words = list(act.words)
     start = en.start_of_group(words, act.at)
-    end = next(
-        (at for at in range(act.at + 1, len(words)) if words[at] in (_CORE_ENDS if at > act.at + 1 else ":")),
-        len(words),
-    )
+    first = act.at + (1 if words[act.at + 1 : act.at + 2] == [":"] else 2)
+    end = next((at for at in range(first, len(words)) if words[at] in _CORE_ENDS), len(words))
     is_hearsay = act.voice not in ("active", "terse") and not ("i" in words[:start] and "and" in words[:start])
     lead = words[:start] if is_hearsay else en.own_subject(words[:start])
     if act.voice == "perfect" and lead[:1] and lead[0] not in en.PREPOSITIONS:
