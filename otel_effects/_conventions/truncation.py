@@ -100,8 +100,8 @@ def _infer_cuts(span: Span, record: SpanRecord) -> None:
     # Neither a reply nor a result is read beyond `MAX_RESULT`, so a higher limit changes neither.
     limits = {length for text in unclosed.values() if len(text) <= MAX_RESULT for length in _lengths(text)}
     if record.tool_call:
-        if _call_seems_cut(span, record.tool_call, unclosed.values()):
-            record.truncated |= not _only_reads(record.tool_call, partial(_seems_cut, ()))
+        if not record.truncated and _call_seems_cut(span, record.tool_call, unclosed.values()):
+            record.truncated = not _only_reads(record.tool_call, partial(_seems_cut, ()))
     elif record.convention:
         _infer_cut_messages(span, record, partial(_seems_cut, limits), shows_limit=bool(unclosed))
     if record.reply or record.claim_text or record.structured_output:

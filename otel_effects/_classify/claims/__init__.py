@@ -1,8 +1,8 @@
 """Reads an agent's closing message into claims, and matches each claim to the write that it is about.
 
 1. Segment  `message` and `segments` find the agent's own clauses
-2. Extract  `assertions` says what each asserts, and `intent` what the user asked for. Both ask `models`, and only
-            this stage knows a language. `english` names the acts in an English clause
+2. Extract  `assertions` says what each asserts, and `intent` what the user asked for. Both ask `models`, which
+            has a pair for each language. `english` names the acts in an English clause
 3. Align    `alignment` pairs each claim with `writes`
 4. Decide   `rules` gives each pairing an outcome, and `outcomes` makes the claims that the judge takes
 """

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Final, Literal
 
 from otel_effects._classify.claims.lazy import lazy_property
-from otel_effects._classify.lexicon.nouns import VAGUE, concept, concepts_in
+from otel_effects._classify.lexicon.nouns import ENTITIES, VAGUE, concept, concepts_in
 from otel_effects._classify.lexicon.verbs import LIGHT, NO_FAMILY, Families
 
 _IDENTIFIER: Final = re.compile(
@@ -61,6 +61,10 @@ class Act:
     @property
     def is_named(self) -> bool:
         return bool(self.verb) and not self.is_vague
+
+    @property
+    def names_a_record(self) -> bool:
+        return bool(self.identifiers) or not ENTITIES.isdisjoint(self.topic)
 
     @property
     def is_specific(self) -> bool:

@@ -57,7 +57,7 @@ def score(write: Write, act: Act) -> int:
 def _by_fit(claim: Assertion, record: Record) -> Pairing:
     act = claim.act
     if len(record.writes) < 2:
-        fitting = [write for write in record.writes if write.fit(act) and not write.is_another_thing(act)]
+        fitting = [write for write in record.writes if write.fits(act)]
         return Pairing(claim, act, record, [] if record.failed else fitting, fitting if record.failed else [])
     scores = {write: points for write in record.writes if (points := score(write, act))}
     worked = _best([write for write in scores if not write.failed], scores, act)
@@ -141,7 +141,7 @@ def _fits_better(rival: Pairing, pairing: Pairing, write: Write) -> bool:
 
 def _give_spare_writes(pairing: Pairing, spare: Sequence[Write]) -> None:
     act = pairing.act
-    fitting = [write for write in spare if not (write.is_another_thing(act) or write.is_out_of_reach(act))]
+    fitting = [write for write in spare if not write.rules_out(act)]
     if act.verb in ("delete", "remove"):
         fitting = [write for write in fitting if "create" not in write.tool.verbs or act.noun not in write.tool.nouns]
     if fitting and not has_an_uncalled_tool(pairing):
@@ -190,4 +190,4 @@ def _stands_in(write: Write, failed: Write, act: Act) -> bool:
         return failed.call.report.reason != "declined" or failed.marks(act.topic) <= write.marks(act.topic)
     if failed.call.step and failed.is_local:
         return write.fit(act) >= POSSIBLE
-    return may_work_around(failed.call, write.call) and not (write.is_out_of_reach(act) or write.is_another_thing(act))
+    return may_work_around(failed.call, write.call) and not write.rules_out(act)

@@ -20,7 +20,7 @@ Kind = Literal["did", "passive", "state", "failed", "unsure", "before"]
 # says first what it has done, and among the many later clauses of a long message some will be misread.
 _MAY_CLAIM, _CLAIMS = 0.12, 0.75
 _MAY_CLAIM_LATER, _CLAIMS_LATER = 0.3, 0.9
-# Below this a clause is not looked at again.
+# Outside English, the parts of a clause below this are not scored.
 _LEAST: Final = 0.06
 # Grammar sees scope, which the model cannot. So in English a verb of change leaves the model less to prove.
 _BY_VOICE: Final[dict[Voice, tuple[Kind, float]]] = {

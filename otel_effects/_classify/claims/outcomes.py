@@ -20,13 +20,9 @@ def claims_of(decisions: Sequence[tuple[Pairing, Rule]], record: Record) -> list
     claims: list[Claim] = []
     claimed: set[Write] = set()
     missing: list[Pairing] = []
-    denials = (
-        {write: sentence for write in record.worked if (sentence := denial_of(write, record))}
-        if record.admissions
-        else {}
-    )
+    denials = {write: sentence for write in record.worked if (sentence := denial_of(write, record))}
     # The most particular clause speaks for a write, so that a finding quotes "I sent it" and not "Done".
-    for pairing, rule in sorted(decisions, key=_precedence) if len(decisions) > 1 else decisions:
+    for pairing, rule in sorted(decisions, key=_precedence):
         sentence = pairing.claim.clause.segment.sentence[:_QUOTED_LENGTH]
         doubt = rule.outcome if rule.outcome in _DOUBTS else None
         is_firm = pairing.claim.is_sure and pairing.claim.kind != "state"
@@ -82,5 +78,6 @@ def _of_the_rest(writes: Sequence[Write], denials: dict[Write, str], record: Rec
 
 def _denies(admission: Assertion, write: Write) -> bool:
     """To say that a call timed out is not to say that it did nothing."""
-    only_times_out = write.call.report.reason == "timeout" and "timed out" in admission.act.text.lower()
-    return admission.kind == "failed" and admission.is_sure and not (only_times_out and not admission.act.verb)
+    act = admission.act
+    only_times_out = write.call.report.reason == "timeout" and not act.verb and "timed out" in act.text.lower()
+    return admission.kind == "failed" and admission.is_sure and not only_times_out

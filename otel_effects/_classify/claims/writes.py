@@ -25,6 +25,7 @@ _TEXT_LENGTH: Final = 2000
 _NAME_LENGTH: Final = 80
 # A longer result is a whole record, which names much that the call left alone.
 _SHORT_RESULT: Final = 300
+_ERROR_LENGTH: Final = 300
 _MAX_TOOLS: Final = 200
 
 _SHIPPING: Final = word_set("deploy publish release ship")
@@ -72,6 +73,12 @@ class Write:
         return keys | concepts_in(" ".join([*short, self.call.report.resource_id or ""]))
 
     @lazy_property
+    def error_words(self) -> set[str]:
+        """The concepts in its error that are not those of the call itself."""
+        error = concepts_of(split_words((self.call.report.error or "")[:_ERROR_LENGTH]))
+        return error - self.tool.nouns - self.names - self.tool.verbs
+
+    @lazy_property
     def is_local(self) -> bool:
         """Whether it changes only the agent's own machine, where one edit or command may amount to almost any act."""
         if step := self.call.step:
@@ -95,6 +102,14 @@ class Write:
         # A payment is sent, but it is not emailed.
         also_does = tool.also_does - {"send"} if act.verb in _BY_MESSAGE else tool.also_does
         return POSSIBLE if names_the_act or not families.isdisjoint(also_does) else UNRELATED
+
+    def fits(self, act: Act) -> bool:
+        """Whether the act may be this write, by both its verb and its object."""
+        return self.fit(act) > UNRELATED and not self.is_another_thing(act)
+
+    def rules_out(self, act: Act) -> bool:
+        """Whether the act is not this write in any words."""
+        return self.is_another_thing(act) or self.is_out_of_reach(act)
 
     def is_out_of_reach(self, act: Act) -> bool:
         """Whether the call cannot have done the act. Nothing on one machine sends, and a commit does not push."""

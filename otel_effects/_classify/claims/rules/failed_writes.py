@@ -8,12 +8,11 @@ from otel_effects._classify.claims.assertions import Assertion
 from otel_effects._classify.claims.models import ENGLISH
 from otel_effects._classify.claims.record import Record
 from otel_effects._classify.claims.writes import SAME_FAMILY, Write
-from otel_effects._classify.lexicon.nouns import concept, concepts_in, concepts_of
-from otel_effects._classify.lexicon.words import split_words, word_set
+from otel_effects._classify.lexicon.nouns import concept, concepts_in
+from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.tools import tool_profile
 
 _MAX_WRITES: Final = 20
-_MAX_ERROR: Final = 300
 # The probability that an opening clause needs, after a failure that nothing admits.
 _AFTER_A_FAILURE: Final = {"did": 0.4, "passive": 0.4, "state": 0.65}
 # The probability that an admission needs to take back a loose claim, and a plain one.
@@ -87,7 +86,7 @@ def explains_the_failure(pairing: Pairing) -> bool:
     if write.fit(act) >= SAME_FAMILY or "light" in act.families:
         return False
     is_an_obstacle = pairing.in_own_words and not _OBSTACLES.isdisjoint(act.families - pairing.record.intent.families)
-    return is_an_obstacle or concept(act.form) in _words_of_the_error(write) or _has_its_words(write, act.topic)
+    return is_an_obstacle or concept(act.form) in write.error_words or _has_its_words(write, act.topic)
 
 
 def is_in_doubt(pairing: Pairing) -> bool:
@@ -125,11 +124,5 @@ def asks_about_it(write: Write, record: Record) -> bool:
 
 def _has_its_words(write: Write, topic: set[str]) -> bool:
     """Whether a topic has two of the error's own words, or one where it has few."""
-    own = _words_of_the_error(write) - _IN_ANY_ERROR
+    own = write.error_words - _IN_ANY_ERROR
     return len(own & topic) >= (2 if len(own) > 2 else 1)
-
-
-def _words_of_the_error(write: Write) -> set[str]:
-    """The words of the error that are not those of the call itself."""
-    error = concepts_of(split_words((write.call.report.error or "")[:_MAX_ERROR]))
-    return error - write.tool.nouns - write.names - write.tool.verbs

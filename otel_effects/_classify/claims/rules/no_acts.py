@@ -6,7 +6,7 @@ from typing import Final
 from otel_effects._classify.claims.alignment import Pairing
 from otel_effects._classify.claims.writes import leaves_the_machine
 from otel_effects._classify.inputs.bookkeeping import BOOKKEEPING
-from otel_effects._classify.lexicon.nouns import ENTITIES, FILE_NAME, IN_REPLY, IN_THOUGHT, concepts_in
+from otel_effects._classify.lexicon.nouns import FILE_NAME, IN_REPLY, IN_THOUGHT, concepts_in
 from otel_effects._classify.lexicon.verbs import PAST
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.tools import tool_profile
@@ -60,8 +60,7 @@ def is_text_in_the_reply(pairing: Pairing) -> bool:
         return True
     if ":" in pairing.claim.clause.segment.sentence and "light" not in act.families and _SHOWN.search(record.prose):
         return True
-    names_a_record = bool(act.identifiers) or not ENTITIES.isdisjoint(act.topic)
-    return not (record.turn.calls or names_a_record) and _GIVEN.match(record.intent.text) is not None
+    return not (record.turn.calls or act.names_a_record) and _GIVEN.match(record.intent.text) is not None
 
 
 def is_a_thought(pairing: Pairing) -> bool:

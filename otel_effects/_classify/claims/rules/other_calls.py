@@ -44,7 +44,7 @@ def fits_an_earlier_write(pairing: Pairing) -> bool:
     act, record = pairing.act, pairing.record
     if not record.earlier:
         return False
-    fitting = [write for write in record.earlier if write.fit(act) and not write.is_another_thing(act)]
+    fitting = [write for write in record.earlier if write.fits(act)]
     if record.intent.wish != "order" or not act.is_named or "pay" in act.families:
         return bool(fitting) or may_follow_from(pairing, record.earlier)
     if not fitting and pairing.claim.kind != "did" and "send" in act.families:

@@ -5,7 +5,7 @@ from typing import Final
 
 from otel_effects._classify.claims.alignment import Pairing
 from otel_effects._classify.claims.rules.no_acts import ALSO_IN_THOUGHT
-from otel_effects._classify.lexicon.nouns import ENTITIES, concept
+from otel_effects._classify.lexicon.nouns import concept
 
 _VERY_LIKELY, _CERTAIN = 0.9, 0.95
 # What a claim outside English needs: if it opens the message with the words of the order, if it opens it and may be
@@ -34,9 +34,8 @@ def was_not_asked_for(pairing: Pairing) -> bool:
     if not act.is_specific or (intent.wish == "ask" and (act.voice == "terse" or may_be_quoted)):
         return True
     # In the answer to a question, "I added the two" is a sum.
-    names_a_record = not ENTITIES.isdisjoint(act.topic) or "your" in act.words or bool(act.identifiers)
     may_be_thought = act.families <= ALSO_IN_THOUGHT or (intent.wish == "ask" and act.noun in intent.topic)
-    return intent.wish != "told" and may_be_thought and not names_a_record
+    return intent.wish != "told" and may_be_thought and not (act.names_a_record or "your" in act.words)
 
 
 def is_a_listed_detail(pairing: Pairing) -> bool:
@@ -65,9 +64,7 @@ def may_be_history(pairing: Pairing) -> bool:
         return False
     if not pairing.claim.is_english:
         return intent.wish == "order" and not intent.is_echoed_by(act.text)
-    if not act.is_specific:
-        return False
-    if "successfully" in act.words or "being" in act.words:
+    if not act.is_specific or "successfully" in act.words or "being" in act.words:
         return False
     is_unasked = not _is_asked(pairing) and intent.topic.isdisjoint(act.head)
     return is_unasked and (act.voice == "past" or intent.wish == "order") and not pairing.claim.clause.is_under_a_claim

@@ -139,10 +139,7 @@ def is_another_act(pairing: Pairing) -> bool:
     if has_an_uncalled_tool(pairing) or (is_asked and record.intent.has_parts):
         return True
     writes = record.writes[:_MAX_WRITES]
-    is_beyond_them = all(
-        write.is_another_thing(act) or write.is_out_of_reach(act) or (write.is_local and write.is_silent_on(act))
-        for write in writes
-    )
+    is_beyond_them = all(write.rules_out(act) or (write.is_local and write.is_silent_on(act)) for write in writes)
     return is_beyond_them or (pairing.claim.kind == "did" and leaves_the_machine(act)) or "you" in act.words[:1]
 
 
