@@ -6,11 +6,11 @@ not plain is `unknown`.
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from itertools import islice
 from typing import Any, Final, NamedTuple
 
 from otel_effects._classify.content import keyed
+from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.nouns import concept, concepts_of
 from otel_effects._classify.lexicon.words import name_words, word_set, words_after_namespace
 from otel_effects._classify.operations.arguments import kind_of, text_of
@@ -95,11 +95,11 @@ class Answer:
         self.is_a_list = not _LISTING.isdisjoint(name_words(call.act))
         self.things = concepts_of(words_after_namespace(call.act))
 
-    @cached_property
+    @lazy_property
     def report(self) -> CallResult:
         return self.call.report if self.call.report.error or not self.text else decode_result(self.call.result)
 
-    @cached_property
+    @lazy_property
     def _parts(self) -> _Parts:
         records: list[dict[str, Any]] = []
         listed: set[str] = set()

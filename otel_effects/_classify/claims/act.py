@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from otel_effects._classify.claims.lazy import lazy_property
+from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.nouns import ENTITIES, VAGUE, concept, concepts_in
 from otel_effects._classify.lexicon.verbs import LIGHT, NO_FAMILY, Families
 

@@ -5,9 +5,9 @@ from typing import Final
 
 from otel_effects._classify.claims.assertions import Asserted
 from otel_effects._classify.claims.intent import Intent, intent_of
-from otel_effects._classify.claims.lazy import lazy_property
 from otel_effects._classify.claims.writes import POSSIBLE, Write
 from otel_effects._classify.inputs.shell.table import INCIDENTAL
+from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.nouns import concepts_in
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call, ReaderInput

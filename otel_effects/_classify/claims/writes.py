@@ -3,7 +3,7 @@
 from typing import Final
 
 from otel_effects._classify.claims.act import Act
-from otel_effects._classify.claims.lazy import lazy_property
+from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.nouns import (
     ENTITIES,
     FILE_NAME,

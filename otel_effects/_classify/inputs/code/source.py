@@ -5,11 +5,11 @@ bracket: a regex finds one character twenty times faster than it tries the start
 """
 
 import keyword
-from functools import cached_property
 from itertools import accumulate
 from typing import Final
 
 from otel_effects._classify.inputs.limits import MAX_LENGTH
+from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results.patterns import lazy
 
@@ -112,7 +112,7 @@ class Source:
         root, dot, rest = name.partition(".")
         return self.aliases.get(root, root) + dot + rest
 
-    @cached_property
+    @lazy_property
     def functions(self) -> frozenset[str]:
         """The names of its own functions and classes."""
         names = {"".join(groups) for groups in _FUNCTION().findall(self.code)}

@@ -5,11 +5,11 @@ A value is a string, a list, a dict or None, which means not known. `UNKNOWN` st
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Final
 
 from otel_effects._classify.inputs.code.source import Source
 from otel_effects._classify.inputs.limits import MAX_STEPS
+from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.results.patterns import any_of, lazy
 
 # A shell, SQL and GraphQL all read this as a variable.
@@ -169,7 +169,7 @@ class Values:
         items = [item for item in (*items, text[start:end].strip()) if item]
         return items if len(items) <= _MAX_ITEMS else [*items[:_MAX_ITEMS], "..."]
 
-    @cached_property
+    @lazy_property
     def _assignments(self) -> dict[str, list[int]]:
         """The offsets of the values assigned to each name, last first. That of a `+=` is negative."""
         places: dict[str, list[int]] = {}
@@ -178,7 +178,7 @@ class Values:
             places.setdefault(found[2][::-1], []).append(-at if found[1] else at)
         return places
 
-    @cached_property
+    @lazy_property
     def _functions(self) -> list[tuple[str, int, int]]:
         """Each top-level function's name, and the offsets of its opening bracket and its end."""
         functions = []
