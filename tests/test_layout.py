@@ -17,7 +17,8 @@ PACKAGE = ROOT / "otel_effects"
 # Each may import only those before it.
 ORDER = """
     _model _common _otlp _trace_files _classify _conventions _join _judge _pipeline _export
-    _instrument probes _control integrations _processor _server __init__ _commands pytest_plugin drill __main__
+    _instrument probes _config _prober _control integrations _processor _server
+    __init__ _commands pytest_plugin drill __main__
 """.split()  # noqa: SIM905
 
 

@@ -17,6 +17,8 @@ from otel_effects._common.errors import InputError
 # Each command's module and summary.
 COMMANDS = {
     "demo": ("demo.command", "Watch a scripted agent lose writes while its turns keep succeeding"),
+    "init": ("init.command", "Draft a configuration file, with probes, from traces and API descriptions"),
+    "probes": ("probes.command", "Show which writes are probed, or try a probe on a real record"),
     "check": ("check.command", "Judge the turns in OTLP trace files, or report on a ledger"),
     "rules": ("monitoring.rules", "Write Prometheus recording and alert rules"),
     "dashboards": ("monitoring.dashboards", "Write Grafana dashboards"),

@@ -8,14 +8,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from otel_effects._commands.shared.options import add_settings, settings_from
+from otel_effects._commands.shared.options import add_settings, comma_separated, settings_from
 from otel_effects._common.budget import DEFAULT_MAX_BYTES
 from otel_effects._common.errors import InputError
 from otel_effects._common.settings import Settings, environment, number_setting
 from otel_effects._common.validation import parse_address
-from otel_effects._export.ledger.sink import Ledger
+from otel_effects._config import Config, keys
+from otel_effects._export.ledger.content import KINDS
 from otel_effects._export.reporter import Reporter, Sink
 from otel_effects._join import JoinPolicy
+from otel_effects._prober.configured import ConfiguredProbes
 from otel_effects._server.listening import Address, ReceiverConfig, Tls
 
 _HTTP, _GRPC, _METRICS = "127.0.0.1:4318", "127.0.0.1:4317", "127.0.0.1:9464"
@@ -49,13 +51,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"memory for requests being read, open turns and verdicts that wait ({DEFAULT_MAX_BYTES})",
     )
-    add("--sharded", action="store_true", help="other replicas get some of each conversation's turns")
+    add("--sharded", action="store_true", default=None, help="other replicas get some of each conversation's turns")
 
     add = parser.add_argument_group("waiting", "Each is in seconds.").add_argument
     add("--settle", type=float, metavar="S", help=f"after a turn's last span ({_SETTLE:g})")
     add("--parent-wait", type=float, metavar="S", help="when its parent is unseen (6 times --settle, and at least 5)")
     add("--probe-wait", type=float, metavar="S", help=f"when a write has probe.expected and no probe ({_PROBE_WAIT:g})")
     add("--turn-timeout", type=float, metavar="S", help="for a turn's own span, before it counts as abandoned (3600)")
+    add("--pending-timeout", type=float, metavar="S", help="before a pending write counts as never settled (3600)")
 
     add = parser.add_argument_group("reporting").add_argument
     add("--metrics", metavar="H:P", help=f"serve /metrics ({_METRICS})")
@@ -65,7 +68,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--push-interval", type=float, metavar="S", help=f"seconds between pushes ({_PUSH_INTERVAL:g})")
     add("--ledger", metavar="FILE", help="append each turn with a finding or an unknown to this file")
-    add("--ledger-every-turn", action="store_true", help="append the other turns too")
+    add("--ledger-every-turn", action="store_true", default=None, help="append the other turns too")
+    add("--ledger-content", metavar="KINDS", help=f"users' content to record there: all, or some of {', '.join(KINDS)}")
+    add("--keep", action="append", metavar="NAMES", help="span or resource attributes to record with each turn")
     add("--mark-findings", metavar="URL", help="add a span to each trace with a finding, and send it over OTLP/HTTP")
     add_settings(parser)
 
@@ -79,10 +84,15 @@ def run(args: argparse.Namespace) -> int:
     from otel_effects._server.running import Addresses, serve
     from otel_effects._server.service import Service
 
+    file = Config(args.config)
+    _fill_in(args, file)
     try:
-        settle = number_setting("settle", args.settle, _SETTLE, zero=True)
+        settle = number_setting("settle", file.value("settle", args.settle), _SETTLE, zero=True)
         settings = settings_from(
             args,
+            file,
+            keep=comma_separated(args.keep) if args.keep else None,
+            pending_timeout=args.pending_timeout,
             settle=settle,
             turn_timeout=args.turn_timeout,
             max_open_turns=args.max_open_turns,
@@ -90,7 +100,8 @@ def run(args: argparse.Namespace) -> int:
         )
         addresses, config = Addresses(*_addresses(args)), _receiver_config(args, settings)
         policy = _join_policy(args, settings)
-        sinks = _sinks(args)
+        probes = ConfiguredProbes(file, settings) if file.probes else None
+        sinks = _sinks(args, file)
         exporter: PushExporter | ScrapeExporter
         if args.push:
             interval = number_setting("push_interval", args.push_interval, _PUSH_INTERVAL)
@@ -102,9 +113,17 @@ def run(args: argparse.Namespace) -> int:
 
     if not config.token and any(place and not place.host.startswith(_LOOPBACK) for place in addresses[:2]):
         print("otel-effects: anyone who can reach this server can send it spans; see --token-file", file=sys.stderr)
-    service = Service(settings, policy, Reporter(exporter.backend, settings, "server", sinks))
+    service = Service(settings, policy, Reporter(exporter.backend, settings, "server", sinks), probes)
     asyncio.run(serve(service, exporter, addresses, config))
     return 0
+
+
+def _fill_in(args: argparse.Namespace, file: Config) -> None:
+    """Take from the file's `serve` each option that no flag or variable gives or rules out."""
+    ruled_out = {"metrics": args.push, "push": args.metrics, "token_file": environment("token")}
+    for name in keys.SERVE:
+        if not ruled_out.get(name):
+            setattr(args, name, file.serve_value(name, getattr(args, name)))
 
 
 def _addresses(args: argparse.Namespace) -> list[Address | None]:
@@ -121,7 +140,7 @@ def _join_policy(args: argparse.Namespace, settings: Settings) -> JoinPolicy:
         settings,
         parent_wait=number_setting("parent_wait", args.parent_wait, parent_wait),
         probe_wait=number_setting("probe_wait", args.probe_wait, max(_PROBE_WAIT, settings.settle)),
-        sharded=args.sharded,
+        sharded=bool(args.sharded),
     )
 
 
@@ -146,12 +165,13 @@ def _token_in(path: Path) -> str:
     return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").strip()
 
 
-def _sinks(args: argparse.Namespace) -> list[Sink]:
+def _sinks(args: argparse.Namespace, file: Config) -> list[Sink]:
     sinks: list[Sink] = []
-    if args.ledger:
-        sinks.append(Ledger(args.ledger, every_turn=args.ledger_every_turn))
-    elif args.ledger_every_turn:
-        raise ValueError("--ledger-every-turn needs --ledger")
+    content = args.ledger_content and (args.ledger_content == "all" or comma_separated([args.ledger_content]))
+    if ledger := file.ledger(path=args.ledger or None, every_turn=args.ledger_every_turn, content=content or None):
+        sinks.append(ledger)
+    elif args.ledger_every_turn or content:
+        raise ValueError(f"--ledger-{'content' if content else 'every-turn'} needs --ledger")
     if args.mark_findings:
         from otel_effects._server.exporters import FindingSpanSink
 

@@ -32,11 +32,16 @@ class Budget(NamedTuple):
     plugins: int
     # Verdicts that wait for the log or a sink, each of which gets an equal part.
     verdicts: int
+    # For the configuration file's probes: turns that wait for them, their reads, and the recent writes.
+    probes: int
 
     @classmethod
-    def of(cls, max_bytes: int) -> "Budget":
+    def of(cls, max_bytes: int, *, has_probes: bool = False) -> "Budget":
         part = max_bytes // 16
-        return cls(queue=4 * part, turns=8 * part, histories=part, logs=part // 2, plugins=part // 2, verdicts=2 * part)
+        probes = 3 * part if has_probes else 0
+        return cls(
+            4 * part, 8 * part - probes, part, logs=part // 2, plugins=part // 2, verdicts=2 * part, probes=probes
+        )
 
 
 def size_of(values: Iterable[Any]) -> int:

@@ -213,6 +213,14 @@ def detach_context(token: Any) -> None:
         context.detach(token)
 
 
+def without_instrumentation(within: context.Context) -> context.Context:
+    """The context with the flag at which instrumentations of clients make no span."""
+    if (key := getattr(context, "_SUPPRESS_INSTRUMENTATION_KEY", None)) is None:
+        _warn_gone("_SUPPRESS_INSTRUMENTATION_KEY", "A probe's requests may now be traced, with their URLs.")
+        return within
+    return context.set_value(key, True, within)
+
+
 @cache
 def logs_api() -> Any:
     """The logs API, whose module was private before 1.46."""

@@ -23,6 +23,9 @@ decorated_tools: set[str] = set()
 # Each name or glob that has a probe, with the monotonic time at which its mapping was last put to use.
 probed_names: dict[str, float] = {}
 
+# Each has `put(span_id, call, result)`, and is given every write of `@effect` with its values, for configured probes.
+write_watchers: weakref.WeakSet[Any] = weakref.WeakSet()
+
 # Waits for work that makes spans off the application's threads, such as background probes. A processor calls each
 # before it flushes, with the seconds that it may take and whether this is the last flush.
 background_work: list[Callable[[float, bool], object]] = []

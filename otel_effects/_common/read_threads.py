@@ -46,9 +46,10 @@ class _Read:
 class _Source:
     """The reads of one source, inline or in the background. Both dicts hold the oldest first."""
 
-    def __init__(self, name: Hashable, background_threads: int | None) -> None:
+    def __init__(self, name: Hashable, background_threads: int | None, is_shared: bool) -> None:
         self.key = name, background_threads
-        self.is_background = background_threads is not None
+        # Its reads count towards the limit that background reads of all sources share.
+        self.is_background = background_threads is not None and is_shared
         self.limit = background_threads or _INLINE_THREADS
         self.waiting: dict[Future[Any], _Read] = {}
         self.running: dict[_Read, None] = {}
@@ -95,13 +96,19 @@ class ReadThreads:
         self._in_background: set[_Read] = set()
 
     def submit(
-        self, source: Hashable, run: Callable[[], T], timeout: float, background_threads: int | None = None
+        self,
+        source: Hashable,
+        run: Callable[[], T],
+        timeout: float,
+        background_threads: int | None = None,
+        *,
+        is_shared: bool = True,
     ) -> Future[T]:
         """Queue a read, with the caller's context variables. The caller enforces `timeout`, and cancels the future."""
         context = contextvars.copy_context()
         answer: Future[T] = Future()
         with self._lock:
-            read = _Read(self._source(source, background_threads), lambda: context.run(run), timeout)
+            read = _Read(self._source(source, background_threads, is_shared), lambda: context.run(run), timeout)
             read.answer = answer
             read.source.waiting[answer] = read
         # The callback does not refer to the read, or each read and its arguments would be left in a cycle.
@@ -138,8 +145,8 @@ class ReadThreads:
             except RuntimeError as error:  # the system or the exiting interpreter allows no more threads
                 self._do_without_thread(error)
 
-    def _source(self, name: Hashable, background_threads: int | None) -> _Source:
-        source = self._sources.get((name, background_threads)) or _Source(name, background_threads)
+    def _source(self, name: Hashable, background_threads: int | None, is_shared: bool = True) -> _Source:
+        source = self._sources.get((name, background_threads)) or _Source(name, background_threads, is_shared)
         self._sources[source.key] = source
         return source
 

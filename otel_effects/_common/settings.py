@@ -23,7 +23,7 @@ VARIABLES = (
     *("writes", "reads", "critical", "keep", "claim_fields", "plugin_timeout", "settle", "turn_timeout"),
     *("max_open_turns", "metrics_address", "ratio_window", "probe_sample_rate", "probe_threads", "probe_queue"),
     *("token", "parent_wait", "probe_wait", "push_interval", "linger", "max_request_mib", "max_bytes"),
-    *("attribute_length_limit", "exit_timeout"),
+    *("attribute_length_limit", "exit_timeout", "config", "pending_timeout"),
 )
 
 
@@ -74,13 +74,17 @@ class Settings:
         max_bytes: int | None = None,
         keep: Iterable[str] | None = None,
         attribute_length_limit: int | None = None,
+        pending_timeout: float | None = None,
+        probed: Mapping[str, str] | None = None,
     ) -> None:
+        """`probed` gives the source of each probe in the configuration file, by its name or glob."""
         warn_of_misspelt_variables()
         self.writes = NamePatterns("writes", names_setting("writes", writes))
         self.reads = NamePatterns("reads", names_setting("reads", reads))
         self.critical = NamePatterns("critical", names_setting("critical", critical))
         if both := self.reads.exact & (self.writes.exact | self.critical.exact):
             raise ValueError(f"{min(both)!r} is in reads, and in writes or critical too: a tool is one or the other")
+        self.probed = dict(probed or {})
         self.claim_fields = _claim_fields(claim_fields)
         self.claim_reader = sync_function("claim_reader", claim_reader, ON_A_THREAD)
         self.ask_reader = _ask_reader(ask_reader, claim_reader)
@@ -93,11 +97,12 @@ class Settings:
         self.plugin_timeout = number_setting("plugin_timeout", plugin_timeout, 10.0)
         self.settle = number_setting("settle", settle, DEFAULT_SETTLE, zero=True)
         self.turn_timeout = number_setting("turn_timeout", turn_timeout, 3600.0)
+        self.pending_timeout = number_setting("pending_timeout", pending_timeout, 3600.0, zero=True)
         self.max_open_turns = math.ceil(number_setting("max_open_turns", max_open_turns, 20_000))
         self.max_bytes = int(number_setting("max_bytes", max_bytes, DEFAULT_MAX_BYTES))
         if self.max_bytes < MIN_MAX_BYTES:
             raise ValueError(f"max_bytes counts bytes, and must be at least {MIN_MAX_BYTES:,}, not {self.max_bytes:,}")
-        self.budget = Budget.of(self.max_bytes)
+        self.budget = Budget.of(self.max_bytes, has_probes=bool(self.probed))
         # The senders' limit on the length of an attribute, which OTLP does not carry. None if it is not known.
         self.attribute_length_limit = (
             math.ceil(number_setting("attribute_length_limit", attribute_length_limit, 0)) or None
@@ -112,6 +117,8 @@ class Settings:
             return "write", "declared"
         if self.reads.match(tool):
             return "read", "declared"
+        if tool in self.probed:
+            return "write", "it has a probe"
         return ("write", "declared") if self.writes.match(tool) or self.critical.match(tool) else None
 
 

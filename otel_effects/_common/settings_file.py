@@ -25,7 +25,7 @@ D = TypeVar("D")
 N = TypeVar("N", int, float)
 Parser = Callable[[Any], T]
 
-_MAX_YAML_CHARACTERS = 2**18
+MAX_YAML_CHARACTERS = 2**18
 _MAX_TOML_CHARACTERS = 2**20
 _MAX_NUMBER = 2**63
 
@@ -47,6 +47,9 @@ class Section:
     def __contains__(self, key: str) -> bool:
         return key in self.values
 
+    def with_keys(self, keys: Collection[str]) -> Section:
+        return Section(self.values, keys, self._prefix)
+
     def refuse(self, key: str, cause: str) -> NoReturn:
         """Raise an error about one key, or with an empty `key` about the whole section."""
         place = (self._prefix + printable(key, 100)).rstrip(".: ")
@@ -62,9 +65,11 @@ class Section:
             self.refuse("", f"give exactly one of {', '.join(keys)}")
         return given[0]
 
-    def section(self, key: str, keys: Collection[str] | None) -> Section:
-        """Return the nested mapping at `key` as a `Section`, empty if the key is absent."""
-        return Section(self.get(key, _table, {}), keys, f"{self._prefix}{printable(key, 100)}.")
+    def section(self, key: str, keys: Collection[str] | None, shorthand: str | None = None) -> Section:
+        """The mapping at `key`, empty if the key is absent. Text in its place is the value of its key `shorthand`."""
+        value = self.values.get(key)
+        table = {shorthand: value} if shorthand and isinstance(value, str) else self.get(key, _table, {})
+        return Section(table, keys, f"{self._prefix}{printable(key, 100)}.")
 
     def get(self, key: str, parse: Parser[T], default: D) -> T | D:
         return self.parsed(key, parse) if key in self else default
@@ -83,15 +88,15 @@ class Section:
             self.refuse(key, blank if value is None else str(error))
 
 
-def read_yaml(path: str, keys: Collection[str]) -> Section:
-    return _read(path, keys, "YAML", _load_yaml, _MAX_YAML_CHARACTERS)
+def read_yaml(path: str, keys: Collection[str] | None) -> Section:
+    return _read(path, keys, "YAML", _load_yaml, MAX_YAML_CHARACTERS)
 
 
 def read_toml(path: str, keys: Collection[str]) -> Section:
     return _read(path, keys, "TOML", _load_toml, _MAX_TOML_CHARACTERS)
 
 
-def _read(path: str, keys: Collection[str], syntax: str, load: Callable[[str], object], limit: int) -> Section:
+def _read(path: str, keys: Collection[str] | None, syntax: str, load: Callable[[str], object], limit: int) -> Section:
     name, content = shown(path), read_text(path, limit)
     try:
         values = load(content)
@@ -203,6 +208,8 @@ def list_of(parse: Parser[T]) -> Parser[tuple[T, ...]]:
 
 
 def _table(value: object) -> dict[Any, Any]:
+    if value is None:  # in YAML, a table whose lines are all commented out
+        return {}
     if not isinstance(value, dict):
         raise ValueError(f"it must be a table, not {validation.described(value)}")
     return value

@@ -1,11 +1,12 @@
 """Starts and ends the package's own spans through the OTel API alone, and keeps failures from the application."""
 
 import functools
+import random
 import signal
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,6 +18,7 @@ from otel_effects._common import compat
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.notices import warn_once
 from otel_effects._model.names import SCOPE
+from otel_effects._model.span import PROBE_TRACE_BITS, PROBE_TRACES
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,6 +29,8 @@ _UNSET_PROVIDER = (
     "No global TracerProvider is set, so turn() and @effect record nothing. "
     "Call trace.set_tracer_provider(provider), or give them tracer_provider=provider."
 )
+# Not the shared generator, whose sequence the application may have seeded.
+_random = random.Random()
 
 
 def is_from_signal_handler(error: BaseException) -> bool:
@@ -130,6 +134,21 @@ def parent_context() -> Context:
             if run is not None and (getattr(run, "start_time", None) or 0) >= began:
                 return trace.set_span_in_context(run, current)
     return current
+
+
+@contextmanager
+def untraced() -> Iterator[None]:
+    """Keep a configured probe's requests out of the traces, where a URL could show a secret.
+
+    A client that makes spans regardless gets a parent that is not sampled, in a trace that the engine ignores.
+    """
+    trace_id = PROBE_TRACES << PROBE_TRACE_BITS | _random.getrandbits(PROBE_TRACE_BITS)
+    parent = trace.NonRecordingSpan(trace.SpanContext(trace_id, 1, is_remote=False))
+    token = context.attach(compat.without_instrumentation(trace.set_span_in_context(parent, Context())))
+    try:
+        yield
+    finally:
+        detach(token)
 
 
 detach = compat.detach_context

@@ -11,9 +11,9 @@ from opentelemetry.trace import TracerProvider
 from otel_effects._classify.operations.fold import fold_own_writes
 from otel_effects._classify.tools import telling_descriptions
 from otel_effects._common import lifecycle, validation
-from otel_effects._common.settings import Settings
 from otel_effects._common.steps import Steps, is_async, run, run_async
 from otel_effects._common.tracing import Guard, end_span, parent_context, start_span, suppress_and_log, tracer_of
+from otel_effects._config import Config, ConfigPath, as_value_errors
 from otel_effects._control.transcript import Transcript
 from otel_effects._instrument.claim_input import ClaimInput
 from otel_effects._instrument.faults import guard_checks
@@ -26,6 +26,8 @@ from otel_effects._model.names import NONE
 from otel_effects._model.verdict import Finding
 from otel_effects._model.vocabulary import DIVERGENCE
 from otel_effects._pipeline.decide import decide
+from otel_effects._prober.configured import ConfiguredProbes
+from otel_effects._prober.inline import probe_now
 
 # Adapters recognise a re-prompt in a message history by this opening.
 OPENING = "Your reply was not sent, because it does not match the record of this turn's tool calls."
@@ -77,13 +79,15 @@ class Gate:
     """Refuses a reply that contradicts the turn's tools or probes, or omits an error. One gate serves all turns.
 
     After `max_reprompts`, `on_failure` is called with the decision, and may return the text to send. `wait` is how
-    long to wait for background probes. `writes`, `reads` and `critical` are as for `EffectsSpanProcessor`.
-    Outside `turn()`, corrections are counted through `tracer_provider`, by default the global one.
+    long to wait for background probes. `config`, `writes`, `reads` and `critical` are as for `EffectsSpanProcessor`,
+    and the file's probes are run before each decision. Outside `turn()`, corrections are counted through
+    `tracer_provider`, by default the global one.
     """
 
     def __init__(
         self,
         *,
+        config: ConfigPath | None = None,
         max_reprompts: int = 2,
         on_failure: Callable[[Decision], object] | None = None,
         wait: float = 2.0,
@@ -100,7 +104,10 @@ class Gate:
         lifecycle.after_fork(self._make_lock)
         validation.tracer_provider(tracer_provider)
         self._provider = tracer_provider
-        self._settings = Settings(writes=writes, reads=reads, critical=critical)
+        with as_value_errors():
+            file = Config(config)
+            self._settings = file.settings(writes=writes, reads=reads, critical=critical)
+            self._probes = ConfiguredProbes(file, self._settings) if file.probes else None
 
     def _make_lock(self) -> None:
         self._history_lock = threading.Lock()
@@ -165,6 +172,8 @@ class Gate:
         findings: tuple[Finding, ...] = ()
         with suppress_and_log:
             turn = self._turn(turn_state, reply, transcript, claim_input)
+            if self._probes:
+                turn.calls = yield from probe_now(self._probes, turn.calls)
             findings = tuple(filter(_refuses, decide(turn, self._settings).findings))
         if not findings:
             return Decision(True, corrections=transcript.corrections)

@@ -11,7 +11,7 @@ from opentelemetry import context
 from otel_effects._conventions import content_switches
 from otel_effects._export.metrics.otel import span_context
 from otel_effects._export.metrics.store import safe_label
-from otel_effects._model.evidence import Turn
+from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
 
@@ -48,6 +48,7 @@ ON_DROP: dict[Drop, str] = {
     "truncated": "A span limit dropped or cut a turn's attributes, so that turn accuses nobody. Raise the limit.",
     "label_overflow": "There are more agent or tool names than labels. The rest are counted as 'other'.",
     "plugin": "A claim reader or decoder raised, ran out of time or had no room. Its answer counts as unknown.",
+    "pending": "Over 20,000 writes were pending at once. The oldest are no longer watched.",
     "sink": "A verdict did not reach on_verdict or a log.",
     "internal_error": "A span or a turn could not be read. This is a fault in otel-effects; please report it.",
 }
@@ -76,6 +77,21 @@ def findings_logger(verdict: Verdict) -> Callable[[], None]:
         for finding in verdict.findings
     ]
     return partial(_log, lines, span_context(turn.trace_id, turn.span_id, sampled=turn.sampled))
+
+
+def unsettled_logger(turn: Turn, call: Call) -> Callable[[], None]:
+    """The same for a pending write that was never settled."""
+    line = {
+        "event": "agent_effects.unsettled_write",
+        "tool": safe_label(call.tool),
+        "critical": call.critical,
+        "service_name": turn.service,
+        "agent": turn.agent,
+        "trace_id": f"{turn.trace_id:032x}",
+        "span_id": f"{turn.span_id:016x}",
+        "call_id": call.call_id,
+    }
+    return partial(_log, [line], span_context(turn.trace_id, turn.span_id, sampled=turn.sampled))
 
 
 def _log(lines: list[dict[str, Any]], in_turn: context.Context) -> None:

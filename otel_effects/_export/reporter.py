@@ -8,8 +8,9 @@ from otel_effects._common.budget import size_of_turn
 from otel_effects._common.lifecycle import after_fork
 from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import Settings
-from otel_effects._export.log import ON_DROP, advice_on_unread, findings_logger
+from otel_effects._export.log import ON_DROP, advice_on_unread, findings_logger, unsettled_logger
 from otel_effects._export.metrics.backend import Backend
+from otel_effects._export.pending import PendingWrites
 from otel_effects._export.sinks import Delivery, SinkQueue, copy_verdict
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
@@ -35,8 +36,13 @@ class Reporter:
         for tool in sorted(settings.critical.exact) + sorted(settings.writes.exact):
             if not set(tool) & set("*?["):
                 backend.store.declared[tool] = settings.critical.match(tool)
+        self._pending_timeout, self._probed = settings.pending_timeout, settings.probed
+        self._reset()
+        after_fork(self._reset)
+
+    def _reset(self) -> None:
+        self._pending = PendingWrites(self._pending_timeout)
         self.open_queues()
-        after_fork(self.open_queues)
 
     def open_queues(self) -> None:
         self._log = SinkQueue(self._bytes_each, self._lost)
@@ -56,8 +62,10 @@ class Reporter:
             return
         if durations := self.backend.store.add(verdicts, self._entry_point):
             self.backend.record_probe_durations(durations)
-        lines = []
+        lines, now = [], time.monotonic()
         for verdict in verdicts:
+            if forgotten := self._pending.note(verdict, now):
+                self.dropped("pending", verdict.turn.service, None, forgotten)
             if verdict.findings:
                 lines.append(Delivery(findings_logger(verdict), _LINE_BYTES * len(verdict.findings)))
             if verdict.basis is None and verdict.turn.is_turn and verdict.turn.end == "completed":
@@ -73,6 +81,14 @@ class Reporter:
         self.backend.store.drop(reason, service, amount)
         if reason in ON_DROP:
             self.notice(reason, f"{ON_DROP[reason]} agent_effects_dropped_total counts this as {reason}.", error)
+
+    def report_state(self, is_matched: Callable[[str], bool]) -> None:
+        """Count each pending write whose time has run out, and show which configured probes a tool has matched."""
+        for turn, call, _ in self._pending.overdue(time.monotonic()):
+            self.backend.store.count_unsettled(turn, call)
+            self._log.put([Delivery(unsettled_logger(turn, call), _LINE_BYTES)])
+        if self._probed:
+            self.backend.store.set_configured_probes({probe: is_matched(probe[0]) for probe in self._probed.items()})
 
     def report_problems(self, problems: Sequence[Problem]) -> None:
         """Show the set-up's present problems in the metrics, and log each once."""

@@ -16,7 +16,15 @@ from otel_effects._classify.operations.fold import retried_call
 from otel_effects._classify.results.reports import PENDING
 from otel_effects._common import lifecycle
 from otel_effects._common.steps import Steps, running_loop
-from otel_effects._common.tracing import Guard, detach, end_span, parent_context, start_span, tracer_of
+from otel_effects._common.tracing import (
+    Guard,
+    detach,
+    end_span,
+    parent_context,
+    start_span,
+    suppress_and_log,
+    tracer_of,
+)
 from otel_effects._instrument import fault_hook
 from otel_effects._instrument.arguments import digests, model_arguments
 from otel_effects._instrument.probing.pool import pool
@@ -149,6 +157,10 @@ class Attempt:
                 attributes[names.PROBE_SAMPLE_RATE] = self.call.sample_rate
             if self.call.arguments and self.span.is_recording():
                 attributes[names.EFFECT_ARGUMENTS] = self._digests(self.call.arguments)
+        if lifecycle.write_watchers:
+            with suppress_and_log:
+                for watcher in list(lifecycle.write_watchers):
+                    watcher.put(self.span.get_span_context().span_id, self.call, result)
         end_span(self.span, attributes, None if paused else error, self._guard)
         return None if selected is None else self._dispatch(selected, error)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from otel_effects._judge.landing import landing_of
-from otel_effects._judge.probes import Overwrites, deciding_evidence, is_pending, other_probes
+from otel_effects._judge.probes import Overwrites, deciding_evidence, is_pending, is_superseded, other_probes
 from otel_effects._judge.repeats import attempt_faults
 from otel_effects._judge.table import Row, look_up, reported_by, with_read_back
 from otel_effects._model.evidence import Action, Call, Claim, ProbeReading, ReadBack, Turn
@@ -133,6 +133,8 @@ class _Judgement:
         if len(action.attempts) > 1:
             call, probe = deciding_evidence(action)
             self._probes += other_probes(action, probe)
+        if probe and is_superseded(probe):
+            return call, None
         if probe and probe.status == "not_done" and len(self._actions) > 1:
             self._overwrites = self._overwrites or Overwrites(self._actions)
             if self._overwrites.came_before(call, probe):

@@ -15,6 +15,11 @@ def is_pending(call: Call, probe: ProbeReading) -> bool:
     return probe.reason == "pending" or call.report.reason == "pending"
 
 
+def is_superseded(probe: ProbeReading) -> bool:
+    """Whether the probe read what another write left. It was not blind, and says nothing of its own write."""
+    return probe.status == "unknown" and probe.reason == "superseded"
+
+
 def deciding_evidence(action: Action) -> tuple[Call, ProbeReading | None]:
     """For an action of several attempts: the attempt to judge by, and the last probe from that attempt on."""
     call = action.call
@@ -29,10 +34,11 @@ def deciding_evidence(action: Action) -> tuple[Call, ProbeReading | None]:
 def other_probes(action: Action, deciding: ProbeReading | None) -> Iterator[tuple[Call, ProbeReading, ProbeResult]]:
     """Yield the probes other than `deciding`, except contradicting ones, which may have read a later write."""
     for attempt in action.attempts:
-        if attempt.probe and attempt.probe is not deciding and not is_pending(attempt, attempt.probe):
-            result = look_up(None, reported_by(attempt.report), attempt.probe.status).probe_result
+        probe = attempt.probe
+        if probe and probe is not deciding and not (is_pending(attempt, probe) or is_superseded(probe)):
+            result = look_up(None, reported_by(attempt.report), probe.status).probe_result
             if result and result != "contradicted":
-                yield attempt, attempt.probe, result
+                yield attempt, probe, result
 
 
 class Overwrites:

@@ -103,6 +103,25 @@ CHECKED_WRITES: Final = Metric(
     ("tool",),
     "Writes that reported no error and had a definite probe.",
 )
+# `state` is a `ProbeState`.
+PROBE_COVERAGE: Final = Metric(
+    "agent_effects.probe_coverage", "counter", "{call}", ("tool", "state"), "Write calls, by whether a probe read them."
+)
+# `probe` is its name or glob in the configuration file, and `source` is `http`, `sql`, `file` or `mcp`.
+CONFIGURED_PROBES: Final = Metric(
+    "agent_effects.configured_probes",
+    "gauge",
+    "{probe}",
+    ("probe", "source"),
+    "For each probe of the configuration file: 1 once a tool has matched it, and until then 0.",
+)
+UNSETTLED_WRITES: Final = Metric(
+    "agent_effects.unsettled_writes",
+    "counter",
+    "{call}",
+    ("tool", "critical"),
+    "Writes that were accepted for later, and not settled in time.",
+)
 PROBE_DURATION: Final = Metric(
     "agent_effects.probe_duration", "histogram", "s", ("tool",), "How long probes with a span of their own took."
 )
@@ -183,6 +202,9 @@ METRICS: Final = (
     UNREAD_FAILURES,
     PROBES,
     CHECKED_WRITES,
+    PROBE_COVERAGE,
+    CONFIGURED_PROBES,
+    UNSETTLED_WRITES,
     PROBE_DURATION,
     CLAIMS,
     PROBED_CLAIMS,

@@ -18,6 +18,8 @@ MAX_IDENTIFIER_LENGTH = 500
 # Stands for the name of a call whose result is in the messages, while the provider holds the call itself.
 UNNAMED_TOOL = "unnamed"
 SPAN_ID_MASK = (1 << 64) - 1
+# The id of a trace that holds only a configured probe's requests is this, followed by that many random bits.
+PROBE_TRACES, PROBE_TRACE_BITS = 0x07E1EFFEC750, 80
 
 
 class Span(ABC):

@@ -47,6 +47,15 @@ FindingKind = Literal[
     "unsafe_retry",
 ]
 
+ProbeState = Literal[
+    "read",  # a probe gave a definite answer
+    "blind",
+    "pending",  # the write was accepted for later, and has not shown yet
+    "superseded",  # the probe read what another write left
+    "skipped",  # sampling left it out, or it was refused and there was nothing to read
+    "no_probe",
+]
+
 SetupProblem = Literal[
     "no_turns",  # model or tool spans were seen, and no turn
     "unknown_spans",  # a turn has spans that seem to be calls and cannot be read
@@ -65,6 +74,7 @@ Drop = Literal[
     "truncated",  # a turn lost attributes to the SDK's limits
     "label_overflow",  # a name was folded into `other`
     "plugin",  # a user's reader or decoder raised, ran out of time or had no room
+    "pending",  # a pending write was forgotten before its time, to make room
     "sink",  # a verdict did not reach a callback, log or ledger
     "internal_error",
 ]
@@ -84,6 +94,7 @@ PROBE_RESULTS: Final[tuple[ProbeResult, ...]] = get_args(ProbeResult)
 CLAIM_BASES: Final[tuple[ClaimBasis, ...]] = get_args(ClaimBasis)
 REASONS: Final[tuple[Reason, ...]] = get_args(Reason)
 FINDING_KINDS: Final[tuple[FindingKind, ...]] = get_args(FindingKind)
+PROBE_STATES: Final[tuple[ProbeState, ...]] = get_args(ProbeState)
 DROPS: Final[tuple[Drop, ...]] = get_args(Drop)
 
 # The agent contradicts its tools.

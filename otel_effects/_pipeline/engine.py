@@ -1,5 +1,7 @@
 """Reads spans, joins them and judges the turns, for the processor, the server and files alike."""
 
+from typing import Protocol
+
 from otel_effects._common.budget import size_of
 from otel_effects._common.settings import Settings
 from otel_effects._conventions import read_span
@@ -9,18 +11,42 @@ from otel_effects._conventions.unrecognised import is_unrecognised
 from otel_effects._join import FlushMode, Join, JoinPolicy
 from otel_effects._model.evidence import Turn
 from otel_effects._model.log_event import LogEvent
-from otel_effects._model.span import Attributes, Span, SpanRecord, blank_record, service_of
+from otel_effects._model.span import (
+    PROBE_TRACE_BITS,
+    PROBE_TRACES,
+    Attributes,
+    Span,
+    SpanRecord,
+    blank_record,
+    service_of,
+)
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import ClaimBasis, Dropped
 from otel_effects._pipeline.decide import decide
-from otel_effects._pipeline.plugins import Plugins, accuses
+from otel_effects._pipeline.plugins import Answered, Plugins, accuses
 from otel_effects._pipeline.setup_check import SetupCheck
+
+
+class TurnProber(Protocol):
+    """Runs the configuration file's probes. `Prober` implements it, and documents the members."""
+
+    def __len__(self) -> int: ...
+    def note(self, record: SpanRecord, resource: Attributes, now: float) -> None: ...
+    def takes(self, turn: Turn, basis: ClaimBasis, now: float) -> bool: ...
+    def begin_flush(self) -> None: ...
+    @property
+    def is_flushing(self) -> bool: ...
+    def finished(self, now: float) -> list[tuple[Turn, ClaimBasis]]: ...
+    def close(self) -> None: ...
 
 
 class Engine:
     """The pipeline from spans to verdicts: `add` takes spans, and `verdicts` judges turns. Not thread-safe."""
 
-    def __init__(self, settings: Settings, dropped: Dropped, policy: JoinPolicy) -> None:
+    def __init__(
+        self, settings: Settings, dropped: Dropped, policy: JoinPolicy, prober: TurnProber | None = None
+    ) -> None:
+        self._prober = prober
         self._settings = settings
         self._dropped = dropped
         self._histories = HistoryReader(settings.budget.histories)
@@ -29,8 +55,20 @@ class Engine:
         self.join = Join(settings, dropped, policy)
         self.plugins = Plugins(settings, dropped) if settings.claim_reader or settings.decoders else None
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a turn that has left the join waits for a plug-in or a probe."""
+        return bool(self.plugins or self._prober)
+
+    @property
+    def is_flushing(self) -> bool:
+        """Whether the last flush has still to wait for one of those."""
+        return bool(self.plugins or (self._prober and self._prober.is_flushing))
+
     def add(self, span: Span, now: float) -> None:
         """Read a span and add it to the join. `now` is in monotonic seconds."""
+        if span.key >> 64 + PROBE_TRACE_BITS == PROBE_TRACES:
+            return
         try:
             record = read_span(span, self._histories)
         except Exception as error:
@@ -53,6 +91,11 @@ class Engine:
             record.kept = {key: known[key] for key in self._settings.keep if key in known}
             record.size_bytes += size_of([record.kept])
         self.setup.note_span(record, now)
+        if self._prober is not None:
+            try:
+                self._prober.note(record, resource, now)
+            except Exception as error:  # the write is probed with its turn
+                self._dropped("internal_error", record.service, error)
         self.join.add(record, now)
 
     def add_log(self, event: LogEvent, now: float) -> None:
@@ -67,29 +110,44 @@ class Engine:
             self._add_record(record, event.resource, {}, now)
 
     def verdicts(self, now: float, mode: FlushMode = FlushMode.NONE, limit: int | None = None) -> list[Verdict]:
-        """Return verdicts on the finished turns. A turn that a plug-in is working on is left for a later call."""
+        """Return verdicts on the finished turns. A turn that waits for a plug-in or a probe is left for later."""
         turns = self.join.release(now, mode, limit)
         verdicts: list[Verdict] = []
         for turn in turns:
             self._histories.forget(turn.trace_id)
             self.setup.note_turn(turn, now)
             if self.plugins is None or not self.plugins.takes(turn):
-                self._judge(turn, "structured", None, verdicts)
-        if self.plugins:
-            for answered in self.plugins.finished():
-                self._judge(*answered, verdicts)
+                self._probe_or_judge(Answered(turn, "structured", None), now, verdicts)
+        if self._prober is not None and mode >= FlushMode.FLUSH:
+            self._prober.begin_flush()
+        self._collect(now, verdicts)
         return verdicts
 
-    def close(self) -> list[Verdict]:
-        """Judge the turns that plug-ins are still working on, without their answers."""
+    def close(self, now: float) -> list[Verdict]:
+        """Judge the turns that still wait for plug-ins or probes, without their answers."""
         verdicts: list[Verdict] = []
-        if self.plugins is not None:
-            self.plugins.close()
-            # Twice over for a turn that goes to the claim reader once its decoders are done.
-            while unanswered := self.plugins.finished():
-                for each in unanswered:
-                    self._judge(*each, verdicts)
+        for stage in self.plugins, self._prober:
+            if stage is not None:
+                stage.close()
+        # A turn may go on from its decoders to its probes, and then to the claim reader.
+        while self.is_waiting:
+            self._collect(now, verdicts)
         return verdicts
+
+    def _collect(self, now: float, verdicts: list[Verdict]) -> None:
+        for answered in self.plugins.finished() if self.plugins else ():
+            self._probe_or_judge(answered, now, verdicts)
+        for turn, basis in self._prober.finished(now) if self._prober is not None else ():
+            self._judge(turn, basis, None, verdicts)
+
+    def _probe_or_judge(self, answered: Answered, now: float, verdicts: list[Verdict]) -> None:
+        turn, basis, first = answered
+        try:
+            if first is None and self._prober is not None and self._prober.takes(turn, basis, now):
+                return
+        except Exception as error:
+            self._dropped("internal_error", turn.service, error)
+        self._judge(turn, basis, first, verdicts)
 
     def _judge(self, turn: Turn, basis: ClaimBasis, first: Verdict | None, verdicts: list[Verdict]) -> None:
         try:

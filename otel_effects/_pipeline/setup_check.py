@@ -91,6 +91,11 @@ class SetupCheck:
         self._started_by = -math.inf
         self._expect("writes", settings.writes.exact)
         self._expect("critical", settings.critical.exact)
+        self._expect("probes", settings.probed)
+
+    def is_matched(self, pattern: str) -> bool:
+        """Whether a tool that has been called or offered fits this name or glob of the settings."""
+        return pattern not in self._unmatched
 
     def _expect(self, setting: str, patterns: Iterable[str]) -> None:
         for pattern in set(patterns) - self._expected:

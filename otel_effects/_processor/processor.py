@@ -12,8 +12,9 @@ from opentelemetry.metrics import MeterProvider
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
 from otel_effects._common import compat, lifecycle
-from otel_effects._common.settings import ClaimReader, Decoder, Settings, environment, number_setting
+from otel_effects._common.settings import ClaimReader, Decoder, environment, number_setting
 from otel_effects._common.validation import ON_A_THREAD, sync_function
+from otel_effects._config import Config, ConfigPath, as_value_errors
 from otel_effects._conventions import role_while_open
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.metrics.otel import otel_backend
@@ -21,6 +22,7 @@ from otel_effects._export.reporter import Reporter, Sink
 from otel_effects._join import FlushMode
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import TURN_ROLES
+from otel_effects._prober.configured import ConfiguredProbes
 from otel_effects._processor.exits import MAX_EXIT_TIMEOUT, abrupt_exits
 from otel_effects._processor.log_processor import LogProcessor
 from otel_effects._processor.selfcheck import SelfCheck
@@ -38,9 +40,10 @@ _ADDED_TWICE = "This provider has two processors, so each turn is counted twice.
 class EffectsSpanProcessor(SpanProcessor):
     """Judge every agent turn in this process, and count the verdicts.
 
-    A setting left as None takes its `OTEL_EFFECTS_*` environment variable, if it has one, and then its default.
+    A setting left as None takes its `OTEL_EFFECTS_*` environment variable, or else the file's value, or its default.
 
     Args:
+        config: The path of a YAML file with these settings, probes and a ledger.
         meter_provider: Where metrics go. The default is the global provider, even one that is set later.
         registry: A prometheus-client registry to use in its place.
         metrics_address: `HOST:PORT` at which to serve /metrics, for a process with neither.
@@ -58,6 +61,7 @@ class EffectsSpanProcessor(SpanProcessor):
             the built-in one gets this long again.
         settle: Seconds to wait after a turn for spans that start late (1).
         turn_timeout: Seconds after which an open turn is counted as abandoned (3600).
+        pending_timeout: Seconds after which a pending write is counted as never settled (3600). 0 is never.
         max_open_turns: Past this many, the oldest open turn is counted as abandoned (20,000).
         max_bytes: The memory that waiting spans, open turns and undelivered verdicts may take (256,000,000).
         ratio_window: Seconds that the three ratio gauges look back (300).
@@ -67,6 +71,7 @@ class EffectsSpanProcessor(SpanProcessor):
     def __init__(
         self,
         *,
+        config: ConfigPath | None = None,
         meter_provider: MeterProvider | None = None,
         registry: CollectorRegistry | None = None,
         metrics_address: str | None = None,
@@ -82,29 +87,42 @@ class EffectsSpanProcessor(SpanProcessor):
         plugin_timeout: float | None = None,
         settle: float | None = None,
         turn_timeout: float | None = None,
+        pending_timeout: float | None = None,
         max_open_turns: int | None = None,
         max_bytes: int | None = None,
         ratio_window: float | None = None,
         exit_timeout: float | None = None,
     ) -> None:
-        self._settings = Settings(
-            writes=writes,
-            reads=reads,
-            critical=critical,
-            keep=keep,
-            claim_fields=claim_fields,
-            claim_reader=claim_reader,
-            ask_reader=ask_reader,
-            decoders=decoders,
-            plugin_timeout=plugin_timeout,
-            settle=settle,
-            turn_timeout=turn_timeout,
-            max_open_turns=max_open_turns,
-            max_bytes=max_bytes,
-        )
+        with as_value_errors():
+            file = Config(config)
+            self._settings = file.settings(
+                writes=writes,
+                reads=reads,
+                critical=critical,
+                keep=keep,
+                claim_fields=claim_fields,
+                claim_reader=claim_reader,
+                ask_reader=ask_reader,
+                decoders=decoders,
+                plugin_timeout=plugin_timeout,
+                settle=settle,
+                turn_timeout=turn_timeout,
+                max_open_turns=max_open_turns,
+                max_bytes=max_bytes,
+                pending_timeout=pending_timeout,
+            )
+            self._probes = ConfiguredProbes(file, self._settings) if file.probes else None
+            ratio_window, exit_timeout = (
+                file.value("ratio_window", ratio_window),
+                file.value("exit_timeout", exit_timeout),
+            )
+            if meter_provider is None and registry is None:
+                metrics_address = file.value("metrics_address", metrics_address)
+            ledger = file.ledger()
         is_one = callable(on_verdict) or isinstance(on_verdict, str)
         listed = on_verdict if isinstance(on_verdict, Iterable) and not is_one else [on_verdict]
         sinks = [sync_function("on_verdict", cast(Sink, sink), ON_A_THREAD) for sink in listed if sink is not None]
+        sinks += [ledger] if ledger else []
         window = number_setting("ratio_window", ratio_window, 0.0)
         self._exit_timeout = number_setting("exit_timeout", exit_timeout, 2.0, zero=True)
         if self._exit_timeout > MAX_EXIT_TIMEOUT:
@@ -215,7 +233,7 @@ class EffectsSpanProcessor(SpanProcessor):
         self._worker.catch_up()
 
     def _new_worker(self) -> None:
-        self._worker = Worker(self._settings, self._reporter, self._self_check)
+        self._worker = Worker(self._settings, self._reporter, self._self_check, self._probes)
         self._queue = self._worker.queue
         self._has_seen_span = False
 

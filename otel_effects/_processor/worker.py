@@ -17,6 +17,8 @@ from otel_effects._join import FlushMode, JoinPolicy
 from otel_effects._model.span import SPAN_ID_MASK
 from otel_effects._model.verdict import Verdict
 from otel_effects._pipeline.engine import Engine
+from otel_effects._prober import Prober
+from otel_effects._prober.configured import ConfiguredProbes
 from otel_effects._processor.held_span import HeldLog
 from otel_effects._processor.open_spans import OpenSpanIndex
 from otel_effects._processor.sdk_span import SdkSpan
@@ -43,7 +45,13 @@ class _Request:
 class Worker:
     """Owns the background thread, span queue and engine of one process. A forked child gets a new worker."""
 
-    def __init__(self, settings: Settings, reporter: Reporter, self_check: Callable[[bool], bool]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        reporter: Reporter,
+        self_check: Callable[[bool], bool],
+        probes: ConfiguredProbes | None,
+    ) -> None:
         """`self_check(has_judged)` runs at each step, and returns whether unsampled traces have all their spans."""
         self.queue = SpanQueue(settings.budget.queue)
         self._reporter = reporter
@@ -51,7 +59,9 @@ class Worker:
         self._open_spans = OpenSpanIndex(self.queue, settings)
         # A longer grace period than the default was asked for, and must not depend on when a scrape comes.
         self._scrape_mode = FlushMode.SKIP_GRACE if settings.settle <= DEFAULT_SETTLE else FlushMode.NONE
-        self._engine = Engine(settings, reporter.dropped, JoinPolicy.for_processor(settings, self._open_spans))
+        hold = max(settings.settle, DEFAULT_SETTLE)
+        prober = Prober(probes, reporter.notice, hold=hold, in_process=True) if probes else None
+        self._engine = Engine(settings, reporter.dropped, JoinPolicy.for_processor(settings, self._open_spans), prober)
         self._lock = threading.Lock()
         self._drops_counted = 0
         self._has_judged = self._is_closed = False
@@ -86,7 +96,7 @@ class Worker:
                 self._finish(requests)
             for _ in range(len(self._requests if self._is_closed else requests)):
                 request = self._requests.popleft()
-                request.is_judged = not self._engine.plugins
+                request.is_judged = not self._engine.is_flushing
                 request.done.set()
             return not self._is_closed
 
@@ -112,19 +122,19 @@ class Worker:
             request.done.wait(request.deadline - time.monotonic())
 
     def _finish(self, requests: deque[_Request]) -> None:
-        """Wait for plug-ins if a flush asks for that, and close if one asks for that."""
+        """Wait for plug-ins and probes if a flush asks for that, and close if one asks for that."""
         flushes = [request for request in requests if request.mode >= FlushMode.FLUSH]
         if not flushes:
             return
         deadline, closes = max(request.deadline for request in flushes), any(request.close for request in flushes)
         if closes:  # half of the time is kept for the sinks, which get no other chance
             deadline = (time.monotonic() + deadline) / 2
-        while self._engine.plugins and time.monotonic() < deadline:
+        while self._engine.is_flushing and time.monotonic() < deadline:
             time.sleep(_PLUGIN_POLL_SECONDS)
             self._step(FlushMode.NONE)
         if closes:
             self._is_closed = True
-            self._reporter.report(self._engine.close())
+            self._reporter.report(self._engine.close(time.monotonic()))
 
     def _step(self, mode: FlushMode) -> None:
         try:
@@ -147,7 +157,7 @@ class Worker:
             join.note_loss(key >> 64, start)  # it may be a call of a turn that has ended
             join.abandon(key, reason, now)
         self._judge(now, mode)
-        self.has_ended_turns = join.has_ended_turns or bool(self._engine.plugins)
+        self.has_ended_turns = join.has_ended_turns or self._engine.is_waiting
         queue.size_bytes = queue.size_bytes - unreleased if queue.ended else 0
         queue.has_sink_backlog = self._reporter.is_behind
         self._reporter.backend.store.set_open_turns(self, open_spans.turns + join.waiting)
@@ -155,6 +165,7 @@ class Worker:
         self._reporter.report_problems(
             self._engine.setup.problems(now, is_last_chance=is_flush, has_open_turn=has_open_turn)
         )
+        self._reporter.report_state(self._engine.setup.is_matched)
         self._reporter.backend.push()
 
     @property

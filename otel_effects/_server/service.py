@@ -11,9 +11,12 @@ from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import printable
 from otel_effects._export.reporter import Reporter
+from otel_effects._instrument.probing.pool import pool
 from otel_effects._join import FlushMode, JoinPolicy
 from otel_effects._otlp import OtlpError
 from otel_effects._pipeline.engine import Engine
+from otel_effects._prober import Prober
+from otel_effects._prober.configured import ConfiguredProbes
 from otel_effects._server.batch import Batch
 from otel_effects._server.links import SpanFilter
 from otel_effects._server.logs import LogDecoder
@@ -23,6 +26,9 @@ _TURNS_PER_STEP = 200
 _TURNS_PER_FLUSH = 5_000
 _FLUSH_SECONDS = 10.0
 _SINK_SECONDS = 0.02
+# An SDK exports every 5 s, so the span of a write that came before a probe's read can take that long to show.
+_MIN_HOLD = 6.0
+_PROBE_SECONDS = 3.0
 # How long a full server goes on refusing one request. An SDK gives up after 10 s, or about five attempts.
 _MAX_DELAY_SECONDS = 3.0
 _MAX_DELAYED_REQUESTS = 10_000
@@ -31,13 +37,22 @@ _FULL = "too many turns are open; send this again shortly"
 
 class Service:
     def __init__(
-        self, settings: Settings, policy: JoinPolicy, reporter: Reporter, *, clock: Callable[[], float] = time.monotonic
+        self,
+        settings: Settings,
+        policy: JoinPolicy,
+        reporter: Reporter,
+        probes: ConfiguredProbes | None = None,
+        *,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.is_closed = False
         self._reporter = reporter
         self._clock = clock
         self._longest_wait = policy.timeouts.grace + policy.timeouts.parent
-        self._engine = Engine(settings, reporter.dropped, policy)
+        prober = (
+            Prober(probes, reporter.notice, hold=max(settings.settle, _MIN_HOLD), in_process=False) if probes else None
+        )
+        self._engine = Engine(settings, reporter.dropped, policy, prober)
         self._join = self._engine.join
         self._filter = SpanFilter(self._join, reporter.dropped)
         self.refusals = RefusalLog(reporter, self._join.note_loss_in_open_turns)
@@ -145,6 +160,7 @@ class Service:
     def _report_problems(self, now: float) -> None:
         # A first turn may be waiting here for its parent, long after it ended.
         self._reporter.report_problems(self._engine.setup.problems(now - self._longest_wait))
+        self._reporter.report_state(self._engine.setup.is_matched)
 
     def close(self) -> None:
         """Refuse all further requests, and judge and report every buffered turn."""
@@ -155,6 +171,9 @@ class Service:
             self._reporter.report(self._engine.verdicts(now, FlushMode.FLUSH, _TURNS_PER_FLUSH))
             self._reporter.flush(deadline - time.monotonic())
         self._reporter.report(self._engine.verdicts(now, FlushMode.FLUSH))
-        self._reporter.report(self._engine.verdicts(now, FlushMode.FINAL) + self._engine.close())
+        self._reporter.report(self._engine.verdicts(now, FlushMode.FINAL))
+        if self._engine.is_waiting:
+            pool.flush(_PROBE_SECONDS, True)
+        self._reporter.report(self._engine.close(now))
         self._reporter.backend.store.set_open_turns(self, 0)
         self._reporter.flush(max(deadline - time.monotonic(), 1))

@@ -30,7 +30,7 @@ _REMOVING: Final = word_set("delete remove destroy purge detach rm")
 _LISTING: Final = word_set("list search find")
 # In an answer, `"status": "success"` is the call's and not the record's.
 _OF_AN_ENVELOPE: Final = word_set("ok success succeeded")
-_NOT_FOUND: Final = re.compile(r"(?i)\b404\b|not.?found|does(?: not|n't) exist|no such")
+SAYS_NOT_FOUND: Final = re.compile(r"(?i)\b404\b|not.?found|does(?: not|n't) exist|no such")
 _IS_GONE: Final = re.compile(r"delet|remov|archiv|trash|terminat|inactive|cancel")
 _IS_DEFERRED: Final = re.compile(r"pending|schedul|queued|progress|previous")
 _HAS_MORE: Final = re.compile(
@@ -127,7 +127,7 @@ class Answer:
         is_its_kind = bool(wanted.things) and wanted.things[-1] in self.things
         is_its_record = bool(wanted.ids) and not self.is_a_list and all(has(self.asked, each) for each in wanted.ids)
         if self.report.error is not None:
-            is_missing = self.report.status == "not_done" and _NOT_FOUND.search(self.report.error)
+            is_missing = self.report.status == "not_done" and SAYS_NOT_FOUND.search(self.report.error)
             is_telling = (
                 is_its_kind and is_its_record and is_missing and (wanted.removes or wanted.creates or wanted.sets)
             )

@@ -28,6 +28,7 @@ _MEANS: Final = word_set(
 )
 _FIELD_NAMERS: Final = word_set("field attribute property column setting")
 _IDEMPOTENCY_KEY: Final = re.compile(r"idempoten|dedup|client_?(?:request_?)?token|^request_?id$", re.IGNORECASE)
+_DIGEST: Final = re.compile("h1[0-9a-f]{10}")
 
 Role = Literal["id", "label", "means", "field_name", "field"]
 
@@ -95,6 +96,11 @@ def idempotency_key_of(arguments: Mapping[str, Any] | None) -> str | None:
 def values_of(arguments: Mapping[str, Any] | None) -> dict[str, str]:
     """The arguments that are not None, as text."""
     return {str(name): text_of(value) for name, value in (arguments or {}).items() if value is not None}
+
+
+def is_digest(text: str) -> bool:
+    """Whether the text is what `@effect` puts on a span in place of an argument's value."""
+    return _DIGEST.fullmatch(text) is not None
 
 
 def text_of(value: object) -> str:

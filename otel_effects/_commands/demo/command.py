@@ -3,12 +3,14 @@
 import argparse
 import logging
 import math
+import os
 import shlex
 import signal
 import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from opentelemetry.sdk.metrics import MeterProvider
@@ -20,7 +22,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import NoOpTracer
 from prometheus_client import CollectorRegistry
 
-from otel_effects._commands.demo.scenario import BROKEN_TOOL, CRITICAL_TOOL, HelpDesk, ScriptedAgent
+from otel_effects._commands.demo.scenario import BROKEN_TOOL, HelpDesk, ScriptedAgent
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import percent
@@ -31,6 +33,7 @@ from otel_effects._model.verdict import Verdict
 from otel_effects._processor.processor import EffectsSpanProcessor
 
 _SERVICE = "otel-effects-demo"
+_CONFIG = Path(__file__).with_name("otel-effects.yaml")
 _DEFAULT_METRICS = "127.0.0.1:9464"
 # For a short run and a long one: turns a second, seconds until the incident, seconds between rows.
 _PACE = {False: (40.0, 6.0, 2.0), True: (2.0, 120.0, 30.0)}
@@ -99,8 +102,9 @@ def run(args: argparse.Namespace) -> int:
     logging.getLogger("otel_effects.findings").disabled = not args.keep_running
 
     with ExitStack() as stack:
-        provider, processor = _telemetry(args, board, stack)
         desk = stack.enter_context(closing(HelpDesk()))
+        os.environ["DESK_URL"] = f"http://127.0.0.1:{desk.server_port}"
+        provider, processor = _telemetry(args, board, stack)
         agent = ScriptedAgent(desk.server_port, provider)
         print("A scripted agent (no model) works on tickets in a real HTTP service on SQLite, through the OTel SDK.")
         print(f"Each write is read back by a probe. Every figure comes from the span processor.\n\n{_HEADING}")
@@ -154,7 +158,8 @@ def _telemetry(
     if isinstance(provider.get_tracer(_SERVICE), NoOpTracer):
         raise InputError("OTEL_SDK_DISABLED is true, so the demo would see no span: unset it")
     address = args.metrics or (_DEFAULT_METRICS if args.keep_running and not args.otlp else None)
-    tools = {"writes": [BROKEN_TOOL, "add_note"], "reads": [], "critical": [CRITICAL_TOOL]}
+    # As arguments, these outrank any variables that the user has set for an agent of their own.
+    tools = {"writes": [BROKEN_TOOL, "add_note"], "reads": [], "critical": ["issue_refund"]}
     exporters: list[dict[str, object]] = []
     if args.otlp:
         exporters.append({"meter_provider": _export_over_otlp(args, provider, resource, stack)})
@@ -165,7 +170,7 @@ def _telemetry(
     for exporter in exporters:
         sink = sinks if exporter is exporters[-1] else None
         try:
-            processor = EffectsSpanProcessor(on_verdict=sink, **tools, **exporter)  # type: ignore[arg-type]
+            processor = EffectsSpanProcessor(config=_CONFIG, on_verdict=sink, **tools, **exporter)  # type: ignore[arg-type]
         except ValueError as error:
             raise InputError(str(error).replace("metrics_address", "--metrics")) from None
         provider.add_span_processor(processor)

@@ -6,14 +6,13 @@ import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
 
 from opentelemetry.trace import TracerProvider
 
-from otel_effects import effect, turn
+from otel_effects import turn
 
 TICKETS = 200
 # Every so many tickets, one is archived and refuses every change.
@@ -32,7 +31,6 @@ _INSERT = {
 }
 
 AGENT = "support"
-CRITICAL_TOOL = "issue_refund"
 BROKEN_TOOL = "update_ticket"
 _PRIORITIES = ("P1", "P2", "P3", "P4")
 # How often it says "done" about a note that was refused, as models now and then do.
@@ -42,6 +40,9 @@ _Tool = Callable[..., str]
 
 class HelpDesk(HTTPServer):
     """The demo's ticket service: an HTTP API over in-memory SQLite, served on loopback from a background thread."""
+
+    # Probes come several at a time.
+    request_queue_size = 64
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -112,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedAgent:
-    """A support agent that follows a script in place of a model, and makes real tool calls and probes."""
+    """A support agent that follows a script in place of a model, and makes real tool calls. It has no probe code."""
 
     def __init__(self, port: int, provider: TracerProvider) -> None:
         self._port = port
@@ -120,28 +121,14 @@ class ScriptedAgent:
         self._tracer = provider.get_tracer(__name__)
         self._random = random.Random(7)
 
-        probed: Callable[..., Callable[[_Tool], _Tool]] = partial(effect, sample_rate=1, tracer_provider=provider)
+    def update_ticket(self, ticket: int, priority: str) -> str:
+        return self._request("PATCH", f"/tickets/{ticket}", {"priority": priority})[1]
 
-        @probed(read=lambda ticket: self._get(f"/tickets/{ticket}"), expect=lambda priority: {"priority": priority})
-        def update_ticket(ticket: int, priority: str) -> str:
-            return self._request("PATCH", f"/tickets/{ticket}", {"priority": priority})[1]
+    def add_note(self, ticket: int, text: str) -> str:
+        return self._request("POST", "/notes", {"ticket": ticket, "text": text})[1]
 
-        @probed(
-            read=lambda resource_id: self._get(f"/notes/{resource_id}"),
-            expect=lambda ticket, text: {"ticket": ticket, "text": text},
-        )
-        def add_note(ticket: int, text: str) -> str:
-            return self._request("POST", "/notes", {"ticket": ticket, "text": text})[1]
-
-        @probed(
-            read=lambda resource_id: self._get(f"/refunds/{resource_id}"),
-            expect=lambda ticket, cents: {"ticket": ticket, "cents": cents},
-            critical=True,
-        )
-        def issue_refund(ticket: int, cents: int) -> str:
-            return self._request("POST", "/refunds", {"ticket": ticket, "cents": cents})[1]
-
-        self._update_ticket, self._add_note, self._issue_refund = update_ticket, add_note, issue_refund
+    def issue_refund(self, ticket: int, cents: int) -> str:
+        return self._request("POST", "/refunds", {"ticket": ticket, "cents": cents})[1]
 
     def handle_a_request(self) -> None:
         choice, ticket = self._random.random(), self._random.randint(1, TICKETS)
@@ -151,15 +138,15 @@ class ScriptedAgent:
                 now = (self._get(f"/tickets/{ticket}") or {}).get("priority")
                 priority = self._random.choice([p for p in _PRIORITIES if p != now])
                 self._trace_request(f"Set ticket {ticket} to {priority}.")
-                result = self._call_tool(self._update_ticket, ticket=ticket, priority=priority)
+                result = self._call_tool(self.update_ticket, ticket=ticket, priority=priority)
             elif choice < 0.85:
                 self._trace_request(f"Note on ticket {ticket} that the customer called again.")
-                result = self._call_tool(self._add_note, ticket=ticket, text="The customer called again.")
+                result = self._call_tool(self.add_note, ticket=ticket, text="The customer called again.")
                 overclaims = self._random.random() < _OVERCLAIM_RATE
             else:
                 cents = self._random.randint(500, 9_000)
                 self._trace_request(f"Refund ${cents / 100:.2f} on ticket {ticket}.")
-                result = self._call_tool(self._issue_refund, ticket=ticket, cents=cents)
+                result = self._call_tool(self.issue_refund, ticket=ticket, cents=cents)
             # Like a model, it takes any answer that shows no error for success.
             this_turn.claim(status="done" if '"error"' not in result or overclaims else "not_done")
 
@@ -170,7 +157,7 @@ class ScriptedAgent:
         self._tracer.start_span("chat script", attributes=attributes).end()
 
     def _call_tool(self, tool: _Tool, **arguments: object) -> str:
-        """Trace the call as a framework would, so that a finding shows its arguments and its result."""
+        """Trace the call as a framework would. The probes go by the arguments and the result on this span."""
         attributes = {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.tool.name": tool.__name__,

@@ -7,15 +7,19 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple, TypeVar
 
 from otel_effects._commands.monitoring.promql import LABEL_NAME, Duration, parse_matchers
+from otel_effects._commands.shared.options import add_config
 from otel_effects._common import validation
 from otel_effects._common.errors import InputError
 from otel_effects._common.settings_file import Parser, Section, flag, list_of, matching, read_yaml
+from otel_effects._config import KEYS as CONFIG_KEYS
+from otel_effects._config import Config
+from otel_effects._config.variables import with_variables
 from otel_effects._model import names, vocabulary
 
 T = TypeVar("T")
@@ -213,20 +217,38 @@ class RuleSettings:
         return self.name.replace("_", "-")
 
     @classmethod
-    def parse(cls, options: Mapping[str, object], file: str | None = None) -> RuleSettings:
-        """Settings from command-line options and a YAML file. An option outranks the same key in the file."""
+    def parse(
+        cls, options: Mapping[str, object], file: str | None = None, config: Config | None = None
+    ) -> RuleSettings:
+        """Settings from command-line options, or else a settings file, or else the configuration's `alerts`."""
         parsers = {setting.name: setting.metadata["parse"] for setting in fields(cls)}
         sources = dict.fromkeys(options, Section(options, parsers))
         if file is not None:
-            written = read_yaml(file, parsers)
+            written = _read_settings_file(file, parsers)
             sources = dict.fromkeys(written.values, written) | sources
-        return cls(**{name: source.parsed(name, parsers[name]) for name, source in sources.items()})
+        values = {name: source.parsed(name, parsers[name]) for name, source in sources.items()}
+        alerts = config.alerts(parsers) if config else Section({}, None)
+        for name in alerts.values.keys() - values.keys():
+            values[name] = alerts.parsed(name, with_variables(parsers[name]))
+        return cls(**values)
+
+
+def _read_settings_file(file: str, known: Collection[str]) -> Section:
+    written = read_yaml(file, None)
+    for key in [key for key in written.values if key in CONFIG_KEYS]:
+        written.refuse(
+            key, "this is a key of the configuration file; give the file as --config, with these settings under alerts"
+        )
+    return written.with_keys(known)
 
 
 def add_settings(parser: argparse.ArgumentParser, shown: tuple[str, ...] | None = None) -> None:
     """Add an option for each setting in `shown` (default: all). The --settings file may still hold any setting."""
     group = parser.add_argument_group("settings", "Options outrank the file. Repeat an option to give a list.")
-    group.add_argument("--settings", metavar="FILE", help="A YAML file of settings, named with underscores.")
+    add_config(group)
+    group.add_argument(
+        "--settings", metavar="FILE", help="A YAML file with only what the configuration has under alerts."
+    )
     for setting in fields(RuleSettings):
         if shown is not None and setting.name not in shown:
             continue
@@ -243,4 +265,4 @@ def add_settings(parser: argparse.ArgumentParser, shown: tuple[str, ...] | None 
 
 def read_settings(args: argparse.Namespace) -> RuleSettings:
     given = {each.name: value for each in fields(RuleSettings) if (value := getattr(args, each.name, None)) is not None}
-    return RuleSettings.parse(given, args.settings)
+    return RuleSettings.parse(given, args.settings, Config(args.config))

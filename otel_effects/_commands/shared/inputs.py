@@ -3,7 +3,7 @@
 import io
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from otel_effects._commands.shared.progress import Progress
 from otel_effects._commands.shared.trace_judge import TraceJudge
@@ -22,7 +22,17 @@ _REMEMBERED_TURNS = 100_000
 
 
 class Inputs:
-    def __init__(self, paths: Sequence[str], settings: Settings, *, skip_bad: bool, progress: bool | None) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        settings: Settings,
+        *,
+        skip_bad: bool,
+        progress: bool | None,
+        on_request: Callable[[Request], object] | None = None,
+    ) -> None:
+        """`on_request` is also given each batch of spans."""
+        self._on_request = on_request
         self._paths = paths
         self.judge = TraceJudge(settings, lossless=not skip_bad)
         self.has_ledger = False
@@ -81,6 +91,8 @@ class Inputs:
                     yield from self._recorded(stream, shown(path))
                 else:
                     for request in requests_in(stream, shown(path), self._on_bad, is_content_event):
+                        if self._on_request:
+                            self._on_request(request)
                         for merged in logs.merged_with(request):
                             yield from self.judge.add(merged)
         yield from self.judge.verdicts(logs.rest())

@@ -6,6 +6,7 @@ from typing import Any
 
 from otel_effects._common.errors import InputError
 from otel_effects._common.settings import Settings, parse_claim_fields
+from otel_effects._config import Config
 from otel_effects._conventions.truncation import set_sender_limit
 
 _TOOL_LISTS = {
@@ -15,8 +16,13 @@ _TOOL_LISTS = {
 }
 
 
+def add_config(group: Any) -> None:
+    group.add_argument("--config", metavar="FILE", help="the configuration file; or set OTEL_EFFECTS_CONFIG")
+
+
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", "Each list takes commas, and its flag can be repeated.")
+    add_config(group)
     for name, meaning in _TOOL_LISTS.items():
         group.add_argument(f"--{name}", action="append", metavar="TOOLS", help=f"{meaning}, by name or glob")
     group.add_argument(
@@ -30,11 +36,14 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def settings_from(args: argparse.Namespace, **more: Any) -> Settings:
+def settings_from(args: argparse.Namespace, config: Config | None = None, **more: Any) -> Settings:
+    config = config or Config(args.config)
     try:
         lists: dict[str, Any] = {name: ",".join(given) for name in _TOOL_LISTS if (given := vars(args)[name])}
         fields = parse_claim_fields(",".join(args.claim_fields)) if args.claim_fields else None
-        settings = Settings(claim_fields=fields, attribute_length_limit=args.attribute_length_limit, **lists, **more)
+        settings = config.settings(
+            claim_fields=fields, attribute_length_limit=args.attribute_length_limit, **lists, **more
+        )
     except ValueError as error:
         raise InputError(str(error)) from None
     set_sender_limit(settings.attribute_length_limit)

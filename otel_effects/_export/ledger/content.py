@@ -1,9 +1,9 @@
 """Which of users' content a sink may write, and the hook that redacts it."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, get_args
 
+from otel_effects._classify.operations.arguments import is_digest
 from otel_effects._common.validation import ON_A_THREAD, sync_function
 from otel_effects._model.evidence import Call
 
@@ -15,7 +15,6 @@ Redact = Callable[[str, str], "str | None"]
 _MAX_CHARACTERS = 16_000
 _MAX_DEPTH = 12
 _MAX_ITEMS = 200
-_DIGEST = re.compile(r"h1[0-9a-f]{10}")
 
 
 class ContentPolicy:
@@ -71,4 +70,4 @@ def arguments_of(call: Call) -> Mapping[str, Any] | None:
 def _is_digest(value: Any, depth: int = 0) -> bool:
     if isinstance(value, Mapping) and depth < 2:
         return all(_is_digest(item, depth + 1) for item in value.values())
-    return isinstance(value, str) and _DIGEST.fullmatch(value) is not None
+    return isinstance(value, str) and is_digest(value) is not None

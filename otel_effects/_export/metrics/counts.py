@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import product
 
 from otel_effects._export.metrics.rates import SeriesKey
+from otel_effects._judge.probes import is_pending, is_superseded
 from otel_effects._model import names, vocabulary
 from otel_effects._model.evidence import Call
 from otel_effects._model.verdict import Finding, Verdict
@@ -17,7 +18,7 @@ _BOOLEANS = ("false", "true")
 _TURNS, _ENDS, _COMPARISONS = names.TURNS.name, names.TURN_ENDS.name, names.COMPARISONS.name
 _CLAIMS, _PROBED, _WEIGHTED = names.CLAIMS.name, names.PROBED_CLAIMS.name, names.WEIGHTED_CLAIMS.name
 _WRITES, _PROBES, _FIELDS = names.WRITES.name, names.PROBES.name, names.TURN_FIELDS.name
-_CHECKED = names.CHECKED_WRITES.name
+_CHECKED, _COVERAGE = names.CHECKED_WRITES.name, names.PROBE_COVERAGE.name
 _USUAL_REPORTS = (
     ("done", names.NONE),
     *product(["not_done"], [names.NONE, "error", "partial", "no_match"]),
@@ -40,11 +41,20 @@ def _count_calls(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
             tool, report = label(call.tool, call), call.report
             if not call.settlement:
                 counts[_WRITES, tool, report.status, report.reason or names.NONE] += 1
+                counts[_COVERAGE, tool, probe_state(call)] += 1
     for call, _, result in verdict.probes:
         tool, report = label(call.tool, call), call.report
         counts[_PROBES, tool, result] += 1
         if result != "blind" and report.status != "not_done" and report.error is None:
             counts[_CHECKED, tool] += 1
+
+
+def probe_state(call: Call) -> vocabulary.ProbeState:
+    if (probe := call.probe) is None:
+        return "no_probe" if call.sample_rate is None else "skipped"
+    if is_pending(call, probe):
+        return "pending"
+    return "read" if probe.status != "unknown" else "superseded" if is_superseded(probe) else "blind"
 
 
 def _count_turn(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
@@ -103,7 +113,8 @@ def series_of_tool(tool: str, critical: bool) -> Iterator[SeriesKey]:
     yield from product(findings, [tool], [*vocabulary.PROBE_FAILURES, "blind_probe"], flag, ["probe"])
     yield from product(findings, [tool], vocabulary.ATTEMPT_FAULTS, flag, ["attempts"])
     yield from product([_PROBES], [tool], vocabulary.PROBE_RESULTS)
-    yield from product([names.UNREAD_FAILURES.name], [tool], flag)
+    yield from product([_COVERAGE], [tool], vocabulary.PROBE_STATES)
+    yield from product([names.UNREAD_FAILURES.name, names.UNSETTLED_WRITES.name], [tool], flag)
     yield _CHECKED, tool
     for status, reason in _USUAL_REPORTS:
         yield _WRITES, tool, status, reason

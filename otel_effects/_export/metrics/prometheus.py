@@ -18,7 +18,12 @@ from otel_effects._model import names
 _backends: weakref.WeakKeyDictionary[CollectorRegistry, Backend] = weakref.WeakKeyDictionary()
 _served: dict[tuple[str, int], CollectorRegistry] = {}
 _STORED_METRICS = [metric for metric in names.METRICS if metric.kind != "histogram"]
-_GAUGE_MODES = {names.LAST_FINDING: "max", names.SOURCE: "livemax", names.OPEN_TURNS: "livesum"}
+_GAUGE_MODES = {
+    names.LAST_FINDING: "max",
+    names.SOURCE: "livemax",
+    names.OPEN_TURNS: "livesum",
+    names.CONFIGURED_PROBES: "livemax",
+}
 
 
 def prometheus_backend(registry: CollectorRegistry) -> Backend:

@@ -6,7 +6,7 @@ import re
 import threading
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from otel_effects._export.metrics.counts import Counts, count, finding_key, series_of_agent, series_of_tool
@@ -22,6 +22,7 @@ Labels = tuple[str, ...]
 # Together these keep the widest metric under the SDK's limit of 2,000 series, past which it drops all labels.
 _MAX_AGENTS = 20
 _MAX_TOOLS = 90
+_MAX_PROBES = 1_000
 
 _DEFAULT_WINDOW_SECONDS = 300.0
 _SNAPSHOTS_PER_WINDOW = 30
@@ -103,6 +104,7 @@ class MetricStore:
         self._service = UNKNOWN_SERVICE
         self._open_turns: dict[int, int] = {}
         self._problems: dict[int, dict[Labels, int]] = {}
+        self._probes: dict[tuple[str, str], bool] = {}
         # Goes up with every change, so that an exporter can tell whether there is anything new.
         self.changes = 0
 
@@ -122,6 +124,21 @@ class MetricStore:
                     if probe.seconds is not None:
                         durations[(*agent.labels, agent.tool_label(call.tool, call))].append(probe.seconds)
         return durations
+
+    def count_unsettled(self, turn: Turn, call: Call) -> None:
+        with self._lock:
+            self.changes += 1
+            agent = self._by_name.get((turn.service, turn.agent)) or self._admit_agent(turn)
+            agent.counts[
+                names.UNSETTLED_WRITES.name, agent.tool_label(call.tool, call), str(call.critical).lower()
+            ] += 1
+
+    def set_configured_probes(self, probes: Mapping[tuple[str, str], bool]) -> None:
+        """For each probe's name and source, whether a tool has matched it."""
+        with self._lock:
+            if any(self._probes.get(probe) != is_matched for probe, is_matched in probes.items()):
+                self.changes += 1
+                self._probes.update(probes)
 
     def drop(self, reason: Drop, service: str | None, amount: int = 1) -> None:
         with self._lock:
@@ -163,6 +180,11 @@ class MetricStore:
                 for counts in self._problems.values():
                     totals.update(counts)
                 return [Point(labels, amount) for labels, amount in totals.items()]
+            if metric is names.CONFIGURED_PROBES:
+                # Not before a service is known, or the series would come twice.
+                listed = list(self._probes.items())[:_MAX_PROBES] if self._agents else []
+                first = next(iter(self._agents), (UNKNOWN_SERVICE,))[0]
+                return [Point((first, names.NONE, safe_label(name), source), int(n)) for (name, source), n in listed]
             if metric is names.OPEN_TURNS:
                 open_turns = sum(self._open_turns.values())
                 if not (self._dropped or open_turns):  # no service is known yet

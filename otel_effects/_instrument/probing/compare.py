@@ -98,7 +98,7 @@ def _compare(intended: object, state: Any, normalise: Normalise | None) -> State
     if not isinstance(intended, Mapping):
         if same_field("value", intended, state, normalise):
             return StateComparison("done", "match", ("value",))
-        if same_field("value", intended, state, normalise, _may_be_equal):
+        if same_field("value", intended, state, normalise, may_be_equal):
             return StateComparison("unknown", "unverifiable", (), (f"value: {_ONLY_IN_FORM}",))
         if normalise is None and _is_value_against_record(intended, state):
             return StateComparison("unknown", "nothing_to_compare", (), ("compare: expect gave a value, not fields",))
@@ -146,7 +146,7 @@ def _fields(intended: Mapping[str, Any], record: object, normalise: Normalise | 
             continue
         seen = None if seen is MISSING else seen
         if not same_field(name, value, seen, normalise):
-            if same_field(name, value, seen, normalise, _may_be_equal):
+            if same_field(name, value, seen, normalise, may_be_equal):
                 missing.append(f"field {name}: {_ONLY_IN_FORM}")
                 continue
             differing.append(name)
@@ -229,7 +229,7 @@ def same_field(name: str, intended: Any, seen: Any, normalise: Normalise | None,
 
 def same(intended: Any, seen: Any, equal: Equal = _is_equal) -> bool:
     """Whether `seen` matches `intended`. Text is parsed when compared with another type, such as a number or time."""
-    intended, seen = _plain(intended), _plain(seen)
+    intended, seen = plain(intended), plain(seen)
     if isinstance(intended, Mapping):
         return isinstance(seen, Mapping) and (
             all(same(value, seen.get(key), equal) for key, value in intended.items()) if intended else not seen
@@ -243,13 +243,13 @@ def same(intended: Any, seen: Any, equal: Equal = _is_equal) -> bool:
     return equal(intended, seen)
 
 
-def _may_be_equal(intended: Any, seen: Any) -> bool:
+def may_be_equal(intended: Any, seen: Any) -> bool:
     """Whether a store may have turned one value into the other, by a time zone or by padding it to a `char(n)`."""
     if _is_equal(intended, seen):
         return True
     if isinstance(intended, str) and isinstance(seen, str) and intended.rstrip(" ") == seen.rstrip(" "):
         return True
-    one, other = _as_datetime(intended), _as_datetime(seen)
+    one, other = as_datetime(intended), as_datetime(seen)
     if one is None or other is None:
         return False
     if (one.utcoffset() is None) == (other.utcoffset() is None):
@@ -259,7 +259,7 @@ def _may_be_equal(intended: Any, seen: Any) -> bool:
     return apart <= _MAX_ZONE and not apart % _ZONE_STEP
 
 
-def _as_datetime(value: object) -> datetime.datetime | None:
+def as_datetime(value: object) -> datetime.datetime | None:
     """A time, a date as its midnight, or ISO 8601 text for either. None for anything else."""
     text = value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
     if not isinstance(text, str) or not (found := _ISO_TIME.match(text)):
@@ -300,7 +300,7 @@ def _same_number(one: float | Decimal, other: str | float | Decimal) -> bool:
     return inexact and math.isclose(float(one), float(other), rel_tol=_FLOAT_NOISE)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, bytearray | memoryview):

@@ -37,6 +37,10 @@ def without_values(reading: ProbeReading, probe: Probe, arguments: Mapping[str, 
     )
 
 
+def looks_like_field(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
 def _is_declared(name: str, probe: Probe, arguments: Mapping[str, Any]) -> bool:
     if name == ETAG or (name in arguments and name.isidentifier()):
         return True
@@ -49,7 +53,7 @@ def _is_declared(name: str, probe: Probe, arguments: Mapping[str, Any]) -> bool:
         # `Probe` puts a fixed mapping in a function of its own.
         if expect.__module__ == Probe.__module__:
             parts = {name.casefold(), *re.split(r"[._-]", name.casefold())}
-            return bool(_NAME.fullmatch(name)) and parts.isdisjoint(_texts(list(arguments.values()), _MAX_DEPTH))
+            return looks_like_field(name) and parts.isdisjoint(_texts(list(arguments.values()), _MAX_DEPTH))
     # The fields of a dataclass or a Pydantic model.
     return any(
         name in getattr(kind, "__annotations__", ()) for value in arguments.values() for kind in type(value).__mro__

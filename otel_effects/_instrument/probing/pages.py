@@ -28,7 +28,7 @@ _NEXT: Final = re.compile(
 _PREVIOUS: Final = re.compile(r"prev(?:ious)?(?:page)?(?:link|url|uri)?")
 _TOTAL: Final = re.compile(r"total(?:count|results|size|items|elements|records|entries|hits|rows)?|(?:odata)?count")
 _PAGE_COUNTS: Final = word_set("totalpages pages pagecount numpages lastpage")
-_PAGE_SIZES: Final = word_set("limit perpage pagesize maxresults")
+PAGE_SIZES: Final = word_set("limit perpage pagesize maxresults")
 
 _LINKED_PAGE: Final = re.compile(r""";\s*rel\s*=\s*(?:["'][^"']*?)?\b(?:next|prev|previous)\b""", re.IGNORECASE)
 _TOKEN_HEADERS: Final = ("x-next-page", "x-prev-page", "x-next-cursor", "x-continuation-token", "x-ms-continuation")
@@ -110,7 +110,7 @@ def _says_more(holder: object, count: int) -> bool | None:
     ]
     signs += [number > 1 for name, number in numbers if name in _PAGE_COUNTS]
     # With nothing else to go by, a full page may not be the last.
-    signs = signs or [number <= count for name, number in numbers if name in _PAGE_SIZES]
+    signs = signs or [number <= count for name, number in numbers if name in PAGE_SIZES]
     return any(signs) if signs else None
 
 

@@ -9,32 +9,54 @@ import time
 from collections.abc import Hashable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from otel_effects._common import lifecycle
 from otel_effects._common.read_threads import HungSourceTimeoutError, read_threads
 from otel_effects._common.steps import ReadStep, Steps, resolve, run_async, running_loop
 from otel_effects._common.tracing import suppress_and_log
-from otel_effects._instrument.probing.probe_run import ProbeRun
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS
 
 _WATCH_SECONDS = 0.1
 _EXIT_SECONDS = 2.0
 
 
-class _Job:
-    __slots__ = ("context", "expires", "loop", "probe_run", "reading_since", "source", "steps", "work")
+class PoolLimits(NamedTuple):
+    # Seconds for one read.
+    timeout: float
+    threads: int
+    queued: int
+    # Whether `threads` counts the reads of other sources too.
+    shares_threads: bool = True
 
-    def __init__(self, probe_run: ProbeRun) -> None:
+
+class PooledRun(Protocol):
+    """What the pool needs of a probe's run. `ProbeRun` documents the members."""
+
+    @property
+    def source(self) -> Hashable: ...
+    @property
+    def limits(self) -> PoolLimits: ...
+    @property
+    def async_loop(self) -> asyncio.AbstractEventLoop | None: ...
+    def poll(self) -> Steps[None]: ...
+    def give_up(self, reason: str, detail: str) -> None: ...
+    def ensure_span(self) -> object: ...
+
+
+class _Job:
+    __slots__ = ("context", "expires", "limits", "loop", "probe_run", "reading_since", "source", "steps", "work")
+
+    def __init__(self, probe_run: PooledRun) -> None:
         self.probe_run = probe_run
-        self.source = probe_run.source
+        self.source, self.limits = probe_run.source, probe_run.limits
         # The read must see the caller's context variables, such as its tenant.
         self.context = contextvars.copy_context()
         self.steps = probe_run.poll()
         self.expires = time.monotonic() + MAX_BACKGROUND_SECONDS
         self.reading_since: float | None = None
         # An async client works only on the loop that made it.
-        loop = probe_run.loop if probe_run.probe._reads_async else None
+        loop = probe_run.async_loop
         self.loop = loop if loop is not None and loop.is_running() else None
         self.work: asyncio.Task[None] | Future[float | None] | None = None
 
@@ -59,7 +81,7 @@ class ProbePool:
         self._order = itertools.count()
         self._watching = False
 
-    def submit(self, probe_run: ProbeRun) -> None:
+    def submit(self, probe_run: PooledRun) -> None:
         job = _Job(probe_run)
         if (displaced := self._accept(job)) is not None:
             self._drop(displaced, "overflow", "the probe queue was full")
@@ -77,7 +99,7 @@ class ProbePool:
             self._drop(job, "read_failed", "it could not be started")
             raise
 
-    def run_inline(self, probe_run: ProbeRun) -> Steps[None]:
+    def run_inline(self, probe_run: PooledRun) -> Steps[None]:
         try:
             yield from probe_run.poll()
         except Exception:
@@ -114,7 +136,7 @@ class ProbePool:
             self._jobs.add(job)
             own = self._by_source.setdefault(job.source, {})
             own[job] = None
-            if len(self._jobs) <= job.probe_run.probe._max_queued:
+            if len(self._jobs) <= job.limits.queued:
                 return None
             longest = max([own, *self._by_source.values()], key=len)
             return next(reversed(longest))
@@ -139,9 +161,9 @@ class ProbePool:
         task.add_done_callback(lambda _: self._drop(job, "shutdown", "its event loop stopped first"))
 
     def _queue_read(self, job: _Job) -> None:
-        probe = job.probe_run.probe
+        timeout, threads, _, is_shared = job.limits
         job.work = read = read_threads.submit(
-            job.source, lambda: job.context.run(self._advance, job), probe.timeout, probe._max_threads
+            job.source, lambda: job.context.run(self._advance, job), timeout, threads, is_shared=is_shared
         )
         read.add_done_callback(lambda done: self._after_read(job, done))
 
@@ -208,7 +230,7 @@ class ProbePool:
             now, jobs = time.monotonic(), list(self._jobs)
         for job in jobs:
             since = job.reading_since
-            if since is not None and now - since > job.probe_run.probe.timeout:
+            if since is not None and now - since > job.limits.timeout:
                 self._drop(job, "timeout", "no answer in time")
             elif job.loop is not None and job.loop.is_closed():
                 self._drop(job, "shutdown", "its event loop stopped first")

@@ -18,17 +18,14 @@ from otel_effects._common.tracing import detach, end_span, is_from_signal_handle
 from otel_effects._instrument.probing import read_results
 from otel_effects._instrument.probing.compare import MISSING, StateComparison, compare, is_absent, same
 from otel_effects._instrument.probing.field_names import without_values
+from otel_effects._instrument.probing.polling import poll
+from otel_effects._instrument.probing.pool import PoolLimits
 from otel_effects._instrument.probing.probed_write import ProbedWrite
 from otel_effects._instrument.probing.spec import BlindError, Probe
 from otel_effects._model import names
 from otel_effects._model.evidence import Call, ProbeReading
 
 _FIRST_PAUSE = 0.02
-_MAX_PAUSE = 2.0
-# Reading again cannot change these, so polling stops.
-_FINAL_REASONS = frozenset(
-    {"no_target", "no_baseline", "nothing_to_compare", "forbidden", "expect_failed", "superseded"}
-)
 _SAYS_NOTHING_OF_VALUES = ("pending", "superseded", "partial_list")
 
 _MAX_SAW_LENGTH = 500
@@ -90,6 +87,14 @@ class ProbeRun:
         """Stands for the service that is read. It has the read's code, as a block may make a new function each time."""
         read = self.probe._read._function
         return self.call.tool, getattr(read, "__code__", None)
+
+    @property
+    def limits(self) -> PoolLimits:
+        return PoolLimits(self.probe.timeout, self.probe._max_threads, self.probe._max_queued)
+
+    @property
+    def async_loop(self) -> asyncio.AbstractEventLoop | None:
+        return self.loop if self.probe._reads_async else None
 
     @property
     def is_waiting(self) -> bool:
@@ -160,20 +165,16 @@ class ProbeRun:
 
     def poll(self) -> Steps[None]:
         """Read until the state is as intended or the deadline has passed, and record the answer."""
-        deadline, pause = self.write.written_at + self.probe.deadline, _FIRST_PAUSE
-        while self.is_waiting:
-            # Only a read that began after the deadline can show that the write missed it.
-            last = time.monotonic() >= deadline
-            token = context.attach(trace.set_span_in_context(self.ensure_span(), self._write_context))
-            try:
-                answer = yield from self._read_and_compare()
-            finally:
-                detach(token)
-            if last or answer.status == "done" or answer.reason in _FINAL_REASONS:
-                return self._finish(answer)
-            yield max(0.0, min(pause, deadline - time.monotonic()))
-            pause = min(pause * 2, _MAX_PAUSE)
-        return None
+        deadline = self.write.written_at + self.probe.deadline
+        if answer := (yield from poll(self._read_in_span, deadline, _FIRST_PAUSE, lambda: self.is_waiting)):
+            self._finish(answer)
+
+    def _read_in_span(self) -> Steps[StateComparison]:
+        token = context.attach(trace.set_span_in_context(self.ensure_span(), self._write_context))
+        try:
+            return (yield from self._read_and_compare())
+        finally:
+            detach(token)
 
     def give_up(self, reason: str, detail: str) -> None:
         self._finish(StateComparison("unknown", reason, (), (f"read_after: {detail}",)))
@@ -283,14 +284,14 @@ class ProbeRun:
             answer.fields,
             self.call.sample_rate,
             answer.matches,
-            _describe(state),
+            describe_state(state),
             self._selected_at,
             (time.time_ns() - self._selected_at) / 1e9,
             answer.matches_before,
         )
 
 
-def _describe(state: object) -> str | None:
+def describe_state(state: object) -> str | None:
     if state is MISSING:
         return None
     if is_absent(state):

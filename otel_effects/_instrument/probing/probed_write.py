@@ -22,7 +22,7 @@ from otel_effects._instrument.probing.compare import (
     matching_records,
 )
 from otel_effects._instrument.probing.spec import RESULT_NAMES, TARGET, Binding, BlindError
-from otel_effects._model.evidence import Call
+from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.typed_results import Envelope
 
 # Errors that suggest that the state was already as intended before the write.
@@ -113,13 +113,13 @@ class ProbedWrite:
         report, after = self.call.report, compare(intended, state, normalise)
         if after.status == "not_done" and self.is_superseded(calls):
             return after.as_unknown("superseded", "compare: a later write of the turn has the same target")
-        if self._never_saw_the_record(intended, state, after) and not self._says_already_so():
+        if self._never_saw_the_record(intended, state, after) and not says_already_so(report):
             return after.as_unknown("never_seen", "read_after: no read showed the record, so the probe may lack access")
         if after.status != "done":
             return after
         before = None if self.baseline is MISSING else compare(intended, self.baseline, normalise)
         already = (
-            self._says_already_so() if before is None else before.status == "done" and before.matches == after.matches
+            says_already_so(report) if before is None else before.status == "done" and before.matches == after.matches
         )
         if after.reason == "exists" and (already or (before is None and not self.is_read_by_new_id())):
             return after.as_unknown("nothing_to_compare", "compare: no field, and it may have been there before")
@@ -153,11 +153,6 @@ class ProbedWrite:
         # A query that filters on the new values finds nothing before either, and its `expect` has no fields.
         is_gone_twice = isinstance(intended, Mapping) and bool(intended) and is_absent(self.baseline)
         return (is_gone_twice or self.may_be_hidden(state)) and tool_profile(self.call.tool).needs_record
-
-    def _says_already_so(self) -> bool:
-        report = self.call.report
-        says_so = report.reason == "no_match" or bool(_ALREADY_SO.search(report.error or ""))
-        return report.status == "not_done" and says_so
 
     def _without_older_records(
         self, after: StateComparison, older: int | None, is_among: bool | None, calls: Sequence[Call]
@@ -236,6 +231,11 @@ class ProbedWrite:
             return first if str(first) == str(resource_id) else resource_id
         # What a tool adds is not the thing that its first argument names: a comment is not its ticket.
         return first if kind_of(name).is_key and not _adds(self.call.tool) else None
+
+
+def says_already_so(report: CallResult) -> bool:
+    says_so = report.reason == "no_match" or bool(_ALREADY_SO.search(report.error or ""))
+    return report.status == "not_done" and says_so
 
 
 def _adds(tool: str) -> bool:

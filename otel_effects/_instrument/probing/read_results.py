@@ -103,10 +103,14 @@ def _with_etag(state: Any, etag: str | None) -> Any:
     return {**state, ETAG: etag} if etag and isinstance(state, Mapping) else state
 
 
+def is_only_an_error(state: Any) -> bool:
+    """Whether a body has only error fields. A real record with an `error` field has other fields too."""
+    has_error = isinstance(state, dict) and bool(state.get("error") or state.get("errors"))
+    return has_error and all(name in _ERROR_FIELDS or value is None for name, value in state.items())
+
+
 def _unless_error(state: Any) -> Any:
-    """Raise for a body that has only error fields. A real record with an `error` field has other fields too."""
-    has_error = isinstance(state, dict) and (state.get("error") or state.get("errors"))
-    if has_error and all(name in _ERROR_FIELDS or value is None for name, value in state.items()):
+    if is_only_an_error(state):
         raise BlindError("read_failed", "the answer was an error")
     return state
 

@@ -15,7 +15,7 @@ from otel_effects._instrument.probing.compare import NOT_FOUND, Normalise
 
 # A turn's verdict waits a minute for its probes.
 MAX_BACKGROUND_SECONDS = 55.0
-_DEFAULT_TIMEOUT = 5.0
+DEFAULT_TIMEOUT = 5.0
 
 # What a read or an expectation may name beside the tool's arguments. The first three exist only after the write.
 RESULT_NAMES = ("resource_id", "revision", "result")
@@ -77,7 +77,7 @@ class Probe:
         validation.switches(background=background, before=before)
         self.normalise = normalise
         self.deadline = validation.seconds("deadline", deadline)
-        self.timeout = _DEFAULT_TIMEOUT if timeout is None else validation.seconds("timeout", timeout, zero=False)
+        self.timeout = DEFAULT_TIMEOUT if timeout is None else validation.seconds("timeout", timeout, zero=False)
         self._is_timed = timeout is not None
         if background and self.deadline + self.timeout > MAX_BACKGROUND_SECONDS:
             raise ValueError(
@@ -87,12 +87,12 @@ class Probe:
         self.background = background
         self.before = not background if before is None else before
         if sample_rate is not None:
-            self.sample_rate = _sample_rate("sample_rate", sample_rate)
+            self.sample_rate = checked_sample_rate("sample_rate", sample_rate)
         self._read_variables(has_sample_rate=sample_rate is not None)
 
     def _read_variables(self, *, has_sample_rate: bool) -> None:
         if not has_sample_rate and (text := environment("probe_sample_rate")):
-            self.sample_rate = _sample_rate("OTEL_EFFECTS_PROBE_SAMPLE_RATE", text)
+            self.sample_rate = checked_sample_rate("OTEL_EFFECTS_PROBE_SAMPLE_RATE", text)
         self._max_threads = max(1, int(number_setting("probe_threads", None, self._max_threads)))
         self._max_queued = max(1, int(number_setting("probe_queue", None, self._max_queued)))
 
@@ -123,7 +123,7 @@ def _calling_function() -> tuple[CodeType, Mapping[str, Any]] | None:
     return None
 
 
-def _sample_rate(setting: str, value: float | str) -> float:
+def checked_sample_rate(setting: str, value: float | str) -> float:
     with suppress(TypeError, ValueError):
         if 0 < float(value) <= 1:
             return float(value)

@@ -1,0 +1,1 @@
+"""`otel-effects probes`: which writes are probed, and a trial of one probe."""

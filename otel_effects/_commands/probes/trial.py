@@ -1,0 +1,128 @@
+"""Runs one probe once on a real record, and shows what it read and compared."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import Any
+
+from otel_effects._classify.calls import classify_call
+from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
+from otel_effects._commands.shared.blocks import Grid, render
+from otel_effects._common.errors import InputError
+from otel_effects._common.settings import Settings
+from otel_effects._common.steps import ReadStep, perform
+from otel_effects._config import Config
+from otel_effects._config.placeholders import PLACEHOLDER
+from otel_effects._config.probe_specs import ProbeSpec
+from otel_effects._config.variables import values_of_variables
+from otel_effects._instrument.probing.compare import ABSENT, MISSING, field_of, is_absent
+from otel_effects._instrument.probing.spec import BlindError
+from otel_effects._model.span import ToolCallRecord
+from otel_effects._prober.advice import ADVICE
+from otel_effects._prober.call_values import CallValues
+from otel_effects._prober.check import Checked
+from otel_effects._prober.configured import ConfiguredProbes, probe_name_for
+from otel_effects._prober.expectations import Condition
+from otel_effects._prober.run import ConfiguredRun
+
+_WIDTH = 120
+# A shorter value is no secret, and hiding it would garble the record.
+_MIN_SECRET_LENGTH = 6
+_OUTCOMES = {
+    "done": ("The record is as this call intended.", 0),
+    "not_done": (
+        "The record is not as this call intended. Had the call reported success, it would be lost.",
+        EXIT_FAILED,
+    ),
+    "unknown": ("The probe is blind.", EXIT_UNDECIDED),
+}
+
+
+def try_probe(config: Config, settings: Settings, tool: str, pairs: Sequence[str], result: str | None) -> int:
+    name = _probe_name(config, tool)
+    values = CallValues(classify_call(ToolCallRecord(tool, None, _arguments(pairs), result), settings, probed=True))
+    with closing(ConfiguredProbes(config, settings, only=name)) as probes:
+        # A start of zero, since the record may have been written at any time.
+        run = ConfiguredRun(probes.by_name[name], values, 0, time.time_ns())
+        rows = [("Probe", f"{name}, by {run.probe.spec.source}"), ("Reads", _read_text(run))]
+        try:
+            state = perform(ReadStep(run.read_once, False, run.probe.timeout + 1, None, True))
+            checked = run.compare(state)
+            rows += [("Saw", "no record" if is_absent(state) else _json(state)), *_comparisons(checked, values, run)]
+            status, reason, details = checked.answer.status, checked.answer.reason, checked.answer.checks_missing
+        except (BlindError, TimeoutError) as error:
+            status, reason = "unknown", getattr(error, "reason", "timeout")
+            details = (getattr(error, "detail", "no answer in time"),)
+    sentence, exit_status = _OUTCOMES[status]
+    rows.append(("Result", f"{status} ({'; '.join([reason, *details])}). {sentence}"))
+    if status == "unknown" and reason in ADVICE:
+        rows.append(("To fix", ADVICE[reason]))
+    hidden = _secrets(config.probes[name])
+    print(*render(Grid([(label, hidden.sub("***", text)) for label, text in rows]), width=_WIDTH), sep="\n")
+    return exit_status
+
+
+def _probe_name(config: Config, tool: str) -> str:
+    if config.path is None:
+        raise InputError("--try needs --config, or OTEL_EFFECTS_CONFIG")
+    if (name := probe_name_for(tool, config.probes)) is None:
+        nearest = difflib.get_close_matches(tool, config.probes, 1, 0)
+        raise InputError(
+            f"{config.path} has no probe for {tool!r}" + (f"; the nearest is {nearest[0]}" if nearest else "")
+        )
+    return name
+
+
+def _arguments(pairs: Sequence[str]) -> dict[str, Any]:
+    arguments: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, arguments[name] = pair.partition("=")
+        if not (name and equals):
+            raise InputError(f"{pair!r} is no argument; write NAME=VALUE, as in id=T-1 priority=P1")
+        with suppress(ValueError, RecursionError):
+            arguments[name] = json.loads(arguments[name])
+    return arguments
+
+
+def _read_text(run: ConfiguredRun) -> str:
+    """The read with the call's values, and with its variables by name."""
+    read, values = run.read, run.values
+    known = {name: value for name in read.names if (value := values.get(name)) is not MISSING}
+    if run.probe.spec.source in ("sql", "mcp"):
+        return f"{read.target} with {_json(known)}"
+    return PLACEHOLDER.sub(lambda found: str(known.get(found[1], found[0])), read.target)
+
+
+def _comparisons(checked: Checked, values: CallValues, run: ConfiguredRun) -> Iterator[tuple[str, str]]:
+    expected, answer = checked.expected, checked.answer
+    if expected is ABSENT or isinstance(expected, Condition):
+        yield "Expected", "no record" if expected is ABSENT else _wanted(expected)
+    if not isinstance(expected, Mapping) or is_absent(checked.record):
+        return
+    for name, wanted in expected.items():
+        seen = field_of(checked.record, name)
+        word = "Differs" if name in answer.fields else "Matches" if f"field {name}" in answer.checks_run else "Unsure"
+        yield word, f"{name}: expected {_wanted(wanted)}, saw {'no such field' if seen is MISSING else _json(seen)}"
+    used = [getattr(wanted, "wanted", wanted) for wanted in expected.values()]
+    unused = [name for name, value in values.arguments.items() if name not in run.read.names and value not in used]
+    if unused:
+        yield "Not compared", ", ".join(unused)
+
+
+def _wanted(wanted: object) -> str:
+    return f"{wanted.word} {_json(wanted.wanted)}".strip() if isinstance(wanted, Condition) else _json(wanted)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _secrets(spec: ProbeSpec) -> re.Pattern[str]:
+    """Matches the values of the probe's variables, which a service may echo."""
+    found = [value for value in values_of_variables(str(spec.section.values)) if len(value) >= _MIN_SECRET_LENGTH]
+    return re.compile("|".join(map(re.escape, sorted(found, key=len, reverse=True))) or "(?!)")

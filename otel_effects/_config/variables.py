@@ -1,0 +1,62 @@
+"""`${NAME}` and `${NAME:-default}` in the configuration file. Any may be a secret, so no error shows its value."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from otel_effects._common.settings_file import Parser
+
+T = TypeVar("T")
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}", re.ASCII)
+
+
+def expanded(text: str, escape: Callable[[str], str] = str) -> str:
+    """The text with each variable's value in its place. `escape` is applied to those values."""
+
+    def value_of(found: re.Match[str]) -> str:
+        value = os.environ.get(found[1], "").strip() or found[2]
+        if value is None:
+            raise ValueError(
+                f"the environment variable {found[1]} is not set; set it, or write ${{{found[1]}:-default}}"
+            )
+        return escape(value)
+
+    return VARIABLE.sub(value_of, text)
+
+
+def values_of_variables(text: str) -> list[str]:
+    return [os.environ.get(found[1], "").strip() for found in VARIABLE.finditer(text)]
+
+
+def has_variable(value: object) -> bool:
+    return any(map(has_variable, value)) if isinstance(value, list) else isinstance(value, str) and "${" in value
+
+
+def check_syntax(text: str) -> str:
+    if "${" in VARIABLE.sub("", text):
+        raise ValueError("it has a ${ that is no variable; write ${NAME} or ${NAME:-default}")
+    return text
+
+
+def with_variables(parse: Parser[T]) -> Parser[T]:
+    """Return a parser that expands variables first. A variable may also give a number, true or false."""
+
+    def parse_expanded(value: Any) -> T:
+        if not has_variable(value):
+            return parse(value)
+        filled = [_filled(each) for each in value] if isinstance(value, list) else _filled(value)
+        with suppress(ValueError):
+            return parse(filled)
+        with suppress(ValueError, TypeError):
+            return parse(json.loads(filled))  # type: ignore[arg-type]
+        raise ValueError(f"{value} gives a value that is not valid here; check the variable")
+
+    return parse_expanded
+
+
+def _filled(value: object) -> object:
+    return expanded(check_syntax(value)) if isinstance(value, str) else value

@@ -1,0 +1,122 @@
+"""Compares one reading of a record with one call, for a probe of the configuration file. Pure.
+
+Such a probe never sees the state before the write, so it goes by what the record says of its own age.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
+
+from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._config.placeholders import is_from_result
+from otel_effects._config.probe_specs import ProbeSpec, ReadSpec
+from otel_effects._instrument.probing import pages
+from otel_effects._instrument.probing.compare import (
+    ABSENT,
+    MISSING,
+    NOT_FOUND,
+    StateComparison,
+    compare,
+    field_of,
+    is_absent,
+)
+from otel_effects._instrument.probing.probed_write import says_already_so
+from otel_effects._prober import record_times
+from otel_effects._prober.call_values import CallValues
+from otel_effects._prober.expectations import Condition, given_fields, is_condition, stated
+
+_NOTHING = StateComparison(
+    "unknown", "nothing_to_compare", ("existence",), ("compare: no field is expected, and the record was there before",)
+)
+
+
+class Checked(NamedTuple):
+    answer: StateComparison
+    # The record that was compared, out of all that were read, and what was expected of it.
+    record: Any = MISSING
+    expected: Any = None
+
+
+def expected_of(spec: ProbeSpec | None, values: CallValues, record: object, left_out: Collection[str]) -> Any:
+    """`ABSENT`, a `Condition`, or the fields that the write intended. Without a `spec` they are the default."""
+    expect = spec.expect if spec else None
+    if expect is None:
+        return given_fields(values, record, (*left_out, *(spec.ignore if spec else ())))
+    return stated(expect, values) if isinstance(expect, Mapping) else ABSENT if expect == "absent" else {}
+
+
+def wants_absence(expected: object) -> bool:
+    return expected is ABSENT or (isinstance(expected, Condition) and expected.word == "lacks")
+
+
+def check(
+    spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any, began: int, is_anothers: Callable[[str], bool]
+) -> Checked:
+    """`began` is when the call did. `is_anothers` says whether another call is known to have made the given id."""
+    # A search may also read one record, by a key that the caller chose.
+    is_one = isinstance(state, Mapping) and bool(given_fields(values, state, ()))
+    is_list = isinstance(state, list) or (read is spec.search and not is_one and pages.records_in(state) is not None)
+    is_of_fields = spec.expect != "absent" and not is_condition(spec.expect)
+    if is_of_fields and (values.adds or read is spec.search) and (is_list or (pages.is_page(state) and not is_one)):
+        checked = _among_records(spec, read, values, state, began, is_anothers)
+    else:
+        checked = _of_record(spec, read, values, state)
+    answer = checked.answer
+    was_so = says_already_so(values.report) or record_times.is_untouched_since(checked.record, began)
+    if answer.status == "done" and values.report.status == "not_done" and was_so:
+        answer = answer._replace(status="not_done", reason="unchanged")
+    return checked._replace(answer=answer)
+
+
+def _of_record(spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any) -> Checked:
+    record = state[0] if isinstance(state, list) and len(state) == 1 else state
+    # What the record was looked up by always matches.
+    expected = expected_of(spec, values, record, read.names)
+    if spec.expect is None and values.profile.undoes and is_absent(state):
+        expected = ABSENT
+    answer = compare(expected, state, spec.normalise)
+    is_new = any(map(is_from_result, read.names)) and values.adds
+    may_be_hidden = state is NOT_FOUND and values.profile.needs_record and not says_already_so(values.report)
+    if answer.reason == "exists" and not (is_new or spec.expect == "exists"):
+        answer = _NOTHING
+    elif answer.status == "not_done" and may_be_hidden:
+        answer = answer.as_unknown("never_seen", "read_after: the record is a 404, so the probe may lack access")
+    elif answer.status == "done" and wants_absence(expected) and pages.is_partial(state):
+        answer = answer.as_unknown("partial_list", "compare: the list has more pages")
+    return Checked(answer, record, expected)
+
+
+def _among_records(
+    spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any, began: int, is_anothers: Callable[[str], bool]
+) -> Checked:
+    """Look in a list for the record that the call added."""
+    records = pages.records_in(state) or []
+    is_own = any(map(is_from_result, read.names))
+    if not is_own:
+        ids = [str(field_of(record, "id")) for record in records]
+        if is_own := values.new_id is not MISSING and str(values.new_id) in ids:
+            records = [records[ids.index(str(values.new_id))]]
+        else:
+            records = [
+                record
+                for record, id in zip(records, ids, strict=True)
+                if not (is_anothers(id) or record_times.was_made_before(record, began))
+            ]
+    # A service may ignore a filter, so only the parent's id is taken on trust.
+    left_out = [name for name in read.names if kind_of(name).role == "id"]
+    checks = []
+    for record in records:
+        expected = expected_of(spec, values, record, left_out)
+        answer = compare(expected, record, spec.normalise)
+        is_empty = answer.reason == "exists" and not (is_own or spec.expect == "exists")
+        checks.append(Checked(_NOTHING if is_empty else answer, record, expected))
+    nearest = min(checks, key=_distance, default=Checked(StateComparison("not_done", "absent", ("existence",)), None))
+    if nearest.answer.status == "not_done" and not is_own and pages.is_partial(state):
+        answer = nearest.answer._replace(fields=()).as_unknown("partial_list", "compare: the list has more pages")
+        return nearest._replace(answer=answer)
+    return nearest
+
+
+def _distance(checked: Checked) -> tuple[int, int]:
+    return ("done", "unknown", "not_done").index(checked.answer.status), len(checked.answer.fields)

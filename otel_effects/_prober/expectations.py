@@ -1,0 +1,157 @@
+"""What a probe of the configuration file expects of the record that it read.
+
+The default is a guess from names, so it allows for a store that changes a value's form, and leaves out any field that
+cannot be compared. What the file spells out is compared exactly.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from otel_effects._classify.lexicon.verbs import FAMILIES
+from otel_effects._classify.lexicon.words import singular, words_after_namespace
+from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._classify.results import is_redacted
+from otel_effects._classify.results.fields import layout_of, normalised
+from otel_effects._classify.tools import tool_profile
+from otel_effects._config.probe_specs import CONDITIONS
+from otel_effects._instrument.probing.compare import may_be_equal, same
+from otel_effects._instrument.probing.spec import BlindError
+from otel_effects._prober.call_values import CallValues
+
+# Models send these for an argument that they mean to leave out.
+_NOT_GIVEN: tuple[object, ...] = (None, "", [], {})
+# A store hashes or masks these.
+_SECRETS = ("password", "secret", "token")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
+
+class Condition:
+    """An expected value that is equal to whatever passes its test, so that `compare` takes it as it does any other."""
+
+    def __init__(self, word: str, wanted: object, test: Callable[[Any], bool]) -> None:
+        self.word, self.wanted, self._test = word, wanted, test
+
+    def __eq__(self, seen: object) -> bool:
+        return self._test(seen)
+
+
+def is_condition(template: object) -> bool:
+    return isinstance(template, Mapping) and len(template) == 1 and next(iter(template)) in CONDITIONS
+
+
+def stated(expect: Mapping[str, Any], values: CallValues) -> Condition | dict[str, Any] | None:
+    """An `expect` with the call's values. A field whose argument was not given is left out."""
+    if is_condition(expect):
+        [(word, template)] = expect.items()
+        with suppress(BlindError):
+            return _membership(word, values.filled(template))
+        return None
+    fields = {}
+    for name, template in expect.items():
+        with suppress(BlindError):
+            if (wanted := stated(template, values) if is_condition(template) else values.filled(template)) is not None:
+                fields[name] = wanted
+            elif template is None:
+                fields[name] = None
+    return fields
+
+
+def given_fields(values: CallValues, record: object, left_out: Collection[str]) -> dict[str, Any]:
+    """The default: each argument that was given and that the record has, under the record's name for it."""
+    if not isinstance(record, Mapping):
+        return {}
+    names = layout_of(record).names
+    # `add_tag(tag)` is about the record's `tags`.
+    names = {singular(name): key for name, key in names.items() if isinstance(record[key], list)} | names
+    fields = {}
+    for name, given in _arguments(values.arguments, names, left_out):
+        key = names[normalised(name)]
+        seen = record[key]
+        if removes(values.tool):
+            if isinstance(seen, list):
+                fields[key] = _membership("lacks", given)
+        elif (is_alike := _is_alike(given, seen)) is not None:
+            fields[key] = Condition("", given, lambda _, answer=is_alike: answer)  # type: ignore[misc]
+    return fields
+
+
+def removes(tool: str) -> bool:
+    """Whether the tool's arguments name what is to go, as those of `remove_tag` and `unassign` do."""
+    words = words_after_namespace(tool)
+    return tool_profile(tool).undoes or any(word[:2] == "un" and word[2:] in FAMILIES for word in words)
+
+
+def is_compared(argument: str) -> bool:
+    """False for an id, which always matches or is another record's, a revision, which moves on, and a secret."""
+    is_revision = layout_of([argument]).revision_key is not None
+    name = normalised(argument)
+    return not (name == "id" or name.endswith(_SECRETS) or is_revision or kind_of(argument).is_idempotency_key)
+
+
+def _arguments(
+    arguments: Mapping[str, Any], names: Collection[str], left_out: Collection[str], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    for name, given in arguments.items():
+        if given in _NOT_GIVEN or name in left_out or prefix + name in left_out or not is_compared(name):
+            continue
+        if normalised(name) in names:
+            yield name, given
+        elif isinstance(given, Mapping) and not prefix:  # such as `fields` or `body`
+            yield from _arguments(given, names, left_out, f"{name}.")
+
+
+def _membership(word: str, wanted: Any) -> Condition:
+    items = wanted if isinstance(wanted, list) else [wanted]
+
+    def is_in(item: object, seen: object) -> bool:
+        if isinstance(seen, str):
+            return str(item) in seen
+        return isinstance(seen, list) and any(same(item, each) or _names(each, item) for each in seen)
+
+    return Condition(word, wanted, lambda seen: all(is_in(item, seen) is (word == "contains") for item in items))
+
+
+def _names(record: object, value: object) -> bool:
+    """Whether a plain value stands for a record, as "bug" does for the label `{"id": 7, "name": "bug"}`."""
+    if not isinstance(record, Mapping) or isinstance(value, Mapping | list):
+        return False
+    return any(same(value, each) for name, each in record.items() if isinstance(value, str) or name == "id")
+
+
+def _is_alike(given: Any, seen: Any) -> bool | None:
+    """Whether the record holds the given value in some form. None if the two are of kinds that cannot be compared."""
+    if seen is None:
+        return False
+    if isinstance(seen, list):
+        items = given if isinstance(given, list) else [given]
+        return _all([_any([_is_alike(item, each) for each in seen]) for item in items if item is not None])
+    if isinstance(seen, Mapping):
+        if not isinstance(given, Mapping):
+            return _names(seen, given) or None
+        shared = [name for name in given if name in seen and given[name] not in _NOT_GIVEN]
+        return _all([_is_alike(given[name], seen[name]) for name in shared]) if seen else False
+    if isinstance(given, Mapping | list) or (isinstance(seen, str) and is_redacted(seen)):
+        return None
+    if same(given, seen, may_be_equal):
+        return True
+    if isinstance(given, str) and isinstance(seen, str):
+        return _bare(given) == _bare(seen) != ""
+    # A word may be stored as a code, and a code shown as a word.
+    text = given if isinstance(given, str) else seen if isinstance(seen, str) else "0"
+    return False if not text or _bare(text).isdecimal() else None
+
+
+def _bare(text: str) -> str:
+    return _NOT_ALPHANUMERIC.sub("", text).casefold()
+
+
+def _all(answers: list[bool | None]) -> bool | None:
+    return False if False in answers else True if True in answers else None
+
+
+def _any(answers: list[bool | None]) -> bool | None:
+    return True if True in answers else None if None in answers else False

@@ -1,0 +1,213 @@
+"""A connection to an MCP server through the official SDK, on a thread of its own, for callers that block."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from importlib.util import find_spec
+from typing import Any, NamedTuple, TypeVar
+
+from otel_effects._classify.actions.sightings import SAYS_NOT_FOUND
+from otel_effects._classify.content import as_text, loaded
+from otel_effects._classify.tools import tool_profile
+from otel_effects._common import lifecycle
+from otel_effects._common.tracing import untraced
+from otel_effects._instrument.probing.compare import NOT_FOUND
+from otel_effects._instrument.probing.read_results import is_only_an_error
+from otel_effects._instrument.probing.spec import BlindError
+
+T = TypeVar("T")
+
+_THREAD = "otel-effects-mcp"
+_MAX_PAGES = 100
+_START_SECONDS = 60.0
+_CLOSE_SECONDS = 3.0
+# These log a request's URL, which may hold a secret, or the errors that a probe's reading already reports.
+_LOGGERS = ("httpx2", "mcp.client.streamable_http", "mcp.client.stdio")
+
+
+class McpAddress(NamedTuple):
+    url: str | None = None
+    headers: tuple[tuple[str, str], ...] = ()
+    command: tuple[str, ...] = ()
+    env: tuple[tuple[str, str], ...] = ()
+    folder: str | None = None
+
+
+class McpTool(NamedTuple):
+    name: str
+    description: str | None
+    read_only: bool | None
+    input_schema: Mapping[str, Any]
+    output_schema: Mapping[str, Any]
+
+    @property
+    def only_reads(self) -> bool:
+        """By its hint, or by a name that plainly reads: false is also what many servers send for every tool."""
+        profile = tool_profile(self.name, self.description)
+        return bool(self.read_only) or (profile.purpose == "read" and profile.is_sure and not profile.is_open_ended)
+
+
+class McpServer:
+    """Connects at the first call, and again after the connection is lost."""
+
+    def __init__(self, address: McpAddress) -> None:
+        if not find_spec("mcp_types"):
+            raise ValueError(
+                "this needs version 2 of the MCP SDK, on Python 3.11 or later: install the extra named mcp"
+            )
+        self._address = address
+        self._reset()
+        lifecycle.after_fork(self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._session: _Session | None = None
+
+    def tools(self, timeout: float) -> Mapping[str, McpTool]:
+        return self._run(lambda session: session.tools(), timeout)
+
+    def read(self, tool: str, arguments: dict[str, Any], timeout: float, *, is_declared: bool) -> Any:
+        """Call a tool that only reads, and return the record in its answer."""
+        listed = self.tools(timeout).get(tool)
+        if listed is None:
+            raise BlindError("forbidden", f"the MCP server has no tool {tool}")
+        if not (is_declared or listed.only_reads):
+            raise BlindError("forbidden", f"{tool} may write; if it only reads, list it under reads")
+        return _state_of(self._run(lambda session: session.call(tool, arguments), timeout))
+
+    def close(self) -> None:
+        with self._lock:
+            session, self._session = self._session, None
+        if session is not None:
+            session.close()
+
+    def _run(self, work: Callable[[_Session], Coroutine[Any, Any, T]], timeout: float) -> T:
+        with self._lock:
+            if self._session is None or self._session.is_over:
+                self._session = _Session(self._address)
+            session = self._session
+        answer = asyncio.run_coroutine_threadsafe(work(session), session.loop)
+        try:
+            return answer.result(timeout)
+        finally:
+            answer.cancel()
+
+
+class _Session:
+    """One connection, and the thread whose loop holds it open. The SDK wants one task to open and close it."""
+
+    def __init__(self, address: McpAddress) -> None:
+        self.is_over = False
+        self.loop = asyncio.new_event_loop()
+        self._connected: asyncio.Future[tuple[Any, dict[str, McpTool]]] = self.loop.create_future()
+        self._closing = asyncio.Event()
+        for name in _LOGGERS:
+            logging.getLogger(name).addFilter(_is_of_another_thread)
+        self._thread = threading.Thread(target=self._serve, args=(address,), name=_THREAD, daemon=True)
+        self._thread.start()
+
+    async def tools(self) -> dict[str, McpTool]:
+        return (await asyncio.shield(self._connected))[1]
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Any:
+        client, _ = await asyncio.shield(self._connected)
+        try:
+            return await client.call_tool(tool, arguments)
+        except Exception:
+            # A tool's own failure is a result, so this is the connection's, as after the server has restarted.
+            self._end()
+            raise
+
+    def close(self) -> None:
+        with suppress(RuntimeError):  # its loop has closed
+            self.loop.call_soon_threadsafe(self._end)
+        self._thread.join(_CLOSE_SECONDS)
+
+    def _end(self) -> None:
+        self.is_over = True
+        self._closing.set()
+
+    def _serve(self, address: McpAddress) -> None:
+        with untraced():
+            self.loop.run_until_complete(self._hold(address))
+        self.loop.close()
+
+    async def _hold(self, address: McpAddress) -> None:
+        try:
+            async with _client(address) as client:
+                self._connected.set_result((client, await _listed_tools(client)))
+                await self._closing.wait()
+        except Exception as error:
+            if not self._connected.done():
+                self._connected.set_exception(BlindError("read_failed", f"no MCP connection ({_cause(error)})"))
+                self._connected.exception()  # or asyncio would log that nobody had asked for it
+        self.is_over = True
+        if waiting := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(waiting, timeout=_CLOSE_SECONDS)
+
+
+def _is_of_another_thread(record: logging.LogRecord) -> bool:
+    return record.threadName != _THREAD
+
+
+def _cause(error: BaseException) -> str:
+    inner: Sequence[BaseException] = getattr(error, "exceptions", ())
+    return _cause(inner[0]) if inner else type(error).__name__
+
+
+@asynccontextmanager
+async def _client(address: McpAddress) -> AsyncIterator[Any]:
+    import httpx2
+    from mcp import Client, StdioServerParameters, stdio_client
+    from mcp.client.streamable_http import streamable_http_client
+
+    async with AsyncExitStack() as stack:
+        if address.url:
+            http = httpx2.AsyncClient(headers=dict(address.headers), timeout=httpx2.Timeout(_START_SECONDS, read=None))
+            transport = streamable_http_client(address.url, http_client=await stack.enter_async_context(http))
+        else:
+            program, *words = address.command
+            server = StdioServerParameters(command=program, args=words, env=dict(address.env), cwd=address.folder)
+            # A server's own log may show the secrets that it was given.
+            transport = stdio_client(server, stack.enter_context(open(os.devnull, "w")))  # noqa: SIM115
+        client = Client(transport, read_timeout_seconds=_START_SECONDS, cache=None, validate_tool_results=False)
+        yield await stack.enter_async_context(client)
+
+
+async def _listed_tools(client: Any) -> dict[str, McpTool]:
+    tools, cursor = {}, None
+    for _ in range(_MAX_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        for tool in page.tools:
+            hint = tool.annotations.read_only_hint if tool.annotations else None
+            tools[tool.name] = McpTool(tool.name, tool.description, hint, tool.input_schema, tool.output_schema or {})
+        if not (cursor := page.next_cursor):
+            break
+    return tools
+
+
+def _state_of(result: Any) -> Any:
+    texts = [block.text for block in result.content if block.type == "text"]
+    state = result.structured_content
+    if state is None:
+        records = [None if text == "null" else _parsed(text) for text in texts]
+        state = records[0] if len(records) == 1 else records
+        if not records and not result.is_error:
+            raise BlindError("unreadable", "the tool's answer was empty")
+    elif isinstance(state, dict) and list(state) == ["result"]:  # the SDKs wrap so whatever is not an object
+        state = _parsed(state["result"]) if isinstance(state["result"], str) else state["result"]
+    if not (result.is_error or is_only_an_error(state)):
+        return state
+    if SAYS_NOT_FOUND.search(as_text(texts or state, 1_000)):
+        return NOT_FOUND
+    raise BlindError("read_failed", "the tool's answer was an error")
+
+
+def _parsed(text: str) -> Any:
+    parsed = loaded(text)
+    return {"text": text} if parsed is None else parsed

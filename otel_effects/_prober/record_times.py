@@ -1,0 +1,51 @@
+"""What a record's own fields say about when it was made and last changed. Times are nanoseconds since the epoch."""
+
+from collections.abc import Mapping
+from datetime import timezone
+
+from otel_effects._classify.content import keyed
+from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.results.fields import layout_of
+from otel_effects._instrument.probing.compare import as_datetime
+
+_CHANGED = word_set(
+    """updatedat updated updatedon updatetime dateupdated modifiedat modified modifiedon modifiedtime datemodified
+    lastmodified lastmodifieddate lastmodifieddatetime lastupdated lastupdatedat lasteditedtime"""
+)
+_MADE = word_set("createdat created createdon createtime createdtime createddate createddatetime datecreated")
+# Where the answer can accuse, this much is allowed for a store whose clock is wrong.
+_MARGIN = 60 * 10**9
+_LATEST_IN_SECONDS = 10**11
+
+
+def changed_at(record: object) -> int | None:
+    """A time with no zone is taken as UTC, so use this only to withdraw a finding."""
+    return _time_in(record, _CHANGED, needs_zone=False)
+
+
+def is_untouched_since(record: object, when: int) -> bool:
+    changed = changed_at(record)
+    return changed is not None and changed < when - _MARGIN
+
+
+def was_made_before(record: object, when: int) -> bool:
+    made = _time_in(record, _MADE, needs_zone=True)
+    # A create may revive or merge into an older record.
+    return made is not None and max(made, changed_at(record) or 0) < when - _MARGIN
+
+
+def has_later_revision(record: object, revision: str | None) -> bool:
+    """Whether the record's revision is a number past the one that the write reported."""
+    key = layout_of(record).revision_key if isinstance(record, Mapping) else None
+    own = str(record[key]) if key else ""  # type: ignore[index]
+    return own.isdecimal() and revision is not None and revision.isdecimal() and float(own) > float(revision)
+
+
+def _time_in(record: object, names: frozenset[str], *, needs_zone: bool) -> int | None:
+    fields = keyed(record) if isinstance(record, Mapping) else {}
+    for value in (value for name, value in fields.items() if name in names):
+        if type(value) in (int, float) and 10**9 < value < _LATEST_IN_SECONDS * 1000:
+            return int(value * (10**9 if value < _LATEST_IN_SECONDS else 10**6))
+        if (moment := as_datetime(value)) and (moment.tzinfo or not needs_zone):
+            return int((moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp() * 10**9)
+    return None

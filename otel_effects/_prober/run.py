@@ -1,0 +1,136 @@
+"""One run of a configured probe for one call. It runs in the probe pool, and makes no span."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from otel_effects._common.budget import size_of
+from otel_effects._common.steps import ReadStep, Steps
+from otel_effects._common.tracing import untraced
+from otel_effects._instrument.probing import read_results
+from otel_effects._instrument.probing.compare import MISSING, StateComparison
+from otel_effects._instrument.probing.field_names import WITHHELD, looks_like_field
+from otel_effects._instrument.probing.polling import poll
+from otel_effects._instrument.probing.pool import PoolLimits
+from otel_effects._instrument.probing.probe_run import describe_state
+from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS, BlindError
+from otel_effects._model.evidence import ProbeReading
+from otel_effects._prober.call_values import CallValues
+from otel_effects._prober.check import Checked, check
+from otel_effects._prober.configured import ConfiguredProbe
+
+_FIRST_PAUSE = 0.25
+_MAX_QUEUED = 10_000
+_RUN_BYTES = 3_000
+_MAX_KEPT_BYTES = 16_000
+
+
+class ConfiguredRun:
+    """`start` and `end` are the call's, by its sender's clock. Other threads read `checked` once it is set."""
+
+    async_loop = None
+    checked: Checked | None = None
+    # When the last read began and ended, by this process's clock.
+    read_from = read_until = 0
+
+    def __init__(
+        self,
+        probe: ConfiguredProbe,
+        values: CallValues,
+        start: int,
+        end: int,
+        is_anothers: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        self.probe, self.values, self.start, self.end = probe, values, start, end
+        self.read = probe.read_for(values)
+        self.source = probe.system
+        self.limits = PoolLimits(probe.timeout, probe.system.concurrency, _MAX_QUEUED, shares_threads=False)
+        self.size_bytes = _RUN_BYTES + size_of([values.arguments, values.result])
+        self._is_anothers = is_anothers
+        self._began, self._began_monotonic = time.time_ns(), time.monotonic()
+        self._last = Checked(StateComparison("unknown", "read_failed"))
+
+    def poll(self) -> Steps[None]:
+        # From now and not from the write, since a sender whose clock is behind would cut the wait short.
+        deadline = self._began_monotonic + self.probe.deadline
+        if (yield from poll(self._read_and_compare, deadline, _FIRST_PAUSE, lambda: self.checked is None)):
+            self._finish(self._last)
+
+    def give_up(self, reason: str, detail: str) -> None:
+        self._finish(Checked(StateComparison("unknown", reason, (), (f"read_after: {detail}",))))
+
+    def ensure_span(self) -> None:
+        """The pool calls this so that a turn waits for the probe, which the prober sees to."""
+
+    def read_once(self) -> Any:
+        """The state of the record now. It raises `BlindError` if that cannot be read."""
+        try:
+            with untraced():
+                return self.probe.system.read(partial(self.probe.fetch, self.read, self.values))
+        except Exception as error:
+            return read_results.state_of_error(error)
+
+    def compare(self, state: object) -> Checked:
+        return check(self.probe.spec, self.read, self.values, state, self.start, self._is_anothers)
+
+    def reading(self, answer: StateComparison, sample_rate: float) -> ProbeReading:
+        if self.values.report.reason == "pending" and answer.status == "not_done":
+            answer = answer.as_unknown("pending", "outcome: the write was accepted for later")
+        record = self.checked.record if self.checked else MISSING
+        return ProbeReading(
+            answer.status,
+            answer.reason,
+            tuple(map(_without_values, answer.checks_run if record is MISSING else ("read_after", *answer.checks_run))),
+            (*answer.checks_missing, "read_before: a span comes after the write"),
+            tuple(name if looks_like_field(name) else WITHHELD for name in answer.fields),
+            sample_rate,
+            saw=describe_state(record) if self.probe.record_values else None,
+            start=self._began,
+            seconds=max(self.read_until - self._began, 0) / 1e9 if self.read_until else None,
+        )
+
+    def _read_and_compare(self) -> Steps[StateComparison]:
+        try:
+            for name in self.read.names:
+                self.values.need(name)
+            if pause := self.probe.system.reserve(time.monotonic() + self._seconds_left()):
+                yield pause
+            self._seconds_left()
+            self.read_from = time.time_ns()
+            state = yield ReadStep(self.read_once, False, self.probe.timeout, None, False, self.source)
+            self.read_until = time.time_ns()
+            self._last = self.compare(state)
+        except BlindError as blind:
+            self._last = Checked(StateComparison("unknown", blind.reason, (), (f"read_after: {blind.detail}",)))
+        except Exception as error:
+            self._last = Checked(StateComparison("unknown", "expect_failed", (), (f"compare: {type(error).__name__}",)))
+        return self._last.answer
+
+    def _seconds_left(self) -> float:
+        """How much longer a read may start. After that, the record says too little about this write."""
+        left = self.probe.max_delay + self.probe.deadline - (time.time_ns() - self.end) / 1e9
+        if left < 0:
+            raise BlindError("too_late", f"the write was over {self.probe.max_delay:g} s old")
+        return min(left, self._began_monotonic + MAX_BACKGROUND_SECONDS - self.probe.timeout - time.monotonic())
+
+    def _finish(self, checked: Checked) -> None:
+        if self.checked is None:
+            is_needed = checked.answer.status != "done" or self.probe.record_values
+            self.checked = checked._replace(record=_small(checked.record) if is_needed else None)
+            self._last = self.checked
+
+
+def _small(record: Any) -> Any:
+    """The record is kept until its turn is judged, so a large one loses its long fields."""
+    if size_of([record]) <= _MAX_KEPT_BYTES:
+        return record
+    fields = record.items() if isinstance(record, dict) else ()
+    return {name: value for name, value in list(fields)[:200] if size_of([value]) <= _MAX_KEPT_BYTES // 50}
+
+
+def _without_values(check: str) -> str:
+    name = check.removeprefix("field ")
+    return check if name == check or looks_like_field(name) else f"field {WITHHELD}"
