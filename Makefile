@@ -76,6 +76,7 @@ monitoring: dev
 	.venv/bin/python -m scripts.build_dashboards
 	.venv/bin/otel-effects dashboards
 	.venv/bin/otel-effects rules -o collector-config/prometheus/rules.yml
+	.venv/bin/otel-effects init --schema -o docs/reference/otel-effects.schema.json --force
 
 pins:
 	uv pip compile requirements/dev.in --universal --python-version 3.11 --no-annotate --no-header -o requirements/dev.txt

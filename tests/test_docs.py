@@ -50,7 +50,7 @@ def test_every_command_in_the_docs_has_only_flags_that_exist():
                 used.setdefault(command, set()).update(
                     w.partition("=")[0] for w in shlex.split(rest) if re.match(r"--?\w", w)
                 )
-    assert len(used) == 8
+    assert len(used) == 10
     for command, flags in used.items():
         usage = subprocess.check_output([sys.executable, "-m", "otel_effects", command, "--help"], text=True)
         assert flags <= set(re.findall(r"--?[\w-]+", usage)), command

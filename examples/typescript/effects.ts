@@ -48,6 +48,29 @@ export function write(tool: string, call: () => Promise<Report>, landed?: () => 
   });
 }
 
+/** Runs a write that the server is to probe. Its span holds the arguments and the result, which are users' content. */
+export function tool(name: string, args: object, call: () => Promise<string>): Promise<string> {
+  const writes = context.active().getValue(WRITES) as { count: number } | undefined;
+  if (writes) writes.count += 1;
+  const attributes = {
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.tool.name": name,
+    "gen_ai.tool.call.arguments": JSON.stringify(args),
+  };
+  return tracer.startActiveSpan(`execute_tool ${name}`, { attributes }, async (span) => {
+    try {
+      const result = await call();
+      span.setAttribute("gen_ai.tool.call.result", result);
+      return result;
+    } catch (error) {
+      span.setStatus({ code: SpanStatusCode.ERROR, message: String(error) });
+      throw error;
+    } finally {
+      span.end();
+    }
+  });
+}
+
 function probe(tool: string, landed: () => Promise<boolean>): Promise<void> {
   return tracer.startActiveSpan(`probe ${tool}`, async (span) => {
     // A read that fails says nothing about the write.

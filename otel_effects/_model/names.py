@@ -107,7 +107,7 @@ CHECKED_WRITES: Final = Metric(
 PROBE_COVERAGE: Final = Metric(
     "agent_effects.probe_coverage", "counter", "{call}", ("tool", "state"), "Write calls, by whether a probe read them."
 )
-# `probe` is its name or glob in the configuration file, and `source` is `http`, `sql`, `file` or `mcp`.
+# `probe` is its name or glob in the configuration file, and `source` is its kind of read, such as `http`.
 CONFIGURED_PROBES: Final = Metric(
     "agent_effects.configured_probes",
     "gauge",

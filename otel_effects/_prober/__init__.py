@@ -67,8 +67,6 @@ class Prober:
         self._runs: BoundedMap[Hashable, ConfiguredRun] = BoundedMap(share, weigh=lambda run: run.size_bytes)
         self._waiting: deque[_Waiting] = deque()
         self._waiting_bytes = 0
-        # When each run was first seen to contradict its tool.
-        self._contradicted: dict[ConfiguredRun, float] = {}
         # The trace of the call that returned each new id.
         self._makers: BoundedMap[tuple[str, str], int] = BoundedMap(_MAX_NEW_IDS)
         self._clocks: BoundedMap[int, Hashable] = BoundedMap(_MAX_TRACES)
@@ -156,8 +154,6 @@ class Prober:
                 call.probe = run.reading(answer, call.sample_rate or 1.0)
                 if advice := advice_on_blind(run.probe.spec, call.probe):
                     self._notice(f"blind {run.probe.spec.name} {call.probe.reason}", advice)
-            for _, run in waiting.runs:
-                self._contradicted.pop(run, None)
             over.append((waiting.turn, waiting.basis))
         return over
 
@@ -230,7 +226,8 @@ class Prober:
     def _is_settled(self, run: ConfiguredRun, now: float, hold: float) -> bool:
         if run.checked is None:
             return False
-        return not _contradicts(run) or now >= self._contradicted.setdefault(run, now) + hold
+        run.held_since = min(run.held_since, now)
+        return not _contradicts(run) or now >= run.held_since + hold
 
     def _answer(self, run: ConfiguredRun, turn: Turn) -> StateComparison:
         assert run.checked is not None
@@ -268,6 +265,7 @@ def _is_worth_reading(probe: ConfiguredProbe, values: CallValues) -> bool:
 
 
 def _contradicts(run: ConfiguredRun) -> bool:
-    """Whether the reading would be held against the tool or the agent."""
-    is_refused = run.values.report.status == "not_done"
-    return run.checked is not None and run.checked.answer.status == ("done" if is_refused else "not_done")
+    """Whether the reading would be a finding, unless another write accounts for it."""
+    assert run.checked is not None
+    answer, is_refused = run.checked.answer, run.values.report.status == "not_done"
+    return answer.reason == "never_seen" or answer.status == ("done" if is_refused else "not_done")

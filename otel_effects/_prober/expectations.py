@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from otel_effects._classify.lexicon.verbs import FAMILIES
@@ -26,6 +27,7 @@ from otel_effects._prober.call_values import CallValues
 _NOT_GIVEN: tuple[object, ...] = (None, "", [], {})
 # A store hashes or masks these.
 _SECRETS = ("password", "secret", "token")
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?", re.ASCII)
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -138,11 +140,13 @@ def _is_alike(given: Any, seen: Any) -> bool | None:
         return None
     if same(given, seen, may_be_equal):
         return True
-    if isinstance(given, str) and isinstance(seen, str):
+    texts = [value for value in (given, seen) if isinstance(value, str)]
+    if all(map(_NUMBER.fullmatch, texts)):
+        return len(texts) == 2 and Decimal(given) == Decimal(seen)
+    if len(texts) == 2:
         return _bare(given) == _bare(seen) != ""
     # A word may be stored as a code, and a code shown as a word.
-    text = given if isinstance(given, str) else seen if isinstance(seen, str) else "0"
-    return False if not text or _bare(text).isdecimal() else None
+    return None if texts[0] else False
 
 
 def _bare(text: str) -> str:

@@ -49,7 +49,7 @@ class McpTool(NamedTuple):
     def only_reads(self) -> bool:
         """By its hint, or by a name that plainly reads: false is also what many servers send for every tool."""
         profile = tool_profile(self.name, self.description)
-        return bool(self.read_only) or (profile.purpose == "read" and profile.is_sure and not profile.is_open_ended)
+        return bool(self.read_only) or (profile.purpose == "read" and (profile.is_sure or profile.act.looks))
 
 
 class McpServer:

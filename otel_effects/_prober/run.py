@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -33,8 +34,10 @@ class ConfiguredRun:
 
     async_loop = None
     checked: Checked | None = None
-    # When the last read began and ended, by this process's clock.
-    read_from = read_until = 0
+    # When the last read ended, by this process's clock.
+    read_until = 0
+    # When the prober first saw its answer, by the prober's clock.
+    held_since = math.inf
 
     def __init__(
         self,
@@ -99,7 +102,6 @@ class ConfiguredRun:
             if pause := self.probe.system.reserve(time.monotonic() + self._seconds_left()):
                 yield pause
             self._seconds_left()
-            self.read_from = time.time_ns()
             state = yield ReadStep(self.read_once, False, self.probe.timeout, None, False, self.source)
             self.read_until = time.time_ns()
             self._last = self.compare(state)

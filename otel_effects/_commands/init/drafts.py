@@ -60,6 +60,8 @@ def expect_of_delete(tool: str, record: Shape) -> Expectation:
         return Expectation({"expect": state}, f"Compares {', '.join(state)}, since the record may stay.")
     if flags := [name for name in record.fields if normalised(name) in _DELETED_FLAGS]:
         return Expectation({"expect": "absent"}, f"The record has {flags[0]}, so it may stay after a delete.", True)
+    if not removes(tool):
+        return Expectation({"expect": "absent"}, "Its name does not say that the record goes.", True)
     return Expectation({"expect": "absent"}, "")
 
 

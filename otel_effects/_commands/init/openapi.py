@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from otel_effects._classify.lexicon.words import split_words, word_set
+from otel_effects._classify.lexicon.words import split_words, word_set, words_in
 from otel_effects._commands.init.endpoints import PARAMETER, Endpoint, variable_name
 from otel_effects._commands.init.shapes import Shape, listed, resolved
 from otel_effects._common.errors import InputError
@@ -24,7 +24,7 @@ _MAX_YAML_CHARACTERS = 16 * 2**20
 _MAX_YAML_DEPTH = 200
 _FETCH_SECONDS = 30
 _METHODS = ("get", "post", "put", "patch", "delete")
-_NOT_IN_NAMES = word_set("api rest openapi swagger v fast the service")
+_NOT_IN_NAMES = word_set("api rest openapi swagger fastapi official the service spec")
 
 
 class Api(NamedTuple):
@@ -85,8 +85,8 @@ class _Reader:
     def __init__(self, document: Mapping[str, Any], taken: set[str]) -> None:
         self._document = document
         title = str(self._table(document.get("info")).get("title", ""))
-        words = [word for word in split_words(title) if word not in _NOT_IN_NAMES and word[1:] and word.isalpha()]
-        self._prefix = variable_name(*words[:3]) or "API"
+        words = [word for word in words_in(title) if word not in _NOT_IN_NAMES and word[1:] and word.isalpha()]
+        self._prefix = variable_name(*words[:2]) or "API"
         while self._prefix in taken:
             self._prefix += "_2"
         taken.add(self._prefix)

@@ -42,16 +42,23 @@ class _Reads:
         is_list = read and (_items_of(read) or (not _record_of(read)[1].fields and _is_plural(_last(path))))
         return read if is_list else None
 
-    def item(self, collection: str) -> Endpoint | None:
-        """The read of one record, beneath the collection or beside its parent: `/comments/{id}`."""
-        segments = collection.rstrip("/").split("/")
-        beside = [*segments[:-3], segments[-1]] if len(segments) > 3 and "{" in segments[-2] else segments
-        return self.record("/".join([*segments, "{id}"])) or self.record("/".join([*beside, "{id}"]))
+    def item(self, write: Endpoint) -> Endpoint | None:
+        """The read of one record of a collection. For `/issues/{id}/comments` it may be outside the issue."""
+        segments = write.path.rstrip("/").split("/")
+        if read := self.record("/".join([*segments, "{id}"])):
+            return read
+        made = _record_of(write)[1].fields.keys()
+        for start in (segments[:-2], segments[:-3]) if len(segments) > 3 and "{" in segments[-2] else ():
+            read = self.record("/".join([*start, segments[-1], "{id}"]))
+            # It may be another kind of comment.
+            if read and made <= (_record_of(read)[1].fields.keys() or made):
+                return read
+        return None
 
     def is_collection(self, write: Endpoint) -> bool:
         if write.method != "POST" or "{" in _last(write.path):
             return False
-        return bool(self.item(write.path) or self.listing(write.path))
+        return bool(self.item(write) or self.listing(write.path))
 
 
 def _change(write: Endpoint, reads: _Reads) -> Draft | None:
@@ -64,7 +71,7 @@ def _change(write: Endpoint, reads: _Reads) -> Draft | None:
             _url(read, write.parameters),
             drafts.expect_of_change(write.tool, verbs, arguments, _record_of(read)[1]),
         )
-    read = reads.item(write.path) if write.method != "POST" else None
+    read = reads.item(write) if write.method != "POST" else None
     if read and (key := _key_among(arguments, read.parameters[-1])):  # `PUT /pet`, with the id in its body
         expectation = drafts.expect_of_change(write.tool, (), arguments.keys() - {key}, _record_of(read)[1])
         return _draft(write, read, _url(read, [*write.parameters, key]), expectation)
@@ -78,17 +85,21 @@ def _part_of_parent(write: Endpoint, reads: _Reads) -> Draft | None:
         path, member = path.rpartition("/")[0], named[1]
     parent, _, part = path.rpartition(":" if "}:" in _last(path) else "/")
     word = "lacks" if write.method == "DELETE" else "contains"
+    if member and write.method == "PATCH":
+        return None
     if member and (read := reads.listing(path)) and not read.required_query:
         return _member_of_list(write, read, word, member)
     if not (read := reads.record(parent)):
         return None
     record, arguments = _record_of(read)[1], _arguments(write)
-    field = next((name for name in record.fields if singular(normalised(name)) == singular(normalised(part))), None)
+    alike = [name for name in record.fields if singular(normalised(name)) == singular(normalised(part))]
+    field = min(alike, key=lambda name: normalised(name) != normalised(part), default=None)
+    is_value = field is not None and normalised(field) == normalised(part) and record.fields[field].is_plain
     if field and record.fields[field].is_list and (value := _member(member, arguments, write, record.fields[field])):
         expectation = Expectation({"expect": {field: {word: value}}}, "")
-    elif field and write.method == "DELETE" and not member:
+    elif is_value and write.method == "DELETE" and not (member or arguments):
         expectation = Expectation({"expect": {field: None}}, "")
-    elif field and len(arguments) == 1 and record.fields[field].is_plain and not _adds(write):
+    elif is_value and write.method != "DELETE" and len(arguments) == 1 and not (member or _adds(write)):
         expectation = Expectation({"expect": {field: f"{{{next(iter(arguments))}}}"}}, "")
     elif member or _adds(write) or _is_plural(part):
         return None  # what it writes is another record, whose fields may have the same names as the parent's
@@ -125,7 +136,7 @@ def _delete(write: Endpoint, reads: _Reads) -> Draft | None:
 
 
 def _create(write: Endpoint, reads: _Reads) -> Draft | None:
-    read, listing = reads.item(write.path), reads.listing(write.path)
+    read, listing = reads.item(write), reads.listing(write.path)
     item = (_items_of(listing) or (None, Shape()))[1] if listing else Shape()
     shared = drafts.shared_fields(_arguments(write), item)
     search = None
@@ -153,7 +164,7 @@ def _create(write: Endpoint, reads: _Reads) -> Draft | None:
 
 def _key_of_new(write: Endpoint, parameter: str) -> str | None:
     """The placeholder for the id of a record that a create makes."""
-    is_id = name_words(parameter)[-1:] == ("id",)
+    is_id = name_words(parameter)[-1:] == ("id",) or parameter == singular(_last(write.path))
     key = _key_among(_record_of(write)[1].fields, parameter)
     given = _key_among(_arguments(write), parameter)
     # The caller chooses some keys, such as a user's name. The answer is believed first, as a service may respell one.
