@@ -70,4 +70,4 @@ def arguments_of(call: Call) -> Mapping[str, Any] | None:
 def _is_digest(value: Any, depth: int = 0) -> bool:
     if isinstance(value, Mapping) and depth < 2:
         return all(_is_digest(item, depth + 1) for item in value.values())
-    return isinstance(value, str) and is_digest(value) is not None
+    return isinstance(value, str) and is_digest(value)
