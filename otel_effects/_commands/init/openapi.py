@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from otel_effects._classify.lexicon.words import split_words, word_set, words_in
+from otel_effects._classify.lexicon.words import split_words, word_set
 from otel_effects._commands.init.endpoints import PARAMETER, Endpoint, variable_name
 from otel_effects._commands.init.shapes import Shape, listed, resolved
 from otel_effects._common.errors import InputError
@@ -84,8 +84,8 @@ def _fetch(url: str) -> str:
 class _Reader:
     def __init__(self, document: Mapping[str, Any], taken: set[str]) -> None:
         self._document = document
-        title = str(self._table(document.get("info")).get("title", ""))
-        words = [word for word in words_in(title) if word not in _NOT_IN_NAMES and word[1:] and word.isalpha()]
+        title = str(self._table(document.get("info")).get("title") or "")
+        words = [word for word in re.findall(r"\b[a-z]{2,}\b", title.lower()) if word not in _NOT_IN_NAMES]
         self._prefix = variable_name(*words[:2]) or "API"
         while self._prefix in taken:
             self._prefix += "_2"
