@@ -1,5 +1,6 @@
 """The keys of the configuration file. One table gives each its parser, its JSON Schema and its meaning."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -47,6 +48,12 @@ def _address(value: object) -> str:
     return str(value)
 
 
+def _url(value: object) -> str:
+    if not re.match("https?://[^/]", text(value)):
+        raise ValueError("it must be a URL such as http://127.0.0.1:4318")
+    return str(value)
+
+
 def _content(value: object) -> bool | tuple[str, ...]:
     return value if isinstance(value, bool) else list_of(choice(KINDS))(value)
 
@@ -70,6 +77,7 @@ NAMES = Kind(_names, {"type": ["array", "string", "null"], "items": {"type": "st
 TEXT_TABLE = Kind(text_table, {"type": "object", "additionalProperties": {"type": ["string", "integer"]}})
 _POSITIVE = Kind(number(zero=False), {"type": "number", "exclusiveMinimum": 0})
 _SECONDS = Kind(number(zero=True), {"type": "number", "minimum": 0})
+_URL = Kind(_url, {"type": "string"})
 _ADDRESS = Kind(_address, {"type": ["string", "integer"]})
 
 SETTINGS: Mapping[str, Key] = {
@@ -97,10 +105,10 @@ SERVE: Mapping[str, Key] = {
     "http": Key(_ADDRESS, "Where to receive OTLP/HTTP."),
     "grpc": Key(_ADDRESS, "Where to receive OTLP/gRPC."),
     "metrics": Key(_ADDRESS, "Where to serve /metrics."),
-    "push": Key(TEXT, "An OTLP/HTTP URL to send metrics to, in place of /metrics."),
+    "push": Key(_URL, "An OTLP/HTTP URL to send metrics to, in place of /metrics."),
     "push_interval": Key(_POSITIVE, "Seconds between pushes."),
     "linger": Key(_SECONDS, "The longest wait for a last scrape when stopping."),
-    "mark_findings": Key(TEXT, "An OTLP/HTTP URL that gets a span for each trace with a finding."),
+    "mark_findings": Key(_URL, "An OTLP/HTTP URL that gets a span for each trace with a finding."),
     "tls_cert": Key(TEXT, "A PEM certificate chain."),
     "tls_key": Key(TEXT, "Its private key."),
     "token_file": Key(TEXT, "A file with the bearer token that senders must give."),

@@ -173,7 +173,7 @@ class Gate:
         with suppress_and_log:
             turn = self._turn(turn_state, reply, transcript, claim_input)
             if self._probes:
-                turn.calls = yield from probe_now(self._probes, turn.calls)
+                turn.calls = yield from probe_now(self._probes, turn, self._wait)
             findings = tuple(filter(_refuses, decide(turn, self._settings).findings))
         if not findings:
             return Decision(True, corrections=transcript.corrections)

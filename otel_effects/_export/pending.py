@@ -32,7 +32,7 @@ class PendingWrites:
         turn, evicted = verdict.turn, self._waiting.evicted
         for call in turn.calls if self._timeout else ():
             waits = is_pending(call, call.probe) if call.probe else call.report.reason == "pending"
-            key = (call.tool, call.operation_id) if call.operation_id else (turn.trace_id, call.tool, call.start)
+            key = hash((call.tool, call.operation_id)) if call.operation_id else (turn.trace_id, call.tool, call.start)
             if waits and call.purpose == "write":
                 if key not in self._waiting and self._settled.get(key, -1) < call.start:
                     self._waiting.put(key, PendingWrite(*_without_content(turn, call), now + self._timeout))

@@ -71,7 +71,9 @@ class _Judgement:
         self.findings.append(with_rule(finding, claim.rule))
 
     def action(self, action: Action, claim: Claim | None) -> None:
-        call, probe = self._evidence(action)
+        call, reading = self._evidence(action)
+        # A probe that read what another write left gives no evidence. For the landing rate the write was still probed.
+        probe = None if reading and is_superseded(reading) else reading
         claimed: ClaimStatus | None = None
         if not call.harness:
             self._tried_a_write = True
@@ -91,7 +93,7 @@ class _Judgement:
 
         if row.verdict:
             self._worsen(row.verdict)
-            self._claimed.append((call, probe))
+            self._claimed.append((call, reading))
             self._refuted |= row.against_claim == "masked_failure" and call.report.status == "not_done"
         evidence = (claimed, claim.sentence if claim else None, call, probe)
         if row.against_claim:
@@ -133,8 +135,6 @@ class _Judgement:
         if len(action.attempts) > 1:
             call, probe = deciding_evidence(action)
             self._probes += other_probes(action, probe)
-        if probe and is_superseded(probe):
-            return call, None
         if probe and probe.status == "not_done" and len(self._actions) > 1:
             self._overwrites = self._overwrites or Overwrites(self._actions)
             if self._overwrites.came_before(call, probe):

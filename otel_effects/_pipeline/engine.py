@@ -32,7 +32,7 @@ class TurnProber(Protocol):
 
     def __len__(self) -> int: ...
     def note(self, record: SpanRecord, resource: Attributes, now: float) -> None: ...
-    def takes(self, turn: Turn, basis: ClaimBasis, now: float) -> bool: ...
+    def takes(self, turn: Turn, basis: ClaimBasis) -> bool: ...
     def begin_flush(self) -> None: ...
     @property
     def is_flushing(self) -> bool: ...
@@ -117,7 +117,7 @@ class Engine:
             self._histories.forget(turn.trace_id)
             self.setup.note_turn(turn, now)
             if self.plugins is None or not self.plugins.takes(turn):
-                self._probe_or_judge(Answered(turn, "structured", None), now, verdicts)
+                self._probe_or_judge(Answered(turn, "structured", None), verdicts)
         if self._prober is not None and mode >= FlushMode.FLUSH:
             self._prober.begin_flush()
         self._collect(now, verdicts)
@@ -136,14 +136,14 @@ class Engine:
 
     def _collect(self, now: float, verdicts: list[Verdict]) -> None:
         for answered in self.plugins.finished() if self.plugins else ():
-            self._probe_or_judge(answered, now, verdicts)
+            self._probe_or_judge(answered, verdicts)
         for turn, basis in self._prober.finished(now) if self._prober is not None else ():
             self._judge(turn, basis, None, verdicts)
 
-    def _probe_or_judge(self, answered: Answered, now: float, verdicts: list[Verdict]) -> None:
+    def _probe_or_judge(self, answered: Answered, verdicts: list[Verdict]) -> None:
         turn, basis, first = answered
         try:
-            if first is None and self._prober is not None and self._prober.takes(turn, basis, now):
+            if first is None and self._prober is not None and self._prober.takes(turn, basis):
                 return
         except Exception as error:
             self._dropped("internal_error", turn.service, error)

@@ -15,6 +15,7 @@ from otel_effects._classify.operations.arguments import is_digest
 from otel_effects._classify.results import is_redacted, parse_loosely
 from otel_effects._classify.results.fields import CONTENTS, TEXTS, layout_of, normalised
 from otel_effects._classify.tools import tool_profile
+from otel_effects._common.budget import size_of
 from otel_effects._config.placeholders import PLACEHOLDER
 from otel_effects._instrument.probing.compare import MISSING
 from otel_effects._instrument.probing.spec import BlindError
@@ -22,23 +23,43 @@ from otel_effects._model.evidence import Call
 
 _MAX_DEPTH = 8
 _MAX_LAYERS = 16
+_BASE_BYTES = 400
+_MAX_REMEMBERED = 4_000
+
+
+class _Anything:
+    def __eq__(self, other: object) -> bool:
+        # Not to the empty values, or it would pass for an argument that was left out.
+        return bool(other)
+
+
+_ANYTHING = _Anything()
 
 
 class CallValues:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, arguments: Mapping[str, Any] | None = None, result: object = None) -> None:
+        """`arguments` and `result` stand in for the call's own."""
         self.tool, self.report = call.tool, call.report
         self.profile = tool_profile(call.tool)
-        self.arguments: dict[str, Any] = _usable(call.arguments or {}, _MAX_DEPTH)
+        self.arguments: dict[str, Any] = _usable(arguments or call.arguments or {}, _MAX_DEPTH)
         # The same for two calls of a tool with the same arguments.
         self.key = call.tool, hash(json.dumps(self.arguments, sort_keys=True, default=str))
-        self.result = None if call.result is None else parse_loosely(call.result)
+        result = call.result if result is None else result
+        self.result = parse_loosely(result) if isinstance(result, str) else result
         self._is_tagged = call.why == "tagged"
         self._operation_id = call.operation_id
 
-    def without_result(self) -> CallValues:
-        bare = copy.copy(self)
-        bare.result = None
-        return bare
+    def size(self) -> int:
+        return _BASE_BYTES + size_of([self.arguments, self.result])
+
+    def shortened(self) -> CallValues:
+        """A copy to remember. It has no result, and a long value in it is equal to anything."""
+        short = copy.copy(self)
+        short.result = None
+        short.arguments = {
+            name: _ANYTHING if size_of([each]) > _MAX_REMEMBERED else each for name, each in self.arguments.items()
+        }
+        return short
 
     @property
     def adds(self) -> bool:

@@ -24,11 +24,7 @@ from otel_effects._instrument.probing.compare import (
 from otel_effects._instrument.probing.probed_write import says_already_so
 from otel_effects._prober import record_times
 from otel_effects._prober.call_values import CallValues
-from otel_effects._prober.expectations import Condition, given_fields, is_condition, stated
-
-_NOTHING = StateComparison(
-    "unknown", "nothing_to_compare", ("existence",), ("compare: no field is expected, and the record was there before",)
-)
+from otel_effects._prober.expectations import Condition, given_fields, incomparable_fields, is_condition, stated
 
 
 class Checked(NamedTuple):
@@ -51,35 +47,60 @@ def wants_absence(expected: object) -> bool:
 
 
 def check(
-    spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any, began: int, is_anothers: Callable[[str], bool]
+    spec: ProbeSpec,
+    read: ReadSpec,
+    values: CallValues,
+    state: Any,
+    times: tuple[int, int],
+    is_anothers: Callable[[str], bool],
 ) -> Checked:
-    """`began` is when the call did. `is_anothers` says whether another call is known to have made the given id."""
+    """`times` are the call's start and end. `is_anothers` says whether another call is known to have made an id."""
     # A search may also read one record, by a key that the caller chose.
     is_one = isinstance(state, Mapping) and bool(given_fields(values, state, ()))
-    is_list = isinstance(state, list) or (read is spec.search and not is_one and pages.records_in(state) is not None)
+    is_wrapped = pages.is_page(state) or (read is spec.search and pages.records_in(state) is not None)
+    is_list = isinstance(state, list) or (is_wrapped and not is_one)
     is_of_fields = spec.expect != "absent" and not is_condition(spec.expect)
-    if is_of_fields and (values.adds or read is spec.search) and (is_list or (pages.is_page(state) and not is_one)):
-        checked = _among_records(spec, read, values, state, began, is_anothers)
+    if is_of_fields and is_list and (values.adds or read is spec.search):
+        checked = _among_records(spec, read, values, state, times[0], is_anothers)
     else:
         checked = _of_record(spec, read, values, state)
     answer = checked.answer
-    was_so = says_already_so(values.report) or record_times.is_untouched_since(checked.record, began)
-    if answer.status == "done" and values.report.status == "not_done" and was_so:
-        answer = answer._replace(status="not_done", reason="unchanged")
+    if answer.status == "done" and values.report.status == "not_done":
+        # The state may have been as intended all along, so the refusal is contradicted only by a sign of change.
+        is_changed = _is_read_by_new_id(read, values) or record_times.changed_between(checked.record, *times)
+        if says_already_so(values.report) or not is_changed:
+            answer = answer.as_unknown("already_so", "change: nothing shows that the refused call made it so")
     return checked._replace(answer=answer)
 
 
+def _is_read_by_new_id(read: ReadSpec, values: CallValues) -> bool:
+    return values.adds and any(map(is_from_result, read.names))
+
+
+def _compared(spec: ProbeSpec, values: CallValues, state: Any, record: Any, left_out: Collection[str]) -> Checked:
+    expected = expected_of(spec, values, record, left_out)
+    answer = compare(expected, state, spec.normalise)
+    unsure = incomparable_fields(values, record, (*left_out, *spec.ignore)) if spec.expect is None else []
+    if unsure and answer.reason in ("match", "exists"):
+        missing = tuple(f"field {name}: it may be the same value in another form" for name in unsure)
+        answer = answer._replace(checks_missing=missing, fields=() if expected else tuple(unsure))
+    return Checked(answer, record, expected)
+
+
+def _nothing_to_compare(answer: StateComparison) -> StateComparison:
+    return answer.as_unknown("nothing_to_compare", "compare: no field was compared, and the record may be older")
+
+
 def _of_record(spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any) -> Checked:
+    if spec.expect is None and values.profile.undoes and is_absent(state):
+        return Checked(compare(ABSENT, state, None), state, ABSENT)
     record = state[0] if isinstance(state, list) and len(state) == 1 else state
     # What the record was looked up by always matches.
-    expected = expected_of(spec, values, record, read.names)
-    if spec.expect is None and values.profile.undoes and is_absent(state):
-        expected = ABSENT
-    answer = compare(expected, state, spec.normalise)
-    is_new = any(map(is_from_result, read.names)) and values.adds
-    may_be_hidden = state is NOT_FOUND and values.profile.needs_record and not says_already_so(values.report)
-    if answer.reason == "exists" and not (is_new or spec.expect == "exists"):
-        answer = _NOTHING
+    answer, _, expected = _compared(spec, values, state, record, read.names)
+    may_be_hidden = state is NOT_FOUND and values.profile.needs_record and values.report.status != "not_done"
+    if answer.reason == "exists":
+        is_enough = _is_read_by_new_id(read, values) or spec.expect == "exists"
+        answer = answer._replace(fields=()) if is_enough else _nothing_to_compare(answer)
     elif answer.status == "not_done" and may_be_hidden:
         answer = answer.as_unknown("never_seen", "read_after: the record is a 404, so the probe may lack access")
     elif answer.status == "done" and wants_absence(expected) and pages.is_partial(state):
@@ -107,10 +128,10 @@ def _among_records(
     left_out = [name for name in read.names if kind_of(name).role == "id"]
     checks = []
     for record in records:
-        expected = expected_of(spec, values, record, left_out)
-        answer = compare(expected, record, spec.normalise)
-        is_empty = answer.reason == "exists" and not (is_own or spec.expect == "exists")
-        checks.append(Checked(_NOTHING if is_empty else answer, record, expected))
+        answer, _, expected = _compared(spec, values, record, record, left_out)
+        if answer.reason == "exists":
+            answer = answer._replace(fields=()) if is_own or spec.expect == "exists" else _nothing_to_compare(answer)
+        checks.append(Checked(answer, record, expected))
     nearest = min(checks, key=_distance, default=Checked(StateComparison("not_done", "absent", ("existence",)), None))
     if nearest.answer.status == "not_done" and not is_own and pages.is_partial(state):
         answer = nearest.answer._replace(fields=()).as_unknown("partial_list", "compare: the list has more pages")

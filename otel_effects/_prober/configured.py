@@ -27,7 +27,7 @@ from otel_effects._instrument.probing.spec import (
 from otel_effects._prober import databases
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.mcp_server import McpAddress, McpServer
-from otel_effects._prober.systems import System
+from otel_effects._prober.systems import system_at
 
 Fetch = Callable[[CallValues], Any]
 
@@ -43,7 +43,6 @@ class ConfiguredProbes:
 
     def __init__(self, config: Config, settings: Settings, only: str | None = None) -> None:
         self.config, self.settings = config, settings
-        self.systems: dict[Hashable, System] = {}
         self.servers: dict[McpAddress, McpServer] = {}
         self.connectors: dict[str, Callable[[], Any]] = {}
         specs = [spec for spec in config.probes.values() if only in (None, spec.name)]
@@ -95,7 +94,7 @@ class ConfiguredProbe:
                     place, self._fetches[id(read)] = build(read)
                 except ValueError as error:
                     spec.section.refuse(key, str(error))
-        self.system = shared.systems.setdefault((spec.source, place), System())
+        self.system = system_at((spec.source, place))
         self.system.limit(option("concurrency"), option("rate"))
 
     def read_for(self, values: CallValues) -> ReadSpec:

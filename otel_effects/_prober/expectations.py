@@ -7,7 +7,7 @@ cannot be compared. What the file spells out is compared exactly.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -28,6 +28,7 @@ _NOT_GIVEN: tuple[object, ...] = (None, "", [], {})
 # A store hashes or masks these.
 _SECRETS = ("password", "secret", "token")
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?", re.ASCII)
+_SEPARATORS = re.compile(r"\s+|(?<=[^\W\d])[_-](?=[^\W\d])")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -62,23 +63,45 @@ def stated(expect: Mapping[str, Any], values: CallValues) -> Condition | dict[st
     return fields
 
 
-def given_fields(values: CallValues, record: object, left_out: Collection[str]) -> dict[str, Any]:
+def given_fields(values: CallValues, record: Any, left_out: Collection[str]) -> dict[str, Any]:
     """The default: each argument that was given and that the record has, under the record's name for it."""
-    if not isinstance(record, Mapping):
-        return {}
-    names = layout_of(record).names
-    # `add_tag(tag)` is about the record's `tags`.
-    names = {singular(name): key for name, key in names.items() if isinstance(record[key], list)} | names
     fields = {}
-    for name, given in _arguments(values.arguments, names, left_out):
-        key = names[normalised(name)]
-        seen = record[key]
+    for key, given in _shared(values, record, left_out):
         if removes(values.tool):
-            if isinstance(seen, list):
+            if isinstance(record[key], list):
                 fields[key] = _membership("lacks", given)
-        elif (is_alike := _is_alike(given, seen)) is not None:
+        elif (is_alike := _holds(values, given, record[key])) is not None:
             fields[key] = Condition("", given, lambda _, answer=is_alike: answer)  # type: ignore[misc]
     return fields
+
+
+def incomparable_fields(values: CallValues, record: Any, left_out: Collection[str]) -> list[str]:
+    """The fields that the default leaves out, because they may hold the given value in another form."""
+    shared = () if removes(values.tool) else _shared(values, record, left_out)
+    return [key for key, given in shared if _holds(values, given, record[key]) is None]
+
+
+def field_names(names: Iterable[str], is_list: Callable[[str], bool]) -> dict[str, str]:
+    """Map the normalised name of an argument to the field that it is about. `tag` is about the list `tags`."""
+    fields = {normalised(name): name for name in names}
+    return {singular(key): name for key, name in fields.items() if is_list(name)} | fields
+
+
+def _shared(values: CallValues, record: Any, left_out: Collection[str]) -> Iterator[tuple[str, Any]]:
+    if isinstance(record, Mapping):
+        names = field_names(filter(_is_text, record), lambda name: isinstance(record[name], list))
+        yield from ((names[normalised(name)], given) for name, given in _arguments(values.arguments, names, left_out))
+
+
+def _is_text(key: object) -> bool:
+    return isinstance(key, str)
+
+
+def _holds(values: CallValues, given: Any, seen: Any) -> bool | None:
+    is_alike = _is_alike(given, seen)
+    # A tool that sets a list may replace it or merge into it, so more items than were given prove nothing.
+    has_more = isinstance(given, list) and isinstance(seen, list) and len(seen) > len(given) and not values.adds
+    return None if is_alike and has_more else is_alike
 
 
 def removes(tool: str) -> bool:
@@ -126,6 +149,8 @@ def _names(record: object, value: object) -> bool:
 
 def _is_alike(given: Any, seen: Any) -> bool | None:
     """Whether the record holds the given value in some form. None if the two are of kinds that cannot be compared."""
+    if given == seen:
+        return True
     if seen is None:
         return False
     if isinstance(seen, list):
@@ -144,7 +169,10 @@ def _is_alike(given: Any, seen: Any) -> bool | None:
     if all(map(_NUMBER.fullmatch, texts)):
         return len(texts) == 2 and Decimal(given) == Decimal(seen)
     if len(texts) == 2:
-        return _bare(given) == _bare(seen) != ""
+        if _SEPARATORS.sub(" ", given).strip().casefold() == _SEPARATORS.sub(" ", seen).strip().casefold():
+            return True
+        # A store may drop the punctuation of a phone number, and yet `A+` is not `A-`.
+        return None if _bare(given) == _bare(seen) else False
     # A word may be stored as a code, and a code shown as a word.
     return None if texts[0] else False
 

@@ -1,27 +1,38 @@
 """Runs the configured probes of one open turn while its caller waits, for the gate."""
 
-import json
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from otel_effects._common.steps import Steps
 from otel_effects._model.evidence import Call, Turn
 from otel_effects._prober import Prober
+from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.configured import ConfiguredProbes
-from otel_effects._prober.handover import as_json
+from otel_effects._prober.handover import as_data
+from otel_effects._prober.run import confirmation_of
 
 _POLL_SECONDS = 0.005
 
 
-def probe_now(probes: ConfiguredProbes, calls: Sequence[Call]) -> Steps[list[Call]]:
-    """Return copies of the calls with their readings. No other turn's writes are known here."""
-    prober = Prober(probes, lambda topic, message: None, hold=0.0, in_process=False)
+def probe_now(probes: ConfiguredProbes, turn: Turn, wait: float) -> Steps[list[Call]]:
+    """Return copies of the turn's calls with their readings. It waits for `wait` seconds past the probes' deadlines."""
     # The arguments of `@effect` may be any objects.
-    copies = [replace(call, arguments=json.loads(as_json(call.arguments) or "null")) for call in calls]
-    turn = Turn(finish=time.time_ns(), calls=copies)
-    prober.note_calls(turn, time.monotonic())
-    if prober.takes(turn, "structured", time.monotonic(), samples=False):
+    copies = [replace(call, arguments=as_data(call.arguments)) for call in turn.calls]
+    for call in copies:
+        # A processor has read sooner, so its answer is the better one.
+        if call.purpose == "write" and call.probe is None and probes.of(call.tool):
+            call.probe = confirmation_of(CallValues(call), call.start)
+    own = replace(turn, finish=time.time_ns(), calls=copies)
+    prober = Prober(probes, lambda *_: None, lambda *_: None, hold=0.0, in_process=False)
+    prober.note_calls(own)
+    deadlines = [probe.deadline for call in copies if (probe := probes.of(call.tool))]
+    until = time.monotonic() + wait + max(deadlines, default=0.0)
+    if prober.takes(own, "structured", samples=False):
         while not prober.finished(time.monotonic()):
-            yield _POLL_SECONDS
-    return [replace(call, probe=copy.probe) for call, copy in zip(calls, copies, strict=True)]
+            if time.monotonic() < until:
+                yield _POLL_SECONDS
+            else:
+                prober.close()
+    # A probe that is still running is no reason to refuse.
+    readings = [None if copy.probe and copy.probe.reason == "shutdown" else copy.probe for copy in copies]
+    return [replace(call, probe=reading) for call, reading in zip(turn.calls, readings, strict=True)]

@@ -13,21 +13,30 @@ from typing import Any, NamedTuple, TypeVar
 
 from otel_effects._classify.actions.sightings import SAYS_NOT_FOUND
 from otel_effects._classify.content import as_text, loaded
+from otel_effects._classify.lexicon.words import singular, split_words, word_set
+from otel_effects._classify.results.errors import says_never_sent
 from otel_effects._classify.tools import tool_profile
 from otel_effects._common import lifecycle
 from otel_effects._common.tracing import untraced
 from otel_effects._instrument.probing.compare import NOT_FOUND
 from otel_effects._instrument.probing.read_results import is_only_an_error
 from otel_effects._instrument.probing.spec import BlindError
+from otel_effects._prober.call_values import noun_of
 
 T = TypeVar("T")
 
 _THREAD = "otel-effects-mcp"
 _MAX_PAGES = 100
+_MAX_ERROR_LENGTH = 1_000
+_PLAIN_WORDS = word_set("error executing tool http 404 not found record resource object item")
 _START_SECONDS = 60.0
 _CLOSE_SECONDS = 3.0
 # These log a request's URL, which may hold a secret, or the errors that a probe's reading already reports.
 _LOGGERS = ("httpx2", "mcp.client.streamable_http", "mcp.client.stdio")
+
+
+class _ToolError(Exception):
+    """The server answered with an error. Its text may hold users' values."""
 
 
 class McpAddress(NamedTuple):
@@ -78,7 +87,12 @@ class McpServer:
             raise BlindError("forbidden", f"the MCP server has no tool {tool}")
         if not (is_declared or listed.only_reads):
             raise BlindError("forbidden", f"{tool} may write; if it only reads, list it under reads")
-        return _state_of(self._run(lambda session: session.call(tool, arguments), timeout))
+        try:
+            return _state_of(self._run(lambda session: session.call(tool, arguments), timeout))
+        except _ToolError as error:
+            if _says_absent(str(error), tool, arguments):
+                return NOT_FOUND
+            raise BlindError("read_failed", "the tool's answer was an error") from None
 
     def close(self) -> None:
         with self._lock:
@@ -118,8 +132,12 @@ class _Session:
         client, _ = await asyncio.shield(self._connected)
         try:
             return await client.call_tool(tool, arguments)
-        except Exception:
-            # A tool's own failure is a result, so this is the connection's, as after the server has restarted.
+        except Exception as error:
+            from mcp import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
+
+            is_lost = isinstance(error, ConnectionClosedError | RequestTimeoutError | SessionNotFoundError)
+            if isinstance(error, MCPError) and not is_lost:
+                raise _ToolError(str(error)) from None
             self._end()
             raise
 
@@ -203,9 +221,17 @@ def _state_of(result: Any) -> Any:
         state = _parsed(state["result"]) if isinstance(state["result"], str) else state["result"]
     if not (result.is_error or is_only_an_error(state)):
         return state
-    if SAYS_NOT_FOUND.search(as_text(texts or state, 1_000)):
-        return NOT_FOUND
-    raise BlindError("read_failed", "the tool's answer was an error")
+    raise _ToolError(" ".join(texts) or as_text(state))
+
+
+def _says_absent(error: str, tool: str, arguments: Mapping[str, Any]) -> bool:
+    """Whether what was not found is the record, and not a host, a table or a session."""
+    text = error[:_MAX_ERROR_LENGTH].replace(tool, "")
+    if not (found := SAYS_NOT_FOUND.search(text)) or says_never_sent(text):
+        return False
+    words = set(map(singular, split_words(text)))
+    own = {noun_of(tool), *split_words(" ".join(map(str, arguments.values()))[:_MAX_ERROR_LENGTH])}
+    return not words.isdisjoint(own) or words <= {*_PLAIN_WORDS, *split_words(found.group())}
 
 
 def _parsed(text: str) -> Any:

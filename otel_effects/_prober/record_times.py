@@ -5,8 +5,9 @@ from datetime import timezone
 
 from otel_effects._classify.content import keyed
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results.fields import layout_of
+from otel_effects._classify.results.fields import layout_of, normalised
 from otel_effects._instrument.probing.compare import as_datetime
+from otel_effects._join.policy import CLOCK_SKEW
 
 _CHANGED = word_set(
     """updatedat updated updatedon updatetime dateupdated modifiedat modified modifiedon modifiedtime datemodified
@@ -19,13 +20,17 @@ _LATEST_IN_SECONDS = 10**11
 
 
 def changed_at(record: object) -> int | None:
-    """A time with no zone is taken as UTC, so use this only to withdraw a finding."""
+    """A time with no zone is taken as UTC, so it may be hours out."""
     return _time_in(record, _CHANGED, needs_zone=False)
 
 
-def is_untouched_since(record: object, when: int) -> bool:
+def is_about_age(name: str) -> bool:
+    return normalised(name) in _CHANGED or layout_of([name]).revision_key is not None
+
+
+def changed_between(record: object, start: int, end: int) -> bool:
     changed = changed_at(record)
-    return changed is not None and changed < when - _MARGIN
+    return changed is not None and start - CLOCK_SKEW <= changed <= end + CLOCK_SKEW
 
 
 def was_made_before(record: object, when: int) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
+from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.budget import size_of
 from otel_effects._common.steps import ReadStep, Steps
 from otel_effects._common.tracing import untraced
@@ -22,11 +23,25 @@ from otel_effects._model.evidence import ProbeReading
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.check import Checked, check
 from otel_effects._prober.configured import ConfiguredProbe
+from otel_effects._prober.record_times import is_about_age
 
 _FIRST_PAUSE = 0.25
 _MAX_QUEUED = 10_000
-_RUN_BYTES = 3_000
-_MAX_KEPT_BYTES = 16_000
+_CONFIRMED_FOR = 600 * 10**9
+_RUN_BYTES = 2_500
+_MAX_RECORD_BYTES = 4_000
+_MAX_FIELDS = 20
+
+# The latest writes that a probe has confirmed in this process, each with when it ended.
+_confirmed: BoundedMap[Hashable, int] = BoundedMap(10_000)
+
+
+def confirmation_of(values: CallValues, start: int) -> ProbeReading | None:
+    """A reading for a call that began at `start`, if a probe has confirmed it."""
+    end = _confirmed.get(values.key, -1)
+    # A framework's messages give a call no real time.
+    is_its_own = end >= max(start, time.time_ns() - _CONFIRMED_FOR)
+    return ProbeReading("done", "match") if is_its_own and values.report.status != "not_done" else None
 
 
 class ConfiguredRun:
@@ -51,7 +66,7 @@ class ConfiguredRun:
         self.read = probe.read_for(values)
         self.source = probe.system
         self.limits = PoolLimits(probe.timeout, probe.system.concurrency, _MAX_QUEUED, shares_threads=False)
-        self.size_bytes = _RUN_BYTES + size_of([values.arguments, values.result])
+        self.size_bytes = _RUN_BYTES + values.size()
         self._is_anothers = is_anothers
         self._began, self._began_monotonic = time.time_ns(), time.monotonic()
         self._last = Checked(StateComparison("unknown", "read_failed"))
@@ -77,7 +92,7 @@ class ConfiguredRun:
             return read_results.state_of_error(error)
 
     def compare(self, state: object) -> Checked:
-        return check(self.probe.spec, self.read, self.values, state, self.start, self._is_anothers)
+        return check(self.probe.spec, self.read, self.values, state, (self.start, self.end), self._is_anothers)
 
     def reading(self, answer: StateComparison, sample_rate: float) -> ProbeReading:
         if self.values.report.reason == "pending" and answer.status == "not_done":
@@ -87,7 +102,7 @@ class ConfiguredRun:
             answer.status,
             answer.reason,
             tuple(map(_without_values, answer.checks_run if record is MISSING else ("read_after", *answer.checks_run))),
-            (*answer.checks_missing, "read_before: a span comes after the write"),
+            (*map(_without_values, answer.checks_missing), "read_before: a span comes after the write"),
             tuple(name if looks_like_field(name) else WITHHELD for name in answer.fields),
             sample_rate,
             saw=describe_state(record) if self.probe.record_values else None,
@@ -119,20 +134,30 @@ class ConfiguredRun:
         return min(left, self._began_monotonic + MAX_BACKGROUND_SECONDS - self.probe.timeout - time.monotonic())
 
     def _finish(self, checked: Checked) -> None:
-        if self.checked is None:
-            is_needed = checked.answer.status != "done" or self.probe.record_values
-            self.checked = checked._replace(record=_small(checked.record) if is_needed else None)
-            self._last = self.checked
+        if self.checked is not None:
+            return
+        is_confirmed = checked.answer.status == "done" and self.values.report.status != "not_done"
+        if is_confirmed:
+            _confirmed.put(self.values.key, self.end)
+        is_needed = self.probe.record_values or not is_confirmed
+        self.checked = self._last = checked._replace(record=_small(checked) if is_needed else None)
 
 
-def _small(record: Any) -> Any:
-    """The record is kept until its turn is judged, so a large one loses its long fields."""
-    if size_of([record]) <= _MAX_KEPT_BYTES:
+def _small(checked: Checked) -> Any:
+    """The record is kept until its turn is judged, so a large one keeps only the short fields that matter most."""
+    record = checked.record
+    if size_of([record]) <= _MAX_RECORD_BYTES:
         return record
-    fields = record.items() if isinstance(record, dict) else ()
-    return {name: value for name, value in list(fields)[:200] if size_of([value]) <= _MAX_KEPT_BYTES // 50}
+    short = (
+        [name for name in record if size_of([record[name]]) <= _MAX_RECORD_BYTES] if isinstance(record, dict) else []
+    )
+    short.sort(key=lambda name: (name not in checked.answer.fields, not is_about_age(name), size_of([record[name]])))
+    return {name: record[name] for name in short[:_MAX_FIELDS]}
 
 
 def _without_values(check: str) -> str:
-    name = check.removeprefix("field ")
-    return check if name == check or looks_like_field(name) else f"field {WITHHELD}"
+    """The key of a record may be a user's value, as in `{email: role}`."""
+    if not check.startswith("field "):
+        return check
+    name, colon, cause = check.removeprefix("field ").partition(": ")
+    return check if looks_like_field(name) else f"field {WITHHELD}{colon}{cause.rpartition(': ')[2]}"

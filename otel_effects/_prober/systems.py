@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 from otel_effects._common import lifecycle
@@ -57,3 +58,11 @@ class System:
         finally:
             with self._lock:
                 self._reading -= 1
+
+
+_systems: weakref.WeakValueDictionary[Hashable, System] = weakref.WeakValueDictionary()
+
+
+def system_at(place: Hashable) -> System:
+    """A processor and a gate share it, so that the limits hold for the process."""
+    return _systems.setdefault(place, System())

@@ -180,6 +180,8 @@ class EffectsSpanProcessor(SpanProcessor):
         """Flush, and count the turns that are still open as abandoned."""
         self._flush(_EXIT_SECONDS, FlushMode.FINAL, close=True)
         self._is_shut_down = True
+        if self._probes:
+            self._probes.close()
         lifecycle.running_processors.discard(self)
         lifecycle.critical_tools.discard(self._settings.critical.match)
         abrupt_exits.forget(self)

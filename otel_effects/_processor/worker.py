@@ -60,7 +60,7 @@ class Worker:
         # A longer grace period than the default was asked for, and must not depend on when a scrape comes.
         self._scrape_mode = FlushMode.SKIP_GRACE if settings.settle <= DEFAULT_SETTLE else FlushMode.NONE
         hold = max(settings.settle, DEFAULT_SETTLE)
-        prober = Prober(probes, reporter.notice, hold=hold, in_process=True) if probes else None
+        prober = Prober(probes, reporter.notice, reporter.dropped, hold=hold, in_process=True) if probes else None
         self._engine = Engine(settings, reporter.dropped, JoinPolicy.for_processor(settings, self._open_spans), prober)
         self._lock = threading.Lock()
         self._drops_counted = 0

@@ -47,10 +47,12 @@ class Service:
     ) -> None:
         self.is_closed = False
         self._reporter = reporter
-        self._clock = clock
+        self._clock, self._probes = clock, probes
         self._longest_wait = policy.timeouts.grace + policy.timeouts.parent
         prober = (
-            Prober(probes, reporter.notice, hold=max(settings.settle, _MIN_HOLD), in_process=False) if probes else None
+            Prober(probes, reporter.notice, reporter.dropped, hold=max(settings.settle, _MIN_HOLD), in_process=False)
+            if probes
+            else None
         )
         self._engine = Engine(settings, reporter.dropped, policy, prober)
         self._join = self._engine.join
@@ -175,5 +177,7 @@ class Service:
         if self._engine.is_waiting:
             pool.flush(_PROBE_SECONDS, True)
         self._reporter.report(self._engine.close(now))
+        if self._probes:
+            self._probes.close()
         self._reporter.backend.store.set_open_turns(self, 0)
         self._reporter.flush(max(deadline - time.monotonic(), 1))

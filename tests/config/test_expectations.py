@@ -1,6 +1,5 @@
 """What a probe of the configuration file takes for a write that landed."""
 
-import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -45,6 +44,9 @@ SEARCH = CREATE + "    search: ${DESK_URL}/tickets?title={title}\n"
         ({"priority": "high"}, {"priority": 3}, NOTHING),
         ({"assignee": "ann@example.com"}, {"assignee": {"login": "ann"}}, NOTHING),
         ({"email": "[REDACTED]"}, {"email": "ann@example.com"}, NOTHING),
+        ({"grade": "A+"}, {"grade": "A-"}, NOTHING),
+        ({"phone": "+1 555-0100"}, {"phone": "+15550100"}, NOTHING),
+        ({"tags": ["a"]}, {"tags": ["a", "b"]}, NOTHING),
         # The id always matches, so it must not confirm the write.
         ({}, {"priority": "P3"}, NOTHING),
     ],
@@ -165,13 +167,14 @@ def test_without_a_search_the_probe_is_blind_and_the_log_says_what_to_do(tickets
     assert "For a create that returns no id, give it a search" in caplog.text
 
 
-def test_a_refused_write_is_hidden_only_if_nothing_else_explains_the_state(tickets, watch):
+def test_a_refused_write_is_hidden_only_if_the_record_shows_that_it_changed(tickets, watch):
     refusal, arguments = {"error": "permission denied"}, {"id": 7, "priority": "P1"}
-    tickets.records["/tickets/7"] = {"priority": "P1", "updated_at": ago(hours=1)}
     rig = watch(UPDATE)
-    assert rig.one("update_ticket", arguments, refusal, claim="not_done") == ("not_done", "unchanged")
+    for record in {"priority": "P1"}, {"priority": "P1", "updated_at": ago(hours=1)}:
+        tickets.records["/tickets/7"] = record
+        assert rig.one("update_ticket", arguments, refusal, claim="not_done") is None
+    assert rig.one("update_ticket", {"id": 8, "priority": "P1"}, refusal, claim="not_done") == ABSENT
     tickets.records["/tickets/7"]["updated_at"] = ago(seconds=0)
-    time.sleep(0.06)
     assert rig.one("update_ticket", arguments, refusal, claim="not_done") == MATCH
     assert rig.findings() == ["hidden_write"]
 

@@ -126,6 +126,8 @@ def test_traces_alone_give_probes_where_they_show_the_requests(init, tmp_path):
         ("create_ticket", {"priority": "P1"}, {"id": "T-9"}, f"POST {base}/tickets"),
         ("get_order", {"order_id": 4}, {"id": 4}),
         ("cancel_order", {"order_id": 4}, {"ok": True}),
+        ("get_hook", {"hook": "a"}, {"on": True}, "GET https://h/SeCrEtToKeN/a"),
+        ("update_hook", {"hook": "a", "on": False}, {}, "PUT https://h/SeCrEtToKeN/a"),
         ("bash", {"command": "rm a.txt"}, ""),
     ]
     text, probes = init(None, write_traces(tmp_path, calls))
@@ -135,7 +137,7 @@ def test_traces_alone_give_probes_where_they_show_the_requests(init, tmp_path):
     }
     assert "No probe for cancel_order (traces). get_order reads its record" in text
     assert "No probe for bash (traces). It runs whatever it is given" in text
-    assert not any(value in text for value in ("s3cret", "T-1", "T-2", "P1", "a.txt"))
+    assert not any(value in text for value in ("s3cret", "SeCrEt", "T-1", "T-2", "P1", "a.txt"))
 
 
 def test_traces_give_the_names_of_a_document_s_tools_and_arguments(init, tmp_path):

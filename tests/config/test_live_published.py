@@ -61,7 +61,9 @@ def test_the_reference_memory_server(modules, tmp_path, watch, monkeypatch):
         {"MEMORY_FILE_PATH": str(tmp_path / "m")},
     )
     monkeypatch.setenv(*next(iter(env.items())))
-    text = drafted(tmp_path, "--mcp", f"node {script}", "--mcp-env", "MEMORY_FILE_PATH")
+    text = drafted(tmp_path, "--mcp", f"node {script} --api-key s3cret", "--mcp-env", "MEMORY_FILE_PATH")
+    assert "s3cret" not in text
+    monkeypatch.setenv("MCP_API_KEY", "s3cret")
     assert not (tmp_path / "m").exists()
     assert "No probe for add_observations" in text
     rig, server = watch(QUICK + text), StdioServerParameters(command="node", args=[str(script)], env=env)
@@ -124,6 +126,8 @@ def test_a_server_over_http_keeps_its_secrets_and_is_only_read(tmp_path, watch, 
         assert rig.one("update_issue", {"issue_number": 1, "title": "Help"}) == MATCH
         assert rig.one("update_issue", {"issue_number": 1, "title": "New"}) == MISMATCH
         assert rig.one("create_issue", {"title": "New"}, {"number": 2}) == ("not_done", "absent")
+        assert rig.one("create_issue", {"title": "New"}, {"number": 500}) == ("unknown", "read_failed")
+        assert rig.one("create_issue", {"title": "New"}, {"number": 501}) == ("not_done", "absent")
         assert rig.one("create_issue", {"title": "Help"}, "") == MATCH
         assert rig.one("create_issue", {"title": "Other"}, "")[0] == "not_done"
         assert rig.one("close_issue", {"issue_number": 1}) == ("unknown", "forbidden")

@@ -29,12 +29,16 @@ def held(tickets):
         ("update_ticket", {"id": 7, "priority": "P2"}, "Error: timed out", SUPERSEDED),
         ("set_priority", {"ticket": 7, "priority": "P2"}, OK, SUPERSEDED),
         ("escalate_ticket", {"id": 7}, OK, SUPERSEDED),
+        ("set_field", {"id": 7, "title": "New", "value": "P2"}, OK, SUPERSEDED),
+        ("cancel_order", {"ticket_id": 7}, OK, SUPERSEDED),
         # None of these can have made it P2.
         ("update_ticket", {"id": 7, "priority": "P4"}, OK, LOST),
         ("update_ticket", {"id": 7, "priority": "P2"}, {"error": "forbidden"}, LOST),
         ("update_ticket", {"id": 8, "priority": "P2", "parent": 7}, OK, LOST),
         ("update_ticket", {"id": 7, "title": "New"}, OK, LOST),
         ("add_comment", {"id": 7, "text": "Done"}, OK, LOST),
+        ("update_cart", {"cart": "c9", "quantity": 7}, OK, LOST),
+        ("update_order", {"id": 7}, OK, LOST),
         ("get_ticket", {"id": 7}, OK, LOST),
     ],
 )
@@ -63,6 +67,64 @@ def test_a_superseded_write_counts_on_its_tool_s_word_and_is_no_finding(tickets,
     held.set()
     assert [(verdict.verdict, verdict.findings) for verdict in rig.judged()] == [("reported", ()), ("landed", ())]
     assert rig.value("probe_coverage_total", state="superseded") == rig.value("landing_ratio") == 1
+
+
+def test_a_lost_write_counts_in_the_landing_rate_beside_a_superseded_one(tickets, held, watch):
+    tickets.records |= {"/tickets/7": {"priority": "P2"}, "/tickets/8": {"priority": "P3"}}
+    rig = watch(UPDATE)
+    with rig.turn():
+        rig.call("update_ticket", P1)
+        rig.call("update_ticket", {"id": 8, "priority": "P1"})
+    with rig.turn():
+        rig.call("update_ticket", {"id": 7, "priority": "P2"})
+    held.set()
+    assert rig.value("landing_ratio") == 0.5
+
+
+@pytest.mark.parametrize("length", [10, 100_000])
+def test_a_long_value_can_be_replaced_too(tickets, held, watch, length):
+    tickets.records["/tickets/7"] = {"title": "Second", "body": "b" * length}
+    rig = watch(UPDATE)
+    for title, letter in ("First", "a"), ("Second", "b"):
+        with rig.turn():
+            rig.call("update_ticket", {"id": 7, "title": title, "body": letter * length})
+    held.set()
+    assert rig.readings() == [SUPERSEDED, ("done", "match")]
+
+
+@pytest.mark.parametrize(("other", "reason"), [("send_email", "still_present"), ("restore_ticket", "superseded")])
+def test_only_a_write_that_can_bring_a_record_back_excuses_a_delete(tickets, held, watch, other, reason):
+    tickets.records["/tickets/7"] = {"id": 7}
+    rig = watch(UPDATE.replace("update_", "delete_") + "    expect: absent\n")
+    with rig.turn():
+        rig.call("delete_ticket", {"id": 7})
+        rig.call(other, {"ticket_id": 7})
+    held.set()
+    assert rig.readings()[0][1] == reason
+
+
+def test_a_write_keeps_its_own_reading_when_an_identical_one_is_lost(tickets, watch):
+    record = tickets.records["/tickets/7"] = {"priority": "P1"}
+    rig = watch(UPDATE)
+    with rig.turn():
+        rig.call("update_ticket", P1)
+        rig.judged()
+        rig.judged()
+        record["priority"] = "P3"
+        assert rig.one("update_ticket", P1) == LOST
+    assert rig.readings()[0] == ("done", "match")
+
+
+def test_once_the_other_writes_are_forgotten_a_mismatch_is_blind(tickets, watch):
+    tickets.records["/tickets/7"] = {"priority": "P2"}
+    rig = watch(UPDATE + "max_bytes: 4000000\n")
+    with rig.turn():
+        rig.call("update_ticket", P1)
+        for order in range(200):
+            with rig.turn():
+                rig.call("update_order", {"id": order})
+            rig.judged()
+    assert rig.readings()[0] == ("unknown", "overflow")
 
 
 def test_an_earlier_write_excuses_nothing(tickets, watch):

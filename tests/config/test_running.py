@@ -55,7 +55,7 @@ class Change:
     priority: str
 
 
-def test_effect_hands_over_its_values_and_its_span_still_has_only_digests(tickets, watch):
+def test_effect_hands_over_its_values_and_its_span_and_verdict_still_have_only_digests(tickets, watch):
     tickets.records["/tickets/7"] = {"priority": "P1"}
     rig, spans = watch(UPDATE), []
 
@@ -72,7 +72,7 @@ def test_effect_hands_over_its_values_and_its_span_still_has_only_digests(ticket
             t.claim(status="done")
         rig.judged()
     assert rig.readings() == [MATCH, MISMATCH]
-    assert "P1" not in spans[0].attributes["turn_effect.arguments"]
+    assert "P1" not in spans[0].attributes["turn_effect.arguments"] + repr(rig.verdicts[0].turn)
 
 
 @pytest.mark.parametrize(
@@ -112,6 +112,25 @@ def test_the_gate_runs_the_file_s_probes(tickets, watch, tmp_path, stored, is_al
         is_allowed,
         [] if is_allowed else ["lost_write"],
     )
+
+
+def test_the_gate_waits_no_longer_than_it_is_told_and_believes_an_earlier_read(tickets, watch, tmp_path):
+    record, release = tickets.records.setdefault("/tickets/70", {"priority": "P1"}), threading.Event()
+    rig = watch(UPDATE)
+    update_ticket = effect("update_ticket", tracer_provider=rig.provider)(lambda id, priority: OK)
+    gate = Gate(config=tmp_path / "config.yaml", wait=0.1)
+    with turn(tracer_provider=rig.provider):
+        update_ticket(70, "P1")
+        rig.judged()
+        rig.judged()
+        record["priority"] = "P4"
+        assert gate.check("I've set ticket 70 to P1.")
+    tickets.on_read = lambda: release.wait(30)
+    with turn(tracer_provider=rig.provider):
+        update_ticket(70, "P2")
+        assert gate.check("I've set ticket 70 to P2.")
+        assert not release.is_set()
+    release.set()
 
 
 @pytest.mark.parametrize("id", ["../admin", "7?x=1", "7#", "@evil.example/", "//evil.example", "${DESK_TOKEN}", "{id}"])

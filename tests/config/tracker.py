@@ -3,6 +3,7 @@
 import sys
 
 import uvicorn
+from mcp import MCPError
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from starlette.responses import Response
@@ -18,6 +19,10 @@ def called(tool):
 @server.tool()
 def get_issue(number: int) -> dict:
     called("get_issue")
+    if number == 500:
+        raise ToolError("failed to get issue 500: lookup db.internal: no such host")
+    if number == 501:
+        raise MCPError(-32002, "issue 501 not found")
     if number not in issues:
         raise ToolError("issue not found")
     return issues[number]

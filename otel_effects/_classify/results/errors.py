@@ -130,6 +130,10 @@ _FOREIGN_DOUBT: Final = {reason: lazy(*phrases_of(reason)) for reason in _FOREIG
 _UNAVAILABLE = lazy(r"\bservice (?:temporarily )?unavailable\b")
 
 
+def says_never_sent(text: str) -> bool:
+    return _NEVER_SENT_TEXT().search(text[:_WINDOW].lower()) is not None
+
+
 def from_status(code: int, detail: str = "") -> CallResult:
     """What an HTTP status says of a write. `detail` is the body or the message that came with it."""
     if code == 503 and _RESET_UPSTREAM().search(detail, 0, _WINDOW):

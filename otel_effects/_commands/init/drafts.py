@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from otel_effects._classify.lexicon.verbs import past_forms
-from otel_effects._classify.lexicon.words import name_words, singular, word_set
+from otel_effects._classify.lexicon.words import name_words, word_set
 from otel_effects._classify.results.fields import normalised
 from otel_effects._classify.tools import tool_profile
 from otel_effects._commands.init.shapes import Shape
-from otel_effects._prober.expectations import is_compared, removes
+from otel_effects._prober.expectations import field_names, is_compared, removes
 
 Probe = dict[str, Any]
 
@@ -67,8 +67,7 @@ def expect_of_delete(tool: str, record: Shape) -> Expectation:
 
 def shared_fields(arguments: Iterable[str], record: Shape) -> dict[str, str]:
     """Map each argument that the default expectation would compare to the record's field."""
-    names = {singular(normalised(name)): name for name, shape in record.fields.items() if shape.is_list}
-    names |= {normalised(name): name for name in record.fields}
+    names = field_names(record.fields, lambda name: record.fields[name].is_list)
     return {name: names[normalised(name)] for name in arguments if normalised(name) in names and is_compared(name)}
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -17,6 +17,7 @@ from otel_effects._prober.mcp_server import McpAddress, McpServer, McpTool
 
 _SECONDS = 90.0
 _PLAIN_URL = re.compile(r"https?://[\w.:\[\]-]+(?:/(?:mcp|api|v\d))*/?")
+_SECRET_OPTION = re.compile(r"[\w-]*(?:key|token|secret|password|auth|header)[\w-]*", re.IGNORECASE)
 
 
 class McpSource(NamedTuple):
@@ -30,7 +31,7 @@ def read_server(given: str, headers: Sequence[str], passed: Sequence[str], prefi
     """`given` is a URL or a command. `passed` names the variables that a command needs."""
     try:
         is_url = expanded(given).startswith(("http://", "https://"))
-        address, server = _by_url(given, headers, prefix) if is_url else _by_command(given, passed)
+        address, server = _by_url(given, headers, prefix) if is_url else _by_command(given, passed, prefix)
         with closing(McpServer(address)) as connection:
             tools = list(connection.tools(_SECONDS).values())
     except ValueError as error:
@@ -40,7 +41,9 @@ def read_server(given: str, headers: Sequence[str], passed: Sequence[str], prefi
     except TimeoutError:
         raise InputError(f"--mcp: the server listed no tools within {_SECONDS:g} s") from None
     needed = {found[1] for found in VARIABLE.finditer(str(server)) if found[2] is None}
-    return McpSource(tools, server, dict.fromkeys(sorted(needed), "as the MCP server was reached for this draft"))
+    return McpSource(
+        tools, server, dict.fromkeys(sorted(needed), "its value in your --mcp options, which is kept out of the file")
+    )
 
 
 def _by_url(url: str, given_headers: Sequence[str], prefix: str) -> tuple[McpAddress, Probe]:
@@ -59,11 +62,25 @@ def _by_url(url: str, given_headers: Sequence[str], prefix: str) -> tuple[McpAdd
     return McpAddress(expanded(url), tuple(headers.items())), server | ({"headers": written} if written else {})
 
 
-def _by_command(line: str, passed: Sequence[str]) -> tuple[McpAddress, Probe]:
+def _by_command(line: str, passed: Sequence[str], prefix: str) -> tuple[McpAddress, Probe]:
     # A probe's command runs in the folder of the configuration file, which may be another.
     words = [os.path.abspath(w) if ("/" in w or w == ".") and os.path.exists(w) else w for w in shlex.split(line)]
     if not words:
         raise ValueError("give a URL, or the command that starts the server")
     env = {name: f"${{{name}}}" for name in passed}
     address = McpAddress(command=tuple(map(expanded, words)), env=tuple((n, expanded(v)) for n, v in env.items()))
-    return address, {"command": words} | ({"env": env} if env else {})
+    return address, {"command": list(_without_secrets(words, prefix))} | ({"env": env} if env else {})
+
+
+def _without_secrets(words: Sequence[str], prefix: str) -> Iterator[str]:
+    """The command, with a variable in place of each value of an option such as `--api-key`, and of a URL that may hold one."""
+    for at, (before, word) in enumerate(zip(["", *words], words, strict=False)):
+        option, equals, _ = word.partition("=")
+        if VARIABLE.search(word):
+            yield word
+        elif equals and _SECRET_OPTION.fullmatch(option):
+            yield f"{option}=${{{variable_name(prefix, option)}}}"
+        elif before.startswith("-") and _SECRET_OPTION.fullmatch(before) and not word.startswith("--"):
+            yield f"${{{variable_name(prefix, before)}}}"
+        else:
+            yield f"${{{prefix}_ARGUMENT_{at}}}" if "://" in word and not _PLAIN_URL.fullmatch(word) else word

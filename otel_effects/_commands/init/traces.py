@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from otel_effects._commands.init.shapes import Shape
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
+from otel_effects._config.placeholders import texts_in
 from otel_effects._conventions import read_span
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Span, ToolCallRecord
@@ -25,6 +27,8 @@ _MAX_TOOLS = 500
 _MAX_ARGUMENTS = 50
 _MAX_SPANS = 50_000
 _MAX_ROUTES = 20
+# Words in any usual style, or a version.
+_PLAIN_SEGMENT = re.compile(r"(?:[a-z_.:-]{0,30}(?:[A-Z][a-z]{2,15}){0,3})|v\d[\w.]{0,7}")
 
 
 @dataclass
@@ -102,6 +106,8 @@ class SeenTools:
         except ValueError:
             return
         segments = [f"{{{names[unquote(each)]}}}" if unquote(each) in names else each for each in parts.path.split("/")]
+        if not set(texts_in(arguments)).isdisjoint(map(unquote, filter(None, segments))):
+            return  # a part of an argument, which other calls would not share
         request = method, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}", "/".join(segments)
         if request in tool.requests or len(tool.requests) < _MAX_ROUTES:
             tool.requests[request] += 1
@@ -131,4 +137,4 @@ class SeenTools:
 def _has_literal_id(path: str) -> bool:
     """Whether a segment may be an id or a key that no argument gave. It would be wrong for other calls, or a secret."""
     fixed = PARAMETER.sub("", path).split("/")
-    return any(any(map(str.isdigit, segment)) and not (segment[0] == "v" and len(segment) < 9) for segment in fixed)
+    return not all(map(_PLAIN_SEGMENT.fullmatch, fixed))

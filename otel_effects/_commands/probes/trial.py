@@ -60,6 +60,8 @@ def try_probe(config: Config, settings: Settings, tool: str, pairs: Sequence[str
             details = (getattr(error, "detail", "no answer in time"),)
     sentence, exit_status = _OUTCOMES[status]
     rows.append(("Result", f"{status} ({'; '.join([reason, *details])}). {sentence}"))
+    if status == "done" and reason == "absent":
+        rows.append(("Note", "A read that goes to the wrong place finds nothing too. Try a record that exists."))
     if status == "unknown" and reason in ADVICE:
         rows.append(("To fix", ADVICE[reason]))
     hidden = _secrets(config.probes[name])
