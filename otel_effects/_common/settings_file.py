@@ -104,6 +104,8 @@ def _read(path: str, keys: Collection[str] | None, syntax: str, load: Callable[[
         raise InputError(f"{name}: it is not valid {syntax}: it is nested too deeply") from None
     except ValueError as error:
         cause = printable(str(error), 300) + _quoted_line(content, str(error))
+        if syntax == "YAML" and re.search(r"flow (?:mapping|sequence).*got '\{'", cause):
+            cause += "; inside {...} or [...], put a value that has braces in quotes"
         raise InputError(f"{name}: it is not valid {syntax}: {cause}") from None
     if not isinstance(values, dict | None):
         raise InputError(f"{name}: it must map settings to values, one to a line, as in 'name: value'")

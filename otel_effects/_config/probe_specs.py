@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -159,6 +160,8 @@ def _url(value: object) -> str:
         raise ValueError("it must start with http://, https:// or a variable that does, as in ${DESK_URL}/tickets/{id}")
     if PLACEHOLDER.search(text.split("://", 1)[-1].partition("/")[0].partition("?")[0]):
         raise ValueError("a model's value must not choose the host; put placeholders after the first /")
+    if colon := re.search(r"/:([A-Za-z_]\w*)", text):
+        raise ValueError(f"write {{{colon[1]}}} in place of :{colon[1]}")
     return text
 
 

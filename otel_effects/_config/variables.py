@@ -12,6 +12,9 @@ from otel_effects._common.settings_file import Parser
 T = TypeVar("T")
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}", re.ASCII)
+# A shorter value is no secret, and hiding it would garble the record.
+_MIN_SECRET = 7
+_WITHOUT_BRACES = re.compile(r"(?<![\w$])\$([A-Z][A-Z0-9_]+)\b(?!\$)")
 
 
 def expanded(text: str, escape: Callable[[str], str] = str) -> str:
@@ -28,8 +31,21 @@ def expanded(text: str, escape: Callable[[str], str] = str) -> str:
     return VARIABLE.sub(value_of, text)
 
 
-def values_of_variables(text: str) -> list[str]:
-    return [os.environ.get(found[1], "").strip() for found in VARIABLE.finditer(text)]
+def hider(text: str) -> Callable[[Any], Any]:
+    """Return a function that hides, in any plain data, the values of the text's variables. A service may echo them."""
+    values = {os.environ.get(found[1], "").strip() for found in VARIABLE.finditer(text)}
+    # A value such as `Bearer TOKEN` may come back in part.
+    secrets = sorted((word for value in values for word in value.split() if len(word) >= _MIN_SECRET), key=len)
+    pattern = re.compile("|".join(map(re.escape, reversed(secrets))) or "(?!)")
+
+    def hidden(data: Any) -> Any:
+        if isinstance(data, dict):
+            return {name: hidden(part) for name, part in data.items()}
+        if isinstance(data, list):
+            return list(map(hidden, data))
+        return pattern.sub("***", data) if isinstance(data, str) else data
+
+    return hidden
 
 
 def has_variable(value: object) -> bool:
@@ -39,6 +55,8 @@ def has_variable(value: object) -> bool:
 def check_syntax(text: str) -> str:
     if "${" in VARIABLE.sub("", text):
         raise ValueError("it has a ${ that is no variable; write ${NAME} or ${NAME:-default}")
+    if bare := _WITHOUT_BRACES.search(text):
+        raise ValueError(f"a variable needs braces; write ${{{bare[1]}}}")
     return text
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from otel_effects._classify.tools import tool_profile
 from otel_effects._common import lifecycle
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import NamePatterns, Settings
@@ -18,6 +19,7 @@ from otel_effects._model.vocabulary import SetupProblem
 # Long enough for a first turn to end, and short enough to be seen while someone is still watching the log.
 WAIT_SECONDS = 45.0
 _MAX_TOOLS = 2_000
+_NEAR = 0.85
 _MAX_SERVICES = 20
 _MAX_TRACES = 1_000
 _MAX_SCOPES = 3
@@ -92,6 +94,9 @@ class SetupCheck:
         self._expect("writes", settings.writes.exact)
         self._expect("critical", settings.critical.exact)
         self._expect("probes", settings.probed)
+        # A drafted file has probes for tools that are seldom called, so only a likely misspelling is a problem.
+        self._in_file = set(settings.probed)
+        self._misspelt: set[str] = set()
 
     def is_matched(self, pattern: str) -> bool:
         """Whether a tool that has been called or offered fits this name or glob of the settings."""
@@ -152,7 +157,11 @@ class SetupCheck:
             )
             for tool in lifecycle.decorated_tools.difference(self._tools) if self._unmatched else ():
                 self._note_tool(tool, service, now)
-            found += [Problem("unmatched_name", service, name, self._on_name(name)) for name in sorted(self._unmatched)]
+            found += [
+                Problem("unmatched_name", service, name, self._on_name(name))
+                for name in sorted(self._unmatched)
+                if name in self._misspelt or name not in self._in_file
+            ]
         return found
 
     def advice_on_no_turn(self) -> str | None:
@@ -176,6 +185,9 @@ class SetupCheck:
         self._first_tool = self._first_tool or (now, service)
         for pattern in [pattern for pattern, (_, names) in self._unmatched.items() if names.match(tool)]:
             del self._unmatched[pattern]
+        if (unused := self._in_file & self._unmatched.keys()) and tool not in self._in_file:
+            near = difflib.get_close_matches(tool, unused, 1, _NEAR) if tool_profile(tool).purpose != "read" else []
+            self._misspelt.update(near, (name for name in unused if tool.endswith(name)))
 
     def _on_name(self, pattern: str) -> str:
         if pattern in self._messages:

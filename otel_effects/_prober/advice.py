@@ -5,17 +5,18 @@ from otel_effects._model.evidence import ProbeReading
 
 ADVICE = {
     "no_target": (
-        "Its placeholders must name the tool's arguments, and those must be on the spans. "
+        "Its placeholders must name the tool's arguments. In serve, those must be on a span, and not only as the "
+        "digests of @effect. "
         "For a create that returns no id, give it a search."
     ),
-    "nothing_to_compare": "No argument can be compared with a field. Give it expect, or select if the record is wrapped.",
+    "nothing_to_compare": "No argument can be compared with a field. Give it expect, or select.",
     "unverifiable": "Name only fields that the read returns in expect, or give it select if the record is wrapped.",
     "never_seen": "Check its URL, and that its token may read the record.",
     "forbidden": "Check its token, its root or its tool.",
-    "unreadable": "Check its URL and its select.",
+    "unreadable": "Check its URL or its root, and its select.",
     "read_failed": "Check where it reads.",
     "partial_list": "Filter its read, so that the record is on the first page.",
-    "ambiguous": "Make its read return one record.",
+    "ambiguous": "Make its read return one record, or have the tool return its id.",
     "too_late": "Have the spans sent sooner, or raise its rate or max_delay, or lower its sample_rate.",
     "incomplete": "Raise the limit on the length of attributes, or see why spans were dropped.",
     "overflow": "Lower its sample_rate, or raise its concurrency, its rate or max_bytes.",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -23,6 +24,8 @@ from otel_effects._model.evidence import Call
 
 _MAX_DEPTH = 8
 _MAX_LAYERS = 16
+_MAX_SENTENCE = 300
+_THEN_AN_ID = r"(?: created)?(?: with)?(?: id)?:? #?((?:[a-z]+[-_])*[a-z]*\d[\w-]*)(?=$|[.,;:]?\s|\.$)"
 _BASE_BYTES = 400
 _MAX_REMEMBERED = 4_000
 
@@ -131,6 +134,10 @@ class CallValues:
             # Only its last segment is taken, so that it cannot send the probe elsewhere.
             if isinstance(location, str) and location.startswith(("/", "http://", "https://")):
                 return unquote(urlsplit(location).path.rstrip("/").rpartition("/")[2]) or None
+        if isinstance(self.result, str):  # "Created event 17"
+            named = re.search(rf"(?i)\b{re.escape(noun_of(self.tool))}{_THEN_AN_ID}", self.result[:_MAX_SENTENCE])
+            if named and named[1] not in str(self.arguments):
+                return named[1]
         return self._reported_id() if self._is_tagged else None
 
     def _reported_id(self) -> str | None:

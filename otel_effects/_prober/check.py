@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._classify.results.fields import normalised
 from otel_effects._config.placeholders import is_from_result
 from otel_effects._config.probe_specs import ProbeSpec, ReadSpec
 from otel_effects._instrument.probing import pages
@@ -23,8 +24,11 @@ from otel_effects._instrument.probing.compare import (
 )
 from otel_effects._instrument.probing.probed_write import says_already_so
 from otel_effects._prober import record_times
-from otel_effects._prober.call_values import CallValues
+from otel_effects._prober.call_values import CallValues, noun_of
 from otel_effects._prober.expectations import Condition, given_fields, incomparable_fields, is_condition, stated
+
+# Seconds by which a record's time may come before its write's. A store's clock may be out, and seldom by a minute.
+_MAYBE_OLDER, _SURELY_OLDER = 3, 60
 
 
 class Checked(NamedTuple):
@@ -94,6 +98,7 @@ def _nothing_to_compare(answer: StateComparison) -> StateComparison:
 def _of_record(spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any) -> Checked:
     if spec.expect is None and values.profile.undoes and is_absent(state):
         return Checked(compare(ABSENT, state, None), state, ABSENT)
+    state = state if read.select else _unwrapped(spec, values, state)
     record = state[0] if isinstance(state, list) and len(state) == 1 else state
     # What the record was looked up by always matches.
     answer, _, expected = _compared(spec, values, state, record, read.names)
@@ -106,6 +111,16 @@ def _of_record(spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any) 
     elif answer.status == "done" and wants_absence(expected) and pages.is_partial(state):
         answer = answer.as_unknown("partial_list", "compare: the list has more pages")
     return Checked(answer, record, expected)
+
+
+def _unwrapped(spec: ProbeSpec, values: CallValues, state: Any) -> Any:
+    """The record in `{"data": {...}}`, unless the probe expects something of the wrapper itself."""
+    if not isinstance(state, Mapping) or "id" in state or given_fields(values, state, ()):
+        return state
+    inner = [name for name in state if normalised(str(name)) in ("data", "result", noun_of(values.tool))]
+    named = {name.partition(".")[0] for name in spec.expect} if isinstance(spec.expect, Mapping) else set()
+    is_wrapper = len(inner) == 1 and isinstance(state[inner[0]], Mapping) and named.isdisjoint(state)
+    return state[inner[0]] if is_wrapper else state
 
 
 def _among_records(
@@ -122,7 +137,7 @@ def _among_records(
             records = [
                 record
                 for record, id in zip(records, ids, strict=True)
-                if not (is_anothers(id) or record_times.was_made_before(record, began))
+                if not (is_anothers(id) or record_times.age_at(record, began) > _SURELY_OLDER)
             ]
     # A service may ignore a filter, so only the parent's id is taken on trust.
     left_out = [name for name in read.names if kind_of(name).role == "id"]
@@ -131,6 +146,8 @@ def _among_records(
         answer, _, expected = _compared(spec, values, record, record, left_out)
         if answer.reason == "exists":
             answer = answer._replace(fields=()) if is_own or spec.expect == "exists" else _nothing_to_compare(answer)
+        if answer.status == "done" and not is_own and record_times.age_at(record, began) > _MAYBE_OLDER:
+            answer = answer.as_unknown("ambiguous", "compare: the match may be older than the write")
         checks.append(Checked(answer, record, expected))
     nearest = min(checks, key=_distance, default=Checked(StateComparison("not_done", "absent", ("existence",)), None))
     if nearest.answer.status == "not_done" and not is_own and pages.is_partial(state):

@@ -14,7 +14,7 @@ from otel_effects._common.settings_file import Section
 from otel_effects._config import Config, keys
 from otel_effects._config.placeholders import PLACEHOLDER, texts_in
 from otel_effects._config.probe_specs import MCP_KEYS, ProbeSpec, ReadSpec, command
-from otel_effects._config.variables import expanded
+from otel_effects._config.variables import expanded, hider
 from otel_effects._instrument.probing import pages, reads
 from otel_effects._instrument.probing.compare import MISSING, NOT_FOUND, field_of
 from otel_effects._instrument.probing.spec import (
@@ -71,6 +71,7 @@ class ConfiguredProbe:
     def __init__(self, spec: ProbeSpec, shared: ConfiguredProbes) -> None:
         self.spec = spec
         self._shared = shared
+        self.without_secrets = hider(str(spec.section.values))
 
         def option(name: str, default: Any = None) -> Any:
             value = shared.config.probe_option(spec, name)

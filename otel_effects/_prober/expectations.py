@@ -29,6 +29,10 @@ _NOT_GIVEN: tuple[object, ...] = (None, "", [], {})
 _SECRETS = ("password", "secret", "token")
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?", re.ASCII)
 _SEPARATORS = re.compile(r"\s+|(?<=[^\W\d])[_-](?=[^\W\d])")
+_TAG = re.compile(r"</?[a-z][^<>]{0,200}>")
+_PHONE = re.compile(r"\+?[\d ().-]{7,24}")
+_CENT = Decimal("0.01")
+_MIN_CUT_LENGTH = 50
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -82,9 +86,13 @@ def incomparable_fields(values: CallValues, record: Any, left_out: Collection[st
 
 
 def field_names(names: Iterable[str], is_list: Callable[[str], bool]) -> dict[str, str]:
-    """Map the normalised name of an argument to the field that it is about. `tag` is about the list `tags`."""
+    """Map the normalised name of an argument to the field that it is about. `new_title` is about `title`.
+
+    `tag` is about the list `tags`.
+    """
     fields = {normalised(name): name for name in names}
-    return {singular(key): name for key, name in fields.items() if is_list(name)} | fields
+    lists = {singular(key): name for key, name in fields.items() if is_list(name)}
+    return {f"new{key}": name for key, name in fields.items()} | lists | fields
 
 
 def _shared(values: CallValues, record: Any, left_out: Collection[str]) -> Iterator[tuple[str, Any]]:
@@ -166,15 +174,40 @@ def _is_alike(given: Any, seen: Any) -> bool | None:
     if same(given, seen, may_be_equal):
         return True
     texts = [value for value in (given, seen) if isinstance(value, str)]
+    if len(texts) == 2 and not all(map(_NUMBER.fullmatch, texts)):
+        return _is_same_text(given, seen)
+    if bool in (type(given), type(seen)):
+        return False if not texts or texts[0].lower() in ("true", "false") else None
     if all(map(_NUMBER.fullmatch, texts)):
-        return len(texts) == 2 and Decimal(given) == Decimal(seen)
-    if len(texts) == 2:
-        if _SEPARATORS.sub(" ", given).strip().casefold() == _SEPARATORS.sub(" ", seen).strip().casefold():
-            return True
-        # A store may drop the punctuation of a phone number, and yet `A+` is not `A-`.
-        return None if _bare(given) == _bare(seen) else False
+        return _is_same_number(given, seen)
     # A word may be stored as a code, and a code shown as a word.
     return None if texts[0] else False
+
+
+def _is_same_number(given: object, seen: object) -> bool:
+    """A store may round a price to the cent, or put a country's code before a phone number."""
+    with suppress(ArithmeticError):
+        one, other = Decimal(str(given)), Decimal(str(seen))
+        is_rounded = other == other.quantize(_CENT) and abs(one - other) < min(_CENT, abs(one) * _CENT)
+        return one == other or is_rounded or _is_same_phone(str(given), str(seen))
+    return False
+
+
+def _is_same_text(given: str, seen: str) -> bool | None:
+    if _words(given) == _words(seen) or _words(given) == _words(_TAG.sub(" ", seen)) or _is_same_phone(given, seen):
+        return True
+    # A store may drop punctuation or cut a long text, and yet `A+` is not `A-`.
+    is_cut = len(seen) >= _MIN_CUT_LENGTH and given.startswith(seen.rstrip(".…"))
+    return None if is_cut or _bare(given) == _bare(seen) else False
+
+
+def _is_same_phone(given: str, seen: str) -> bool:
+    digits = _bare(given).lstrip("0")
+    return bool(_PHONE.fullmatch(given) and seen.startswith("+")) and len(digits) > 6 and _bare(seen).endswith(digits)
+
+
+def _words(text: str) -> str:
+    return _SEPARATORS.sub(" ", text).strip().casefold()
 
 
 def _bare(text: str) -> str:

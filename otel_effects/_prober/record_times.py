@@ -14,8 +14,6 @@ _CHANGED = word_set(
     lastmodified lastmodifieddate lastmodifieddatetime lastupdated lastupdatedat lasteditedtime"""
 )
 _MADE = word_set("createdat created createdon createtime createdtime createddate createddatetime datecreated")
-# Where the answer can accuse, this much is allowed for a store whose clock is wrong.
-_MARGIN = 60 * 10**9
 _LATEST_IN_SECONDS = 10**11
 
 
@@ -33,10 +31,11 @@ def changed_between(record: object, start: int, end: int) -> bool:
     return changed is not None and start - CLOCK_SKEW <= changed <= end + CLOCK_SKEW
 
 
-def was_made_before(record: object, when: int) -> bool:
+def age_at(record: object, when: int) -> float:
+    """How many seconds before `when` the record was made, or last changed. Zero if it does not say."""
     made = _time_in(record, _MADE, needs_zone=True)
     # A create may revive or merge into an older record.
-    return made is not None and max(made, changed_at(record) or 0) < when - _MARGIN
+    return 0.0 if made is None else (when - max(made, changed_at(record) or 0)) / 10**9
 
 
 def has_later_revision(record: object, revision: str | None) -> bool:

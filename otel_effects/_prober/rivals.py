@@ -11,6 +11,7 @@ from typing import Any
 from otel_effects._classify.lexicon.nouns import THINGS, concept, concepts_of
 from otel_effects._classify.lexicon.words import split_words
 from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._classify.tools import ToolProfile
 from otel_effects._instrument.probing.compare import MISSING, StateComparison, compare, field_of, same
 from otel_effects._join.policy import CLOCK_SKEW
 from otel_effects._prober import record_times
@@ -50,6 +51,11 @@ def answer_among_rivals(
     return answer
 
 
+def _only_updates(profile: ToolProfile) -> bool:
+    """Whether the tool changes just the fields that it is given, as `update_ticket` and `set_address` do."""
+    return profile.act.families == {"update"}
+
+
 class _Rivalry:
     def __init__(self, run: ConfiguredRun, checked: Checked, probe_of: ProbeOf) -> None:
         self._run, self._checked, self._probe_of = run, checked, probe_of
@@ -64,7 +70,7 @@ class _Rivalry:
             return all(any(self._may_set(other, name) for other in others) for name in answer.fields)
         profiles = [other.values.profile for other in others if not self._is_about_another_thing(other)]
         if wants_absence(expected):  # it may have been made again
-            return any(not (profile.undoes or profile.needs_record) for profile in profiles)
+            return any(not (profile.undoes or _only_updates(profile)) for profile in profiles)
         return any(profile.effect != "adds" for profile in profiles)
 
     def _shows_an_unseen_write(self, seen: list[SeenWrite]) -> bool:
@@ -79,7 +85,9 @@ class _Rivalry:
         """Whether `other` may have given the field the value that was read."""
         run, record, given = self._run, self._checked.record, other.values.arguments
         spec = probe.spec if (probe := self._probe_of(other.values.tool)) else None
-        ids = [argument for argument in given if argument in run.read.names or kind_of(argument).is_key]
+        targets = [str(run.values.get(target)) for target in run.read.names]
+        ids = [key for key, value in given.items() if str(value) in targets and kind_of(key).role != "field"]
+        ids += run.read.names
         intended = expected_of(spec, other.values, record, ids)
         fields: Mapping[str, Any] = intended if isinstance(intended, Mapping) else {}
         if name in fields:
@@ -91,7 +99,9 @@ class _Rivalry:
             return True  # it was too long to keep, or was given under another name
         if not run.read.names:
             return wants_absence(intended)
-        # A write may change more than it names, as an assignment that reopens a ticket does.
+        if _only_updates(other.values.profile) and given.keys() - ids:
+            return False
+        # An action may change more than it names, as an assignment that reopens a ticket does.
         return self._answered_as_intended(name) or not (fields or other.values.adds)
 
     def _is_about_another_thing(self, other: SeenWrite) -> bool:
@@ -102,7 +112,7 @@ class _Rivalry:
         return bool(is_known) and thing not in self._things and not is_field and not self._is_named_by(other)
 
     def _is_named_by(self, other: SeenWrite) -> bool:
-        """Whether a write that does not add has an argument such as `ticket_id`: `cancel_order` may close its ticket."""
+        """Whether a change names the record by an argument, as `cancel_order(ticket_id)` does."""
         words = concepts_of(word for argument in other.values.arguments for word in split_words(argument)[:-1])
         changes = other.values.profile.undoes or other.values.profile.needs_record
         return changes and not words.isdisjoint(self._things)

@@ -105,7 +105,7 @@ class ConfiguredRun:
             (*map(_without_values, answer.checks_missing), "read_before: a span comes after the write"),
             tuple(name if looks_like_field(name) else WITHHELD for name in answer.fields),
             sample_rate,
-            saw=describe_state(record) if self.probe.record_values else None,
+            saw=describe_state(self.probe.without_secrets(record)) if self.probe.record_values else None,
             start=self._began,
             seconds=max(self.read_until - self._began, 0) / 1e9 if self.read_until else None,
         )

@@ -40,12 +40,21 @@ SEARCH = CREATE + "    search: ${DESK_URL}/tickets?title={title}\n"
         ({"address": {"city": "Oslo", "note": "x"}}, {"address": {"city": "Oslo", "zip": "1"}}, MATCH),
         ({"priority": "P1", "version": 4}, {"priority": "P1", "version": 5}, MATCH),
         ({"priority": "P1", "password": "hunter2"}, {"priority": "P1", "password": "$2b$12$abc"}, MATCH),
+        ({"phone": "(555) 123-4567"}, {"phone": "+15551234567"}, MATCH),
+        ({"phone": "05551234567"}, {"phone": "+445551234567"}, MATCH),
+        ({"phone": "(555) 123-4567"}, {"phone": "+15551234568"}, MISMATCH),
+        ({"price": 19.99 * 0.85}, {"price": "16.99"}, MATCH),
+        ({"price": 16.98}, {"price": 16.99}, MISMATCH),
+        ({"rate": 0.001}, {"rate": 0}, MISMATCH),
+        ({"active": "false"}, {"active": True}, MISMATCH),
+        ({"body": "Hello"}, {"body": "<p>Hello</p>"}, MATCH),
+        ({"new_title": "B"}, {"title": "A"}, MISMATCH),
         # These could be the same value in another form.
         ({"priority": "high"}, {"priority": 3}, NOTHING),
         ({"assignee": "ann@example.com"}, {"assignee": {"login": "ann"}}, NOTHING),
         ({"email": "[REDACTED]"}, {"email": "ann@example.com"}, NOTHING),
         ({"grade": "A+"}, {"grade": "A-"}, NOTHING),
-        ({"phone": "+1 555-0100"}, {"phone": "+15550100"}, NOTHING),
+        ({"text": "word " * 20}, {"text": "word " * 12}, NOTHING),
         ({"tags": ["a"]}, {"tags": ["a", "b"]}, NOTHING),
         # The id always matches, so it must not confirm the write.
         ({}, {"priority": "P3"}, NOTHING),
@@ -118,6 +127,7 @@ def test_the_default_follows_the_tool_s_verb(tickets, watch, tool, arguments, re
         {"status": 201, "headers": {"Location": "https://elsewhere.example/tickets/7"}},
         {"jsonrpc": "2.0", "id": 1, "result": {"content": [{"type": "text", "text": '{"id": 7}'}]}},
         "{'data': {'id': 7}}",
+        "Created ticket 7.",
     ],
 )
 def test_a_create_is_read_by_the_id_that_it_returned(tickets, watch, result):
@@ -137,11 +147,14 @@ def ago(**time):
         ([{"id": 1, "title": "Help", "priority": "P3"}, {"id": 2, "title": "Help", "priority": "P1"}], MATCH),
         ({"items": [{"id": 1, "title": "Help", "priority": "P3"}]}, MISMATCH),
         ([{"id": 1, "title": "The filter was ignored"}], MISMATCH),
-        ([{"id": 1, "title": "Help", "priority": "P1", "created_at": ago(days=2)}], ABSENT),
+        ([{"id": 1, "title": "Help", "priority": "P1", "created_at": 86_400}], ABSENT),
+        ([{"id": 1, "title": "Help", "created_at": 20}], ("unknown", "ambiguous")),
         ({"items": [{"id": 1, "title": "Other"}], "has_more": True}, ("unknown", "partial_list")),
     ],
 )
 def test_a_create_that_returns_no_id_falls_back_to_the_search(tickets, watch, found, reading):
+    if isinstance(found, list):
+        found = [each | {"created_at": ago(seconds=each.get("created_at", 0))} for each in found]
     tickets.records["/tickets?title=Help"] = found
     assert watch(SEARCH).one("create_ticket", {"title": "Help", "priority": "P1"}, "") == reading
 
@@ -152,6 +165,20 @@ def test_a_record_that_another_turn_made_does_not_confirm_a_create(tickets, watc
     rig = watch(SEARCH)
     assert rig.one("create_ticket", {"title": "Help"}, {"id": 7}) == MATCH
     assert rig.one("create_ticket", {"title": "Help"}, "") == ABSENT
+
+
+def test_a_lost_create_is_not_mended_by_a_different_one(tickets, watch):
+    tickets.records |= {"/tickets?title=First": [], "/tickets/7": {"id": 7, "title": "Second"}}
+    rig = watch(SEARCH)
+    with rig.turn():
+        rig.call("create_ticket", {"customer_id": 4, "title": "First"}, "")
+        rig.call("create_ticket", {"customer_id": 4, "title": "Second"}, {"id": 7})
+    assert rig.findings() == ["lost_write"]
+
+
+def test_a_wrapped_record_is_found_without_select(tickets, watch):
+    tickets.records["/tickets/7"] = {"data": {"id": 7, "priority": "P3"}, "meta": {}}
+    assert watch(UPDATE).one("update_ticket", {"id": 7, "priority": "P1"}) == MISMATCH
 
 
 def test_a_full_page_may_not_be_the_last(tickets, watch):

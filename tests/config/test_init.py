@@ -104,6 +104,19 @@ def test_a_wrapped_record_that_refers_to_itself_and_a_key_in_the_query(init):
     assert init(api)[1] == {"update_ticket": {"http": url, "select": "ticket"}}
 
 
+def test_a_part_of_a_record_and_a_list_whose_longest_page_is_not_stated(init):
+    address, limit = {"properties": {"city": TEXT}}, {"name": "limit", "in": "query", "schema": {"default": 20}}
+    notes = {
+        "get": operation("list", answer={"type": "array"}, parameters=[limit]),
+        "post": operation("add_note", {"a": TEXT}),
+    }
+    paths = {"/tickets/{id}/home-address": {"put": operation("move", {"city": TEXT})}, "/tickets/{id}/notes": notes}
+    assert init(document(paths, {"home_address": address}))[1] == {
+        "move": {"http": ONE, "select": "home_address"},
+        "add_note": {"http": ONE + "/notes?limit=100", "page_size": 20},
+    }
+
+
 def test_a_document_s_text_stays_text(init):
     api = document({})
     api["info"]["title"] = "Desk\nprobes: {}"

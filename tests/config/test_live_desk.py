@@ -146,7 +146,7 @@ def test_the_quick_start_s_agent_ends_with_a_landing_rate(config):
     )
     assert done.stdout.startswith("agent_effects_landing_ratio{")
     assert done.stdout.endswith("} 0.75\n")
-    assert '"finding": "lost_write"' in done.stderr
+    assert [json.loads(line)["finding"] for line in done.stderr.splitlines()] == ["lost_write"]
 
 
 def test_a_probe_can_be_tried_on_a_real_record(config, capsys):

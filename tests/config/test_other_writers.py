@@ -36,6 +36,7 @@ def held(tickets):
         ("update_ticket", {"id": 7, "priority": "P2"}, {"error": "forbidden"}, LOST),
         ("update_ticket", {"id": 8, "priority": "P2", "parent": 7}, OK, LOST),
         ("update_ticket", {"id": 7, "title": "New"}, OK, LOST),
+        ("update_ticket", {"id": 7, "name": "New"}, OK, LOST),
         ("add_comment", {"id": 7, "text": "Done"}, OK, LOST),
         ("update_cart", {"cart": "c9", "quantity": 7}, OK, LOST),
         ("update_order", {"id": 7}, OK, LOST),
@@ -127,6 +128,16 @@ def test_once_the_other_writes_are_forgotten_a_mismatch_is_blind(tickets, watch)
     assert rig.readings()[0] == ("unknown", "overflow")
 
 
+def test_a_value_may_equal_the_record_s_id(tickets, held, watch):
+    tickets.records["/tickets/2"] = {"level": 2}
+    rig = watch(UPDATE)
+    for level in 1, 2:
+        with rig.turn():
+            rig.call("update_ticket", {"id": 2, "level": level, "note": "x"})
+    held.set()
+    assert rig.readings()[0] == SUPERSEDED
+
+
 def test_an_earlier_write_excuses_nothing(tickets, watch):
     tickets.records["/tickets/7"] = {"priority": "P2"}
     rig = watch(UPDATE)
@@ -152,6 +163,16 @@ def test_a_side_effect_of_a_later_write_is_allowed_for_if_the_answer_showed_the_
         rig.call("assign_ticket", {"id": 7, "assignee": "ann"})
     held.set()
     assert rig.readings()[0] == SUPERSEDED
+
+
+def test_an_update_of_other_fields_has_no_such_side_effect(tickets, held, watch):
+    tickets.records["/tickets/7"] = {"priority": "P3"}
+    rig = watch(UPDATE)
+    with rig.turn():
+        rig.call("update_ticket", P1, P1)
+        rig.call("set_ticket_address", {"id": 7, "city": "Oslo"})
+    held.set()
+    assert rig.readings()[0] == LOST
 
 
 @pytest.mark.parametrize(("changed_after", "reading"), [(5, SUPERSEDED), (0, LOST), (-3600, LOST), (7200, LOST)])

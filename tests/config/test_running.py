@@ -163,10 +163,11 @@ def test_a_secret_reaches_the_service_and_nothing_else(tickets, watch, monkeypat
     assert "t0ken" not in ledger + caplog.text + rig.metrics() + repr(rig.verdicts[0].turn)
 
 
-def test_what_was_read_is_kept_only_on_request(tickets, watch):
-    tickets.records["/tickets/7"] = {"priority": "P3"}
-    for keys, saw in ("", None), ("    record_values: true\n", "{'priority': 'P3'}"):
-        rig = watch(UPDATE + keys)
+def test_what_was_read_is_kept_only_on_request_and_without_an_echoed_secret(tickets, watch, monkeypatch):
+    monkeypatch.setenv("TOKEN", "Bearer t0ken-value")
+    tickets.records["/tickets/7"] = {"priority": "P3", "by": "t0ken-value"}
+    for keys, saw in ("", None), ("    record_values: true\n", "{'by': '***', 'priority': 'P3'}"):
+        rig = watch(UPDATE + '    headers: {A: "${TOKEN}"}\n' + keys)
         rig.one("update_ticket", P1)
         assert rig.verdicts[0].findings[0].probe.saw == saw
 
@@ -258,7 +259,7 @@ def test_turns_that_wait_for_a_hung_system_are_bounded_and_all_counted(tickets, 
 
 def test_the_metrics_show_each_probe_and_whether_a_tool_has_matched_it(tickets, watch, caplog):
     tickets.records["/tickets/7"] = {"priority": "P1"}
-    rig = watch(UPDATE + "  updte_order: {http: '${DESK_URL}/orders/{id}'}\n")
+    rig = watch(UPDATE + "  updte_order: {http: '${DESK_URL}/orders/{id}'}\n  close_ticket: {http: '${DESK_URL}/{id}'}")
     rig.one("update_ticket", P1)
     rig.one("update_order", {"id": 1})
     assert rig.value("configured_probes", probe="update_ticket", source="http") == 1
@@ -266,6 +267,8 @@ def test_the_metrics_show_each_probe_and_whether_a_tool_has_matched_it(tickets, 
     assert rig.value("configured_probes", probe="updte_order") == 0
     assert rig.value("probe_coverage_total", tool="update_order", state="no_probe") == 1
     assert "'updte_order' in probes matches no tool" in caplog.text
+    # It has only not been called yet.
+    assert "close_ticket" not in caplog.text
 
 
 def test_a_pending_write_that_is_never_settled_is_counted_once(watch, caplog):

@@ -112,7 +112,7 @@ class _ToolOperations:
         """The failed operation that this call most closely repeats."""
         best, most_shared = None, -1
         for failure in self._failures:
-            if failure.succeeded:
+            if failure.succeeded or (self._adds and _was_lost_unnoticed(failure.attempts[-1], call)):
                 continue
             if intent is None or failure.intent is None:
                 before, now = failure.attempts[-1].report.resource_id, call.report.resource_id
@@ -129,6 +129,12 @@ def _targets(call: Call, intent: Intent | None) -> list[object]:
     """The keys under which a write to the same fields of the same thing would be found."""
     named = (call.report.resource_id, intent and intent.target)
     return [(target, intent and intent.fields) for target in named if target]
+
+
+def _was_lost_unnoticed(earlier: Call, later: Call) -> bool:
+    """Whether a probe found `earlier` lost, and `later` asks for something else: no error gave it a mistake to mend."""
+    is_lost = earlier.probe is not None and earlier.probe.status == "not_done"
+    return is_lost and earlier.report.error is None and not _failed(earlier) and not same_request(earlier, later)
 
 
 def _failed(call: Call) -> bool:

@@ -52,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if not (args.files or args.openapi or args.mcp):
         raise InputError("give traces, --openapi or --mcp to draft from")
+    if any(path.startswith(("http://", "https://")) for path in args.files):
+        raise InputError("give a URL after --openapi or --mcp")
     if len(args.mcp) > 1 and (args.mcp_header or args.mcp_env):
         raise InputError("--mcp-header and --mcp-env would go to every server; draft each server by itself")
     drafts, meanings, notes = _gather(args)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from otel_effects._classify.lexicon.verbs import past_forms
@@ -10,10 +10,12 @@ from otel_effects._classify.lexicon.words import name_words, word_set
 from otel_effects._classify.results.fields import normalised
 from otel_effects._classify.tools import tool_profile
 from otel_effects._commands.init.shapes import Shape
+from otel_effects._instrument.probing.pages import PAGE_SIZES
 from otel_effects._prober.expectations import field_names, is_compared, removes
 
 Probe = dict[str, Any]
 
+_SMALL_PAGE, _USUAL_PAGE, _MAX_PAGE = 10, 100, 500
 _DELETED_FLAGS = word_set("deleted isdeleted deletedat deletedon removed trashed")
 # These change a number by their argument, so the record does not show the argument itself.
 _RELATIVE_VERBS = word_set("adjust increment decrement increase decrease append extend")
@@ -35,6 +37,24 @@ class Expectation(NamedTuple):
     keys: Probe
     note: str
     is_stub: bool = False
+
+
+class Page(NamedTuple):
+    """How to ask a list for a long page, and how many records it is sure to give if it has them."""
+
+    parameter: str
+    asked: int
+    size: int
+
+
+def page_of(parameters: Mapping[str, Shape]) -> Page | None:
+    name = next((name for name in parameters if normalised(name) in PAGE_SIZES), None)
+    if name is None:
+        return None
+    most = parameters[name].number("maximum")
+    asked = min(most or _USUAL_PAGE, _MAX_PAGE)
+    # A service that states no maximum may have one.
+    return Page(name, asked, asked if most else min(parameters[name].number("default") or _SMALL_PAGE, asked))
 
 
 def expect_of_change(tool: str, verbs: Iterable[str], arguments: Collection[str], record: Shape) -> Expectation:

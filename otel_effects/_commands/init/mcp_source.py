@@ -73,7 +73,7 @@ def _by_command(line: str, passed: Sequence[str], prefix: str) -> tuple[McpAddre
 
 
 def _without_secrets(words: Sequence[str], prefix: str) -> Iterator[str]:
-    """The command, with a variable in place of each value of an option such as `--api-key`, and of a URL that may hold one."""
+    """The command, with a variable for the value of each option such as `--api-key`, and for a URL with a key."""
     for at, (before, word) in enumerate(zip(["", *words], words, strict=False)):
         option, equals, _ = word.partition("=")
         if VARIABLE.search(word):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from operator import or_
 from typing import NamedTuple
 
 from otel_effects._classify.lexicon.verbs import LOOKING, READ_VERBS
@@ -57,10 +58,11 @@ def drafts_of(listed: Sequence[McpTool], server: Probe) -> Iterator[Draft]:
             yield Draft(write.name, "MCP", stub, _NO_READ, True)
             continue
         pair, (keys, note, is_stub) = min(found, key=lambda each: (each[1].is_stub, *_distance(write, each[0])))
-        probe = {"mcp": server | _call(pair), **keys}
+        call, paging = _call(pair)
+        probe = {"mcp": server | call, **paging, **keys}
         if _is_by_result(pair):
             searches = [each for each, _ in found if not _is_by_result(each) and _lists(write, each.read)]
-            probe |= {"search": _call(searches[0])} if searches else {}
+            probe |= {"search": or_(*_call(searches[0]))} if searches else {}
             note = note if searches else f"{note} {_NO_SEARCH}".strip()
         yield Draft(write.name, "MCP", probe, note, is_stub)
 
@@ -72,8 +74,12 @@ def _described(tool: McpTool) -> _Tool:
     return _Tool(tool.name, Shape(tool.input_schema), gives, "deprecated" in (tool.description or "").lower())
 
 
-def _call(pair: _Pair) -> Probe:
-    return {"tool": pair.read.name, **({"arguments": pair.arguments} if pair.arguments else {})}
+def _call(pair: _Pair) -> tuple[Probe, Probe]:
+    """The read's tool and arguments, and its `page_size` if it has pages."""
+    page = drafts.page_of(pair.read.takes.fields)
+    arguments = pair.arguments | ({page.parameter: page.asked} if page else {})
+    call = {"tool": pair.read.name, **({"arguments": arguments} if arguments else {})}
+    return call, {"page_size": page.size} if page else {}
 
 
 def _is_by_result(pair: _Pair) -> bool:
@@ -105,7 +111,7 @@ def _pairs(write: _Tool, reads: Sequence[_Tool]) -> Iterator[_Pair]:
     for read in reads:
         # A comment is not its ticket, though both may have a `body`.
         is_alike = noun_of(write.name) in read.nouns if _adds(write) else not read.nouns.isdisjoint(write.nouns)
-        if not (is_alike or _list_of(write, read)):
+        if not (is_alike or _list_of(write, read) or _is_parent(write, read)):
             continue
         wanted = read.takes.required
         wanted += [name for name in read.takes.fields if name in write.takes.required and kind_of(name).role == "id"]
@@ -113,6 +119,16 @@ def _pairs(write: _Tool, reads: Sequence[_Tool]) -> Iterator[_Pair]:
         if all(arguments.values()):
             others = [name for name in write.takes.fields if name not in arguments.values()]
             yield _Pair(read, {name: f"{{{value}}}" for name, value in arguments.items()}, others)
+
+
+def _is_parent(write: _Tool, read: _Tool) -> bool:
+    """Whether the read fetches what the write adds to, as `get_event` does for `add_attendee(event_id)`."""
+    wanted = read.takes.required
+    return (
+        _adds(write)
+        and bool(wanted)
+        and all(n in write.takes.fields and name_words(n)[0] in read.nouns for n in wanted)
+    )
 
 
 def _value_for(parameter: str, write: _Tool, read: _Tool) -> str | None:
@@ -152,6 +168,11 @@ def _expectation(write: _Tool, pair: _Pair) -> Expectation:
         return Expectation({}, drafts.compares(drafts.shared_fields(pair.others, read.gives).values()))
     if _adds(write) and is_whole and pair.arguments and not pair.others:
         return Expectation({"expect": "exists"}, "It can tell only that the record is there.")
+    if _adds(write) and not (field or noun_of(write.name) in read.nouns):
+        guess = {f"{noun_of(write.name)}s": {"contains": f"{{{next(iter(pair.others), 'VALUE')}}}"}}
+        return Expectation({"expect": guess}, "Nothing says which field of the record it adds to.", True)
+    if "content" in pair.others and list(read.gives.fields) == ["content"]:
+        return Expectation({"expect": {"content": "{content}"}}, "Compares the content exactly.")
     if _lists(write, read):
         item = (read.gives.fields[field] if field else read.gives).item
         shared = drafts.shared_fields(pair.others, item)

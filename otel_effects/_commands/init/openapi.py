@@ -48,6 +48,8 @@ def _load(source: str) -> tuple[object, str]:
     is_url = source.startswith(("http://", "https://"))
     name = "--openapi" if is_url else shown(source)  # a URL may hold a key
     text = _fetch(source) if is_url else read_text(source, _MAX_JSON_CHARACTERS)
+    if text.lstrip().startswith("<"):
+        raise InputError(f"{name}: it is a web page; give the document itself, such as /openapi.json")
     try:
         if text.lstrip().startswith("{"):
             return json.loads(text, strict=False), name
@@ -149,7 +151,7 @@ class _Reader:
         host = f"https://{document['host']}" if "host" in document else ""
         server = servers[0] if servers else f"{host}{document.get('basePath', '')}"
         is_relative = "//" not in server
-        self.variables[name] = "the service's base URL" + ("" if is_relative else f", such as {server}")
+        self.variables[name] = "the service's base URL" + (", with no path" if is_relative else f", such as {server}")
         prefix = server.strip("/.") if is_relative and "{" not in server else ""
         return f"${{{name}}}" + (f"/{prefix}" if prefix else "")
 

@@ -12,9 +12,7 @@ from otel_effects._commands.init import drafts
 from otel_effects._commands.init.drafts import Draft, Expectation, Probe
 from otel_effects._commands.init.endpoints import PARAMETER, Endpoint, route_of
 from otel_effects._commands.init.shapes import Shape
-from otel_effects._instrument.probing.pages import PAGE_SIZES
 
-_PAGE_SIZE = 100
 _NO_READ = "No GET returns the record that it writes."
 _NO_SEARCH = "No GET lists these records, so a create that answers with no id cannot be checked."
 
@@ -101,6 +99,11 @@ def _part_of_parent(write: Endpoint, reads: _Reads) -> Draft | None:
         expectation = Expectation({"expect": {field: None}}, "")
     elif is_value and write.method != "DELETE" and len(arguments) == 1 and not (member or _adds(write)):
         expectation = Expectation({"expect": {field: f"{{{next(iter(arguments))}}}"}}, "")
+    elif (
+        field and write.method in ("PUT", "PATCH") and (shared := drafts.shared_fields(arguments, record.fields[field]))
+    ):
+        select = ".".join(filter(None, (_record_of(read)[0], field)))
+        expectation = Expectation({"select": select}, drafts.compares(shared.values()))
     elif member or _adds(write) or _is_plural(part):
         return None  # what it writes is another record, whose fields may have the same names as the parent's
     else:
@@ -187,10 +190,9 @@ def _listing(write: Endpoint, read: Endpoint, arguments: Iterable[str]) -> Probe
     given = _arguments(write)
     filters = [name for name in arguments if name in read.query and given[name].is_plain and read.query[name].is_plain]
     pairs, keys = [f"{quote(name)}={{{name}}}" for name in filters], {}
-    if limit := next((name for name in read.query if normalised(name) in PAGE_SIZES), None):
-        size = read.query[limit].number("maximum") or read.query[limit].number("default") or _PAGE_SIZE
-        pairs.append(f"{quote(limit)}={(size := min(size, 5 * _PAGE_SIZE))}")
-        keys = {"page_size": size}
+    if page := drafts.page_of(read.query):
+        pairs.append(f"{quote(page.parameter)}={page.asked}")
+        keys = {"page_size": page.size}
     return {"http": _url(read, write.parameters[: len(read.parameters)], pairs), **keys}
 
 

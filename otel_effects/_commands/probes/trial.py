@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import json
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -17,9 +16,7 @@ from otel_effects._common.errors import InputError
 from otel_effects._common.settings import Settings
 from otel_effects._common.steps import ReadStep, perform
 from otel_effects._config import Config
-from otel_effects._config.placeholders import PLACEHOLDER
-from otel_effects._config.probe_specs import ProbeSpec
-from otel_effects._config.variables import values_of_variables
+from otel_effects._config.placeholders import PLACEHOLDER, placeholders_in
 from otel_effects._instrument.probing.compare import ABSENT, MISSING, field_of, is_absent
 from otel_effects._instrument.probing.spec import BlindError
 from otel_effects._model.span import ToolCallRecord
@@ -31,8 +28,6 @@ from otel_effects._prober.expectations import Condition
 from otel_effects._prober.run import ConfiguredRun
 
 _WIDTH = 120
-# A shorter value is no secret, and hiding it would garble the record.
-_MIN_SECRET_LENGTH = 6
 _OUTCOMES = {
     "done": ("The record is as this call intended.", 0),
     "not_done": (
@@ -58,14 +53,14 @@ def try_probe(config: Config, settings: Settings, tool: str, pairs: Sequence[str
         except (BlindError, TimeoutError) as error:
             status, reason = "unknown", getattr(error, "reason", "timeout")
             details = (getattr(error, "detail", "no answer in time"),)
+            rows += _cause_of(error)
     sentence, exit_status = _OUTCOMES[status]
     rows.append(("Result", f"{status} ({'; '.join([reason, *details])}). {sentence}"))
     if status == "done" and reason == "absent":
         rows.append(("Note", "A read that goes to the wrong place finds nothing too. Try a record that exists."))
     if status == "unknown" and reason in ADVICE:
         rows.append(("To fix", ADVICE[reason]))
-    hidden = _secrets(config.probes[name])
-    print(*render(Grid([(label, hidden.sub("***", text)) for label, text in rows]), width=_WIDTH), sep="\n")
+    print(*render(Grid([(label, run.probe.without_secrets(text)) for label, text in rows]), width=_WIDTH), sep="\n")
     return exit_status
 
 
@@ -110,6 +105,9 @@ def _comparisons(checked: Checked, values: CallValues, run: ConfiguredRun) -> It
         seen = field_of(checked.record, name)
         word = "Differs" if name in answer.fields else "Matches" if f"field {name}" in answer.checks_run else "Unsure"
         yield word, f"{name}: expected {_wanted(wanted)}, saw {'no such field' if seen is MISSING else _json(seen)}"
+    stated = run.probe.spec.expect
+    for name in [name for name in stated if name not in expected] if isinstance(stated, Mapping) else ():
+        yield "Left out", f"{name}: the call has no {' or '.join(placeholders_in(stated[name]))}"  # type: ignore[index]
     used = [getattr(wanted, "wanted", wanted) for wanted in expected.values()]
     unused = [name for name, value in values.arguments.items() if name not in run.read.names and value not in used]
     if unused:
@@ -124,7 +122,8 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _secrets(spec: ProbeSpec) -> re.Pattern[str]:
-    """Matches the values of the probe's variables, which a service may echo."""
-    found = [value for value in values_of_variables(str(spec.section.values)) if len(value) >= _MIN_SECRET_LENGTH]
-    return re.compile("|".join(map(re.escape, sorted(found, key=len, reverse=True))) or "(?!)")
+def _cause_of(error: BaseException) -> Iterator[tuple[str, str]]:
+    """What the driver or the tool said. A running probe keeps that to itself, as it may hold users' values."""
+    cause = error.__context__
+    if cause is not None and str(cause):
+        yield "Cause", str(cause)
