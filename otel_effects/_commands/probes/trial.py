@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import difflib
 import json
 import time
@@ -50,7 +51,7 @@ def try_probe(config: Config, settings: Settings, tool: str, pairs: Sequence[str
             checked = run.compare(state)
             rows += [("Saw", "no record" if is_absent(state) else _json(state)), *_comparisons(checked, values, run)]
             status, reason, details = checked.answer.status, checked.answer.reason, checked.answer.checks_missing
-        except (BlindError, TimeoutError) as error:
+        except (BlindError, concurrent.futures.TimeoutError) as error:
             status, reason = "unknown", getattr(error, "reason", "timeout")
             details = (getattr(error, "detail", "no answer in time"),)
             rows += _cause_of(error)
