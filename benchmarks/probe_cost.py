@@ -13,6 +13,7 @@ import gc
 import logging
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -48,33 +49,51 @@ WRITES: dict[str, tuple[Write, str]] = {
 }
 
 
-def caller_seconds(write: Write, verdict: str, writes: int) -> float:
-    """This thread's CPU for one turn with one write."""
+def turn_seconds(write: Write, verdict: str, writes: int, config: Path | None = None) -> tuple[float, float]:
+    """The CPU for one turn with one write: on this thread, and on all."""
     registry = CollectorRegistry()
     provider = TracerProvider(shutdown_on_exit=False)
-    provider.add_span_processor(EffectsSpanProcessor(registry=registry))
+    provider.add_span_processor(EffectsSpanProcessor(config=config, registry=registry))
     gc.collect()
-    began = time.thread_time()
+    began, began_on_all = time.thread_time(), time.process_time()
     for _ in range(writes):
         with turn("support", tracer_provider=provider) as t:
             write("T-1", "P1")
             t.claim(status="none" if verdict == "unclaimed" else "done")
     seconds = time.thread_time() - began
+    provider.force_flush()
+    on_all = time.process_time() - began_on_all
     provider.shutdown()
     samples = (sample for family in registry.collect() for sample in family.samples)
     judged = sum(s.value for s in samples if s.name == "agent_effects_turns_total" and s.labels["verdict"] == verdict)
     if judged != writes:
         raise RuntimeError(f"{judged:g} of {writes} turns were {verdict}, so the time is not that of the whole job")
-    return seconds / writes
+    return seconds / writes, on_all / writes
 
 
 def measure(writes: int, rounds: int) -> dict[str, float]:
     costs: dict[str, list[float]] = {name: [] for name in WRITES}
     for _ in range(rounds):
-        bare, unit = caller_seconds(update_ticket, "unclaimed", writes), span_cpu_seconds(writes, 3)
+        bare, unit = turn_seconds(update_ticket, "unclaimed", writes)[0], span_cpu_seconds(writes, 3)
         for name, (write, verdict) in WRITES.items():
-            costs[name].append((caller_seconds(write, verdict, writes) - bare) / unit)
+            costs[name].append((turn_seconds(write, verdict, writes)[0] - bare) / unit)
     return {name: statistics.median(each) for name, each in costs.items()}
+
+
+def measure_configured(writes: int, rounds: int) -> list[float]:
+    """What a probe in the configuration file adds to `@effect`, on this thread and on all. It reads a small file."""
+    write, costs = WRITES[PLAIN][0], []
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "T-1").write_text('{"priority": "P1"}')
+        config = Path(folder, "config.yaml")
+        config.write_text('probes: {update_ticket: {file: "{id}", root: ., select: json, rate: 100000}}')
+        for _ in range(rounds):
+            pairs = zip(
+                turn_seconds(write, "landed", writes, config), turn_seconds(write, "reported", writes), strict=True
+            )
+            unit = span_cpu_seconds(writes, 3)
+            costs.append([(with_probe - without) / unit for with_probe, without in pairs])
+    return [statistics.median(column) for column in zip(*costs, strict=True)]
 
 
 def main() -> int:
@@ -88,6 +107,8 @@ def main() -> int:
         print(f"{name:40}{cost:5.1f} SDK spans")
     added = costs[BACKGROUND] - costs[PLAIN]
     print(f"{'the background probe itself':40}{added:5.1f} SDK spans (target: {TARGET:g})")
+    here, on_all = measure_configured(options.writes, options.rounds)
+    print(f"{'a probe in the configuration file':40}{here:5.1f} SDK spans, and {on_all:.0f} on all threads")
     return 1 if added > TARGET else 0
 
 

@@ -100,7 +100,7 @@ def test_a_misspelt_name_is_an_attribute_error():
     ("names", "unwanted"),
     [
         ("turn, effect, claim, Envelope, Probe", "opentelemetry.sdk"),
-        ("EffectsSpanProcessor", "prometheus_client google.protobuf yaml grpc aiohttp charset_normalizer"),
+        ("EffectsSpanProcessor", "prometheus_client google.protobuf yaml grpc aiohttp charset_normalizer sqlite3"),
     ],
 )
 def test_an_import_brings_in_only_what_it_needs(names, unwanted):

@@ -88,13 +88,12 @@ class ConfiguredProbe:
             spec.section.refuse("deadline", f"with timeout it must fit in {MAX_BACKGROUND_SECONDS:g} s; lower one")
 
         build = {"http": self._http, "sql": self._sql, "file": self._file, "mcp": self._mcp}[spec.source]
-        self._fetches: dict[int, Fetch] = {}
-        for key, read in ("search", spec.search), (spec.source, spec.read):
-            if read is not None:
-                try:
-                    place, self._fetches[id(read)] = build(read)
-                except ValueError as error:
-                    spec.section.refuse(key, str(error))
+
+        def built(key: str, read: ReadSpec) -> tuple[Hashable, Fetch]:
+            return spec.section.parsed(key, lambda _: build(read))
+
+        place, self._fetch = built(spec.source, spec.read)
+        self._search = built("search", spec.search)[1] if spec.search else self._fetch
         self.system = system_at((spec.source, place))
         self.system.limit(option("concurrency"), option("rate"))
 
@@ -104,7 +103,7 @@ class ConfiguredProbe:
         return search if search and any(values.get(name) is MISSING for name in read.names) else read
 
     def fetch(self, read: ReadSpec, values: CallValues) -> Any:
-        state = self._fetches[id(read)](values)
+        state = (self._fetch if read is self.spec.read else self._search)(values)
         records = pages.records_in(state)
         if read.page_size and records is not None and len(records) >= read.page_size:
             return pages.PartialList(records)

@@ -22,7 +22,6 @@ from otel_effects._export.reporter import Reporter, Sink
 from otel_effects._join import FlushMode
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import TURN_ROLES
-from otel_effects._prober.configured import ConfiguredProbes
 from otel_effects._processor.exits import MAX_EXIT_TIMEOUT, abrupt_exits
 from otel_effects._processor.log_processor import LogProcessor
 from otel_effects._processor.selfcheck import SelfCheck
@@ -111,7 +110,11 @@ class EffectsSpanProcessor(SpanProcessor):
                 max_bytes=max_bytes,
                 pending_timeout=pending_timeout,
             )
-            self._probes = ConfiguredProbes(file, self._settings) if file.probes else None
+            self._probes = None
+            if file.probes:  # few processors have any, so the others do not pay for the import
+                from otel_effects._prober.configured import ConfiguredProbes
+
+                self._probes = ConfiguredProbes(file, self._settings)
             ratio_window, exit_timeout = (
                 file.value("ratio_window", ratio_window),
                 file.value("exit_timeout", exit_timeout),

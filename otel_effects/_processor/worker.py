@@ -1,5 +1,7 @@
 """The thread that reads, joins, judges and counts, so that the application's threads do none of it."""
 
+from __future__ import annotations
+
 import threading
 import time
 import weakref
@@ -7,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
+from typing import TYPE_CHECKING
 
 from otel_effects._common.pacer import Pacer
 from otel_effects._common.settings import DEFAULT_SETTLE, Settings
@@ -17,12 +20,13 @@ from otel_effects._join import FlushMode, JoinPolicy
 from otel_effects._model.span import SPAN_ID_MASK
 from otel_effects._model.verdict import Verdict
 from otel_effects._pipeline.engine import Engine
-from otel_effects._prober import Prober
-from otel_effects._prober.configured import ConfiguredProbes
 from otel_effects._processor.held_span import HeldLog
 from otel_effects._processor.open_spans import OpenSpanIndex
 from otel_effects._processor.sdk_span import SdkSpan
 from otel_effects._processor.span_queue import SpanQueue
+
+if TYPE_CHECKING:
+    from otel_effects._prober.configured import ConfiguredProbes
 
 _TICK_SECONDS = 0.2
 _PLUGIN_POLL_SECONDS = 0.002
@@ -59,8 +63,12 @@ class Worker:
         self._open_spans = OpenSpanIndex(self.queue, settings)
         # A longer grace period than the default was asked for, and must not depend on when a scrape comes.
         self._scrape_mode = FlushMode.SKIP_GRACE if settings.settle <= DEFAULT_SETTLE else FlushMode.NONE
-        hold = max(settings.settle, DEFAULT_SETTLE)
-        prober = Prober(probes, reporter.notice, reporter.dropped, hold=hold, in_process=True) if probes else None
+        prober = None
+        if probes:
+            from otel_effects._prober import Prober
+
+            hold = max(settings.settle, DEFAULT_SETTLE)
+            prober = Prober(probes, reporter.notice, reporter.dropped, hold=hold, in_process=True)
         self._engine = Engine(settings, reporter.dropped, JoinPolicy.for_processor(settings, self._open_spans), prober)
         self._lock = threading.Lock()
         self._drops_counted = 0

@@ -246,6 +246,7 @@ def test_a_flush_that_runs_out_of_time_leaves_a_queued_probes_turn_unjudged(rig,
 @pytest.mark.full
 def test_the_cost_benchmark_times_turns_that_were_really_judged():
     assert probe_cost.measure(writes=10, rounds=1).keys() == probe_cost.WRITES.keys()
+    assert len(probe_cost.measure_configured(writes=10, rounds=1)) == 2
 
 
 def test_an_inline_read_keeps_to_the_tools_thread_unless_it_has_a_timeout(rig, release):
