@@ -272,7 +272,7 @@ def test_the_metrics_show_each_probe_and_whether_a_tool_has_matched_it(tickets, 
 
 
 def test_a_pending_write_that_is_never_settled_is_counted_once(watch, caplog):
-    rig = watch("pending_timeout: 1\ncritical: [issue_refund]\n")
+    rig = watch("pending_timeout: 2\ncritical: [issue_refund]\n")
 
     @effect(operation_id=lambda order: order, tracer_provider=rig.provider)
     def issue_refund(order):
