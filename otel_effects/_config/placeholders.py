@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from otel_effects._config.variables import VARIABLE
+from otel_effects._instrument.probing.spec import RESULT_NAMES
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w-]*(?:\.[\w-]+)*)\}")
-_FROM_RESULT = ("result", "resource_id", "revision")
 
 
 def placeholders_in(template: object) -> list[str]:
@@ -23,7 +23,7 @@ def texts_in(template: object) -> Iterator[str]:
 
 
 def is_from_result(name: str) -> bool:
-    return name.partition(".")[0] in _FROM_RESULT
+    return name.partition(".")[0] in RESULT_NAMES
 
 
 def has_stray_brace(text: str) -> bool:

@@ -4,6 +4,7 @@ import inspect
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from opentelemetry import trace
 from opentelemetry.trace import TracerProvider
@@ -26,8 +27,6 @@ from otel_effects._model.names import NONE
 from otel_effects._model.verdict import Finding
 from otel_effects._model.vocabulary import DIVERGENCE
 from otel_effects._pipeline.decide import decide
-from otel_effects._prober.configured import ConfiguredProbes
-from otel_effects._prober.inline import probe_now
 
 # Adapters recognise a re-prompt in a message history by this opening.
 OPENING = "Your reply was not sent, because it does not match the record of this turn's tool calls."
@@ -107,7 +106,12 @@ class Gate:
         with as_value_errors():
             file = Config(config)
             self._settings = file.settings(writes=writes, reads=reads, critical=critical)
-            self._probes = ConfiguredProbes(file, self._settings) if file.probes else None
+            self._probe_now = None
+            if file.probes:  # few gates have any, so the others do not pay for the import
+                from otel_effects._prober.configured import ConfiguredProbes
+                from otel_effects._prober.inline import probe_now
+
+                self._probe_now = partial(probe_now, ConfiguredProbes(file, self._settings))
 
     def _make_lock(self) -> None:
         self._history_lock = threading.Lock()
@@ -172,8 +176,8 @@ class Gate:
         findings: tuple[Finding, ...] = ()
         with suppress_and_log:
             turn = self._turn(turn_state, reply, transcript, claim_input)
-            if self._probes:
-                turn.calls = yield from probe_now(self._probes, turn, self._wait)
+            if self._probe_now:
+                turn.calls = yield from self._probe_now(turn, self._wait)
             findings = tuple(filter(_refuses, decide(turn, self._settings).findings))
         if not findings:
             return Decision(True, corrections=transcript.corrections)

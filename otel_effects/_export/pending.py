@@ -32,6 +32,8 @@ class PendingWrites:
         turn, evicted = verdict.turn, self._waiting.evicted
         for call in turn.calls if self._timeout else ():
             waits = is_pending(call, call.probe) if call.probe else call.report.reason == "pending"
+            if not (waits or call.operation_id):
+                continue
             key = hash((call.tool, call.operation_id)) if call.operation_id else (turn.trace_id, call.tool, call.start)
             if waits and call.purpose == "write":
                 if key not in self._waiting and self._settled.get(key, -1) < call.start:

@@ -75,6 +75,16 @@ def probe_of(
     return ShorthandProbe(read, expect, sample_rate=sample_rate)
 
 
+def probe_name_for(tool: str, probes: Mapping[str, object]) -> str | None:
+    """The tool's own name if it has a probe, or else the first glob that fits."""
+    return tool if tool in probes else next((name for name in probes if _glob(name)(tool)), None)
+
+
+@lru_cache(4096)
+def _glob(name: str) -> Callable[[str], bool]:
+    return NamePatterns("probes", [name]).match
+
+
 class ProbedTools:
     """Looks up a tool's spec in a mapping of names or globs to probes."""
 
@@ -91,7 +101,7 @@ class ProbedTools:
         validation.tracer_provider(provider)
         fault_hook.block_if_unhooked()
         self.probes = dict(probes)
-        self._patterns = [(NamePatterns("probes", [name]), probe) for name, probe in probes.items()]
+        validation.name_list("probes", probes)
         self.critical = NamePatterns("critical", names_setting("critical", critical))
         self._record_values = record_values
         self._provider = provider
@@ -111,7 +121,7 @@ class ProbedTools:
 
     def _find(self, name: str) -> ToolSpec | None:
         self.announce()
-        probe = self.probes.get(name) or next((probe for names, probe in self._patterns if names.match(name)), None)
+        probe = self.probes.get(probe_name_for(name, self.probes) or "")
         if probe is None:
             return None
         critical = self.critical.match(name)

@@ -139,6 +139,10 @@ class PastCall(NamedTuple):
     result: str | None = None
     failed: bool = False
 
+    def as_record(self) -> ToolCallRecord:
+        error = (self.result or "") if self.failed else None
+        return ToolCallRecord(self.call.name, self.call.call_id, self.call.arguments, self.result, error)
+
 
 class MessageHistory(NamedTuple):
     """The messages on a span, split at the user's latest message."""

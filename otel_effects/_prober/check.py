@@ -59,10 +59,9 @@ def check(
     is_anothers: Callable[[str], bool],
 ) -> Checked:
     """`times` are the call's start and end. `is_anothers` says whether another call is known to have made an id."""
-    # A search may also read one record, by a key that the caller chose.
-    is_one = isinstance(state, Mapping) and bool(given_fields(values, state, ()))
     is_wrapped = pages.is_page(state) or (read is spec.search and pages.records_in(state) is not None)
-    is_list = isinstance(state, list) or (is_wrapped and not is_one)
+    # A search may also read one record, by a key that the caller chose.
+    is_list = isinstance(state, list) or (is_wrapped and not given_fields(values, state, ()))
     is_of_fields = spec.expect != "absent" and not is_condition(spec.expect)
     if is_of_fields and is_list and (values.adds or read is spec.search):
         checked = _among_records(spec, read, values, state, times[0], is_anothers)
@@ -115,12 +114,12 @@ def _of_record(spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any) 
 
 def _unwrapped(spec: ProbeSpec, values: CallValues, state: Any) -> Any:
     """The record in `{"data": {...}}`, unless the probe expects something of the wrapper itself."""
-    if not isinstance(state, Mapping) or "id" in state or given_fields(values, state, ()):
+    if not isinstance(state, Mapping) or "id" in state:
         return state
     inner = [name for name in state if normalised(str(name)) in ("data", "result", noun_of(values.tool))]
     named = {name.partition(".")[0] for name in spec.expect} if isinstance(spec.expect, Mapping) else set()
     is_wrapper = len(inner) == 1 and isinstance(state[inner[0]], Mapping) and named.isdisjoint(state)
-    return state[inner[0]] if is_wrapper else state
+    return state[inner[0]] if is_wrapper and not given_fields(values, state, ()) else state
 
 
 def _among_records(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from otel_effects._classify.tools import tool_profile
-from otel_effects._common.settings import NamePatterns, Settings, environment
+from otel_effects._common.settings import Settings, environment
 from otel_effects._common.settings_file import Section
 from otel_effects._config import Config, keys
 from otel_effects._config.placeholders import PLACEHOLDER, texts_in
@@ -24,6 +24,7 @@ from otel_effects._instrument.probing.spec import (
     HttpRead,
     checked_sample_rate,
 )
+from otel_effects._instrument.tool_spec import probe_name_for
 from otel_effects._prober import databases
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.mcp_server import McpAddress, McpServer
@@ -55,16 +56,6 @@ class ConfiguredProbes:
     def close(self) -> None:
         for server in self.servers.values():
             server.close()
-
-
-def probe_name_for(tool: str, probes: Mapping[str, object]) -> str | None:
-    """The tool's own name if it has a probe, or else the first glob that fits."""
-    return tool if tool in probes else next((name for name in probes if _glob(name)(tool)), None)
-
-
-@lru_cache(4096)
-def _glob(name: str) -> Callable[[str], bool]:
-    return NamePatterns("probes", [name]).match
 
 
 class ConfiguredProbe:

@@ -50,21 +50,22 @@ def is_condition(template: object) -> bool:
     return isinstance(template, Mapping) and len(template) == 1 and next(iter(template)) in CONDITIONS
 
 
-def stated(expect: Mapping[str, Any], values: CallValues) -> Condition | dict[str, Any] | None:
+def stated(expect: Mapping[str, Any], values: CallValues) -> Any:
     """An `expect` with the call's values. A field whose argument was not given is left out."""
     if is_condition(expect):
-        [(word, template)] = expect.items()
         with suppress(BlindError):
-            return _membership(word, values.filled(template))
+            return _wanted(expect, values)
         return None
     fields = {}
     for name, template in expect.items():
         with suppress(BlindError):
-            if (wanted := stated(template, values) if is_condition(template) else values.filled(template)) is not None:
-                fields[name] = wanted
-            elif template is None:
-                fields[name] = None
+            fields[name] = _wanted(template, values)
     return fields
+
+
+def _wanted(template: Any, values: CallValues) -> Any:
+    filled = values.filled(template)
+    return _membership(*filled.popitem()) if is_condition(template) else filled
 
 
 def given_fields(values: CallValues, record: Any, left_out: Collection[str]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from otel_effects._common.steps import ReadStep, Steps
 from otel_effects._common.tracing import untraced
 from otel_effects._instrument.probing import read_results
 from otel_effects._instrument.probing.compare import MISSING, StateComparison
-from otel_effects._instrument.probing.field_names import WITHHELD, looks_like_field
+from otel_effects._instrument.probing.field_names import looks_like_field, with_only_names
 from otel_effects._instrument.probing.polling import poll
 from otel_effects._instrument.probing.pool import PoolLimits
 from otel_effects._instrument.probing.probe_run import describe_state
@@ -98,17 +98,19 @@ class ConfiguredRun:
         if self.values.report.reason == "pending" and answer.status == "not_done":
             answer = answer.as_unknown("pending", "outcome: the write was accepted for later")
         record = self.checked.record if self.checked else MISSING
-        return ProbeReading(
+        reading = ProbeReading(
             answer.status,
             answer.reason,
-            tuple(map(_without_values, answer.checks_run if record is MISSING else ("read_after", *answer.checks_run))),
-            (*map(_without_values, answer.checks_missing), "read_before: a span comes after the write"),
-            tuple(name if looks_like_field(name) else WITHHELD for name in answer.fields),
+            answer.checks_run if record is MISSING else ("read_after", *answer.checks_run),
+            (*answer.checks_missing, "read_before: a span comes after the write"),
+            answer.fields,
             sample_rate,
             saw=describe_state(self.probe.without_secrets(record)) if self.probe.record_values else None,
             start=self._began,
             seconds=max(self.read_until - self._began, 0) / 1e9 if self.read_until else None,
         )
+        # The key of a record may be a user's value, as in `{email: role}`.
+        return with_only_names(reading, looks_like_field)
 
     def _read_and_compare(self) -> Steps[StateComparison]:
         try:
@@ -153,11 +155,3 @@ def _small(checked: Checked) -> Any:
     )
     short.sort(key=lambda name: (name not in checked.answer.fields, not is_about_age(name), size_of([record[name]])))
     return {name: record[name] for name in short[:_MAX_FIELDS]}
-
-
-def _without_values(check: str) -> str:
-    """The key of a record may be a user's value, as in `{email: role}`."""
-    if not check.startswith("field "):
-        return check
-    name, colon, cause = check.removeprefix("field ").partition(": ")
-    return check if looks_like_field(name) else f"field {WITHHELD}{colon}{cause.rpartition(': ')[2]}"

@@ -9,7 +9,7 @@ from otel_effects._classify.calls import classify_call, may_write
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call
-from otel_effects._model.span import SPAN_ID_MASK, PastCall, SpanRecord, ToolCallRecord
+from otel_effects._model.span import SPAN_ID_MASK, SpanRecord, ToolCallRecord
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.handover import HandedValues
 from otel_effects._prober.recent_writes import RecentWrites
@@ -56,28 +56,18 @@ class SpanWrites:
 
     def _own_write(self, record: SpanRecord) -> Iterator[EndedWrite]:
         tagged, inferred = record.effect, self._classified(record.tool_call)
-        handed = self._handed.take(record.key & SPAN_ID_MASK) if tagged and self._handed else None
-        if tagged and handed:
-            values = CallValues(tagged, *handed)
-            self._handed_values.put(tagged, values)
-        elif tagged and inferred:
-            values = CallValues(tagged, inferred.arguments, inferred.result)
-        elif call := tagged or inferred:
-            values = CallValues(call)
-        else:
+        if (call := tagged or inferred) is None:
             return
-        if call := tagged or inferred:
-            yield EndedWrite(call, values, record.key >> 64, record.start, record.end)
+        if tagged and self._handed and (handed := self._handed.take(record.key & SPAN_ID_MASK)):
+            self._handed_values.put(call, values := CallValues(call, *handed))
+        else:
+            values = CallValues(call, inferred.arguments, inferred.result) if inferred else CallValues(call)
+        yield EndedWrite(call, values, record.key >> 64, record.start, record.end)
 
     def _answered(self, model: SpanRecord) -> Iterator[EndedWrite]:
         """A model's input has its calls' results. For a call with no span, nothing else shows that it has ended."""
         latest = model.history.current_calls[-_LATEST_CALLS:] if model.history and self._recent.has_requests else ()
-        for call in filter(None, (self._classified(_as_record(past)) for past in latest if past.result is not None)):
+        for call in filter(None, (self._classified(past.as_record()) for past in latest if past.result is not None)):
             request = self._recent.open_request(values := CallValues(call))
             if request and request.call_id == call.call_id and request.start <= model.start:
                 yield EndedWrite(call, values, model.key >> 64, request.start, model.start)
-
-
-def _as_record(past: PastCall) -> ToolCallRecord:
-    asked = past.call
-    return ToolCallRecord(asked.name, asked.call_id, asked.arguments, past.result, past.result if past.failed else None)

@@ -71,7 +71,8 @@ def _change(write: Endpoint, reads: _Reads) -> Draft | None:
         )
     read = reads.item(write) if write.method != "POST" else None
     if read and (key := _key_among(arguments, read.parameters[-1])):  # `PUT /pet`, with the id in its body
-        expectation = drafts.expect_of_change(write.tool, (), arguments.keys() - {key}, _record_of(read)[1])
+        others = [name for name in arguments if name != key]
+        expectation = drafts.expect_of_change(write.tool, (), others, _record_of(read)[1])
         return _draft(write, read, _url(read, [*write.parameters, key]), expectation)
     return _part_of_parent(write, reads)
 
@@ -114,8 +115,7 @@ def _part_of_parent(write: Endpoint, reads: _Reads) -> Draft | None:
 
 def _member_of_list(write: Endpoint, read: Endpoint, word: str, member: str) -> Draft:
     select, item = _items_of(read) or (None, Shape())
-    key = _key_among(item.fields, member)
-    expect = {word: {key: f"{{{member}}}"} if key else f"{{{member}}}"}
+    expect = {word: _item_named(member, item)}
     probe = _listing(write, read, ()) | ({"select": select} if select else {}) | {"expect": expect}
     return Draft(write.tool, write.origin, probe | _headers(read), "")
 
@@ -123,12 +123,16 @@ def _member_of_list(write: Endpoint, read: Endpoint, word: str, member: str) -> 
 def _member(member: str | None, arguments: Mapping[str, Shape], write: Endpoint, listed: Shape) -> object:
     """What a write puts into a record's list, or takes out of it."""
     if member:
-        key = _key_among(listed.item.fields, member)
-        return {key: f"{{{member}}}"} if key else f"{{{member}}}"
+        return _item_named(member, listed.item)
     shared = drafts.shared_fields(_required(write), listed.item)
     if shared:
         return {field: f"{{{argument}}}" for argument, field in shared.items()}
     return f"{{{next(iter(arguments))}}}" if len(arguments) == 1 else None
+
+
+def _item_named(parameter: str, item: Shape) -> object:
+    key = _key_among(item.fields, parameter)
+    return {key: f"{{{parameter}}}"} if key else f"{{{parameter}}}"
 
 
 def _delete(write: Endpoint, reads: _Reads) -> Draft | None:

@@ -20,9 +20,9 @@ from otel_effects._common.terminal import percent
 from otel_effects._config.placeholders import is_from_result
 from otel_effects._config.probe_specs import ProbeSpec
 from otel_effects._export.metrics.counts import probe_state
+from otel_effects._instrument.tool_spec import probe_name_for
 from otel_effects._model import names
 from otel_effects._prober.advice import ADVICE
-from otel_effects._prober.configured import probe_name_for
 
 _MAX_TOOLS = 1_000
 _MAX_METRICS_BYTES = 64 * 2**20

@@ -20,11 +20,12 @@ from otel_effects._config import Config
 from otel_effects._config.placeholders import PLACEHOLDER, placeholders_in
 from otel_effects._instrument.probing.compare import ABSENT, MISSING, field_of, is_absent
 from otel_effects._instrument.probing.spec import BlindError
+from otel_effects._instrument.tool_spec import probe_name_for
 from otel_effects._model.span import ToolCallRecord
 from otel_effects._prober.advice import ADVICE
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.check import Checked
-from otel_effects._prober.configured import ConfiguredProbes, probe_name_for
+from otel_effects._prober.configured import ConfiguredProbes
 from otel_effects._prober.expectations import Condition
 from otel_effects._prober.run import ConfiguredRun
 

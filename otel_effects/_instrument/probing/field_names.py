@@ -1,7 +1,7 @@
 """Keeps users' values off a probe's span, where they would pass for field names: `expect` may give `{email: role}`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
@@ -19,9 +19,12 @@ _MAX_DEPTH = 3
 
 def without_values(reading: ProbeReading, probe: Probe, arguments: Mapping[str, Any]) -> ProbeReading:
     """Return the reading with `WITHHELD` in place of each field name that is not known to come from source code."""
+    return with_only_names(reading, lambda name: _is_declared(name, probe, arguments))
 
+
+def with_only_names(reading: ProbeReading, may_show: Callable[[str], bool]) -> ProbeReading:
     def shown(name: str) -> str:
-        return name if _is_declared(name, probe, arguments) else WITHHELD
+        return name if may_show(name) else WITHHELD
 
     def missing(check: str) -> str:
         name, colon, cause = check.removeprefix(_CHECK).rpartition(": ")

@@ -180,10 +180,7 @@ def earlier_writes(tree: TurnTree, earlier: Iterable[PastCall], own: Sequence[Ca
 
 
 def _call_from(past: PastCall, tools: KnownTools) -> Call:
-    requested, result, failed = past
-    error = (result or "") if failed else None
-    record = ToolCallRecord(requested.name, requested.call_id, requested.arguments, result, error)
-    call = classify_call(record, tools.settings, tools.definitions.get(requested.name))
-    if result is None and not failed:
+    call = classify_call(past.as_record(), tools.settings, tools.definitions.get(past.call.name))
+    if past.result is None and not past.failed:
         call.report = NOT_CAPTURED
     return call
