@@ -1,5 +1,6 @@
 """Every attribute and metric name. Rules, dashboards and the reference docs are built or tested from these."""
 
+import re
 from typing import Final, Literal, NamedTuple
 
 SCOPE: Final = "otel_effects"
@@ -46,6 +47,11 @@ PROBE_SETTLES: Final = "probe.settles"
 # Label values that stand in for a name. Prometheus drops an empty label, so neither is "".
 NONE: Final = "none"
 OTHER: Final = "other"
+
+
+def label_of(attribute: str) -> str:
+    """The Prometheus label that an attribute under `labels` becomes, as in OTel's standard translation."""
+    return re.sub("[^a-zA-Z0-9]+", "_", attribute)
 
 
 class Metric(NamedTuple):

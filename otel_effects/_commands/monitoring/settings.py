@@ -24,6 +24,11 @@ from otel_effects._model import names, vocabulary
 
 T = TypeVar("T")
 
+# That of docker-compose.yml. `{from}` and `{to}` are in milliseconds, and Jaeger takes microseconds.
+_JAEGER_SEARCH = (
+    "http://localhost:16686/search?service={service}&start={from}000&end={to}000"
+    "&tags=%7B%22gen_ai.tool.name%22%3A%22{tool}%22%7D"
+)
 _OUR_LABELS = {label for metric in names.METRICS for label in metric.all_labels}
 _ALERT_LABELS = {"alert", "alertname", "alertstate", "severity", "shadow", "rule_set"}
 _RESERVED_LABELS = _OUR_LABELS | _ALERT_LABELS | {"le", "datasource", "service"}
@@ -53,6 +58,11 @@ class Burn(NamedTuple):
 _text = matching(r"[^\ud800-\udfff]*", "text in quotes")
 _word = matching(r"[\w.-]+", "a single word")
 _url = matching(r"[^\s{}\"<>#]+", "an address without spaces, braces or a #fragment")
+_link = matching(
+    r"(?:(?:https?://|/)(?:[^\s{}\"<>$]|\{(?:service|agent|tool|from|to)\})+)?",
+    "an address that starts with http or /, is percent-encoded, and has no braces but those of "
+    "{service}, {agent}, {tool}, {from} and {to}",
+)
 _name = matching("[a-z](?:[a-z0-9_]{0,28}[a-z0-9])?", "a name of up to 30 lower-case letters, digits and underscores")
 _duration = Duration.parse
 _label_name = matching(f"(?!__){LABEL_NAME}", "a Prometheus label name")
@@ -153,6 +163,8 @@ class RuleSettings:
     ticket_severity: str = _setting("ticket", _word, "The severity label of tickets.")
     runbook_url: str = _setting("docs/runbook.md", _url, "Where your copy of the runbook is.")
     grafana_url: str = _setting("http://localhost:3000", _url, "Where the dashboards are.")
+    traces_url: str = _setting(_JAEGER_SEARCH, _link, "A search for a tool's traces. Empty for no link.")
+    logs_url: str = _setting("", _link, "A search for a tool's lines in the otel_effects.findings log.")
 
     landing_objective: float = _setting(0.9, _share, "The lowest acceptable landing rate.")
     structured_budget: float = _setting(0.025, _share, "The highest acceptable divergence of structured claims.")
@@ -259,7 +271,7 @@ def add_settings(parser: argparse.ArgumentParser, shown: tuple[str, ...] | None 
             continue
         many = isinstance(default, list)
         if default:
-            meaning += f" Default: {', '.join(default) if many else default}"
+            meaning += f" Default: {', '.join(default) if many else default}".replace("%", "%%")
         group.add_argument(option, action="append" if many else "store", metavar="VALUE", help=meaning)
 
 
