@@ -10,8 +10,8 @@ from tests.programs import ROOT
 LINES = [json.loads(line) for line in (ROOT / "tests" / "data" / "ledger-v1.jsonl").read_text().splitlines()]
 BOUNDS = {
     "_commands.shared.inputs._REMEMBERED_TURNS": 20,
-    "_commands.check.output._RUN_BYTES": 5_000,
-    "_commands.check.output._MAX_RUNS": 3,
+    "_commands.shared.output._RUN_BYTES": 5_000,
+    "_commands.shared.output._MAX_RUNS": 3,
 }
 
 

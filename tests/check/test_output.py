@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from otel_effects._commands.check import output
+from otel_effects._commands.shared import output
 from otel_effects._commands.shared.finding_text import MEANINGS
 from otel_effects._model.vocabulary import FINDING_KINDS
 from tests.check.samples import ADMISSION, WORKED, prose, request, tagged

@@ -11,15 +11,18 @@ from urllib.parse import urlsplit
 from otel_effects._commands.check.explain import Explanation
 from otel_effects._commands.check.html.data import PageData
 from otel_effects._commands.check.html.page import Page
-from otel_effects._commands.check.output import OutputFile, SortedSpool
 from otel_effects._commands.check.rates import NO_RATES, GroupedSummaries, attributes_for, rates_of
-from otel_effects._commands.check.spreadsheet import row_of, write_csv
+from otel_effects._commands.check.selection import Selection
+from otel_effects._commands.check.spreadsheet import COLUMNS, row_of
 from otel_effects._commands.check.thresholds import ThresholdResult, add_thresholds, apply_thresholds
 from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
 from otel_effects._commands.shared.blocks import Grid, Lines, paragraphs, render
+from otel_effects._commands.shared.filters import Filters, add_filters
 from otel_effects._commands.shared.finding_text import finding_lines
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.options import add_inputs, add_settings, comma_separated, settings_from
+from otel_effects._commands.shared.output import OutputFile, SortedSpool
+from otel_effects._commands.shared.spreadsheet import CSV_ENCODING, write_csv
 from otel_effects._commands.shared.summary import NOT_JUDGED, Summary
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import shown
@@ -48,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--by", action="append", metavar="NAME", help="group by model, version, agent, service, end, day or attribute")
     add("--no-content", action="store_true", help="leave users' text, arguments and results out")
     add("--trace-url", type=_trace_url, metavar="URL", help="link the page's findings to this, with {trace_id} in it")
+    add_filters(parser)
     add_thresholds(parser)
     add_settings(parser)
 
@@ -63,12 +67,11 @@ def run(args: argparse.Namespace) -> int:
     if stdout_users > 1:
         raise InputError("only one of --json, --html - and --csv - can have standard output")
     page = None if args.html is None else OutputFile("html", args.html, args.files)
-    # Without a byte-order mark, Excel reads the file in the local code page.
-    sheet = None if args.csv is None else OutputFile("csv", args.csv, args.files, "utf-8-sig")
+    sheet = None if args.csv is None else OutputFile("csv", args.csv, args.files, CSV_ENCODING)
     results = CheckResults(args)
     results.read()
     has_rates = results.inputs.has_rates
-    thresholds = apply_thresholds(vars(args), results.summary, has_rates=has_rates)
+    thresholds = apply_thresholds(vars(args), results.summary, results.found, has_rates=has_rates)
     caveats = results.caveats()
 
     if page and results.page_data:
@@ -78,14 +81,14 @@ def run(args: argparse.Namespace) -> int:
             file.write(Page(*parts, sources, caveats, thresholds, args.trace_url).html())
     if sheet and results.csv_rows:
         with sheet.opened() as file:
-            write_csv(file, results.by, results.csv_rows.values())
+            write_csv(file, [*COLUMNS, *results.by], results.csv_rows.values())
     if results.json_records:
         sys.stdout.writelines(f"{record}\n" for record in results.json_records.texts())
     if not stdout_users:
         sys.stdout.writelines(f"{line}\n" for line in results.text_lines())
     written = [f"Wrote {output.name}" for output in (page, sheet) if output and not output.is_stdout]
     _print_footer(results, caveats + written, thresholds, sys.stderr if stdout_users else sys.stdout)
-    return _status(results.summary, thresholds)
+    return _status(results.found, thresholds)
 
 
 def _print_footer(results: CheckResults, notes: list[str], thresholds: list[ThresholdResult], file: IO[str]) -> None:
@@ -95,11 +98,11 @@ def _print_footer(results: CheckResults, notes: list[str], thresholds: list[Thre
         print(f"\n{footer}", file=file)
 
 
-def _status(summary: Summary, thresholds: list[ThresholdResult]) -> int:
+def _status(found: int | None, thresholds: list[ThresholdResult]) -> int:
     states = {each.state for each in thresholds}
-    if "failed" in states or (summary.findings and not thresholds):
+    if "failed" in states or (found and not thresholds):
         return EXIT_FAILED
-    return EXIT_UNDECIDED if "undecided" in states or (summary.judged_nothing and not thresholds) else 0
+    return EXIT_UNDECIDED if "undecided" in states or (found is None and not thresholds) else 0
 
 
 class CheckResults:
@@ -110,6 +113,7 @@ class CheckResults:
         self.by = list(dict.fromkeys(comma_separated(args.by or ())))
         settings = settings_from(args, keep=attributes_for(self.by))
         self.inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
+        self.selection = Selection(Filters(args))
         self.summary = Summary()
         self.groups = GroupedSummaries(self.by) if self.by else None
         self.explanation = Explanation() if args.explain else None
@@ -119,7 +123,7 @@ class CheckResults:
         self._findings = None if args.json or args.brief or args.html or args.csv else SortedSpool()
 
     def read(self) -> None:
-        for verdict in self.inputs.verdicts():
+        for verdict in filter(self.selection.admits, self.inputs.verdicts()):
             # A ledger line leaves content out by default, so a round trip through one removes it.
             self._add(verdict_of(line_of(verdict, every_turn=True)) if self._args.no_content else verdict)
 
@@ -130,6 +134,10 @@ class CheckResults:
             self.explanation.add(verdict)
         if self.page_data:
             self.page_data.add(verdict, group)
+        if listed := self.selection.listed(verdict):
+            self._list(listed, values)
+
+    def _list(self, verdict: Verdict, values: dict[str, str | None]) -> None:
         if self.json_records and (verdict.turn.is_turn or verdict.findings):
             self.json_records.add(verdict, verdict_record(verdict) | ({"group": values} if values else {}))
         for finding in verdict.findings:
@@ -138,13 +146,20 @@ class CheckResults:
             if self.csv_rows:
                 self.csv_rows.add(verdict, [*row_of(verdict, finding), *values.values()])
 
+    @property
+    def found(self) -> int | None:
+        """How many findings the filters chose. None in place of a zero that would prove nothing."""
+        is_unproven = self.summary.judged_nothing or self.selection.missed_the_tool
+        return self.selection.findings or (None if is_unproven else 0)
+
     def caveats(self) -> list[str]:
         args, inputs = self._args, self.inputs
         caveats = inputs.caveats() + (self.groups.caveats(has_ledger=inputs.has_ledger) if self.groups else [])
+        caveats += self.selection.caveats()
         given = args.writes, args.reads, args.critical, args.claim_fields, args.attribute_length_limit
         if inputs.has_ledger and any(given):
             caveats.append(_ALREADY_JUDGED)
-        if self.summary.judged_nothing and not args.explain:
+        if self.summary.judged_nothing and not (args.explain or self.selection.left_no_turn):
             what = "No claim could be judged." if self.summary.turns else inputs.why_no_turn()
             can_explain = self.summary.turns or inputs.judge.spans
             caveats.append(f"{what} Run again with --explain to see why." if can_explain else what)

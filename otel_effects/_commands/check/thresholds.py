@@ -32,11 +32,14 @@ def add_thresholds(parser: argparse.ArgumentParser) -> None:
     )
     for name in _OF_RATES:
         group.add_argument("--" + name.replace("_", "-"), type=_share, metavar="RATE", help="such as 2.5%% or 0.025")
-    group.add_argument("--max-findings", type=whole_number, metavar="N", help="findings of any kind")
+    group.add_argument("--max-findings", type=whole_number, metavar="N", help="findings that the filters list")
     group.add_argument("--min-turns", type=whole_number, metavar="N", help="with fewer turns, nothing is decided")
 
 
-def apply_thresholds(limits: Mapping[str, Any], summary: Summary, *, has_rates: bool) -> list[ThresholdResult]:
+def apply_thresholds(
+    limits: Mapping[str, Any], summary: Summary, found: int | None, *, has_rates: bool
+) -> list[ThresholdResult]:
+    """`found` is the number of findings, or None if nothing could have been found."""
     rates = rates_of(summary)
     results = [
         _of_rate(getattr(rates, rate), limits[name], is_floor=name.startswith("min"), has_rates=has_rates)
@@ -47,10 +50,9 @@ def apply_thresholds(limits: Mapping[str, Any], summary: Summary, *, has_rates: 
     if max_findings is None and not results and limits["min_turns"] is not None:
         max_findings = 0  # --min-turns alone must not let every finding pass
     if max_findings is not None:
-        state: ThresholdState = (
-            "failed" if summary.findings > max_findings else "undecided" if summary.judged_nothing else "passed"
-        )
-        results.append(ThresholdResult(state, f"Findings: {summary.findings:,}; at most {max_findings:,} allowed"))
+        is_unproven = found is None or summary.judged_nothing
+        state: ThresholdState = "failed" if (found or 0) > max_findings else "undecided" if is_unproven else "passed"
+        results.append(ThresholdResult(state, f"Findings: {found or 0:,}; at most {max_findings:,} allowed"))
     if (min_turns := limits["min_turns"]) is not None:
         if summary.turns < min_turns:
             results = [result._replace(state="undecided") for result in results]
