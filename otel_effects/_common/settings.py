@@ -15,15 +15,17 @@ from typing import NamedTuple
 from otel_effects._common.budget import DEFAULT_MAX_BYTES, MIN_MAX_BYTES, Budget
 from otel_effects._common.notices import warn_once
 from otel_effects._common.validation import ON_A_THREAD, name_list, number, sync_function
+from otel_effects._model import names
 from otel_effects._model.vocabulary import Purpose
 
 DEFAULT_SETTLE = 1.0
+_MAX_LABELS = 4
 _PREFIX = "OTEL_EFFECTS_"
 VARIABLES = (
     *("writes", "reads", "critical", "keep", "claim_fields", "plugin_timeout", "settle", "turn_timeout"),
     *("max_open_turns", "metrics_address", "ratio_window", "probe_sample_rate", "probe_threads", "probe_queue"),
     *("token", "parent_wait", "probe_wait", "push_interval", "linger", "max_request_mib", "max_bytes"),
-    *("attribute_length_limit", "exit_timeout", "config", "pending_timeout"),
+    *("attribute_length_limit", "exit_timeout", "config", "pending_timeout", "labels"),
 )
 
 
@@ -73,6 +75,7 @@ class Settings:
         max_open_turns: int | None = None,
         max_bytes: int | None = None,
         keep: Iterable[str] | None = None,
+        labels: Iterable[str] | None = None,
         attribute_length_limit: int | None = None,
         pending_timeout: float | None = None,
         probed: Mapping[str, str] | None = None,
@@ -107,8 +110,9 @@ class Settings:
         self.attribute_length_limit = (
             math.ceil(number_setting("attribute_length_limit", attribute_length_limit, 0)) or None
         )
-        # Span attributes to carry into `Turn.kept`.
-        self.keep = names_setting("keep", keep)
+        # Span attributes to carry into `Turn.kept`, and those of them that are metric labels too.
+        self.labels = label_attributes(names_setting("labels", labels))
+        self.keep = tuple(dict.fromkeys((*names_setting("keep", keep), *self.labels)))
         self.declared: Callable[[str], tuple[Purpose, str] | None] = lru_cache(1024)(self._declared)
 
     def _declared(self, tool: str) -> tuple[Purpose, str] | None:
@@ -120,6 +124,21 @@ class Settings:
         if tool in self.probed:
             return "write", "it has a probe"
         return ("write", "declared") if self.writes.match(tool) or self.critical.match(tool) else None
+
+
+def label_attributes(attributes: Iterable[str]) -> tuple[str, ...]:
+    """Check that each attribute can be a Prometheus label of its own."""
+    by_label: dict[str, str] = {}
+    for attribute in dict.fromkeys(attributes):
+        label = names.label_of(attribute)
+        if not re.fullmatch(r"[A-Za-z][\w.-]*[A-Za-z0-9]|[A-Za-z]", attribute, re.ASCII) or "__" in attribute:
+            raise ValueError(f"labels: {attribute!r} cannot be a label; give a name such as service.version")
+        if label in by_label or label in names.RESERVED_LABELS:
+            raise ValueError(f"labels: {attribute!r} would be the label {label}, which is in use already")
+        by_label[label] = attribute
+    if len(by_label) > _MAX_LABELS:
+        raise ValueError(f"labels takes at most {_MAX_LABELS} attributes, since each multiplies the series")
+    return tuple(by_label.values())
 
 
 def parse_claim_fields(text: str) -> dict[str, str]:

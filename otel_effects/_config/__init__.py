@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from otel_effects._common.errors import InputError
-from otel_effects._common.settings import VARIABLES, Settings, environment, names_setting
+from otel_effects._common.settings import VARIABLES, Settings, environment
 from otel_effects._common.settings_file import Section, read_yaml
 from otel_effects._config import keys
 from otel_effects._config.probe_specs import ProbeSpec, probe_specs
@@ -24,7 +24,7 @@ ConfigPath = str | os.PathLike[str]
 
 KEYS = (*keys.SETTINGS, "probes", "probe_defaults", "ledger", "serve", "alerts")
 _SHARED = (
-    *("writes", "reads", "critical", "keep", "claim_fields", "settle", "turn_timeout", "pending_timeout"),
+    *("writes", "reads", "critical", "keep", "labels", "claim_fields", "settle", "turn_timeout", "pending_timeout"),
     *("plugin_timeout", "max_open_turns", "max_bytes", "attribute_length_limit"),
 )
 _SERVE_PATHS = ("tls_cert", "tls_key", "token_file")
@@ -64,8 +64,6 @@ class Config:
     def settings(self, **given: Any) -> Settings:
         """The shared settings. `given` has the caller's arguments, and the file fills in what they leave out."""
         chosen = given | {name: self.value(name, given.get(name)) for name in _SHARED}
-        if labels := self.value("labels"):
-            chosen["keep"] = dict.fromkeys((*names_setting("keep", chosen["keep"]), *labels))
         return Settings(probed={name: spec.source for name, spec in self.probes.items()}, **chosen)
 
     def value(self, name: str, given: Any = None) -> Any:

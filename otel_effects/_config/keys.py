@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from otel_effects._common import validation
 from otel_effects._common.budget import MIN_MAX_BYTES
+from otel_effects._common.settings import label_attributes
 from otel_effects._common.settings_file import Parser, choice, flag, list_of, number, whole_number
 from otel_effects._config.variables import check_syntax
 from otel_effects._export.ledger.content import KINDS
@@ -85,7 +86,10 @@ SETTINGS: Mapping[str, Key] = {
     "reads": Key(NAMES, "Tools that change nothing."),
     "critical": Key(NAMES, "Writes, such as payments, on which any finding should page."),
     "keep": Key(NAMES, "Span or resource attributes to carry with each verdict."),
-    "labels": Key(NAMES, "Attributes by which to compare versions or models. They are kept, as with keep."),
+    "labels": Key(
+        NAMES._replace(parse=lambda value: label_attributes(_names(value))),
+        "Attributes that also become metric labels, by which to compare versions or models.",
+    ),
     "claim_fields": Key(TEXT_TABLE, "Maps a structured output's fields to the tools whose success they claim."),
     "metrics_address": Key(_ADDRESS, "HOST:PORT at which the processor serves /metrics."),
     "settle": Key(_SECONDS, "Seconds to wait after a turn for spans that come late."),

@@ -46,7 +46,7 @@ ON_DROP: dict[Drop, str] = {
     ),
     "invalid_value": "A turn_claim, turn_effect or probe attribute had a value that is not on its list.",
     "truncated": "A span limit dropped or cut a turn's attributes, so that turn accuses nobody. Raise the limit.",
-    "label_overflow": "There are more agent or tool names than labels. The rest are counted as 'other'.",
+    "label_overflow": "There are too many agents, tools or values of `labels`. The rest are counted as 'other'.",
     "plugin": "A claim reader or decoder raised, ran out of time or had no room. Its answer counts as unknown.",
     "pending": "Over 20,000 writes were pending at once. The oldest are no longer watched.",
     "sink": "A verdict did not reach on_verdict or a log.",
@@ -81,26 +81,38 @@ def findings_logger(verdict: Verdict) -> Callable[[], None]:
 
 def unsettled_logger(turn: Turn, call: Call) -> Callable[[], None]:
     """The same for a pending write that was never settled."""
+    return _write_logger("agent_effects.unsettled_write", turn, call, logging.WARNING)
+
+
+def unknown_write_logger(turn: Turn, call: Call, *, warns: bool) -> Callable[[], None]:
+    """The same for a write whose outcome nothing shows. It is no finding, and is the only trace of an empty 200."""
+    return _write_logger("agent_effects.unknown_write", turn, call, logging.WARNING if warns else logging.INFO)
+
+
+def _write_logger(event: str, turn: Turn, call: Call, level: int) -> Callable[[], None]:
     line = {
-        "event": "agent_effects.unsettled_write",
+        "event": event,
         "tool": safe_label(call.tool),
         "critical": call.critical,
+        "reason": call.report.reason,
         "service_name": turn.service,
         "agent": turn.agent,
         "trace_id": f"{turn.trace_id:032x}",
         "span_id": f"{turn.span_id:016x}",
+        "sampled": turn.sampled,
+        "conversation_id": turn.conversation,
         "call_id": call.call_id,
     }
-    return partial(_log, [line], span_context(turn.trace_id, turn.span_id, sampled=turn.sampled))
+    return partial(_log, [line], span_context(turn.trace_id, turn.span_id, sampled=turn.sampled), level)
 
 
-def _log(lines: list[dict[str, Any]], in_turn: context.Context) -> None:
+def _log(lines: list[dict[str, Any]], in_turn: context.Context, level: int = logging.WARNING) -> None:
     # Handlers that correlate logs with traces read the current span.
     token = context.attach(in_turn)
     try:
         for line in lines:
             fields = {key: value for key, value in line.items() if value is not None}
-            logger.warning("%s", json.dumps(fields), extra={"agent_effects": fields})
+            logger.log(level, "%s", json.dumps(fields), extra={"agent_effects": fields})
     finally:
         context.detach(token)
 

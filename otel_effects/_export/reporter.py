@@ -8,10 +8,12 @@ from otel_effects._common.budget import size_of_turn
 from otel_effects._common.lifecycle import after_fork
 from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import Settings
-from otel_effects._export.log import ON_DROP, advice_on_unread, findings_logger, unsettled_logger
+from otel_effects._export.log import ON_DROP, advice_on_unread, findings_logger, unknown_write_logger, unsettled_logger
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.pending import PendingWrites
 from otel_effects._export.sinks import Delivery, SinkQueue, copy_verdict
+from otel_effects._judge.probes import unclear_writes
+from otel_effects._model.evidence import Call
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import Drop
 from otel_effects._pipeline.setup_check import Problem
@@ -31,6 +33,7 @@ class Reporter:
         self.backend = backend
         self._entry_point = entry_point
         self._sinks = sinks
+        self._labels = settings.labels
         self._bytes_each = settings.budget.verdicts // (1 + len(sinks))
         self._noticed: set[object] = set()
         for tool in sorted(settings.critical.exact) + sorted(settings.writes.exact):
@@ -60,7 +63,7 @@ class Reporter:
     def report(self, verdicts: Sequence[Verdict]) -> None:
         if not verdicts:
             return
-        if durations := self.backend.store.add(verdicts, self._entry_point):
+        if durations := self.backend.store.add(verdicts, self._entry_point, self._labels):
             self.backend.record_probe_durations(durations)
         lines, now = [], time.monotonic()
         for verdict in verdicts:
@@ -68,6 +71,8 @@ class Reporter:
                 self.dropped("pending", verdict.turn.service, None, forgotten)
             if verdict.findings:
                 lines.append(Delivery(findings_logger(verdict), _LINE_BYTES * len(verdict.findings)))
+            if unclear := unclear_writes(verdict.turn.calls):
+                lines += self._unclear_lines(verdict, unclear)
             if verdict.basis is None and verdict.turn.is_turn and verdict.turn.end == "completed":
                 self._advise(verdict)
         if lines:
@@ -85,7 +90,7 @@ class Reporter:
     def report_state(self, is_matched: Callable[[str], bool]) -> None:
         """Count each pending write whose time has run out, and show which configured probes a tool has matched."""
         for turn, call, _ in self._pending.overdue(time.monotonic()):
-            self.backend.store.count_unsettled(turn, call)
+            self.backend.store.count_unsettled(turn, call, self._labels)
             self._log.put([Delivery(unsettled_logger(turn, call), _LINE_BYTES)])
         if self._probed:
             self.backend.store.set_configured_probes({probe: is_matched(probe[0]) for probe in self._probed.items()})
@@ -112,6 +117,15 @@ class Reporter:
         emptied.append(self._log.flush(deadline - time.monotonic()))
         self.backend.push()
         return all(emptied)
+
+    def _unclear_lines(self, verdict: Verdict, calls: list[Call]) -> list[Delivery]:
+        """A tool that never returns anything is unclear at every call, so only one that has answered gets a warning."""
+        turn, in_findings, store = verdict.turn, [finding.call for finding in verdict.findings], self.backend.store
+        return [
+            Delivery(unknown_write_logger(turn, call, warns=store.has_reported_done(call.tool)), _LINE_BYTES)
+            for call in calls
+            if call not in in_findings
+        ]
 
     def _advise(self, verdict: Verdict) -> None:
         reason = verdict.reasons[0]

@@ -20,6 +20,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.assembler import Assembler
 from otel_effects._join.buffer.completion import TurnCloser
 from otel_effects._join.buffer.eviction import Evictor
+from otel_effects._join.buffer.inherited import InheritedAttributes
 from otel_effects._join.buffer.loops.closer import LoopCloser
 from otel_effects._join.buffer.state import JoinState, ReadyTree
 from otel_effects._join.policy import MIN_RECHECK_SECONDS, FlushMode, JoinPolicy, WhenFull
@@ -45,6 +46,10 @@ class Join:
         self._closer = TurnCloser(self._state, self._loops, policy)
         self._evictor = Evictor(self._state, self._closer, self._loops, policy)
         self._assembler = Assembler(settings, dropped, lossless_source=policy.lossless)
+        self._inherited = None
+        if settings.keep:
+            self._inherited = InheritedAttributes(settings.keep, self._buffer.records, policy.open_spans)
+            self._buffer.on_remove = self._inherited.note_released
         # Possible roots, in order of their `due` times.
         self._due: deque[SpanRecord] = deque()
 
@@ -190,8 +195,12 @@ class Join:
                 continue
             if turn.conversation and self._may_follow_unseen_turn(turn, turn.conversation):
                 turn.hidden_history = True
+            if self._inherited:
+                turn.kept = {**self._inherited.above(tree.members[0]), **(turn.kept or {})}
             if turn.is_turn or turn.calls:
                 turns.append(turn)
+        if self._inherited:
+            self._inherited.trim()
         return turns
 
     def _may_follow_unseen_turn(self, turn: Turn, conversation: str) -> bool:

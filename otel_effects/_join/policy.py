@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from otel_effects._common.settings import Settings
 from otel_effects._model.span import Role, SpanRecord
@@ -77,6 +77,10 @@ class OpenSpans:
 
     def children_of(self, key: int) -> Collection[int]:
         return ()
+
+    def attributes(self, key: int, names: Iterable[str]) -> dict[str, Any]:
+        """Those of `names` that the span has so far."""
+        return {}
 
     def has_trace(self, trace_id: int) -> bool:
         return False

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from otel_effects._judge.table import look_up, reported_by
 from otel_effects._model.evidence import Action, Call, ProbeReading
-from otel_effects._model.vocabulary import ProbeResult
+from otel_effects._model.vocabulary import UNANSWERED, ProbeResult
 
 
 def is_pending(call: Call, probe: ProbeReading) -> bool:
@@ -18,6 +18,18 @@ def is_pending(call: Call, probe: ProbeReading) -> bool:
 def is_superseded(probe: ProbeReading) -> bool:
     """Whether the probe read what another write left. It was not blind, and says nothing of its own write."""
     return probe.status == "unknown" and probe.reason == "superseded"
+
+
+def unclear_writes(calls: Sequence[Call]) -> list[Call]:
+    """The writes whose tool did not say whether they happened, as with an empty 200, and that no probe decided."""
+    return [
+        call
+        for call in calls
+        if call.report.status == "unknown"
+        and call.purpose == "write"
+        and call.report.reason not in UNANSWERED
+        and not (call.probe and call.probe.status != "unknown")
+    ]
 
 
 def deciding_evidence(action: Action) -> tuple[Call, ProbeReading | None]:

@@ -224,3 +224,7 @@ METRICS: Final = (
     SETUP_PROBLEMS,
     *RATIOS,
 )
+# Ours, Prometheus's own, and those of the alerts.
+RESERVED_LABELS: Final = frozenset(
+    (*(label for metric in METRICS for label in metric.all_labels), "le", "job", "instance", "alertname", "severity")
+)

@@ -97,6 +97,10 @@ FINDING_KINDS: Final[tuple[FindingKind, ...]] = get_args(FindingKind)
 PROBE_STATES: Final[tuple[ProbeState, ...]] = get_args(ProbeState)
 DROPS: Final[tuple[Drop, ...]] = get_args(Drop)
 
+# A write that is `unknown` for one of these is not its tool's fault: it is accepted for later, content capture is off,
+# or the call was cut off.
+UNANSWERED: Final[tuple[Reason, ...]] = ("pending", "not_captured", "cancelled")
+
 # The agent contradicts its tools.
 DIVERGENCE: Final[tuple[FindingKind, ...]] = (
     "masked_failure",

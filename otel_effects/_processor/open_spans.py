@@ -1,9 +1,10 @@
 """The spans that are open in this process, indexed for the join. Only the worker uses this."""
 
 from collections import OrderedDict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 from weakref import ref
 
 from opentelemetry.sdk.trace import Span
@@ -135,6 +136,11 @@ class OpenSpanIndex(OpenSpans):
 
     def children_of(self, key: int) -> Collection[int]:
         return self._children.get(key, ())
+
+    def attributes(self, key: int, names: Iterable[str]) -> dict[str, Any]:
+        entry = self._turns.get(key) or self._others.get(key)
+        present = entry.view().attributes if entry else {}
+        return {name: present[name] for name in names if name in present}
 
     def has_trace(self, trace_id: int) -> bool:
         return trace_id in self._count_by_trace

@@ -50,7 +50,8 @@ class EffectsSpanProcessor(SpanProcessor):
         reads: Names or globs of tools that do not.
         critical: Names or globs of writes, such as payments, on which any finding should page.
         on_verdict: A function, or several, to call with each `Verdict`. Each has its own thread and its own copy.
-        keep: Span or resource attributes to carry with each verdict, by which `check --by` can group a ledger.
+        keep: Attributes to carry with each verdict, from the turn's spans, those above it, or the resource.
+        labels: Attributes, such as `service.version`, that are kept and also become metric labels.
         claim_fields: Maps a structured output's fields to the tools whose success they claim.
         claim_reader: Your own function that reads a closing message.
         ask_reader: When it is asked: "always" (the default), in place of the built-in reader; or "if_unread",
@@ -79,6 +80,7 @@ class EffectsSpanProcessor(SpanProcessor):
         critical: Iterable[str] | None = None,
         on_verdict: Sink | Iterable[Sink] | None = None,
         keep: Iterable[str] | None = None,
+        labels: Iterable[str] | None = None,
         claim_fields: Mapping[str, str] | None = None,
         claim_reader: ClaimReader | None = None,
         ask_reader: str | Iterable[str] | None = None,
@@ -99,6 +101,7 @@ class EffectsSpanProcessor(SpanProcessor):
                 reads=reads,
                 critical=critical,
                 keep=keep,
+                labels=labels,
                 claim_fields=claim_fields,
                 claim_reader=claim_reader,
                 ask_reader=ask_reader,

@@ -6,7 +6,7 @@ import asyncio
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from weakref import WeakValueDictionary, ref
 
@@ -43,7 +43,9 @@ _is_not_of_an_agent = AGENT_MARKERS.isdisjoint
 class SpanQueue:
     """The started and ended spans that await the worker. Most ordinary spans leave only a link to their parent."""
 
-    def __init__(self, max_bytes: int) -> None:
+    def __init__(self, max_bytes: int, keep: Iterable[str] = ()) -> None:
+        """A span with one of the attributes in `keep` is queued too, as a turn beneath it inherits them."""
+        self._has_nothing_to_read = AGENT_MARKERS.union(keep).isdisjoint
         # Open spans by span id: those that the worker has not seen yet, has indexed, and has stopped waiting for.
         self.started: dict[int, Span] = {}
         # The last two are weak, since a span that is never ended must not keep its content alive.
@@ -82,7 +84,7 @@ class SpanQueue:
         is_new = span_id in started
         if is_new:
             attributes = span_attributes(span)
-            if _is_not_of_an_agent(attributes) and self._is_ordinary(span, attributes):
+            if self._has_nothing_to_read(attributes) and self._is_ordinary(span, attributes):
                 parent, links = span.parent, self.links
                 links[span_id] = parent[1] if parent else 0
                 if len(links) > _MAX_LINKS:  # cheaper than `put`, on the path that every ordinary span takes

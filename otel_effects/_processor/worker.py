@@ -57,7 +57,8 @@ class Worker:
         probes: ConfiguredProbes | None,
     ) -> None:
         """`self_check(has_judged)` runs at each step, and returns whether unsampled traces have all their spans."""
-        self.queue = SpanQueue(settings.budget.queue)
+        self.queue = SpanQueue(settings.budget.queue, settings.keep)
+        self._is_unmarked = MARKERS.union(settings.keep).isdisjoint
         self._reporter = reporter
         self._self_check = self_check
         self._open_spans = OpenSpanIndex(self.queue, settings)
@@ -203,7 +204,7 @@ class Worker:
         if span.parent_key & SPAN_ID_MASK in self.queue.links:
             span.parent_key = open_spans.relink(span.parent_key)
         # The hook leaves an ordinary span that was indexed to the worker, since others may name it as their parent.
-        is_ordinary = was_indexed and MARKERS.isdisjoint(span.attributes) and span.name not in BARE_NAMES
+        is_ordinary = was_indexed and self._is_unmarked(span.attributes) and span.name not in BARE_NAMES
         is_ordinary = is_ordinary and not has_agent_keys(span.attributes)
         lacks_some = span.truncated or span.lost_content_at
         if is_ordinary and not (join.awaits(key) or open_spans.children_of(key) or lacks_some):

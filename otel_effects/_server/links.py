@@ -4,6 +4,8 @@ An ordinary span matters only as the link between others, so its children are ha
 HTTP or database call) matters only beneath a framework's span, so it is held until the span above it is known.
 """
 
+from collections.abc import Iterable
+
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._conventions import AGENT_MARKERS, role_while_open, tags
 from otel_effects._join import Join
@@ -27,7 +29,8 @@ class _HeldClients(list[PackedSpan]):
 
 
 class SpanFilter:
-    def __init__(self, join: Join, dropped: Dropped) -> None:
+    def __init__(self, join: Join, dropped: Dropped, keep: Iterable[str]) -> None:
+        self._keep = frozenset(keep)
         self._join = join
         self._dropped = dropped
         self._links = ParentLinks(_MAX_LINKS)
@@ -43,6 +46,8 @@ class SpanFilter:
     def spans_to_join(self, batch: Batch) -> list[Span]:
         """The spans that the join needs now, from this batch or held from earlier ones, with their parents relinked."""
         links = self._links
+        if self._keep:
+            self._take_kept_as_evidence(batch)
         links.update(batch.parents)
         for span in batch.evidence:
             if not _is_not_of_a_framework(span.attributes):
@@ -60,6 +65,16 @@ class SpanFilter:
         links.trim()
         self._framework_spans.trim()
         return spans
+
+    def _take_kept_as_evidence(self, batch: Batch) -> None:
+        """A turn inherits the kept attributes of the spans above it. Only its own trace is searched for them."""
+        traces = {span.key >> 64 for span in batch.evidence}
+        in_traces = [key for key in batch.parents if key >> 64 in traces or self._join.has_trace(key >> 64)]
+        clients = set(batch.clients)
+        for span in (batch.span(key) for key in in_traces if key not in clients):
+            if not self._keep.isdisjoint(span.attributes):
+                batch.evidence.append(span)
+                del batch.parents[span.key]
 
     def _sort_clients(self, batch: Batch, evidence: dict[int, Span]) -> list[Span]:
         """Return the batch's client spans that are beneath a framework's span, and hold those that may be."""

@@ -56,7 +56,7 @@ class Service:
         )
         self._engine = Engine(settings, reporter.dropped, policy, prober)
         self._join = self._engine.join
-        self._filter = SpanFilter(self._join, reporter.dropped)
+        self._filter = SpanFilter(self._join, reporter.dropped, settings.keep)
         self.refusals = RefusalLog(reporter, self._join.note_loss_in_open_turns)
         # When each delayed request first came, by its checksum.
         self._delayed: BoundedMap[int, float] = BoundedMap(_MAX_DELAYED_REQUESTS)

@@ -84,6 +84,40 @@ def test_an_exemplar_leads_to_a_trace_that_was_exported(watch, backend, sampled)
     assert found == sampled
 
 
+@pytest.mark.parametrize("status", ["not_done", "unknown"])
+def test_an_exemplar_is_one_event_however_often_the_metrics_are_read(watch, backend, status):
+    app = watch(backend)
+    app.turn(status, reason="empty_response" if status == "unknown" else None)
+    [verdict] = app.verdicts()
+    events = []
+    for _ in range(3):
+        if app.registry:
+            samples = (sample for family in app.registry.collect() for sample in family.samples)
+            events += [(s.exemplar.labels["trace_id"], s.exemplar.timestamp) for s in samples if s.exemplar]
+        else:
+            points = (point for metric in app.otel_metrics() for point in metric.data.data_points)
+            events += [(f"{e.trace_id:032x}", e.time_unix_nano) for point in points for e in point.exemplars]
+    assert [trace for trace, _ in set(events)] == [verdict.trace_id]
+
+
+def test_an_empty_answer_with_no_probe_is_logged_and_warns_once_the_tool_has_answered(watch, backend, caplog):
+    caplog.set_level(logging.INFO, "otel_effects.findings")
+    app = watch(backend)
+    for result in ("", {"ok": True}, ""):
+        with app.run("I've updated the ticket."):
+            app.tool("update_ticket", result)
+        app.verdicts()
+    app.turn("unknown", "done", reason="empty_response")
+    first, _, last, _ = app.verdicts()
+    lines = [(record.levelname, record.agent_effects) for record in caplog.records if hasattr(record, "agent_effects")]
+    assert [(level, line["trace_id"]) for level, line in lines] == [
+        ("INFO", first.trace_id),
+        ("WARNING", last.trace_id),
+    ]
+    wanted = {"event": "agent_effects.unknown_write", "tool": "update_ticket", "reason": "empty_response"}
+    assert lines[1][1].items() >= wanted.items()
+
+
 def test_a_finding_is_one_log_line_without_content(watch, backend, caplog):
     app = watch(backend)
     with app.run("I've updated Ana's ticket.", **{"gen_ai.conversation.id": "c-1"}):

@@ -5,14 +5,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
 from otel_effects._common.lifecycle import after_fork
-from otel_effects._export.metrics.store import Labels, MetricStore
+from otel_effects._export.metrics.series import Labels
+from otel_effects._export.metrics.store import MetricStore
 
 
 class Backend(ABC):
     """Exposes a `MetricStore`. A metric can be registered only once, so processors on one registry share a back end."""
 
+    # The OTel SDK and multiprocess mode's files keep every series that they have ever seen.
+    _can_forget = False
+
     def __init__(self) -> None:
-        self.store = MetricStore()
+        self.store = MetricStore(can_forget=self._can_forget)
         self._before_collect: list[weakref.WeakMethod[Callable[[], None]]] = []
         after_fork(self.reset)
 

@@ -38,15 +38,19 @@ def count(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
 def _count_calls(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
     for call in verdict.turn.calls:
         if call.purpose == "write":
-            tool, report = label(call.tool, call), call.report
+            tool = label(call.tool, call)
             if not call.settlement:
-                counts[_WRITES, tool, report.status, report.reason or names.NONE] += 1
+                counts[write_key(call, tool)] += 1
                 counts[_COVERAGE, tool, probe_state(call)] += 1
     for call, _, result in verdict.probes:
         tool, report = label(call.tool, call), call.report
         counts[_PROBES, tool, result] += 1
         if result != "blind" and report.status != "not_done" and report.error is None:
             counts[_CHECKED, tool] += 1
+
+
+def write_key(call: Call, tool_label: str) -> SeriesKey:
+    return _WRITES, tool_label, call.report.status, call.report.reason or names.NONE
 
 
 def probe_state(call: Call) -> vocabulary.ProbeState:

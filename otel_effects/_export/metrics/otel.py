@@ -14,7 +14,7 @@ from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
 
 from otel_effects._common import compat, validation
 from otel_effects._export.metrics.backend import Backend
-from otel_effects._export.metrics.store import Labels
+from otel_effects._export.metrics.series import Labels
 from otel_effects._model import names
 
 # For each tool. Recording a duration costs half a span, and quantiles need no more than this.
@@ -98,8 +98,10 @@ class OtelBackend(Backend):
         return [
             Observation(
                 value,
-                dict(zip(metric.all_labels, labels, strict=True)),
+                # Under their own names, so that a Collector which copies the resource's attributes adds no twin.
+                dict((*zip(metric.all_labels, labels, strict=True), *user_labels)),
                 span_context(exemplar.trace_id, exemplar.span_id) if exemplar else Context(),
             )
-            for labels, value, exemplar in self.store.points(metric)
+            # The SDK stamps an exemplar with the time of its export, so a repeat would pass for a new event.
+            for labels, value, exemplar, user_labels in self.store.points(metric, takes_exemplars=True)
         ]

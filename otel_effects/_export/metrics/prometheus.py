@@ -12,7 +12,7 @@ from prometheus_client.samples import Exemplar
 from otel_effects._common import compat
 from otel_effects._common.validation import parse_address
 from otel_effects._export.metrics.backend import Backend
-from otel_effects._export.metrics.store import Labels
+from otel_effects._export.metrics.series import Labels, Point
 from otel_effects._model import names
 
 _backends: weakref.WeakKeyDictionary[CollectorRegistry, Backend] = weakref.WeakKeyDictionary()
@@ -24,6 +24,7 @@ _GAUGE_MODES = {
     names.OPEN_TURNS: "livesum",
     names.CONFIGURED_PROBES: "livemax",
 }
+_MULTIPROCESS_METRICS = [metric for metric in _STORED_METRICS if metric.kind == "counter" or metric in _GAUGE_MODES]
 
 
 def prometheus_backend(registry: CollectorRegistry) -> Backend:
@@ -82,6 +83,8 @@ class _WithHistogram(Backend):
 class _Collector(_WithHistogram):
     """For a single process: a custom collector, which reads the store at each scrape."""
 
+    _can_forget = True
+
     def describe(self) -> Iterable[Metric]:
         return [*map(_family, _STORED_METRICS), *self._durations.describe()]
 
@@ -89,18 +92,22 @@ class _Collector(_WithHistogram):
         self.catch_up()
         for metric in _STORED_METRICS:
             family = _family(metric)
-            for labels, value, trace in self.store.points(metric):
+            for point in self.store.points(metric):
                 exemplar = None
-                if trace:
+                if trace := point.exemplar:
                     ids = {"trace_id": f"{trace.trace_id:032x}", "span_id": f"{trace.span_id:016x}"}
                     exemplar = Exemplar(ids, 1, trace.time)
-                named = dict(zip(metric.all_labels, labels, strict=True))
-                family.add_sample(metric.prometheus_name, named, value, exemplar=exemplar)
+                family.add_sample(metric.prometheus_name, _labels(metric, point), point.value, exemplar=exemplar)
             yield family
         for family in self._durations.collect():
             # Left out, so that every back end exposes the same series.
             family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
             yield family
+
+
+def _labels(metric: names.Metric, point: Point) -> dict[str, str]:
+    labels = dict(zip(metric.all_labels, point.labels, strict=True))
+    return labels | {names.label_of(attribute): value for attribute, value in point.user_labels}
 
 
 def _family(metric: names.Metric) -> Metric:
@@ -115,19 +122,12 @@ class _MultiprocessBackend(_WithHistogram):
 
     def __init__(self) -> None:
         super().__init__()
-        self._instruments: dict[names.Metric, Any] = {}
-        for metric in _STORED_METRICS:
-            described = (metric.prometheus_name, metric.description, metric.all_labels)
-            if metric.kind == "counter":
-                self._instruments[metric] = Counter(*described, registry=None)
-            elif mode := _GAUGE_MODES.get(metric):
-                self._instruments[metric] = Gauge(*described, registry=None, multiprocess_mode=mode)  # type: ignore[arg-type]
         self.reset()
 
     def reset(self) -> None:
         super().reset()
         self._lock = threading.Lock()
-        self._pushed: dict[tuple[str, Labels], float] = {}
+        self._pushed: dict[tuple[object, ...], float] = {}
         self._changes = 0
 
     def push(self) -> None:
@@ -135,10 +135,19 @@ class _MultiprocessBackend(_WithHistogram):
             if self._changes == self.store.changes:
                 return
             self._changes = self.store.changes
-            for metric, instrument in self._instruments.items():
-                for labels, value, _ in self.store.points(metric):
-                    before = self._pushed.get((metric.name, labels))
-                    if value != before:
-                        self._pushed[metric.name, labels] = value
-                        series = instrument.labels(*labels)
+            for metric in _MULTIPROCESS_METRICS:
+                for point in self.store.points(metric):
+                    key, value = (metric.name, point.labels, point.user_labels), point.value
+                    if value != (before := self._pushed.get(key)):
+                        self._pushed[key] = value
+                        labels = _labels(metric, point)
+                        series = _instrument(metric, tuple(labels)).labels(**labels)
                         series.inc(value - (before or 0)) if metric.kind == "counter" else series.set(value)
+
+
+@cache
+def _instrument(metric: names.Metric, labels: tuple[str, ...]) -> Any:
+    described = (metric.prometheus_name, metric.description, labels)
+    if metric.kind == "counter":
+        return Counter(*described, registry=None)
+    return Gauge(*described, registry=None, multiprocess_mode=_GAUGE_MODES[metric])  # type: ignore[arg-type]

@@ -5,89 +5,44 @@ from __future__ import annotations
 import re
 import threading
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
-from otel_effects._export.metrics.counts import Counts, count, finding_key, series_of_agent, series_of_tool
-from otel_effects._export.metrics.rates import SeriesKey, Totals
+from otel_effects._export.metrics.series import AgentSeries, Labels, Point, UserLabels
 from otel_effects._model import names
 from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.span import UNKNOWN_SERVICE
 from otel_effects._model.verdict import Verdict
 from otel_effects._model.vocabulary import DROPS, Drop
 
-Labels = tuple[str, ...]
-
 # Together these keep the widest metric under the SDK's limit of 2,000 series, past which it drops all labels.
 _MAX_AGENTS = 20
 _MAX_TOOLS = 90
 _MAX_PROBES = 1_000
+# Sets of `labels` values beyond each agent's first, and how long one must be unused to give up its place.
+_MAX_MORE_VALUES = 10
+_IDLE_SECONDS = 900.0
 
 _DEFAULT_WINDOW_SECONDS = 300.0
-_SNAPSHOTS_PER_WINDOW = 30
 _MAX_LABEL_LENGTH = 100
 _MAX_CACHED_NAMES = 2_000
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
-class Exemplar(NamedTuple):
-    trace_id: int
-    span_id: int
-    time: float
+class _Agent:
+    """One `service_name` and `agent`. Its tools' labels are shared, so that the `labels` setting costs it none."""
 
-
-class Point(NamedTuple):
-    labels: Labels
-    value: float
-    exemplar: Exemplar | None = None
-
-
-class _AgentSeries:
-    """The series that share one `service_name` and `agent`."""
-
-    def __init__(self, labels: Labels, store: MetricStore) -> None:
-        self.labels = labels
-        self.counts: Counts = defaultdict(float, dict.fromkeys(series_of_agent(), 0))
-        self.last_finding: dict[SeriesKey, float] = {}
-        self.exemplars: dict[SeriesKey, Exemplar] = {}
-        self.entry_points: set[str] = set()
-        self.tools: dict[str, str] = {names.NONE: names.NONE}
-        # Running totals with the time of each, oldest first. A ratio gauge subtracts the oldest from the present.
-        self.snapshots: deque[tuple[float, Totals]] = deque()
-        self._store = store
-
-    def add(self, verdict: Verdict) -> None:
-        count(verdict, self.counts, self.tool_label)
-        for finding in verdict.findings:
-            key, now = finding_key(finding, self.tool_label), time.time()
-            self.counts[key] += 1
-            self.last_finding[key] = now
-            # An exemplar of an unsampled trace would lead nowhere.
-            if verdict.sampled:
-                self.exemplars[key] = Exemplar(verdict.turn.trace_id, verdict.turn.span_id, now)
-
-    def tool_label(self, tool: str, call: Call | None) -> str:
-        return self.tools.get(tool) or self._store.admit_tool(self, tool, call)
-
-    def take_snapshot(self, now: float, window: float) -> None:
-        if not self.snapshots or now - self.snapshots[-1][0] >= window / _SNAPSHOTS_PER_WINDOW:
-            self._expire_snapshots(now - window)
-            self.snapshots.append((now, Totals.of(self.counts)))
-
-    def totals_in(self, window: float) -> Totals:
-        self._expire_snapshots(time.monotonic() - window)
-        return Totals.of(self.counts).since(self.snapshots[0][1]) if self.snapshots else Totals()
-
-    def _expire_snapshots(self, until: float) -> None:
-        while self.snapshots and self.snapshots[0][0] <= until:
-            self.snapshots.popleft()
+    def __init__(self) -> None:
+        self.tools: dict[str, str] = {}
+        self.series: dict[UserLabels, AgentSeries] = {}
 
 
 class MetricStore:
-    """Counts by agent, for any thread to add to or read. An agent or tool past its cap is counted as `other`."""
+    """Counts by agent, for any thread to add to or read. A label's value past its cap is counted as `other`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, can_forget: bool) -> None:
+        """`can_forget`: the back end keeps nothing of a series that is no longer reported."""
+        self._can_forget = can_forget
         # The seconds that the ratio gauges look back.
         self.window = _DEFAULT_WINDOW_SECONDS
         # The tools named in the settings, and whether each is critical. Some labels are reserved for them.
@@ -96,8 +51,8 @@ class MetricStore:
 
     def reset(self) -> None:
         self._lock = threading.RLock()
-        self._agents: dict[Labels, _AgentSeries] = {}
-        self._by_name: dict[tuple[str, str | None], _AgentSeries] = {}
+        self._agents: dict[Labels, _Agent] = {}
+        self._by_name: dict[tuple[str, str | None, UserLabels], AgentSeries] = {}
         self._tools = self._unproven_tools = 0
         self._dropped: dict[Labels, float] = {}
         self._refused: dict[str, int] = {}
@@ -108,30 +63,35 @@ class MetricStore:
         # Goes up with every change, so that an exporter can tell whether there is anything new.
         self.changes = 0
 
-    def add(self, verdicts: Sequence[Verdict], entry_point: str) -> dict[Labels, list[float]]:
-        """Count the verdicts. Return their probes' durations by labels, for the back end's own histogram."""
+    def add(
+        self, verdicts: Sequence[Verdict], entry_point: str, attributes: Sequence[str]
+    ) -> dict[Labels, list[float]]:
+        """Count the verdicts, with `attributes` as labels. Return their probes' durations, for the histogram."""
         durations: dict[Labels, list[float]] = defaultdict(list)
         with self._lock:
             self.changes += 1
             now = time.monotonic()
             for verdict in verdicts:
-                turn = verdict.turn
-                agent = self._by_name.get((turn.service, turn.agent)) or self._admit_agent(turn)
+                agent = self._series_of(verdict.turn, attributes)
                 agent.entry_points.add(entry_point)
-                agent.take_snapshot(now, self.window)
-                agent.add(verdict)
+                agent.add(verdict, now, self.window)
                 for call, probe, _ in verdict.probes:
                     if probe.seconds is not None:
                         durations[(*agent.labels, agent.tool_label(call.tool, call))].append(probe.seconds)
         return durations
 
-    def count_unsettled(self, turn: Turn, call: Call) -> None:
+    def count_unsettled(self, turn: Turn, call: Call, attributes: Sequence[str]) -> None:
         with self._lock:
             self.changes += 1
-            agent = self._by_name.get((turn.service, turn.agent)) or self._admit_agent(turn)
+            agent = self._series_of(turn, attributes)
             agent.counts[
                 names.UNSETTLED_WRITES.name, agent.tool_label(call.tool, call), str(call.critical).lower()
             ] += 1
+
+    def has_reported_done(self, tool: str) -> bool:
+        key = names.WRITES.name, safe_label(tool), "done", names.NONE
+        with self._lock:
+            return any(series.counts.get(key) for series in self._all_series())
 
     def set_configured_probes(self, probes: Mapping[tuple[str, str], bool]) -> None:
         """For each probe's name and source, whether a tool has matched it."""
@@ -169,7 +129,8 @@ class MetricStore:
                 self.changes += 1
                 self._problems[id(owner)] = counts
 
-    def points(self, metric: names.Metric) -> list[Point]:
+    def points(self, metric: names.Metric, *, takes_exemplars: bool = False) -> list[Point]:
+        """With `takes_exemplars`, each exemplar is given only once."""
         with self._lock:
             if metric is names.DROPPED:
                 return [Point(labels, amount) for labels, amount in self._dropped.items()]
@@ -191,23 +152,10 @@ class MetricStore:
                     return []
                 return [Point((self._service_label(self._service), names.NONE), open_turns)]
             return [
-                Point((*agent.labels, *labels), value, exemplar)
-                for agent in self._agents.values()
-                for labels, value, exemplar in self._points_of(agent, metric)
+                point
+                for series in self._all_series()
+                for point in series.points(metric, self.window, takes_exemplars=takes_exemplars)
             ]
-
-    def _points_of(self, agent: _AgentSeries, metric: names.Metric) -> Iterable[tuple[Labels, float, Exemplar | None]]:
-        if metric is names.LAST_FINDING:
-            return [(key[1:], when, None) for key, when in agent.last_finding.items()]
-        if metric is names.SOURCE:
-            return [((entry_point,), 1, None) for entry_point in agent.entry_points]
-        if metric in names.RATIOS:
-            totals = agent.totals_in(self.window)
-            values = (totals.landing, totals.divergence.value, totals.probe_failure.value)
-            value = values[names.RATIOS.index(metric)]
-            return [] if value is None else [((), value, None)]
-        name = metric.name
-        return [(key[1:], value, agent.exemplars.get(key)) for key, value in agent.counts.items() if key[0] == name]
 
     def _service_label(self, service: str) -> str:
         """Return the `service_name` label for a service, and start a new service's drop counters at zero."""
@@ -219,26 +167,59 @@ class MetricStore:
                 self._dropped.setdefault((label, names.NONE, reason), 0)
         return label
 
-    def _admit_agent(self, turn: Turn) -> _AgentSeries:
+    def _all_series(self) -> list[AgentSeries]:
+        return [series for agent in self._agents.values() for series in agent.series.values()]
+
+    def _series_of(self, turn: Turn, attributes: Sequence[str]) -> AgentSeries:
+        user_labels = _user_labels(turn, attributes) if attributes else ()
+        return self._by_name.get((turn.service, turn.agent, user_labels)) or self._admit_agent(turn, user_labels)
+
+    def _admit_agent(self, turn: Turn, given: UserLabels) -> AgentSeries:
         self._service = turn.service
-        labels = (self._service_label(turn.service), safe_label(turn.agent or names.NONE))
+        labels, user_labels = (self._service_label(turn.service), safe_label(turn.agent or names.NONE)), given
         if labels not in self._agents and len(self._agents) >= _MAX_AGENTS:
             self.drop("label_overflow", turn.service)
             labels = (labels[0], names.OTHER)
-        if labels not in self._agents:
-            agent = self._agents[labels] = _AgentSeries(labels, self)
+        agent = self._agents.setdefault(labels, _Agent())
+        if agent.series and user_labels not in agent.series and not self._make_room_for_values():
+            self.drop("label_overflow", turn.service)
+            user_labels = tuple((attribute, names.OTHER) for attribute, _ in given)
+        if user_labels not in agent.series:
+            series = agent.series[user_labels] = AgentSeries(labels, user_labels, self._admit_tool)
             # Any agent may call any declared tool, so start those series at zero, using up to a third of the labels.
-            for tool in list(self.declared)[: max(_MAX_TOOLS // 3 - self._tools, 0)]:
-                self.admit_tool(agent, tool, None)
-        if labels[1] != names.OTHER and len(self._by_name) < _MAX_CACHED_NAMES:
-            self._by_name[turn.service, turn.agent] = self._agents[labels]
-        return self._agents[labels]
+            for tool in self.declared:
+                if tool in agent.tools or self._tools < _MAX_TOOLS // 3:
+                    self._admit_tool(series, tool, None)
+        if labels[1] != names.OTHER and user_labels == given and len(self._by_name) < _MAX_CACHED_NAMES:
+            self._by_name[turn.service, turn.agent, given] = agent.series[user_labels]
+        return agent.series[user_labels]
 
-    def admit_tool(self, agent: _AgentSeries, tool: str, call: Call | None) -> str:
-        """Give a tool its label value, or `other` if there is no room.
+    def _make_room_for_values(self) -> bool:
+        """Whether an agent may have one more set of `labels` values. A server sees a new version at every deploy."""
+        if len(self._all_series()) - len(self._agents) < _MAX_MORE_VALUES:
+            return True
+        replaceable = (series for series in self._all_series() if len(self._agents[series.labels].series) > 1)
+        oldest = min(replaceable, key=lambda series: series.last_used)
+        if not self._can_forget or time.monotonic() - oldest.last_used < _IDLE_SECONDS:
+            return False
+        del self._agents[oldest.labels].series[oldest.user_labels]
+        self._by_name.clear()
+        return True
 
-        Models invent tool names, and such calls fail. So tools that have only failed get at most a third of the labels.
-        """
+    def _admit_tool(self, series: AgentSeries, tool: str, call: Call | None) -> str:
+        """Give a tool its label value, or `other` if there is no room."""
+        agent = self._agents[series.labels]
+        is_new = tool not in agent.tools
+        if is_new and not self._take_room_for_tool(tool, call):
+            self.drop("label_overflow", series.labels[0])
+            return names.OTHER
+        label = series.tools[tool] = agent.tools[tool] = safe_label(tool)
+        if sum(each.tools_at_zero for each in self._all_series()) < (_MAX_TOOLS if is_new else 2 * _MAX_TOOLS // 3):
+            series.start_at_zero(label, critical=call.critical if call else self.declared.get(tool, False))
+        return label
+
+    def _take_room_for_tool(self, tool: str, call: Call | None) -> bool:
+        """Models invent tool names, and such calls fail. So tools that have only failed get at most a third."""
         is_proven = call is not None and (call.why == "tagged" or call.report.status != "not_done")
         if tool in self.declared or (call and call.critical):
             has_room = self._tools < _MAX_TOOLS
@@ -247,14 +228,13 @@ class MetricStore:
             has_room = self._tools < _MAX_TOOLS - reserved
             has_room = has_room and (is_proven or self._unproven_tools < _MAX_TOOLS // 3)
             self._unproven_tools += has_room and not is_proven
-        if not has_room:
-            self.drop("label_overflow", agent.labels[0])
-            return names.OTHER
-        self._tools += 1
-        label = agent.tools[tool] = safe_label(tool)
-        for key in series_of_tool(label, call.critical if call else self.declared.get(tool, False)):
-            agent.counts.setdefault(key, 0)
-        return label
+        self._tools += has_room
+        return has_room
+
+
+def _user_labels(turn: Turn, attributes: Sequence[str]) -> UserLabels:
+    kept = turn.kept or {}
+    return tuple((name, names.NONE if kept.get(name) is None else safe_label(str(kept[name]))) for name in attributes)
 
 
 def safe_label(name: str) -> str:

@@ -1,7 +1,7 @@
 """The records that await a verdict, indexed as trees in which parents may be missing."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from otel_effects._join.buffer.loop_index import LoopIndex
 from otel_effects._join.buffer.shared_content import SharedContent
@@ -27,6 +27,7 @@ class SpanBuffer:
         self._shared = SharedContent()
         self.loop_index = LoopIndex()
         self.size_bytes = 0
+        self.on_remove: Callable[[list[SpanRecord]], None] | None = None
 
     def add(self, record: SpanRecord) -> bool:
         """Buffer a record, and return whether it is the first child of a missing parent."""
@@ -96,6 +97,8 @@ class SpanBuffer:
 
     def remove(self, members: list[SpanRecord]) -> None:
         records, children, loop_index = self.records, self.children, self.loop_index
+        if self.on_remove:
+            self.on_remove(members)
         for member in members:
             del records[member.key]
             self.size_bytes -= member.size_bytes
