@@ -12,12 +12,15 @@ BOUNDS = {
     "_commands.shared.inputs._REMEMBERED_TURNS": 20,
     "_commands.shared.output._RUN_BYTES": 5_000,
     "_commands.shared.output._MAX_RUNS": 3,
+    "_commands.check.html.listing.MAX_FINDINGS": 10,
+    "_commands.check.html.listing.MAX_TURNS": 10,
+    "_commands.check.html.listing.SAMPLE_SIZE": 3,
 }
 
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_input(shell, monkeypatch):
-    for name, bound in {**BOUNDS, "_commands.check.html.data.MAX_FINDINGS": 10}.items():
+    for name, bound in BOUNDS.items():
         monkeypatch.setattr(f"otel_effects.{name}", bound)
 
     def peak(turns):

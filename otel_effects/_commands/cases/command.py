@@ -15,6 +15,7 @@ from typing import Any
 from otel_effects._commands.cases.case import MARKER, VERSION, write_case
 from otel_effects._commands.shared.blocks import Grid, Lines, render
 from otel_effects._commands.shared.inputs import Inputs
+from otel_effects._commands.shared.likeness import answer_of, shape
 from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from, whole_number
 from otel_effects._common.terminal import counted, printable
 from otel_effects._export.ledger.content import ContentPolicy
@@ -34,9 +35,6 @@ KINDS = (*DEFAULT_KINDS, "lost_write")
 
 MAX_CASES = 2_000
 _EVERYTHING = ContentPolicy(True)
-# Ids, amounts, times and addresses: what differs between two turns that are the same test.
-_VARIABLE_PART = re.compile(r"(?<![\w.+@-])[\w.+@-]*?[\d@][\w.+@-]*")
-_COMPARED_LENGTH = 1_000
 _UNSAFE_IN_A_NAME = re.compile(r"[^a-z0-9_]+")
 
 
@@ -133,18 +131,9 @@ class CaseBuilder:
 
 def _digest(verdict: Verdict, findings: list[Finding]) -> str:
     """A hash that is equal for turns that failed alike. It ignores the reply, whose wording varies."""
-    faults = set()
-    for finding in findings:
-        call = finding.call
-        answer = (call.report.status, call.report.reason, _shape(call.result or call.report.error)) if call else ()
-        faults.add(json.dumps([finding.kind, finding.tool, *answer]))
-    same = [verdict.service_name, verdict.agent, _shape(verdict.turn.request), sorted(faults)]
+    faults = {json.dumps([finding.kind, finding.tool, *(answer_of(finding) or ())]) for finding in findings}
+    same = [verdict.service_name, verdict.agent, shape(verdict.turn.request), sorted(faults)]
     return hashlib.sha256(json.dumps(same).encode()).hexdigest()[:10]
-
-
-def _shape(text: str | None) -> str:
-    """Mask the ids and numbers in a text, so that similar texts compare equal."""
-    return " ".join(_VARIABLE_PART.sub("#", (text or "")[:_COMPARED_LENGTH].casefold()).split()).rstrip(".!?")
 
 
 def _case(verdict: Verdict, findings: list[Finding]) -> dict[str, Any]:

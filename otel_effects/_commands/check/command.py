@@ -5,12 +5,16 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO
 from urllib.parse import urlsplit
 
 from otel_effects._commands.check.explain import Explanation
+from otel_effects._commands.check.health import Objectives
 from otel_effects._commands.check.html.data import PageData
 from otel_effects._commands.check.html.page import Page
+from otel_effects._commands.check.marks import finding_ids, read_marks
+from otel_effects._commands.check.precision import Precision
 from otel_effects._commands.check.rates import NO_RATES, GroupedSummaries, attributes_for, rates_of
 from otel_effects._commands.check.selection import Selection
 from otel_effects._commands.check.spreadsheet import COLUMNS, row_of
@@ -26,7 +30,9 @@ from otel_effects._commands.shared.spreadsheet import CSV_ENCODING, write_csv
 from otel_effects._commands.shared.summary import NOT_JUDGED, Summary
 from otel_effects._common.errors import InputError
 from otel_effects._common.files import shown
+from otel_effects._common.settings import names_setting
 from otel_effects._common.terminal import counted, percent, printable
+from otel_effects._config import Config
 from otel_effects._export.ledger.line import line_of
 from otel_effects._export.ledger.reading import verdict_of
 from otel_effects._export.verdict_json import verdict_record
@@ -36,7 +42,10 @@ from otel_effects._model.vocabulary import VERDICT_KINDS
 
 _DEFAULT_PAGE = "otel-effects-report.html"
 
-_ALREADY_JUDGED = "A ledger's turns were judged when they were recorded, so the settings given here do not change them."
+_ALREADY_JUDGED = (
+    "A ledger's turns were judged when they were recorded, so the settings given here do not change them. "
+    "--rejudge judges a ledger with content again."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--by", action="append", metavar="NAME", help="group by model, version, agent, service, end, day or attribute")
     add("--no-content", action="store_true", help="leave users' text, arguments and results out")
     add("--trace-url", type=_trace_url, metavar="URL", help="link the page's findings to this, with {trace_id} in it")
+    add("--marks", action="extend", nargs="+", metavar="FILE", help="give the precision, by marks saved from the page")
     add_filters(parser)
     add_thresholds(parser)
     add_settings(parser)
@@ -66,8 +76,11 @@ def run(args: argparse.Namespace) -> int:
     stdout_users = args.json + (args.html == "-") + (args.csv == "-")
     if stdout_users > 1:
         raise InputError("only one of --json, --html - and --csv - can have standard output")
-    page = None if args.html is None else OutputFile("html", args.html, args.files)
-    sheet = None if args.csv is None else OutputFile("csv", args.csv, args.files, CSV_ENCODING)
+    if "-" in args.files and "-" in (args.marks or ()):
+        raise InputError("the traces and --marks cannot both come from standard input")
+    inputs = [*args.files, *(args.marks or ())]
+    page = None if args.html is None else OutputFile("html", args.html, inputs)
+    sheet = None if args.csv is None else OutputFile("csv", args.csv, inputs, CSV_ENCODING)
     results = CheckResults(args)
     results.read()
     has_rates = results.inputs.has_rates
@@ -75,10 +88,20 @@ def run(args: argparse.Namespace) -> int:
     caveats = results.caveats()
 
     if page and results.page_data:
-        sources = [shown(path) for path in args.files]
-        parts = (results.page_data, results.summary, results.groups, has_rates)
+        report = Page(
+            data=results.page_data,
+            summary=results.summary,
+            groups=results.groups,
+            selection=results.selection,
+            precision=results.precision,
+            thresholds=thresholds,
+            has_rates=has_rates,
+            sources=[shown(path) for path in args.files],
+            caveats=caveats,
+            trace_url=args.trace_url,
+        )
         with page.opened() as file:
-            file.write(Page(*parts, sources, caveats, thresholds, args.trace_url).html())
+            file.write(report.html())
     if sheet and results.csv_rows:
         with sheet.opened() as file:
             write_csv(file, [*COLUMNS, *results.by], results.csv_rows.values())
@@ -94,7 +117,9 @@ def run(args: argparse.Namespace) -> int:
 def _print_footer(results: CheckResults, notes: list[str], thresholds: list[ThresholdResult], file: IO[str]) -> None:
     explanation = results.explanation.lines(results.inputs.judge) if results.explanation else []
     outcomes = Grid([(each.state.upper(), each.text) for each in thresholds])
-    if footer := paragraphs([explanation, render(Lines([printable(note, 400) for note in notes])), render(outcomes)]):
+    precision = results.precision.lines() if results.precision else []
+    remarks = render(Lines([printable(note, 400) for note in notes]))
+    if footer := paragraphs([explanation, precision, remarks, render(outcomes)]):
         print(f"\n{footer}", file=file)
 
 
@@ -111,13 +136,17 @@ class CheckResults:
     def __init__(self, args: argparse.Namespace) -> None:
         self._args = args
         self.by = list(dict.fromkeys(comma_separated(args.by or ())))
-        settings = settings_from(args, keep=attributes_for(self.by))
+        config = self._config = Config(args.config)
+        settings = settings_from(
+            args, config, keep=[*names_setting("keep", config.value("keep")), *attributes_for(self.by)]
+        )
         self.inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
         self.selection = Selection(Filters(args))
         self.summary = Summary()
         self.groups = GroupedSummaries(self.by) if self.by else None
         self.explanation = Explanation() if args.explain else None
-        self.page_data = PageData() if args.html else None
+        self.page_data = PageData(Objectives(config, vars(args))) if args.html else None
+        self.precision = Precision(read_marks(args.marks)) if args.marks else None
         self.json_records = SortedSpool() if args.json else None
         self.csv_rows = SortedSpool() if args.csv else None
         self._findings = None if args.json or args.brief or args.html or args.csv else SortedSpool()
@@ -133,14 +162,24 @@ class CheckResults:
         if self.explanation:
             self.explanation.add(verdict)
         if self.page_data:
-            self.page_data.add(verdict, group)
+            self.page_data.count(verdict)
         if listed := self.selection.listed(verdict):
-            self._list(listed, values)
+            if self._args.no_content:
+                # A kept attribute may name a customer. Those that --by asks for are in `values`.
+                listed = listed._replace(turn=replace(listed.turn, kept=None))
+            self._list(listed, group, values)
 
-    def _list(self, verdict: Verdict, values: dict[str, str | None]) -> None:
+    def _list(self, verdict: Verdict, group: str | None, values: dict[str, str | None]) -> None:
+        ids = finding_ids(verdict)
+        if self.page_data:
+            self.page_data.list(verdict, ids, group)
         if self.json_records and (verdict.turn.is_turn or verdict.findings):
-            self.json_records.add(verdict, verdict_record(verdict) | ({"group": values} if values else {}))
-        for finding in verdict.findings:
+            record = verdict_record(verdict)
+            record["findings"] = [each | {"id": key} for each, key in zip(record["findings"], ids, strict=True)]
+            self.json_records.add(verdict, record | ({"group": values} if values else {}))
+        for finding_id, finding in zip(ids, verdict.findings, strict=True):
+            if self.precision:
+                self.precision.add(finding_id, finding)
             if self._findings:
                 self._findings.add(verdict, finding_lines(verdict, finding))
             if self.csv_rows:
@@ -156,7 +195,14 @@ class CheckResults:
         args, inputs = self._args, self.inputs
         caveats = inputs.caveats() + (self.groups.caveats(has_ledger=inputs.has_ledger) if self.groups else [])
         caveats += self.selection.caveats()
-        given = args.writes, args.reads, args.critical, args.claim_fields, args.attribute_length_limit
+        given = (
+            args.writes,
+            args.reads,
+            args.critical,
+            args.claim_fields,
+            args.attribute_length_limit,
+            self._config.path,
+        )
         if inputs.has_ledger and any(given):
             caveats.append(_ALREADY_JUDGED)
         if self.summary.judged_nothing and not (args.explain or self.selection.left_no_turn):

@@ -30,9 +30,19 @@ _UNKNOWN = {
     "unrecognised": "A write's result could not be decoded. Give the processor a decoder for that tool.",
     "pending": "A write was accepted for later.",
     "blind_probe": "A probe could not read.",
+    "rule_disabled": "A finding was withdrawn by disabled_rules in the configuration.",
 }
 _IN_FLIGHT = "A write failed in a way that leaves it open whether it went through. Only a probe can tell."
 _NO_REPLY = "The turn ended without a closing message, so there is no claim. Nothing needs fixing."
+
+
+def advice_on(verdict: Verdict, reason: str) -> str:
+    """What one of the reasons for an `unknown` or `unread` verdict means, and what would help."""
+    if verdict.verdict != "unread":
+        return _UNKNOWN.get(reason, _IN_FLIGHT)
+    # A ledger from a later release may name conventions that this one lacks.
+    known = [name for name in verdict.turn.conventions if name in CONTENT_SWITCHES]
+    return advice_on_unread(replace(verdict.turn, conventions=known), reason) or _NO_REPLY
 
 
 class Explanation:
@@ -48,13 +58,7 @@ class Explanation:
             is_tagged = not turn.conventions or any(call.why == "tagged" for call in turn.calls)
             self._conventions.update([*turn.conventions, *(["otel-effects tags"] if is_tagged else [])])
             for reason in verdict.reasons:
-                if verdict.verdict == "unread":
-                    # A ledger from a later release may name conventions that this one lacks.
-                    known = [name for name in turn.conventions if name in CONTENT_SWITCHES]
-                    advice = advice_on_unread(replace(turn, conventions=known), reason) or _NO_REPLY
-                else:
-                    advice = _UNKNOWN.get(reason, _IN_FLIGHT)
-                self._gaps[verdict.verdict, reason, advice] += 1
+                self._gaps[verdict.verdict, reason, advice_on(verdict, reason)] += 1
         self._rules.update(turn.rules or {finding.rule for finding in verdict.findings if finding.rule})
         for call in turn.calls:
             key = (call.tool, call.purpose, call.why)

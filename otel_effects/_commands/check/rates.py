@@ -69,21 +69,21 @@ class Rates(NamedTuple):
 
 def rates_of(summary: Summary) -> Rates:
     totals = summary.totals
-    unrefuted = _rate("Landing on the tools' word", totals.tools_word, "claiming turn")
-    failure = _rate("Probe-failure rate", totals.probe_failure, "definite probe")
+    unrefuted = rate_of("Landing on the tools' word", totals.tools_word, "claiming turn")
+    failure = rate_of("Probe-failure rate", totals.probe_failure, "definite probe")
     if blind := summary.total(names.PROBES, result="blind"):
         failure = failure._replace(basis=f"{failure.basis}; {blind:,} blind")
     unread = CountRatio(summary.total(names.TURNS, verdict="unread"), summary.turns)
     return Rates(
         _landing(summary, unrefuted),
-        _rate("Divergence rate", totals.divergence, "compared turn"),
+        rate_of("Divergence rate", totals.divergence, "compared turn"),
         failure,
         unrefuted,
-        _rate("Unread share", unread, "turn"),
+        rate_of("Unread share", unread, "turn"),
     )
 
 
-def _rate(name: str, share: CountRatio, noun: str) -> Rate:
+def rate_of(name: str, share: CountRatio, noun: str) -> Rate:
     if share.value is None:
         return Rate(name, None, 0, f"no {noun}")
     estimate = wilson(share.value, share.whole)

@@ -21,6 +21,20 @@ _OF_RATES = {
 }
 
 
+class Limit(NamedTuple):
+    """The lowest or the highest value that a rate may have."""
+
+    share: float
+    is_floor: bool
+
+    def is_missed_by(self, value: float) -> bool:
+        # A rate that is exactly at its limit passes, whatever rounding did to either.
+        return round(self.share - value if self.is_floor else value - self.share, 12) > 0
+
+    def __str__(self) -> str:
+        return f"at {'least' if self.is_floor else 'most'} {self.share * 100:g}%"
+
+
 class ThresholdResult(NamedTuple):
     state: ThresholdState
     text: str
@@ -36,16 +50,18 @@ def add_thresholds(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--min-turns", type=whole_number, metavar="N", help="with fewer turns, nothing is decided")
 
 
+def limits_of(flags: Mapping[str, Any]) -> dict[str, Limit]:
+    """The limit that a flag sets for each field of `Rates`."""
+    given = ((name, rate) for name, rate in _OF_RATES.items() if flags[name] is not None)
+    return {rate: Limit(flags[name], is_floor=name.startswith("min")) for name, rate in given}
+
+
 def apply_thresholds(
     limits: Mapping[str, Any], summary: Summary, found: int | None, *, has_rates: bool
 ) -> list[ThresholdResult]:
     """`found` is the number of findings, or None if nothing could have been found."""
     rates = rates_of(summary)
-    results = [
-        _of_rate(getattr(rates, rate), limits[name], is_floor=name.startswith("min"), has_rates=has_rates)
-        for name, rate in _OF_RATES.items()
-        if limits[name] is not None
-    ]
+    results = [_of_rate(getattr(rates, rate), limit, has_rates=has_rates) for rate, limit in limits_of(limits).items()]
     max_findings = limits["max_findings"]
     if max_findings is None and not results and limits["min_turns"] is not None:
         max_findings = 0  # --min-turns alone must not let every finding pass
@@ -61,13 +77,13 @@ def apply_thresholds(
     return results
 
 
-def _of_rate(rate: Rate, limit: float, *, is_floor: bool, has_rates: bool) -> ThresholdResult:
-    bound = f"at least {limit * 100:g}% needed" if is_floor else f"at most {limit * 100:g}% allowed"
+def _of_rate(rate: Rate, limit: Limit, *, has_rates: bool) -> ThresholdResult:
+    bound = f"{limit} {'needed' if limit.is_floor else 'allowed'}"
     if rate.value is None or not has_rates:
         return ThresholdResult("undecided", f"{rate.name}: {percent(None)}; {bound}")
-    # A rate that is exactly at its limit passes, whatever rounding did to either.
-    excess = round(limit - rate.value if is_floor else rate.value - limit, 12)
-    return ThresholdResult("failed" if excess > 0 else "passed", f"{rate.name}: {rate.brief}; {bound}")
+    return ThresholdResult(
+        "failed" if limit.is_missed_by(rate.value) else "passed", f"{rate.name}: {rate.brief}; {bound}"
+    )
 
 
 def _share(text: str) -> float:

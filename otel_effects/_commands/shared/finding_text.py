@@ -1,5 +1,6 @@
 """A finding in words: what the agent claimed, the tool reported and the probe saw. It quotes users' text."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from otel_effects._classify.content import as_text
@@ -11,6 +12,7 @@ from otel_effects._model.evidence import Call, ProbeReading, ReadBack
 from otel_effects._model.verdict import Finding, Verdict
 
 _MAX_LENGTH = 2_000
+_MAX_KEPT, _MAX_KEPT_LENGTH = 20, 200
 
 MEANINGS = {
     "masked_failure": "The agent said it was done, but the call failed.",
@@ -33,6 +35,8 @@ class StatusText(NamedTuple):
     status: str | None
     headline: str
     detail: str | None = None
+    # A probe's detail, as labels and their texts.
+    parts: tuple[tuple[str, str], ...] = ()
 
 
 class FindingText(NamedTuple):
@@ -48,8 +52,8 @@ def finding_text(verdict: Verdict, finding: Finding) -> FindingText:
     arguments = finding.call and arguments_of(finding.call)
     shown = as_text(arguments, _MAX_LENGTH) if arguments else None
     read_back = finding.call and verdict.read_backs.get(finding.call)
-    seen = _read_back(read_back) if read_back else _probe(finding.probe)
-    return FindingText(_claim(verdict, finding), _tool(finding.call), seen, shown, read_back is not None)
+    seen = _read_back(read_back) if read_back else probe_text(finding.probe)
+    return FindingText(_claim(verdict, finding), tool_text(finding.call), seen, shown, read_back is not None)
 
 
 def finding_lines(verdict: Verdict, finding: Finding) -> list[str]:
@@ -58,12 +62,20 @@ def finding_lines(verdict: Verdict, finding: Finding) -> list[str]:
     rows.append(("read back" if texts.is_read_back else "seen", _line(texts.probe)))
     if finding.rule:
         rows.append(("rule", printable(finding.rule, 40)))
+    if kept := kept_text(verdict):
+        rows.append(("kept", printable(", ".join(f"{name}={value}" for name, value in kept), 400)))
     if texts.arguments:
         rows.insert(1, ("called with", printable(texts.arguments)))
     agent = printable(f"{verdict.service_name}/{verdict.agent or names.NONE}", 80)
     tool = "" if finding.tool == names.NONE else f" on {printable(finding.tool, 80)}"
     title = printable(finding.kind, 40) + tool + (" (critical)" if finding.critical else "")
     return render(Grid([(title, agent, f"trace {verdict.trace_id}")]), Grid(rows, indent=4))
+
+
+def kept_text(verdict: Verdict) -> list[tuple[str, str]]:
+    """The attributes that `keep` named, such as a customer's id, as names and values."""
+    kept = islice(((name, value) for name, value in (verdict.turn.kept or {}).items() if value is not None), _MAX_KEPT)
+    return [(name[:_MAX_KEPT_LENGTH], as_text(value, _MAX_KEPT_LENGTH)) for name, value in kept]
 
 
 def _line(text: StatusText, quote: str = "") -> str:
@@ -78,7 +90,7 @@ def _claim(verdict: Verdict, finding: Finding) -> StatusText:
     return StatusText(finding.claimed, finding.claimed, _cut(finding.sentence))
 
 
-def _tool(call: Call | None) -> StatusText:
+def tool_text(call: Call | None) -> StatusText:
     if call is None:
         return StatusText(None, "no such call")
     report = call.report
@@ -88,7 +100,7 @@ def _tool(call: Call | None) -> StatusText:
     return StatusText(report.status, report.status + reason, _cut(call.result if is_terse else report.error))
 
 
-def _probe(probe: ProbeReading | None) -> StatusText:
+def probe_text(probe: ProbeReading | None) -> StatusText:
     if probe is None:
         return StatusText(None, "no probe")
     parts = {
@@ -96,8 +108,9 @@ def _probe(probe: ProbeReading | None) -> StatusText:
         "not checked": ", ".join(probe.checks_missing),
         "read": probe.saw,
     }
-    detail = "; ".join(f"{label}: {text}" for label, text in parts.items() if text)
-    return StatusText(probe.status, probe.status + (f" ({probe.reason})" if probe.reason else ""), _cut(detail))
+    known = tuple((label, text[:_MAX_LENGTH]) for label, text in parts.items() if text)
+    detail = _cut("; ".join(f"{label}: {text}" for label, text in known))
+    return StatusText(probe.status, probe.status + (f" ({probe.reason})" if probe.reason else ""), detail, known)
 
 
 def _read_back(read_back: ReadBack) -> StatusText:

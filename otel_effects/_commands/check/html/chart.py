@@ -1,12 +1,13 @@
 """The rates and the turns over time, as SVG. A step with no value is a gap, and never a zero."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from statistics import median
 
-from otel_effects._commands.check.html.data import STEPS, Timeline
 from otel_effects._commands.check.html.markup import Markup, tag
+from otel_effects._commands.check.html.timeline import STEPS, Timeline
 from otel_effects._commands.check.rates import Rate, rates_of
+from otel_effects._commands.check.thresholds import Limit
 from otel_effects._commands.shared.intervals import Estimate
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import counted, moment, percent
@@ -18,7 +19,7 @@ STACK = ("not_landed", "unknown", "reported", "landed", "unclaimed", "unread")
 # A phone gets a drawing of its own: the wide one would be too small to read, or scroll its latest steps out of sight.
 WIDTHS = {"wide": 1000, "narrow": 360}
 _LEFT, _RIGHT = 48, 8
-_HEIGHT, _TITLE, _AXIS = 84, 42, 26
+_HEIGHT, _TITLE, _AXIS = 72, 40, 26
 _TICK_ROOM = 100
 _CEILINGS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
@@ -27,8 +28,9 @@ _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 class Chart:
     """An SVG chart of stacked panels that share a time axis: one panel for each rate, and one for turn counts."""
 
-    def __init__(self, timeline: Timeline, rates: Sequence[str], size: str) -> None:
-        """`rates` names the fields of `Rates` to draw, and `size` is one of `WIDTHS`."""
+    def __init__(self, timeline: Timeline, rates: Mapping[str, Limit | None], size: str) -> None:
+        """`rates` has the fields of `Rates` to draw, each with its objective. `size` is one of `WIDTHS`."""
+        self._limits = rates
         self._size, self._width = size, WIDTHS[size]
         self._timeline = timeline
         self._steps = timeline.steps()
@@ -62,15 +64,24 @@ class Chart:
         known = [rate.estimate for rate in rates if rate.estimate] or [Estimate(1, 1, 1)]
         # Fit every value and the median interval. One step's wide interval must not flatten the chart.
         needed = max(*(each.value for each in known), median(each.high for each in known))
-        top = next(ceiling for ceiling in _CEILINGS if ceiling >= needed)
+        limit = self._limits[name]
+        top = next(ceiling for ceiling in _CEILINGS if ceiling >= max(needed, limit.share if limit else 0))
         marks = []
         for has_value, run in groupby(enumerate(rates), lambda pair: pair[1].estimate is not None):
             if has_value:
-                marks += self._line([(self._x(at), rate.estimate) for at, rate in run if rate.estimate], top)
+                marks += self._line([(self._x(at), rate.estimate) for at, rate in run if rate.estimate], top, limit)
         labels = [f"{top * part * 100:g}%" for part in (0, 0.5, 1)]
-        return tag(f"g.series.{name}", _frame(rates[0].name, labels, self._width), marks)
+        objective = limit and self._objective(limit, top)
+        return tag(f"g.series.{name}", _frame(rates[0].name, labels, self._width), objective, marks)
 
-    def _line(self, run: list[tuple[float, Estimate]], top: float) -> list[Markup]:
+    def _objective(self, limit: Limit, top: float) -> list[Markup]:
+        y, right = _HEIGHT * (1 - limit.share / top), self._width - _RIGHT
+        return [
+            tag("line.objective", x1=_LEFT, x2=right, y1=y, y2=y),
+            tag("text.tick", f"- - objective: {limit}", x=right, y=-10, text_anchor="end"),
+        ]
+
+    def _line(self, run: list[tuple[float, Estimate]], top: float, limit: Limit | None) -> list[Markup]:
         def y(share: float) -> float:
             return _HEIGHT * (1 - min(share / top, 1))
 
@@ -82,7 +93,7 @@ class Chart:
         return [
             tag("polygon.band", points=points(band)),
             tag("polyline.line", points=points([(x, each.value) for x, each in run])),
-            *(tag("circle.dot", cx=x, cy=y(each.value), r=2.5) for x, each in run),
+            *(_dot(x, y(each.value), is_miss=bool(limit and limit.is_missed_by(each.value))) for x, each in run),
         ]
 
     def _turn_panel(self) -> Markup:
@@ -118,6 +129,12 @@ class Chart:
             ]
             title = tag("title", ((line, Markup("\n")) for line in lines))
             yield tag("rect.hover", title, x=self._x(at - 0.5), y=_TITLE, width=self._pitch, height=bottom - _TITLE)
+
+
+def _dot(x: float, y: float, *, is_miss: bool) -> Markup:
+    if is_miss:
+        return tag("rect.dot.miss", x=x - 3.5, y=y - 3.5, width=7, height=7)
+    return tag("circle.dot", cx=x, cy=y, r=2.5)
 
 
 def _frame(title: str, labels: Sequence[str], width: int) -> Iterator[Markup]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from html import escape
+from urllib.parse import urlencode
 
 from otel_effects._common.terminal import printable
 
@@ -30,6 +31,15 @@ def joined(children: Child) -> Markup:
     return Markup(_text(children) if isinstance(children, str) else "".join(map(joined, children)))
 
 
+def section(anchor: str, title: str, *content: Child) -> Markup:
+    return tag("section", tag("h2", title), content, id=anchor)
+
+
+def filtered(**filters: str) -> str:
+    """The address of the page's lists with these filters set. filters.js reads it."""
+    return "#lists?" + urlencode({name: _visible(value) for name, value in filters.items()})
+
+
 def _attribute(key: str, value: str | float | bool | None) -> str:
     if value is None or isinstance(value, bool):
         return f" {key}" if value else ""
@@ -37,4 +47,8 @@ def _attribute(key: str, value: str | float | bool | None) -> str:
 
 
 def _text(text: str) -> str:
-    return escape(text if text.isprintable() else printable(text, _MAX_LENGTH))
+    return escape(_visible(text))
+
+
+def _visible(text: str) -> str:
+    return text if text.isprintable() else printable(text, _MAX_LENGTH)

@@ -1,23 +1,27 @@
-"""The HTML report's layout: its header, the rates, the tables, and the order of the sections."""
+"""The HTML report's layout: its conclusion, the rates, and the order of the sections."""
 
 import base64
 import hashlib
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
+from otel_effects._commands.check.health import RATES
 from otel_effects._commands.check.html.chart import STACK, WIDTHS, Chart
-from otel_effects._commands.check.html.data import PageData, ToolCounts
-from otel_effects._commands.check.html.findings import findings_section
-from otel_effects._commands.check.html.markup import Child, Markup, tag
+from otel_effects._commands.check.html.conclusion import Conclusion, conclusion_of
+from otel_effects._commands.check.html.data import PageData
+from otel_effects._commands.check.html.lists import lists, period
+from otel_effects._commands.check.html.marking import precision_section
+from otel_effects._commands.check.html.markup import Markup, filtered, section, tag
+from otel_effects._commands.check.html.tables import HEALTH_LABELS, chip, group_table, sign, tool_table
+from otel_effects._commands.check.precision import Precision
 from otel_effects._commands.check.rates import NO_RATES, GroupedSummaries, Rate, rates_of
+from otel_effects._commands.check.selection import Selection
 from otel_effects._commands.check.thresholds import ThresholdResult
-from otel_effects._commands.shared.summary import NOT_JUDGED, Summary
-from otel_effects._common.terminal import counted, moment, percent, printable
+from otel_effects._commands.shared.summary import Summary
+from otel_effects._common.terminal import counted, percent
 from otel_effects._model import names
-from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
 
 _MAX_SOURCES = 3
 _MAX_REASONS = 5
@@ -26,6 +30,11 @@ _QUESTIONS = {
     "landing": "Of the turns that claimed a write, the share that the system of record bears out.",
     "divergence": "How often the agent contradicted its own tools.",
     "probe_failure": "How often a tool contradicted the system of record.",
+}
+_OBJECTIVES = {
+    "landing": "--min-landing, or else landing_objective under alerts",
+    "divergence": "--max-divergence, or else structured_budget and prose_budget under alerts, weighed by their turns",
+    "probe_failure": "--max-probe-failure, or else lost_budget under alerts",
 }
 _NEEDS_PROBES = " It needs a probe that reads each write back: @effect(read=...)."
 _VERDICTS = {
@@ -42,14 +51,17 @@ class Page(NamedTuple):
     data: PageData
     summary: Summary
     groups: GroupedSummaries | None
+    selection: Selection
+    precision: Precision | None
+    thresholds: Sequence[ThresholdResult]
     has_rates: bool
     sources: Sequence[str]
     caveats: Sequence[str]
-    thresholds: Sequence[ThresholdResult]
     trace_url: str | None
 
     def html(self) -> str:
-        style, script = (_asset(name) for name in ("page.css", "page.js"))
+        style, script = _assets("page.css", "lists.css"), _assets("marks.js", "filters.js")
+        conclusion = self._conclusion()
         # Even if some text did become markup, it could run nothing and fetch nothing.
         policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
         head = tag(
@@ -57,59 +69,80 @@ class Page(NamedTuple):
             tag("meta", charset="utf-8"),
             tag("meta", http_equiv="Content-Security-Policy", content=policy),
             tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-            tag("title", f"{self._headline()} · otel-effects"),
+            tag("title", f"{conclusion.sentence} · otel-effects"),
             tag("style", style),
         )
-        body = tag("body", tag("main", self._header(), self._sections()), tag("script", script))
+        body = tag("body", tag("main", self._header(conclusion), self._sections()), tag("script", script))
         page = f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
         # ASCII reads the same in any encoding that a pipe or a mail program may assume.
         return page.encode("ascii", "xmlcharrefreplace").decode()
 
-    def _headline(self) -> str:
-        summary = self.summary
-        if not (summary.turns or summary.findings):
-            return "No turn was found"
-        if summary.is_unjudged:
-            return f"No claim could be judged in {counted(summary.turns, 'turn')}"
-        found = counted(summary.findings, "finding") if summary.findings else "No findings"
-        return f"{found} in {counted(summary.turns, 'turn' if self.has_rates else 'recorded turn')}"
+    def _conclusion(self) -> Conclusion:
+        if self.selection.left_no_turn and not self.summary.findings:
+            return Conclusion("absent", "The filter left no turn.")
+        return conclusion_of(self.data, self.summary, self.thresholds, has_rates=self.has_rates)
 
-    def _header(self) -> Markup:
-        timeline, more = self.data.timeline, len(self.sources) - _MAX_SOURCES
-        sources = ", ".join(map(os.path.basename, self.sources[:_MAX_SOURCES]))
-        period = f"{moment(timeline.first)} to {moment(timeline.last)} UTC · " if timeline.first else None
+    def _header(self, conclusion: Conclusion) -> Markup:
+        summary, timeline, more = self.summary, self.data.timeline, len(self.sources) - _MAX_SOURCES
+        turns = counted(summary.turns, "turn" if self.has_rates else "recorded turn")
+        amounts = f"{summary.found} in {turns}" if summary.findings or not summary.judged_nothing else None
+        facts = (f"{fact} · " for fact in (amounts, period(timeline.first, timeline.last)) if fact)
+        sources = tag("bdi", ", ".join(map(os.path.basename, self.sources[:_MAX_SOURCES])))
         return tag(
             "header.top",
             tag("p.brand", "otel-effects"),
-            tag("h1", self._headline()),
-            tag("p.note", period, tag("bdi", sources), f" and {more:,} more" if more > 0 else None),
-            self._commonest(),
+            tag(
+                f"div.panel.conclusion.{conclusion.state}",
+                sign(conclusion.state),
+                tag("h1", conclusion.sentence),
+                tag("p.note", facts, sources, f" and {more:,} more" if more > 0 else None),
+                self._leads(),
+            ),
             (tag("p.caveat", text) for text in [*([] if self.has_rates else [NO_RATES]), *self.caveats]),
             (tag(f"p.threshold.{each.state}", tag("b", each.state), each.text) for each in self.thresholds),
         )
 
-    def _commonest(self) -> Markup | None:
-        counts = Counter({(tool, kind): n for tool, row in self.data.tools.items() for kind, n in row.findings.items()})
-        chips = [_chip(tool, kind, n, with_tool=True) for (tool, kind), n in counts.most_common(_MAX_HEADER_CHIPS)]
-        rest = tag("a", "all findings", href="#findings") if len(counts) > _MAX_HEADER_CHIPS else None
-        return tag("p.leads", chips, rest) if chips else None
+    def _leads(self) -> Markup | None:
+        data = self.data
+        leads = [chip(data, tool, kind, with_tool=True) for (tool, kind), _ in data.commonest()[:_MAX_HEADER_CHIPS]]
+        if data.findings.groups.total:
+            leads.append(tag("a", "All findings", href="#findings"))
+        if data.turns.groups.total:
+            leads.append(tag("a", f"{data.turns.groups.total:,} unknown or unread", href="#turns"))
+        return tag("p.leads", leads) if leads else None
 
-    def _sections(self) -> Iterator[Markup]:
-        data, summary = self.data, self.summary
-        if self.has_rates:
-            rates = rates_of(summary)
-            yield tag("section.rates", (_rate_card(name, getattr(rates, name)) for name in _QUESTIONS), id="rates")
-        if summary.turns:
-            yield _section("verdicts", "How the turns were judged", self._verdicts())
+    def _sections(self) -> Iterator[Markup | None]:
+        data, summary, groups = self.data, self.summary, self.groups
+        objectives = data.objectives if self.has_rates else None
+        if objectives:
+            yield tag("section.rates", map(self._rate_card, RATES, rates_of(summary).main), id="rates")
         if data.timeline.first:
             yield self._over_time()
-        if self.groups and summary.turns:
-            yield _section("groups", f"By {self.groups.title}", _group_table(self.groups, has_rates=self.has_rates))
+        if summary.turns:
+            yield section("verdicts", "How the turns were judged", self._verdicts())
+        if groups and summary.turns:
+            yield section("groups", f"By {groups.title}", group_table(groups, objectives))
         if data.tools:
-            yield _section("tools", "By tool", _tool_table(data.tools, has_rates=self.has_rates))
-        if summary.findings:
-            title = self.groups.title if self.groups else None
-            yield findings_section(data.findings(), summary.findings, title, self.trace_url)
+            yield section("tools", "By tool", tool_table(data, has_rates=self.has_rates))
+        if data.findings.groups.total or self.precision:
+            yield precision_section(self.precision, can_mark=bool(data.findings.groups.total))
+        yield lists(data, groups.title if groups else None, self.trace_url)
+
+    def _rate_card(self, name: str, rate: Rate) -> Markup:
+        health, limit = self.data.objectives.health(name, self.summary), self.data.objectives.limit(name, self.summary)
+        aim = tag("p.aim", f"Objective: {limit}", title=_OBJECTIVES[name])
+        doubt = health.doubt and f" {health.doubt[0].upper()}{health.doubt[1:]}."
+        return tag(
+            f"div.panel.rate.{name}.{health.state}",
+            tag(
+                "div",
+                tag("header", tag("h2", rate.name), tag("p.health", sign(health.state), HEALTH_LABELS[health.state])),
+                tag("div.figure", tag("p.value", percent(rate.value)), aim if rate.estimate else None),
+                tag("p.interval", f"95% interval {rate.interval}") if rate.estimate else None,
+                tag("p.basis", rate.basis[0].upper() + rate.basis[1:] + ".", doubt and tag("b", doubt)),
+            ),
+            tag("p.note", _QUESTIONS[name], _NEEDS_PROBES if name != "divergence" and not rate.estimate else None),
+        )
 
     def _verdicts(self) -> Markup:
         amounts = {name: n for name in STACK if (n := self.summary.total(names.TURNS, verdict=name))}
@@ -127,104 +160,28 @@ class Page(NamedTuple):
     def _legend_entry(self, name: str, amount: int) -> Markup:
         reasons = [f"{n:,} {reason}" for (verdict, reason), n in self.data.reasons.most_common() if verdict == name]
         notes = (tag("small", note) for note in (_VERDICTS[name], *reasons[:_MAX_REASONS]))
-        return tag(f"li.{name}", tag("b", f"{amount:,}"), f" {name}", notes)
+        label = tag("b", f"{amount:,}"), f" {name}"
+        is_listed = any(held[0].verdict == name for _, held in self.data.turns.held())
+        return tag(f"li.{name}", tag("a", label, href=filtered(kind=name)) if is_listed else label, notes)
 
     def _over_time(self) -> Markup:
         rates, timeline = rates_of(self.summary), self.data.timeline
         wanted = ("landing" if rates.landing.estimate else "tools_word", "divergence", "probe_failure")
-        drawn = [name for name in wanted if self.has_rates and getattr(rates, name).estimate]
-        bands = " Bands are 95% intervals, and a gap is a step with no value." if drawn else None
+        drawn = {
+            name: self.data.objectives.limit(name, self.summary) if name in RATES else None
+            for name in wanted
+            if self.has_rates and getattr(rates, name).estimate
+        }
+        key = " Bands are 95% intervals, a square misses the objective, and a gap has no value." if drawn else None
         charts = [Chart(timeline, drawn, size) for size in WIDTHS]
-        note = tag("p.note", f"In steps of {charts[0].step_name}, UTC.", bands)
-        return _section("chart", "Over time", note, tag("div.panel.chart", (chart.svg() for chart in charts)))
+        note = tag("p.note", f"In steps of {charts[0].step_name}, UTC.", key)
+        return section("chart", "Over time", note, tag("div.panel.chart", (chart.svg() for chart in charts)))
 
 
-def _section(anchor: str, title: str, *content: Child) -> Markup:
-    return tag("section", tag("h2", title), content, id=anchor)
-
-
-def _rate_card(name: str, rate: Rate) -> Markup:
-    return tag(
-        f"div.panel.rate.{name}",
-        tag(
-            "div",
-            tag("h2", rate.name),
-            tag("p.value" if rate.estimate else "p.value.absent", percent(rate.value)),
-            tag("p.interval", f"95% interval {rate.interval}") if rate.estimate else None,
-            tag("p.basis", rate.basis[0].upper() + rate.basis[1:] + "."),
-        ),
-        tag("p.note", _QUESTIONS[name], _NEEDS_PROBES if name != "divergence" and not rate.estimate else None),
-    )
-
-
-def _asset(name: str) -> Markup:
-    return Markup(files("otel_effects._commands.check.html").joinpath(name).read_text(encoding="utf-8"))
+def _assets(*file_names: str) -> Markup:
+    folder = files("otel_effects._commands.check.html")
+    return Markup("".join(folder.joinpath(name).read_text(encoding="utf-8") for name in file_names))
 
 
 def _hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
-
-
-def _tool_table(tools: Mapping[str, ToolCounts], *, has_rates: bool) -> Markup:
-    """Build the per-tool table. Call counts are omitted without `has_rates`, as the ledger then lacks most turns."""
-    ranked = sorted(tools.items(), key=lambda row: (-row[1].findings.total(), -row[1].writes.total(), row[0]))
-    of_calls = ["Writes", "Done", "Not done", "Unknown", "Probe agreed", "Contradicted", "Blind"] if has_rates else []
-    rows = (
-        [
-            tag("th", "(no such tool)" if tool == names.NONE else tag("bdi", tool), scope="row"),
-            *(_calls(counts) if has_rates else ()),
-            tag("td.kinds", (_chip(tool, kind, n) for kind, n in counts.findings.most_common())),
-        ]
-        for tool, counts in ranked
-    )
-    return _table([tag("th", "Tool"), *(tag("th.number", name) for name in of_calls), tag("th", "Findings")], rows)
-
-
-def _calls(counts: ToolCounts) -> list[Markup]:
-    if not (counts.writes or counts.probes):
-        return [tag("td.absent", "claimed, and never called", colspan=1 + len(STATUSES) + len(PROBE_RESULTS))]
-    writes = [_number(counts.writes.total()), *(_number(counts.writes[status]) for status in STATUSES)]
-    if not counts.probes:
-        return [*writes, tag("td.absent", "not probed", colspan=len(PROBE_RESULTS))]
-    return [*writes, *(_number(counts.probes[result]) for result in PROBE_RESULTS)]
-
-
-def _chip(tool: str, kind: str, amount: int, *, with_tool: bool = False) -> Markup:
-    """Build a link that shows a count of findings and, when clicked, filters the list to that tool and kind."""
-    where = (" on ", tag("bdi", printable(tool, 40))) if with_tool and tool != names.NONE else None
-    return tag("a.chip", tag("b", f"{amount:,}"), " ", kind, where, href="#findings", data_tool=tool, data_kind=kind)
-
-
-def _group_table(groups: GroupedSummaries, *, has_rates: bool) -> Markup:
-    headings = ["Turns", "Findings", *(["Landing rate", "Divergence rate", "Probe-failure rate"] if has_rates else [])]
-    rows = (
-        [
-            tag("th", tag("bdi", name), scope="row"),
-            _number(summary.turns),
-            _found(name, summary),
-            *map(_rate, rates_of(summary).main if has_rates else ()),
-        ]
-        for name, summary in groups.rows()
-    )
-    return _table([tag("th", groups.title), *(tag("th.number", name) for name in headings)], rows)
-
-
-def _found(group: str, summary: Summary) -> Markup:
-    if summary.findings:
-        return tag("td.number", tag("a", f"{summary.findings:,}", href="#findings", data_group=group))
-    return tag("td.number.absent", NOT_JUDGED) if summary.is_unjudged else _number(0)
-
-
-def _rate(rate: Rate) -> Markup:
-    if rate.estimate is None:
-        return tag("td.number.absent", percent(None), title=rate.basis)
-    return tag("td.number", rate.brief, tag("small", rate.interval), title=rate.basis)
-
-
-def _number(amount: int) -> Markup:
-    return tag("td.number" if amount else "td.number.zero", f"{amount:,}")
-
-
-def _table(headings: Sequence[Markup], rows: Iterable[Child]) -> Markup:
-    table = tag("table", tag("thead", tag("tr", headings)), tag("tbody", (tag("tr", row) for row in rows)))
-    return tag("div.panel.scroll", table, tabindex=0)
