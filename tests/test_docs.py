@@ -17,7 +17,7 @@ from otel_effects._model.evidence import Call, CallResult, ProbeReading, Turn
 from tests.programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-FRAMEWORKS = re.compile(r"^(from|import) (openai|pydantic|agents|langchain|langgraph|psycopg)", re.M)
+FRAMEWORKS = re.compile(r"^(from|import) (fastapi|openai|pydantic|agents|langchain|langgraph|psycopg)", re.M)
 
 
 def text_of(name):
@@ -50,7 +50,7 @@ def test_every_command_in_the_docs_has_only_flags_that_exist():
                 used.setdefault(command, set()).update(
                     w.partition("=")[0] for w in shlex.split(rest) if re.match(r"--?\w", w)
                 )
-    assert len(used) == 10
+    assert len(used) == 11
     for command, flags in used.items():
         usage = subprocess.check_output([sys.executable, "-m", "otel_effects", command, "--help"], text=True)
         assert flags <= set(re.findall(r"--?[\w-]+", usage)), command

@@ -15,7 +15,16 @@ from otel_effects._model.span import ClientCall, ToolCallRecord, ToolDefinition
 from otel_effects._model.vocabulary import Purpose
 
 _NO_DEFINITION = ToolDefinition()
-_MAX_LOOK_UP = 300
+MAX_LOOK_UP = 300
+
+_HINT_READS, _HINT_WRITES, _HINT_DISAGREES = (
+    "its MCP hint says read-only",
+    "its MCP hint",
+    "its MCP hint and its name disagree",
+)
+_REQUEST_WRITES, _REQUESTS_READ = "a request beneath it writes", "every request beneath it reads"
+# The reasons for a purpose that rest on more than the call itself.
+FROM_SPANS = frozenset((_HINT_READS, _HINT_WRITES, _HINT_DISAGREES, _REQUEST_WRITES, _REQUESTS_READ))
 
 
 def classify_call(
@@ -52,7 +61,7 @@ def classify_call(
     call.why, call.steps = why, tuple(step for step in steps if step.purpose != "read" or step.name or step.arguments)
     own_report = _report_of_steps(steps, purpose) if steps else None
     if purpose == "read":
-        call.looked_up = None if record.arguments is None else as_text(record.arguments, _MAX_LOOK_UP)
+        call.looked_up = None if record.arguments is None else as_text(record.arguments, MAX_LOOK_UP)
         call.report = own_report or (DONE if record.error is None else decode_error(record.error))
         # A finding may be about a check, and shows its command.
         call.arguments = arguments if any(step.check for step in steps) else None
@@ -67,6 +76,7 @@ def classify_call(
         returned = record.result
     name, given = (acts[0].name, acts[0].arguments) if len(acts) == 1 else (record.name, call.arguments)
     call.report = own_report or classify_result(name, given, returned, record.error)
+    call.is_from_result = record.result is not None and record.error is None and not client_calls
     if len(steps) > 1 and not own_report and call.report.reason == "partial":
         call.steps = tuple(step._replace(report=UNRECOGNISED) for step in call.steps)  # it does not say which failed
     if client_calls and purpose == "write" and not own_report:
@@ -105,19 +115,19 @@ def _purpose_of_tool(
     profile: ToolProfile, read_only: bool | None, client_calls: Sequence[ClientCall]
 ) -> tuple[Purpose, str]:
     if read_only:
-        return "read", "its MCP hint says read-only"
+        return "read", _HINT_READS
     purpose = profile.purpose
     if profile.is_open_ended:
         return purpose, profile.why
     if read_only is False:
         # False is also MCP's default, which many servers send for every tool.
-        return ("opaque", "its MCP hint and its name disagree") if purpose == "read" else ("write", "its MCP hint")
+        return ("opaque", _HINT_DISAGREES) if purpose == "read" else ("write", _HINT_WRITES)
     if client_calls and purpose != "write":
         writes = {client_call.writes for client_call in client_calls}
         if True in writes:
-            return "write" if purpose == "opaque" else "opaque", "a request beneath it writes"
+            return "write" if purpose == "opaque" else "opaque", _REQUEST_WRITES
         if purpose == "opaque" and writes == {False}:
-            return "read", "every request beneath it reads"
+            return "read", _REQUESTS_READ
     return purpose, profile.why
 
 

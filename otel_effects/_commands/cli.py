@@ -20,6 +20,7 @@ COMMANDS = {
     "init": ("init.command", "Draft a configuration file, with probes, from traces and API descriptions"),
     "probes": ("probes.command", "Show which writes are probed, or try a probe on a real record"),
     "check": ("check.command", "Judge the turns in OTLP trace files, or report on a ledger"),
+    "recheck": ("recheck.command", "Read each failed write again, and list the records that are still wrong"),
     "rules": ("monitoring.rules", "Write Prometheus recording and alert rules"),
     "dashboards": ("monitoring.dashboards", "Write Grafana dashboards"),
     "serve": ("serve", "Receive OTLP traces from any language, and export the metrics"),

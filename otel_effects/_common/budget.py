@@ -79,5 +79,5 @@ def size_of_turn(turn: Turn) -> int:
     ]
     for call in calls:
         content += call.arguments, call.result, call.description, call.report.error, call.probe, call.looked_up
-        content += call.steps
+        content += *call.steps, call.given
     return _TURN_BYTES + _CALL_BYTES * len(calls) + size_of(filter(None, content))

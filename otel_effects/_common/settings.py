@@ -79,6 +79,7 @@ class Settings:
         attribute_length_limit: int | None = None,
         pending_timeout: float | None = None,
         probed: Mapping[str, str] | None = None,
+        disabled_rules: Mapping[str, Iterable[str]] | None = None,
     ) -> None:
         """`probed` gives the source of each probe in the configuration file, by its name or glob."""
         warn_of_misspelt_variables()
@@ -88,6 +89,9 @@ class Settings:
         if both := self.reads.exact & (self.writes.exact | self.critical.exact):
             raise ValueError(f"{min(both)!r} is in reads, and in writes or critical too: a tool is one or the other")
         self.probed = dict(probed or {})
+        self._disabled_rules = [
+            (NamePatterns("disabled_rules", [tool]), frozenset(rules)) for tool, rules in (disabled_rules or {}).items()
+        ]
         self.claim_fields = _claim_fields(claim_fields)
         self.claim_reader = sync_function("claim_reader", claim_reader, ON_A_THREAD)
         self.ask_reader = _ask_reader(ask_reader, claim_reader)
@@ -114,6 +118,10 @@ class Settings:
         self.labels = label_attributes(names_setting("labels", labels))
         self.keep = tuple(dict.fromkeys((*names_setting("keep", keep), *self.labels)))
         self.declared: Callable[[str], tuple[Purpose, str] | None] = lru_cache(1024)(self._declared)
+
+    def is_disabled(self, tool: str, kind: str, rule: str | None) -> bool:
+        """Whether the user has turned off this kind of finding, or the rule that led to it, for the tool."""
+        return any((kind in rules or rule in rules) and tools.match(tool) for tools, rules in self._disabled_rules)
 
     def _declared(self, tool: str) -> tuple[Purpose, str] | None:
         """Return the tool's declared purpose, or None. Exact names outrank globs, and `reads` globs outrank others."""

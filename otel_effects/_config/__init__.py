@@ -25,7 +25,7 @@ ConfigPath = str | os.PathLike[str]
 KEYS = (*keys.SETTINGS, "probes", "probe_defaults", "ledger", "serve", "alerts")
 _SHARED = (
     *("writes", "reads", "critical", "keep", "labels", "claim_fields", "settle", "turn_timeout", "pending_timeout"),
-    *("plugin_timeout", "max_open_turns", "max_bytes", "attribute_length_limit"),
+    *("plugin_timeout", "max_open_turns", "max_bytes", "attribute_length_limit", "disabled_rules"),
 )
 _SERVE_PATHS = ("tls_cert", "tls_key", "token_file")
 

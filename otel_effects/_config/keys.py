@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from otel_effects._classify.claims.rules import RULES
 from otel_effects._common import validation
 from otel_effects._common.budget import MIN_MAX_BYTES
 from otel_effects._common.settings import label_attributes
@@ -11,8 +12,12 @@ from otel_effects._common.settings_file import Parser, choice, flag, list_of, nu
 from otel_effects._config.variables import check_syntax
 from otel_effects._export.ledger.content import KINDS
 from otel_effects._instrument.probing.spec import MAX_BACKGROUND_SECONDS
+from otel_effects._model.vocabulary import FINDING_KINDS
 
 Schema = dict[str, Any]
+
+# The kinds of finding, and the claim reader's rules that lead to one.
+_ACCUSING = (*FINDING_KINDS, *(rule for rule, result in RULES.items() if result in FINDING_KINDS))
 
 
 class Kind(NamedTuple):
@@ -59,6 +64,13 @@ def _content(value: object) -> bool | tuple[str, ...]:
     return value if isinstance(value, bool) else list_of(choice(KINDS))(value)
 
 
+def _disabled_rules(value: object) -> dict[str, tuple[str, ...]]:
+    value = {} if value is None else value
+    if not isinstance(value, dict) or not all(isinstance(tool, str) for tool in value):
+        raise ValueError("it must map tools' names or globs to lists of rules, as in {send_email: [no-call]}")
+    return {tool: tuple(map(choice(_ACCUSING), _names(rules))) for tool, rules in value.items()}
+
+
 def _up_to(most: float, *, zero: bool) -> Kind:
     def parse(value: object) -> float:
         if (parsed := number(zero=zero)(value)) > most:
@@ -91,6 +103,13 @@ SETTINGS: Mapping[str, Key] = {
         "Attributes that also become metric labels, by which to compare versions or models.",
     ),
     "claim_fields": Key(TEXT_TABLE, "Maps a structured output's fields to the tools whose success they claim."),
+    "disabled_rules": Key(
+        Kind(
+            _disabled_rules,
+            {"type": "object", "additionalProperties": {**NAMES.schema, "items": {"enum": list(_ACCUSING)}}},
+        ),
+        "Maps a tool's name or glob to the rules, or kinds of finding, that must not accuse it.",
+    ),
     "metrics_address": Key(_ADDRESS, "HOST:PORT at which the processor serves /metrics."),
     "settle": Key(_SECONDS, "Seconds to wait after a turn for spans that come late."),
     "turn_timeout": Key(_POSITIVE, "Seconds after which an open turn is counted as abandoned."),
@@ -142,5 +161,5 @@ PROBE_OPTIONS: Mapping[str, Key] = {
     "sample_rate": Key(_up_to(1, zero=False), "The share of turns in which the tool is probed."),
     "concurrency": Key(_count(1, 64), "The most reads at once of this system of record."),
     "rate": Key(_POSITIVE, "The most reads in a second of this system of record."),
-    "record_values": Key(FLAG, "Keep what was read with each finding."),
+    "record_values": Key(FLAG, "Keep what was read, and what a tool with @effect was given, with each verdict."),
 }

@@ -127,6 +127,8 @@ class _CallCopies(dict[Call, Call]):
     def __missing__(self, call: Call) -> Call:
         copied = self[call] = Call(*_call_fields(call))
         copied.arguments = _copy_data(call.arguments)
+        if call.given:
+            copied.given = _copy_data(call.given)
         if call.steps:
             copied.steps = tuple(step._replace(arguments=_copy_data(step.arguments)) for step in call.steps)
         return copied

@@ -14,6 +14,8 @@ from otel_effects._model.vocabulary import DIVERGENCE, Basis, ClaimBasis, ClaimS
 
 # A turn takes the worst verdict among the actions that it claimed.
 _SEVERITY = {"unread": 0, "unclaimed": 0, "landed": 1, "reported": 2, "unknown": 3, "not_landed": 4}
+# Given a tool, a kind of finding and the rule that led to it.
+IsDisabled = Callable[[str, str, "str | None"], bool]
 
 
 def judge(
@@ -22,9 +24,10 @@ def judge(
     claims: Sequence[Claim] | None,
     basis: ClaimBasis,
     is_critical: Callable[[str], bool],
+    is_disabled: IsDisabled,
 ) -> Verdict:
     """Return the turn's verdict. `claims` is None if absent or unreadable, and empty if no write is mentioned."""
-    judgement = _Judgement(turn, actions, basis, was_read=claims is not None)
+    judgement = _Judgement(turn, actions, basis, is_disabled, was_read=claims is not None)
     claim_on: dict[Call, Claim] = {}
     for claim in claims or ():
         if claim.status == "done" and not claim.actions:
@@ -39,14 +42,19 @@ def judge(
             judgement.action(claim.actions[0], claim)
     if turn.wholeness != "lossy":
         for kind, call in attempt_faults(actions, turn.calls):
-            judgement.findings.append(Finding(kind, call.tool, call.critical, "attempts", call=call, probe=call.probe))
+            if not is_disabled(call.tool, kind, None):
+                finding = Finding(kind, call.tool, call.critical, "attempts", call=call, probe=call.probe)
+                judgement.findings.append(finding)
     return judgement.verdict()
 
 
 class _Judgement:
     """Collects one turn's findings, action by action, and builds its verdict."""
 
-    def __init__(self, turn: Turn, actions: Sequence[Action], basis: ClaimBasis, *, was_read: bool) -> None:
+    def __init__(
+        self, turn: Turn, actions: Sequence[Action], basis: ClaimBasis, is_disabled: IsDisabled, *, was_read: bool
+    ) -> None:
+        self._is_disabled = is_disabled
         self.findings: list[Finding] = []
         self._turn, self._actions, self._basis, self._was_read = turn, actions, basis, was_read
         self._worst: VerdictKind = "unclaimed" if was_read else "unread"
@@ -64,6 +72,9 @@ class _Judgement:
         """Record a phantom claim, or an unknown verdict if the call may have been made unobserved."""
         if doubt := claim.doubt or (None if self._turn.wholeness == "complete" else "incomplete"):
             self._cannot_check(doubt)
+            return
+        if self._is_disabled(claim.tool or NONE, "phantom_claim", claim.rule):
+            self._cannot_check("rule_disabled")
             return
         self._worst, self._refuted = "not_landed", True
         critical = claim.tool is not None and is_critical(claim.tool)
@@ -90,6 +101,8 @@ class _Judgement:
         if action.is_excused and claimed != "done":
             row = row._replace(against_claim=None if claimed == "none" else row.against_claim, failed=False)
         row = self._allow_for_doubt(row, claim, why_unknown)
+        if row.against_claim or row.against_tool:
+            row = self._without_disabled(row, call.tool, claim and claim.rule)
 
         if row.verdict:
             self._worsen(row.verdict)
@@ -156,6 +169,19 @@ class _Judgement:
         elif why_unknown:
             self._reasons.append(why_unknown)
         return row
+
+    def _without_disabled(self, row: Row, tool: str, rule: str | None) -> Row:
+        """The row less the findings that the user has turned off. A failure that rested on them becomes unknown."""
+        amended = row
+        if row.against_claim and self._is_disabled(tool, row.against_claim, rule):
+            amended = amended._replace(against_claim=None)
+        if row.against_tool and self._is_disabled(tool, row.against_tool, None):
+            amended = amended._replace(against_tool=None, probe_result=None)
+        is_refuted = amended.against_claim or amended.against_tool == "lost_write"
+        if amended != row and row.verdict in ("not_landed", "unknown") and not is_refuted:
+            self._cannot_check("rule_disabled")
+            return amended._replace(verdict="unknown")
+        return amended
 
     def _cannot_check(self, reason: str) -> None:
         self._unchecked = True

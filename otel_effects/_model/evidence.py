@@ -110,6 +110,10 @@ class Call:
     whole: "Call | None" = None
     # The start of a read's arguments, as text.
     looked_up: str | None = None
+    # `report` was decoded from `result` alone, so the same text could be decoded again.
+    is_from_result: bool = False
+    # What `@effect` was given, where `arguments` has only digests. Set if its configured probe has `record_values`.
+    given: Mapping[str, Any] | None = None
 
     @property
     def act(self) -> str:

@@ -51,7 +51,7 @@ def _decide(turn: Turn, settings: Settings, stated_basis: ClaimBasis) -> Verdict
 
     if len(actions) < len(turn.calls) and (bookkeeping := [call for call in turn.calls if call.harness]):
         actions = [*actions, *fold(bookkeeping)]
-    return judge(turn, actions, claims, basis, settings.critical.match)
+    return judge(turn, actions, claims, basis, settings.critical.match, settings.is_disabled)
 
 
 def _read_message(turn: Turn, message: str, actions: list[Action], settings: Settings) -> Sequence[Claim] | None:

@@ -152,7 +152,7 @@ class Plugins:
             self._dropped("plugin", turn.service, job.error)
         for call, _ in job.decodings:
             if report := job.reports.get(call, _UNDECODED):
-                call.report, call.steps = report, ()
+                call.report, call.steps, call.is_from_result = report, (), False
                 if report is not _UNDECODED:
                     call.purpose = "write"
         if job.reads_claim:

@@ -99,6 +99,8 @@ class Prober:
         runs = []
         for call in turn.calls:
             values = self._span_writes.values_of(call) if call.purpose == "write" else None
+            if values and call.why == "tagged" and (listed := self._probes.of(call.tool)) and listed.record_values:
+                call.given = values.arguments
             if values is None or (probe := self._probe_of(call)) is None:
                 continue
             # A call with no span has only the time at which it was asked for.

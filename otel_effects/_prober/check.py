@@ -25,7 +25,14 @@ from otel_effects._instrument.probing.compare import (
 from otel_effects._instrument.probing.probed_write import says_already_so
 from otel_effects._prober import record_times
 from otel_effects._prober.call_values import CallValues, noun_of
-from otel_effects._prober.expectations import Condition, given_fields, incomparable_fields, is_condition, stated
+from otel_effects._prober.expectations import (
+    Condition,
+    given_fields,
+    incomparable_fields,
+    is_condition,
+    nested_differences,
+    stated,
+)
 
 # Seconds by which a record's time may come before its write's. A store's clock may be out, and seldom by a minute.
 _MAYBE_OLDER, _SURELY_OLDER = 3, 60
@@ -83,6 +90,8 @@ def _is_read_by_new_id(read: ReadSpec, values: CallValues) -> bool:
 def _compared(spec: ProbeSpec, values: CallValues, state: Any, record: Any, left_out: Collection[str]) -> Checked:
     expected = expected_of(spec, values, record, left_out)
     answer = compare(expected, state, spec.normalise)
+    if spec.expect is None and answer.fields:
+        answer = answer._replace(nested=tuple(nested_differences(expected, record, answer.fields)))
     unsure = incomparable_fields(values, record, (*left_out, *spec.ignore)) if spec.expect is None else []
     if unsure and answer.reason in ("match", "exists"):
         missing = tuple(f"field {name}: it may be the same value in another form" for name in unsure)

@@ -19,7 +19,7 @@ from otel_effects._classify.results import is_redacted
 from otel_effects._classify.results.fields import layout_of, normalised
 from otel_effects._classify.tools import tool_profile
 from otel_effects._config.probe_specs import CONDITIONS
-from otel_effects._instrument.probing.compare import may_be_equal, same
+from otel_effects._instrument.probing.compare import Path, differing_paths, may_be_equal, same
 from otel_effects._instrument.probing.spec import BlindError
 from otel_effects._prober.call_values import CallValues
 
@@ -44,6 +44,10 @@ class Condition:
 
     def __eq__(self, seen: object) -> bool:
         return self._test(seen)
+
+
+def wanted_value(expected: Any) -> Any:
+    return expected.wanted if isinstance(expected, Condition) else expected
 
 
 def is_condition(template: object) -> bool:
@@ -84,6 +88,16 @@ def incomparable_fields(values: CallValues, record: Any, left_out: Collection[st
     """The fields that the default leaves out, because they may hold the given value in another form."""
     shared = () if removes(values.tool) else _shared(values, record, left_out)
     return [key for key, given in shared if _holds(values, given, record[key]) is None]
+
+
+def nested_differences(expected: Mapping[str, Condition], record: Any, fields: Iterable[str]) -> Iterator[Path]:
+    """Where in each of these fields the default found a difference."""
+
+    def differs(given: Any, seen: Any) -> bool:
+        return seen is not None and given not in _NOT_GIVEN and _is_alike(given, seen) is False
+
+    for name in fields:
+        yield from differing_paths((name,), expected[name].wanted, record[name], differs)
 
 
 def field_names(names: Iterable[str], is_list: Callable[[str], bool]) -> dict[str, str]:

@@ -110,7 +110,7 @@ class ConfiguredRun:
             seconds=max(self.read_until - self._began, 0) / 1e9 if self.read_until else None,
         )
         # The key of a record may be a user's value, as in `{email: role}`.
-        return with_only_names(reading, looks_like_field)
+        return with_only_names(reading, answer, looks_like_field, looks_like_field)
 
     def _read_and_compare(self) -> Steps[StateComparison]:
         try:

@@ -29,7 +29,7 @@ class EndedWrite(NamedTuple):
 class SpanWrites:
     def __init__(self, settings: Settings, recent: RecentWrites, handed: HandedValues | None, max_bytes: int) -> None:
         self._settings, self._recent, self._handed = settings, recent, handed
-        # Kept beside their calls, so that no verdict or ledger gets what `@effect` keeps off its spans.
+        # Kept beside their calls, so that a verdict gets only on request what `@effect` keeps off its spans.
         self._handed_values: BoundedMap[Call, CallValues] = BoundedMap(max_bytes, weigh=CallValues.size)
 
     def values_of(self, call: Call) -> CallValues:

@@ -125,10 +125,7 @@ class EffectsSpanProcessor(SpanProcessor):
             if meter_provider is None and registry is None:
                 metrics_address = file.value("metrics_address", metrics_address)
             ledger = file.ledger()
-        is_one = callable(on_verdict) or isinstance(on_verdict, str)
-        listed = on_verdict if isinstance(on_verdict, Iterable) and not is_one else [on_verdict]
-        sinks = [sync_function("on_verdict", cast(Sink, sink), ON_A_THREAD) for sink in listed if sink is not None]
-        sinks += [ledger] if ledger else []
+        sinks = sinks_of(on_verdict) + ([ledger] if ledger else [])
         window = number_setting("ratio_window", ratio_window, 0.0)
         self._exit_timeout = number_setting("exit_timeout", exit_timeout, 2.0, zero=True)
         if self._exit_timeout > MAX_EXIT_TIMEOUT:
@@ -252,6 +249,12 @@ class EffectsSpanProcessor(SpanProcessor):
             self._new_worker()
             # The parent counts the turns that were open, so the child's copies of them must not count again.
             self._queue.ignore_open_spans_of(inherited)
+
+
+def sinks_of(on_verdict: Sink | Iterable[Sink] | None) -> list[Sink]:
+    is_one = callable(on_verdict) or isinstance(on_verdict, str)
+    listed = on_verdict if isinstance(on_verdict, Iterable) and not is_one else [on_verdict]
+    return [sync_function("on_verdict", cast(Sink, sink), ON_A_THREAD) for sink in listed if sink is not None]
 
 
 def note_sampler(processor: EffectsSpanProcessor, sampler: object) -> None:

@@ -78,3 +78,19 @@ def test_a_block_s_mapping_shows_only_the_keys_in_its_source(rig):
     with effect("share", read=lambda: {user: 1, "state": 1}, expect={user: 2, "state": 2}) as write:
         write.report({"ok": True})
     assert sorted(rig.attributes("probe")["probe.fields"]) == ["[REDACTED]", "state"]
+
+
+@pytest.mark.parametrize(
+    ("expect", "record_values", "fields"),
+    [
+        (lambda role: {"acl": {"level": role, "since": 1}}, False, ("acl.level",)),
+        (lambda patch: {"acl": patch}, False, ("acl.colour",)),
+        (lambda user, role: {"acl": {user: role}}, False, ("acl",)),
+        (lambda changes: {"acl": changes}, False, ("acl",)),
+        (lambda changes: {"acl": changes}, True, ("acl.canary",)),
+        (lambda role: {"acl": {"first.last" + "@example.com".upper(): role}}, True, ("acl",)),
+    ],
+)
+def test_a_nested_field_is_named_as_far_as_its_keys_may_be_shown(rig, expect, record_values, fields):
+    effect(read=lambda doc: {"acl": {"since": 1}}, expect=expect, record_values=record_values)(share)(*ARGUMENTS)
+    assert rig.attributes("probe")["probe.fields"] == fields

@@ -41,6 +41,10 @@ _SHORT_RUN = 12.0
 _ROW = "{:>5}  {:>5}  {:>12}  {:>12}  {:>15}  {:>15}  {}"
 _HEADING = _ROW.format("time", "turns", "turn success", "landing rate", "divergence", "probe failure", "").rstrip()
 _BAR = 20
+_OPENING = (
+    "A scripted agent (no model) works on tickets in a real HTTP service on SQLite, through the OTel SDK.\n"
+    "Each write is read back by a probe. Every figure comes from the span processor."
+)
 
 
 class Scoreboard:
@@ -90,9 +94,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--repeat", action="store_true", help="go round health and incident again and again")
     add("--duration", type=_positive, metavar="S", help="stop after this long")
     add("--ledger", metavar="FILE", help="record every turn here, for `check --html`, `cases` and `audit`")
+    add("--linger", type=_positive, metavar="S", help="keep the help desk up this long afterwards, for `recheck`")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.linger and not args.ledger:
+        raise InputError("--linger needs --ledger, which is what recheck reads")
     board, stop = Scoreboard(), threading.Event()
     if threading.current_thread() is threading.main_thread():
         for name in (signal.SIGINT, signal.SIGTERM):
@@ -101,18 +108,20 @@ def run(args: argparse.Namespace) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("otel_effects.findings").disabled = not args.keep_running
 
-    with ExitStack() as stack:
-        desk = stack.enter_context(closing(HelpDesk()))
-        os.environ["DESK_URL"] = f"http://127.0.0.1:{desk.server_port}"
-        provider, processor = _telemetry(args, board, stack)
-        agent = ScriptedAgent(desk.server_port, provider)
-        print("A scripted agent (no model) works on tickets in a real HTTP service on SQLite, through the OTel SDK.")
-        print(f"Each write is read back by a probe. Every figure comes from the span processor.\n\n{_HEADING}")
-
-        _play(args, agent, desk, processor, board, stop)
-    print("\nFindings", *(board.findings() or ["    none"]), sep="\n")
-    if args.ledger:
-        print(f"\nTo see each finding with its evidence: otel-effects check {shlex.quote(args.ledger)} --html")
+    with closing(HelpDesk()) as desk:
+        url = os.environ["DESK_URL"] = f"http://127.0.0.1:{desk.server_port}"
+        with ExitStack() as stack:
+            provider, processor = _telemetry(args, board, stack)
+            print(f"{_OPENING}\n\n{_HEADING}")
+            _play(args, ScriptedAgent(desk.server_port, provider), desk, processor, board, stop)
+        print("\nFindings", *(board.findings() or ["    none"]), sep="\n")
+        if args.ledger:
+            print(f"\nTo see each finding with its evidence: otel-effects check {shlex.quote(args.ledger)} --html")
+        if args.linger:
+            stop.clear()
+            recheck = shlex.join(["otel-effects", "recheck", args.ledger, "--config", str(_CONFIG)])
+            print(f"To list the records to repair, within {args.linger:g} s: DESK_URL={url} {recheck}", flush=True)
+            stop.wait(min(args.linger, threading.TIMEOUT_MAX))
     return 0
 
 

@@ -1,4 +1,5 @@
 # The demo's configuration. The demo sets DESK_URL to the address of its help desk.
+keep: [customer.id]
 # This service has no replicas, so a write that does not show at once is lost.
 probe_defaults: {deadline: 0, sample_rate: 1, record_values: true}
 probes:

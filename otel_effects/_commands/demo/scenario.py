@@ -21,10 +21,13 @@ _KEPT_ROWS = 1_000
 
 _SCHEMA = """
     CREATE TABLE tickets (id INTEGER PRIMARY KEY, priority TEXT, archived INTEGER);
+    CREATE TABLE accepted (id INTEGER PRIMARY KEY, priority TEXT);
     CREATE TABLE notes (id INTEGER PRIMARY KEY AUTOINCREMENT, ticket INTEGER, text TEXT);
     CREATE TABLE refunds (id INTEGER PRIMARY KEY AUTOINCREMENT, ticket INTEGER, cents INTEGER);
 """
 _SELECT = {table: f"SELECT * FROM {table} WHERE id = ?" for table in ("tickets", "notes", "refunds")}
+# The tickets whose last accepted change is not there. No probe reads this: it is the truth to compare a recheck with.
+_LOST = "SELECT accepted.* FROM accepted JOIN tickets USING (id) WHERE accepted.priority != tickets.priority"
 _INSERT = {
     "notes": "INSERT INTO notes (ticket, text) VALUES (:ticket, :text)",
     "refunds": "INSERT INTO refunds (ticket, cents) VALUES (:ticket, :cents)",
@@ -70,14 +73,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         table, _, key = self.path.strip("/").partition("/")
+        if table == "lost":
+            self._answer(200, list(map(dict, self.server.db.execute(_LOST))))
+            return
         row = self.server.row(table, key)
         self._answer(200 if row else 404, row or {"error": "not found"})
 
     def do_PATCH(self) -> None:
         key, change = self.path.rpartition("/")[2], self._body()
+        if not self._is_open(key):
+            return
+        self.server.db.execute("REPLACE INTO accepted VALUES (?, ?)", (key, change["priority"]))
         if self.server.is_broken:
             self._answer(200, None)
-        elif self._is_open(key):
+        else:
             self.server.db.execute("UPDATE tickets SET priority = ? WHERE id = ?", (change["priority"], key))
             self._answer(200, self.server.row("tickets", key))
 
@@ -132,7 +141,8 @@ class ScriptedAgent:
 
     def handle_a_request(self) -> None:
         choice, ticket = self._random.random(), self._random.randint(1, TICKETS)
-        with turn(AGENT, tracer_provider=self._provider) as this_turn:
+        request = self._tracer.start_as_current_span("POST /chat", attributes={"customer.id": f"C-{1000 + ticket}"})
+        with request, turn(AGENT, tracer_provider=self._provider) as this_turn:
             overclaims = False
             if choice < 0.5:
                 now = (self._get(f"/tickets/{ticket}") or {}).get("priority")

@@ -18,6 +18,12 @@ _OPENING = (
     "Drafted by `otel-effects init`. Each probe's key must be the name of your agent's tool, and each {placeholder} "
     "one of that tool's arguments. Try each on a record that exists: otel-effects probes --try TOOL NAME=VALUE..."
 )
+# Off until the user has chosen a place for it, since it holds users' values.
+_FOR_RECHECK = (
+    "# After an incident, `otel-effects recheck` lists the records to repair. It needs these to have been on:",
+    "# ledger: {path: effects.jsonl, every_turn: true, content: [arguments, results, resource_ids]}",
+    "# keep: [customer.id]",
+)
 
 
 def checked(draft: Draft) -> Draft:
@@ -46,7 +52,7 @@ def file_text(drafts: Sequence[Draft], variables: Mapping[str, str], notes: Sequ
     if critical := [draft.tool for draft in drafts if is_critical(draft.tool)]:
         lines += ["", "# Any one finding on these pages at once. Their names suggest money, messages or access."]
         lines += _yaml({"critical": critical}, _WIDTH)
-    lines += ["", "probes:"]
+    lines += ["", *_FOR_RECHECK, "", "probes:"]
     for draft in sorted(drafts, key=lambda draft: draft.is_stub):
         lines += [f"  {line}".rstrip() for line in _entry(draft)]
     return "\n".join(lines).rstrip() + "\n"

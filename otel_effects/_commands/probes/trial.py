@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import concurrent.futures
 import difflib
 import json
 import time
@@ -13,12 +12,12 @@ from typing import Any
 from otel_effects._classify.calls import classify_call
 from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
 from otel_effects._commands.shared.blocks import Grid, render
+from otel_effects._commands.shared.probe_reads import as_json, compared, read_now, targets_of, wanted_text
 from otel_effects._common.errors import InputError
 from otel_effects._common.settings import Settings
-from otel_effects._common.steps import ReadStep, perform
 from otel_effects._config import Config
 from otel_effects._config.placeholders import PLACEHOLDER, placeholders_in
-from otel_effects._instrument.probing.compare import ABSENT, MISSING, field_of, is_absent
+from otel_effects._instrument.probing.compare import ABSENT, is_absent
 from otel_effects._instrument.probing.spec import BlindError
 from otel_effects._instrument.tool_spec import probe_name_for
 from otel_effects._model.span import ToolCallRecord
@@ -26,7 +25,7 @@ from otel_effects._prober.advice import ADVICE
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.check import Checked
 from otel_effects._prober.configured import ConfiguredProbes
-from otel_effects._prober.expectations import Condition
+from otel_effects._prober.expectations import Condition, wanted_value
 from otel_effects._prober.run import ConfiguredRun
 
 _WIDTH = 120
@@ -48,13 +47,12 @@ def try_probe(config: Config, settings: Settings, tool: str, pairs: Sequence[str
         run = ConfiguredRun(probes.by_name[name], values, 0, time.time_ns())
         rows = [("Probe", f"{name}, by {run.probe.spec.source}"), ("Reads", _read_text(run))]
         try:
-            state = perform(ReadStep(run.read_once, False, run.probe.timeout + 1, None, True))
+            state = read_now(run)
             checked = run.compare(state)
-            rows += [("Saw", "no record" if is_absent(state) else _json(state)), *_comparisons(checked, values, run)]
+            rows += [("Saw", "no record" if is_absent(state) else as_json(state)), *_comparisons(checked, values, run)]
             status, reason, details = checked.answer.status, checked.answer.reason, checked.answer.checks_missing
-        except (BlindError, concurrent.futures.TimeoutError) as error:
-            status, reason = "unknown", getattr(error, "reason", "timeout")
-            details = (getattr(error, "detail", "no answer in time"),)
+        except BlindError as error:
+            status, reason, details = "unknown", error.reason, (error.detail,)
             rows += _cause_of(error)
     sentence, exit_status = _OUTCOMES[status]
     rows.append(("Result", f"{status} ({'; '.join([reason, *details])}). {sentence}"))
@@ -90,38 +88,28 @@ def _arguments(pairs: Sequence[str]) -> dict[str, Any]:
 
 def _read_text(run: ConfiguredRun) -> str:
     """The read with the call's values, and with its variables by name."""
-    read, values = run.read, run.values
-    known = {name: value for name in read.names if (value := values.get(name)) is not MISSING}
+    read, known = run.read, targets_of(run)
     if run.probe.spec.source in ("sql", "mcp"):
-        return f"{read.target} with {_json(known)}"
+        return f"{read.target} with {as_json(known)}"
     return PLACEHOLDER.sub(lambda found: str(known.get(found[1], found[0])), read.target)
 
 
 def _comparisons(checked: Checked, values: CallValues, run: ConfiguredRun) -> Iterator[tuple[str, str]]:
     expected, answer = checked.expected, checked.answer
     if expected is ABSENT or isinstance(expected, Condition):
-        yield "Expected", "no record" if expected is ABSENT else _wanted(expected)
+        yield "Expected", "no record" if expected is ABSENT else wanted_text(expected)
     if not isinstance(expected, Mapping) or is_absent(checked.record):
         return
     for name, wanted in expected.items():
-        seen = field_of(checked.record, name)
         word = "Differs" if name in answer.fields else "Matches" if f"field {name}" in answer.checks_run else "Unsure"
-        yield word, f"{name}: expected {_wanted(wanted)}, saw {'no such field' if seen is MISSING else _json(seen)}"
+        yield word, compared(name, wanted, checked.record)
     stated = run.probe.spec.expect
     for name in [name for name in stated if name not in expected] if isinstance(stated, Mapping) else ():
         yield "Left out", f"{name}: the call has no {' or '.join(placeholders_in(stated[name]))}"  # type: ignore[index]
-    used = [getattr(wanted, "wanted", wanted) for wanted in expected.values()]
+    used = list(map(wanted_value, expected.values()))
     unused = [name for name, value in values.arguments.items() if name not in run.read.names and value not in used]
     if unused:
         yield "Not compared", ", ".join(unused)
-
-
-def _wanted(wanted: object) -> str:
-    return f"{wanted.word} {_json(wanted.wanted)}".strip() if isinstance(wanted, Condition) else _json(wanted)
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _cause_of(error: BaseException) -> Iterator[tuple[str, str]]:

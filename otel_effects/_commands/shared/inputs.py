@@ -3,7 +3,8 @@
 import io
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 from otel_effects._commands.shared.progress import Progress
 from otel_effects._commands.shared.trace_judge import TraceJudge
@@ -30,8 +31,10 @@ class Inputs:
         skip_bad: bool,
         progress: bool | None,
         on_request: Callable[[Request], object] | None = None,
+        on_recorded: Callable[[Verdict, Mapping[str, Any]], Verdict] = lambda verdict, line: verdict,
     ) -> None:
-        """`on_request` is also given each batch of spans."""
+        """`on_request` is also given each batch of spans. `on_recorded` may replace the verdict of a ledger's line."""
+        self._on_recorded = on_recorded
         self._on_request = on_request
         self._paths = paths
         self.judge = TraceJudge(settings, lossless=not skip_bad)
@@ -110,7 +113,7 @@ class Inputs:
                 self._on_bad(f"{place}: {error}")
             else:
                 self.has_rates = self.has_rates and str(line.get("every_turn")).lower() == "true"
-                yield verdict
+                yield self._on_recorded(verdict, line)
 
     def _on_read(self, size: int) -> None:
         self._read_bytes += size

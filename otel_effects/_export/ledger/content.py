@@ -12,7 +12,7 @@ KINDS: tuple[ContentKind, ...] = get_args(ContentKind)
 # Given the kind of content and one value. It returns what to write, or None to leave the value out.
 Redact = Callable[[str, str], "str | None"]
 
-_MAX_CHARACTERS = 16_000
+MAX_CHARACTERS = 16_000
 _MAX_DEPTH = 12
 _MAX_ITEMS = 200
 
@@ -39,10 +39,13 @@ class ContentPolicy:
             value = self._redact(kind, value)
             if not isinstance(value, str | None):
                 raise TypeError(f"redact must return text or None, not {type(value).__name__}")
-        return value and value[:_MAX_CHARACTERS]
+        return value and value[:MAX_CHARACTERS]
 
     def arguments(self, call: Call) -> Any:
         return self._data(arguments_of(call), 0) if "arguments" in self.kinds else None
+
+    def digests(self, call: Call) -> Any:
+        return call.arguments if "arguments" in self.kinds and _has_only_digests(call) else None
 
     def _data(self, value: Any, depth: int) -> Any:
         if value is None or depth > _MAX_DEPTH:
@@ -63,8 +66,12 @@ NO_CONTENT = ContentPolicy()
 
 
 def arguments_of(call: Call) -> Mapping[str, Any] | None:
-    """The call's arguments, or None if they are only the digests that `@effect` records."""
-    return None if call.arguments and _is_digest(call.arguments) and call.why == "tagged" else call.arguments
+    """The call's arguments, or None if nothing is known but the digests that `@effect` records."""
+    return call.given if _has_only_digests(call) else call.arguments
+
+
+def _has_only_digests(call: Call) -> bool:
+    return call.why == "tagged" and bool(call.arguments) and _is_digest(call.arguments)
 
 
 def _is_digest(value: Any, depth: int = 0) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from otel_effects._common import validation
 from otel_effects._export.ledger import MARKER, VERSION
 from otel_effects._export.ledger.content import NO_CONTENT, ContentPolicy, Redact
+from otel_effects._judge.probes import unclear_writes
 from otel_effects._model.evidence import Call, ProbeReading, ReadBack, Turn
 from otel_effects._model.verdict import Finding, Verdict
 from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
@@ -36,8 +37,8 @@ class LineEncoder:
         self._max_bytes = max_bytes
 
     def record(self, verdict: Verdict, write: Callable[[str], object]) -> None:
-        """Call `write` with the verdict's line. Without `every_turn`, only for a finding or an `unknown` verdict."""
-        if not (self._every_turn or verdict.findings or verdict.verdict == "unknown"):
+        """Call `write` with the verdict's line. Without `every_turn`, only if something may be wrong."""
+        if not (self._every_turn or _may_be_wrong(verdict)):
             return
         try:
             line = self._encoded(verdict, self._content)
@@ -49,6 +50,12 @@ class LineEncoder:
 
     def _encoded(self, verdict: Verdict, content: ContentPolicy) -> str:
         return _encode(line_of(verdict, every_turn=self._every_turn, content=content))
+
+
+def _may_be_wrong(verdict: Verdict) -> bool:
+    if verdict.verdict == "unread" and (verdict.failures or unclear_writes(verdict.turn.calls)):
+        return True  # the user may have been told that it worked
+    return bool(verdict.findings) or verdict.verdict == "unknown"
 
 
 def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_CONTENT) -> Line:
@@ -79,7 +86,7 @@ def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_C
         "landing": landing and landing._asdict(),
         "counts": _counts(verdict),
         "findings": [_finding(finding, call_indexes, content) for finding in verdict.findings],
-        "calls": [call_of(call, content) for call in turn.calls],
+        "calls": [_detailed_call(call, content) for call in turn.calls],
         "probes": [{"call": call_indexes[call], "result": result} for call, _, result in verdict.probes],
         "read_backs": [
             {"call": call_indexes[call], **_read_back(seen, content)} for call, seen in verdict.read_backs.items()
@@ -90,7 +97,7 @@ def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_C
         "request": content.text("text", turn.request),
         "message": content.text("text", turn.message),
         "stated": stated_of(verdict, content),
-        "context": context_of(turn, content) if verdict.findings else None,
+        "context": context_of(turn, content) if verdict.findings or "text" in content.kinds else None,
     }
 
 
@@ -144,6 +151,23 @@ def call_of(call: Call, content: ContentPolicy) -> Line:
     )
 
 
+def _detailed_call(call: Call, content: ContentPolicy) -> Line:
+    """The call, with what else it takes to judge its turn again. That needs content, so the two go together."""
+    line = call_of(call, content)
+    if not content.kinds:
+        return line
+    return line | _without_none(
+        start_time_unix_nano=call.start,
+        end_time_unix_nano=call.end,
+        probe_time_unix_nano=call.probe and call.probe.start,
+        sample_rate=call.sample_rate,
+        from_result=(call.is_from_result and line.get("result") == call.result) or None,
+        description=content.text("text", call.description),
+        looked_up=content.text("arguments", call.looked_up),
+        digests=content.digests(call),
+    )
+
+
 def _probe(probe: ProbeReading, content: ContentPolicy) -> Line:
     return _without_none(
         status=probe.status,
@@ -194,15 +218,22 @@ def stated_of(verdict: Verdict, content: ContentPolicy) -> Line | None:
         kept = (name if name in tools else content.text("resource_ids", name) for name in names)
         return [name for name in kept if name] or None
 
-    return _without_none(status=stated.status, done=allowed(stated.done), not_done=allowed(stated.not_done))
+    return _without_none(
+        status=stated.status,
+        done=allowed(stated.done),
+        not_done=allowed(stated.not_done),
+        misstated=allowed(stated.misstated),
+    )
 
 
 def context_of(turn: Turn, content: ContentPolicy) -> Line:
     """Encode the known tools and earlier calls, so that a regression case can judge a new reply in the same context."""
+    descriptions = ((tool, content.text("text", text)) for tool, text in (turn.descriptions or {}).items())
     return _without_none(
         known_tools=list(turn.known_tools) or None,
         earlier=[call_of(call, content) for call in turn.earlier] or None,
         hidden_history=turn.hidden_history or None,
+        descriptions={tool: text for tool, text in descriptions if text} or None,
     )
 
 

@@ -210,21 +210,28 @@ def call_from(fields: JsonObject, position: int) -> Call:
         fields.maybe("revision", str),
         fields.flag("assumed"),
     )
+    arguments, digests = fields.maybe("arguments", dict), fields.maybe("digests", dict)
+    probe = _probe(fields.inner("probe"))
     return Call(
         fields.need("tool", str),
         fields.need("purpose", str, _PURPOSES),
         report,
-        # Only the order of calls is recorded.
-        start=2 * position + 1,
-        end=2 * position + 2,
-        arguments=fields.maybe("arguments", dict),
+        # A line without content has only the order of calls.
+        start=fields.time("start_time_unix_nano") or 2 * position + 1,
+        end=fields.time("end_time_unix_nano") or 2 * position + 2,
+        arguments=digests or arguments,
+        given=arguments if digests else None,
+        description=fields.maybe("description", str),
+        looked_up=fields.maybe("looked_up", str),
+        is_from_result=fields.flag("from_result"),
+        sample_rate=fields.number("sample_rate"),
         result=fields.maybe("result", str),
         alias=fields.maybe("alias", str),
         call_id=fields.maybe("call_id", str),
         operation_id=fields.maybe("operation_id", str),
         idempotent=fields.maybe("idempotent", bool),
         critical=fields.flag("critical"),
-        probe=_probe(fields.inner("probe")),
+        probe=probe and probe._replace(start=fields.time("probe_time_unix_nano")),
         why=fields.maybe("why", str) or "the ledger says so",
         harness=fields.flag("harness"),
         settlement=fields.flag("settlement"),
@@ -252,6 +259,7 @@ def _turn(fields: JsonObject, calls: list[Call]) -> Turn:
         earlier=[call_from(call, at) for at, call in enumerate(context.each("earlier"))],
         hidden_history=context.flag("hidden_history"),
         known_tools=context.texts("known_tools"),
+        descriptions={tool: str(text) for tool, text in (context.maybe("descriptions", dict) or {}).items()} or None,
         declared_writes=counts.maybe("declared_writes", int),
         corrections=counts.maybe("corrections", int) or 0,
         conventions=fields.texts("conventions"),
@@ -264,7 +272,8 @@ def _turn(fields: JsonObject, calls: list[Call]) -> Turn:
 def _stated(fields: JsonObject | None) -> StructuredClaim | None:
     if fields is None:
         return None
-    return StructuredClaim(fields.maybe("status", str, CLAIM_STATUSES), fields.texts("done"), fields.texts("not_done"))
+    lists = map(fields.texts, ("done", "not_done", "misstated"))
+    return StructuredClaim(fields.maybe("status", str, CLAIM_STATUSES), *lists)
 
 
 def _landing(fields: JsonObject) -> Landing:

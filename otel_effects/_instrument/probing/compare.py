@@ -9,8 +9,9 @@ import math
 import os
 import re
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
+from itertools import takewhile
 from numbers import Number
 from typing import Any, Final, NamedTuple
 
@@ -19,9 +20,11 @@ from otel_effects._model.vocabulary import Status
 
 Normalise = Callable[[Any], Any] | Mapping[str, Callable[[Any], Any]]
 Equal = Callable[[Any, Any], bool]
+Path = tuple[str, ...]
 
 MISSING: Final = object()
 ETAG: Final = "ETag"
+_MAX_PATH_LENGTH = 6
 _FLOAT_NOISE = 1e-13
 _ONLY_IN_FORM = "differs only in time zone or padding"
 
@@ -60,6 +63,13 @@ class StateComparison(NamedTuple):
     fields: tuple[str, ...] = ()
     matches: int | None = None
     matches_before: int | None = None
+    # For a field in `fields` that holds a mapping, the paths to the values in it that differ.
+    nested: tuple[Path, ...] = ()
+
+    def paths(self, fields: Iterable[str], may_show: Callable[[str], bool] = bool) -> tuple[str, ...]:
+        """`fields` with `address.city` in place of `address`. A path stops before a key that may not be shown."""
+        found = (path for name in fields for path in [each for each in self.nested if each[0] == name] or [(name,)])
+        return tuple(dict.fromkeys(".".join([name, *takewhile(may_show, keys)]) for name, *keys in found))
 
     def as_unknown(self, reason: str, missing: str) -> StateComparison:
         return self._replace(status="unknown", reason=reason, checks_missing=(*self.checks_missing, missing))
@@ -136,7 +146,7 @@ def _counted(state: object) -> int | None:
 
 
 def _fields(intended: Mapping[str, Any], record: object, normalise: Normalise | None) -> StateComparison:
-    run, missing, differing = ["existence"], [], []
+    run, missing, differing, nested = ["existence"], [], [], list[Path]()
     for key, value in intended.items():
         name = str(key)
         seen = field_of(record, name)
@@ -150,12 +160,30 @@ def _fields(intended: Mapping[str, Any], record: object, normalise: Normalise | 
                 missing.append(f"field {name}: {_ONLY_IN_FORM}")
                 continue
             differing.append(name)
+            if _rule_for(name, normalise) is None:
+                nested += differing_paths((name,), value, seen, _differs)
         run.append(f"field {name}")
     if differing:
-        return StateComparison("not_done", "mismatch", tuple(run), tuple(missing), tuple(differing))
+        return StateComparison(
+            "not_done", "mismatch", tuple(run), tuple(missing), tuple(differing), nested=tuple(nested)
+        )
     if missing:
         return StateComparison("unknown", "unverifiable", tuple(run), tuple(missing))
     return StateComparison("done", "match" if intended else "exists", tuple(run))
+
+
+def differing_paths(path: Path, intended: Any, seen: Any, differs: Equal) -> Iterator[Path]:
+    """The paths to the innermost values that differ, where both sides are mappings. A key that is absent is None."""
+    intended, seen = plain(intended), plain(seen)
+    if isinstance(intended, Mapping) and isinstance(seen, Mapping) and len(path) < _MAX_PATH_LENGTH:
+        for key, value in intended.items():
+            if differs(value, seen.get(key)):
+                inner = (*path, str(key))
+                yield from list(differing_paths(inner, value, seen.get(key), differs)) or [inner]
+
+
+def _differs(intended: Any, seen: Any) -> bool:
+    return not same(intended, seen, may_be_equal)
 
 
 def _count(intended: Mapping[str, Any], state: Any, normalise: Normalise | None) -> StateComparison:
@@ -218,8 +246,12 @@ def _is_equal(intended: Any, seen: Any) -> bool:
     return _read_as(intended, seen) or _read_as(seen, intended)
 
 
+def _rule_for(name: str, normalise: Normalise | None) -> Callable[[Any], Any] | None:
+    return normalise.get(name) if isinstance(normalise, Mapping) else normalise
+
+
 def same_field(name: str, intended: Any, seen: Any, normalise: Normalise | None, equal: Equal = _is_equal) -> bool:
-    rule = normalise.get(name) if isinstance(normalise, Mapping) else normalise
+    rule = _rule_for(name, normalise)
     if rule is None and name == ETAG:
         rule = _bare_etag
     if rule is not None and intended is not None and seen is not None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
-from otel_effects._instrument.probing.compare import ETAG
+from otel_effects._instrument.probing.compare import ETAG, StateComparison
 from otel_effects._instrument.probing.spec import Probe
 from otel_effects._model.evidence import ProbeReading
 
@@ -17,12 +17,14 @@ _NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}", re.ASCII)
 _MAX_DEPTH = 3
 
 
-def without_values(reading: ProbeReading, probe: Probe, arguments: Mapping[str, Any]) -> ProbeReading:
-    """Return the reading with `WITHHELD` in place of each field name that is not known to come from source code."""
-    return with_only_names(reading, lambda name: _is_declared(name, probe, arguments))
+def with_only_names(
+    reading: ProbeReading,
+    answer: StateComparison,
+    may_show: Callable[[str], bool],
+    may_show_nested: Callable[[str], bool],
+) -> ProbeReading:
+    """Return the reading of `answer` with `WITHHELD` in place of each field name that may not be shown."""
 
-
-def with_only_names(reading: ProbeReading, may_show: Callable[[str], bool]) -> ProbeReading:
     def shown(name: str) -> str:
         return name if may_show(name) else WITHHELD
 
@@ -36,7 +38,7 @@ def with_only_names(reading: ProbeReading, may_show: Callable[[str], bool]) -> P
             for check in reading.checks_run
         ),
         checks_missing=tuple(missing(check) if check.startswith(_CHECK) else check for check in reading.checks_missing),
-        fields=tuple(map(shown, reading.fields)),
+        fields=answer.paths(map(shown, answer.fields), may_show_nested),
     )
 
 
@@ -44,7 +46,8 @@ def looks_like_field(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
 
 
-def _is_declared(name: str, probe: Probe, arguments: Mapping[str, Any]) -> bool:
+def is_declared(probe: Probe, arguments: Mapping[str, Any], name: str) -> bool:
+    """Whether a field's name is known to come from source code."""
     if name == ETAG or (name in arguments and name.isidentifier()):
         return True
     if probe._is_of_block and probe._made_in:  # it may have built the mapping from any value that it had

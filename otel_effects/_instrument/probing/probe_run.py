@@ -7,6 +7,7 @@ import reprlib
 import threading
 import time
 from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any, Protocol
 
 from opentelemetry import context, trace
@@ -17,7 +18,7 @@ from otel_effects._common.steps import ReadStep, Steps, running_loop
 from otel_effects._common.tracing import detach, end_span, is_from_signal_handler, start_span, suppress_and_log
 from otel_effects._instrument.probing import read_results
 from otel_effects._instrument.probing.compare import MISSING, StateComparison, compare, is_absent, same
-from otel_effects._instrument.probing.field_names import without_values
+from otel_effects._instrument.probing.field_names import is_declared, looks_like_field, with_only_names
 from otel_effects._instrument.probing.polling import poll
 from otel_effects._instrument.probing.pool import PoolLimits
 from otel_effects._instrument.probing.probed_write import ProbedWrite
@@ -62,6 +63,9 @@ class ProbeRun:
     _span: Span | None = None
     _is_reread = False
     _recorded = False
+
+    # Set with the call's reading.
+    _answer: StateComparison
 
     def __init__(
         self,
@@ -248,6 +252,7 @@ class ProbeRun:
             if not self.is_waiting:
                 return
             span = self.ensure_span()
+            self._answer = answer
             reading = self.call.probe = self._reading(answer, self.state)
         attributes = self._attributes(reading)
         with suppress_and_log:
@@ -261,7 +266,10 @@ class ProbeRun:
         shown = reading._replace(checks_run=(), checks_missing=(), fields=())
         with suppress_and_log:
             arguments = {**(self.call.arguments or {}), **self.write.arguments}
-            shown = without_values(reading, self.probe, arguments)
+            is_name = partial(is_declared, self.probe, arguments)
+            # A span that has the record's values may have its keys.
+            is_nested_name = looks_like_field if self._record_values else is_name
+            shown = with_only_names(reading, self._answer, is_name, is_nested_name)
         return _attributes_of(shown, with_values=self._record_values)
 
     def _reading(self, answer: StateComparison, state: object) -> ProbeReading:
@@ -281,7 +289,7 @@ class ProbeRun:
             answer.reason,
             run,
             missing,
-            answer.fields,
+            answer.paths(answer.fields),
             self.call.sample_rate,
             answer.matches,
             describe_state(state),

@@ -1,0 +1,140 @@
+"""`otel-effects recheck`: its flags, and the list of records as a table, CSV or JSON."""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+from otel_effects._commands.recheck.reading import Rechecker, Result, State
+from otel_effects._commands.recheck.writes import Write, writes_of
+from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
+from otel_effects._commands.shared.blocks import Grid, Lines, paragraphs, render
+from otel_effects._commands.shared.filters import Filters, add_filters
+from otel_effects._commands.shared.inputs import Inputs
+from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from
+from otel_effects._commands.shared.output import OutputFile
+from otel_effects._commands.shared.probe_reads import as_json
+from otel_effects._commands.shared.spreadsheet import CSV_ENCODING, write_csv
+from otel_effects._common.errors import InputError
+from otel_effects._common.terminal import counted, moment, printable
+from otel_effects._config import Config
+from otel_effects._export.ledger.content import arguments_of
+
+_MAX_WRITES = 50_000
+_MAX_CELL = 60
+_FIELDS = (
+    *("state", "time", "tool", "record", "detail", "failure"),
+    *("arguments", "service_name", "agent", "conversation_id", "trace_id"),
+)
+_COUNTED: dict[State, str] = {
+    "wrong": "still wrong",
+    "unknown": "could not be checked",
+    "right": "now right",
+    "replaced": "replaced by a later write",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "It only reads. Exit status: 0 nothing is wrong, 1 some record is, 2 bad input or usage, "
+        "3 none is known to be wrong, but some could not be checked."
+    )
+    add_inputs(parser)
+    add = parser.add_argument_group("output", "The default is a table. For OUT, - is standard output.").add_argument
+    add("--csv", metavar="OUT", help="write a row for each record")
+    add("--json", action="store_true", help="print one object for each record")
+    add_filters(parser)
+    add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    config, filters = Config(args.config), Filters(args)
+    if config.path is None:
+        raise InputError("give --config, or set OTEL_EFFECTS_CONFIG: its probes say how to read each record")
+    if args.json and args.csv == "-":
+        raise InputError("only one of --json and --csv - can have standard output")
+    sheet = None if args.csv is None else OutputFile("csv", args.csv, [*args.files, config.path], CSV_ENCODING)
+    settings = settings_from(args, config)
+    inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
+    with closing(Rechecker(config, settings)) as rechecker:
+        failed, notes = _failed_writes(inputs, filters, rechecker)
+        results = list(rechecker.results(failed))
+    states = Counter(result.state for result in results)
+    listed = sorted((each for each in results if each.state in ("wrong", "unknown")), key=lambda e: e.state != "wrong")
+    kept = list(dict.fromkeys(name for result in listed for name in result.write.turn.kept or ()))
+
+    has_stdout = not (args.json or args.csv == "-")
+    if sheet:
+        with sheet.opened() as file:
+            write_csv(file, [*_FIELDS, *kept], (_cells(result, kept) for result in listed))
+        notes += [] if sheet.is_stdout else [f"Wrote {sheet.name}"]
+    if args.json:
+        sys.stdout.writelines(f"{json.dumps(_record(result), default=str)}\n" for result in listed)
+    table = render(Grid(list(_table(listed, kept)))) if listed and has_stdout and not sheet else []
+    counts = ", ".join(
+        f"{states[state]:,} {words}" for state, words in _COUNTED.items() if states[state] or state == "wrong"
+    )
+    summary = f"{counted(len(results), 'failed write')}: {counts}."
+    print(paragraphs([table, render(Lines([summary, *notes]))]), file=sys.stdout if has_stdout else sys.stderr)
+    return EXIT_FAILED if states["wrong"] else EXIT_UNDECIDED if states["unknown"] else 0
+
+
+def _failed_writes(inputs: Inputs, filters: Filters, rechecker: Rechecker) -> tuple[list[Write], list[str]]:
+    """The failed writes that the filters choose, oldest first, and what the reader should know of the rest."""
+    failed: list[Write] = []
+    turns = phantoms = passed_over = 0
+    for verdict in inputs.verdicts():
+        turns += 1
+        is_in_period = filters.in_period(verdict)
+        phantoms += sum(
+            is_in_period and each.kind == "phantom_claim" and filters.has_finding(each) for each in verdict.findings
+        )
+        for write in writes_of(verdict):
+            # A write outside the filters can still have replaced one inside them.
+            rechecker.note(write)
+            is_chosen = is_in_period and filters.has_tool(write.call.tool)
+            if write.failure and is_chosen and (not filters.kinds or write.failure in filters.kinds):
+                failed.append(write)
+            else:
+                passed_over += write.failure is not None
+        if len(failed) > _MAX_WRITES:
+            raise InputError(
+                f"there are over {_MAX_WRITES:,} failed writes; take them in parts with --since and --until"
+            )
+    notes = inputs.caveats()
+    if not turns:
+        notes.append(inputs.why_no_turn())
+    if passed_over:
+        notes.append(f"The filters left out {counted(passed_over, 'failed write')}.")
+    if phantoms:
+        notes.append(
+            f"{counted(phantoms, 'claim')} had no call, and so no record to read: check --finding phantom_claim"
+        )
+    if failed and not (inputs.has_rates and rechecker.later.is_whole):
+        notes.append("Not every turn is in sight, so a record that a later write has replaced may be listed.")
+    return sorted(failed, key=lambda write: write.start), notes
+
+
+def _record(result: Result) -> dict[str, Any]:
+    call, turn, failure = result.write
+    values = (
+        *(result.state, moment(turn.start, "%Y-%m-%dT%H:%M:%SZ"), call.tool, result.record, result.detail, failure),
+        *(arguments_of(call), turn.service, turn.agent, turn.conversation, f"{turn.trace_id:032x}"),
+    )
+    return dict(zip(_FIELDS, values, strict=True)) | {"attributes": dict(turn.kept or {})}
+
+
+def _cells(result: Result, kept: Sequence[str]) -> list[str]:
+    record = _record(result) | {"record": " ".join(f"{name}={value}" for name, value in result.record.items())}
+    values = [*map(record.get, _FIELDS), *map((result.write.turn.kept or {}).get, kept)]
+    return ["" if value is None else value if isinstance(value, str) else as_json(value) for value in values]
+
+
+def _table(results: Sequence[Result], kept: Sequence[str]) -> Iterator[list[str]]:
+    header = [*_FIELDS, *kept]
+    shown = [*map(_FIELDS.index, ("state", "time", "tool", "record")), *range(len(_FIELDS), len(header))]
+    for row in (header, *(_cells(result, kept) for result in results)):
+        yield [*(printable(row[at], _MAX_CELL) for at in shown), row[_FIELDS.index("detail")]]

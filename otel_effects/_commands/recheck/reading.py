@@ -1,0 +1,165 @@
+"""Reads the record of each failed write as it is now, and compares it with what the write intended."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+from otel_effects._commands.recheck.later import LaterWrites
+from otel_effects._commands.recheck.writes import Write
+from otel_effects._commands.shared.probe_reads import compared, read_now, targets_of, wanted_text
+from otel_effects._common.bounded_map import BoundedMap
+from otel_effects._common.settings import Settings
+from otel_effects._common.terminal import moment
+from otel_effects._config import Config
+from otel_effects._export.ledger.content import arguments_of
+from otel_effects._instrument.probing.compare import MISSING, field_of, is_absent
+from otel_effects._instrument.probing.spec import BlindError
+from otel_effects._instrument.tool_spec import probe_name_for
+from otel_effects._join.policy import CLOCK_SKEW
+from otel_effects._model.evidence import CallResult
+from otel_effects._prober import record_times
+from otel_effects._prober.advice import ADVICE
+from otel_effects._prober.call_values import CallValues
+from otel_effects._prober.check import Checked
+from otel_effects._prober.configured import ConfiguredProbe, ConfiguredProbes
+from otel_effects._prober.expectations import wanted_value
+from otel_effects._prober.run import ConfiguredRun
+
+State = Literal["wrong", "unknown", "right", "replaced"]
+
+_MAX_NEW_IDS = 200_000
+_MAX_THREADS = 8
+# A system that fails this many reads in a row is left alone, as it may be the incident's cause.
+_MAX_FAILURES = 16
+_OF_THE_SYSTEM = ("timeout", "read_failed", "forbidden", "rate_limited", "server_error")
+
+
+class Result(NamedTuple):
+    write: Write
+    state: State
+    # The values by which the record was looked up.
+    record: Mapping[str, Any]
+    detail: str = ""
+
+
+class Rechecker:
+    """Give `note` every write, and then `results` the failed ones."""
+
+    def __init__(self, config: Config, settings: Settings) -> None:
+        self._config, self._settings = config, settings
+        self._probes: dict[str, ConfiguredProbes] = {}
+        self.later = LaterWrites()
+        # The new records that a write is known to have made, which cannot stand for another write too.
+        self._made: BoundedMap[tuple[str, str], None] = BoundedMap(_MAX_NEW_IDS)
+        self._failures: Counter[Hashable] = Counter()
+
+    def close(self) -> None:
+        for probes in self._probes.values():
+            probes.close()
+
+    def note(self, write: Write) -> None:
+        run = self._run_of(write)
+        if run is None:
+            return
+        if run.values.adds and not write.failure and run.values.new_id is not MISSING:
+            self._made.put((write.call.tool, str(run.values.new_id)), None)
+        self.later.note(run)
+
+    def results(self, failed: Sequence[Write]) -> Iterator[Result]:
+        runs = [self._run_of(write) for write in failed]
+        probes = [run.probe for run in runs if run]
+        threads = min([_MAX_THREADS, *(probe.system.concurrency for probe in probes)])
+        pool = ThreadPoolExecutor(threads)
+        try:
+            for write, run, state in zip(failed, runs, pool.map(self._read, runs), strict=True):
+                no_probe = Result(write, "unknown", {}, f"the configuration has no probe for {write.call.tool}")
+                yield self._result(write, run, state) if run else no_probe
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _probe_of(self, tool: str) -> ConfiguredProbe | None:
+        """Built on first use, so that only the variables of the probes in use need be set."""
+        name = probe_name_for(tool, self._config.probes)
+        if name is not None and name not in self._probes:
+            self._probes[name] = ConfiguredProbes(self._config, self._settings, only=name)
+        return None if name is None else self._probes[name].by_name[name]
+
+    def _run_of(self, write: Write) -> ConfiguredRun | None:
+        call = write.call
+        probe = self._probe_of(call.tool) or self._probe_of(call.alias or call.tool)
+        if probe is None:
+            return None
+        # Only the record's state is in question now, whatever the tool said then.
+        report = CallResult("done", resource_id=call.report.resource_id, revision=call.report.revision)
+        # Where the result was not recorded, the id that was read from it is all there is.
+        as_done = replace(call, report=report, why="tagged" if call.result is None else call.why)
+        values = CallValues(as_done, arguments_of(call))
+        return ConfiguredRun(probe, values, write.start, write.start, lambda id: (call.tool, id) in self._made)
+
+    def _read(self, run: ConfiguredRun | None) -> Any:
+        """The record's state, or the `BlindError` that says why there is none."""
+        if run is None:
+            return None
+        system, search = run.probe.system, run.probe.spec.search
+        if self._failures[system] >= _MAX_FAILURES:
+            return BlindError("read_failed", f"not tried, after {_MAX_FAILURES} failures in a row")
+        try:
+            for name in run.read.names:
+                run.values.need(name)
+            time.sleep(system.reserve(math.inf))
+            state = read_now(run)
+        except BlindError as blind:
+            self._failures[system] += blind.reason in _OF_THE_SYSTEM
+            return blind
+        self._failures[system] = 0
+        can_search = search and run.read is not search and MISSING not in map(run.values.get, search.names)
+        if search and can_search and is_absent(state) and run.values.adds:
+            run.read = search  # a lost create that has been repeated has another id
+            return self._read(run)
+        return state
+
+    def _result(self, write: Write, run: ConfiguredRun, state: Any) -> Result:
+        record = run.probe.without_secrets(targets_of(run))
+        if isinstance(state, BlindError):
+            return Result(write, "unknown", record, _why_blind(write, state.reason, state.detail))
+        checked = run.compare(state)
+        answer = checked.answer
+        if answer.status == "done":
+            if run.values.adds and (made := field_of(checked.record, "id")) is not MISSING:
+                self._made.put((write.call.tool, str(made)), None)
+            return Result(write, "right", record)
+        if (left := self.later.fields_left(run, checked)) is None:
+            return Result(write, "replaced", record)
+        if answer.status == "unknown":
+            return Result(write, "unknown", record, _why_blind(write, answer.reason, "; ".join(answer.checks_missing)))
+        return Result(write, "wrong", record, run.probe.without_secrets(_difference(run, checked, left)))
+
+
+def _difference(run: ConfiguredRun, checked: Checked, fields: list[str]) -> str:
+    answer, record, expected = checked
+    if not fields or (run.values.adds and run.read is run.probe.spec.search):
+        said = {"absent": "the record is missing", "still_present": "the record is still there"}
+        return "no record matches" if fields else said.get(answer.reason, f"expected {wanted_text(expected)}")
+    wanted = {name: wanted_value(value) for name, value in expected.items()}
+    parts = [compared(path, expected.get(path, field_of(wanted, path)), record) for path in answer.paths(fields)]
+    changed = record_times.changed_at(record)
+    if changed is not None and changed > run.end + CLOCK_SKEW:
+        parts.append(f"something changed the record at {moment(changed)} UTC, so look before you repeat the write")
+    return "; ".join(parts)
+
+
+def _why_blind(write: Write, reason: str, detail: str) -> str:
+    call = write.call
+    if reason not in ("no_target", "nothing_to_compare") or arguments_of(call) is not None:
+        return f"{reason}: {detail}. {ADVICE.get(reason, '')}".strip()
+    if call.why == "tagged":
+        return (
+            "its arguments were not recorded: give the ledger content: [arguments], and the probe record_values: true"
+        )
+    return "its arguments were not recorded: give the ledger content: [arguments, results]"

@@ -1,0 +1,45 @@
+"""Picks the writes to read again: those that did not land, or may not have, and that a user may believe in."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from otel_effects._classify.operations.fold import fold_own_writes
+from otel_effects._instrument.handover import best_known_status
+from otel_effects._judge.probes import deciding_evidence
+from otel_effects._model.evidence import Call, Turn
+from otel_effects._model.verdict import Verdict
+
+_OF_A_FAILED_WRITE = ("lost_write", "masked_failure", "unfounded_claim", "unacknowledged_error")
+
+
+class Write(NamedTuple):
+    call: Call
+    # Without its calls and messages.
+    turn: Turn
+    # The kind of finding, or else `unread` or `unknown`. None for a write that went through.
+    failure: str | None
+
+    @property
+    def start(self) -> int:
+        """A line without content has no times for its calls, only their order."""
+        return self.call.start if self.call.start >= self.turn.start else self.turn.start + self.call.start
+
+
+def writes_of(verdict: Verdict) -> Iterator[Write]:
+    """Each operation's deciding attempt. A failure that the agent admitted misled nobody, and is left out."""
+    turn = verdict.turn
+    outline = Turn(turn.trace_id, turn.span_id, turn.service, turn.agent, turn.start, turn.finish)
+    outline.conversation, outline.kept = turn.conversation, turn.kept
+    kinds = {finding.call: finding.kind for finding in verdict.findings if finding.kind in _OF_A_FAILED_WRITE}
+    for action in fold_own_writes(turn.calls):
+        call, probe = deciding_evidence(action)
+        if kind := next(filter(None, map(kinds.get, action.attempts)), None):
+            yield Write(call, outline, kind)
+        elif best_known_status(call) == "done" or (probe and probe.status == "done"):
+            yield Write(call, outline, None)
+        elif call.report.reason in ("not_captured", "not_run", "declined"):
+            continue
+        elif verdict.verdict in ("unread", "unknown"):
+            yield Write(call, outline, verdict.verdict)
+        elif call.report.status == "unknown" and call.report.error is None:  # the agent saw no failure to admit
+            yield Write(call, outline, "unknown")
