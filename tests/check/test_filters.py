@@ -54,7 +54,7 @@ def test_a_tool_or_a_kind_leaves_the_rates_alone_and_says_so(shell, options):
     ran, whole = shell.check(TURNS, *options), shell.check(TURNS)
     assert ran.out.splitlines()[:5] == whole.out.splitlines()[:5]
     assert ("masked_failure on issue_refund" in ran.out, "lost_write" in ran.out) == (True, False)
-    assert "lists 1 of 2 findings.\nThe rates and the counts are still those of every tool" in ran.out
+    assert "lists 1 of 2 findings. The rates and the counts are still those of every tool" in ran.out
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_tool_or_a_kind_leaves_the_rates_alone_and_says_so(shell, options):
 )
 def test_an_empty_result_blames_the_filter(shell, options, status, cause):
     ran = shell.check(TURNS, *options.split())
-    assert ran.line("The filter left nothing").endswith(cause)
+    assert cause in ran.line("The filter left nothing")
     assert (ran.status, "holds" in ran.out) == (status, False)
 
 

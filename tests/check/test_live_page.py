@@ -101,14 +101,14 @@ def test_the_address_holds_the_filters_through_a_reload_and_the_back_button(look
     count = page.locator("#count")
     page.select_option("[name=kind]", "masked_failure")
     page.locator("[name=text]").press_sequentially("zoë")
-    assert page.url.endswith("#lists?text=zo%C3%AB&kind=masked_failure")
+    assert page.evaluate("location.hash") == "#lists?text=zo%C3%AB&kind=masked_failure"
     page.reload()
     expect(count).to_have_text("1 of 42")
     expect(page.locator("[name=text]")).to_have_value("zoë")
     for expected in ("2 of 42", "42 of 42"):
         page.go_back()
         expect(count).to_have_text(expected)
-    page.goto(page.url + "#lists?tool=no_such_tool")
+    page.goto(page.url.partition("#")[0] + "#lists?tool=no_such_tool")
     expect(count).to_have_text("0 of 42")
 
 

@@ -61,13 +61,13 @@ class Selection:
             return
         if period and self._inside:
             yield f"Only turns that started {period} are counted, in the rates too: {self._inside:,} of {turns}."
-        if not choice or not (self._inside or self._all_findings):
-            return
-        findings = counted(self._all_findings, "finding")
+        if choice and (self._inside or self._all_findings):
+            yield f"{self._outcome()} The rates and the counts are still those of every tool and kind of finding."
+
+    def _outcome(self) -> str:
+        choice, findings = self.filters.choice, counted(self._all_findings, "finding")
         if self.missed_the_tool:
-            yield f"The filter left nothing: no call or finding has a tool that fits {', '.join(self.filters.tools)}."
-        elif self._all_findings and not self.findings:
-            yield f"The filter left nothing: {choice} fits none of {findings}."
-        elif self._all_findings:
-            yield f"{choice} lists {self.findings:,} of {findings}."
-        yield "The rates and the counts are still those of every tool and every kind of finding."
+            return f"The filter left nothing: no call or finding has a tool that fits {', '.join(self.filters.tools)}."
+        if self._all_findings and not self.findings:
+            return f"The filter left nothing: {choice} fits none of {findings}."
+        return f"{choice} lists {self.findings:,} of {findings}."
