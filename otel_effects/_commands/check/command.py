@@ -16,6 +16,7 @@ from otel_effects._commands.check.html.page import Page
 from otel_effects._commands.check.marks import finding_ids, read_marks
 from otel_effects._commands.check.precision import Precision
 from otel_effects._commands.check.rates import NO_RATES, GroupedSummaries, attributes_for, rates_of
+from otel_effects._commands.check.rejudge import Rejudge, outcome_of
 from otel_effects._commands.check.selection import Selection
 from otel_effects._commands.check.spreadsheet import COLUMNS, row_of
 from otel_effects._commands.check.thresholds import ThresholdResult, add_thresholds, apply_thresholds
@@ -61,6 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-content", action="store_true", help="leave users' text, arguments and results out")
     add("--trace-url", type=_trace_url, metavar="URL", help="link the page's findings to this, with {trace_id} in it")
     add("--marks", action="extend", nargs="+", metavar="FILE", help="give the precision, by marks saved from the page")
+    add("--rejudge", action="store_true", help="judge a ledger with content again, and show what changed")
     add_filters(parser)
     add_thresholds(parser)
     add_settings(parser)
@@ -118,8 +120,9 @@ def _print_footer(results: CheckResults, notes: list[str], thresholds: list[Thre
     explanation = results.explanation.lines(results.inputs.judge) if results.explanation else []
     outcomes = Grid([(each.state.upper(), each.text) for each in thresholds])
     precision = results.precision.lines() if results.precision else []
+    changes = results.rejudge.lines() if results.rejudge else []
     remarks = render(Lines([printable(note, 400) for note in notes]))
-    if footer := paragraphs([explanation, precision, remarks, render(outcomes)]):
+    if footer := paragraphs([explanation, precision, changes, remarks, render(outcomes)]):
         print(f"\n{footer}", file=file)
 
 
@@ -140,7 +143,10 @@ class CheckResults:
         settings = settings_from(
             args, config, keep=[*names_setting("keep", config.value("keep")), *attributes_for(self.by)]
         )
-        self.inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
+        self.rejudge = Rejudge(settings) if args.rejudge else None
+        self.inputs = Inputs(
+            args.files, settings, skip_bad=args.skip_bad, progress=args.progress, on_recorded=self.rejudge
+        )
         self.selection = Selection(Filters(args))
         self.summary = Summary()
         self.groups = GroupedSummaries(self.by) if self.by else None
@@ -153,10 +159,11 @@ class CheckResults:
 
     def read(self) -> None:
         for verdict in filter(self.selection.admits, self.inputs.verdicts()):
+            recorded = self.rejudge.add(verdict) if self.rejudge else None
             # A ledger line leaves content out by default, so a round trip through one removes it.
-            self._add(verdict_of(line_of(verdict, every_turn=True)) if self._args.no_content else verdict)
+            self._add(verdict_of(line_of(verdict, every_turn=True)) if self._args.no_content else verdict, recorded)
 
-    def _add(self, verdict: Verdict) -> None:
+    def _add(self, verdict: Verdict, recorded: Verdict | None) -> None:
         self.summary.add(verdict)
         group, values = self.groups.add(verdict) if self.groups else (None, {})
         if self.explanation:
@@ -167,16 +174,19 @@ class CheckResults:
             if self._args.no_content:
                 # A kept attribute may name a customer. Those that --by asks for are in `values`.
                 listed = listed._replace(turn=replace(listed.turn, kept=None))
-            self._list(listed, group, values)
+            self._list(listed, group, values, recorded)
 
-    def _list(self, verdict: Verdict, group: str | None, values: dict[str, str | None]) -> None:
+    def _list(
+        self, verdict: Verdict, group: str | None, values: dict[str, str | None], recorded: Verdict | None
+    ) -> None:
         ids = finding_ids(verdict)
         if self.page_data:
             self.page_data.list(verdict, ids, group)
         if self.json_records and (verdict.turn.is_turn or verdict.findings):
             record = verdict_record(verdict)
             record["findings"] = [each | {"id": key} for each, key in zip(record["findings"], ids, strict=True)]
-            self.json_records.add(verdict, record | ({"group": values} if values else {}))
+            more = {"group": values, "recorded": recorded and outcome_of(recorded)}
+            self.json_records.add(verdict, record | {key: value for key, value in more.items() if value})
         for finding_id, finding in zip(ids, verdict.findings, strict=True):
             if self.precision:
                 self.precision.add(finding_id, finding)
@@ -195,15 +205,10 @@ class CheckResults:
         args, inputs = self._args, self.inputs
         caveats = inputs.caveats() + (self.groups.caveats(has_ledger=inputs.has_ledger) if self.groups else [])
         caveats += self.selection.caveats()
-        given = (
-            args.writes,
-            args.reads,
-            args.critical,
-            args.claim_fields,
-            args.attribute_length_limit,
-            self._config.path,
-        )
-        if inputs.has_ledger and any(given):
+        given = args.writes, args.reads, args.critical, args.claim_fields, args.attribute_length_limit
+        if self.rejudge:
+            caveats += self.rejudge.caveats(has_every_turn=inputs.has_rates)
+        elif inputs.has_ledger and (any(given) or self._config.path):
             caveats.append(_ALREADY_JUDGED)
         if self.summary.judged_nothing and not (args.explain or self.selection.left_no_turn):
             what = "No claim could be judged." if self.summary.turns else inputs.why_no_turn()

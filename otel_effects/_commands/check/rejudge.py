@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from otel_effects._commands.shared.blocks import Grid, Lines, render
+from otel_effects._commands.shared.blocks import Grid, render
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import counted
 from otel_effects._export.ledger.content import MAX_CHARACTERS
@@ -28,7 +28,7 @@ class Rejudge:
         self._examples: dict[tuple[str, str], str] = {}
 
     def __call__(self, recorded: Verdict, line: Mapping[str, Any]) -> Verdict:
-        lack = _lack(recorded, line.get("content"))
+        lack = _lack(recorded, line)
         self._latest = recorded, recorded if lack else judge_again(recorded, self._settings), lack
         return self._latest[1]
 
@@ -50,18 +50,20 @@ class Rejudge:
             self._examples.setdefault(change, verdict.trace_id)
         return recorded
 
-    def caveats(self) -> list[str]:
-        return [
-            f"{counted(n, 'turn')} kept the recorded verdict, as the ledger {lack}." for lack, n in self._left.items()
-        ]
+    def caveats(self, *, has_every_turn: bool) -> list[str]:
+        notes = [f"{counted(n, 'turn')} kept the recorded verdict: the ledger {why}." for why, n in self._left.items()]
+        if self._turns:
+            notes.append(f"--rejudge changed the outcome of {self._changed:,} of {counted(self._turns, 'turn')}.")
+        if not has_every_turn:
+            notes.append("The ledger lacks the turns that had no finding, so a new finding in one is not seen.")
+        return notes or ["--rejudge found no turn from a ledger. Traces are always judged anew."]
 
     def lines(self) -> list[str]:
-        heading = Lines([f"Judged again: {counted(self._turns, 'turn')}, of which {self._changed:,} changed."])
         shown = self._changes.most_common(_MAX_SHOWN)
         rows = [(f"{n:,}", *change, self._examples[change]) for change, n in shown]
         if rest := self._changed - sum(n for _, n in shown):
             rows.append((f"{rest:,}", "others", "", ""))
-        return render(heading, *([Grid([("turns", "recorded", "now", "one trace"), *rows], 2, (0,))] if rows else []))
+        return render(Grid([("turns", "recorded", "now", "one trace"), *rows], numeric=(0,))) if rows else []
 
 
 def outcome_of(verdict: Verdict) -> str:
@@ -70,12 +72,14 @@ def outcome_of(verdict: Verdict) -> str:
     return verdict.verdict + (f": {', '.join(findings)}" if findings else "")
 
 
-def _lack(recorded: Verdict, content: object) -> str | None:
+def _lack(recorded: Verdict, line: Mapping[str, Any]) -> str | None:
     """Why the line cannot be judged again, if it cannot. A verdict on less evidence would pass for a change."""
-    turn = recorded.turn
+    turn, content = recorded.turn, line.get("content")
     needed = (*(_FOR_CALLS if turn.calls else ()), *(("text",) if turn.stated is None else ()))
     if missing := [kind for kind in needed if not (isinstance(content, list) and kind in content)]:
         return f"was written without {', '.join(missing)}"
     if turn.stated is None and recorded.basis and (turn.message is None or len(turn.message) >= MAX_CHARACTERS):
         return "lacks some or all of the message"
+    if turn.stated is None and turn.message is not None and line.get("context") is None:
+        return "lacks the earlier writes that a message may recap"
     return None

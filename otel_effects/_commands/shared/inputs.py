@@ -31,7 +31,7 @@ class Inputs:
         skip_bad: bool,
         progress: bool | None,
         on_request: Callable[[Request], object] | None = None,
-        on_recorded: Callable[[Verdict, Mapping[str, Any]], Verdict] = lambda verdict, line: verdict,
+        on_recorded: Callable[[Verdict, Mapping[str, Any]], Verdict] | None = None,
     ) -> None:
         """`on_request` is also given each batch of spans. `on_recorded` may replace the verdict of a ledger's line."""
         self._on_recorded = on_recorded
@@ -113,7 +113,7 @@ class Inputs:
                 self._on_bad(f"{place}: {error}")
             else:
                 self.has_rates = self.has_rates and str(line.get("every_turn")).lower() == "true"
-                yield self._on_recorded(verdict, line)
+                yield self._on_recorded(verdict, line) if self._on_recorded else verdict
 
     def _on_read(self, size: int) -> None:
         self._read_bytes += size
