@@ -1,5 +1,6 @@
 # The demo agent and everything that watches it. Three minutes in, update_ticket starts to lose its writes for ten.
 # Dashboards: http://localhost:3000    The page: docker compose logs -f notifications
+# Your agent's FindingEvents: docker compose logs -f collector
 # For agents in any language, add two replicas of `serve` behind ports 14317 and 14318: docker compose --profile fleet up
 name: otel-effects
 

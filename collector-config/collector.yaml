@@ -1,4 +1,4 @@
-# OTLP in; metrics out to Prometheus, traces to a trace store. Logs are taken and dropped.
+# OTLP in; metrics out to Prometheus, traces to a trace store. Of logs, it prints FindingEvents and drops the rest.
 # Needs the contrib distribution. It listens on loopback unless LISTEN_HOST says otherwise.
 receivers:
   otlp:
@@ -16,10 +16,10 @@ processors:
     check_interval: 1s
     limit_mib: 1024
     spike_limit_mib: 256
-  # The stack has no log store, and log events may hold users' messages. With no pipeline, every log export would fail.
-  filter/no_logs:
+  # The stack has no log store, and other log events may hold users' messages. These hold none, unless you opt in.
+  filter/only_findings:
     log_conditions:
-      - log.severity_number >= 0
+      - log.attributes["gen_ai.evaluation.name"] != "agent_effects.verdict"
 
 exporters:
   prometheus:
@@ -40,6 +40,9 @@ exporters:
       sizer: bytes
       queue_size: 268435456
       batch: {sizer: bytes, min_size: 262144, max_size: 16777216}
+  debug/findings:
+    verbosity: normal
+    use_internal_logger: false
 
 extensions:
   health_check:
@@ -56,11 +59,11 @@ service:
       receivers: [otlp]
       processors: [memory_limiter]
       exporters: [otlp_http/traces]
-    # To keep logs, take out the filter and name your log store's exporter.
+    # To keep all logs, take out the filter and name your log store's exporter.
     logs:
       receivers: [otlp]
-      processors: [memory_limiter, filter/no_logs]
-      exporters: [otlp_http/traces]
+      processors: [memory_limiter, filter/only_findings]
+      exporters: [debug/findings]
   telemetry:
     metrics:
       readers:

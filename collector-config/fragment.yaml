@@ -12,6 +12,9 @@ exporters:
     translation_strategy: UnderscoreEscapingWithSuffixes
     enable_open_metrics: true
     without_scope_info: true
+    # To copy resource attributes to labels, leave out service.name. It would collide with the metrics' own
+    # service_name, and all of them would be dropped.
+    # resource_constant_labels: {excluded: [service.name]}
 
 service:
   pipelines:
