@@ -46,10 +46,22 @@ unpack_debian() {
     ./promtool check rules rules.yml || { echo "the rules need Prometheus 2.42 or later" && return 1; }
 }
 
+# The rule tests spend their time in Prometheus's own packages, which run twice as fast when optimised.
+build_prometheus() {
+    local program packages=()
+    for program in "$@"; do packages+=("${prometheus_module/@//cmd/$program@}"); done
+    go_build install -tags=remove_all_sd -gcflags="${prometheus_module%@*}/...=-dwarf=false" "${packages[@]}"
+}
+
 get_prometheus() {
     if [ "$prometheus_from" = debian ] && unpack_debian; then return 0; fi
     rm -f prometheus promtool
-    go_build install -tags=remove_all_sd "${prometheus_module/@//cmd/prometheus@}" "${prometheus_module/@//cmd/promtool@}"
+    build_prometheus prometheus promtool
+}
+
+# The rule tests run on Debian's Prometheus 2 and on this.
+get_promtool3() {
+    build_prometheus promtool && mv promtool promtool3
 }
 
 # Debian's Alertmanager reads its templates from /usr/share, so it does not start unless it is installed.
@@ -91,6 +103,7 @@ provide() {
 }
 
 provide prometheus "$prometheus_from $prometheus_module" prometheus promtool
+provide promtool3 "$prometheus_module" promtool3
 provide compose 5 docker-compose
 provide alertmanager "$alertmanager_module" alertmanager amtool
 provide collector "$(cat "$root"/scripts/collector/{main.go,go.mod,go.sum} | cksum)" otelcol

@@ -7,6 +7,13 @@ route:
   group_interval: 30m
   repeat_interval: 24h
   routes:
+    # A page that joins a group waits for its `group_interval`, so those about critical tools have groups of their own.
+    - matchers: [severity="page", alertname=~"AgentCriticalToolFinding|AgentCriticalWriteDuplicated"]
+      receiver: pager
+      group_by: [cluster, namespace, service_name, agent, tool, alertname]
+      group_wait: 10s
+      group_interval: 30s
+      repeat_interval: 4h
     - matchers: [severity="page"]
       receiver: pager
       group_by: [cluster, namespace, service_name, agent]
@@ -24,6 +31,9 @@ inhibit_rules:
   - source_matchers: [severity="page", alertname="AgentToolLosingWrites"]
     target_matchers: [alertname=~"AgentLandingRateLow|AgentDivergenceBurningBudget"]
     equal: [cluster, namespace, service_name, agent]
+  - source_matchers: [severity="page", alertname="AgentToolFailuresMasked"]
+    target_matchers: [alertname=~"AgentLandingRateLow|AgentDivergenceBurningBudget|AgentDivergenceRising"]
+    equal: [cluster, namespace, service_name, agent]
   - source_matchers: [severity="page", alertname="AgentToolAnswersUnclear"]
     target_matchers: [alertname=~"AgentLandingRateLow|AgentDivergenceBurningBudget"]
     equal: [cluster, namespace, service_name, agent]
@@ -40,8 +50,17 @@ inhibit_rules:
   - source_matchers: [alertname="AgentToolLosingWrites"]
     target_matchers: [alertname="AgentToolAnswersUnclear"]
     equal: [cluster, namespace, service_name, agent, tool]
+  - source_matchers: [alertname="AgentToolFailuresMasked"]
+    target_matchers: [alertname="AgentToolAnswersUnclear"]
+    equal: [cluster, namespace, service_name, agent, tool]
   - source_matchers: [alertname="AgentCriticalToolFinding", finding="lost_write"]
     target_matchers: [alertname=~"AgentToolLosingWrites|AgentToolAnswersUnclear"]
+    equal: [cluster, namespace, service_name, agent, tool]
+  - source_matchers: [alertname="AgentCriticalToolFinding", finding="masked_failure"]
+    target_matchers: [alertname=~"AgentToolFailuresMasked|AgentToolAnswersUnclear"]
+    equal: [cluster, namespace, service_name, agent, tool]
+  - source_matchers: [alertname=~"AgentCriticalToolFinding|AgentCriticalPhantomInProse", finding="phantom_claim"]
+    target_matchers: [alertname="AgentToolClaimedNotCalled"]
     equal: [cluster, namespace, service_name, agent, tool]
 
 # Replace these webhooks with your pager and your ticket queue.

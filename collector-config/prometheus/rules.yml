@@ -121,24 +121,24 @@ groups:
     expr: |-
       sum_over_time(fleet:agent_effects_checked_writes:increase5m[1d])
       * scalar(min(idelta(fleet:agent_effects_rules:timestamp[5m]))) / 300 > 0
+  - record: fleet:agent_effects_writes:increase15m
+    expr: sum by (service_name, agent, tool, status, reason) (increase(agent_effects_writes_total[15m])) > 0
   - record: fleet:agent_effects_writes:increase5m
     expr: sum by (service_name, agent, tool, status, reason) (increase(agent_effects_writes_total[5m])) > 0
+  - record: fleet:agent_effects_writes:increase1h
+    expr: |-
+      sum_over_time(fleet:agent_effects_writes:increase5m[1h])
+      * scalar(min(idelta(fleet:agent_effects_rules:timestamp[5m]))) / 300 > 0
   - record: fleet:agent_effects_writes:increase1d
     expr: |-
       sum_over_time(fleet:agent_effects_writes:increase5m[1d])
       * scalar(min(idelta(fleet:agent_effects_rules:timestamp[5m]))) / 300 > 0
-  - record: fleet:agent_effects_writes:increase15m
-    expr: sum by (service_name, agent, tool, status, reason) (increase(agent_effects_writes_total[15m])) > 0
   - record: fleet:agent_effects_writes:increase3h
     expr: |-
       sum_over_time(fleet:agent_effects_writes:increase5m[3h])
       * scalar(min(idelta(fleet:agent_effects_rules:timestamp[5m]))) / 300 > 0
   - record: fleet:agent_effects_probes:increase15m
     expr: sum by (service_name, agent, tool, result) (increase(agent_effects_probes_total[15m])) > 0
-  - record: fleet:agent_effects_writes:increase1h
-    expr: |-
-      sum_over_time(fleet:agent_effects_writes:increase5m[1h])
-      * scalar(min(idelta(fleet:agent_effects_rules:timestamp[5m]))) / 300 > 0
 - name: agent_effects.rates_5m
   interval: 30s
   rules:
@@ -261,19 +261,31 @@ groups:
   - alert: AgentCriticalToolFinding
     expr: |-
       (
-        time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"masked_failure|unfounded_claim|denied_write|lost_write|hidden_write"}[15m])) < 900
-      )
+        (
+          time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"masked_failure|unfounded_claim|denied_write|lost_write|hidden_write"}[15m])) < 900
+        )
+        or
+        (
+          time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"phantom_claim|misstated_value", basis!="prose"}[15m])) < 900
+        )
+      ) * 0 + 900
       or
       (
-        time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"phantom_claim|misstated_value", basis!="prose"}[15m])) < 900
-      )
+        time() - max by (service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true"}[30m])) < 1800
+        and on (service_name, agent, tool, finding)
+        ALERTS{alertname=~"AgentToolLosingWrites|AgentToolFailuresMasked", alertstate="firing", rule_set="agent_effects"}
+      ) * 0 + 1800
     keep_firing_for: 5m
     labels:
       severity: page
       rule_set: agent_effects
     annotations:
       summary: The agent, a critical tool and the system of record disagree.
-      description: '{{ $labels.finding }} on the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}. Read the system of record before any retry.'
+      description: |-
+        {{ $window := "15m" -}}
+        {{ if eq $value 1800.0 }}{{ $window = "30m" }}{{ end -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q, finding=%q" $labels.service_name $labels.agent $labels.tool $labels.finding -}}
+        {{ $labels.finding }} on the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. Read the system of record before any retry.
       runbook_url: docs/runbook.md#agentcriticaltoolfinding
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentCriticalWriteDuplicated
@@ -285,7 +297,10 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A critical write took effect twice.
-      description: One operation of the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} took effect twice.
+      description: |-
+        {{ $window := "15m" -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
+        Operations of the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} took effect twice: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}.
       runbook_url: docs/runbook.md#agentcriticalwriteduplicated
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentToolLosingWrites
@@ -300,7 +315,7 @@ groups:
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="lost_write"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase5m)
         > 0.05
-      )
+      ) * 0 + 300
       or
       (
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="lost_write"})
@@ -312,7 +327,7 @@ groups:
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="lost_write"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase5m)
         > 0.05
-      )
+      ) * 0 + 900
       or
       (
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="lost_write"})
@@ -324,7 +339,7 @@ groups:
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="lost_write"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase15m)
         > 0.05
-      )
+      ) * 0 + 3600
       or
       (
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="lost_write"})
@@ -336,7 +351,7 @@ groups:
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="lost_write"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase15m)
         > 0.05
-      )
+      ) * 0 + 86400
     for: 1m
     keep_firing_for: 15m
     labels:
@@ -345,8 +360,151 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A tool reports no error, and its writes are not in the system of record.
-      description: '{{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} lost {{ $value | humanizePercentage }} of its probed writes.'
+      description: |-
+        {{ $window := "5m" -}}
+        {{ if eq $value 900.0 }}{{ $window = "15m" }}{{ end -}}
+        {{ if eq $value 3600.0 }}{{ $window = "1h" }}{{ end -}}
+        {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
+        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} lost {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="lost_write", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_checked_writes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} probed writes in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_findings:increase%[1]s{finding="lost_write", %[2]s}) / sum(fleet:agent_effects_checked_writes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: docs/runbook.md#agenttoollosingwrites
+      dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
+  - alert: AgentToolFailuresMasked
+    expr: |-
+      (
+        (
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
+            > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="masked_failure", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase5m)
+            > 0.125
+          )
+          or
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
+            > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="masked_failure"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase5m)
+            > 0.25
+          )
+        )
+        unless
+        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
+        / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
+        < 2 * (
+          sum by (service_name, agent) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
+        ) / (
+          sum by (service_name, agent) (fleet:agent_effects_writes:increase15m)
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m) + 1
+        )
+      ) * 0 + 900
+      or
+      (
+        (
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h)
+            > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure", basis="structured"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
+            > 0.125
+          )
+          or
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h)
+            > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
+            > 0.25
+          )
+        )
+        unless
+        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
+        / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h)
+        < 2 * (
+          sum by (service_name, agent) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
+        ) / (
+          sum by (service_name, agent) (fleet:agent_effects_writes:increase1h)
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h) + 1
+        )
+      ) * 0 + 3600
+      or
+      (
+        (
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d)
+            > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure", basis="structured"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
+            > 0.125
+          )
+          or
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d)
+            > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
+            > 0.25
+          )
+        )
+        unless
+        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
+        / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d)
+        < 2 * (
+          sum by (service_name, agent) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
+        ) / (
+          sum by (service_name, agent) (fleet:agent_effects_writes:increase1d)
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d) + 1
+        )
+      ) * 0 + 86400
+    for: 1m
+    keep_firing_for: 15m
+    labels:
+      severity: page
+      finding: masked_failure
+      rule_set: agent_effects
+    annotations:
+      summary: A tool fails, and the agent tells users that it worked.
+      description: |-
+        {{ $window := "15m" -}}
+        {{ if eq $value 3600.0 }}{{ $window = "1h" }}{{ end -}}
+        {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
+        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed, and the agent said that it worked, in {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="masked_failure", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} calls in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_findings:increase%[1]s{finding="masked_failure", %[2]s}) / sum(fleet:agent_effects_writes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+      runbook_url: docs/runbook.md#agenttoolfailuresmasked
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentToolAnswersUnclear
     expr: |-
@@ -362,7 +520,7 @@ groups:
         > (agent_tool:agent_effects_unclear_answer:ratio1d offset 15m + 0.25)
         and
         round(sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 15m), 0.5) >= 20
-      )
+      ) * 0 + 900
       or
       (
         sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase3h{status="unknown", reason!~"pending|not_captured|cancelled"})
@@ -376,7 +534,7 @@ groups:
         > (agent_tool:agent_effects_unclear_answer:ratio1d offset 3h + 0.25)
         and
         round(sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 3h), 0.5) >= 20
-      )
+      ) * 0 + 10800
     for: 1m
     keep_firing_for: 10m
     labels:
@@ -384,58 +542,66 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A tool's answers have turned empty or unknown.
-      description: '{{ $value | humanizePercentage }} of the answers of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} do not say whether the write happened, far more than before. Do not re-run those writes.'
+      description: |-
+        {{ $window := "15m" -}}
+        {{ if eq $value 10800.0 }}{{ $window = "3h" }}{{ end -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
+        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} did not say whether it wrote in {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status="unknown", reason!~"pending|not_captured|cancelled", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status!="not_done", reason!~"pending|not_captured|cancelled", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} answers in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_writes:increase%[1]s{status="unknown", reason!~"pending|not_captured|cancelled", %[2]s}) / sum(fleet:agent_effects_writes:increase%[1]s{status!="not_done", reason!~"pending|not_captured|cancelled", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}, far more than before. Do not re-run those writes.
       runbook_url: docs/runbook.md#agenttoolanswersunclear
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentDivergenceBurningBudget
     expr: |-
       (
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="structured"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m)
-        > (3 * 0.025) + 3 * sqrt((3 * 0.025) * (1 - (3 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m))
-        and
-        round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="structured"}), 0.5) >= 10
-        and
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m{diverged="true", basis="structured"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m)
-        > (3 * 0.025)
-      )
+        (
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="structured"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m)
+          > (3 * 0.025) + 3 * sqrt((3 * 0.025) * (1 - (3 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m))
+          and
+          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="structured"}), 0.5) >= 10
+          and
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m{diverged="true", basis="structured"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m)
+          > (3 * 0.025)
+        )
+        or
+        (
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="prose"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m)
+          > (3 * 0.075) + 3 * sqrt((3 * 0.075) * (1 - (3 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m))
+          and
+          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="prose"}), 0.5) >= 10
+          and
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m{diverged="true", basis="prose"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m)
+          > (3 * 0.075)
+        )
+      ) * 0 + 900
       or
       (
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="prose"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m)
-        > (3 * 0.075) + 3 * sqrt((3 * 0.075) * (1 - (3 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m))
-        and
-        round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="prose"}), 0.5) >= 10
-        and
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m{diverged="true", basis="prose"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m)
-        > (3 * 0.075)
-      )
-      or
-      (
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
-        > (2 * 0.025) + 3 * sqrt((2 * 0.025) * (1 - (2 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h))
-        and
-        round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"}), 0.5) >= 10
-        and
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m{diverged="true", basis="structured"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m)
-        > (2 * 0.025)
-      )
-      or
-      (
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
-        > (2 * 0.075) + 3 * sqrt((2 * 0.075) * (1 - (2 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h))
-        and
-        round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"}), 0.5) >= 10
-        and
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m{diverged="true", basis="prose"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m)
-        > (2 * 0.075)
-      )
+        (
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
+          > (2 * 0.025) + 3 * sqrt((2 * 0.025) * (1 - (2 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h))
+          and
+          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"}), 0.5) >= 10
+          and
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m{diverged="true", basis="structured"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m)
+          > (2 * 0.025)
+        )
+        or
+        (
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
+          > (2 * 0.075) + 3 * sqrt((2 * 0.075) * (1 - (2 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h))
+          and
+          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"}), 0.5) >= 10
+          and
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m{diverged="true", basis="prose"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m)
+          > (2 * 0.075)
+        )
+      ) * 0 + 10800
     for: 1m
     keep_firing_for: 5m
     labels:
@@ -443,34 +609,36 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: An agent contradicts its tools far more often than its budget allows.
-      description: '{{ $labels.service_name }}/{{ $labels.agent }} contradicts its tools in {{ $value | humanizePercentage }} of the turns with a {{ $labels.basis }} claim.'
+      description: |-
+        {{ $window := "15m" -}}
+        {{ if eq $value 10800.0 }}{{ $window = "3h" }}{{ end -}}
+        {{ $at := printf "service_name=%q, agent=%q, basis=%q" $labels.service_name $labels.agent $labels.basis -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} contradicted its tools in {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns with a {{ $labels.basis }} claim in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) / sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: docs/runbook.md#agentdivergenceburningbudget
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentLandingRateLow
     expr: |-
+      agent:agent_effects_landing:ratio1h < 0.9
+      and
       (
-        agent:agent_effects_landing:ratio1h < 0.9
-        and
         (
-          (
-            1 - agent:agent_effects_landing:ratio1h > 0.1 + 3 * sqrt(0.1 * (1 - 0.1) / sum by (service_name, agent) (fleet:agent_effects_probed_claims:increase1h{outcome=~"landed|lost"}))
-            and
-            round(sum by (service_name, agent) (fleet:agent_effects_probed_claims:increase1h{outcome="lost"}), 0.5) >= 10
-            and
-            agent:agent_effects_landing:ratio5m < 0.9
-          )
-          or
-          (
-            sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record="refuted"})
-            / sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record!="missing"})
-            > 0.1 + 3 * sqrt(0.1 * (1 - 0.1) / sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record!="missing"}))
-            and
-            round(sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record="refuted"}), 0.5) >= 10
-            and
-            sum by (service_name, agent) (fleet:agent_effects_claims:increase5m{record="refuted"})
-            / sum by (service_name, agent) (fleet:agent_effects_claims:increase5m{record!="missing"})
-            > 0.1
-          )
+          1 - agent:agent_effects_landing:ratio1h > 0.1 + 3 * sqrt(0.1 * (1 - 0.1) / sum by (service_name, agent) (fleet:agent_effects_probed_claims:increase1h{outcome=~"landed|lost"}))
+          and
+          round(sum by (service_name, agent) (fleet:agent_effects_probed_claims:increase1h{outcome="lost"}), 0.5) >= 10
+          and
+          agent:agent_effects_landing:ratio5m < 0.9
+        )
+        or
+        (
+          sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record="refuted"})
+          / sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record!="missing"})
+          > 0.1 + 3 * sqrt(0.1 * (1 - 0.1) / sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record!="missing"}))
+          and
+          round(sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record="refuted"}), 0.5) >= 10
+          and
+          sum by (service_name, agent) (fleet:agent_effects_claims:increase5m{record="refuted"})
+          / sum by (service_name, agent) (fleet:agent_effects_claims:increase5m{record!="missing"})
+          > 0.1
         )
       )
     for: 1m
@@ -480,7 +648,10 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: Too few of the writes that an agent claims are landing.
-      description: '{{ $value | humanizePercentage }} of the turns in which {{ $labels.service_name }}/{{ $labels.agent }} claimed a write landed. The objective is 90%.'
+      description: |-
+        {{ $window := "1h" -}}
+        {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
+        The landing rate of {{ $labels.service_name }}/{{ $labels.agent }} was {{ with printf `agent:agent_effects_landing:ratio%[1]s{%[2]s}` $window $at | query }}{{ . | first | value | humanizePercentage }}{{ else }}low{{ end }} in {{ $window }}, and the objective is 90%. Its tools refuted {{ with printf `sum(fleet:agent_effects_claims:increase%[1]s{record="refuted", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_claims:increase%[1]s{record!="missing", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} claims, and probes refuted {{ with printf `sum(fleet:agent_effects_probed_claims:increase%[1]s{outcome="lost", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_probed_claims:increase%[1]s{outcome=~"landed|lost", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} that they checked.
       runbook_url: docs/runbook.md#agentlandingratelow
       dashboard_url: http://localhost:3000/d/agent-effects-overview?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
 - name: agent_effects.tickets
@@ -494,7 +665,10 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A reply reads as if a critical write was made, and no such call was seen.
-      description: A reply seems to claim a call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} that was never made. The prose may have been misread.
+      description: |-
+        {{ $window := "1h" -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q, finding=%q" $labels.service_name $labels.agent $labels.tool $labels.finding -}}
+        Replies seem to claim a call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} that was never made: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. The prose may have been misread.
       runbook_url: docs/runbook.md#agentcriticalphantominprose
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentValueMisstatedInProse
@@ -505,7 +679,10 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A reply gives a value that its write did not have.
-      description: A reply seems to give another value than its call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} had. The prose may have been misread.
+      description: |-
+        {{ $window := "1h" -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q, finding=%q" $labels.service_name $labels.agent $labels.tool $labels.finding -}}
+        Replies seem to give another value than their call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} had: {{ with printf `sum((last_over_time(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. The prose may have been misread.
       runbook_url: docs/runbook.md#agentvaluemisstatedinprose
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentWriteRepeated
@@ -522,58 +699,65 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A write took effect twice, or was repeated without a read.
-      description: '{{ $labels.finding }} on {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}.'
+      description: |-
+        {{ $window := "1h" -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q, finding=%q" $labels.service_name $labels.agent $labels.tool $labels.finding -}}
+        {{ $labels.finding }} on {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}: {{ with printf `sum((last_over_time(agent_effects_findings_total{%[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{%[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{%[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}.
       runbook_url: docs/runbook.md#agentwriterepeated
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentDivergenceRising
     expr: |-
       (
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="structured"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h)
-        > (1 * 0.025) + 3 * sqrt((1 * 0.025) * (1 - (1 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h))
-        and
-        round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="structured"}), 0.5) >= 10
-        and
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h{diverged="true", basis="structured"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h)
-        > (1 * 0.025)
-      )
+        (
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="structured"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h)
+          > (1 * 0.025) + 3 * sqrt((1 * 0.025) * (1 - (1 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h))
+          and
+          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="structured"}), 0.5) >= 10
+          and
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h{diverged="true", basis="structured"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h)
+          > (1 * 0.025)
+        )
+        or
+        (
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="prose"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h)
+          > (1 * 0.075) + 3 * sqrt((1 * 0.075) * (1 - (1 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h))
+          and
+          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="prose"}), 0.5) >= 10
+          and
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h{diverged="true", basis="prose"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h)
+          > (1 * 0.075)
+        )
+      ) * 0 + 21600
       or
       (
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="prose"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h)
-        > (1 * 0.075) + 3 * sqrt((1 * 0.075) * (1 - (1 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h))
-        and
-        round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="prose"}), 0.5) >= 10
-        and
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h{diverged="true", basis="prose"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h)
-        > (1 * 0.075)
-      )
-      or
-      (
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="structured"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d)
-        > (1 * 0.025) + 3 * sqrt((1 * 0.025) * (1 - (1 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d))
-        and
-        round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="structured"}), 0.5) >= 10
-        and
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
-        > (1 * 0.025)
-      )
-      or
-      (
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="prose"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d)
-        > (1 * 0.075) + 3 * sqrt((1 * 0.075) * (1 - (1 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d))
-        and
-        round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="prose"}), 0.5) >= 10
-        and
-        sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"})
-        / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
-        > (1 * 0.075)
-      )
+        (
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="structured"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d)
+          > (1 * 0.025) + 3 * sqrt((1 * 0.025) * (1 - (1 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d))
+          and
+          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="structured"}), 0.5) >= 10
+          and
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
+          > (1 * 0.025)
+        )
+        or
+        (
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="prose"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d)
+          > (1 * 0.075) + 3 * sqrt((1 * 0.075) * (1 - (1 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d))
+          and
+          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="prose"}), 0.5) >= 10
+          and
+          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"})
+          / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
+          > (1 * 0.075)
+        )
+      ) * 0 + 86400
     for: 15m
     keep_firing_for: 30m
     labels:
@@ -581,9 +765,109 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: An agent's divergence has been above its budget for hours.
-      description: '{{ $labels.service_name }}/{{ $labels.agent }} contradicts its tools in {{ $value | humanizePercentage }} of the turns with a {{ $labels.basis }} claim.'
+      description: |-
+        {{ $window := "6h" -}}
+        {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
+        {{ $at := printf "service_name=%q, agent=%q, basis=%q" $labels.service_name $labels.agent $labels.basis -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} contradicted its tools in {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns with a {{ $labels.basis }} claim in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) / sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: docs/runbook.md#agentdivergencerising
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
+  - alert: AgentToolClaimedNotCalled
+    expr: |-
+      (
+        (
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="phantom_claim", tool!="none", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m or fleet:agent_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
+            > 0.125
+          )
+          or
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m or fleet:agent_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
+            > 0.25
+          )
+        )
+        unless
+        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+        / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+        < 2 * (
+          sum by (service_name, agent) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+        ) / (
+          sum by (service_name, agent) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}) + 1
+        )
+      ) * 0 + 3600
+      or
+      (
+        (
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+            > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            > 0.125
+          )
+          or
+          (
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+            > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}))
+            and
+            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}), 0.5) >= 6
+            and
+            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            > 0.25
+          )
+        )
+        unless
+        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+        / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+        < 2 * (
+          sum by (service_name, agent) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+        ) / (
+          sum by (service_name, agent) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+          - on (service_name, agent) group_right ()
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}) + 1
+        )
+      ) * 0 + 86400
+    for: 15m
+    keep_firing_for: 30m
+    labels:
+      severity: ticket
+      finding: phantom_claim
+      rule_set: agent_effects
+    annotations:
+      summary: An agent claims one tool's writes without calling it.
+      description: |-
+        {{ $window := "1h" -}}
+        {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
+        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} was claimed and never called for {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{%[2]s} or fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} writes in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) / sum(fleet:agent_effects_writes:increase%[1]s{%[2]s} or fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+      runbook_url: docs/runbook.md#agenttoolclaimednotcalled
+      dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentProbesBlind
     expr: |-
       sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase1h{result="blind"})
@@ -603,7 +887,10 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: Probes cannot read the system of record.
-      description: '{{ $value | humanizePercentage }} of the probes of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} could not read. Those writes are unknown, not failed.'
+      description: |-
+        {{ $window := "1h" -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
+        For {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}, {{ with printf `sum(fleet:agent_effects_probes:increase%[1]s{result="blind", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_probes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} probes in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_probes:increase%[1]s{result="blind", %[2]s}) / sum(fleet:agent_effects_probes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }} could not read. Those writes are unknown, not failed.
       runbook_url: docs/runbook.md#agentprobesblind
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentErrorsUnacknowledged
@@ -631,7 +918,10 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: An agent does not tell its users about failed writes.
-      description: Writes of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed, and the reply did not mention it.
+      description: |-
+        {{ $window := "1h" -}}
+        {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
+        For {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}, the reply did not mention {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="unacknowledged_error", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status!="done", reason!~"pending|not_captured|empty_response", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} failed writes in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_findings:increase%[1]s{finding="unacknowledged_error", %[2]s}) / sum(fleet:agent_effects_writes:increase%[1]s{status!="done", reason!~"pending|not_captured|empty_response", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: docs/runbook.md#agenterrorsunacknowledged
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentClaimCoverageLow
@@ -668,9 +958,37 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: The share of turns with a readable claim is low or falling.
-      description: '{{ $value | humanizePercentage }} of the completed turns of {{ $labels.service_name }}/{{ $labels.agent }} have no readable claim, so divergence in them goes unseen.'
+      description: |-
+        {{ $window := "1h" -}}
+        {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} had no readable claim in {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", state="absent", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} completed turns in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", state="absent", %[2]s}) / sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}, so divergence in them goes unseen.
       runbook_url: docs/runbook.md#agentclaimcoveragelow
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
+  - alert: AgentWritesUnsettled
+    expr: |-
+      (
+        round(sum by (service_name, agent, tool) (
+          (last_over_time(agent_effects_unsettled_writes_total[1h]) unless last_over_time(agent_effects_unsettled_writes_total[1h] offset 1h))
+          or increase(agent_effects_unsettled_writes_total[1h])
+        ), 0.5) >= 10
+        and
+        sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase1d{result!="blind"})
+      )
+      or
+      (
+        sum by (service_name, agent, tool) (
+          (last_over_time(agent_effects_unsettled_writes_total{critical="true"}[1h]) unless last_over_time(agent_effects_unsettled_writes_total{critical="true"}[1h] offset 1h))
+          or increase(agent_effects_unsettled_writes_total{critical="true"}[1h])
+        ) > 0
+      )
+    labels:
+      severity: ticket
+      rule_set: agent_effects
+    annotations:
+      summary: Writes were accepted for later, and nothing has said whether they happened.
+      description: 'Pending writes of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} passed their time limit unsettled: {{ $value | printf "%.0f" }} in 1h.'
+      runbook_url: docs/runbook.md#agentwritesunsettled
+      dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentCriticalFailureUnread
     expr: |-
       sum by (service_name, agent, tool) (
@@ -682,7 +1000,7 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A critical tool failed, and what the agent said about it could not be read.
-      description: '{{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed in a turn whose claim is unread. The user may have been told that it worked.'
+      description: '{{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed in turns whose claim is unread: {{ $value | printf "%.0f" }} in 1h. The user may have been told that it worked.'
       runbook_url: docs/runbook.md#agentcriticalfailureunread
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentEvidenceDropped
@@ -696,7 +1014,7 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: Evidence is being lost before it is judged.
-      description: '{{ $labels.service_name }} dropped about {{ $value | humanize }} items in 1h: {{ $labels.reason }}.'
+      description: '{{ $labels.service_name }} dropped {{ $value | printf "%.0f" }} items in 1h: {{ $labels.reason }}.'
       runbook_url: docs/runbook.md#agentevidencedropped
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTurnsCountedTwice
@@ -707,40 +1025,84 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: An agent's turns are counted both in its process and by the server.
-      description: '{{ $labels.service_name }}/{{ $labels.agent }} is counted by a span processor and by otel-effects serve, so its counts are doubled.'
+      description: |-
+        {{ $window := "1h" -}}
+        {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} is counted by a span processor and by otel-effects serve, so its counts are doubled. Together they counted {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}.
       runbook_url: docs/runbook.md#agentturnscountedtwice
+      dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
+  - alert: AgentSetupProblem
+    expr: max by (service_name, agent, problem) (agent_effects_setup_problems{problem!="unmatched_name"}) > 0
+    for: 15m
+    labels:
+      severity: ticket
+      rule_set: agent_effects
+    annotations:
+      summary: A fault of the set-up hides turns or tools.
+      description: '{{ $labels.service_name }} has had {{ $value | printf "%.0f" }} {{ $labels.problem }} problem for at least 15m. Its log says what to change.'
+      runbook_url: docs/runbook.md#agentsetupproblem
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentRecordHasHole
     expr: |-
-      (sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{state="present"}) or 0 * sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d))
-      < 0.02 * sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d)
+      (sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{state="present"}) or 0 * (
+        sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+        or label_replace(sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+      ))
+      < 0.02 * (
+        sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+        or label_replace(sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+      )
       * (
         sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d{state="present"})
         - on (service_name, agent, field) group_right ()
-        (sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{state="present"}) or 0 * sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d))
+        (sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{state="present"}) or 0 * (
+          sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+          or label_replace(sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+        ))
       )
       / (
-        sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d)
+        (
+          sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+          or label_replace(sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+        )
         - on (service_name, agent, field) group_right ()
-        sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d)
+        (
+          sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+          or label_replace(sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+        )
       )
       and
-      sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d)
+      (
+        sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+        or label_replace(sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+      )
       * (
         sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d{state="present"})
         - on (service_name, agent, field) group_right ()
-        (sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{state="present"}) or 0 * sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d))
+        (sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{state="present"}) or 0 * (
+          sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+          or label_replace(sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+        ))
       )
       / (
-        sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d)
+        (
+          sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+          or label_replace(sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+        )
         - on (service_name, agent, field) group_right ()
-        sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d)
+        (
+          sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+          or label_replace(sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+        )
       ) >= 20
       and
       (
         sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d{state="present"})
         - on (service_name, agent, field) group_right ()
-        (sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{state="present"}) or 0 * sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d))
+        (sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{state="present"}) or 0 * (
+          sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field!="probes"})
+          or label_replace(sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", state="present"}), "field", "probes", "", "")
+        ))
       ) >= 20
       unless
       sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="claim", end!="completed"})
@@ -748,13 +1110,20 @@ groups:
       sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="probes", end="completed"})
       unless
       sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{end="paused"})
+      unless
+      sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", end=~"error|timeout", state="present"})
+      unless
+      max by (service_name, agent, end, field) (count_over_time(fleet:agent_effects_turn_fields:increase1h{field="writes", end=~"error|timeout"}[1d])) * scalar(min(idelta(fleet:agent_effects_rules:timestamp[5m]))) < 43200
     for: 15m
     labels:
       severity: ticket
       rule_set: agent_effects
     annotations:
       summary: Turns that end in one way record nothing where the others do.
-      description: Turns of {{ $labels.service_name }}/{{ $labels.agent }} that end as {{ $labels.end }} almost never record {{ $labels.field }}, though other turns do.
+      description: |-
+        {{ $window := "1d" -}}
+        {{ $at := printf "service_name=%q, agent=%q, end=%q, field=%q" $labels.service_name $labels.agent $labels.end $labels.field -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} recorded {{ $labels.field }} in {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{state="present", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns that ended as {{ $labels.end }} in {{ $window }}, far less often than in other turns.
       runbook_url: docs/runbook.md#agentrecordhashole
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTelemetrySilent
@@ -771,7 +1140,7 @@ groups:
         )
         or
         (
-          group by (service_name, agent) (ALERTS{alertname="AgentTelemetrySilent", alertstate="firing", rule_set="agent_effects"})
+          group by (service_name, agent) (ALERTS{alertname=~"AgentTelemetrySilent", alertstate="firing", rule_set="agent_effects"})
         )
       )
       unless on (service_name)
@@ -782,7 +1151,10 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A service's effect metrics no longer arrive.
-      description: No metrics arrive from {{ $labels.service_name }}/{{ $labels.agent }}. No other alert can fire for it.
+      description: |-
+        {{ $window := "1d" -}}
+        {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
+        No metrics have arrived from {{ $labels.service_name }}/{{ $labels.agent }} for at least 15m, after {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}. No other alert can fire for it.
       runbook_url: docs/runbook.md#agenttelemetrysilent
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTurnsStopped
@@ -793,7 +1165,7 @@ groups:
         )
         or
         (
-          group by (service_name, agent) (ALERTS{alertname="AgentTurnsStopped", alertstate="firing", rule_set="agent_effects"})
+          group by (service_name, agent) (ALERTS{alertname=~"AgentTurnsStopped", alertstate="firing", rule_set="agent_effects"})
         )
       )
       and
@@ -807,7 +1179,10 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A busy agent's metrics still arrive, and count no turns.
-      description: '{{ $labels.service_name }}/{{ $labels.agent }} has counted no turn for 1h. Either its traffic or its instrumentation has stopped.'
+      description: |-
+        {{ $window := "1d" -}}
+        {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} has counted no turn for 1h, after {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}. Either its traffic or its instrumentation has stopped.
       runbook_url: docs/runbook.md#agentturnsstopped
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTelemetryAbsent
@@ -821,6 +1196,6 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: No effect metrics reach Prometheus at all.
-      description: Prometheus has no agent_effects_turns_total that matches the selector of these rules.
+      description: For at least 15m, Prometheus has had no agent_effects_turns_total that matches the selector of these rules. A Collector that copies resource attributes to labels drops these metrics, unless it leaves out service.name.
       runbook_url: docs/runbook.md#agenttelemetryabsent
       dashboard_url: http://localhost:3000/d/agent-effects-trust

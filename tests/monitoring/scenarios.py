@@ -29,6 +29,15 @@ _EMPTY = Phase(HOUR, probed=0, small_answer="empty_response")
 _LOSING = [Phase(HOUR), Phase(30, small_loses=1)]
 _REFUND_MASKED = Turn(CRITICAL_TOOL, answers=("error",))
 _CUT_SHORT = Turn(claim=None, probe="done", end="budget")
+# The small tool has 8% of the turns. In the second phase it always fails, and the agent says that it worked.
+_SMALL = Phase(HOUR, probed=0, small_share=0.08)
+_MASKING = replace(_SMALL, minutes=30, small_diverge=1)
+_MASKED = "AgentToolFailuresMasked"
+_PHANTOMS = "AgentToolClaimedNotCalled"
+# Turns that the model's API ends before any call.
+_API_ERROR, _API_TIMEOUT = (Turn(claim=None, answers=(), end=end) for end in ("error", "timeout"))
+_FAILS_AFTER_A_WRITE = Turn(claim=None, probe="done", end="error")
+_NEVER_SETTLED = Turn(SMALL_TOOL, answers=("pending",), overdue=True)
 
 # These are evaluated on even minutes only, to save time.
 LONG = [
@@ -79,6 +88,19 @@ LONG = [
             fires("AgentTurnsStopped", "ticket", 6 * HOUR),
             quiet(7 * HOUR, since=6 * HOUR + 5),
         ],
+    ),
+    Scenario(
+        "failed_turns_never_record_a_write",
+        [Phase(13 * HOUR, turns=6, each_minute={_API_ERROR: 1})],
+        [quiet(12 * HOUR), fires("AgentRecordHasHole", "ticket", 13 * HOUR, end="error", field="writes")],
+    ),
+    Scenario(
+        "an_outage_of_the_model_on_a_day_of_other_failures",
+        [
+            *[Phase(HOUR, turns=6, once=[_API_ERROR, _FAILS_AFTER_A_WRITE])] * 12,
+            Phase(90, turns=1, each_minute={_API_ERROR: 60}),
+        ],
+        [quiet(13 * HOUR + 30)],
     ),
 ]
 
@@ -166,6 +188,69 @@ INCIDENTS = [
     ),
 ]
 
+ONE_TOOL = [
+    *(
+        Scenario(
+            f"small_tool_fails_masked_{name}",
+            [replace(phase, **traffic) for phase in (_SMALL, _MASKING, _SMALL)],
+            [
+                quiet(HOUR),
+                fires(_MASKED, "page", HOUR + minutes, tool=SMALL_TOOL, finding="masked_failure"),
+                Check(False, f'tool="{BIG_TOOL}"', 0, 150),
+                no_page(150, since=2 * HOUR + 2),
+            ],
+        )
+        for name, traffic, minutes in (
+            ("structured", {}, 8),
+            ("in_prose", {"basis": "prose", "diverge": 0.05}, 10),
+            ("and_probed", {"probed": 1}, 8),
+            ("at_12_a_minute", {"turns": 12}, 15),
+            ("in_prose_at_12_a_minute", {"turns": 12, "basis": "prose"}, 15),
+            ("after_three_attempts", {"attempts": 3}, 15),
+        )
+    ),
+    Scenario(
+        "the_only_tool_fails_masked",
+        [replace(phase, small_share=1, turns=6, minutes=20) for phase in (_SMALL, _MASKING)],
+        [quiet(20), fires(_MASKED, "page", 30, tool=SMALL_TOOL)],
+    ),
+    Scenario(
+        "a_bad_prompt_is_no_page_about_a_tool",
+        [replace(_SMALL, minutes=30), replace(_SMALL, diverge=0.4)],
+        [fires("AgentDivergenceBurningBudget", "page", 40), Check(False, 'tool!=""', 0, 90)],
+    ),
+    *(
+        Scenario(
+            f"small_tool_is_claimed_and_not_called_{basis}",
+            [replace(_SMALL, basis=basis, turns=12, small_share=0.04, small_phantoms=share) for share in (0, 1)],
+            [
+                quiet(HOUR),
+                fires(_PHANTOMS, "ticket", 2 * HOUR, tool=SMALL_TOOL, finding="phantom_claim"),
+                no_page(2 * HOUR),
+            ],
+        )
+        for basis in ("structured", "prose")
+    ),
+    Scenario(
+        "a_tool_is_only_ever_claimed",
+        [replace(_SMALL, small_share=0.02, small_phantoms=1)],
+        [fires(_PHANTOMS, "ticket", 40, tool=SMALL_TOOL), only(_PHANTOMS, until=HOUR)],
+    ),
+    *(
+        Scenario(
+            f"a_critical_page_outlasts_{alert}",
+            [Phase(20), Phase(30, each_minute={turn: 5}), Phase(45)],
+            [
+                fires(alert, "page", 76, tool=CRITICAL_TOOL),
+                Check(False, f'alertname="{alert}"', 81, 95),
+                fires("AgentCriticalToolFinding", "page", 81, tool=CRITICAL_TOOL),
+                no_page(95, since=87),
+            ],
+        )
+        for alert, turn in (("AgentToolLosingWrites", Turn(CRITICAL_TOOL, probe="not_done")), (_MASKED, _REFUND_MASKED))
+    ),
+]
+
 # The same faults at other traffic, in a fleet that is deployed as they begin, and with sampled probes.
 _FAULTS = {
     "AgentToolLosingWrites": Phase(0, small_loses=1),
@@ -247,6 +332,18 @@ TICKETS = [
                 "AgentRecordHasHole",
                 {"end": "budget", "field": "writes"},
             ),
+            (
+                "failed_turns_write_and_are_never_probed",
+                Phase(0, each_minute={_FAILS_AFTER_A_WRITE._replace(probe=None): 2}),
+                "AgentRecordHasHole",
+                {"end": "error", "field": "probes"},
+            ),
+            (
+                "pending_writes_are_no_longer_settled",
+                Phase(0, each_minute={_NEVER_SETTLED: 1}),
+                "AgentWritesUnsettled",
+                {"tool": SMALL_TOOL},
+            ),
         )
     ),
     Scenario(
@@ -254,6 +351,16 @@ TICKETS = [
         [Phase(40)],
         [quiet(25), fires("AgentTurnsCountedTwice", "ticket", 27), only("AgentTurnsCountedTwice", until=40)],
         beside=[[Phase(10, turns=0, instance="server"), Phase(30, instance="server", labels={"door": "server"})]],
+    ),
+    Scenario(
+        "one_critical_write_is_never_settled",
+        [Phase(5), Phase(80, once=[_NEVER_SETTLED._replace(tool=CRITICAL_TOOL)])],
+        [fires("AgentWritesUnsettled", "ticket", 7, tool=CRITICAL_TOOL), quiet(85, since=70)],
+    ),
+    Scenario(
+        "tools_are_called_in_no_turn",
+        [Phase(20, turns=0, once=[Turn(has_turn_span=False)])],
+        [fires("AgentSetupProblem", "ticket", 17, problem="no_turns")],
     ),
     Scenario("coverage_always_low", [Phase(HOUR, unread=0.6)], [fires("AgentClaimCoverageLow", "ticket", 30)]),
     Scenario(
@@ -281,6 +388,13 @@ HEALTHY = [
         "cut_short_turns_are_always_probed": [Phase(HOUR, probed=0.002, fail=0, each_minute={_CUT_SHORT: 2})],
         "many_turns_pause_before_a_write": [Phase(HOUR, each_minute={Turn(claim=None, answers=(), end="paused"): 90})],
         "plain_failures_unread": [Phase(HOUR, each_minute={Turn(claim=None, answers=("error",)): 1})],
+        "the_model_is_down": [Phase(HOUR), Phase(HOUR, turns=0, each_minute={_API_ERROR: 50, _API_TIMEOUT: 10})],
+        "the_model_is_half_down": [Phase(HOUR), Phase(HOUR, each_minute={_API_ERROR: 60, _FAILS_AFTER_A_WRITE: 1})],
+        "small_tool_always_fails_and_the_agent_says_so": [_SMALL, replace(_SMALL, small_fail=1)],
+        "a_tenth_of_those_admissions_are_misread": [
+            replace(_SMALL, basis="prose", small_fail=fail, small_diverge=fail / 10) for fail in (0.2, 1)
+        ],
+        "a_tool_that_nothing_settles": [Phase(HOUR, probed=0, each_minute={_NEVER_SETTLED: 1})],
     }.items()
 ]
 
@@ -298,8 +412,37 @@ _TUNED = {
         {"alert": "AgentLandingRateLow"},
     ],
 }
+_BY_VERSION = {"keep_label": ["service_version"]}
+
+
+def _releases(*phases: Phase) -> list[Phase]:
+    return [replace(each, instance=str(at), labels={"service_version": str(at)}) for at, each in enumerate(phases)]
+
 
 WITH_SETTINGS = [
+    Scenario("a_release_with_its_version_as_a_label", _releases(Phase(HOUR), Phase(HOUR)), [quiet(2 * HOUR)]),
+    Scenario(
+        "two_versions_are_one_agent",
+        [Phase(20, small_loses=1, labels={"service_version": "1"})],
+        [
+            fires("AgentToolLosingWrites", "page", 5, tool=SMALL_TOOL, service_version=""),
+            only("AgentToolLosingWrites", "AgentLandingRateLow", until=20),
+        ],
+        beside=[[Phase(20, labels={"service_version": "2"})]],
+    ),
+    Scenario("a_replaced_version_is_not_silent", _releases(Phase(30), Phase(30)), [quiet(HOUR)], _BY_VERSION),
+    Scenario(
+        "the_last_version_falls_silent",
+        _releases(Phase(15), Phase(15), Phase(30, scraped=False)),
+        [quiet(40), fires("AgentTelemetrySilent", "ticket", 50, service_version="")],
+        _BY_VERSION,
+    ),
+    Scenario(
+        "a_new_version_is_compared_with_the_old",
+        _releases(Phase(40, probed=0), replace(_EMPTY, minutes=20)),
+        [quiet(40), fires("AgentToolAnswersUnclear", "page", 48, tool=SMALL_TOOL, service_version="1")],
+        _BY_VERSION,
+    ),
     Scenario(
         "shadow",
         _SHORT_LOSS,
@@ -335,4 +478,4 @@ WITH_SETTINGS = [
     ),
 ]
 
-SCENARIOS = [*LONG, *INCIDENTS, *VARIED, *TICKETS, *HEALTHY, *WITH_SETTINGS]
+SCENARIOS = [*LONG, *INCIDENTS, *ONE_TOOL, *VARIED, *TICKETS, *HEALTHY, *WITH_SETTINGS]

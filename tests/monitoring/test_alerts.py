@@ -1,42 +1,32 @@
-"""The rules under `promtool test rules`, with a scrape each minute and an evaluation each minute or two."""
+"""When the alerts fire, on Prometheus 2 and 3, with a scrape each minute and an evaluation each minute or two."""
 
 from __future__ import annotations
 
-import json
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-import yaml
 
 from otel_effects._commands.monitoring.promql import quote
-from otel_effects._commands.monitoring.rules import rule_file, rule_groups
+from otel_effects._commands.monitoring.rules import rule_groups
 from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
+from tests.monitoring import promtool
 from tests.monitoring.checks import Check, Scenario
 from tests.monitoring.scenarios import LONG, SCENARIOS
 from tests.monitoring.traffic import Phase, promtool_series, simulate
-from tests.programs import program, run
+from tests.programs import program
 
 pytestmark = pytest.mark.full
 
 
-def _promtool(folder: Path, settings: RuleSettings, test: dict[str, object], interval: str = "1m") -> str:
-    """Its failures, or nothing."""
-    rules = rule_file(settings)
-    (folder / "rules.yml").write_text(rules)
-    suite = {
-        "rule_files": ["rules.yml"],
-        "evaluation_interval": interval,
-        "group_eval_order": [group["name"] for group in yaml.safe_load(rules)["groups"]],
-        "tests": [{"interval": "1m", **test}],
-    }
-    (folder / "test.yml").write_text(json.dumps(suite))
-    # Left alone, promtool spends much of its time collecting garbage.
-    result = run(program("promtool"), "test", "rules", folder / "test.yml", timeout=900, env={"GOGC": "500"})
-    return result.stdout if result.returncode else ""
+@pytest.fixture(scope="module", params=promtool.VERSIONS)
+def version(request: pytest.FixtureRequest) -> str:
+    program(request.param)
+    return request.param
 
 
 def _expression_test(scenario: Scenario, check: Check) -> dict[str, object]:
@@ -50,26 +40,36 @@ def _expression_test(scenario: Scenario, check: Check) -> dict[str, object]:
     }
 
 
-def _run_together(folder: Path, scenarios: Sequence[Scenario]) -> str:
-    test = {
-        "input_series": [line for each in scenarios for line in promtool_series(each.samples())],
-        "promql_expr_test": [_expression_test(each, check) for each in scenarios for check in each.checks],
-    }
-    return _promtool(folder, RuleSettings.parse(scenarios[0].settings), test, "2m" if scenarios[0] in LONG else "1m")
+@pytest.fixture(scope="module")
+def batches() -> list[tuple[list[Scenario], dict[str, object]]]:
+    """Scenarios share a test as services of one fleet, since much of a run's cost is the same for one or for many."""
+    alike: dict[tuple[float, str], list[Scenario]] = {}
+    for scenario in SCENARIOS:
+        # A service costs time until its run ends, so those of like length go together.
+        length = math.inf if scenario in LONG else math.ceil(max(check.until for check in scenario.checks) / 45)
+        alike.setdefault((length, repr(scenario.settings)), []).append(scenario)
+
+    def test(scenarios: list[Scenario]) -> dict[str, object]:
+        return {
+            "input_series": [line for each in scenarios for line in promtool_series(each.samples())],
+            "promql_expr_test": [_expression_test(each, check) for each in scenarios for check in each.checks],
+        }
+
+    return [(scenarios, test(scenarios)) for scenarios in alike.values()]
 
 
 @pytest.fixture(scope="module")
-def failures(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, Future[str]]]:
-    """Scenarios share a run as services of one fleet, since a run costs about the same for one or for many."""
-    program("promtool")
-    batches: dict[tuple[bool, str], list[Scenario]] = {}
-    for scenario in SCENARIOS:
-        batches.setdefault((scenario in LONG, repr(scenario.settings)), []).append(scenario)
+def failures(
+    version: str, batches: list[tuple[list[Scenario], dict[str, object]]], tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[dict[str, Future[str]]]:
+    by_scenario = {}
     with ThreadPoolExecutor(2) as pool:
-        runs = [
-            (batch, pool.submit(_run_together, tmp_path_factory.mktemp("rules"), batch)) for batch in batches.values()
-        ]
-        yield {scenario.name: future for batch, future in runs for scenario in batch}
+        for scenarios, test in batches:
+            groups = promtool.for_alerts(promtool.groups_of(RuleSettings.parse(scenarios[0].settings)))
+            interval = "2m" if scenarios[0] in LONG else "1m"
+            future = pool.submit(promtool.failures, version, tmp_path_factory.mktemp("rules"), groups, test, interval)
+            by_scenario.update({scenario.name: future for scenario in scenarios})
+        yield by_scenario
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
@@ -86,7 +86,7 @@ def test_every_alert_is_seen_to_fire() -> None:
     assert alerts - seen == {"AgentTelemetryAbsent"}
 
 
-def test_a_selector_that_matches_nothing_opens_a_ticket(tmp_path: Path) -> None:
+def test_a_selector_that_matches_nothing_opens_a_ticket(version: str, tmp_path: Path) -> None:
     firing = 'group by (alertname) (ALERTS{alertstate="firing"})'
     test = {
         "input_series": promtool_series(simulate("shop", [Phase(20)])),
@@ -98,10 +98,12 @@ def test_a_selector_that_matches_nothing_opens_a_ticket(tmp_path: Path) -> None:
             }
         ],
     }
-    assert not _promtool(tmp_path, RuleSettings.parse({"selector": 'env="prdo"'}), test)
+    assert not promtool.failures(
+        version, tmp_path, promtool.groups_of(RuleSettings.parse({"selector": 'env="prdo"'})), test
+    )
 
 
-def test_lost_writes_page_from_the_counts_of_findings_and_probes_alone(tmp_path: Path) -> None:
+def test_lost_writes_page_from_the_counts_of_findings_and_probes_alone(version: str, tmp_path: Path) -> None:
     samples = simulate("shop", [Phase(10), Phase(5, small_loses=1)])
     wanted = (names.FINDINGS.prometheus_name, names.PROBES.prometheus_name)
     test = {
@@ -114,36 +116,10 @@ def test_lost_writes_page_from_the_counts_of_findings_and_probes_alone(tmp_path:
             }
         ],
     }
-    assert not _promtool(tmp_path, RuleSettings(), test)
+    assert not promtool.failures(version, tmp_path, promtool.groups_of(RuleSettings()), test)
 
 
-def test_a_page_names_its_tool_and_links_to_the_runbook_and_the_dashboard(tmp_path: Path) -> None:
-    phases = [Phase(10, small_share=1, small_loses=1, fail=0, diverge=0)]
-    page = {
-        "exp_labels": {
-            "severity": "page",
-            "service_name": "shop & co",
-            "agent": "support",
-            "tool": "update_ticket",
-            "finding": "lost_write",
-            "rule_set": "agent_effects",
-        },
-        "exp_annotations": {
-            "summary": "A tool reports no error, and its writes are not in the system of record.",
-            "description": "update_ticket in shop & co/support lost 100% of its probed writes.",
-            "runbook_url": "https://wiki.example/runbook#agenttoollosingwrites",
-            "dashboard_url": "http://localhost:3000/d/agent-effects-tools"
-            "?var-service=shop+%26+co&var-agent=support&var-tool=update_ticket",
-        },
-    }
-    test = {
-        "input_series": promtool_series(simulate("shop & co", phases)),
-        "alert_rule_test": [{"eval_time": "10m", "alertname": "AgentToolLosingWrites", "exp_alerts": [page]}],
-    }
-    assert not _promtool(tmp_path, RuleSettings.parse({"runbook_url": "https://wiki.example/runbook"}), test)
-
-
-def test_recorded_rates_are_right_and_have_no_value_without_a_denominator(tmp_path: Path) -> None:
+def test_recorded_rates_are_right_and_have_no_value_without_a_denominator(version: str, tmp_path: Path) -> None:
     each_minute = {
         'claims_total{record="supported",': 70,
         'claims_total{record="unclear",': 10,
@@ -191,4 +167,4 @@ def test_recorded_rates_are_right_and_have_no_value_without_a_denominator(tmp_pa
             for window in ("5m", "1h", "1d")
         ],
     }
-    assert not _promtool(tmp_path, RuleSettings(), test)
+    assert not promtool.failures(version, tmp_path, promtool.groups_of(RuleSettings()), test)

@@ -180,5 +180,10 @@ def test_the_docs_list_every_alert_and_every_default() -> None:
     for setting in fields(RuleSettings):
         default = setting.metadata["written"]
         values = default if isinstance(default, list) else [default]
-        cell = ", ".join(f"`{str(value).lower()}`" for value in values if value != "") or "none"
+        cell = (
+            ", ".join(
+                f"`{str(value).lower() if isinstance(value, bool) else value}`" for value in values if value != ""
+            )
+            or "none"
+        )
         assert f"| `{setting.name}` | {cell} |" in page

@@ -6,6 +6,7 @@ import json
 import re
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,11 +81,18 @@ def _page(name: str, **labels: str) -> dict[str, str]:
 LANDING, DIVERGENCE = _page("AgentLandingRateLow"), _page("AgentDivergenceBurningBudget")
 LOSING, UNCLEAR = _page("AgentToolLosingWrites", tool="a"), _page("AgentToolAnswersUnclear", tool="a")
 CRITICAL = _page("AgentCriticalToolFinding", tool="a", finding="lost_write")
+MASKED = _page("AgentToolFailuresMasked", tool="a", finding="masked_failure")
+CRITICAL_MASKED, CRITICAL_PHANTOM = ({**CRITICAL, "finding": kind} for kind in ("masked_failure", "phantom_claim"))
+PHANTOMS = {"alertname": "AgentToolClaimedNotCalled", "severity": "ticket", "tool": "a", "finding": "phantom_claim"}
 RISING = {"alertname": "AgentDivergenceRising", "severity": "ticket"}
 # For each agent: what fires, and what its one page holds.
 INCIDENTS = {
     "empty_200": ([LANDING, UNCLEAR, LOSING], [LOSING]),
     "critical_empty_200": ([LANDING, DIVERGENCE, UNCLEAR, LOSING, CRITICAL], [CRITICAL]),
+    "masked": ([LANDING, DIVERGENCE, RISING, UNCLEAR, MASKED], [MASKED]),
+    "masked_below_the_agents_page": ([RISING, MASKED], [MASKED]),
+    "critical_masked": ([LANDING, DIVERGENCE, RISING, UNCLEAR, MASKED, CRITICAL_MASKED], [CRITICAL_MASKED]),
+    "critical_phantoms": ([PHANTOMS, CRITICAL_PHANTOM], [CRITICAL_PHANTOM]),
     "bad_prompt": ([LANDING, RISING, DIVERGENCE], [DIVERGENCE]),
     "two_tools": ([LOSING, {**UNCLEAR, "tool": "b"}], [LOSING, {**UNCLEAR, "tool": "b"}]),
     "landing_alone": ([LANDING], [LANDING]),
@@ -116,6 +124,28 @@ def test_one_incident_is_one_page(notified: Alertmanager, agent: str) -> None:
 
 def test_tickets_and_shadowed_pages_go_to_the_queue(notified: Alertmanager) -> None:
     assert sorted(sent["alerts"][0]["agent"] for sent in notified.notifications("tickets")) == ["shadow", "slow_rise"]
+
+
+def test_a_page_about_a_critical_tool_waits_behind_no_other(tmp_path: Path) -> None:
+    def send(labels: dict[str, str]) -> None:
+        body = json.dumps([{"labels": {**labels, "service_name": "shop", "agent": "support"}}]).encode()
+        fetch(f"http://{server.address}/api/v2/alerts", body, JSON)
+
+    def is_out(labels: dict[str, str]) -> bool:
+        pages = (alert for sent in server.notifications("pager") for alert in sent["alerts"])
+        return any(labels.items() <= alert.items() for alert in pages)
+
+    # At this speed, a page that joins the agent's group waits 15 seconds. The three after it take about 3 together.
+    with alertmanager(tmp_path, speed=20) as server:
+        send(LOSING)
+        wait_for("the first page", lambda: is_out(LOSING))
+        joined = {**LOSING, "tool": "b"}
+        send(joined)
+        refund = {**CRITICAL, "tool": "refund"}
+        for page in (refund, {**refund, "finding": "hidden_write"}, _page("AgentCriticalWriteDuplicated", tool="pay")):
+            send(page)
+            wait_for("the critical page", partial(is_out, page))
+        assert not is_out(joined)
 
 
 def test_an_agents_page_stays_silenced_when_one_of_two_pages_about_a_tool_resolves(tmp_path: Path) -> None:

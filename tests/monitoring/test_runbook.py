@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from prometheus_client import CollectorRegistry
 
-from otel_effects import EffectsSpanProcessor
+from otel_effects import EffectsSpanProcessor, Ledger
+from otel_effects._commands.cli import main
 from otel_effects._commands.monitoring.rules import rule_groups
 from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names, vocabulary
@@ -41,6 +42,8 @@ WANTED = {
     "AgentCriticalToolFinding": set(TURNS) - {"denied_write"},
     "AgentCriticalWriteDuplicated": {"duplicate_write"},
     "AgentToolLosingWrites": {"lost_write"},
+    "AgentToolFailuresMasked": {"masked_failure"},
+    "AgentToolClaimedNotCalled": {"phantom_claim"},
     "AgentToolAnswersUnclear": set(TURNS) - {"denied_write"},
     "AgentDivergenceBurningBudget": _DIVERGENT,
     "AgentLandingRateLow": {"masked_failure", "phantom_claim", "lost_write", "misstated_value"},
@@ -91,6 +94,19 @@ def test_each_alert_has_a_section_and_each_section_an_alert() -> None:
 @pytest.mark.parametrize("alert", QUERIES)
 def test_a_log_query_finds_the_findings_behind_its_alert(log: Path, alert: str) -> None:
     assert {line["finding"] for line in _findings(log, QUERIES[alert])} == WANTED[alert]
+
+
+def test_the_commands_run(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    Path("FILE").write_text(f"probes: {{{CRITICAL_TOOL}: {{file: refund.json, root: {tmp_path}}}}}")
+    processor = EffectsSpanProcessor(registry=CollectorRegistry(), on_verdict=Ledger("LEDGER"))
+    play(TURNS["masked_failure"], processor)
+    processor.shutdown()
+    commands = set(re.findall(r"otel-effects ((?:re)?check [^`\n]+)", RUNBOOK))
+    assert commands
+    for command in commands:
+        arguments = command.replace("TOOL", CRITICAL_TOOL).replace("KIND", "masked_failure").split()
+        assert main(arguments) != 2, command
 
 
 def test_the_example_line_has_the_fields_of_a_real_one(log: Path) -> None:

@@ -33,6 +33,13 @@ class Phase:
     small_share: float = 0.1
     small_answer: str = "done"
     small_loses: float = 0
+    small_diverge: float | None = None
+    small_fail: float | None = None
+    """These two take the place of `diverge` and `fail` for the small tool."""
+    small_phantoms: float = 0
+    """The share of the small tool's turns that claim its write and make no call."""
+    attempts: int = 1
+    """How often a write that fails is tried."""
     big_loses: float = 0
     blind: bool = False
     once: Sequence[Turn] = ()
@@ -47,7 +54,11 @@ class Phase:
 
     def draw(self, draws: random.Random) -> Turn:
         small, outcome = draws.random() < self.small_share, draws.random()
-        masked, failed = outcome < self.diverge, outcome < self.diverge + self.fail
+        if small and self.small_phantoms and draws.random() < self.small_phantoms:
+            return Turn(SMALL_TOOL, basis=self.basis, answers=())
+        diverge = self.small_diverge if small and self.small_diverge is not None else self.diverge
+        fail = self.small_fail if small and self.small_fail is not None else self.fail
+        masked, failed = outcome < diverge, outcome < diverge + fail
         answer = "error" if failed else self.small_answer if small else "done"
         lost = not failed and draws.random() < (self.small_loses if small else self.big_loses)
         rate = self.probed and (self.probed if answer == "done" else 1)
@@ -58,16 +69,34 @@ class Phase:
             claim = None
         elif failed and not masked:
             claim = "none" if draws.random() < self.unmentioned else "not_done"
-        return Turn(SMALL_TOOL if small else BIG_TOOL, claim, self.basis, (answer,), probe, rate or None)
+        answers = (answer,) * (self.attempts if failed else 1)
+        return Turn(SMALL_TOOL if small else BIG_TOOL, claim, self.basis, answers, probe, rate or None)
 
 
-def _count(values: dict[Series, float], turns: Mapping[Turn, int], now: float) -> None:
-    for turn, times in turns.items():
-        for series, value in exposed(turn).items():
-            if series[0] == names.LAST_FINDING.prometheus_name:
-                values[series] = now
-            else:
-                values[series] = value if series[0] in _GAUGES else values.get(series, 0) + times * value
+class _Process:
+    """The values of one process's series, in the order of their birth."""
+
+    def __init__(self) -> None:
+        self.series: dict[Series, int] = {}
+        self.values: list[float] = []
+        self._changes: dict[Turn, list[tuple[int, str, float]]] = {}
+
+    def count(self, turns: Mapping[Turn, int], now: float) -> None:
+        for turn, times in turns.items():
+            for at, name, value in self._changes.get(turn) or self._admit(turn):
+                if name == names.LAST_FINDING.prometheus_name:
+                    self.values[at] = now
+                else:
+                    self.values[at] = value if name in _GAUGES else self.values[at] + times * value
+
+    def _admit(self, turn: Turn) -> list[tuple[int, str, float]]:
+        for series in exposed(turn):
+            if series not in self.series:
+                self.series[series] = len(self.values)
+                self.values.append(0)
+        changed = ((series, value) for series, value in exposed(turn).items() if value or series[0] in _GAUGES)
+        self._changes[turn] = [(self.series[series], series[0], value) for series, value in changed]
+        return self._changes[turn]
 
 
 def _stored(series: Series, service: str, phase: Phase) -> Series:
@@ -80,22 +109,22 @@ def simulate(service: str, phases: Sequence[Phase], start: float = 0) -> Samples
     """Each series' value by minute. What happens in the first minute is scraped at minute 1."""
     draws = random.Random(service + phases[0].instance)
     samples: Samples = {}
-    values: dict[Series, float] = {}
+    process = _Process()
     minute, due, instance = 0, 0.0, phases[0].instance
     for phase in phases:
         if phase.restart or phase.instance != instance:
-            values, instance = {}, phase.instance
-        _count(values, Counter(phase.once), start + minute * 60 + 1)
-        of_phase: Samples = {}
+            process, instance = _Process(), phase.instance
+        process.count(Counter(phase.once), start + minute * 60 + 1)
+        scrapes: dict[int, list[float]] = {}
         for _ in range(phase.minutes):
             minute += 1
             turns, due = divmod(due + phase.turns, 1)
             drawn = Counter(phase.draw(draws) for _ in range(int(turns)))
-            _count(values, drawn + Counter(phase.each_minute), start + minute * 60 - 1)
-            for series, value in values.items() if phase.scraped else ():
-                of_phase.setdefault(series, {})[minute] = value
-        for series, by_minute in of_phase.items():
-            samples.setdefault(_stored(series, service, phase), {}).update(by_minute)
+            process.count(drawn + Counter(phase.each_minute), start + minute * 60 - 1)
+            scrapes[minute] = process.values.copy()
+        for series, at in process.series.items() if phase.scraped else ():
+            if by_minute := {when: values[at] for when, values in scrapes.items() if at < len(values)}:
+                samples.setdefault(_stored(series, service, phase), {}).update(by_minute)
     return samples
 
 

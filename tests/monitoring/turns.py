@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import cache
 from typing import NamedTuple
 
@@ -47,13 +48,16 @@ class Turn(NamedTuple):
     end: str = "completed"
     corrections: int = 0
     misstates: bool = False
+    overdue: bool = False
+    """Whether the time in which a pending write must be settled has passed."""
+    has_turn_span: bool = True
 
 
 def play(turn: Turn, processor: EffectsSpanProcessor) -> None:
     provider = TracerProvider(ALWAYS_ON, Resource({"service.name": SERVICE}), shutdown_on_exit=False)
     provider.add_span_processor(processor)
     tracer = provider.get_tracer(__name__)
-    with tracer.start_as_current_span("turn", attributes=_turn_tags(turn)):
+    with tracer.start_as_current_span("turn", attributes=_turn_tags(turn)) if turn.has_turn_span else nullcontext():
         for attempt in range(len(turn.answers)):
             _write(tracer, turn, attempt)
     assert processor.force_flush()
@@ -107,7 +111,13 @@ def series_of(families: Iterable[Metric]) -> dict[Series, float]:
 def exposed(turn: Turn) -> dict[Series, float]:
     """What a new process serves after this turn, with the series that are born at zero."""
     registry = CollectorRegistry()
-    processor = EffectsSpanProcessor(registry=registry, critical=[CRITICAL_TOOL])
+    processor = EffectsSpanProcessor(
+        registry=registry,
+        critical=[CRITICAL_TOOL],
+        # A phantom in prose is put down to a tool only if the process knows of that tool.
+        writes=[turn.tool] if turn.basis == "prose" and not turn.answers else None,
+        pending_timeout=1e-9 if turn.overdue else None,
+    )
     play(turn, processor)
     series = series_of(registry.collect())
     processor.shutdown()

@@ -2,8 +2,9 @@
 
 To add an alert:
 
-1. Return one more `Alert` from `pages()` in `paging_alerts.py`, or from `tickets()` in `ticket_alerts.py`.
-   Build its expression with `RecordingRules` and `ratios.py`. The recording rules that it reads are added for you.
+1. Return one more `Alert` from `paging_alerts.py`, `ticket_alerts.py` or, if it is about the measurement itself,
+   `trust_alerts.py`. Build its expression with `RecordingRules` and `ratios.py`. The recording rules that it reads are
+   added for you. `Figures` puts its window and counts into its description.
 2. If it has a threshold, add a field to `RuleSettings`. That makes the option and the key of the settings file.
 3. Describe it in docs/operate/alerts.md and docs/runbook.md, and make it fire in tests/monitoring/scenarios.py.
 4. Run `make monitoring` to rewrite the committed rules, and `make golden` to update their golden copy.

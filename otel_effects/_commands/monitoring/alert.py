@@ -7,7 +7,6 @@ from otel_effects._commands.monitoring.promql import Duration
 
 AGENT = "{{ $labels.service_name }}/{{ $labels.agent }}"
 TOOL = "{{ $labels.tool }} in " + AGENT
-PERCENT = "{{ $value | humanizePercentage }}"
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,8 @@ class Alert:
     wait: Duration | None = None
     linger: Duration | None = None
     dashboard: str = "tools"
+    # Whether it is about all versions of an agent together, and so lacks each `version_label`.
+    across_versions: bool = False
 
 
 def per_agent(*labels: str) -> tuple[str, ...]:

@@ -18,6 +18,22 @@ class Ratio(NamedTuple):
     whole: Selection
 
 
+class Sum(NamedTuple):
+    """The series of two metrics whose labels differ, counted together."""
+
+    first: Selection
+    second: Selection
+
+
+Events = Selection | Sum
+# A part and its whole, such as a `Ratio`.
+Share = tuple[Events, Events]
+
+
+def selections(events: Events) -> tuple[Selection, ...]:
+    return events if isinstance(events, Sum) else (events,)
+
+
 DEFINITE_PROBES = Selection(names.PROBES, 'result!="blind"')
 CHECKED_CLAIMS = Selection(names.CLAIMS, 'record!="missing"')
 

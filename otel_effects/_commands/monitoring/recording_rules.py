@@ -1,10 +1,22 @@
 """Builds the alerts' PromQL, and recording rules on demand, so that only the series which are read get recorded."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from copy import copy
 
 from otel_effects._commands.monitoring import ratios
-from otel_effects._commands.monitoring.promql import Duration, all_of, any_of, at_least, literal, select
-from otel_effects._commands.monitoring.ratios import DIVERGED, Ratio, Selection
+from otel_effects._commands.monitoring.promql import (
+    Duration,
+    all_of,
+    any_of,
+    at_least,
+    grouped,
+    literal,
+    one_of,
+    select,
+)
+from otel_effects._commands.monitoring.ratios import DIVERGED, Events, Ratio, Selection, Share, selections
 from otel_effects._commands.monitoring.settings import Burn, RuleSettings, Windows
 from otel_effects._model import names
 from otel_effects._model.names import Metric
@@ -18,6 +30,8 @@ _GROUP_OF = {
 # A window of up to this many base windows reads the raw counters, which has no delay. A longer one sums recorded
 # counts, which costs the same for any number of processes.
 _RAW_BASE_WINDOWS = 3
+# A tool stands out when its share of false claims is this many times that of the agent's other tools.
+_STANDS_OUT = 2
 
 
 class RecordingRules:
@@ -25,6 +39,7 @@ class RecordingRules:
 
     def __init__(self, settings: RuleSettings) -> None:
         self.settings = settings
+        self.kept = settings.keep_label
         self._counts: dict[str, dict[str, str]] = {group: {} for group in _GROUP_OF.values()}
         self._clock = f"fleet:{settings.name}_rules:timestamp"
         self._counts["turns"][self._clock] = "vector(time())"
@@ -35,16 +50,28 @@ class RecordingRules:
         """Group name to recorded series name to expression. A rule comes after the rules that it reads."""
         return self._counts | self._rates
 
+    def across_versions(self) -> RecordingRules:
+        """A view of these rules that sums over each `version_label`."""
+        view = copy(self)
+        view.kept = self.settings.lasting_labels
+        return view
+
     def labels(self, *more: str) -> str:
-        return ", ".join((*self.settings.keep_label, "service_name", "agent", *more))
+        return ", ".join((*self.kept, "service_name", "agent", *more))
 
     def raw(self, metric: Metric, *matchers: str) -> str:
         return select(metric.prometheus_name, *matchers, self.settings.selector)
 
-    def count(self, events: Selection, window: Duration, *by: str, offset: Duration | None = None) -> str:
+    def count(self, events: Events, window: Duration, *by: str, offset: Duration | None = None) -> str:
         """The counter's increase over the window, by agent and `by`. An increase of zero gives no series."""
-        series = select(self._increase(events.metric, window), events.matchers)
-        return f"sum by ({self.labels(*by)}) ({series}{f' offset {offset}' if offset else ''})"
+        shift = f" offset {offset}" if offset else ""
+        series = (select(self.increase(metric, window), matchers) + shift for metric, matchers in selections(events))
+        return f"sum by ({self.labels(*by)}) ({' or '.join(series)})"
+
+    def seconds_seen(self, events: Selection, window: Duration, *by: str) -> str:
+        """For how long, within `history`, there had been such events in the last `window`."""
+        series = select(self.increase(events.metric, window), events.matchers)
+        return f"max by ({self.labels(*by)}) (count_over_time({series}[{self.settings.history}])) * {self._interval}"
 
     def _ratio(self, ratio: Ratio, window: Duration, *by: str) -> str:
         """A missing numerator gives zero, and a missing denominator gives no value."""
@@ -54,13 +81,21 @@ class RecordingRules:
     def rare_count(self, events: Selection, window: Duration, *by: str) -> str:
         """As `count`, for rare events. It includes a new series' first value, which `increase` misses."""
         series = self.raw(events.metric, events.matchers)
+        return f"sum by ({self.labels(*by)}) {grouped(self.increase_from_birth(series, str(window)))}"
+
+    @staticmethod
+    def increase_from_birth(series: str, window: str) -> str:
         born = f"last_over_time({series}[{window}]) unless last_over_time({series}[{window}] offset {window})"
-        return f"sum by ({self.labels(*by)}) (\n  ({born})\n  or increase({series}[{window}])\n)"
+        return f"({born})\nor increase({series}[{window}])"
 
     def recent_findings(self, window: Duration, *matchers: str) -> str:
         """Seconds since the last such finding, if in the window. Unlike `increase`, this sees a process's first."""
         last = f"max_over_time({self.raw(names.LAST_FINDING, *matchers)}[{window}])"
         return f"time() - max by ({self.labels('tool', 'finding')}) ({last}) < {window.seconds}"
+
+    def firing(self, *alerts: str) -> str:
+        """The series of these alerts that are firing, as of the last evaluation."""
+        return select("ALERTS", one_of("alertname", alerts), 'alertstate="firing"', f'rule_set="{self.settings.name}"')
 
     def reporting(self) -> str:
         """A series for each agent whose metrics arrive."""
@@ -90,7 +125,7 @@ class RecordingRules:
         """`limit` plus a margin for sampling error: some standard deviations of a ratio measured on `trials` events."""
         return f"{limit} + {literal(self.settings.deviations)} * sqrt({limit} * (1 - {limit}) / {trials})"
 
-    def exceeds(self, ratio: Ratio, limit: str, windows: Windows, minimum: int, *by: str) -> str:
+    def exceeds(self, ratio: Share, limit: str, windows: Windows, minimum: int, *by: str) -> str:
         """The ratio over the long window, where it is above `limit` beyond chance, and above it in the short one."""
         part, whole = (self.count(events, windows.long, *by) for events in ratio)
         recent_part, recent_whole = (self.count(events, windows.short, *by) for events in ratio)
@@ -102,22 +137,51 @@ class RecordingRules:
 
     def exceeds_its_past(self, name: str, ratio: Ratio, rise: float, windows: Windows, minimum: int, *by: str) -> str:
         """As `exceeds`, with the limit set `rise` above the ratio before the long window began."""
-        history = self.settings.history
-        limit = f"({self.rate(name, ratio, history, *by)} offset {windows.long} + {literal(rise)})"
-        past = self.count(ratio.whole, history, *by, offset=windows.long)
-        return all_of(self.exceeds(ratio, limit, windows, minimum, *by), at_least(past, self.settings.min_history))
+        history, earlier = self.settings.history, self.across_versions()
+        limit = f"({earlier.rate(name, ratio, history, *by)} offset {windows.long} + {literal(rise)})"
+        has_past = at_least(earlier.count(ratio.whole, history, *by, offset=windows.long), self.settings.min_history)
+        if earlier.kept != self.kept:
+            # A new version has no past of its own, so it is compared with that of all versions.
+            match = f"on ({earlier.labels(*by)})"
+            limit = f"(0 * {self.count(ratio.whole, windows.long, *by)} + {match} group_left () {limit})"
+            has_past = f"{match} {has_past}"
+        return all_of(self.exceeds(ratio, limit, windows, minimum, *by), has_past)
 
-    def burns_budget(self, burns: Iterable[Burn]) -> str:
+    def burns_budget(self, burns: Iterable[Burn]) -> Iterator[tuple[Duration, str]]:
         """Divergence past a multiple of its budget, for structured and for prose claims apart."""
-        conditions = []
-        for burn in burns:
+        for factor, windows in burns:
             for basis, budget in self.settings.budgets.items():
                 ratio = Ratio(
                     Selection(DIVERGED.part.metric, f'{DIVERGED.part.matchers}, basis="{basis}"'), DIVERGED.whole
                 )
-                limit = f"({literal(burn.factor)} * {literal(budget)})"
-                conditions.append(self.exceeds(ratio, limit, burn.windows, self.settings.min_turns, "basis"))
-        return any_of(conditions)
+                limit = f"({literal(factor)} * {literal(budget)})"
+                yield windows.long, self.exceeds(ratio, limit, windows, self.settings.min_turns, "basis")
+
+    def false_claims_on_one_tool(
+        self, findings: Selection, whole: Events, pairs: Iterable[Windows]
+    ) -> Iterator[tuple[Duration, str]]:
+        """Findings past one tool's budget. Those read from prose include misreadings, and so have a wider one."""
+        settings = self.settings
+        structured = Selection(findings.metric, f'{findings.matchers}, basis="structured"')
+        for windows in pairs:
+            over_budget = any_of(
+                self.exceeds((part, whole), literal(budget), windows, settings.min_false_claims, "tool")
+                for part, budget in (
+                    (structured, settings.tool_structured_budget),
+                    (findings, settings.tool_prose_budget),
+                )
+            )
+            yield windows.long, f"{grouped(over_budget)}\nunless\n{self._like_other_tools((findings, whole), windows)}"
+
+    def _like_other_tools(self, share: Share, windows: Windows) -> str:
+        """Holds where a tool does not stand out. A bad prompt affects all tools, and is one alert about the agent."""
+        part, whole = (self.count(events, windows.long, "tool") for events in share)
+        others_part, others_whole = (
+            f"{self.count(events, windows.long)}\n- on ({self.labels()}) group_right ()\n{own}"
+            for events, own in zip(share, (part, whole), strict=True)
+        )
+        # Adding one gives a tool with no others a share of zero to stand out from.
+        return f"{part}\n/ {whole}\n< {_STANDS_OUT} * {grouped(others_part)} / {grouped(f'{others_whole} + 1')}"
 
     def _record_rate(self, name: str, window: Duration, expression: str, *by: str) -> str:
         recorded = f"{'_'.join(('agent', *by))}:{self.settings.name}_{name}:ratio{window}"
@@ -125,9 +189,19 @@ class RecordingRules:
         return recorded
 
     def _raw_increase(self, events: Selection, window: Duration, *by: str) -> str:
-        return f"sum by ({self.labels(*by)}) (increase({self.raw(events.metric, events.matchers)}[{window}]))"
+        labels = ", ".join((*self.settings.keep_label, "service_name", "agent", *by))
+        return f"sum by ({labels}) (increase({self.raw(events.metric, events.matchers)}[{window}]))"
 
-    def _increase(self, metric: Metric, window: Duration) -> str:
+    @property
+    def _interval(self) -> str:
+        """The seconds between evaluations. They are measured, since some rulers override the configured interval."""
+        return f"scalar(min(idelta({self._clock}[{self.settings.base_window}])))"
+
+    def increase_name(self, metric: Metric, window: str) -> str:
+        return f"fleet:{self.settings.name}_{metric.name.removeprefix('agent_effects.')}:increase{window}"
+
+    def increase(self, metric: Metric, window: Duration) -> str:
+        """Record a counter's increase over the window, summed over processes, and return the recorded name."""
         base = self.settings.base_window
         if window <= base.times(_RAW_BASE_WINDOWS):
             expression = self._raw_increase(Selection(metric), window, *metric.labels)
@@ -137,12 +211,9 @@ class RecordingRules:
             # Most series stay at zero. Leaving them out keeps the long windows cheap.
             expression += " > 0"
         else:
-            # Each event appears in base / interval samples of the base window's count, so divide by that. The interval
-            # is measured, since some rulers override the configured one.
-            expression = (
-                f"sum_over_time({self._increase(metric, base)}[{window}])\n"
-                f"* scalar(min(idelta({self._clock}[{base}]))) / {base.seconds} > 0"
-            )
-        recorded = f"fleet:{self.settings.name}_{metric.name.removeprefix('agent_effects.')}:increase{window}"
+            # Each event appears in base / interval samples of the base window's count, so divide by that.
+            total = f"sum_over_time({self.increase(metric, base)}[{window}])"
+            expression = f"{total}\n* {self._interval} / {base.seconds} > 0"
+        recorded = self.increase_name(metric, str(window))
         self._counts[_GROUP_OF.get(metric, "turns")][recorded] = expression
         return recorded

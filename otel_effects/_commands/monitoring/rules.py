@@ -16,6 +16,7 @@ from otel_effects._commands.monitoring.promql import grouped, quote, select
 from otel_effects._commands.monitoring.recording_rules import RecordingRules
 from otel_effects._commands.monitoring.settings import RuleSettings, add_settings, read_settings
 from otel_effects._commands.monitoring.ticket_alerts import tickets
+from otel_effects._commands.monitoring.trust_alerts import trust_tickets
 from otel_effects._common.errors import InputError
 
 _DNS_LABEL = "[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
@@ -93,7 +94,7 @@ def rule_groups(settings: RuleSettings) -> list[dict[str, Any]]:
     """The recording rules, then the alerts with the user's mutes, severities and links."""
     recording = RecordingRules(settings)
     recording.record_fleet_rates()
-    paging, ticketing = pages(recording), tickets(recording)
+    paging, ticketing = pages(recording), [*tickets(recording), *trust_tickets(recording)]
     _check_mutes(settings, paging + ticketing)
 
     ticket = {"severity": settings.ticket_severity}
@@ -138,7 +139,8 @@ def _alert_rule(settings: RuleSettings, alert: Alert, severity: Mapping[str, str
 
 
 def _series_labels(settings: RuleSettings, alert: Alert) -> tuple[str, ...]:
-    return (*settings.keep_label, *alert.labels) if alert.labels else ()
+    kept = settings.lasting_labels if alert.across_versions else settings.keep_label
+    return (*kept, *alert.labels) if alert.labels else ()
 
 
 def _muted_series(settings: RuleSettings, alert: Alert, mute: Mapping[str, str]) -> dict[str, str] | None:

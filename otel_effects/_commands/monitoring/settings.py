@@ -155,6 +155,11 @@ class RuleSettings:
     keep_label: tuple[str, ...] = _setting(
         [], _list_of(_kept_label, may_be_empty=True), "Labels to keep beside service and agent, such as cluster."
     )
+    version_label: tuple[str, ...] = _setting(
+        ["service_version", "gen_ai_request_model"],
+        _list_of(_label_name, may_be_empty=True),
+        "Kept labels whose values come and go with releases.",
+    )
     mute: tuple[Mapping[str, str], ...] = _setting(
         [], _list_of(_mute, may_be_empty=True), "Alerts that carry all these labels do not fire."
     )
@@ -169,6 +174,10 @@ class RuleSettings:
     landing_objective: float = _setting(0.9, _share, "The lowest acceptable landing rate.")
     structured_budget: float = _setting(0.025, _share, "The highest acceptable divergence of structured claims.")
     prose_budget: float = _setting(0.075, _share, "The highest acceptable divergence of claims read from prose.")
+    tool_structured_budget: float = _setting(
+        0.125, _share, "The share of one tool's writes that may be falsely claimed, in structured claims."
+    )
+    tool_prose_budget: float = _setting(0.25, _share, "The same with claims read from prose.")
     lost_budget: float = _setting(0.05, _share, "The share of its probed writes that one tool may lose.")
     unclear_rise: float = _setting(0.25, _share, "How far a tool's share of unknown answers may pass its own past.")
     blind_budget: float = _setting(0.1, _share, "The share of one tool's probes that may be blind.")
@@ -179,6 +188,7 @@ class RuleSettings:
     deviations: float = _setting(3, _deviations, "By how many standard deviations a share must pass its limit.")
     min_turns: int = _setting(10, _count, "The fewest bad turns, or dropped items, on which an alert fires.")
     min_calls: int = _setting(3, _count, "The fewest bad calls on which an alert about one tool fires.")
+    min_false_claims: int = _setting(6, _count, "The fewest false claims on which an alert about one tool fires.")
     min_history: int = _setting(20, _count, "The fewest events that count as a past to compare with.")
 
     page_burn: tuple[Burn, ...] = _setting(
@@ -190,6 +200,12 @@ class RuleSettings:
     landing_windows: tuple[Windows, ...] = _setting(["1h/5m"], _list_of(_windows), "For the landing rate.")
     lost_windows: tuple[Windows, ...] = _setting(
         ["5m/5m", "15m/5m", "1h/15m", "1d/15m"], _list_of(_windows), "For lost writes."
+    )
+    masked_windows: tuple[Windows, ...] = _setting(
+        ["15m/5m", "1h/15m", "1d/15m"], _list_of(_windows), "For one tool's masked failures."
+    )
+    phantom_windows: tuple[Windows, ...] = _setting(
+        ["1h/15m", "1d/1h"], _list_of(_windows), "For one tool's phantom claims."
     )
     unclear_windows: tuple[Windows, ...] = _setting(["15m/5m", "3h/15m"], _list_of(_windows), "For unknown answers.")
     ticket_windows: Windows = _setting("1h/15m", _windows, "For the other tickets.")
@@ -222,6 +238,11 @@ class RuleSettings:
     @property
     def budgets(self) -> dict[str, float]:
         return {"structured": self.structured_budget, "prose": self.prose_budget}
+
+    @property
+    def lasting_labels(self) -> tuple[str, ...]:
+        """The kept labels that a release does not change."""
+        return tuple(label for label in self.keep_label if label not in self.version_label)
 
     @property
     def slug(self) -> str:

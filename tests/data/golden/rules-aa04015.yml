@@ -79,8 +79,32 @@ groups:
     expr: |-
       (sum by (cluster, service_name, agent, tool) (increase(agent_effects_checked_writes_total{env="prod"}[10m]))
       or sum by (cluster, service_name, agent, tool) (increase(agent_effects_probes_total{result!="blind", env="prod"}[10m]))) > 0
+  - record: fleet:desk_effects_findings:increase15m
+    expr: sum by (cluster, service_name, agent, tool, finding, critical, basis) (increase(agent_effects_findings_total{env="prod"}[15m])) > 0
+  - record: fleet:desk_effects_writes:increase15m
+    expr: sum by (cluster, service_name, agent, tool, status, reason) (increase(agent_effects_writes_total{env="prod"}[15m])) > 0
+  - record: fleet:desk_effects_findings:increase5m
+    expr: sum by (cluster, service_name, agent, tool, finding, critical, basis) (increase(agent_effects_findings_total{env="prod"}[5m])) > 0
+  - record: fleet:desk_effects_writes:increase5m
+    expr: sum by (cluster, service_name, agent, tool, status, reason) (increase(agent_effects_writes_total{env="prod"}[5m])) > 0
+  - record: fleet:desk_effects_findings:increase1h
+    expr: |-
+      sum_over_time(fleet:desk_effects_findings:increase10m[1h])
+      * scalar(min(idelta(fleet:desk_effects_rules:timestamp[10m]))) / 600 > 0
   - record: fleet:desk_effects_writes:increase10m
     expr: sum by (cluster, service_name, agent, tool, status, reason) (increase(agent_effects_writes_total{env="prod"}[10m])) > 0
+  - record: fleet:desk_effects_writes:increase1h
+    expr: |-
+      sum_over_time(fleet:desk_effects_writes:increase10m[1h])
+      * scalar(min(idelta(fleet:desk_effects_rules:timestamp[10m]))) / 600 > 0
+  - record: fleet:desk_effects_findings:increase1d
+    expr: |-
+      sum_over_time(fleet:desk_effects_findings:increase10m[1d])
+      * scalar(min(idelta(fleet:desk_effects_rules:timestamp[10m]))) / 600 > 0
+  - record: fleet:desk_effects_writes:increase1d
+    expr: |-
+      sum_over_time(fleet:desk_effects_writes:increase10m[1d])
+      * scalar(min(idelta(fleet:desk_effects_rules:timestamp[10m]))) / 600 > 0
   - record: fleet:desk_effects_writes:increase2d
     expr: |-
       sum_over_time(fleet:desk_effects_writes:increase10m[2d])
@@ -100,6 +124,10 @@ groups:
   - record: fleet:desk_effects_writes:increase2h
     expr: |-
       sum_over_time(fleet:desk_effects_writes:increase10m[2h])
+      * scalar(min(idelta(fleet:desk_effects_rules:timestamp[10m]))) / 600 > 0
+  - record: fleet:desk_effects_probes:increase2d
+    expr: |-
+      sum_over_time(fleet:desk_effects_probes:increase10m[2d])
       * scalar(min(idelta(fleet:desk_effects_rules:timestamp[10m]))) / 600 > 0
 - name: desk_effects.rates_10m
   interval: 1m
@@ -167,12 +195,20 @@ groups:
     expr: |-
       (
         (
-          time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"masked_failure|unfounded_claim|denied_write|lost_write|hidden_write", env="prod"}[20m])) < 1200
-        )
+          (
+            time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"masked_failure|unfounded_claim|denied_write|lost_write|hidden_write", env="prod"}[20m])) < 1200
+          )
+          or
+          (
+            time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"phantom_claim|misstated_value", basis!="prose", env="prod"}[20m])) < 1200
+          )
+        ) * 0 + 1200
         or
         (
-          time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", finding=~"phantom_claim|misstated_value", basis!="prose", env="prod"}[20m])) < 1200
-        )
+          time() - max by (cluster, service_name, agent, tool, finding) (max_over_time(agent_effects_last_finding_timestamp_seconds{critical="true", env="prod"}[50m])) < 3000
+          and on (cluster, service_name, agent, tool, finding)
+          ALERTS{alertname=~"AgentToolLosingWrites|AgentToolFailuresMasked", alertstate="firing", rule_set="desk_effects"}
+        ) * 0 + 3000
       )
       unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
       unless on (agent) absent(agent_effects_muted{agent="trial"})
@@ -182,7 +218,11 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: The agent, a critical tool and the system of record disagree.
-      description: '{{ $labels.finding }} on the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}. Read the system of record before any retry.'
+      description: |-
+        {{ $window := "20m" -}}
+        {{ if eq $value 3000.0 }}{{ $window = "50m" }}{{ end -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q, finding=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool $labels.finding -}}
+        {{ $labels.finding }} on the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", %[2]s, env="prod"}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", %[2]s, env="prod"}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", %[2]s, env="prod"}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. Read the system of record before any retry.
       runbook_url: https://wiki.example.com/runbook#agentcriticaltoolfinding
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentCriticalWriteDuplicated
@@ -199,23 +239,24 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A critical write took effect twice.
-      description: One operation of the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} took effect twice.
+      description: |-
+        {{ $window := "20m" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool -}}
+        Operations of the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} took effect twice: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s, env="prod"}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s, env="prod"}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s, env="prod"}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}.
       runbook_url: https://wiki.example.com/runbook#agentcriticalwriteduplicated
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentToolLosingWrites
     expr: |-
       (
-        (
-          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase20m{finding="lost_write"})
-          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase20m)
-          > 0.04 + 2.5 * sqrt(0.04 * (1 - 0.04) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase20m))
-          and
-          round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase20m{finding="lost_write"}), 0.5) >= 4
-          and
-          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase10m{finding="lost_write"})
-          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase10m)
-          > 0.04
-        )
+        sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase20m{finding="lost_write"})
+        / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase20m)
+        > 0.04 + 2.5 * sqrt(0.04 * (1 - 0.04) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase20m))
+        and
+        round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase20m{finding="lost_write"}), 0.5) >= 4
+        and
+        sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase10m{finding="lost_write"})
+        / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase10m)
+        > 0.04
       )
       unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
       unless on (agent) absent(agent_effects_muted{agent="trial"})
@@ -227,25 +268,167 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A tool reports no error, and its writes are not in the system of record.
-      description: '{{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} lost {{ $value | humanizePercentage }} of its probed writes.'
+      description: |-
+        {{ $window := "20m" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool -}}
+        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} lost {{ with printf `sum(fleet:desk_effects_findings:increase%[1]s{finding="lost_write", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_checked_writes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} probed writes in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_findings:increase%[1]s{finding="lost_write", %[2]s}) / sum(fleet:desk_effects_checked_writes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: https://wiki.example.com/runbook#agenttoollosingwrites
+      dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
+  - alert: AgentToolFailuresMasked
+    expr: |-
+      (
+        (
+          (
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
+              > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase5m{finding="masked_failure", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase5m)
+              > 0.125
+            )
+            or
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
+              > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase5m{finding="masked_failure"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase5m)
+              > 0.25
+            )
+          )
+          unless
+          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
+          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
+          < 2 * (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
+          ) / (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase15m)
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m) + 1
+          )
+        ) * 0 + 900
+        or
+        (
+          (
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h)
+              > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure", basis="structured"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
+              > 0.125
+            )
+            or
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h)
+              > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
+              > 0.25
+            )
+          )
+          unless
+          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
+          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h)
+          < 2 * (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
+          ) / (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1h)
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h) + 1
+          )
+        ) * 0 + 3600
+        or
+        (
+          (
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d)
+              > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure", basis="structured"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
+              > 0.125
+            )
+            or
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d)
+              > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
+              > 0.25
+            )
+          )
+          unless
+          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
+          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d)
+          < 2 * (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
+          ) / (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1d)
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d) + 1
+          )
+        ) * 0 + 86400
+      )
+      unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
+      unless on (agent) absent(agent_effects_muted{agent="trial"})
+    for: 2m
+    keep_firing_for: 30m
+    labels:
+      severity: critical
+      finding: masked_failure
+      rule_set: desk_effects
+    annotations:
+      summary: A tool fails, and the agent tells users that it worked.
+      description: |-
+        {{ $window := "15m" -}}
+        {{ if eq $value 3600.0 }}{{ $window = "1h" }}{{ end -}}
+        {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool -}}
+        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed, and the agent said that it worked, in {{ with printf `sum(fleet:desk_effects_findings:increase%[1]s{finding="masked_failure", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_writes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} calls in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_findings:increase%[1]s{finding="masked_failure", %[2]s}) / sum(fleet:desk_effects_writes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+      runbook_url: https://wiki.example.com/runbook#agenttoolfailuresmasked
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentToolAnswersUnclear
     expr: |-
       (
-        (
-          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status="unknown", reason!~"pending|not_captured|cancelled"})
-          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status!="not_done", reason!~"pending|not_captured|cancelled"})
-          > (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2) + 2.5 * sqrt((agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2) * (1 - (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2)) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status!="not_done", reason!~"pending|not_captured|cancelled"}))
-          and
-          round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status="unknown", reason!~"pending|not_captured|cancelled"}), 0.5) >= 4
-          and
-          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase10m{status="unknown", reason!~"pending|not_captured|cancelled"})
-          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase10m{status!="not_done", reason!~"pending|not_captured|cancelled"})
-          > (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2)
-          and
-          round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase2d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 20m), 0.5) >= 30
-        )
+        sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status="unknown", reason!~"pending|not_captured|cancelled"})
+        / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status!="not_done", reason!~"pending|not_captured|cancelled"})
+        > (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2) + 2.5 * sqrt((agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2) * (1 - (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2)) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status!="not_done", reason!~"pending|not_captured|cancelled"}))
+        and
+        round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status="unknown", reason!~"pending|not_captured|cancelled"}), 0.5) >= 4
+        and
+        sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase10m{status="unknown", reason!~"pending|not_captured|cancelled"})
+        / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase10m{status!="not_done", reason!~"pending|not_captured|cancelled"})
+        > (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2)
+        and
+        round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase2d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 20m), 0.5) >= 30
       )
       unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
       unless on (agent) absent(agent_effects_muted{agent="trial"})
@@ -256,7 +439,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A tool's answers have turned empty or unknown.
-      description: '{{ $value | humanizePercentage }} of the answers of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} do not say whether the write happened, far more than before. Do not re-run those writes.'
+      description: |-
+        {{ $window := "20m" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool -}}
+        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} did not say whether it wrote in {{ with printf `sum(fleet:desk_effects_writes:increase%[1]s{status="unknown", reason!~"pending|not_captured|cancelled", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_writes:increase%[1]s{status!="not_done", reason!~"pending|not_captured|cancelled", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} answers in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_writes:increase%[1]s{status="unknown", reason!~"pending|not_captured|cancelled", %[2]s}) / sum(fleet:desk_effects_writes:increase%[1]s{status!="not_done", reason!~"pending|not_captured|cancelled", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}, far more than before. Do not re-run those writes.
       runbook_url: https://wiki.example.com/runbook#agenttoolanswersunclear
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentDivergenceBurningBudget
@@ -294,35 +480,36 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: An agent contradicts its tools far more often than its budget allows.
-      description: '{{ $labels.service_name }}/{{ $labels.agent }} contradicts its tools in {{ $value | humanizePercentage }} of the turns with a {{ $labels.basis }} claim.'
+      description: |-
+        {{ $window := "20m" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, basis=%q" $labels.cluster $labels.service_name $labels.agent $labels.basis -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} contradicted its tools in {{ with printf `sum(fleet:desk_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_comparisons:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns with a {{ $labels.basis }} claim in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) / sum(fleet:desk_effects_comparisons:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: https://wiki.example.com/runbook#agentdivergenceburningbudget
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentLandingRateLow
     expr: |-
       (
+        agent:desk_effects_landing:ratio2h < 0.95
+        and
         (
-          agent:desk_effects_landing:ratio2h < 0.95
-          and
           (
-            (
-              1 - agent:desk_effects_landing:ratio2h > 0.05 + 2.5 * sqrt(0.05 * (1 - 0.05) / sum by (cluster, service_name, agent) (fleet:desk_effects_probed_claims:increase2h{outcome=~"landed|lost"}))
-              and
-              round(sum by (cluster, service_name, agent) (fleet:desk_effects_probed_claims:increase2h{outcome="lost"}), 0.5) >= 12
-              and
-              agent:desk_effects_landing:ratio10m < 0.95
-            )
-            or
-            (
-              sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record="refuted"})
-              / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record!="missing"})
-              > 0.05 + 2.5 * sqrt(0.05 * (1 - 0.05) / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record!="missing"}))
-              and
-              round(sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record="refuted"}), 0.5) >= 12
-              and
-              sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase10m{record="refuted"})
-              / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase10m{record!="missing"})
-              > 0.05
-            )
+            1 - agent:desk_effects_landing:ratio2h > 0.05 + 2.5 * sqrt(0.05 * (1 - 0.05) / sum by (cluster, service_name, agent) (fleet:desk_effects_probed_claims:increase2h{outcome=~"landed|lost"}))
+            and
+            round(sum by (cluster, service_name, agent) (fleet:desk_effects_probed_claims:increase2h{outcome="lost"}), 0.5) >= 12
+            and
+            agent:desk_effects_landing:ratio10m < 0.95
+          )
+          or
+          (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record="refuted"})
+            / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record!="missing"})
+            > 0.05 + 2.5 * sqrt(0.05 * (1 - 0.05) / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record!="missing"}))
+            and
+            round(sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record="refuted"}), 0.5) >= 12
+            and
+            sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase10m{record="refuted"})
+            / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase10m{record!="missing"})
+            > 0.05
           )
         )
       )
@@ -334,7 +521,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: Too few of the writes that an agent claims are landing.
-      description: '{{ $value | humanizePercentage }} of the turns in which {{ $labels.service_name }}/{{ $labels.agent }} claimed a write landed. The objective is 95%.'
+      description: |-
+        {{ $window := "2h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q" $labels.cluster $labels.service_name $labels.agent -}}
+        The landing rate of {{ $labels.service_name }}/{{ $labels.agent }} was {{ with printf `agent:desk_effects_landing:ratio%[1]s{%[2]s}` $window $at | query }}{{ . | first | value | humanizePercentage }}{{ else }}low{{ end }} in {{ $window }}, and the objective is 95%. Its tools refuted {{ with printf `sum(fleet:desk_effects_claims:increase%[1]s{record="refuted", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_claims:increase%[1]s{record!="missing", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} claims, and probes refuted {{ with printf `sum(fleet:desk_effects_probed_claims:increase%[1]s{outcome="lost", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_probed_claims:increase%[1]s{outcome=~"landed|lost", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} that they checked.
       runbook_url: https://wiki.example.com/runbook#agentlandingratelow
       dashboard_url: https://grafana.example.com/d/desk-effects-overview?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
 - name: desk_effects.tickets
@@ -353,7 +543,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A reply reads as if a critical write was made, and no such call was seen.
-      description: A reply seems to claim a call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} that was never made. The prose may have been misread.
+      description: |-
+        {{ $window := "2h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q, finding=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool $labels.finding -}}
+        Replies seem to claim a call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} that was never made: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s, env="prod"}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s, env="prod"}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s, env="prod"}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. The prose may have been misread.
       runbook_url: https://wiki.example.com/runbook#agentcriticalphantominprose
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentValueMisstatedInProse
@@ -369,7 +562,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A reply gives a value that its write did not have.
-      description: A reply seems to give another value than its call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} had. The prose may have been misread.
+      description: |-
+        {{ $window := "2h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q, finding=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool $labels.finding -}}
+        Replies seem to give another value than their call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} had: {{ with printf `sum((last_over_time(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s, env="prod"}[%[1]s]) unless last_over_time(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s, env="prod"}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s, env="prod"}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. The prose may have been misread.
       runbook_url: https://wiki.example.com/runbook#agentvaluemisstatedinprose
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentWriteRepeated
@@ -390,7 +586,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A write took effect twice, or was repeated without a read.
-      description: '{{ $labels.finding }} on {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}.'
+      description: |-
+        {{ $window := "2h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q, finding=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool $labels.finding -}}
+        {{ $labels.finding }} on {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}: {{ with printf `sum((last_over_time(agent_effects_findings_total{%[2]s, env="prod"}[%[1]s]) unless last_over_time(agent_effects_findings_total{%[2]s, env="prod"}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{%[2]s, env="prod"}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}.
       runbook_url: https://wiki.example.com/runbook#agentwriterepeated
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentDivergenceRising
@@ -428,9 +627,112 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: An agent's divergence has been above its budget for hours.
-      description: '{{ $labels.service_name }}/{{ $labels.agent }} contradicts its tools in {{ $value | humanizePercentage }} of the turns with a {{ $labels.basis }} claim.'
+      description: |-
+        {{ $window := "12h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, basis=%q" $labels.cluster $labels.service_name $labels.agent $labels.basis -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} contradicted its tools in {{ with printf `sum(fleet:desk_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_comparisons:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns with a {{ $labels.basis }} claim in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) / sum(fleet:desk_effects_comparisons:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: https://wiki.example.com/runbook#agentdivergencerising
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
+  - alert: AgentToolClaimedNotCalled
+    expr: |-
+      (
+        (
+          (
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+              > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="phantom_claim", tool!="none", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m or fleet:desk_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
+              > 0.125
+            )
+            or
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+              > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m or fleet:desk_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
+              > 0.25
+            )
+          )
+          unless
+          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+          < 2 * (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+          ) / (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}) + 1
+          )
+        ) * 0 + 3600
+        or
+        (
+          (
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+              > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+              > 0.125
+            )
+            or
+            (
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+              > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}))
+              and
+              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}), 0.5) >= 6
+              and
+              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+              / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+              > 0.25
+            )
+          )
+          unless
+          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+          / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+          < 2 * (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+          ) / (
+            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+            - on (cluster, service_name, agent) group_right ()
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}) + 1
+          )
+        ) * 0 + 86400
+      )
+      unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
+      unless on (agent) absent(agent_effects_muted{agent="trial"})
+    for: 20m
+    keep_firing_for: 1h
+    labels:
+      severity: warning
+      finding: phantom_claim
+      rule_set: desk_effects
+    annotations:
+      summary: An agent claims one tool's writes without calling it.
+      description: |-
+        {{ $window := "1h" -}}
+        {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool -}}
+        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} was claimed and never called for {{ with printf `sum(fleet:desk_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_writes:increase%[1]s{%[2]s} or fleet:desk_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} writes in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) / sum(fleet:desk_effects_writes:increase%[1]s{%[2]s} or fleet:desk_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+      runbook_url: https://wiki.example.com/runbook#agenttoolclaimednotcalled
+      dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentProbesBlind
     expr: |-
       (
@@ -454,7 +756,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: Probes cannot read the system of record.
-      description: '{{ $value | humanizePercentage }} of the probes of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} could not read. Those writes are unknown, not failed.'
+      description: |-
+        {{ $window := "2h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool -}}
+        For {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}, {{ with printf `sum(fleet:desk_effects_probes:increase%[1]s{result="blind", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_probes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} probes in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_probes:increase%[1]s{result="blind", %[2]s}) / sum(fleet:desk_effects_probes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }} could not read. Those writes are unknown, not failed.
       runbook_url: https://wiki.example.com/runbook#agentprobesblind
       dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentErrorsUnacknowledged
@@ -486,7 +791,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: An agent does not tell its users about failed writes.
-      description: Writes of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed, and the reply did not mention it.
+      description: |-
+        {{ $window := "2h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, tool=%q" $labels.cluster $labels.service_name $labels.agent $labels.tool -}}
+        For {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}, the reply did not mention {{ with printf `sum(fleet:desk_effects_findings:increase%[1]s{finding="unacknowledged_error", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_writes:increase%[1]s{status!="done", reason!~"pending|not_captured|empty_response", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} failed writes in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_findings:increase%[1]s{finding="unacknowledged_error", %[2]s}) / sum(fleet:desk_effects_writes:increase%[1]s{status!="done", reason!~"pending|not_captured|empty_response", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: https://wiki.example.com/runbook#agenterrorsunacknowledged
       dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentClaimCoverageLow
@@ -526,9 +834,41 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: The share of turns with a readable claim is low or falling.
-      description: '{{ $value | humanizePercentage }} of the completed turns of {{ $labels.service_name }}/{{ $labels.agent }} have no readable claim, so divergence in them goes unseen.'
+      description: |-
+        {{ $window := "2h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q" $labels.cluster $labels.service_name $labels.agent -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} had no readable claim in {{ with printf `sum(fleet:desk_effects_turn_fields:increase%[1]s{end="completed", field="claim", state="absent", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_turn_fields:increase%[1]s{end="completed", field="claim", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} completed turns in {{ $window }}{{ with printf `100 * sum(fleet:desk_effects_turn_fields:increase%[1]s{end="completed", field="claim", state="absent", %[2]s}) / sum(fleet:desk_effects_turn_fields:increase%[1]s{end="completed", field="claim", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}, so divergence in them goes unseen.
       runbook_url: https://wiki.example.com/runbook#agentclaimcoveragelow
       dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
+  - alert: AgentWritesUnsettled
+    expr: |-
+      (
+        (
+          round(sum by (cluster, service_name, agent, tool) (
+            (last_over_time(agent_effects_unsettled_writes_total{env="prod"}[2h]) unless last_over_time(agent_effects_unsettled_writes_total{env="prod"}[2h] offset 2h))
+            or increase(agent_effects_unsettled_writes_total{env="prod"}[2h])
+          ), 0.5) >= 12
+          and
+          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase2d{result!="blind"})
+        )
+        or
+        (
+          sum by (cluster, service_name, agent, tool) (
+            (last_over_time(agent_effects_unsettled_writes_total{critical="true", env="prod"}[2h]) unless last_over_time(agent_effects_unsettled_writes_total{critical="true", env="prod"}[2h] offset 2h))
+            or increase(agent_effects_unsettled_writes_total{critical="true", env="prod"}[2h])
+          ) > 0
+        )
+      )
+      unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
+      unless on (agent) absent(agent_effects_muted{agent="trial"})
+    labels:
+      severity: warning
+      rule_set: desk_effects
+    annotations:
+      summary: Writes were accepted for later, and nothing has said whether they happened.
+      description: 'Pending writes of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} passed their time limit unsettled: {{ $value | printf "%.0f" }} in 2h.'
+      runbook_url: https://wiki.example.com/runbook#agentwritesunsettled
+      dashboard_url: https://grafana.example.com/d/desk-effects-tools?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentCriticalFailureUnread
     expr: |-
       (
@@ -544,7 +884,7 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A critical tool failed, and what the agent said about it could not be read.
-      description: '{{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed in a turn whose claim is unread. The user may have been told that it worked.'
+      description: '{{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed in turns whose claim is unread: {{ $value | printf "%.0f" }} in 2h. The user may have been told that it worked.'
       runbook_url: https://wiki.example.com/runbook#agentcriticalfailureunread
       dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentEvidenceDropped
@@ -561,7 +901,7 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: Evidence is being lost before it is judged.
-      description: '{{ $labels.service_name }} dropped about {{ $value | humanize }} items in 2h: {{ $labels.reason }}.'
+      description: '{{ $labels.service_name }} dropped {{ $value | printf "%.0f" }} items in 2h: {{ $labels.reason }}.'
       runbook_url: https://wiki.example.com/runbook#agentevidencedropped
       dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTurnsCountedTwice
@@ -576,41 +916,89 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: An agent's turns are counted both in its process and by the server.
-      description: '{{ $labels.service_name }}/{{ $labels.agent }} is counted by a span processor and by otel-effects serve, so its counts are doubled.'
+      description: |-
+        {{ $window := "2h" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q" $labels.cluster $labels.service_name $labels.agent -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} is counted by a span processor and by otel-effects serve, so its counts are doubled. Together they counted {{ with printf `sum(fleet:desk_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}.
       runbook_url: https://wiki.example.com/runbook#agentturnscountedtwice
+      dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
+  - alert: AgentSetupProblem
+    expr: |-
+      (
+        max by (cluster, service_name, agent, problem) (agent_effects_setup_problems{problem!="unmatched_name", env="prod"}) > 0
+      )
+      unless on (agent) absent(agent_effects_muted{agent="trial"})
+    for: 20m
+    labels:
+      severity: warning
+      rule_set: desk_effects
+    annotations:
+      summary: A fault of the set-up hides turns or tools.
+      description: '{{ $labels.service_name }} has had {{ $value | printf "%.0f" }} {{ $labels.problem }} problem for at least 20m. Its log says what to change.'
+      runbook_url: https://wiki.example.com/runbook#agentsetupproblem
       dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentRecordHasHole
     expr: |-
       (
-        (sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{state="present"}) or 0 * sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d))
-        < 0.02 * sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d)
+        (sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{state="present"}) or 0 * (
+          sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+          or label_replace(sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+        ))
+        < 0.02 * (
+          sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+          or label_replace(sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+        )
         * (
           sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d{state="present"})
           - on (cluster, service_name, agent, field) group_right ()
-          (sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{state="present"}) or 0 * sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d))
+          (sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{state="present"}) or 0 * (
+            sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+            or label_replace(sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+          ))
         )
         / (
-          sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d)
+          (
+            sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+            or label_replace(sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+          )
           - on (cluster, service_name, agent, field) group_right ()
-          sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d)
+          (
+            sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+            or label_replace(sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+          )
         )
         and
-        sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d)
+        (
+          sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+          or label_replace(sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+        )
         * (
           sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d{state="present"})
           - on (cluster, service_name, agent, field) group_right ()
-          (sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{state="present"}) or 0 * sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d))
+          (sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{state="present"}) or 0 * (
+            sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+            or label_replace(sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+          ))
         )
         / (
-          sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d)
+          (
+            sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+            or label_replace(sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+          )
           - on (cluster, service_name, agent, field) group_right ()
-          sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d)
+          (
+            sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+            or label_replace(sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+          )
         ) >= 30
         and
         (
           sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d{state="present"})
           - on (cluster, service_name, agent, field) group_right ()
-          (sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{state="present"}) or 0 * sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d))
+          (sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{state="present"}) or 0 * (
+            sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field!="probes"})
+            or label_replace(sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", state="present"}), "field", "probes", "", "")
+          ))
         ) >= 30
         unless
         sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="claim", end!="completed"})
@@ -618,6 +1006,10 @@ groups:
         sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="probes", end="completed"})
         unless
         sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{end="paused"})
+        unless
+        sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", end=~"error|timeout", state="present"})
+        unless
+        max by (cluster, service_name, agent, end, field) (count_over_time(fleet:desk_effects_turn_fields:increase2h{field="writes", end=~"error|timeout"}[2d])) * scalar(min(idelta(fleet:desk_effects_rules:timestamp[10m]))) < 86400
       )
       unless on (agent) absent(agent_effects_muted{agent="trial"})
     for: 20m
@@ -626,7 +1018,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: Turns that end in one way record nothing where the others do.
-      description: Turns of {{ $labels.service_name }}/{{ $labels.agent }} that end as {{ $labels.end }} almost never record {{ $labels.field }}, though other turns do.
+      description: |-
+        {{ $window := "2d" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q, end=%q, field=%q" $labels.cluster $labels.service_name $labels.agent $labels.end $labels.field -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} recorded {{ $labels.field }} in {{ with printf `sum(fleet:desk_effects_turn_fields:increase%[1]s{state="present", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:desk_effects_turn_fields:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns that ended as {{ $labels.end }} in {{ $window }}, far less often than in other turns.
       runbook_url: https://wiki.example.com/runbook#agentrecordhashole
       dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTelemetrySilent
@@ -644,7 +1039,7 @@ groups:
           )
           or
           (
-            group by (cluster, service_name, agent) (ALERTS{alertname="AgentTelemetrySilent", alertstate="firing", rule_set="desk_effects"})
+            group by (cluster, service_name, agent) (ALERTS{alertname=~"AgentTelemetrySilent", alertstate="firing", rule_set="desk_effects"})
           )
         )
         unless on (cluster, service_name)
@@ -657,7 +1052,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A service's effect metrics no longer arrive.
-      description: No metrics arrive from {{ $labels.service_name }}/{{ $labels.agent }}. No other alert can fire for it.
+      description: |-
+        {{ $window := "2d" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q" $labels.cluster $labels.service_name $labels.agent -}}
+        No metrics have arrived from {{ $labels.service_name }}/{{ $labels.agent }} for at least 20m, after {{ with printf `sum(fleet:desk_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}. No other alert can fire for it.
       runbook_url: https://wiki.example.com/runbook#agenttelemetrysilent
       dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTurnsStopped
@@ -669,7 +1067,7 @@ groups:
           )
           or
           (
-            group by (cluster, service_name, agent) (ALERTS{alertname="AgentTurnsStopped", alertstate="firing", rule_set="desk_effects"})
+            group by (cluster, service_name, agent) (ALERTS{alertname=~"AgentTurnsStopped", alertstate="firing", rule_set="desk_effects"})
           )
         )
         and
@@ -685,7 +1083,10 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: A busy agent's metrics still arrive, and count no turns.
-      description: '{{ $labels.service_name }}/{{ $labels.agent }} has counted no turn for 2h. Either its traffic or its instrumentation has stopped.'
+      description: |-
+        {{ $window := "2d" -}}
+        {{ $at := printf "cluster=%q, service_name=%q, agent=%q" $labels.cluster $labels.service_name $labels.agent -}}
+        {{ $labels.service_name }}/{{ $labels.agent }} has counted no turn for 2h, after {{ with printf `sum(fleet:desk_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}. Either its traffic or its instrumentation has stopped.
       runbook_url: https://wiki.example.com/runbook#agentturnsstopped
       dashboard_url: https://grafana.example.com/d/desk-effects-trust?var-cluster={{ $labels.cluster | urlquery }}&var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTelemetryAbsent
@@ -699,6 +1100,6 @@ groups:
       rule_set: desk_effects
     annotations:
       summary: No effect metrics reach Prometheus at all.
-      description: Prometheus has no agent_effects_turns_total that matches the selector of these rules.
+      description: For at least 20m, Prometheus has had no agent_effects_turns_total that matches the selector of these rules. A Collector that copies resource attributes to labels drops these metrics, unless it leaves out service.name.
       runbook_url: https://wiki.example.com/runbook#agenttelemetryabsent
       dashboard_url: https://grafana.example.com/d/desk-effects-trust
