@@ -83,6 +83,8 @@ class _Judgement:
 
     def action(self, action: Action, claim: Claim | None) -> None:
         call, reading = self._evidence(action)
+        if reading and _could_be_lost(call) and self._is_disabled(call.tool, "lost_write", None):
+            reading = None  # to count only the probes that agree would show a perfect rate
         # A probe that read what another write left gives no evidence. For the landing rate the write was still probed.
         probe = None if reading and is_superseded(reading) else reading
         claimed: ClaimStatus | None = None
@@ -176,9 +178,8 @@ class _Judgement:
         if row.against_claim and self._is_disabled(tool, row.against_claim, rule):
             amended = amended._replace(against_claim=None)
         if row.against_tool and self._is_disabled(tool, row.against_tool, None):
-            amended = amended._replace(against_tool=None, probe_result=None)
-        is_refuted = amended.against_claim or amended.against_tool == "lost_write"
-        if amended != row and row.verdict in ("not_landed", "unknown") and not is_refuted:
+            amended = amended._replace(against_tool=None)
+        if row.verdict and amended.against_claim != row.against_claim:
             self._cannot_check("rule_disabled")
             return amended._replace(verdict="unknown")
         return amended
@@ -191,6 +192,10 @@ class _Judgement:
     def _worsen(self, verdict: VerdictKind) -> None:
         if _SEVERITY[verdict] > _SEVERITY[self._worst]:
             self._worst = verdict
+
+
+def _could_be_lost(call: Call) -> bool:
+    return call.report.status != "not_done" and call.report.error is None
 
 
 def _why_unknown(call: Call, probe: ProbeReading | None, pending: bool) -> str:

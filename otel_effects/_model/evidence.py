@@ -114,6 +114,8 @@ class Call:
     is_from_result: bool = False
     # What `@effect` was given, where `arguments` has only digests. Set if its configured probe has `record_values`.
     given: Mapping[str, Any] | None = None
+    # In a call from a ledger: the arguments, and `result` or `looked_up`, that were written redacted or cut.
+    altered: tuple[str, ...] = ()
 
     @property
     def act(self) -> str:

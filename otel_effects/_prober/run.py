@@ -14,7 +14,7 @@ from otel_effects._common.steps import ReadStep, Steps
 from otel_effects._common.tracing import untraced
 from otel_effects._instrument.probing import read_results
 from otel_effects._instrument.probing.compare import MISSING, StateComparison
-from otel_effects._instrument.probing.field_names import looks_like_field, with_only_names
+from otel_effects._instrument.probing.field_names import is_plain_name, looks_like_field, with_only_names
 from otel_effects._instrument.probing.polling import poll
 from otel_effects._instrument.probing.pool import PoolLimits
 from otel_effects._instrument.probing.probe_run import describe_state
@@ -110,7 +110,8 @@ class ConfiguredRun:
             seconds=max(self.read_until - self._began, 0) / 1e9 if self.read_until else None,
         )
         # The key of a record may be a user's value, as in `{email: role}`.
-        return with_only_names(reading, answer, looks_like_field, looks_like_field)
+        is_nested_name = looks_like_field if self.probe.record_values else is_plain_name
+        return with_only_names(reading, answer, looks_like_field, is_nested_name)
 
     def _read_and_compare(self) -> Steps[StateComparison]:
         try:

@@ -61,6 +61,8 @@ def install(
 
 
 def _exporting(exporter: SpanExporter, settings: dict[str, Any]) -> FindingTraces:
+    # The processor reads these too, so none may be used up here.
+    settings |= {name: validation.name_list(name, settings[name]) for name in ("keep", "labels") if settings.get(name)}
     with as_value_errors():
         kept = Config(settings.get("config")).settings(keep=settings.get("keep"), labels=settings.get("labels")).keep
     return FindingTraces(BatchSpanProcessor(ContentFilter(exporter, attributes=map(glob.escape, kept))))

@@ -44,11 +44,12 @@ def test_a_phantom_that_names_no_tool_is_turned_off_under_none(config):
     assert [(summary(verdict), verdict.reasons) for verdict in app.verdicts()] == [("unknown", ("rule_disabled",))]
 
 
-def test_a_loss_that_is_turned_off_is_neither_landed_nor_lost(tickets, watch):
+def test_with_losses_turned_off_no_probe_counts_and_not_only_those_that_disagree(tickets, watch):
     tickets.records["/tickets/1"] = {"priority": "P3"}
     rig = watch(UPDATE + "disabled_rules: {update_ticket: [lost_write]}")
-    rig.one("update_ticket", {"id": 1, "priority": "P1"})
-    assert [summary(verdict) for verdict in rig.judged()] == ["unknown"]
+    for priority in "P1", "P3":
+        rig.one("update_ticket", {"id": 1, "priority": priority})
+    assert [summary(verdict) for verdict in rig.judged()] == ["reported"] * 2
     assert rig.value("probes_total") == rig.value("probed_claims_total") == 0
 
 

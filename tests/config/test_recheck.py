@@ -5,8 +5,9 @@ import io
 import json
 
 import pytest
+from prometheus_client import CollectorRegistry
 
-from otel_effects import effect, turn
+from otel_effects import EffectsSpanProcessor, Ledger, effect, turn
 from otel_effects._commands.recheck import command
 from tests.check.samples import Shell
 from tests.config.rig import QUICK
@@ -97,7 +98,12 @@ LOST = ("update_ticket", {"id": 1, "priority": "P1", "owner": "bo"}, "")
     ("lost", "later", "now", "details"),
     [
         (LOST, ("update_ticket", {"id": 1, "priority": "P2", "owner": "cy"}), {"priority": "P2", "owner": "cy"}, []),
-        (LOST, ("update_ticket", {"id": 1, "priority": "P2"}), {"priority": "P2"}, ['owner: expected "bo", saw "ana"']),
+        (
+            LOST,
+            ("update_ticket", {"id": 1, "priority": "P2"}),
+            {"priority": "P2"},
+            ['owner: expected "bo", saw "ana"; a later write has set the rest'],
+        ),
         (LOST, ("update_ticket", {"id": 2, "owner": "cy"}), {"priority": "P1"}, ['owner: expected "bo", saw "ana"']),
         (
             LOST,
@@ -128,6 +134,45 @@ def test_what_a_later_write_has_set_is_not_to_be_repaired(tickets, watch, rechec
     if now is not None:
         ticket(tickets, 1, **now)
     assert [each["detail"] for each in recheck("--json").records] == details
+
+
+@pytest.mark.parametrize("priority", ["P1", "P2"])
+def test_a_later_write_that_nothing_confirmed_is_read_and_listed_in_its_place(tickets, watch, recheck, priority):
+    rig = watch(LEDGER)
+    ticket(tickets, 1)
+    rig.one("update_ticket", {"id": 1, "priority": "P1"}, "")
+    rig.one("update_ticket", {"id": 1, "priority": priority})
+    [record] = recheck("--json").records
+    assert (record["failure"], record["fields"], record["arguments"]["priority"]) == (
+        "unconfirmed",
+        ["priority"],
+        priority,
+    )
+
+
+def test_the_same_create_for_two_customers_is_two_records(tickets, watch, recheck):
+    rig = watch(LEDGER)
+    tickets.records["/tickets?title=Refund"] = []
+    for customer in "aba":
+        attributes = {"turn_claim.status": "done", "customer.id": customer}
+        with rig.tracer.start_as_current_span("turn", attributes=attributes):
+            rig.call("create_ticket", {"title": "Refund"}, "")
+    rig.judged()
+    assert [each["attributes"]["customer.id"] for each in recheck("--json").records] == ["b", "a"]
+
+
+@pytest.mark.parametrize("hidden", [None, "[REDACTED]", "a***@example.com"])
+def test_a_redacted_argument_is_neither_right_nor_wrong(tickets, watch, recheck, tmp_path, hidden):
+    ledger = Ledger(tmp_path / "ledger.jsonl", content=True, redact=lambda kind, text: hidden if "@" in text else text)
+    rig = watch("")
+    rig.provider.add_span_processor(EffectsSpanProcessor(registry=CollectorRegistry(), on_verdict=ledger))
+    ticket(tickets, 1, email="old@example.com")
+    with rig.turn():
+        rig.call("get_user", {"email": "ana@example.com"})
+        rig.call("update_ticket", {"id": 1, "priority": "P3", "email": "ana@example.com"}, "")
+    rig.judged()
+    assert "ana@" not in (tmp_path / "ledger.jsonl").read_text()
+    assert recheck().line("unknown").endswith("the ledger has email redacted or cut")
 
 
 def test_a_later_refusal_replaces_nothing_and_a_change_by_someone_else_is_pointed_out(tickets, watch, recheck):
@@ -216,10 +261,10 @@ def test_filters_choose_the_failed_writes_and_say_what_they_left_out(tickets, wa
     ticket(tickets, 2)
     assert listed(recheck("--json", "--tool", "delete_*")) == [("wrong", "delete_ticket", 2)]
     assert listed(recheck("--json", "--finding", "masked_failure")) == [("wrong", "update_ticket", 1)]
-    assert recheck("--until", "1h")[:2] == (
-        0,
-        "0 failed writes: 0 still wrong.\nThe filters left out 2 failed writes.\n",
-    )
+    for flags in ("--until", "1h"), ("--tool", "updat_ticket"):
+        ran = recheck(*flags)
+        assert (ran.status, ran.line("The filters")) == (3, "The filters left out 2 failed writes.")
+        assert ran.line("The filter left nothing")
 
 
 def test_bad_usage_names_its_cause(tickets, watch, recheck, monkeypatch, tmp_path):

@@ -17,7 +17,6 @@ from otel_effects._commands.check.marks import finding_ids, read_marks
 from otel_effects._commands.check.precision import Precision
 from otel_effects._commands.check.rates import NO_RATES, GroupedSummaries, attributes_for, rates_of
 from otel_effects._commands.check.rejudge import Rejudge, outcome_of
-from otel_effects._commands.check.selection import Selection
 from otel_effects._commands.check.spreadsheet import COLUMNS, row_of
 from otel_effects._commands.check.thresholds import ThresholdResult, add_thresholds, apply_thresholds
 from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
@@ -27,6 +26,7 @@ from otel_effects._commands.shared.finding_text import finding_lines
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.options import add_inputs, add_settings, comma_separated, settings_from
 from otel_effects._commands.shared.output import OutputFile, SortedSpool
+from otel_effects._commands.shared.selection import Selection
 from otel_effects._commands.shared.spreadsheet import CSV_ENCODING, write_csv
 from otel_effects._commands.shared.summary import NOT_JUDGED, Summary
 from otel_effects._common.errors import InputError

@@ -78,6 +78,8 @@ def _lack(recorded: Verdict, line: Mapping[str, Any]) -> str | None:
     needed = (*(_FOR_CALLS if turn.calls else ()), *(("text",) if turn.stated is None else ()))
     if missing := [kind for kind in needed if not (isinstance(content, list) and kind in content)]:
         return f"was written without {', '.join(missing)}"
+    if any(call.altered for call in turn.calls):
+        return "has a call that was redacted or cut"
     if turn.stated is None and recorded.basis and (turn.message is None or len(turn.message) >= MAX_CHARACTERS):
         return "lacks some or all of the message"
     if turn.stated is None and turn.message is not None and line.get("context") is None:

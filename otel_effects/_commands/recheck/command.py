@@ -17,6 +17,7 @@ from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._commands.shared.options import add_inputs, add_settings, settings_from
 from otel_effects._commands.shared.output import OutputFile
 from otel_effects._commands.shared.probe_reads import as_json
+from otel_effects._commands.shared.selection import Selection
 from otel_effects._commands.shared.spreadsheet import CSV_ENCODING, write_csv
 from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import counted, moment, printable
@@ -26,7 +27,7 @@ from otel_effects._export.ledger.content import arguments_of
 _MAX_WRITES = 50_000
 _MAX_CELL = 60
 _FIELDS = (
-    *("state", "time", "tool", "record", "detail", "failure"),
+    *("state", "time", "tool", "record", "detail", "failure", "fields"),
     *("arguments", "service_name", "agent", "conversation_id", "trace_id"),
 )
 _COUNTED: dict[State, str] = {
@@ -40,7 +41,7 @@ _COUNTED: dict[State, str] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "It only reads. Exit status: 0 nothing is wrong, 1 some record is, 2 bad input or usage, "
-        "3 none is known to be wrong, but some could not be checked."
+        "3 none is known to be wrong, but some could not be checked, or there was nothing to check."
     )
     add_inputs(parser)
     add = parser.add_argument_group("output", "The default is a table. For OUT, - is standard output.").add_argument
@@ -51,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    config, filters = Config(args.config), Filters(args)
+    config, selection = Config(args.config), Selection(Filters(args))
     if config.path is None:
         raise InputError("give --config, or set OTEL_EFFECTS_CONFIG: its probes say how to read each record")
     if args.json and args.csv == "-":
@@ -60,8 +61,8 @@ def run(args: argparse.Namespace) -> int:
     settings = settings_from(args, config)
     inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
     with closing(Rechecker(config, settings)) as rechecker:
-        failed, notes = _failed_writes(inputs, filters, rechecker)
-        results = list(rechecker.results(failed))
+        failed, notes = _failed_writes(inputs, selection, rechecker)
+        results = rechecker.results(failed)
     states = Counter(result.state for result in results)
     listed = sorted((each for each in results if each.state in ("wrong", "unknown")), key=lambda e: e.state != "wrong")
     kept = list(dict.fromkeys(name for result in listed for name in result.write.turn.kept or ()))
@@ -79,19 +80,18 @@ def run(args: argparse.Namespace) -> int:
     )
     summary = f"{counted(len(results), 'failed write')}: {counts}."
     print(paragraphs([table, render(Lines([summary, *notes]))]), file=sys.stdout if has_stdout else sys.stderr)
-    return EXIT_FAILED if states["wrong"] else EXIT_UNDECIDED if states["unknown"] else 0
+    saw_nothing = not selection.admitted or selection.missed_the_tool
+    return EXIT_FAILED if states["wrong"] else EXIT_UNDECIDED if states["unknown"] or saw_nothing else 0
 
 
-def _failed_writes(inputs: Inputs, filters: Filters, rechecker: Rechecker) -> tuple[list[Write], list[str]]:
+def _failed_writes(inputs: Inputs, selection: Selection, rechecker: Rechecker) -> tuple[list[Write], list[str]]:
     """The failed writes that the filters choose, oldest first, and what the reader should know of the rest."""
     failed: list[Write] = []
-    turns = phantoms = passed_over = 0
+    filters, phantoms, passed_over = selection.filters, 0, 0
     for verdict in inputs.verdicts():
-        turns += 1
-        is_in_period = filters.in_period(verdict)
-        phantoms += sum(
-            is_in_period and each.kind == "phantom_claim" and filters.has_finding(each) for each in verdict.findings
-        )
+        is_in_period = selection.admits(verdict)
+        if is_in_period and (listed := selection.listed(verdict)):
+            phantoms += sum(finding.kind == "phantom_claim" for finding in listed.findings)
         for write in writes_of(verdict):
             # A write outside the filters can still have replaced one inside them.
             rechecker.note(write)
@@ -105,7 +105,9 @@ def _failed_writes(inputs: Inputs, filters: Filters, rechecker: Rechecker) -> tu
                 f"there are over {_MAX_WRITES:,} failed writes; take them in parts with --since and --until"
             )
     notes = inputs.caveats()
-    if not turns:
+    if selection.left_no_turn or selection.missed_the_tool:
+        notes += selection.why_nothing()
+    elif not selection.admitted:
         notes.append(inputs.why_no_turn())
     if passed_over:
         notes.append(f"The filters left out {counted(passed_over, 'failed write')}.")
@@ -113,7 +115,7 @@ def _failed_writes(inputs: Inputs, filters: Filters, rechecker: Rechecker) -> tu
         notes.append(
             f"{counted(phantoms, 'claim')} had no call, and so no record to read: check --finding phantom_claim"
         )
-    if failed and not (inputs.has_rates and rechecker.later.is_whole):
+    if failed and (rechecker.later.has_forgotten or not inputs.has_rates):
         notes.append("Not every turn is in sight, so a record that a later write has replaced may be listed.")
     return sorted(failed, key=lambda write: write.start), notes
 
@@ -121,7 +123,8 @@ def _failed_writes(inputs: Inputs, filters: Filters, rechecker: Rechecker) -> tu
 def _record(result: Result) -> dict[str, Any]:
     call, turn, failure = result.write
     values = (
-        *(result.state, moment(turn.start, "%Y-%m-%dT%H:%M:%SZ"), call.tool, result.record, result.detail, failure),
+        *(result.state, moment(turn.start, "%Y-%m-%dT%H:%M:%SZ"), call.tool, result.record, result.detail),
+        *(failure or "unconfirmed", list(result.fields)),
         *(arguments_of(call), turn.service, turn.agent, turn.conversation, f"{turn.trace_id:032x}"),
     )
     return dict(zip(_FIELDS, values, strict=True)) | {"attributes": dict(turn.kept or {})}

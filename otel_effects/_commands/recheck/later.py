@@ -1,64 +1,87 @@
 """Whether a later write has replaced a failed one. To repeat that one would undo what a user has asked for since."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple
 
+from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._commands.recheck.writes import Write
 from otel_effects._commands.shared.probe_reads import as_json, targets_of
 from otel_effects._common.bounded_map import BoundedMap
-from otel_effects._config.probe_specs import ProbeSpec
 from otel_effects._instrument.probing.compare import ABSENT, field_of, is_absent
-from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.check import Checked, expected_of
 from otel_effects._prober.expectations import wanted_value
 from otel_effects._prober.run import ConfiguredRun
 
-_MAX_RECORDS = 100_000
+_MAX_BYTES = 300_000_000
 
 
-class _Write(NamedTuple):
-    start: int
-    spec: ProbeSpec
-    values: CallValues
+class _Seen(NamedTuple):
+    write: Write
+    run: ConfiguredRun
 
 
-class LaterWrites:
-    def __init__(self) -> None:
-        # By record, the latest write of each tool and set of argument names.
-        self._by_record: BoundedMap[Hashable, dict[Hashable, _Write]] = BoundedMap(_MAX_RECORDS)
-        # By tool and arguments, when that call was last made.
-        self._repeats: BoundedMap[Hashable, int] = BoundedMap(_MAX_RECORDS)
+class Replacement(NamedTuple):
+    # The later writes that decide some of what differs, and the differing fields that none does.
+    by: list[Write]
+    fields_left: list[str]
 
     @property
     def is_whole(self) -> bool:
-        return not (self._by_record.evicted or self._repeats.evicted)
+        return bool(self.by) and not self.fields_left
 
-    def note(self, run: ConfiguredRun) -> None:
-        values = run.values
-        if values.arguments:
-            self._repeats.put(values.key, max(run.start, self._repeats.get(values.key, 0)))
-        if key := _record_key(run):
-            writes, kind = self._by_record.take(key) or {}, (values.tool, frozenset(values.arguments))
-            if kind not in writes or writes[kind].start <= run.start:
-                writes[kind] = _Write(run.start, run.probe.spec, values.shortened())
-            self._by_record.put(key, writes)
 
-    def fields_left(self, run: ConfiguredRun, checked: Checked) -> list[str] | None:
-        """The differing fields that no later write has set, or None if later writes decide all that differs."""
-        if self._repeats.get(run.values.key, 0) > run.start:
-            return None
-        left = list(checked.answer.fields)
-        for start, spec, later in self._by_record.get(_record_key(run), {}).values():
-            if start <= run.start or (later.adds and run.values.adds):
+class LaterWrites:
+    def __init__(self, labels: Collection[str]) -> None:
+        self._labels = labels
+        # By record, the latest write of each tool and set of argument names. By call, its latest repeat.
+        self._latest: BoundedMap[Hashable, dict[Hashable, _Seen]] = BoundedMap(
+            _MAX_BYTES, weigh=lambda writes: sum(run.size_bytes for _, run in writes.values())
+        )
+
+    @property
+    def has_forgotten(self) -> bool:
+        return self._latest.evicted > 0
+
+    def note(self, write: Write, run: ConfiguredRun) -> None:
+        kind = run.values.tool, frozenset(run.values.arguments)
+        for key in filter(None, (self._call_key(write, run), _record_key(run))):
+            writes = self._latest.take(key) or {}
+            if kind not in writes or writes[kind].run.start <= run.start:
+                writes[kind] = _Seen(write, run)
+            self._latest.put(key, writes)
+
+    def replacement(self, write: Write, run: ConfiguredRun, checked: Checked) -> Replacement:
+        if repeats := self._after(run, self._call_key(write, run)):
+            return Replacement([repeats[0].write], [])
+        by, left = list[Write](), list(checked.answer.fields)
+        for later, its_run in self._after(run, _record_key(run)):
+            values = its_run.values
+            if values.adds and run.values.adds:
                 continue
-            intended = expected_of(spec, later, checked.record, spec.read.names)
-            deletes = intended is ABSENT or (later.profile.undoes and is_absent(checked.record))
-            if deletes or (later.adds and checked.expected is ABSENT):
-                return None
-            if left and isinstance(intended, Mapping):
-                left = [name for name in left if not _decides(intended, checked, name)]
-                if not left:
-                    return None
-        return left
+            intended = expected_of(its_run.probe.spec, values, checked.record, its_run.read.names)
+            deletes = intended is ABSENT or (values.profile.undoes and is_absent(checked.record))
+            if deletes or (values.adds and checked.expected is ABSENT):
+                return Replacement([later], [])
+            if decided := [
+                name for name in left if isinstance(intended, Mapping) and _decides(intended, checked, name)
+            ]:
+                by, left = [*by, later], [name for name in left if name not in decided]
+        return Replacement(by, left)
+
+    def _after(self, run: ConfiguredRun, key: Hashable) -> list[_Seen]:
+        """The latest first."""
+        later = (seen for seen in self._latest.get(key, {}).values() if seen.run.start > run.start)
+        return sorted(later, key=lambda seen: -seen.run.start)
+
+    def _call_key(self, write: Write, run: ConfiguredRun) -> Hashable:
+        """The same for a call and its repeat. Two users may make the same create, unless it names what it adds to."""
+        values, turn = run.values, write.turn
+        if not values.arguments or write.call.altered:
+            return None
+        if not values.adds or any(kind_of(name).role == "id" for name in values.arguments):
+            return values.key
+        ids = {name: value for name, value in (turn.kept or {}).items() if name not in self._labels}
+        return values.key, as_json(ids or turn.conversation or turn.trace_id)
 
 
 def _decides(intended: Mapping[str, Any], checked: Checked, name: str) -> bool:

@@ -46,6 +46,9 @@ class Result(NamedTuple):
     # The values by which the record was looked up.
     record: Mapping[str, Any]
     detail: str = ""
+    # The fields that are still wrong.
+    fields: Sequence[str] = ()
+    replaced_by: Sequence[Write] = ()
 
 
 class Rechecker:
@@ -54,7 +57,7 @@ class Rechecker:
     def __init__(self, config: Config, settings: Settings) -> None:
         self._config, self._settings = config, settings
         self._probes: dict[str, ConfiguredProbes] = {}
-        self.later = LaterWrites()
+        self.later = LaterWrites(settings.labels)
         # The new records that a write is known to have made, which cannot stand for another write too.
         self._made: BoundedMap[tuple[str, str], None] = BoundedMap(_MAX_NEW_IDS)
         self._failures: Counter[Hashable] = Counter()
@@ -69,9 +72,20 @@ class Rechecker:
             return
         if run.values.adds and not write.failure and run.values.new_id is not MISSING:
             self._made.put((write.call.tool, str(run.values.new_id)), None)
-        self.later.note(run)
+        self.later.note(write, run)
 
-    def results(self, failed: Sequence[Write]) -> Iterator[Result]:
+    def results(self, failed: Sequence[Write]) -> list[Result]:
+        """A later write that takes the place of a failed one is read too, unless a probe has confirmed it."""
+        results, writes, seen = [], failed, {write.call for write in failed}
+        while writes:
+            found = list(self._results(writes))
+            results += found if writes is failed else [each for each in found if each.state in ("wrong", "unknown")]
+            later = {each.call: each for result in found for each in result.replaced_by if each.call not in seen}
+            seen.update(later)
+            writes = [each for each in later.values() if not (each.call.probe and each.call.probe.status == "done")]
+        return sorted(results, key=lambda result: result.write.start)
+
+    def _results(self, failed: Sequence[Write]) -> Iterator[Result]:
         runs = [self._run_of(write) for write in failed]
         probes = [run.probe for run in runs if run]
         threads = min([_MAX_THREADS, *(probe.system.concurrency for probe in probes)])
@@ -99,7 +113,10 @@ class Rechecker:
         report = CallResult("done", resource_id=call.report.resource_id, revision=call.report.revision)
         # Where the result was not recorded, the id that was read from it is all there is.
         as_done = replace(call, report=report, why="tagged" if call.result is None else call.why)
-        values = CallValues(as_done, arguments_of(call))
+        as_done.arguments = {
+            name: value for name, value in (arguments_of(call) or {}).items() if name not in call.altered
+        }
+        values = CallValues(as_done)
         return ConfiguredRun(probe, values, write.start, write.start, lambda id: (call.tool, id) in self._made)
 
     def _read(self, run: ConfiguredRun | None) -> Any:
@@ -128,17 +145,29 @@ class Rechecker:
         record = run.probe.without_secrets(targets_of(run))
         if isinstance(state, BlindError):
             return Result(write, "unknown", record, _why_blind(write, state.reason, state.detail))
-        checked = run.compare(state)
-        answer = checked.answer
-        if answer.status == "done":
+        try:
+            checked = run.compare(state)
+        except Exception as error:  # as with a `normalise` that does not fit the value
+            return Result(write, "unknown", record, f"expect_failed: {type(error).__name__}")
+        answer, altered = checked.answer, _altered(write)
+        if answer.status == "done" and not altered:
             if run.values.adds and (made := field_of(checked.record, "id")) is not MISSING:
                 self._made.put((write.call.tool, str(made)), None)
             return Result(write, "right", record)
-        if (left := self.later.fields_left(run, checked)) is None:
-            return Result(write, "replaced", record)
-        if answer.status == "unknown":
+        replaced = self.later.replacement(write, run, checked)
+        if replaced.is_whole and not altered:
+            return Result(write, "replaced", record, replaced_by=replaced.by)
+        if answer.status != "not_done" or replaced.is_whole:
             return Result(write, "unknown", record, _why_blind(write, answer.reason, "; ".join(answer.checks_missing)))
-        return Result(write, "wrong", record, run.probe.without_secrets(_difference(run, checked, left)))
+        detail = _difference(run, checked, replaced.fields_left) + "; a later write has set the rest" * bool(
+            replaced.by
+        )
+        return Result(write, "wrong", record, run.probe.without_secrets(detail), replaced.fields_left, replaced.by)
+
+
+def _altered(write: Write) -> list[str]:
+    """The arguments that the ledger holds redacted or cut, so that they cannot be compared."""
+    return [name for name in write.call.altered if name in (arguments_of(write.call) or ())]
 
 
 def _difference(run: ConfiguredRun, checked: Checked, fields: list[str]) -> str:
@@ -156,6 +185,8 @@ def _difference(run: ConfiguredRun, checked: Checked, fields: list[str]) -> str:
 
 def _why_blind(write: Write, reason: str, detail: str) -> str:
     call = write.call
+    if altered := _altered(write):
+        return f"the ledger has {', '.join(altered)} redacted or cut"
     if reason not in ("no_target", "nothing_to_compare") or arguments_of(call) is not None:
         return f"{reason}: {detail}. {ADVICE.get(reason, '')}".strip()
     if call.why == "tagged":

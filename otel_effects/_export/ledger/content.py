@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, get_args
 
+from otel_effects._classify.content import loaded
 from otel_effects._classify.operations.arguments import is_digest
 from otel_effects._common.validation import ON_A_THREAD, sync_function
 from otel_effects._model.evidence import Call
@@ -43,6 +44,13 @@ class ContentPolicy:
 
     def arguments(self, call: Call) -> Any:
         return self._data(arguments_of(call), 0) if "arguments" in self.kinds else None
+
+    def looked_up(self, call: Call) -> str | None:
+        """A read's arguments, unless the hook would change one, or cannot be shown each of them whole."""
+        if call.looked_up is None or not {"arguments", "results"} <= set(self.kinds):
+            return None
+        is_untouched = self._redact is None or ((given := loaded(call.looked_up)) and self._data(given, 0) == given)
+        return call.looked_up if is_untouched or call.looked_up in ("", "{}") else None
 
     def digests(self, call: Call) -> Any:
         return call.arguments if "arguments" in self.kinds and _has_only_digests(call) else None

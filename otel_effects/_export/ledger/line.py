@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from otel_effects._common import validation
 from otel_effects._export.ledger import MARKER, VERSION
-from otel_effects._export.ledger.content import NO_CONTENT, ContentPolicy, Redact
+from otel_effects._export.ledger.content import NO_CONTENT, ContentPolicy, Redact, arguments_of
 from otel_effects._judge.probes import unclear_writes
 from otel_effects._model.evidence import Call, ProbeReading, ReadBack, Turn
 from otel_effects._model.verdict import Finding, Verdict
@@ -156,14 +156,20 @@ def _detailed_call(call: Call, content: ContentPolicy) -> Line:
     line = call_of(call, content)
     if not content.kinds:
         return line
+    given, written, looked_up = arguments_of(call) or {}, line.get("arguments"), content.looked_up(call)
+    altered = [str(name) for name in given if written is not None and written.get(name) != given[name]]
+    if "results" in content.kinds:
+        altered += ["result"] * (line.get("result") != call.result)
+        altered += ["looked_up"] * (looked_up != call.looked_up and "arguments" in content.kinds)
     return line | _without_none(
+        altered=altered or None,
         start_time_unix_nano=call.start,
         end_time_unix_nano=call.end,
         probe_time_unix_nano=call.probe and call.probe.start,
         sample_rate=call.sample_rate,
-        from_result=(call.is_from_result and line.get("result") == call.result) or None,
+        from_result=call.is_from_result or None,
         description=content.text("text", call.description),
-        looked_up=content.text("arguments", call.looked_up),
+        looked_up=looked_up,
         digests=content.digests(call),
     )
 

@@ -225,6 +225,7 @@ def call_from(fields: JsonObject, position: int) -> Call:
         looked_up=fields.maybe("looked_up", str),
         is_from_result=fields.flag("from_result"),
         sample_rate=fields.number("sample_rate"),
+        altered=fields.texts("altered"),
         result=fields.maybe("result", str),
         alias=fields.maybe("alias", str),
         call_id=fields.maybe("call_id", str),

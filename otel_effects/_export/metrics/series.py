@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from otel_effects._export.metrics.counts import (
@@ -56,6 +57,7 @@ class AgentSeries:
         # Running totals with the time of each, oldest first. A ratio gauge subtracts the oldest from the present.
         self._snapshots: deque[tuple[float, Totals]] = deque()
         self._admit_tool = admit_tool
+        self._known_series = 0
 
     def add(self, verdict: Verdict, now: float, window: float) -> None:
         self.last_used = now
@@ -78,6 +80,11 @@ class AgentSeries:
         self.tools_at_zero += 1
         for key in series_of_tool(tool_label, critical):
             self.counts.setdefault(key, 0)
+
+    def metrics_of_new_series(self) -> list[str]:
+        """A metric's name for each series that has appeared since the last call."""
+        new, self._known_series = len(self.counts) - self._known_series, len(self.counts)
+        return [key[0] for key in islice(reversed(self.counts), new)]
 
     def points(self, metric: names.Metric, window: float, *, takes_exemplars: bool) -> list[Point]:
         exemplar_of = self._exemplars.pop if takes_exemplars else self._exemplars.get

@@ -22,6 +22,9 @@ _MAX_PROBES = 1_000
 # Sets of `labels` values beyond each agent's first, and how long one must be unused to give up its place.
 _MAX_MORE_VALUES = 10
 _IDLE_SECONDS = 900.0
+# With `labels`, fewer tools' series start at zero. Once a metric has this many, the rest are left to the value `other`.
+_TOOLS_AT_ZERO_WITH_LABELS = 60
+_MAX_SERIES_WITH_LABELS = 1_500
 
 _DEFAULT_WINDOW_SECONDS = 300.0
 _MAX_LABEL_LENGTH = 100
@@ -54,6 +57,7 @@ class MetricStore:
         self._agents: dict[Labels, _Agent] = {}
         self._by_name: dict[tuple[str, str | None, UserLabels], AgentSeries] = {}
         self._tools = self._unproven_tools = 0
+        self._series_by_metric: Counter[str] = Counter()
         self._dropped: dict[Labels, float] = {}
         self._refused: dict[str, int] = {}
         self._service = UNKNOWN_SERVICE
@@ -75,6 +79,8 @@ class MetricStore:
                 agent = self._series_of(verdict.turn, attributes)
                 agent.entry_points.add(entry_point)
                 agent.add(verdict, now, self.window)
+                if attributes and not self._can_forget:
+                    self._series_by_metric.update(agent.metrics_of_new_series())
                 for call, probe, _ in verdict.probes:
                     if probe.seconds is not None:
                         durations[(*agent.labels, agent.tool_label(call.tool, call))].append(probe.seconds)
@@ -172,6 +178,8 @@ class MetricStore:
 
     def _series_of(self, turn: Turn, attributes: Sequence[str]) -> AgentSeries:
         user_labels = _user_labels(turn, attributes) if attributes else ()
+        if attributes and max(self._series_by_metric.values(), default=0) >= _MAX_SERIES_WITH_LABELS:
+            user_labels = self._overflow(turn, user_labels)
         return self._by_name.get((turn.service, turn.agent, user_labels)) or self._admit_agent(turn, user_labels)
 
     def _admit_agent(self, turn: Turn, given: UserLabels) -> AgentSeries:
@@ -181,9 +189,9 @@ class MetricStore:
             self.drop("label_overflow", turn.service)
             labels = (labels[0], names.OTHER)
         agent = self._agents.setdefault(labels, _Agent())
-        if agent.series and user_labels not in agent.series and not self._make_room_for_values():
-            self.drop("label_overflow", turn.service)
-            user_labels = tuple((attribute, names.OTHER) for attribute, _ in given)
+        is_new = user_labels not in agent.series and any(value != names.OTHER for _, value in given)
+        if agent.series and is_new and not self._make_room_for_values():
+            user_labels = self._overflow(turn, given)
         if user_labels not in agent.series:
             series = agent.series[user_labels] = AgentSeries(labels, user_labels, self._admit_tool)
             # Any agent may call any declared tool, so start those series at zero, using up to a third of the labels.
@@ -193,6 +201,10 @@ class MetricStore:
         if labels[1] != names.OTHER and user_labels == given and len(self._by_name) < _MAX_CACHED_NAMES:
             self._by_name[turn.service, turn.agent, given] = agent.series[user_labels]
         return agent.series[user_labels]
+
+    def _overflow(self, turn: Turn, user_labels: UserLabels) -> UserLabels:
+        self.drop("label_overflow", turn.service)
+        return tuple((attribute, names.OTHER) for attribute, _ in user_labels)
 
     def _make_room_for_values(self) -> bool:
         """Whether an agent may have one more set of `labels` values. A server sees a new version at every deploy."""
@@ -209,12 +221,14 @@ class MetricStore:
     def _admit_tool(self, series: AgentSeries, tool: str, call: Call | None) -> str:
         """Give a tool its label value, or `other` if there is no room."""
         agent = self._agents[series.labels]
-        is_new = tool not in agent.tools
-        if is_new and not self._take_room_for_tool(tool, call):
+        if tool not in agent.tools and not self._take_room_for_tool(tool, call):
             self.drop("label_overflow", series.labels[0])
             return names.OTHER
         label = series.tools[tool] = agent.tools[tool] = safe_label(tool)
-        if sum(each.tools_at_zero for each in self._all_series()) < (_MAX_TOOLS if is_new else 2 * _MAX_TOOLS // 3):
+        if (
+            not series.user_labels
+            or sum(each.tools_at_zero for each in self._all_series()) < _TOOLS_AT_ZERO_WITH_LABELS
+        ):
             series.start_at_zero(label, critical=call.critical if call else self.declared.get(tool, False))
         return label
 

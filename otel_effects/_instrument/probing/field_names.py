@@ -14,6 +14,7 @@ WITHHELD = "[REDACTED]"
 
 _CHECK = "field "
 _NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}", re.ASCII)
+_PLAIN_NAME = re.compile(r"[a-z][A-Za-z_]{0,31}\d?", re.ASCII)
 _MAX_DEPTH = 3
 
 
@@ -44,6 +45,11 @@ def with_only_names(
 
 def looks_like_field(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
+
+
+def is_plain_name(key: str) -> bool:
+    """Whether a nested key is spelt as programs spell fields. Most ids, addresses and people's names are not."""
+    return _PLAIN_NAME.fullmatch(key) is not None
 
 
 def is_declared(probe: Probe, arguments: Mapping[str, Any], name: str) -> bool:

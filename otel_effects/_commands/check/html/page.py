@@ -17,8 +17,8 @@ from otel_effects._commands.check.html.markup import Markup, filtered, section, 
 from otel_effects._commands.check.html.tables import HEALTH_LABELS, chip, group_table, sign, tool_table
 from otel_effects._commands.check.precision import Precision
 from otel_effects._commands.check.rates import NO_RATES, GroupedSummaries, Rate, rates_of
-from otel_effects._commands.check.selection import Selection
 from otel_effects._commands.check.thresholds import ThresholdResult
+from otel_effects._commands.shared.selection import Selection
 from otel_effects._commands.shared.summary import Summary
 from otel_effects._common.terminal import counted, percent
 from otel_effects._model import names

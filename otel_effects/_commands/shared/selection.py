@@ -1,4 +1,4 @@
-"""What the filters do to `check`. The time range chooses the turns; `--tool` and `--finding` only narrow the lists.
+"""What the filters do to a command. The time range chooses the turns; `--tool` and `--finding` only narrow the lists.
 
 A rate over the turns that have some finding would be no rate, and one over the turns that called a tool would hold the
 faults of every other tool in those turns.
@@ -16,7 +16,7 @@ class Selection:
 
     def __init__(self, filters: Filters) -> None:
         self.filters = filters
-        self.findings = 0
+        self.findings = self.admitted = 0
         self._all_findings = self._inside = self._outside = 0
         self._first = self._last = 0
         self._saw_tool = False
@@ -26,6 +26,7 @@ class Selection:
         if start := verdict.turn.start:
             self._first, self._last = min(self._first or start, start), max(self._last, start)
         is_inside = self.filters.in_period(verdict)
+        self.admitted += is_inside
         self._inside += is_inside and verdict.turn.is_turn
         self._outside += not is_inside and verdict.turn.is_turn
         return is_inside
@@ -52,12 +53,19 @@ class Selection:
         """Whether `--tool` fits nothing, as when it is misspelt. Finding nothing then proves nothing."""
         return bool(self.filters.tools) and not self._saw_tool
 
+    def why_nothing(self) -> Iterator[str]:
+        if self.left_no_turn:
+            turns, period = counted(self._outside, "turn"), self.filters.period
+            held = f"started from {moment(self._first)} to {moment(self._last)} UTC" if self._first else "have no time"
+            yield f"The filter left nothing: no turn started {period}. The input's {turns} {held}."
+        elif self.missed_the_tool:
+            yield self._outcome()
+
     def caveats(self) -> Iterator[str]:
         period, choice = self.filters.period, self.filters.choice
         turns = counted(self._inside + self._outside, "turn")
         if self.left_no_turn:
-            held = f"started from {moment(self._first)} to {moment(self._last)} UTC" if self._first else "have no time"
-            yield f"The filter left nothing: no turn started {period}. The input's {turns} {held}."
+            yield from self.why_nothing()
             return
         if period and self._inside:
             yield f"Only turns that started {period} are counted, in the rates too: {self._inside:,} of {turns}."
