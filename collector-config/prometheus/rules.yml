@@ -400,14 +400,14 @@ groups:
         unless
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
-        < 2 * (
-          sum by (service_name, agent) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
+        < 3 * (
+          4 + sum by (service_name, agent) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
           - on (service_name, agent) group_right ()
           sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
         ) / (
-          sum by (service_name, agent) (fleet:agent_effects_writes:increase15m)
+          24 + sum by (service_name, agent) (fleet:agent_effects_writes:increase15m)
           - on (service_name, agent) group_right ()
-          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m) + 1
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
         )
       ) * 0 + 900
       or
@@ -440,14 +440,14 @@ groups:
         unless
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h)
-        < 2 * (
-          sum by (service_name, agent) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
+        < 3 * (
+          4 + sum by (service_name, agent) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
           - on (service_name, agent) group_right ()
           sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
         ) / (
-          sum by (service_name, agent) (fleet:agent_effects_writes:increase1h)
+          24 + sum by (service_name, agent) (fleet:agent_effects_writes:increase1h)
           - on (service_name, agent) group_right ()
-          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h) + 1
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h)
         )
       ) * 0 + 3600
       or
@@ -480,14 +480,14 @@ groups:
         unless
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d)
-        < 2 * (
-          sum by (service_name, agent) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
+        < 3 * (
+          4 + sum by (service_name, agent) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
           - on (service_name, agent) group_right ()
           sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
         ) / (
-          sum by (service_name, agent) (fleet:agent_effects_writes:increase1d)
+          24 + sum by (service_name, agent) (fleet:agent_effects_writes:increase1d)
           - on (service_name, agent) group_right ()
-          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d) + 1
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d)
         )
       ) * 0 + 86400
     for: 1m
@@ -803,14 +803,14 @@ groups:
         unless
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
-        < 2 * (
-          sum by (service_name, agent) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+        < 3 * (
+          4 + sum by (service_name, agent) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
           - on (service_name, agent) group_right ()
           sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
         ) / (
-          sum by (service_name, agent) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+          24 + sum by (service_name, agent) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
           - on (service_name, agent) group_right ()
-          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}) + 1
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
         )
       ) * 0 + 3600
       or
@@ -843,14 +843,14 @@ groups:
         unless
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
-        < 2 * (
-          sum by (service_name, agent) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+        < 3 * (
+          4 + sum by (service_name, agent) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
           - on (service_name, agent) group_right ()
           sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
         ) / (
-          sum by (service_name, agent) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+          24 + sum by (service_name, agent) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
           - on (service_name, agent) group_right ()
-          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}) + 1
+          sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
         )
       ) * 0 + 86400
     for: 15m

@@ -66,10 +66,18 @@ def time_to_page(incidents: int) -> None:
             print(f"{basis}, {turns} turns a minute: {len(waits)} of {incidents} paged{times}", flush=True)
 
 
+def bad_prompt(incidents: int) -> None:
+    for turns in (12, 60):
+        healthy = replace(_AGENT, minutes=60, turns=turns)
+        pages = first_firings(f"prompt {turns}", [healthy, replace(healthy, diverge=0.25)], incidents, PAGE)[PAGE]
+        print(f"25% masked on every tool, {turns} turns a minute: {len(pages)} of {incidents} named a tool", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--days", type=int, default=30, help="Healthy days for each kind and level of traffic")
+    parser.add_argument("--days", type=int, default=20, help="Healthy days for each kind and level of traffic")
     parser.add_argument("--incidents", type=int, default=10, help="Incidents for each")
     args = parser.parse_args()
     time_to_page(args.incidents)
+    bad_prompt(args.incidents)
     false_alarms(args.days)

@@ -31,7 +31,9 @@ _GROUP_OF = {
 # counts, which costs the same for any number of processes.
 _RAW_BASE_WINDOWS = 3
 # A tool stands out when its share of false claims is this many times that of the agent's other tools.
-_STANDS_OUT = 2
+_STANDS_OUT = 3
+# Added to the others' false claims and calls, since a few calls say little. With no others, a tool stands out at 50%.
+_OTHERS_PRIOR = (4, 24)
 
 
 class RecordingRules:
@@ -176,12 +178,12 @@ class RecordingRules:
     def _like_other_tools(self, share: Share, windows: Windows) -> str:
         """Holds where a tool does not stand out. A bad prompt affects all tools, and is one alert about the agent."""
         part, whole = (self.count(events, windows.long, "tool") for events in share)
+        from_total = f"- on ({self.labels()}) group_right ()"
         others_part, others_whole = (
-            f"{self.count(events, windows.long)}\n- on ({self.labels()}) group_right ()\n{own}"
-            for events, own in zip(share, (part, whole), strict=True)
+            grouped(f"{prior} + {self.count(events, windows.long)}\n{from_total}\n{own}")
+            for events, own, prior in zip(share, (part, whole), _OTHERS_PRIOR, strict=True)
         )
-        # Adding one gives a tool with no others a share of zero to stand out from.
-        return f"{part}\n/ {whole}\n< {_STANDS_OUT} * {grouped(others_part)} / {grouped(f'{others_whole} + 1')}"
+        return f"{part}\n/ {whole}\n< {_STANDS_OUT} * {others_part} / {others_whole}"
 
     def _record_rate(self, name: str, window: Duration, expression: str, *by: str) -> str:
         recorded = f"{'_'.join(('agent', *by))}:{self.settings.name}_{name}:ratio{window}"

@@ -306,14 +306,14 @@ groups:
           unless
           sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
           / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
-          < 2 * (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
+          < 3 * (
+            4 + sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
             - on (cluster, service_name, agent) group_right ()
             sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
           ) / (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase15m)
+            24 + sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase15m)
             - on (cluster, service_name, agent) group_right ()
-            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m) + 1
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
           )
         ) * 0 + 900
         or
@@ -346,14 +346,14 @@ groups:
           unless
           sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
           / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h)
-          < 2 * (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
+          < 3 * (
+            4 + sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
             - on (cluster, service_name, agent) group_right ()
             sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
           ) / (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1h)
+            24 + sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1h)
             - on (cluster, service_name, agent) group_right ()
-            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h) + 1
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h)
           )
         ) * 0 + 3600
         or
@@ -386,14 +386,14 @@ groups:
           unless
           sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
           / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d)
-          < 2 * (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
+          < 3 * (
+            4 + sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
             - on (cluster, service_name, agent) group_right ()
             sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
           ) / (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1d)
+            24 + sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1d)
             - on (cluster, service_name, agent) group_right ()
-            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d) + 1
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d)
           )
         ) * 0 + 86400
       )
@@ -665,14 +665,14 @@ groups:
           unless
           sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
           / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
-          < 2 * (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+          < 3 * (
+            4 + sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
             - on (cluster, service_name, agent) group_right ()
             sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
           ) / (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            24 + sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
             - on (cluster, service_name, agent) group_right ()
-            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}) + 1
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
           )
         ) * 0 + 3600
         or
@@ -705,14 +705,14 @@ groups:
           unless
           sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
           / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
-          < 2 * (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+          < 3 * (
+            4 + sum by (cluster, service_name, agent) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
             - on (cluster, service_name, agent) group_right ()
             sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
           ) / (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+            24 + sum by (cluster, service_name, agent) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
             - on (cluster, service_name, agent) group_right ()
-            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}) + 1
+            sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
           )
         ) * 0 + 86400
       )
