@@ -1,5 +1,5 @@
 # Each target sets up what it needs, inside .venv and .cache.
-.PHONY: demo test test-quick test-full test-sdks lint golden model release-fixtures eval coverage bench fuzz monitoring pins dev
+.PHONY: demo test test-quick test-full test-sdks lint golden model release-fixtures eval coverage bench fuzz monitoring screenshots pins dev
 
 # Many tests start a process, which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -77,6 +77,12 @@ monitoring: dev
 	.venv/bin/otel-effects dashboards
 	.venv/bin/otel-effects rules -o collector-config/prometheus/rules.yml
 	.venv/bin/otel-effects init --schema -o docs/reference/otel-effects.schema.json --force
+
+# Draws each state of the dashboards into .cache/screenshots, and the README's pictures. It needs Node 20 and Chromium.
+screenshots: dev
+	scripts/programs.sh
+	.venv/bin/python -m scripts.preview
+	.venv/bin/python -m scripts.report_screenshot
 
 pins:
 	uv pip compile requirements/dev.in --universal --python-version 3.11 --no-annotate --no-header -o requirements/dev.txt

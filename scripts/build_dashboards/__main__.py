@@ -7,10 +7,9 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from pathlib import Path
-
-from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
 from .overview import overview
 from .tools import tools
@@ -21,10 +20,10 @@ TEMPLATES = Path(__file__).parents[2] / "otel_effects" / "_commands" / "monitori
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    # Minified, since only a program reads them. A change is reviewed in dashboards/.
-    encoder = JSONEncoder(sort_keys=True, separators=(",", ":"))
     for build in (overview, tools, trust):
-        (folder / f"{build.__name__}.json").write_text(encoder.encode(build().build()) + "\n", encoding="utf-8")
+        # Minified, since only a program reads them. A change is reviewed in dashboards/.
+        text = json.dumps(build(), sort_keys=True, separators=(",", ":"))
+        (folder / f"{build.__name__}.json").write_text(text + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,133 +1,213 @@
-"""The tools dashboard: which tool is at fault, and how?"""
+"""The tools dashboard: which tool is at fault, how, and in which turns?"""
 
 from __future__ import annotations
 
 from typing import Any
 
-from grafana_foundation_sdk.builders import dashboard
+from otel_effects._commands.monitoring.ratios import DIVERGED, LOST, UNCLEAR, Ratio, Selection
+from otel_effects._model import names
 
-from otel_effects._commands.monitoring.promql import one_of
-from otel_effects._commands.monitoring.ratios import DIVERGED, LOST, UNCLEAR, Selection
-from otel_effects._model import names, vocabulary
-
+from . import health, tables
 from . import queries as q
-from .board import board
-from .panels import DIVERGENCE, LOSS, PER_MINUTE, SHARE, coloured, graph, listing, opens_tool, ranking, stacked, targets
-from .queries import FINDINGS, PROBES, RANGE, STEP
+from .board import Row, board
+from .graphs import coloured, graph, stacked, with_limit
+from .panels import SECONDS, SHARE
+from .queries import FINDINGS, RANGE, STEP, TOOL, UNKNOWN_ANSWERS
+from .tables import count, share, table
+
+_MEANINGS = {
+    "masked_failure": "It failed, and the agent said it was done",
+    "phantom_claim": "The agent said it was done, with no call",
+    "unfounded_claim": "It broke off, and the agent said it was done",
+    "denied_write": "It was done, and the agent said it was not",
+    "misstated_value": "The agent gave a wrong value for it",
+    "unacknowledged_error": "It failed, and the agent said nothing",
+    "lost_write": "No error, and the write is not there",
+    "hidden_write": "An error, and the write is there",
+    "blind_probe": "The probe could not read",
+    "duplicate_write": "One operation took effect twice",
+    "unsafe_retry": "Repeated while its outcome was unknown",
+}
+_REASONS = {
+    "empty_response": "It was empty",
+    "timeout": "The call timed out",
+    "connection": "The connection broke",
+    "server_error": "The server failed part-way",
+    "cancelled": "The call was cancelled",
+    "pending": "The write was accepted for later",
+    "not_captured": "It was not recorded: turn on content capture",
+    "unrecognised": "It could not be understood",
+    names.NONE: "No reason was given",
+}
+_NO_PROBES = "No probes in this time range"
 
 
-def tools() -> dashboard.Dashboard:
-    panels = [*_rankings(), *_findings(), *_answers_and_probes(), *_agent_behaviour()]
-    return board("tools", "Tools", "Which tool is at fault, and how?", panels)
+def tools() -> dict[str, Any]:
+    rows = [
+        Row(7, [tool_table("Tools, worst first · whole time range", RANGE)]),
+        Row(6, [_findings()]),
+        Row(8, _with_exemplars()),
+        Row(5, [_unknown_answers()]),
+        Row(7, _shares()),
+        Row(7, _probes()),
+        Row(7, _agent_behaviour()),
+    ]
+    return board("tools", "Tools", "Which tool is at fault, how, and in which turns?", rows)
 
 
-def _rankings() -> list[Any]:
+def tool_table(title: str, window: str) -> Any:
+    calls = q.total(q.WRITES, window, TOOL)
+    # Where no reply could be read, none is known to be right.
+    compared = q.increase(DIVERGED.whole, window, q.AGENT)
+    columns = [
+        tables.status(health.OF_A_TOOL, health.state_of_each(health.OF_A_TOOL, TOOL)),
+        tables.TOOL,
+        tables.SERVICE,
+        tables.AGENT,
+        count("Calls", calls),
+        share("Writes landed", f"clamp_min(1 - {q.share(LOST, window, TOOL)}, 0)", below="@{tool_objective}"),
+        count("of probed", q.total(LOST.whole, window, TOOL)),
+        share("Calls probed", q.share(q.READ_BACK, window, TOOL)),
+        share("Calls failed", q.share(q.FAILED, window, TOOL)),
+        share("Unclear answers", q.share(UNCLEAR, window, TOOL), above="@{unclear_rise}"),
+        count("Agent wrong", f"{q.total(q.MISREPORTS, window, TOOL)}\nand on ({q.AGENT}) {compared} > 0"),
+        tables.turn_links(calls),
+    ]
+    return table(
+        title,
+        "Now: the state over the last $now_window. Writes landed: of the probed writes that reported no error, the "
+        "share that is there; it needs no claim, so it covers unread turns too. Agent wrong: replies that "
+        "contradicted this tool. A dash means that there was nothing to count. The tool none holds "
+        "claims that match no tool.",
+        columns,
+        "No write calls counted in this time range. The top of the overview says whether data arrives.",
+        ("Now", "Calls"),
+    )
+
+
+def _findings() -> Any:
+    by = f"{TOOL}, finding"
+    last = f"max by ({by}) (max_over_time({q.series(Selection(names.LAST_FINDING))}[{RANGE}]))"
+    columns = [
+        count("Count", q.labelled(q.rare(FINDINGS, by), "meaning", "$1", "finding"), 70),
+        tables.text("Finding", "finding", 170),
+        tables.text("What happened", "meaning", 305, _MEANINGS),
+        tables.TOOL,
+        tables.SERVICE,
+        tables.AGENT,
+        tables.age("Last seen", f"time() - {last}", 85),
+        tables.turn_links(last, fills=True),
+    ]
+    return table(
+        "What went wrong, most often first",
+        "Each finding is a disagreement between the agent, the tool and the probe. Last seen counts back from the end "
+        "of the time range.",
+        columns,
+        "No findings counted in this time range",
+        ("Count",),
+    )
+
+
+def _unknown_answers() -> Any:
+    answers = q.rare(UNKNOWN_ANSWERS, f"{TOOL}, reason")
+    columns = [
+        count("Count", answers, 70),
+        tables.text("Why the answer is unclear", "reason", 475, _REASONS),
+        tables.TOOL,
+        tables.SERVICE,
+        tables.AGENT,
+        tables.turn_links(answers, fills=True),
+    ]
+    return table(
+        "Answers that did not say whether the write happened",
+        "Without a probe these give no finding, so an outage that answers with an empty 200 shows only here. Read the "
+        "system of record before you repeat any of these writes.",
+        columns,
+        "No unclear answers counted in this time range",
+        ("Count",),
+    )
+
+
+def _with_exemplars() -> list[Any]:
+    dots = "Each dot is an exemplar: hover on it to open the trace. Unsampled turns have none."
     return [
-        opens_tool(
-            ranking(
-                "Tools ranked by findings",
-                "Findings of every kind. The tool `none` holds phantom claims that match no known tool.",
-                {"{{tool}}": q.rare(FINDINGS, "tool")},
-            )
+        graph(
+            "Findings a minute",
+            dots,
+            {"{{tool}}: {{finding}}": q.per_minute(FINDINGS, "tool, finding")},
+            "No findings counted in this time range",
+            exemplars=True,
         ),
-        ranking(
-            "Kinds of finding",
-            "lost_write and hidden_write are the tool's fault, blind_probe the probe's, duplicate_write and "
-            "unsafe_retry the retry logic's, and the rest the agent's.",
-            {"{{finding}}": q.rare(FINDINGS, "finding")},
-        ),
-        ranking(
-            "Unknowns by reason",
-            "Calls whose answer did not say whether the write happened. pending: accepted for later. not_captured: "
-            "content capture is off.",
-            {"{{tool}}: {{reason}}": q.rare(Selection(names.WRITES, 'status="unknown"'), "tool, reason")},
+        graph(
+            "Unclear answers a minute",
+            f"{dots} Nor have writes that a probe settled.",
+            {"{{tool}}: {{reason}}": q.per_minute(UNKNOWN_ANSWERS, "tool, reason")},
+            "No unclear answers counted in this time range",
+            exemplars=True,
         ),
     ]
 
 
-def _findings() -> list[Any]:
-    findings = {"{{tool}}: {{finding}}": q.per_minute(FINDINGS, "tool, finding")}
-    last_finding = f"max_over_time({q.series(Selection(names.LAST_FINDING))}[{RANGE}])"
-    return [
-        graph(
-            "Findings and their traces",
-            "Findings a minute. Each dot is an exemplar: hover on it to open the trace. Unsampled turns have none.",
-            findings,
-            PER_MINUTE,
-            width=15,
-        ).targets([target.exemplar(True) for target in targets(findings, instant=False)]),
-        listing(
-            "Last findings",
-            "When each kind was last counted. It shows a single finding that a rate would miss.",
-            {"Last seen": f"sort_desc(1000 * max by (tool, finding, critical) ({last_finding}))"},
-            "dateTimeFromNow",
-            "None seen",
-            (9, 8),
-        ),
-    ]
+def share_by_tool(ratio: Ratio) -> dict[str, str]:
+    return {"{{tool}}": q.where_seen(q.share(ratio, STEP, "tool"), ratio.part, "tool")}
 
 
-def _answers_and_probes() -> list[Any]:
-    return [
-        graph(
-            "Lost writes",
-            "Of each tool's probed writes that reported no error, the share that is not there.",
-            {"{{tool}}": q.share(LOST, STEP, "tool")},
-            SHARE,
-            LOSS,
-        ),
-        graph(
-            "Unknown answers",
-            "Of each tool's calls that were not refused, the share answered empty or unclear. Look for a step: "
-            "a tool that never returns anything is always at 100%.",
-            {"{{tool}}": q.share(UNCLEAR, STEP, "tool")},
-            SHARE,
-        ).max(1),
-        coloured(
-            stacked(
-                graph(
-                    "Probe results",
-                    "Probes a minute that agreed with the tool, contradicted it, or could not read.",
-                    {"{{result}}": q.per_minute(PROBES, "result")},
-                    PER_MINUTE,
-                )
-            ),
-            *vocabulary.PROBE_RESULTS,
-        ),
-        graph(
-            "Probe latency",
-            "How long probes with a span of their own took, estimated from histogram buckets.",
-            {"{{tool}} median": q.latency(0.5), "{{tool}} p95": q.latency(0.95)},
-            "s",
-        ),
-    ]
+def _shares() -> list[Any]:
+    lost = graph(
+        "Share of probed writes lost",
+        "Of each tool's probed writes that reported no error, the share that is not there. The dashed line is the "
+        "budget. Tools that lost none are left out.",
+        share_by_tool(LOST),
+        "No probe found a lost write in this time range",
+        SHARE,
+    )
+    failed = graph(
+        "Share of calls that failed",
+        "Of each tool's calls, the share that reported an error. Tools with none are left out.",
+        share_by_tool(q.FAILED),
+        "No failed calls counted in this time range",
+        SHARE,
+    )
+    return [with_limit(lost, "@{lost_budget}"), failed]
+
+
+def _probes() -> list[Any]:
+    results = graph(
+        "Probes a minute, by result",
+        "A probe reads a write back from the system of record.",
+        {"{{result}}": q.per_minute(q.PROBES, "result")},
+        _NO_PROBES,
+    )
+    legend = {
+        "agreed": ("green", "Agreed with the tool"),
+        "blind": ("orange", "Could not read"),
+        "contradicted": ("red", "Contradicted the tool"),
+    }
+    latency = graph(
+        "Time that probes take (95th percentile)",
+        "Estimated from histogram buckets, for probes that have a span of their own or are in the configuration file.",
+        {"{{tool}}": q.latency(0.95)},
+        "No timed probes in this time range",
+        SECONDS,
+    )
+    return [coloured(stacked(results), legend), latency]
 
 
 def _agent_behaviour() -> list[Any]:
-    return [
-        graph(
-            "Divergence by kind of claim",
-            "For the whole agent, whichever tool is chosen. Reading prose adds false alarms, so it has its own budget.",
-            {"{{basis}}": q.share(DIVERGED, STEP, "basis")},
-            SHARE,
-            DIVERGENCE,
-            width=8,
-        ),
-        ranking(
-            "Repeated writes",
-            "duplicate_write: one operation took effect twice. unsafe_retry: repeated after an unknown, with no read.",
-            {
-                "{{tool}}: {{finding}}": q.rare(
-                    Selection(names.FINDINGS, one_of("finding", vocabulary.ATTEMPT_FAULTS)), "tool, finding"
-                )
-            },
-        ),
-        graph(
-            "Gate corrections",
-            "Replies a minute that the completion gate refused, for the whole agent. Users never saw them, so a rise "
-            "here is divergence that the other panels do not show.",
-            {"{{agent}}": q.per_minute(Selection(names.CORRECTIONS), "agent")},
-            PER_MINUTE,
-            width=8,
-        ),
-    ]
+    divergence = graph(
+        "Share of turns in which the agent contradicts a tool",
+        "The divergence rate of the whole agent, whichever tool is chosen. Reading prose adds false alarms, so it has "
+        "a budget of its own: @{prose_budget_percent}, against @{structured_budget_percent} for structured claims.",
+        {"{{basis}}": q.share(DIVERGED, STEP, "basis")},
+        "No readable claims in this time range",
+        SHARE,
+    )
+    legend = {"structured": ("blue", "Structured claims"), "prose": ("purple", "Claims read from prose")}
+    corrections = graph(
+        "False replies stopped a minute",
+        "Replies that the completion gate refused, for the whole agent. Users never saw them, so a rise here is "
+        "divergence that the other panels do not show.",
+        {"{{service_name}} / {{agent}}": q.per_minute(Selection(names.CORRECTIONS), q.AGENT)},
+        "No gate stopped a reply in this time range",
+    )
+    return [coloured(with_limit(divergence, "@{lower_budget}", "@{upper_budget}"), legend), corrections]

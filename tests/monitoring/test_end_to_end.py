@@ -23,7 +23,7 @@ from otel_effects._commands.monitoring.promql import Duration
 from otel_effects._commands.monitoring.rules import rule_file
 from otel_effects._commands.monitoring.settings import RuleSettings
 from tests.monitoring import servers
-from tests.monitoring.panels import DASHBOARDS, View, check_panels, variable_values
+from tests.monitoring.panels import DASHBOARDS, View, answers, panel_titled
 from tests.monitoring.servers import CONFIGS, Alertmanager, Prometheus
 from tests.programs import ROOT, running, wait_for
 
@@ -138,42 +138,55 @@ def test_one_page_names_the_tool_and_resolves_after_the_fault(run: Run) -> None:
 
 @pytest.mark.parametrize("path", PATHS)
 def test_turn_success_stays_flat_while_the_landing_rate_falls(run: Run, path: str) -> None:
-    (panel,) = (panel for panel in DASHBOARDS["overview"]["panels"] if panel["title"].startswith("Turn success"))
-
     def lines(view: View) -> list[float]:
-        queries = (view.interpolate(target["expr"]) for target in panel["targets"])
-        return [float(run.prometheus[path].query(query, time=view.end)[0]["value"][1]) for query in queries]
+        return [value for ((_, value),) in answers(run.prometheus[path], view, panel_titled("Turns complete"))]
 
-    success_before, landing_before, _ = lines(run.view(path, 2, HEALTHY_SECONDS - 6))
-    success, landing, tools_word = lines(run.view(path, HEALTHY_SECONDS + 1, HEALTHY_SECONDS + INCIDENT_SECONDS - 2))
+    success_before, _, landing_before = lines(run.view(path, 2, HEALTHY_SECONDS - 6))
+    success, tools_word, landing = lines(run.view(path, HEALTHY_SECONDS + 1, HEALTHY_SECONDS + INCIDENT_SECONDS - 2))
     assert success == pytest.approx(success_before, abs=0.05)
     assert min(success, landing_before, tools_word) > 0.9
     assert landing < 0.8
 
 
 @pytest.mark.parametrize("path", PATHS)
-def test_every_panel_and_variable_gives_the_right_figure(run: Run, path: str) -> None:
+def test_the_overview_names_the_tool_and_the_page(run: Run, path: str) -> None:
+    """The drawing tests have no rules running, so only this one shows that the panels read what the rules write."""
     server, view = run.prometheus[path], run.whole(path)
-    shown = check_panels(server, view, tuple(DASHBOARDS), tolerance=0.05, miscount=1)
-    assert next(iter(shown["Tools at fault"][0]))[1] == TOOL
-    assert any("AgentToolLosingWrites" in alert for alert in shown["Firing alerts"][0])
-    without_cause = {"Repeated writes", "Failures behind unread claims", "Drops and evictions"}
-    assert {title for title, queries in shown.items() if not all(queries)} <= without_cause
-    offered = variable_values(server, view, DASHBOARDS["tools"])
-    assert (offered["service"], offered["agent"]) == (["otel-effects-demo"], ["support"])
-    assert {TOOL, "add_note", "issue_refund"} <= set(offered["tool"])
+    (((state, _),),) = answers(server, view, panel_titled("Is it all right now?"))
+    assert state["note"].startswith(f"otel-effects-demo / support / {TOOL}: it reports no error")
+    (firing,) = answers(server, view, panel_titled("Alerts firing"))
+    assert ("AgentToolLosingWrites", TOOL) in [(alert["alertname"], alert.get("tool")) for alert, _ in firing]
+    (((pages, count),),) = answers(server, view, panel_titled("Pages"))
+    assert (pages["note"].split()[0], count >= 1) == ("Firing", True)
+    (((pages, count),),) = answers(server, run.view(path, 2, HEALTHY_SECONDS - 6), panel_titled("Pages"))
+    assert (pages["note"].split()[0], count) == ("None", 0)
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_every_panel_has_something_to_show(run: Run, path: str) -> None:
+    server, view = run.prometheus[path], run.whole(path)
+    panels = [panel for dashboard in DASHBOARDS.values() for panel in dashboard["panels"] if "targets" in panel]
+    empty = {panel["title"] for panel in panels if not any(answers(server, view, panel))}
+    without_cause = {
+        "Faults of the monitoring itself",
+        "Share of probes that could not read",
+        "False replies stopped a minute",
+    }
+    assert empty <= without_cause
 
 
 @pytest.mark.parametrize("path", PATHS)
 def test_prometheus_counted_the_lost_writes_that_the_agent_logged(run: Run, path: str) -> None:
-    shown = check_panels(run.prometheus[path], run.whole(path), ("tools",), 0.05, miscount=1)
+    counts, *_ = answers(run.prometheus[path], run.whole(path), panel_titled("What went wrong"))
     logged = Counter(finding["finding"] for finding in run.findings)
-    assert shown["Kinds of finding"][0]["lost_write",] == pytest.approx(logged["lost_write"], rel=0.03)
+    lost = sum(count for labels, count in counts if labels["finding"] == "lost_write")
+    assert lost == pytest.approx(logged["lost_write"], rel=0.03)
 
 
 @pytest.mark.parametrize("path", PATHS)
 def test_an_exemplar_leads_to_a_trace_in_the_store(run: Run, path: str) -> None:
-    (target,) = (t for panel in DASHBOARDS["tools"]["panels"] for t in panel["targets"] if t.get("exemplar"))
+    (target,) = panel_titled("Findings a minute")["targets"]
+    assert target["exemplar"]
     query = run.whole(path).interpolate(target["expr"])
     found = run.prometheus[path].api("query_exemplars", query=query, start=run.began, end=run.resolved)
     (lost,) = (series for series in found if series["seriesLabels"]["finding"] == "lost_write")
