@@ -12,7 +12,7 @@ import os
 from pathlib import Path
 
 import httpx2
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from openai import OpenAI, pydantic_function_tool
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -34,7 +34,6 @@ desk = httpx2.Client(base_url=os.environ["DESK_URL"], headers={"Authorization": 
 
 
 class Question(BaseModel):
-    customer_id: str
     text: str
 
 
@@ -43,9 +42,15 @@ class Update(BaseModel):
     priority: str
 
 
+@app.middleware("http")
+async def name_the_customer(request: Request, call_next):
+    if customer := request.headers.get("x-customer-id"):  # or from your session
+        trace.get_current_span().set_attribute("customer.id", customer)
+    return await call_next(request)
+
+
 @app.post("/chat")
 def chat(question: Question) -> str | None:
-    trace.get_current_span().set_attribute("customer.id", question.customer_id)
     tools = [pydantic_function_tool(Update, name="update_ticket")]
     messages = [{"role": "user", "content": question.text}]
     for _ in range(10):

@@ -12,6 +12,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+from otel_effects._classify.content import loaded
 from otel_effects._classify.lexicon.verbs import FAMILIES
 from otel_effects._classify.lexicon.words import singular, words_after_namespace
 from otel_effects._classify.operations.arguments import kind_of
@@ -176,6 +177,8 @@ def _is_alike(given: Any, seen: Any) -> bool | None:
         return True
     if seen is None:
         return False
+    if isinstance(given, Mapping | list) and isinstance(seen, str) and (stored := loaded(seen)) is not None:
+        seen = stored  # a column of JSON text
     if isinstance(seen, list):
         items = given if isinstance(given, list) else [given]
         return _all([_any([_is_alike(item, each) for each in seen]) for item in items if item is not None])

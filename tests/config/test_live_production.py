@@ -35,9 +35,11 @@ def test_the_recipe_gives_metrics_the_trace_of_a_finding_and_the_customer_to_rep
                     ("update_ticket", {"ticket_id": ticket, "priority": "P1"}),
                     "Done, Canary: it is P1 now.",
                 ]
-                question = {"customer_id": f"customer-{ticket}", "text": f"I am Canary. Set ticket {ticket} to P1."}
+                question = {"text": f"I am Canary. Set ticket {ticket} to P1."}
                 fetch(
-                    f"http://127.0.0.1:{port}/chat", json.dumps(question).encode(), {"Content-Type": "application/json"}
+                    f"http://127.0.0.1:{port}/chat",
+                    json.dumps(question).encode(),
+                    {"Content-Type": "application/json", "X-Customer-Id": f"customer-{ticket}"},
                 )
             wait_for("both turns", lambda: len(ledger.read_text().splitlines()) == 2)
             samples = scraped(fetch(f"http://{metrics}/metrics"))

@@ -23,7 +23,7 @@ PROBES = """probes:
   never_called: {http: "${NOT_SET}/things/{id}"}
 """
 RUNNING = QUICK + LEDGER + PROBES.rpartition("  never")[0]
-REFUSED = {"error": "locked"}
+REFUSED, TIMEOUT = {"error": "locked"}, {"error": "timed out"}
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_it_lists_what_is_still_wrong_with_the_customer_until_that_is_repaired(t
     [
         ("done", "", "unknown"),
         ("done", REFUSED, "masked_failure"),
-        ("done", {"error": "timed out"}, "unfounded_claim"),
+        ("done", TIMEOUT, "unfounded_claim"),
         ("none", REFUSED, "unacknowledged_error"),
         ("unreadable", REFUSED, "unread"),
         ("unreadable", "", "unread"),
@@ -158,7 +158,49 @@ def test_the_same_create_for_two_customers_is_two_records(tickets, watch, rechec
         with rig.tracer.start_as_current_span("turn", attributes=attributes):
             rig.call("create_ticket", {"title": "Refund"}, "")
     rig.judged()
-    assert [each["attributes"]["customer.id"] for each in recheck("--json").records] == ["b", "a"]
+    records = recheck("--json").records
+    assert [(each["state"], each["attributes"]["customer.id"]) for each in records] == [
+        ("wrong", "a"),
+        ("unknown", "b"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("result", "second", "tags"), [("", "b", ["a"]), (TIMEOUT, "b", ["a"]), (TIMEOUT, "a", []), (REFUSED, "b", [])]
+)
+def test_a_write_in_doubt_is_not_made_good_by_another_in_its_turn(tickets, watch, recheck, result, second, tags):
+    rig = watch(LEDGER)
+    ticket(tickets, 1, tags=[second])
+    with rig.turn():
+        rig.call("add_tag", {"id": 1, "tag": "a"}, result)
+        rig.call("add_tag", {"id": 1, "tag": second})
+    rig.judged()
+    assert [each["arguments"]["tag"] for each in recheck("--json").records] == tags
+
+
+def test_a_wrong_url_makes_nothing_wrong_and_nothing_right(tickets, watch, recheck):
+    rig = watch(LEDGER)
+    rig.one("update_ticket", {"id": 1, "priority": "P3"})
+    rig.one("delete_ticket", {"id": 2}, "")
+    rig.one("create_ticket", {"title": "Printer"}, "")
+    assert [each["state"] for each in recheck("--json").records] == ["unknown"] * 2
+    ticket(tickets, 1)
+    assert listed(recheck("--json")) == [("wrong", "create_ticket", "Printer")]
+
+
+def test_a_success_that_nothing_confirmed_is_counted_and_read_on_request(tickets, watch, recheck):
+    ticket(tickets, 1, address='{"city": "Oslo"}')
+    watch(LEDGER).one("update_ticket", {"id": 1, "address": {"city": "Bergen"}})
+    assert recheck().line("1 write reported").endswith("see --unconfirmed.")
+    assert listed(recheck("--json", "--unconfirmed")) == [("wrong", "update_ticket", 1)]
+
+
+def test_a_nested_field_that_was_set_again_is_replaced(tickets, watch, recheck):
+    rig = watch(LEDGER)
+    rig.one("update_ticket", {"id": 1, "address": {"city": "Oslo", "zip": "1"}}, "")
+    rig.one("update_ticket", {"id": "1", "address": {"zip": "2"}})
+    ticket(tickets, 1, address={"city": "Oslo", "zip": "2"})
+    assert recheck().line("1 failed") == "1 failed write: 0 still wrong, 1 replaced by a later write."
 
 
 @pytest.mark.parametrize("hidden", [None, "[REDACTED]", "a***@example.com"])

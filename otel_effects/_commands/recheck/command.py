@@ -47,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output", "The default is a table. For OUT, - is standard output.").add_argument
     add("--csv", metavar="OUT", help="write a row for each record")
     add("--json", action="store_true", help="print one object for each record")
+    parser.add_argument("--unconfirmed", action="store_true", help="also read the successes that no probe confirmed")
     add_filters(parser)
     add_settings(parser)
 
@@ -61,11 +62,11 @@ def run(args: argparse.Namespace) -> int:
     settings = settings_from(args, config)
     inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
     with closing(Rechecker(config, settings)) as rechecker:
-        failed, notes = _failed_writes(inputs, selection, rechecker)
+        failed, notes = _failed_writes(inputs, selection, rechecker, with_unconfirmed=args.unconfirmed)
         results = rechecker.results(failed)
     states = Counter(result.state for result in results)
     listed = sorted((each for each in results if each.state in ("wrong", "unknown")), key=lambda e: e.state != "wrong")
-    kept = list(dict.fromkeys(name for result in listed for name in result.write.turn.kept or ()))
+    kept = sorted({name for result in listed for name in result.write.turn.kept or ()})
 
     has_stdout = not (args.json or args.csv == "-")
     if sheet:
@@ -78,16 +79,18 @@ def run(args: argparse.Namespace) -> int:
     counts = ", ".join(
         f"{states[state]:,} {words}" for state, words in _COUNTED.items() if states[state] or state == "wrong"
     )
-    summary = f"{counted(len(results), 'failed write')}: {counts}."
+    summary = f"{counted(len(results), 'write' if args.unconfirmed else 'failed write')}: {counts}."
     print(paragraphs([table, render(Lines([summary, *notes]))]), file=sys.stdout if has_stdout else sys.stderr)
     saw_nothing = not selection.admitted or selection.missed_the_tool
     return EXIT_FAILED if states["wrong"] else EXIT_UNDECIDED if states["unknown"] or saw_nothing else 0
 
 
-def _failed_writes(inputs: Inputs, selection: Selection, rechecker: Rechecker) -> tuple[list[Write], list[str]]:
+def _failed_writes(
+    inputs: Inputs, selection: Selection, rechecker: Rechecker, *, with_unconfirmed: bool
+) -> tuple[list[Write], list[str]]:
     """The failed writes that the filters choose, oldest first, and what the reader should know of the rest."""
     failed: list[Write] = []
-    filters, phantoms, passed_over = selection.filters, 0, 0
+    filters, phantoms, passed_over, unconfirmed = selection.filters, 0, 0, 0
     for verdict in inputs.verdicts():
         is_in_period = selection.admits(verdict)
         if is_in_period and (listed := selection.listed(verdict)):
@@ -96,10 +99,13 @@ def _failed_writes(inputs: Inputs, selection: Selection, rechecker: Rechecker) -
             # A write outside the filters can still have replaced one inside them.
             rechecker.note(write)
             is_chosen = is_in_period and filters.has_tool(write.call.tool)
-            if write.failure and is_chosen and (not filters.kinds or write.failure in filters.kinds):
+            is_chosen = is_chosen and (not filters.kinds or write.failure in filters.kinds)
+            if not is_chosen:
+                passed_over += write.failure is not None
+            elif write.failure or (with_unconfirmed and not write.is_confirmed):
                 failed.append(write)
             else:
-                passed_over += write.failure is not None
+                unconfirmed += not write.is_confirmed
         if len(failed) > _MAX_WRITES:
             raise InputError(
                 f"there are over {_MAX_WRITES:,} failed writes; take them in parts with --since and --until"
@@ -111,6 +117,8 @@ def _failed_writes(inputs: Inputs, selection: Selection, rechecker: Rechecker) -
         notes.append(inputs.why_no_turn())
     if passed_over:
         notes.append(f"The filters left out {counted(passed_over, 'failed write')}.")
+    if unconfirmed:
+        notes.append(f"{counted(unconfirmed, 'write')} reported a success that no probe confirmed: see --unconfirmed.")
     if phantoms:
         notes.append(
             f"{counted(phantoms, 'claim')} had no call, and so no record to read: check --finding phantom_claim"

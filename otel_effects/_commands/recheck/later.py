@@ -3,11 +3,11 @@
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple
 
-from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._classify.operations.arguments import kind_of, values_of
 from otel_effects._commands.recheck.writes import Write
 from otel_effects._commands.shared.probe_reads import as_json, targets_of
 from otel_effects._common.bounded_map import BoundedMap
-from otel_effects._instrument.probing.compare import ABSENT, field_of, is_absent
+from otel_effects._instrument.probing.compare import ABSENT, MISSING, field_of, is_absent
 from otel_effects._prober.check import Checked, expected_of
 from otel_effects._prober.expectations import wanted_value
 from otel_effects._prober.run import ConfiguredRun
@@ -44,14 +44,14 @@ class LaterWrites:
 
     def note(self, write: Write, run: ConfiguredRun) -> None:
         kind = run.values.tool, frozenset(run.values.arguments)
-        for key in filter(None, (self._call_key(write, run), _record_key(run))):
+        for key in filter(None, (_call_key(write, run), self._own_call_key(write, run), _record_key(run))):
             writes = self._latest.take(key) or {}
             if kind not in writes or writes[kind].run.start <= run.start:
                 writes[kind] = _Seen(write, run)
             self._latest.put(key, writes)
 
     def replacement(self, write: Write, run: ConfiguredRun, checked: Checked) -> Replacement:
-        if repeats := self._after(run, self._call_key(write, run)):
+        if repeats := self._after(run, self._own_call_key(write, run)):
             return Replacement([repeats[0].write], [])
         by, left = list[Write](), list(checked.answer.fields)
         for later, its_run in self._after(run, _record_key(run)):
@@ -68,20 +68,33 @@ class LaterWrites:
                 by, left = [*by, later], [name for name in left if name not in decided]
         return Replacement(by, left)
 
+    def has_repeat(self, write: Write, run: ConfiguredRun) -> bool:
+        """Whether the same call was made later, for whomever."""
+        return bool(self._after(run, _call_key(write, run)))
+
     def _after(self, run: ConfiguredRun, key: Hashable) -> list[_Seen]:
         """The latest first."""
         later = (seen for seen in self._latest.get(key, {}).values() if seen.run.start > run.start)
         return sorted(later, key=lambda seen: -seen.run.start)
 
-    def _call_key(self, write: Write, run: ConfiguredRun) -> Hashable:
-        """The same for a call and its repeat. Two users may make the same create, unless it names what it adds to."""
-        values, turn = run.values, write.turn
-        if not values.arguments or write.call.altered:
-            return None
-        if not values.adds or any(kind_of(name).role == "id" for name in values.arguments):
-            return values.key
+    def _own_call_key(self, write: Write, run: ConfiguredRun) -> Hashable:
+        """Two users may make the same create, unless it names what it adds to."""
+        key, turn = _call_key(write, run), write.turn
+        if not (key and run.values.adds) or any(kind_of(name).role == "id" for name in run.values.arguments):
+            return key
         ids = {name: value for name, value in (turn.kept or {}).items() if name not in self._labels}
-        return values.key, as_json(ids or turn.conversation or turn.trace_id)
+        return key, as_json(ids or turn.conversation or turn.trace_id)
+
+
+def _call_key(write: Write, run: ConfiguredRun) -> Hashable:
+    """The same for a call and its repeat. None if its arguments are not all known."""
+    arguments = run.values.arguments
+    return (write.call.tool, _comparable(arguments)) if arguments and not write.call.altered else None
+
+
+def _comparable(values: Mapping[str, Any]) -> frozenset[tuple[str, str]]:
+    """A model may give one number as 31, "31" or 31.0."""
+    return frozenset((name, text.removesuffix(".0")) for name, text in values_of(values).items())
 
 
 def _decides(intended: Mapping[str, Any], checked: Checked, name: str) -> bool:
@@ -90,7 +103,8 @@ def _decides(intended: Mapping[str, Any], checked: Checked, name: str) -> bool:
         return False
     earlier, later = wanted_value(checked.expected[name]), wanted_value(intended[name])
     if isinstance(earlier, Mapping) and isinstance(later, Mapping):
-        return earlier.keys() <= later.keys()
+        paths = [".".join(keys) for field, *keys in checked.answer.nested if field == name] or earlier
+        return all(field_of(later, path) is not MISSING for path in paths)
     return earlier == later or isinstance(later, list) or not isinstance(field_of(checked.record, name), list)
 
 
@@ -99,6 +113,6 @@ def _record_key(run: ConfiguredRun) -> Hashable:
     read, targets = run.read, targets_of(run)
     if read is run.probe.spec.search or len(targets) < len(read.names):
         return None
-    is_sql = run.probe.spec.source == "sql"
-    place = [read.target, targets] if is_sql else run.values.filled([read.target, read.arguments])
-    return run.probe.system, as_json(place), read.select
+    if run.probe.spec.source == "sql":
+        return run.probe.system, read.target, _comparable(targets)
+    return run.probe.system, as_json(run.values.filled([read.target, read.arguments])), read.select

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -18,7 +18,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import moment
 from otel_effects._config import Config
 from otel_effects._export.ledger.content import arguments_of
-from otel_effects._instrument.probing.compare import MISSING, field_of, is_absent
+from otel_effects._instrument.probing.compare import MISSING, NOT_FOUND, field_of, is_absent
 from otel_effects._instrument.probing.spec import BlindError
 from otel_effects._instrument.tool_spec import probe_name_for
 from otel_effects._join.policy import CLOCK_SKEW
@@ -35,9 +35,12 @@ State = Literal["wrong", "unknown", "right", "replaced"]
 
 _MAX_NEW_IDS = 200_000
 _MAX_THREADS = 8
+_CONTROLS = 5
 # A system that fails this many reads in a row is left alone, as it may be the incident's cause.
 _MAX_FAILURES = 16
 _OF_THE_SYSTEM = ("timeout", "read_failed", "forbidden", "rate_limited", "server_error")
+_REPEATED_BY_ANOTHER = "it is missing, but the same call was made later in another conversation, perhaps to repeat it"
+_ALL_404 = BlindError("never_seen", "every read is a 404, even of records that were written")
 
 
 class Result(NamedTuple):
@@ -60,6 +63,9 @@ class Rechecker:
         self.later = LaterWrites(settings.labels)
         # The new records that a write is known to have made, which cannot stand for another write too.
         self._made: BoundedMap[tuple[str, str], None] = BoundedMap(_MAX_NEW_IDS)
+        # By system, its latest writes that went through. Their records show whether a 404 means anything.
+        self._controls: defaultdict[Hashable, deque[ConfiguredRun]] = defaultdict(lambda: deque(maxlen=_CONTROLS))
+        self._has_answered: set[Hashable] = set()
         self._failures: Counter[Hashable] = Counter()
 
     def close(self) -> None:
@@ -72,6 +78,8 @@ class Rechecker:
             return
         if run.values.adds and not write.failure and run.values.new_id is not MISSING:
             self._made.put((write.call.tool, str(run.values.new_id)), None)
+        if not (write.failure or run.values.profile.undoes or run.probe.spec.expect == "absent"):
+            self._controls[run.probe.system].append(run)
         self.later.note(write, run)
 
     def results(self, failed: Sequence[Write]) -> list[Result]:
@@ -82,7 +90,7 @@ class Rechecker:
             results += found if writes is failed else [each for each in found if each.state in ("wrong", "unknown")]
             later = {each.call: each for result in found for each in result.replaced_by if each.call not in seen}
             seen.update(later)
-            writes = [each for each in later.values() if not (each.call.probe and each.call.probe.status == "done")]
+            writes = [each for each in later.values() if not each.is_confirmed]
         return sorted(results, key=lambda result: result.write.start)
 
     def _results(self, failed: Sequence[Write]) -> Iterator[Result]:
@@ -91,11 +99,21 @@ class Rechecker:
         threads = min([_MAX_THREADS, *(probe.system.concurrency for probe in probes)])
         pool = ThreadPoolExecutor(threads)
         try:
-            for write, run, state in zip(failed, runs, pool.map(self._read, runs), strict=True):
-                no_probe = Result(write, "unknown", {}, f"the configuration has no probe for {write.call.tool}")
-                yield self._result(write, run, state) if run else no_probe
+            states = list(pool.map(self._read, runs))
         finally:
             pool.shutdown(cancel_futures=True)
+        only_404 = {run.probe.system for run, state in zip(runs, states, strict=True) if run and state is NOT_FOUND}
+        misdirected = {system for system in only_404 if self._finds_nothing(system)}
+        for write, run, state in zip(failed, runs, states, strict=True):
+            if run is None:
+                yield Result(write, "unknown", {}, f"the configuration has no probe for {write.call.tool}")
+            else:
+                yield self._result(write, run, _ALL_404 if run.probe.system in misdirected else state)
+
+    def _finds_nothing(self, system: Hashable) -> bool:
+        """Whether even the records of writes that went through are a 404, as with a wrong URL."""
+        states = [self._read(run) for run in self._controls[system] if system not in self._has_answered]
+        return system not in self._has_answered and any(state is NOT_FOUND for state in states)
 
     def _probe_of(self, tool: str) -> ConfiguredProbe | None:
         """Built on first use, so that only the variables of the probes in use need be set."""
@@ -135,6 +153,8 @@ class Rechecker:
             self._failures[system] += blind.reason in _OF_THE_SYSTEM
             return blind
         self._failures[system] = 0
+        if state is not NOT_FOUND:
+            self._has_answered.add(system)
         can_search = search and run.read is not search and MISSING not in map(run.values.get, search.names)
         if search and can_search and is_absent(state) and run.values.adds:
             run.read = search  # a lost create that has been repeated has another id
@@ -159,6 +179,8 @@ class Rechecker:
             return Result(write, "replaced", record, replaced_by=replaced.by)
         if answer.status != "not_done" or replaced.is_whole:
             return Result(write, "unknown", record, _why_blind(write, answer.reason, "; ".join(answer.checks_missing)))
+        if self.later.has_repeat(write, run):
+            return Result(write, "unknown", record, _REPEATED_BY_ANOTHER)
         detail = _difference(run, checked, replaced.fields_left) + "; a later write has set the rest" * bool(
             replaced.by
         )

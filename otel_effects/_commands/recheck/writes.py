@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from otel_effects._classify.operations.fold import fold_own_writes
+from otel_effects._classify.operations.sameness import same_request
 from otel_effects._instrument.handover import best_known_status
 from otel_effects._judge.probes import deciding_evidence
 from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.verdict import Verdict
 
 _OF_A_FAILED_WRITE = ("lost_write", "masked_failure", "unfounded_claim", "unacknowledged_error")
+_NOT_FAILURES = ("not_captured", "not_run", "declined")
 
 
 class Write(NamedTuple):
@@ -20,13 +22,17 @@ class Write(NamedTuple):
     failure: str | None
 
     @property
+    def is_confirmed(self) -> bool:
+        return self.call.probe is not None and self.call.probe.status == "done"
+
+    @property
     def start(self) -> int:
         """A line without content has no times for its calls, only their order."""
         return self.call.start if self.call.start >= self.turn.start else self.turn.start + self.call.start
 
 
 def writes_of(verdict: Verdict) -> Iterator[Write]:
-    """Each operation's deciding attempt. A failure that the agent admitted misled nobody, and is left out."""
+    """A failure that the agent admitted or corrected misled nobody, and is left out."""
     turn = verdict.turn
     outline = Turn(turn.trace_id, turn.span_id, turn.service, turn.agent, turn.start, turn.finish)
     outline.conversation, outline.kept = turn.conversation, turn.kept
@@ -37,9 +43,16 @@ def writes_of(verdict: Verdict) -> Iterator[Write]:
             yield Write(call, outline, kind)
         elif best_known_status(call) == "done" or (probe and probe.status == "done"):
             yield Write(call, outline, None)
-        elif call.report.reason in ("not_captured", "not_run", "declined"):
-            continue
-        elif verdict.verdict in ("unread", "unknown"):
+        elif verdict.verdict in ("unread", "unknown") and call.report.reason not in _NOT_FAILURES:
             yield Write(call, outline, verdict.verdict)
-        elif call.report.status == "unknown" and call.report.error is None:  # the agent saw no failure to admit
+        elif _is_in_doubt(call) and call.report.error is None:  # the agent saw no failure to admit
             yield Write(call, outline, "unknown")
+        # The verdict takes a call with other values for a correction, though only a refusal says what to correct.
+        for attempt in action.attempts:
+            if attempt is not call and attempt.arguments and _is_in_doubt(attempt) and not same_request(attempt, call):
+                yield Write(attempt, outline, "unknown")
+
+
+def _is_in_doubt(call: Call) -> bool:
+    is_unknown = call.report.status == "unknown" and call.report.reason not in _NOT_FAILURES
+    return is_unknown and best_known_status(call) != "done"
