@@ -158,7 +158,7 @@ def _shares() -> list[Any]:
         "Of each tool's probed writes that reported no error, the share that is not there. The dashed line is the "
         "budget. Tools that lost none are left out.",
         share_by_tool(LOST),
-        "No probe found a lost write in this time range",
+        "None found. Only a probe can find a lost write",
         SHARE,
     )
     failed = graph(

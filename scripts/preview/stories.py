@@ -59,6 +59,10 @@ SERVICES = [
         Change(10.5, BROKEN_TOOL, {"loses": 0}),
         _EMPTY_ANSWERS,
     ),
+    _one_agent("rare", Agent(0.4, {BROKEN_TOOL: Tool(loses=1)})),
+    _one_agent(
+        "mended", Agent(12, _DESK), _EMPTY_ANSWERS._replace(minute=10), Change(FAULT, BROKEN_TOOL, {"loses": 0})
+    ),
     _one_agent("blind", Agent(12, _DESK), *(Change(FAULT, tool, {"blind": 1}) for tool in _DESK)),
     _one_agent("unread", Agent(12, _DESK), Change(FAULT, "assistant", {"unread": 1})),
     _one_agent("failing", Agent(12, _DESK), Change(FAULT, BROKEN_TOOL, {"fails": 1, "masked": 0})),

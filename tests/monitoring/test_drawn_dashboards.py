@@ -118,6 +118,17 @@ def test_an_incident_is_red_within_three_minutes_with_its_tool_first(
     assert [shown[table]["rows"][0]["Now"]["colour"] for table in (TOOLS, AGENTS)] == ["red", "red"]
 
 
+def test_a_tool_with_too_few_calls_for_the_window_is_red_on_the_evidence_of_an_hour(look: Look) -> None:
+    ((state, probed),) = look("overview", FAULT + 5, (TOOLS,), service="rare").rows(TOOLS, "Now", "of probed")
+    assert (state, int(probed) < 3) == ("Losing writes", True)
+
+
+def test_red_ends_a_window_after_the_repair(look: Look) -> None:
+    before, after = (look("overview", FAULT + since, (BANNER, TOOLS), service="mended") for since in (0, 5.25))
+    assert before[BANNER]["colour"] == "red"
+    assert {after[BANNER]["colour"], *(row["Now"]["colour"] for row in after[TOOLS]["rows"])} == {"green"}
+
+
 def test_choosing_a_healthy_tool_does_not_turn_the_top_green(look: Look) -> None:
     shown = look("overview", INCIDENT + 3, (BANNER, PROBE_FAILURE, TOOLS), service="shop", tool="close_ticket")
     assert [shown[BANNER]["colour"], shown[PROBE_FAILURE]["colour"]] == ["red", "red"]
