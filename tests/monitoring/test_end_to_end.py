@@ -1,12 +1,14 @@
 """The demo's incident through the shipped configs, sixty times as fast: a second here is a minute in production.
 
 demo -> OTLP -> Collector -> Prometheus -> Alertmanager -> webhook, and beside it a Prometheus that scrapes the demo.
+Then from the page, through `recheck`, to the repair.
 """
 
 from __future__ import annotations
 
 import json
 import re
+import shlex
 import sys
 import time
 from collections import Counter
@@ -15,22 +17,26 @@ from contextlib import ExitStack
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 import yaml
 
+from otel_effects._commands.cli import main
 from otel_effects._commands.monitoring.promql import Duration
 from otel_effects._commands.monitoring.rules import rule_file
 from otel_effects._commands.monitoring.settings import RuleSettings
 from tests.monitoring import servers
 from tests.monitoring.panels import DASHBOARDS, View, answers, panel_titled
 from tests.monitoring.servers import CONFIGS, Alertmanager, Prometheus
-from tests.programs import ROOT, running, wait_for
+from tests.programs import ROOT, fetch, running, wait_for
 
 pytestmark = pytest.mark.full
 
 SPEED = 60
 HEALTHY_SECONDS, INCIDENT_SECONDS = 16, 12
+# Long enough for healthy turns to clear the page, and short enough that they leave some lost tickets as they are.
+SECONDS_AFTER = 17
 TOOL = "update_ticket"
 # Seconds between scrapes, which is also how long one may take on a busy machine.
 PATHS = {"otlp": 1, "scrape": 2}
@@ -45,6 +51,8 @@ class Run(NamedTuple):
     began: float
     paged: float
     resolved: float
+    # What the demo prints at its end, while its help desk is still up.
+    recheck_command: str
 
     def view(self, path: str, start: float, end: float) -> View:
         """From one good scrape to another, near those seconds of the demo, so that Prometheus need not extrapolate."""
@@ -109,20 +117,23 @@ def run(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Run]:
             turns_per_second=40,
             incident_after=HEALTHY_SECONDS,
             incident_for=INCIDENT_SECONDS,
-            duration=180,
+            duration=HEALTHY_SECONDS + INCIDENT_SECONDS + SECONDS_AFTER,
+            ledger=folder / "ledger.jsonl",
+            linger=400,
         )
         launched = time.time()
-        with running(command, folder / "demo.log", ready_url=f"http://{scraped}/metrics"):
-            began = time.time()
-            wait_for("a page", lambda: alertmanager.notifications("pager"), 90)
-            paged = time.time()
-            wait_for("it to resolve", lambda: alertmanager.notifications("pager")[-1]["status"] == "resolved", 90)
-            resolved = time.time()
+        log = folder / "demo.log"
+        stack.enter_context(running(command, log, ready_url=f"http://{scraped}/metrics"))
+        began = time.time()
+        wait_for("a page", lambda: alertmanager.notifications("pager"), 90)
+        paged = time.time()
+        wait_for("it to resolve", lambda: alertmanager.notifications("pager")[-1]["status"] == "resolved", 90)
+        resolved = time.time()
+        (recheck,) = wait_for("the last turn", lambda: re.findall(r"DESK_URL=.*(?=\n)", log.read_text()), 90)
         # With two outlets the demo has two processors, and each may log the finding.
-        lines = set(re.findall(r'\{"event": "agent_effects\.finding".*\}', (folder / "demo.log").read_text()))
-        yield Run(
-            prometheus, alertmanager, [json.loads(line) for line in lines], spans, launched, began, paged, resolved
-        )
+        lines = set(re.findall(r'\{"event": "agent_effects\.finding".*\}', log.read_text()))
+        findings = [json.loads(line) for line in lines]
+        yield Run(prometheus, alertmanager, findings, spans, launched, began, paged, resolved, recheck)
 
 
 def test_one_page_names_the_tool_and_resolves_after_the_fault(run: Run) -> None:
@@ -134,6 +145,33 @@ def test_one_page_names_the_tool_and_resolves_after_the_fault(run: Run) -> None:
     assert [(alert["status"], alert["tool"]) for alert in resolved["alerts"]] == [("resolved", TOOL)]
     assert run.paged > run.launched + HEALTHY_SECONDS
     assert run.resolved > run.launched + HEALTHY_SECONDS + INCIDENT_SECONDS
+
+
+def test_the_page_leads_to_exactly_the_lost_records_and_to_none_once_they_are_repaired(
+    run: Run, capsys: pytest.CaptureFixture[str], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    (page,) = run.alertmanager.notifications("pager")[0]["alerts"]
+    variable, _, *arguments = shlex.split(run.recheck_command)
+    monkeypatch.setenv("DESK_URL", desk := variable.partition("=")[2])
+
+    def recheck() -> tuple[int, list[dict[str, Any]]]:
+        status = main([*arguments, "--tool", page["tool"], "--json"])
+        return status, [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    lost = [(row["id"], row["priority"], f"C-{1000 + row['id']}") for row in json.loads(fetch(f"{desk}/lost"))]
+    status, listed = recheck()
+    found = [
+        (each["record"]["ticket"], each["arguments"]["priority"], each["attributes"]["customer.id"]) for each in listed
+    ]
+    assert (status, sorted(found)) == (1, sorted(lost))
+    assert {each["state"] for each in listed} == {"wrong"}
+
+    for each in listed:
+        repair = Request(
+            f"{desk}/tickets/{each['record']['ticket']}", json.dumps(each["arguments"]).encode(), method="PATCH"
+        )
+        build_opener(ProxyHandler({})).open(repair, timeout=10).close()
+    assert recheck() == (0, [])
 
 
 @pytest.mark.parametrize("path", PATHS)
