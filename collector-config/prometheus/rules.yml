@@ -306,11 +306,9 @@ groups:
   - alert: AgentToolLosingWrites
     expr: |-
       (
-        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="lost_write"})
+        (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="lost_write"}) >= 2.75)
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase5m)
         > 0.05 + 3 * sqrt(0.05 * (1 - 0.05) / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase5m))
-        and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="lost_write"}), 0.5) >= 3
         and
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="lost_write"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase5m)
@@ -318,11 +316,9 @@ groups:
       ) * 0 + 300
       or
       (
-        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="lost_write"})
+        (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="lost_write"}) >= 2.75)
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase15m)
         > 0.05 + 3 * sqrt(0.05 * (1 - 0.05) / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase15m))
-        and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="lost_write"}), 0.5) >= 3
         and
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="lost_write"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase5m)
@@ -330,11 +326,9 @@ groups:
       ) * 0 + 900
       or
       (
-        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="lost_write"})
+        (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="lost_write"}) >= 2.75)
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase1h)
         > 0.05 + 3 * sqrt(0.05 * (1 - 0.05) / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase1h))
-        and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="lost_write"}), 0.5) >= 3
         and
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="lost_write"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase15m)
@@ -342,11 +336,9 @@ groups:
       ) * 0 + 3600
       or
       (
-        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="lost_write"})
+        (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="lost_write"}) >= 2.75)
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase1d)
         > 0.05 + 3 * sqrt(0.05 * (1 - 0.05) / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase1d))
-        and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="lost_write"}), 0.5) >= 3
         and
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="lost_write"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_checked_writes:increase15m)
@@ -374,11 +366,9 @@ groups:
       (
         (
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
             > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="masked_failure", basis="structured"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase5m)
@@ -386,11 +376,9 @@ groups:
           )
           or
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
             > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase5m{finding="masked_failure"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase5m)
@@ -414,11 +402,9 @@ groups:
       (
         (
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure", basis="structured"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure", basis="structured"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h)
             > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure", basis="structured"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
@@ -426,11 +412,9 @@ groups:
           )
           or
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h)
             > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="masked_failure"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
@@ -454,11 +438,9 @@ groups:
       (
         (
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure", basis="structured"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure", basis="structured"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d)
             > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure", basis="structured"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
@@ -466,11 +448,9 @@ groups:
           )
           or
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d)
             > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="masked_failure"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
@@ -509,31 +489,27 @@ groups:
   - alert: AgentToolAnswersUnclear
     expr: |-
       (
-        sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m{status="unknown", reason!~"pending|not_captured|cancelled"})
+        (sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m{status="unknown", reason!~"pending|not_captured|cancelled"}) >= 2.75)
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m{status!="not_done", reason!~"pending|not_captured|cancelled"})
         > (agent_tool:agent_effects_unclear_answer:ratio1d offset 15m + 0.25) + 3 * sqrt((agent_tool:agent_effects_unclear_answer:ratio1d offset 15m + 0.25) * (1 - (agent_tool:agent_effects_unclear_answer:ratio1d offset 15m + 0.25)) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m{status!="not_done", reason!~"pending|not_captured|cancelled"}))
-        and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m{status="unknown", reason!~"pending|not_captured|cancelled"}), 0.5) >= 3
         and
         sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase5m{status="unknown", reason!~"pending|not_captured|cancelled"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase5m{status!="not_done", reason!~"pending|not_captured|cancelled"})
         > (agent_tool:agent_effects_unclear_answer:ratio1d offset 15m + 0.25)
         and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 15m), 0.5) >= 20
+        sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 15m) >= 19.75
       ) * 0 + 900
       or
       (
-        sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase3h{status="unknown", reason!~"pending|not_captured|cancelled"})
+        (sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase3h{status="unknown", reason!~"pending|not_captured|cancelled"}) >= 2.75)
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase3h{status!="not_done", reason!~"pending|not_captured|cancelled"})
         > (agent_tool:agent_effects_unclear_answer:ratio1d offset 3h + 0.25) + 3 * sqrt((agent_tool:agent_effects_unclear_answer:ratio1d offset 3h + 0.25) * (1 - (agent_tool:agent_effects_unclear_answer:ratio1d offset 3h + 0.25)) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase3h{status!="not_done", reason!~"pending|not_captured|cancelled"}))
-        and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase3h{status="unknown", reason!~"pending|not_captured|cancelled"}), 0.5) >= 3
         and
         sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m{status="unknown", reason!~"pending|not_captured|cancelled"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m{status!="not_done", reason!~"pending|not_captured|cancelled"})
         > (agent_tool:agent_effects_unclear_answer:ratio1d offset 3h + 0.25)
         and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 3h), 0.5) >= 20
+        sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 3h) >= 19.75
       ) * 0 + 10800
     for: 1m
     keep_firing_for: 10m
@@ -553,11 +529,9 @@ groups:
     expr: |-
       (
         (
-          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="structured"})
+          (sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="structured"}) >= 9.75)
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m)
           > (3 * 0.025) + 3 * sqrt((3 * 0.025) * (1 - (3 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m))
-          and
-          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="structured"}), 0.5) >= 10
           and
           sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m{diverged="true", basis="structured"})
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m)
@@ -565,11 +539,9 @@ groups:
         )
         or
         (
-          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="prose"})
+          (sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="prose"}) >= 9.75)
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m)
           > (3 * 0.075) + 3 * sqrt((3 * 0.075) * (1 - (3 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m))
-          and
-          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase15m{diverged="true", basis="prose"}), 0.5) >= 10
           and
           sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m{diverged="true", basis="prose"})
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase5m)
@@ -579,11 +551,9 @@ groups:
       or
       (
         (
-          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"})
+          (sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"}) >= 9.75)
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
           > (2 * 0.025) + 3 * sqrt((2 * 0.025) * (1 - (2 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h))
-          and
-          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"}), 0.5) >= 10
           and
           sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m{diverged="true", basis="structured"})
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m)
@@ -591,11 +561,9 @@ groups:
         )
         or
         (
-          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"})
+          (sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"}) >= 9.75)
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
           > (2 * 0.075) + 3 * sqrt((2 * 0.075) * (1 - (2 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h))
-          and
-          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"}), 0.5) >= 10
           and
           sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m{diverged="true", basis="prose"})
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase10m)
@@ -624,17 +592,15 @@ groups:
         (
           1 - agent:agent_effects_landing:ratio1h > 0.1 + 3 * sqrt(0.1 * (1 - 0.1) / sum by (service_name, agent) (fleet:agent_effects_probed_claims:increase1h{outcome=~"landed|lost"}))
           and
-          round(sum by (service_name, agent) (fleet:agent_effects_probed_claims:increase1h{outcome="lost"}), 0.5) >= 10
+          sum by (service_name, agent) (fleet:agent_effects_probed_claims:increase1h{outcome="lost"}) >= 9.75
           and
           agent:agent_effects_landing:ratio5m < 0.9
         )
         or
         (
-          sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record="refuted"})
+          (sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record="refuted"}) >= 9.75)
           / sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record!="missing"})
           > 0.1 + 3 * sqrt(0.1 * (1 - 0.1) / sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record!="missing"}))
-          and
-          round(sum by (service_name, agent) (fleet:agent_effects_claims:increase1h{record="refuted"}), 0.5) >= 10
           and
           sum by (service_name, agent) (fleet:agent_effects_claims:increase5m{record="refuted"})
           / sum by (service_name, agent) (fleet:agent_effects_claims:increase5m{record!="missing"})
@@ -709,11 +675,9 @@ groups:
     expr: |-
       (
         (
-          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="structured"})
+          (sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="structured"}) >= 9.75)
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h)
           > (1 * 0.025) + 3 * sqrt((1 * 0.025) * (1 - (1 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h))
-          and
-          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="structured"}), 0.5) >= 10
           and
           sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h{diverged="true", basis="structured"})
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h)
@@ -721,11 +685,9 @@ groups:
         )
         or
         (
-          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="prose"})
+          (sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="prose"}) >= 9.75)
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h)
           > (1 * 0.075) + 3 * sqrt((1 * 0.075) * (1 - (1 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h))
-          and
-          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase6h{diverged="true", basis="prose"}), 0.5) >= 10
           and
           sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h{diverged="true", basis="prose"})
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1h)
@@ -735,11 +697,9 @@ groups:
       or
       (
         (
-          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="structured"})
+          (sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="structured"}) >= 9.75)
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d)
           > (1 * 0.025) + 3 * sqrt((1 * 0.025) * (1 - (1 * 0.025)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d))
-          and
-          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="structured"}), 0.5) >= 10
           and
           sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="structured"})
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
@@ -747,11 +707,9 @@ groups:
         )
         or
         (
-          sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="prose"})
+          (sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="prose"}) >= 9.75)
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d)
           > (1 * 0.075) + 3 * sqrt((1 * 0.075) * (1 - (1 * 0.075)) / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d))
-          and
-          round(sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase1d{diverged="true", basis="prose"}), 0.5) >= 10
           and
           sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h{diverged="true", basis="prose"})
           / sum by (service_name, agent, basis) (fleet:agent_effects_comparisons:increase3h)
@@ -777,11 +735,9 @@ groups:
       (
         (
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
             > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="phantom_claim", tool!="none", basis="structured"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m or fleet:agent_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
@@ -789,11 +745,9 @@ groups:
           )
           or
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
             > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m or fleet:agent_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
@@ -817,11 +771,9 @@ groups:
       (
         (
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
             > 0.125 + 3 * sqrt(0.125 * (1 - 0.125) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
@@ -829,11 +781,9 @@ groups:
           )
           or
           (
-            sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+            (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}) >= 5.75)
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
             > 0.25 + 3 * sqrt(0.25 * (1 - 0.25) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1d or fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}))
-            and
-            round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1d{finding="phantom_claim", tool!="none"}), 0.5) >= 6
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
@@ -870,11 +820,9 @@ groups:
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentProbesBlind
     expr: |-
-      sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase1h{result="blind"})
+      (sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase1h{result="blind"}) >= 2.75)
       / sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase1h)
       > 0.1 + 3 * sqrt(0.1 * (1 - 0.1) / sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase1h))
-      and
-      round(sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase1h{result="blind"}), 0.5) >= 3
       and
       sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase15m{result="blind"})
       / sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase15m)
@@ -896,11 +844,9 @@ groups:
   - alert: AgentErrorsUnacknowledged
     expr: |-
       (
-        sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="unacknowledged_error"})
+        (sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="unacknowledged_error"}) >= 2.75)
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h{status!="done", reason!~"pending|not_captured|empty_response"})
         > 0.05 + 3 * sqrt(0.05 * (1 - 0.05) / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h{status!="done", reason!~"pending|not_captured|empty_response"}))
-        and
-        round(sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="unacknowledged_error"}), 0.5) >= 3
         and
         sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="unacknowledged_error"})
         / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m{status!="done", reason!~"pending|not_captured|empty_response"})
@@ -927,11 +873,9 @@ groups:
   - alert: AgentClaimCoverageLow
     expr: |-
       (
-        sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim", state="absent"})
+        (sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim", state="absent"}) >= 9.75)
         / sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim"})
         > 0.3 + 3 * sqrt(0.3 * (1 - 0.3) / sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim"}))
-        and
-        round(sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim", state="absent"}), 0.5) >= 10
         and
         sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase15m{end="completed", field="claim", state="absent"})
         / sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase15m{end="completed", field="claim"})
@@ -939,17 +883,15 @@ groups:
       )
       or
       (
-        sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim", state="absent"})
+        (sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim", state="absent"}) >= 9.75)
         / sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim"})
         > (agent:agent_effects_unread:ratio1d offset 1h + 0.15) + 3 * sqrt((agent:agent_effects_unread:ratio1d offset 1h + 0.15) * (1 - (agent:agent_effects_unread:ratio1d offset 1h + 0.15)) / sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim"}))
-        and
-        round(sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1h{end="completed", field="claim", state="absent"}), 0.5) >= 10
         and
         sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase15m{end="completed", field="claim", state="absent"})
         / sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase15m{end="completed", field="claim"})
         > (agent:agent_effects_unread:ratio1d offset 1h + 0.15)
         and
-        round(sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1d{end="completed", field="claim"} offset 1h), 0.5) >= 20
+        sum by (service_name, agent) (fleet:agent_effects_turn_fields:increase1d{end="completed", field="claim"} offset 1h) >= 19.75
       )
     for: 15m
     keep_firing_for: 30m
@@ -967,10 +909,10 @@ groups:
   - alert: AgentWritesUnsettled
     expr: |-
       (
-        round(sum by (service_name, agent, tool) (
+        sum by (service_name, agent, tool) (
           (last_over_time(agent_effects_unsettled_writes_total[1h]) unless last_over_time(agent_effects_unsettled_writes_total[1h] offset 1h))
           or increase(agent_effects_unsettled_writes_total[1h])
-        ), 0.5) >= 10
+        ) >= 9.75
         and
         sum by (service_name, agent, tool) (fleet:agent_effects_probes:increase1d{result!="blind"})
       )
@@ -1005,10 +947,10 @@ groups:
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentEvidenceDropped
     expr: |-
-      round(sum by (service_name, agent, reason) (
+      sum by (service_name, agent, reason) (
         (last_over_time(agent_effects_dropped_total[1h]) unless last_over_time(agent_effects_dropped_total[1h] offset 1h))
         or increase(agent_effects_dropped_total[1h])
-      ), 0.5) >= 10
+      ) >= 9.75
     labels:
       severity: ticket
       rule_set: agent_effects

@@ -89,19 +89,6 @@ LONG = [
             quiet(7 * HOUR, since=6 * HOUR + 5),
         ],
     ),
-    Scenario(
-        "failed_turns_never_record_a_write",
-        [Phase(13 * HOUR, turns=6, each_minute={_API_ERROR: 1})],
-        [quiet(12 * HOUR), fires("AgentRecordHasHole", "ticket", 13 * HOUR, end="error", field="writes")],
-    ),
-    Scenario(
-        "an_outage_of_the_model_on_a_day_of_other_failures",
-        [
-            *[Phase(HOUR, turns=6, once=[_API_ERROR, _FAILS_AFTER_A_WRITE])] * 12,
-            Phase(90, turns=1, each_minute={_API_ERROR: 60}),
-        ],
-        [quiet(13 * HOUR + 30)],
-    ),
 ]
 
 INCIDENTS = [
@@ -192,12 +179,11 @@ ONE_TOOL = [
     *(
         Scenario(
             f"small_tool_fails_masked_{name}",
-            [replace(phase, **traffic) for phase in (_SMALL, _MASKING, _SMALL)],
+            [replace(_SMALL, **traffic), replace(_MASKING, minutes=minutes, **traffic)],
             [
                 quiet(HOUR),
                 fires(_MASKED, "page", HOUR + minutes, tool=SMALL_TOOL, finding="masked_failure"),
-                Check(False, f'tool="{BIG_TOOL}"', 0, 150),
-                no_page(150, since=2 * HOUR + 2),
+                Check(False, f'tool="{BIG_TOOL}"', 0, HOUR + minutes),
             ],
         )
         for name, traffic, minutes in (
@@ -210,14 +196,19 @@ ONE_TOOL = [
         )
     ),
     Scenario(
+        "the_page_on_masked_failures_resolves",
+        [replace(_SMALL, minutes=10), _MASKING, replace(_SMALL, minutes=35)],
+        [fires(_MASKED, "page", 55, tool=SMALL_TOOL), no_page(75, since=72)],
+    ),
+    Scenario(
         "the_only_tool_fails_masked",
         [replace(phase, small_share=1, turns=6, minutes=20) for phase in (_SMALL, _MASKING)],
         [quiet(20), fires(_MASKED, "page", 30, tool=SMALL_TOOL)],
     ),
     Scenario(
         "a_bad_prompt_is_no_page_about_a_tool",
-        [replace(_SMALL, minutes=30), replace(_SMALL, diverge=0.4)],
-        [fires("AgentDivergenceBurningBudget", "page", 40), Check(False, 'tool!=""', 0, 90)],
+        [replace(_SMALL, minutes=30, turns=12), replace(_SMALL, turns=12, diverge=0.25)],
+        [fires("AgentDivergenceBurningBudget", "page", 45), Check(False, 'tool!=""', 0, 90)],
     ),
     *(
         Scenario(
@@ -388,8 +379,8 @@ HEALTHY = [
         "cut_short_turns_are_always_probed": [Phase(HOUR, probed=0.002, fail=0, each_minute={_CUT_SHORT: 2})],
         "many_turns_pause_before_a_write": [Phase(HOUR, each_minute={Turn(claim=None, answers=(), end="paused"): 90})],
         "plain_failures_unread": [Phase(HOUR, each_minute={Turn(claim=None, answers=("error",)): 1})],
-        "the_model_is_down": [Phase(HOUR), Phase(HOUR, turns=0, each_minute={_API_ERROR: 50, _API_TIMEOUT: 10})],
-        "the_model_is_half_down": [Phase(HOUR), Phase(HOUR, each_minute={_API_ERROR: 60, _FAILS_AFTER_A_WRITE: 1})],
+        "the_model_is_down": [Phase(30), Phase(HOUR, turns=0, each_minute={_API_ERROR: 50, _API_TIMEOUT: 10})],
+        "the_model_is_half_down": [Phase(30), Phase(HOUR, each_minute={_API_ERROR: 60, _FAILS_AFTER_A_WRITE: 1})],
         "small_tool_always_fails_and_the_agent_says_so": [_SMALL, replace(_SMALL, small_fail=1)],
         "a_tenth_of_those_admissions_are_misread": [
             replace(_SMALL, basis="prose", small_fail=fail, small_diverge=fail / 10) for fail in (0.2, 1)
@@ -412,6 +403,7 @@ _TUNED = {
         {"alert": "AgentLandingRateLow"},
     ],
 }
+_SHORT_DAY = {"history": "2h", "ticket_windows": "30m/15m"}
 _BY_VERSION = {"keep_label": ["service_version"]}
 
 
@@ -420,7 +412,22 @@ def _releases(*phases: Phase) -> list[Phase]:
 
 
 WITH_SETTINGS = [
-    Scenario("a_release_with_its_version_as_a_label", _releases(Phase(HOUR), Phase(HOUR)), [quiet(2 * HOUR)]),
+    Scenario(
+        "failed_turns_never_record_a_write",
+        [Phase(85, turns=6, each_minute={_API_ERROR: 1})],
+        [quiet(HOUR), fires("AgentRecordHasHole", "ticket", 85, end="error", field="writes")],
+        _SHORT_DAY,
+    ),
+    Scenario(
+        "an_outage_of_the_model_on_a_day_of_other_failures",
+        [
+            *[Phase(20, turns=6, once=[_API_ERROR, _FAILS_AFTER_A_WRITE])] * 3,
+            Phase(25, turns=1, each_minute={_API_ERROR: 120}),
+        ],
+        [quiet(85)],
+        _SHORT_DAY,
+    ),
+    Scenario("a_release_with_its_version_as_a_label", _releases(Phase(30), Phase(30)), [quiet(HOUR)]),
     Scenario(
         "two_versions_are_one_agent",
         [Phase(20, small_loses=1, labels={"service_version": "1"})],

@@ -35,6 +35,12 @@ def _steady(minutes: int, turns: Mapping[Turn, int], **more: object) -> Phase:
     return Phase(minutes, turns=0, each_minute=turns, **more)
 
 
+def _two_pages(settings: Mapping[str, object]) -> promtool.Groups:
+    """One on a rate and one on a single finding, which are the two ways to count."""
+    wanted = {"AgentToolLosingWrites", "AgentCriticalToolFinding"}
+    return promtool.for_alerts(promtool.groups_of(RuleSettings.parse(settings)), wanted.__contains__, annotated=True)
+
+
 def _descriptions(
     version: str, folder: Path, services: Mapping[str, Sequence[Phase]], at: int, groups: promtool.Groups
 ) -> dict[tuple[str, str], list[str]]:
@@ -77,14 +83,14 @@ def test_a_page_names_its_tool_and_links_to_the_runbook_and_the_dashboard(versio
         "input_series": promtool_series(simulate("shop & co", [_steady(10, {LOST: 6, LANDED: 1})])),
         "alert_rule_test": [{"eval_time": "10m", "alertname": "AgentToolLosingWrites", "exp_alerts": [page]}],
     }
-    groups = promtool.groups_of(RuleSettings.parse({"runbook_url": "https://wiki.example/runbook"}))
+    groups = _two_pages({"runbook_url": "https://wiki.example/runbook"})
     assert not promtool.failures(version, tmp_path, groups, test)
 
 
 def test_the_window_is_the_one_that_holds_and_a_change_of_window_is_no_new_alert(version: str, tmp_path: Path) -> None:
     # A tenth of the writes are lost, which only the hour has enough of to show. Then all are.
     phases = [_steady(70, {LOST: 1, LANDED: 9}), _steady(6, {LOST: 10})]
-    groups = promtool.for_alerts(promtool.groups_of(RuleSettings()), "AgentToolLosingWrites".__eq__, annotated=True)
+    groups = _two_pages({})
     # A range has one more sample in Prometheus 2.
     lost = 61 if version == "promtool" else 60
     said = [_descriptions(version, tmp_path, {"shop": phases}, at, groups) for at in (70, 76)]
@@ -114,7 +120,7 @@ def test_odd_names_a_selector_kept_labels_and_mutes_leave_the_counts_right(versi
         "b": [_steady(20, {LOST: 1}, labels={"service_name": ODD, "cluster": "us"})],
         "c": [replace(p, labels={"service_name": ODD, "cluster": ODD, "env": '100% `x` }} " \\'}) for p in phases],
     }
-    said = _descriptions(version, tmp_path, services, 20, promtool.groups_of(RuleSettings.parse(settings)))
+    said = _descriptions(version, tmp_path, services, 20, _two_pages(settings))
     assert sorted(said[ODD, "AgentToolLosingWrites"]) == [
         f"update_ticket in {ODD}/support lost 10 of 20 probed writes in 5m (50%).",
         f"update_ticket in {ODD}/support lost 5 of 5 probed writes in 5m (100%).",
@@ -126,7 +132,7 @@ def test_odd_names_a_selector_kept_labels_and_mutes_leave_the_counts_right(versi
 
 
 def test_a_ruler_whose_templates_cannot_query_still_gives_a_sentence(version: str, tmp_path: Path) -> None:
-    groups = promtool.groups_of(RuleSettings())
+    groups = _two_pages({})
     for rule in (rule for group in groups for rule in group["rules"] if "alert" in rule):
         rule["annotations"]["description"] = re.sub(
             "printf `[^`]+`", 'printf "none%.0s%.0s"', rule["annotations"]["description"]

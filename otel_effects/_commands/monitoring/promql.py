@@ -72,7 +72,7 @@ def all_of(*conditions: str) -> str:
 
 def at_least(count: str, minimum: int) -> str:
     # `increase` extrapolates: three events can read 2.99, and two can read 2.5.
-    return f"round({count}, 0.5) >= {minimum}"
+    return f"{count} >= {literal(minimum - 0.25)}"
 
 
 def literal(value: float) -> str:

@@ -132,8 +132,7 @@ class RecordingRules:
         part, whole = (self.count(events, windows.long, *by) for events in ratio)
         recent_part, recent_whole = (self.count(events, windows.short, *by) for events in ratio)
         return all_of(
-            f"{part}\n/ {whole}\n> {self.beyond_chance(limit, whole)}",
-            at_least(part, minimum),
+            f"({at_least(part, minimum)})\n/ {whole}\n> {self.beyond_chance(limit, whole)}",
             f"{recent_part}\n/ {recent_whole}\n> {limit}",
         )
 

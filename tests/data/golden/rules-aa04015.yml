@@ -248,11 +248,9 @@ groups:
   - alert: AgentToolLosingWrites
     expr: |-
       (
-        sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase20m{finding="lost_write"})
+        (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase20m{finding="lost_write"}) >= 3.75)
         / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase20m)
         > 0.04 + 2.5 * sqrt(0.04 * (1 - 0.04) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase20m))
-        and
-        round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase20m{finding="lost_write"}), 0.5) >= 4
         and
         sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase10m{finding="lost_write"})
         / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_checked_writes:increase10m)
@@ -280,11 +278,9 @@ groups:
         (
           (
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
               > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase5m{finding="masked_failure", basis="structured"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase5m)
@@ -292,11 +288,9 @@ groups:
             )
             or
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
               > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase5m{finding="masked_failure"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase5m)
@@ -320,11 +314,9 @@ groups:
         (
           (
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure", basis="structured"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure", basis="structured"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h)
               > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure", basis="structured"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
@@ -332,11 +324,9 @@ groups:
             )
             or
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h)
               > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="masked_failure"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
@@ -360,11 +350,9 @@ groups:
         (
           (
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure", basis="structured"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure", basis="structured"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d)
               > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure", basis="structured"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
@@ -372,11 +360,9 @@ groups:
             )
             or
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d)
               > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="masked_failure"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
@@ -418,17 +404,15 @@ groups:
   - alert: AgentToolAnswersUnclear
     expr: |-
       (
-        sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status="unknown", reason!~"pending|not_captured|cancelled"})
+        (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status="unknown", reason!~"pending|not_captured|cancelled"}) >= 3.75)
         / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status!="not_done", reason!~"pending|not_captured|cancelled"})
         > (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2) + 2.5 * sqrt((agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2) * (1 - (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2)) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status!="not_done", reason!~"pending|not_captured|cancelled"}))
-        and
-        round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status="unknown", reason!~"pending|not_captured|cancelled"}), 0.5) >= 4
         and
         sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase10m{status="unknown", reason!~"pending|not_captured|cancelled"})
         / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase10m{status!="not_done", reason!~"pending|not_captured|cancelled"})
         > (agent_tool:desk_effects_unclear_answer:ratio2d offset 20m + 0.2)
         and
-        round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase2d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 20m), 0.5) >= 30
+        sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase2d{status!="not_done", reason!~"pending|not_captured|cancelled"} offset 20m) >= 29.75
       )
       unless on (agent, tool) absent(agent_effects_muted{agent="support", tool="add_note"})
       unless on (agent) absent(agent_effects_muted{agent="trial"})
@@ -449,11 +433,9 @@ groups:
     expr: |-
       (
         (
-          sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m{diverged="true", basis="structured"})
+          (sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m{diverged="true", basis="structured"}) >= 11.75)
           / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m)
           > (4 * 0.02) + 2.5 * sqrt((4 * 0.02) * (1 - (4 * 0.02)) / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m))
-          and
-          round(sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m{diverged="true", basis="structured"}), 0.5) >= 12
           and
           sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase10m{diverged="true", basis="structured"})
           / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase10m)
@@ -461,11 +443,9 @@ groups:
         )
         or
         (
-          sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m{diverged="true", basis="prose"})
+          (sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m{diverged="true", basis="prose"}) >= 11.75)
           / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m)
           > (4 * 0.05) + 2.5 * sqrt((4 * 0.05) * (1 - (4 * 0.05)) / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m))
-          and
-          round(sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase20m{diverged="true", basis="prose"}), 0.5) >= 12
           and
           sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase10m{diverged="true", basis="prose"})
           / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase10m)
@@ -495,17 +475,15 @@ groups:
           (
             1 - agent:desk_effects_landing:ratio2h > 0.05 + 2.5 * sqrt(0.05 * (1 - 0.05) / sum by (cluster, service_name, agent) (fleet:desk_effects_probed_claims:increase2h{outcome=~"landed|lost"}))
             and
-            round(sum by (cluster, service_name, agent) (fleet:desk_effects_probed_claims:increase2h{outcome="lost"}), 0.5) >= 12
+            sum by (cluster, service_name, agent) (fleet:desk_effects_probed_claims:increase2h{outcome="lost"}) >= 11.75
             and
             agent:desk_effects_landing:ratio10m < 0.95
           )
           or
           (
-            sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record="refuted"})
+            (sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record="refuted"}) >= 11.75)
             / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record!="missing"})
             > 0.05 + 2.5 * sqrt(0.05 * (1 - 0.05) / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record!="missing"}))
-            and
-            round(sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase2h{record="refuted"}), 0.5) >= 12
             and
             sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase10m{record="refuted"})
             / sum by (cluster, service_name, agent) (fleet:desk_effects_claims:increase10m{record!="missing"})
@@ -596,11 +574,9 @@ groups:
     expr: |-
       (
         (
-          sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h{diverged="true", basis="structured"})
+          (sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h{diverged="true", basis="structured"}) >= 11.75)
           / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h)
           > (1.5 * 0.02) + 2.5 * sqrt((1.5 * 0.02) * (1 - (1.5 * 0.02)) / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h))
-          and
-          round(sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h{diverged="true", basis="structured"}), 0.5) >= 12
           and
           sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase2h{diverged="true", basis="structured"})
           / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase2h)
@@ -608,11 +584,9 @@ groups:
         )
         or
         (
-          sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h{diverged="true", basis="prose"})
+          (sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h{diverged="true", basis="prose"}) >= 11.75)
           / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h)
           > (1.5 * 0.05) + 2.5 * sqrt((1.5 * 0.05) * (1 - (1.5 * 0.05)) / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h))
-          and
-          round(sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase12h{diverged="true", basis="prose"}), 0.5) >= 12
           and
           sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase2h{diverged="true", basis="prose"})
           / sum by (cluster, service_name, agent, basis) (fleet:desk_effects_comparisons:increase2h)
@@ -639,11 +613,9 @@ groups:
         (
           (
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
               > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="phantom_claim", tool!="none", basis="structured"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m or fleet:desk_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
@@ -651,11 +623,9 @@ groups:
             )
             or
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
               > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m or fleet:desk_effects_findings:increase15m{finding="phantom_claim", tool!="none"})
@@ -679,11 +649,9 @@ groups:
         (
           (
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
               > 0.125 + 2.5 * sqrt(0.125 * (1 - 0.125) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none", basis="structured"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
@@ -691,11 +659,9 @@ groups:
             )
             or
             (
-              sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
+              (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}) >= 5.75)
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"})
               > 0.25 + 2.5 * sqrt(0.25 * (1 - 0.25) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1d or fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}))
-              and
-              round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1d{finding="phantom_claim", tool!="none"}), 0.5) >= 6
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
@@ -736,11 +702,9 @@ groups:
   - alert: AgentProbesBlind
     expr: |-
       (
-        sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase2h{result="blind"})
+        (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase2h{result="blind"}) >= 3.75)
         / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase2h)
         > 0.15 + 2.5 * sqrt(0.15 * (1 - 0.15) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase2h))
-        and
-        round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase2h{result="blind"}), 0.5) >= 4
         and
         sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase20m{result="blind"})
         / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase20m)
@@ -766,11 +730,9 @@ groups:
     expr: |-
       (
         (
-          sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase2h{finding="unacknowledged_error"})
+          (sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase2h{finding="unacknowledged_error"}) >= 3.75)
           / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase2h{status!="done", reason!~"pending|not_captured|empty_response"})
           > 0.1 + 2.5 * sqrt(0.1 * (1 - 0.1) / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase2h{status!="done", reason!~"pending|not_captured|empty_response"}))
-          and
-          round(sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase2h{finding="unacknowledged_error"}), 0.5) >= 4
           and
           sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase20m{finding="unacknowledged_error"})
           / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase20m{status!="done", reason!~"pending|not_captured|empty_response"})
@@ -801,11 +763,9 @@ groups:
     expr: |-
       (
         (
-          sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim", state="absent"})
+          (sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim", state="absent"}) >= 11.75)
           / sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim"})
           > 0.2 + 2.5 * sqrt(0.2 * (1 - 0.2) / sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim"}))
-          and
-          round(sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim", state="absent"}), 0.5) >= 12
           and
           sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase20m{end="completed", field="claim", state="absent"})
           / sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase20m{end="completed", field="claim"})
@@ -813,17 +773,15 @@ groups:
         )
         or
         (
-          sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim", state="absent"})
+          (sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim", state="absent"}) >= 11.75)
           / sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim"})
           > (agent:desk_effects_unread:ratio2d offset 2h + 0.1) + 2.5 * sqrt((agent:desk_effects_unread:ratio2d offset 2h + 0.1) * (1 - (agent:desk_effects_unread:ratio2d offset 2h + 0.1)) / sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim"}))
-          and
-          round(sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2h{end="completed", field="claim", state="absent"}), 0.5) >= 12
           and
           sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase20m{end="completed", field="claim", state="absent"})
           / sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase20m{end="completed", field="claim"})
           > (agent:desk_effects_unread:ratio2d offset 2h + 0.1)
           and
-          round(sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2d{end="completed", field="claim"} offset 2h), 0.5) >= 30
+          sum by (cluster, service_name, agent) (fleet:desk_effects_turn_fields:increase2d{end="completed", field="claim"} offset 2h) >= 29.75
         )
       )
       unless on (agent) absent(agent_effects_muted{agent="trial"})
@@ -844,10 +802,10 @@ groups:
     expr: |-
       (
         (
-          round(sum by (cluster, service_name, agent, tool) (
+          sum by (cluster, service_name, agent, tool) (
             (last_over_time(agent_effects_unsettled_writes_total{env="prod"}[2h]) unless last_over_time(agent_effects_unsettled_writes_total{env="prod"}[2h] offset 2h))
             or increase(agent_effects_unsettled_writes_total{env="prod"}[2h])
-          ), 0.5) >= 12
+          ) >= 11.75
           and
           sum by (cluster, service_name, agent, tool) (fleet:desk_effects_probes:increase2d{result!="blind"})
         )
@@ -890,10 +848,10 @@ groups:
   - alert: AgentEvidenceDropped
     expr: |-
       (
-        round(sum by (cluster, service_name, agent, reason) (
+        sum by (cluster, service_name, agent, reason) (
           (last_over_time(agent_effects_dropped_total{env="prod"}[2h]) unless last_over_time(agent_effects_dropped_total{env="prod"}[2h] offset 2h))
           or increase(agent_effects_dropped_total{env="prod"}[2h])
-        ), 0.5) >= 12
+        ) >= 11.75
       )
       unless on (agent) absent(agent_effects_muted{agent="trial"})
     labels:
