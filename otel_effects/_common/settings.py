@@ -20,6 +20,7 @@ from otel_effects._model.vocabulary import Purpose
 
 DEFAULT_SETTLE = 1.0
 _MAX_LABELS = 4
+_SCRAPE_LABELS = ("job", "instance")
 _PREFIX = "OTEL_EFFECTS_"
 VARIABLES = (
     *("writes", "reads", "critical", "keep", "claim_fields", "plugin_timeout", "settle", "turn_timeout"),
@@ -141,7 +142,7 @@ def label_attributes(attributes: Iterable[str]) -> tuple[str, ...]:
         label = names.label_of(attribute)
         if not re.fullmatch(r"[A-Za-z][\w.-]*[A-Za-z0-9]|[A-Za-z]", attribute, re.ASCII) or "__" in attribute:
             raise ValueError(f"labels: {attribute!r} cannot be a label; give a name such as service.version")
-        if label in by_label or label in names.RESERVED_LABELS:
+        if label in by_label or label in names.OWN_LABELS or label in _SCRAPE_LABELS:
             raise ValueError(f"labels: {attribute!r} would be the label {label}, which is in use already")
         by_label[label] = attribute
     if len(by_label) > _MAX_LABELS:

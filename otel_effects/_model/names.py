@@ -224,7 +224,4 @@ METRICS: Final = (
     SETUP_PROBLEMS,
     *RATIOS,
 )
-# Ours, Prometheus's own, and those of the alerts.
-RESERVED_LABELS: Final = frozenset(
-    (*(label for metric in METRICS for label in metric.all_labels), "le", "job", "instance", "alertname", "severity")
-)
+OWN_LABELS: Final = frozenset(("le", *(label for metric in METRICS for label in metric.all_labels)))

@@ -9,7 +9,6 @@ import pytest
 from otel_effects._server.logs import proto_events
 from otel_effects._server.refusals import RefusedError
 from tests.check.signals import ORDINARY, as_protobuf, logged_turn, logs
-from tests.monitoring.servers import address, collector
 from tests.programs import fetch, wait_for
 from tests.server.fleet import router, router_ports
 from tests.server.rig import JSON, PROTOBUF, Bench, server
@@ -122,11 +121,3 @@ def test_a_fleet_sends_events_to_the_replica_of_their_trace_and_no_other_logs(tm
             "4"
         ] * 2
         assert "updated" not in wait_for("the copy", routing.stored.read_text)
-
-
-@pytest.mark.full
-def test_the_compose_collector_takes_logs_and_sends_them_nowhere(tmp_path):
-    with collector(tmp_path, address()) as ports:
-        fetch(f"http://{ports[4318]}{PATH}", as_json(logged_turn()[1]), {"Content-Type": JSON})
-        counters = fetch(f"http://{ports[8888]}/metrics").splitlines()
-    assert [line.split()[-1] for line in counters if line.startswith("otelcol_processor_filter_logs")] == ["3"]

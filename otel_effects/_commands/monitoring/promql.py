@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from textwrap import indent
 from typing import NamedTuple
 
+from otel_effects._commands.shared.durations import UNITS, milliseconds_in
+
 LABEL_NAME = "[a-zA-Z_][a-zA-Z0-9_]*"
 
 _MATCHER = re.compile(rf'\s*({LABEL_NAME})\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*")\s*(?:,|\Z)')
 # Python takes these in a regular expression; Prometheus would refuse the whole rule file.
 _NOT_RE2 = re.compile(r"\(\?(?:[=!>#(]|<[=!]|P=)|\\[1-9Z]|[*+?]\+")
-_DURATION = re.compile(r"(?:([0-9]+)d)?(?:([0-9]+)h)?(?:([0-9]+)m)?(?:([0-9]+)s)?(?:([0-9]+)ms)?")
-_UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 
 
 class Duration(NamedTuple):
@@ -22,11 +22,7 @@ class Duration(NamedTuple):
 
     @classmethod
     def parse(cls, text: object) -> Duration:
-        match = _DURATION.fullmatch(text) if isinstance(text, str) else None
-        total = sum(int(n or 0) * unit for n, unit in zip(match.groups(), _UNITS.values(), strict=True)) if match else 0
-        if not 0 < total <= 365 * _UNITS["d"]:
-            raise ValueError(f"{text!r} is not a duration above zero and within a year, such as 30s, 15m, 6h or 1d")
-        return cls(total)
+        return cls(milliseconds_in(text))
 
     @property
     def seconds(self) -> str:
@@ -37,7 +33,7 @@ class Duration(NamedTuple):
 
     def __str__(self) -> str:
         text, left = "", self.milliseconds
-        for name, unit in _UNITS.items():
+        for name, unit in UNITS.items():
             count, left = divmod(left, unit)
             text += f"{count}{name}" if count else ""
         return text

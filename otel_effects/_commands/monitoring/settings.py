@@ -29,9 +29,9 @@ _JAEGER_SEARCH = (
     "http://localhost:16686/search?service={service}&start={from}000&end={to}000"
     "&tags=%7B%22gen_ai.tool.name%22%3A%22{tool}%22%7D"
 )
-_OUR_LABELS = {label for metric in names.METRICS for label in metric.all_labels}
 _ALERT_LABELS = {"alert", "alertname", "alertstate", "severity", "shadow", "rule_set"}
-_RESERVED_LABELS = _OUR_LABELS | _ALERT_LABELS | {"le", "datasource", "service"}
+_DASHBOARD_VARIABLES = {"datasource", "service", "now_window", "compare_by"}
+_RESERVED_LABELS = names.OWN_LABELS | _ALERT_LABELS | _DASHBOARD_VARIABLES
 # Labels with a fixed set of values, so that a mute with a misspelt value can be refused.
 _CLOSED_LABELS: dict[str, tuple[str, ...]] = {
     "finding": vocabulary.FINDING_KINDS,
