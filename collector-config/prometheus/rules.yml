@@ -444,7 +444,7 @@ groups:
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure", basis="structured"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
-            > 0.125
+            > 0.5
           )
           or
           (
@@ -454,7 +454,7 @@ groups:
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase15m{finding="masked_failure"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase15m)
-            > 0.25
+            > 0.5
           )
         )
         unless
@@ -777,7 +777,7 @@ groups:
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
-            > 0.125
+            > 0.5
           )
           or
           (
@@ -787,7 +787,7 @@ groups:
             and
             sum by (service_name, agent, tool) (fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
             / sum by (service_name, agent, tool) (fleet:agent_effects_writes:increase1h or fleet:agent_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
-            > 0.25
+            > 0.5
           )
         )
         unless
@@ -1056,6 +1056,10 @@ groups:
       sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", end=~"error|timeout", state="present"})
       unless
       max by (service_name, agent, end, field) (count_over_time(fleet:agent_effects_turn_fields:increase1h{field="writes", end=~"error|timeout"}[1d])) * scalar(min(idelta(fleet:agent_effects_rules:timestamp[5m]))) < 43200
+      unless
+      sum by (service_name, agent, end, field) (fleet:agent_effects_turn_fields:increase1d{field="writes", end=~"error|timeout"})
+      < on (service_name, agent, field) group_left ()
+      0.05 * sum by (service_name, agent, field) (fleet:agent_effects_turn_fields:increase1d{field="writes"})
     for: 15m
     labels:
       severity: ticket

@@ -96,7 +96,7 @@ def board(name: str, title: str, description: str, rows: Sequence[Row], *variabl
         .tags(["@{slug}"])
         .editable()
         .timezone("browser")
-        .refresh("30s")
+        .refresh("1m")
         .time("now-1h", "now")
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
         .link(siblings.include_vars(True).keep_time(True))

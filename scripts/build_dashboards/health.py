@@ -43,11 +43,12 @@ class Budget(NamedTuple):
         return f"({self.burn(by)} > 1)"
 
     def broken(self, by: str = "", window: str = NOW) -> str:
-        """The failures, where they pass the budget by more than chance."""
-        allowed = self.allowed(window, by)
+        """The failures, where they pass `allowed + deviations * sqrt(allowed) + 1`. The 1 is for small counts."""
+        # As a completed square, so that the counters are read once.
+        limit = f"(sqrt({self.allowed(window, by)}) + @{{deviations}} / 2) ^ 2 - @{{deviations}} ^ 2 / 4 + 1"
         # `increase` extrapolates: three events can read 2.99, and two can read 2.5.
         enough = f"(round({self.spent(window, by)}, 0.5) >= @{{min_calls}})"
-        return f"({enough}\n> {allowed} + @{{deviations}} * sqrt({allowed}))"
+        return f"({enough}\n> {limit})"
 
     def broken_lately(self, by: str) -> str:
         """As `broken`, also for a tool with so few calls that it takes an hour to tell, if it has not recovered."""
@@ -62,6 +63,16 @@ def _allowed_divergence(window: str, by: str) -> str:
     return q.summed(f"{compared} * on (basis) group_left () ({' or '.join(budgets)})", by)
 
 
+def _misreported(window: str, by: str) -> str:
+    """A false claim that was read from prose weighs less, as its budget is wider."""
+    of_calls = f'{q.MISREPORTS.matchers}, finding!="phantom_claim"'
+    structured, prose = (
+        f"increase({q.series(Selection(names.FINDINGS, f'{of_calls}, {matcher}'))}[{window}])"
+        for matcher in ('basis="structured"', 'basis="prose"')
+    )
+    return q.summed(f"{structured} or @{{tool_structured_budget}} / @{{tool_prose_budget}} * {prose}", by)
+
+
 LANDING = Budget(
     lambda window, by: f"((1 - {q.landing(window, by)})\n* {q.increase(q.PROBED_CLAIMS, window, by)})",
     lambda window, by: f"(@{{landing_budget}} * {q.increase(q.PROBED_CLAIMS, window, by)})",
@@ -74,8 +85,9 @@ UNREAD = Budget.of(ratios.UNREAD, "@{unread_budget}")
 _LOST = Budget.of(ratios.LOST, "@{lost_budget}")
 # A phantom claim's tool is a guess from the reply's words, so it is no reason for red.
 _PHANTOMS = Budget.of(Ratio(Selection(names.FINDINGS, 'finding="phantom_claim"'), q.WRITES), "@{tool_prose_budget}")
-_OF_CALLS = Selection(names.FINDINGS, f'{q.MISREPORTS.matchers}, finding!="phantom_claim"')
-_MISREPORTED = Budget.of(Ratio(_OF_CALLS, q.WRITES), "@{tool_structured_budget}")
+_MISREPORTED = Budget(
+    _misreported, lambda window, by: f"(@{{tool_structured_budget}} * {q.increase(q.WRITES, window, by)})"
+)
 _UNCLEAR = Budget.of(ratios.UNCLEAR, "@{unclear_rise}")
 
 
@@ -104,25 +116,35 @@ def _agents(query: str) -> str:
     return f"group by ({AGENT}) ({query})"
 
 
+def _silent(by: str) -> str:
+    """Its metrics have gone, or it was busy and they have stopped moving. In the end only its ticket remembers it."""
+
+    def was_busy(shift: str) -> str:
+        return f"({q.increase(q.TURNS, '1h', by, shift)} * @{{stale_seconds}} / 3600 >= {_BUSY})"
+
+    turns, tickets = q.series(q.TURNS), q.alerts('alertname=~"AgentTelemetrySilent|AgentTurnsStopped"')
+    signs = any_of(
+        f"(group by ({by}) (last_over_time({turns}[1h])) unless group by ({by}) ({turns}))",
+        was_busy(""),
+        f"({was_busy('offset 1h')} unless {q.increase(q.TURNS, '15m', by)} > 0)",
+        f"group by ({by}) ({tickets})",
+    )
+    return f"{signs}\nunless {fresh(by)}"
+
+
 SEEN = _agents(f"last_over_time({q.series(q.TURNS)}[1h])")
-# Its metrics have gone, or it was busy and they have stopped moving. After an hour only its ticket remembers it.
-SILENT = "({}\nunless {})".format(
-    any_of(
-        f"({SEEN} unless {_agents(q.series(q.TURNS))})",
-        f"({q.increase(q.TURNS, '1h', AGENT)} * @{{stale_seconds}} / 3600 >= {_BUSY})",
-        _agents(q.alerts('alertname=~"AgentTelemetrySilent|AgentTurnsStopped"')),
-    ),
-    fresh(AGENT),
-)
+SILENT = _agents(_silent(AGENT + "@{by_lasting}"))
 ALL_SILENT = f"({SILENT}\nunless on () {fresh()})"
 LOSING = _LOST.broken_lately(TOOL)
 MISREPORTED = _MISREPORTED.broken_lately(TOOL)
 # Where probes read a tool's writes back, its answers matter less.
-_UNCLEAR_UNPROBED = f"({_UNCLEAR.broken(TOOL)}\nunless {at_least_a_few(Selection(names.CHECKED_WRITES), TOOL)})"
+_UNLESS_PROBED = f"unless {at_least_a_few(Selection(names.CHECKED_WRITES), TOOL)}"
 # A tool that has never returned anything is always at 100%, so only a rise is an incident.
 _UNCLEAR_BEFORE = q.share(ratios.UNCLEAR, "1h", TOOL, "offset 15m")
 _UNCLEAR_NOW = q.share(ratios.UNCLEAR, NOW, TOOL)
-TURNED_UNCLEAR = f"({_UNCLEAR_UNPROBED}\nand {_UNCLEAR_NOW}\n> {_UNCLEAR_BEFORE} + @{{unclear_rise}})"
+TURNED_UNCLEAR = (
+    f"(({_UNCLEAR.broken(TOOL)}\n{_UNLESS_PROBED})\nand {_UNCLEAR_NOW}\n> {_UNCLEAR_BEFORE} + @{{unclear_rise}})"
+)
 
 
 class State(NamedTuple):
@@ -212,7 +234,7 @@ _TOOL_DOUBTS = (
     State(
         "Probes blind",
         ORANGE,
-        BLIND.broken(TOOL),
+        BLIND.broken_lately(TOOL),
         TOOL,
         "Cannot tell: probes cannot read",
         "check the probe's credentials and rate limit. Its writes are unknown, not failed.",
@@ -220,7 +242,7 @@ _TOOL_DOUBTS = (
     State(
         "Answers unclear",
         ORANGE,
-        _UNCLEAR_UNPROBED,
+        f"({_UNCLEAR.broken_lately(TOOL)}\n{_UNLESS_PROBED})",
         TOOL,
         "Cannot tell: a tool does not say whether it wrote",
         "give it a probe, or have it return a result.",
@@ -255,7 +277,7 @@ _UNREAD = State(
 def _few_failures(by: str, *budgets: Budget) -> State:
     return State(
         "A few failures",
-        ORANGE,
+        GREY,
         any_of(*(budget.passed(by) for budget in budgets)),
         by,
         "A few failures",

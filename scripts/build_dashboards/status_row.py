@@ -18,7 +18,7 @@ _PROBES_BLIND = Gap("Unknown", "Probes cannot read: check them", ORANGE, health.
 NO_PROBES = Gap("No probes", "Draft some: otel-effects init", PLAIN, health.mostly(q.WITHOUT_PROBE))
 _REPLIES_UNREAD = Gap("Unknown", "Replies unread: capture content", ORANGE, health.mostly(UNREAD))
 _MOSTLY_UNPROBED = Case("Mostly unprobed", PLAIN, NO_PROBES.condition)
-_SOME_BLIND = Case("Probes blind", PLAIN, health.BLIND.broken(TOOL))
+_SOME_BLIND = Case("Probes blind", PLAIN, health.BLIND.broken_lately(TOOL))
 _SOME_UNREAD = Case("Replies unread", PLAIN, health.UNREAD.broken(AGENT))
 
 
@@ -26,8 +26,8 @@ def status_rows() -> list[Row]:
     headline = banner(
         "Is it all right now?",
         "The worst state of any chosen agent or any of its tools, over the $now_window before the end of the time "
-        "range. Red: more failures than chance explains, or a page. Orange: look. Grey: nothing is known. Green needs "
-        "recent turns that probes confirmed.",
+        "range. Red: more failures than chance explains, or a page. Orange: look. Grey: too little is known. "
+        "Green needs recent turns that probes confirmed.",
         health.OVERALL,
     )
     tiles = [_landing(), _divergence(), _probe_failure(), _budget(), _pages(), _age()]
@@ -39,7 +39,7 @@ def _cases(budget: health.Budget, events: Selection, bad: str, good: str, *other
     return [
         Case(bad, RED, budget.broken()),
         *(case for case in others if case.colour == RED),
-        Case("A few failures", ORANGE, budget.passed()),
+        Case("A few failures", PLAIN, budget.passed()),
         *DOUBTS,
         *(case for case in others if case.colour != RED),
         Case(good, GREEN, health.at_least_a_few(events)),
@@ -126,7 +126,7 @@ def _budget() -> stat.Panel:
         noted(f"clamp_min({left}, 0)", cases),
         SHARE,
         cases,
-        [Gap("Unknown", "Needs probes", PLAIN)],
+        [NO_DATA, Gap("Unknown", "Needs probes", PLAIN)],
         size=24,
     ).decimals(0)
 

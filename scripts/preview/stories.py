@@ -12,6 +12,7 @@ FLEET = ["crm", "shop"]
 BROKEN_TOOL = "update_ticket"
 # The other services go wrong at FAULT, and are over before the rules are loaded.
 FAULT, END, RULES_LOADED = 25, 35, 40
+LONG_STOP = 62
 PAGED = INCIDENT + 4
 ODD_NAME = "add note & tag/#1 (é)"
 
@@ -76,6 +77,13 @@ SERVICES = [
         critical=("issue_refund", "isue_credit"),
     ),
     Service("half-silent", {"support": Agent(12, _DESK), "billing": Agent(8, _BILLING)}, END, _stop(FAULT, "billing")),
+    Service(
+        "long-silent",
+        {"support": Agent(3, _DESK), "billing": Agent(6, _BILLING)},
+        2 * LONG_STOP + 1,
+        _stop(LONG_STOP, "billing"),
+        scrape_seconds=60,
+    ),
 ]
 
 

@@ -419,6 +419,23 @@ WITH_SETTINGS = [
         _SHORT_DAY,
     ),
     Scenario(
+        "the_model_fails_now_and_then_all_day",
+        [Phase(85, turns=40, each_minute={_API_ERROR: 1})],
+        [quiet(85)],
+        _SHORT_DAY,
+    ),
+    Scenario(
+        "a_repaired_tool_does_not_page_for_an_ordinary_false_claim",
+        [
+            Phase(30, turns=6, diverge=0, probed=0),
+            Phase(40, turns=6, diverge=0, probed=0, small_diverge=1),
+            Phase(45, turns=6, diverge=0, probed=0),
+            Phase(10, turns=6, diverge=0, probed=0, once=[Turn(SMALL_TOOL, answers=("error",))] * 2),
+        ],
+        [fires("AgentToolFailuresMasked", "page", 70), no_page(125, since=110)],
+        {**_SHORT_DAY, "masked_windows": ["15m/5m", "4h/15m"]},
+    ),
+    Scenario(
         "an_outage_of_the_model_on_a_day_of_other_failures",
         [
             *[Phase(20, turns=6, once=[_API_ERROR, _FAILS_AFTER_A_WRITE])] * 3,

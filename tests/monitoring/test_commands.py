@@ -187,3 +187,9 @@ def test_the_docs_list_every_alert_and_every_default() -> None:
             or "none"
         )
         assert f"| `{setting.name}` | {cell} |" in page
+
+
+def test_a_mute_on_the_silence_of_one_version_still_loads():
+    mute = {"alert": "AgentTelemetrySilent", "service_version": "canary"}
+    kept = {"keep_label": ["service_version"]}
+    assert rule_groups(RuleSettings.parse({**kept, "mute": [mute]})) == rule_groups(RuleSettings.parse(kept))

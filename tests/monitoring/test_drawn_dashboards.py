@@ -15,7 +15,18 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from scripts.preview.history import history, serving
-from scripts.preview.stories import BROKEN_TOOL, DEATH, FAULT, FLEET, INCIDENT, MOMENTS, ODD_NAME, PAGED, SERVICES
+from scripts.preview.stories import (
+    BROKEN_TOOL,
+    DEATH,
+    FAULT,
+    FLEET,
+    INCIDENT,
+    LONG_STOP,
+    MOMENTS,
+    ODD_NAME,
+    PAGED,
+    SERVICES,
+)
 from scripts.preview.traffic import START, Samples
 from scripts.preview.viewer import configured_dashboards, viewer
 from tests.monitoring.panels import DASHBOARDS
@@ -137,8 +148,8 @@ def test_choosing_a_healthy_tool_does_not_turn_the_top_green(look: Look) -> None
 
 def test_a_failure_or_two_in_a_few_turns_is_neither_an_outage_nor_hidden(look: Look) -> None:
     shown = at(look, "one-bad-turn", only=(BANNER, *RATES, TOOLS))
-    assert shown.tile(BANNER) == ("orange", "A few failures")
-    assert shown[PROBE_FAILURE]["colour"] == "orange"
+    assert shown.tile(BANNER) == (None, "A few failures")
+    assert shown[PROBE_FAILURE]["colour"] is None
     assert re.fullmatch(r"A few failures · 1\d probes", shown[PROBE_FAILURE]["note"])
 
 
@@ -171,6 +182,12 @@ def test_counters_that_a_collector_repeats_are_stale_within_three_minutes(look: 
     assert shown.tile(BANNER) == ("orange", "Cannot tell: the data is stale")
     assert {shown.tile(title) for title in RATES} == {("orange", "Stale")}
     assert shown.tile("Data age") == ("orange", "3 mins")
+
+
+def test_a_stopped_agent_stays_silent_until_its_ticket_would_fire(look: Look) -> None:
+    for since in (5, 30, 50, 62):
+        shown = look("overview", LONG_STOP + since, (BANNER,), service="long-silent")
+        assert shown.tile(BANNER) == ("orange", "Cannot tell: an agent has gone silent"), since
 
 
 def test_an_agent_whose_series_have_gone_keeps_its_row(look: Look) -> None:

@@ -106,6 +106,7 @@ def _scope(settings: RuleSettings) -> dict[str, object]:
         "slug": settings.slug,
         "title": settings.name.replace("_", " ").capitalize(),
         "kept": kept,
+        "by_lasting": "".join(f", {label}" for label in settings.lasting_labels),
         "kept_in_url": "".join(f"&${{{label}:queryparam}}" for label in settings.keep_label),
         "scope": kept + (f", {settings.selector}" if settings.selector else ""),
         "page_severity": settings.page_severity,

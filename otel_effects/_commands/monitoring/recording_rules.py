@@ -34,6 +34,9 @@ _RAW_BASE_WINDOWS = 3
 _STANDS_OUT = 3
 # Added to the others' false claims and calls, since a few calls say little. With no others, a tool stands out at 50%.
 _OTHERS_PRIOR = (4, 24)
+# A long window stays over budget for hours after a repair, and one ordinary false claim would then alert again. So
+# where it is over this many times the short one, the short one must be mostly bad.
+_MUCH_LONGER, _STILL_BROKEN = 12, 0.5
 
 
 class RecordingRules:
@@ -127,13 +130,15 @@ class RecordingRules:
         """`limit` plus a margin for sampling error: some standard deviations of a ratio measured on `trials` events."""
         return f"{limit} + {literal(self.settings.deviations)} * sqrt({limit} * (1 - {limit}) / {trials})"
 
-    def exceeds(self, ratio: Share, limit: str, windows: Windows, minimum: int, *by: str) -> str:
+    def exceeds(
+        self, ratio: Share, limit: str, windows: Windows, minimum: int, *by: str, recent_limit: str = ""
+    ) -> str:
         """The ratio over the long window, where it is above `limit` beyond chance, and above it in the short one."""
         part, whole = (self.count(events, windows.long, *by) for events in ratio)
         recent_part, recent_whole = (self.count(events, windows.short, *by) for events in ratio)
         return all_of(
             f"({at_least(part, minimum)})\n/ {whole}\n> {self.beyond_chance(limit, whole)}",
-            f"{recent_part}\n/ {recent_whole}\n> {limit}",
+            f"{recent_part}\n/ {recent_whole}\n> {recent_limit or limit}",
         )
 
     def exceeds_its_past(self, name: str, ratio: Ratio, rise: float, windows: Windows, minimum: int, *by: str) -> str:
@@ -165,8 +170,12 @@ class RecordingRules:
         settings = self.settings
         structured = Selection(findings.metric, f'{findings.matchers}, basis="structured"')
         for windows in pairs:
+            floor = _STILL_BROKEN if windows.long > windows.short.times(_MUCH_LONGER) else 0
+            minimum = settings.min_false_claims
             over_budget = any_of(
-                self.exceeds((part, whole), literal(budget), windows, settings.min_false_claims, "tool")
+                self.exceeds(
+                    (part, whole), literal(budget), windows, minimum, "tool", recent_limit=literal(max(budget, floor))
+                )
                 for part, budget in (
                     (structured, settings.tool_structured_budget),
                     (findings, settings.tool_prose_budget),

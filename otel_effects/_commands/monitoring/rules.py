@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -155,7 +156,8 @@ def _check_mutes(settings: RuleSettings, alerts: list[Alert]) -> None:
     for mute in settings.mute:
         if mute.get("alert", names[0]) not in names:
             raise InputError(f"mute: there is no alert {mute['alert']!r}; use one of {', '.join(names)}")
-        if all(_muted_series(settings, alert, mute) is None for alert in alerts):
+        # A version's silence needs no mute, and a settings file may still have one.
+        if all(_muted_series(settings, replace(alert, across_versions=False), mute) is None for alert in alerts):
             labels = dict.fromkeys(label for alert in alerts for label in _series_labels(settings, alert))
             raise InputError(
                 f"mute: no alert carries all of {', '.join(mute)}, so it would mute nothing; "

@@ -10,6 +10,7 @@ from otel_effects._commands.monitoring.recording_rules import RecordingRules
 from otel_effects._model import names
 
 _TURNS = Selection(names.TURNS)
+_WRITES = 'field="writes"'
 _PRESENT = 'state="present"'
 # Turns with one kind of end have a hole if they record a field less than this fraction as often as other turns.
 _HOLE = 0.02
@@ -22,6 +23,8 @@ _EXPECTED_HOLES = (
 # and some of the day's other failures come after a write. So the hole must be total, and last this much of `history`.
 _LIKE_AN_OUTAGE = 'field="writes", end=~"error|timeout"'
 _LONGEST_OUTAGE = 0.5
+# Below this share of all turns, they pass for the errors that a model's API gives on any day.
+_EVERYDAY_ERRORS = 0.05
 # An empty window means that traffic has stopped only if the one before held this many times `min_history` turns.
 _BUSY = 3
 # The fraction of `history` for which an agent with little traffic may send no metrics.
@@ -114,6 +117,8 @@ def _record_has_hole(rules: RecordingRules) -> Alert:
         *(count(matchers, "end", "field") for matchers in _EXPECTED_HOLES),
         count(f"{_LIKE_AN_OUTAGE}, {_PRESENT}", "end", "field"),
         f"{lasted} < {settings.history.times(_LONGEST_OUTAGE).seconds}",
+        f"{count(_LIKE_AN_OUTAGE, 'end', 'field')}\n< on ({rules.labels('field')}) group_left ()\n"
+        f"{_EVERYDAY_ERRORS} * {count(_WRITES, 'field')}",
     )
     figures = Figures(rules, [(settings.history, "\nunless\n".join((hole, *excuses)))], "end", "field")
     return _alert(

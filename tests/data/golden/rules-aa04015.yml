@@ -356,7 +356,7 @@ groups:
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure", basis="structured"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
-              > 0.125
+              > 0.5
             )
             or
             (
@@ -366,7 +366,7 @@ groups:
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase15m{finding="masked_failure"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase15m)
-              > 0.25
+              > 0.5
             )
           )
           unless
@@ -655,7 +655,7 @@ groups:
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none", basis="structured"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
-              > 0.125
+              > 0.5
             )
             or
             (
@@ -665,7 +665,7 @@ groups:
               and
               sum by (cluster, service_name, agent, tool) (fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
               / sum by (cluster, service_name, agent, tool) (fleet:desk_effects_writes:increase1h or fleet:desk_effects_findings:increase1h{finding="phantom_claim", tool!="none"})
-              > 0.25
+              > 0.5
             )
           )
           unless
@@ -968,6 +968,10 @@ groups:
         sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", end=~"error|timeout", state="present"})
         unless
         max by (cluster, service_name, agent, end, field) (count_over_time(fleet:desk_effects_turn_fields:increase2h{field="writes", end=~"error|timeout"}[2d])) * scalar(min(idelta(fleet:desk_effects_rules:timestamp[10m]))) < 86400
+        unless
+        sum by (cluster, service_name, agent, end, field) (fleet:desk_effects_turn_fields:increase2d{field="writes", end=~"error|timeout"})
+        < on (cluster, service_name, agent, field) group_left ()
+        0.05 * sum by (cluster, service_name, agent, field) (fleet:desk_effects_turn_fields:increase2d{field="writes"})
       )
       unless on (agent) absent(agent_effects_muted{agent="trial"})
     for: 20m
