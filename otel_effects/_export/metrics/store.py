@@ -68,7 +68,7 @@ class MetricStore:
         self.changes = 0
 
     def add(
-        self, verdicts: Sequence[Verdict], entry_point: str, attributes: Sequence[str]
+        self, verdicts: Sequence[Verdict], entry_point: str, attributes: Sequence[str] = ()
     ) -> dict[Labels, list[float]]:
         """Count the verdicts, with `attributes` as labels. Return their probes' durations, for the histogram."""
         durations: dict[Labels, list[float]] = defaultdict(list)
