@@ -4,7 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from otel_effects._judge.landing import landing_of
-from otel_effects._judge.probes import Overwrites, deciding_evidence, is_pending, is_superseded, other_probes
+from otel_effects._judge.probes import (
+    Overwrites,
+    could_be_lost,
+    deciding_evidence,
+    is_pending,
+    is_superseded,
+    other_probes,
+)
 from otel_effects._judge.repeats import attempt_faults
 from otel_effects._judge.table import Row, look_up, reported_by, with_read_back
 from otel_effects._model.evidence import Action, Call, Claim, ProbeReading, ReadBack, Turn
@@ -83,7 +90,7 @@ class _Judgement:
 
     def action(self, action: Action, claim: Claim | None) -> None:
         call, reading = self._evidence(action)
-        if reading and _could_be_lost(call) and self._is_disabled(call.tool, "lost_write", None):
+        if reading and could_be_lost(call) and self._is_disabled(call.tool, "lost_write", None):
             reading = None  # to count only the probes that agree would show a perfect rate
         # A probe that read what another write left gives no evidence. For the landing rate the write was still probed.
         probe = None if reading and is_superseded(reading) else reading
@@ -192,10 +199,6 @@ class _Judgement:
     def _worsen(self, verdict: VerdictKind) -> None:
         if _SEVERITY[verdict] > _SEVERITY[self._worst]:
             self._worst = verdict
-
-
-def _could_be_lost(call: Call) -> bool:
-    return call.report.status != "not_done" and call.report.error is None
 
 
 def _why_unknown(call: Call, probe: ProbeReading | None, pending: bool) -> str:

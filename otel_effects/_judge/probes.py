@@ -20,6 +20,11 @@ def is_superseded(probe: ProbeReading) -> bool:
     return probe.status == "unknown" and probe.reason == "superseded"
 
 
+def could_be_lost(call: Call) -> bool:
+    """Whether the tool reported no failure, so that a probe which finds nothing shows a lost write."""
+    return call.report.status != "not_done" and call.report.error is None
+
+
 def unclear_writes(calls: Sequence[Call]) -> list[Call]:
     """The writes whose tool did not say whether they happened, as with an empty 200, and that no probe decided."""
     return [

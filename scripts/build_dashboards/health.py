@@ -74,12 +74,12 @@ def _misreported(window: str, by: str) -> str:
 
 
 LANDING = Budget(
-    lambda window, by: f"((1 - {q.landing(window, by)})\n* {q.increase(q.PROBED_CLAIMS, window, by)})",
-    lambda window, by: f"(@{{landing_budget}} * {q.increase(q.PROBED_CLAIMS, window, by)})",
+    lambda window, by: f"((1 - {q.landing(window, by)})\n* {q.increase(ratios.PROBED_CLAIMS, window, by)})",
+    lambda window, by: f"(@{{landing_budget}} * {q.increase(ratios.PROBED_CLAIMS, window, by)})",
 )
 DIVERGENCE = Budget(lambda window, by: q.increase(ratios.DIVERGED.part, window, by), _allowed_divergence)
 PROBE_FAILURE = Budget.of(ratios.CONTRADICTED, "@{lost_budget}")
-REFUTED = Budget.of(Ratio(Selection(names.CLAIMS, 'record="refuted"'), ratios.CHECKED_CLAIMS), "@{landing_budget}")
+REFUTED = Budget.of(ratios.REFUTED, "@{landing_budget}")
 BLIND = Budget.of(ratios.BLIND, "@{blind_budget}")
 UNREAD = Budget.of(ratios.UNREAD, "@{unread_budget}")
 _LOST = Budget.of(ratios.LOST, "@{lost_budget}")
@@ -160,7 +160,7 @@ class State(NamedTuple):
 
 def _critical_findings() -> str:
     """As in the alerts, one is enough, unless it rests on the words of a reply alone."""
-    guessed = one_of("finding", ("phantom_claim", "misstated_value"))
+    guessed = one_of("finding", ratios.TICKETS_IN_PROSE)
     serious = one_of("finding", (*vocabulary.DIVERGENCE, *vocabulary.PROBE_FAILURES, "duplicate_write"))
     found, doubtful = (
         f"max_over_time({q.series(Selection(names.LAST_FINDING, matchers))}[@{{finding_window}}])"
@@ -287,7 +287,7 @@ def _few_failures(by: str, *budgets: Budget) -> State:
 
 def _of_agents(by: str) -> tuple[State, ...]:
     """The states that are left when nothing is plainly wrong."""
-    confirmed = f"({at_least_a_few(q.PROBED_CLAIMS, by)} and {fresh(by)})"
+    confirmed = f"({at_least_a_few(ratios.PROBED_CLAIMS, by)} and {fresh(by)})"
     return (
         _few_failures(by, LANDING, DIVERGENCE, PROBE_FAILURE),
         State(

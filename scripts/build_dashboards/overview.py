@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from otel_effects._commands.monitoring.ratios import CONTRADICTED, DEFINITE_PROBES, DIVERGED, UNREFUTED, Selection
+from otel_effects._commands.monitoring.ratios import (
+    CONTRADICTED,
+    DEFINITE_PROBES,
+    DIVERGED,
+    PROBED_CLAIMS,
+    UNREFUTED,
+    Selection,
+)
 from otel_effects._model import names
 
 from . import health, tables
@@ -81,7 +88,7 @@ def _rates(window: str, by: str) -> list[tables.Column]:
     """The three rates, each before its denominator."""
     return [
         share("Claims landed", q.landing(window, by), below="@{landing_objective}"),
-        count("of probed", q.total(q.PROBED_CLAIMS, window, by)),
+        count("of probed", q.total(PROBED_CLAIMS, window, by)),
         share("Agent wrong", q.share(DIVERGED, window, by), above="@{upper_budget}"),
         count("of turns", q.total(DIVERGED.whole, window, by)),
         share("Tool wrong", q.whichever_tool(q.share(CONTRADICTED, window, by)), above="@{lost_budget}"),

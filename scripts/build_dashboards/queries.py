@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from otel_effects._commands.monitoring.promql import one_of, select
+from otel_effects._commands.monitoring.promql import increase_from_birth, one_of, select
 from otel_effects._commands.monitoring.ratios import COMPLETED, CONFIRMED, UNREFUTED, Ratio, Selection
 from otel_effects._model import names, vocabulary
 
@@ -11,7 +11,6 @@ AGENT, TOOL = "service_name, agent", "service_name, agent, tool"
 
 TURNS, PROBES, FINDINGS = Selection(names.TURNS), Selection(names.PROBES), Selection(names.FINDINGS)
 CLAIMS, WRITES = Selection(names.CLAIMS), Selection(names.WRITES)
-PROBED_CLAIMS = Selection(names.PROBED_CLAIMS, 'outcome=~"landed|lost"')
 UNKNOWN_ANSWERS = Selection(names.WRITES, 'status="unknown"')
 SUCCESS = Ratio(Selection(names.TURN_ENDS, 'end="completed"'), Selection(names.TURN_ENDS, 'end!="paused"'))
 READABLE = Ratio(Selection(names.TURN_FIELDS, f'{COMPLETED.matchers}, state!="absent"'), COMPLETED)
@@ -63,9 +62,7 @@ def total(events: Selection, window: str, by: str = "") -> str:
 
 def rare(events: Selection, by: str) -> str:
     """Includes a new series' first value, which `increase` misses: a new process's first finding matters."""
-    in_range = f"{series(events)}[{RANGE}]"
-    born = f"last_over_time({in_range}) unless last_over_time({in_range} offset {RANGE})"
-    return f"round({summed(f'({born}) or increase({in_range})', by)}) > 0"
+    return f"round({summed(increase_from_birth(series(events), RANGE), by)}) > 0"
 
 
 def per_minute(events: Selection, by: str) -> str:

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from grafana_foundation_sdk.builders import stat
 
-from otel_effects._commands.monitoring.ratios import BLIND, CONTRADICTED, DEFINITE_PROBES, DIVERGED, UNREAD, Selection
+from otel_effects._commands.monitoring.ratios import (
+    BLIND,
+    CONTRADICTED,
+    DEFINITE_PROBES,
+    DIVERGED,
+    PROBED_CLAIMS,
+    UNREAD,
+    Selection,
+)
 
 from . import health
 from . import queries as q
@@ -50,7 +58,7 @@ def _cases(budget: health.Budget, events: Selection, bad: str, good: str, *other
 def _landing() -> stat.Panel:
     cases = _cases(
         health.LANDING,
-        q.PROBED_CLAIMS,
+        PROBED_CLAIMS,
         "Below @{landing_objective_percent}",
         "Meets @{landing_objective_percent}",
         Case("Below @{landing_objective_percent}", RED, health.REFUTED.broken()),
@@ -64,7 +72,7 @@ def _landing() -> stat.Panel:
         "The landing rate over $now_window. Of the turns that claimed a write, the share that the tools do not refute, "
         "times the share of those that probes confirm. Unknowns count neither way.",
         q.landing(NOW),
-        (q.PROBED_CLAIMS, "probed"),
+        (PROBED_CLAIMS, "probed"),
         cases,
         *(_PROBES_BLIND, _REPLIES_UNREAD, NO_PROBES),
     )

@@ -1,7 +1,6 @@
 """Whether a rate meets its objective. Only enough evidence makes it `good`."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any, Literal, NamedTuple
 
 from otel_effects._commands.check.rates import rates_of
@@ -42,7 +41,7 @@ class Objectives:
     """The limits that the alerts would use, outranked by `check`'s own thresholds."""
 
     def __init__(self, config: Config, flags: Mapping[str, Any]) -> None:
-        parsers = {setting.name: setting.metadata["parse"] for setting in fields(RuleSettings)}
+        parsers = RuleSettings.parsers()
         alerts = config.alerts(parsers)
         # The other settings are not read, so a report needs none of the variables that they may use.
         self._settings: dict[str, float] = {
@@ -81,11 +80,10 @@ class Objectives:
         total = summary.total
         unread = total(names.TURNS, verdict="unread"), summary.turns, uncovered, "turns are unread"
         blind = total(names.PROBES, result="blind"), total(names.PROBES), self._settings["blind_budget"]
-        unprobed = sum(total(names.CLAIMS, record=record, probing="none") for record in ("supported", "unclear"))
         shares = {
             "landing": [
                 unread,
-                (unprobed, total(names.CLAIMS), uncovered, "claims used a tool with no probe"),
+                (summary.unprobed_claims, total(names.CLAIMS), uncovered, "claims used a tool with no probe"),
                 (total(names.TURNS, verdict="unknown"), total(names.CLAIMS), 1 - limit.share, "claims are unknown"),
             ],
             "divergence": [unread],

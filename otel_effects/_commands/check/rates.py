@@ -104,8 +104,7 @@ def _landing(summary: Summary, unrefuted: Rate) -> Rate:
         basis = f"{unrefuted.basis} not refuted by the tools; probes confirm {landed:,} of {definite:,} of those"
         if confirmed.whole > definite:
             basis += ", weighted for sampling"
-    unprobed = sum(summary.total(names.CLAIMS, record=record, probing="none") for record in ("supported", "unclear"))
-    if estimate and unprobed:
+    if estimate and (unprobed := summary.unprobed_claims):
         basis += f"; {unprobed:,} used a tool with no probe"
     if unknown := summary.total(names.TURNS, verdict="unknown"):
         basis += f"; {unknown:,} unknown"

@@ -51,7 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    for name, text in dashboard_files(read_settings(args), Config(args.config).value("labels") or ()).items():
+    config = Config(args.config)
+    for name, text in dashboard_files(read_settings(args, config), config.value("labels") or ()).items():
         write_file(args.output / name, text)
         print(args.output / name)
     return 0

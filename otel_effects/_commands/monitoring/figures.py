@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from otel_effects._commands.monitoring.promql import Duration, any_of, grouped
+from otel_effects._commands.monitoring.promql import Duration, any_of, grouped, increase_from_birth
 from otel_effects._commands.monitoring.ratios import Events, Selection, Share, selections
 from otel_effects._commands.monitoring.recording_rules import RecordingRules
 
@@ -62,7 +62,7 @@ class Figures:
     def rare_count(self, events: Selection) -> str:
         """For an alert on a single event, which the counters miss when a process restarts."""
         series = self._rules.raw(events.metric, events.matchers, _AT)
-        return _first_or(f"sum({self._rules.increase_from_birth(series, _WINDOW)}) >= 0.5", _WHOLE_NUMBER, "1 or more")
+        return _first_or(f"sum({increase_from_birth(series, _WINDOW)}) >= 0.5", _WHOLE_NUMBER, "1 or more")
 
     def share(self, share: Share, noun: str) -> str:
         """Such as `12 of 14 probed writes in 5m (86%)`."""

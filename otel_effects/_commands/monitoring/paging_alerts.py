@@ -9,19 +9,23 @@ from functools import partial
 from otel_effects._commands.monitoring.alert import AGENT, TOOL, Alert, per_agent
 from otel_effects._commands.monitoring.figures import WINDOW, Figures
 from otel_effects._commands.monitoring.promql import Duration, all_of, any_of, at_least, grouped, literal, one_of
-from otel_effects._commands.monitoring.ratios import CHECKED_CLAIMS, DIVERGED, LOST, UNCLEAR, Ratio, Selection
+from otel_effects._commands.monitoring.ratios import (
+    DIVERGED,
+    LOST,
+    PROBED_CLAIMS,
+    REFUTED,
+    TICKETS_IN_PROSE,
+    UNCLEAR,
+    Ratio,
+    Selection,
+)
 from otel_effects._commands.monitoring.recording_rules import RecordingRules
 from otel_effects._commands.monitoring.settings import Burn, Windows
 from otel_effects._model import names, vocabulary
 
-_REFUTED = Ratio(Selection(names.CLAIMS, 'record="refuted"'), CHECKED_CLAIMS)
-_PROBED_LOST = Ratio(
-    Selection(names.PROBED_CLAIMS, 'outcome="lost"'), Selection(names.PROBED_CLAIMS, 'outcome=~"landed|lost"')
-)
+_PROBED_LOST = Ratio(Selection(names.PROBED_CLAIMS, 'outcome="lost"'), PROBED_CLAIMS)
 # Out of all its calls, and not of its failures: a tool that seldom fails harms few users, however the agent words it.
 _MASKED = Ratio(Selection(names.FINDINGS, 'finding="masked_failure"'), Selection(names.WRITES))
-# Read from prose, these rest on the words alone, with no failed call beside them.
-_TICKETS_IN_PROSE = ("phantom_claim", "misstated_value")
 # A page about one tool's findings keeps firing for this many times `linger`.
 _TOOL_LINGER = 3
 
@@ -40,8 +44,8 @@ def divergence(rules: RecordingRules, burns: tuple[Burn, ...]) -> tuple[str, str
 def _critical_finding(rules: RecordingRules) -> Alert:
     settings = rules.settings
     window, critical = settings.finding_window, 'critical="true"'
-    kinds = [kind for kind in (*vocabulary.DIVERGENCE, *vocabulary.PROBE_FAILURES) if kind not in _TICKETS_IN_PROSE]
-    paging = one_of("finding", kinds), f'{one_of("finding", _TICKETS_IN_PROSE)}, basis!="prose"'
+    kinds = [kind for kind in (*vocabulary.DIVERGENCE, *vocabulary.PROBE_FAILURES) if kind not in TICKETS_IN_PROSE]
+    paging = one_of("finding", kinds), f'{one_of("finding", TICKETS_IN_PROSE)}, basis!="prose"'
     # The longest that a page about a tool's rate goes on after its last finding.
     shorts = [windows.short for windows in (*settings.lost_windows, *settings.masked_windows)]
     longer = Duration(max(window, *shorts).milliseconds + settings.linger.times(_TOOL_LINGER).milliseconds)
@@ -131,7 +135,7 @@ def _about_the_agent(rules: RecordingRules) -> list[Alert]:
     landing = Figures(rules, ((each.long, _landing_below_objective(rules, each)) for each in settings.landing_windows))
     rate = landing.rate(rules.landing(settings.landing_windows[0].long), "low")
     refuted, lost = (
-        f"{landing.count_or_zero(part)} of {landing.count(whole, 'the')}" for part, whole in (_REFUTED, _PROBED_LOST)
+        f"{landing.count_or_zero(part)} of {landing.count(whole, 'the')}" for part, whole in (REFUTED, _PROBED_LOST)
     )
     return [
         page(
@@ -166,5 +170,5 @@ def _landing_below_objective(rules: RecordingRules, windows: Windows) -> str:
         at_least(lost, settings.min_turns),
         f"{rules.landing(windows.short)} < {objective}",
     )
-    by_tools = rules.exceeds(_REFUTED, budget, windows, settings.min_turns)
+    by_tools = rules.exceeds(REFUTED, budget, windows, settings.min_turns)
     return all_of(f"{landing} < {objective}", grouped(any_of((by_probes, by_tools))))

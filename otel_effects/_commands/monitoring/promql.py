@@ -54,6 +54,12 @@ def select(metric: str, *matchers: str) -> str:
     return f"{metric}{{{inside}}}" if inside else metric
 
 
+def increase_from_birth(series: str, window: str) -> str:
+    """As `increase`, but a series that began in the window counts from zero."""
+    born = f"last_over_time({series}[{window}]) unless last_over_time({series}[{window}] offset {window})"
+    return f"({born})\nor increase({series}[{window}])"
+
+
 def grouped(expression: str) -> str:
     return f"(\n{indent(expression, '  ')}\n)"
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from otel_effects._model import names
+from otel_effects._model import names, vocabulary
 from otel_effects._model.names import Metric
 
 
@@ -50,9 +50,14 @@ UNREFUTED = Ratio(Selection(names.CLAIMS, 'record=~"supported|unclear"'), CHECKE
 CONFIRMED = Ratio(
     Selection(names.WEIGHTED_CLAIMS, 'outcome="landed"'), Selection(names.WEIGHTED_CLAIMS, 'outcome=~"landed|lost"')
 )
+REFUTED = Ratio(Selection(names.CLAIMS, 'record="refuted"'), CHECKED_CLAIMS)
+PROBED_CLAIMS = Selection(names.PROBED_CLAIMS, 'outcome=~"landed|lost"')
+
+# Read from prose, these rest on the words alone, with no failed call beside them. So they never page by themselves.
+TICKETS_IN_PROSE = ("phantom_claim", "misstated_value")
 
 # These reasons are not the tool's fault: the write is accepted for later, capture is off, or a deploy cut the call.
-_ANSWERED = 'reason!~"pending|not_captured|cancelled"'
+_ANSWERED = f'reason!~"{"|".join(vocabulary.UNANSWERED)}"'
 # Refusals are left out, so that a tool that never returns anything stays at 100% whatever its error rate does.
 UNCLEAR = Ratio(
     Selection(names.WRITES, f'status="unknown", {_ANSWERED}'),

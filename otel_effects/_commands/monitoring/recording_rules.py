@@ -12,6 +12,7 @@ from otel_effects._commands.monitoring.promql import (
     any_of,
     at_least,
     grouped,
+    increase_from_birth,
     literal,
     one_of,
     select,
@@ -86,12 +87,7 @@ class RecordingRules:
     def rare_count(self, events: Selection, window: Duration, *by: str) -> str:
         """As `count`, for rare events. It includes a new series' first value, which `increase` misses."""
         series = self.raw(events.metric, events.matchers)
-        return f"sum by ({self.labels(*by)}) {grouped(self.increase_from_birth(series, str(window)))}"
-
-    @staticmethod
-    def increase_from_birth(series: str, window: str) -> str:
-        born = f"last_over_time({series}[{window}]) unless last_over_time({series}[{window}] offset {window})"
-        return f"({born})\nor increase({series}[{window}])"
+        return f"sum by ({self.labels(*by)}) {grouped(increase_from_birth(series, str(window)))}"
 
     def recent_findings(self, window: Duration, *matchers: str) -> str:
         """Seconds since the last such finding, if in the window. Unlike `increase`, this sees a process's first."""

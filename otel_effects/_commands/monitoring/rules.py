@@ -19,6 +19,7 @@ from otel_effects._commands.monitoring.settings import RuleSettings, add_setting
 from otel_effects._commands.monitoring.ticket_alerts import tickets
 from otel_effects._commands.monitoring.trust_alerts import trust_tickets
 from otel_effects._common.errors import InputError
+from otel_effects._config import Config
 
 _DNS_LABEL = "[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _LABEL_PART = "[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = read_settings(args)
+    settings = read_settings(args, Config(args.config))
     if args.kubernetes:
         text = _kubernetes_objects(settings, args)
     elif args.namespace or args.label or args.pod_label or args.pod_port:

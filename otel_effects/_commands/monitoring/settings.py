@@ -10,7 +10,7 @@ import math
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from otel_effects._commands.monitoring.promql import LABEL_NAME, Duration, parse_matchers
 from otel_effects._commands.shared.options import add_config
@@ -250,11 +250,15 @@ class RuleSettings:
         return self.name.replace("_", "-")
 
     @classmethod
+    def parsers(cls) -> dict[str, Parser[Any]]:
+        return {setting.name: setting.metadata["parse"] for setting in fields(cls)}
+
+    @classmethod
     def parse(
         cls, options: Mapping[str, object], file: str | None = None, config: Config | None = None
     ) -> RuleSettings:
         """Settings from command-line options, or else a settings file, or else the configuration's `alerts`."""
-        parsers = {setting.name: setting.metadata["parse"] for setting in fields(cls)}
+        parsers = cls.parsers()
         sources = dict.fromkeys(options, Section(options, parsers))
         if file is not None:
             written = _read_settings_file(file, parsers)
@@ -296,6 +300,6 @@ def add_settings(parser: argparse.ArgumentParser, shown: tuple[str, ...] | None 
         group.add_argument(option, action="append" if many else "store", metavar="VALUE", help=meaning)
 
 
-def read_settings(args: argparse.Namespace) -> RuleSettings:
+def read_settings(args: argparse.Namespace, config: Config) -> RuleSettings:
     given = {each.name: value for each in fields(RuleSettings) if (value := getattr(args, each.name, None)) is not None}
-    return RuleSettings.parse(given, args.settings, Config(args.config))
+    return RuleSettings.parse(given, args.settings, config)

@@ -43,6 +43,11 @@ class Summary:
         return self.total(names.TURNS)
 
     @property
+    def unprobed_claims(self) -> int:
+        """Claims that the tools did not refute, and that rest on a tool with no probe."""
+        return sum(self.total(names.CLAIMS, record=record, probing="none") for record in ("supported", "unclear"))
+
+    @property
     def totals(self) -> Totals:
         return Totals.of(self.counts)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import product
 
 from otel_effects._export.metrics.rates import SeriesKey
-from otel_effects._judge.probes import is_pending, is_superseded
+from otel_effects._judge.probes import could_be_lost, is_pending, is_superseded
 from otel_effects._model import names, vocabulary
 from otel_effects._model.evidence import Call
 from otel_effects._model.verdict import Finding, Verdict
@@ -43,9 +43,9 @@ def _count_calls(verdict: Verdict, counts: Counts, label: ToolLabel) -> None:
                 counts[write_key(call, tool)] += 1
                 counts[_COVERAGE, tool, probe_state(call)] += 1
     for call, _, result in verdict.probes:
-        tool, report = label(call.tool, call), call.report
+        tool = label(call.tool, call)
         counts[_PROBES, tool, result] += 1
-        if result != "blind" and report.status != "not_done" and report.error is None:
+        if result != "blind" and could_be_lost(call):
             counts[_CHECKED, tool] += 1
 
 
