@@ -23,14 +23,13 @@ if TYPE_CHECKING:
     from otel_effects._model.typed_results import Outcome as Outcome
     from otel_effects._model.verdict import Finding as Finding
     from otel_effects._model.verdict import Verdict as Verdict
+    from otel_effects._model.version import __version__ as __version__
     from otel_effects._processor.content_filter import ContentFilter as ContentFilter
     from otel_effects._processor.finding_traces import FindingTraces as FindingTraces
     from otel_effects._processor.install import install as install
     from otel_effects._processor.probe_processor import ProbeProcessor as ProbeProcessor
     from otel_effects._processor.processor import EffectsSpanProcessor as EffectsSpanProcessor
     from otel_effects._processor.sampler import RecordingSampler as RecordingSampler
-
-    __version__: str
 
 _HOMES = {
     "ClosingMessage": "_common.settings",
@@ -62,7 +61,7 @@ if not TYPE_CHECKING:  # a type checker would accept any misspelt name
 
     def __getattr__(name: str) -> Any:
         if name == "__version__":
-            return import_module("importlib.metadata").version("otel-effects")
+            return import_module("otel_effects._model.version").__version__
         if name not in _HOMES:
             raise AttributeError(f"module 'otel_effects' has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(f"otel_effects.{_HOMES[name]}"), name)

@@ -177,6 +177,7 @@ REFUSED_REQUESTS: Final = Metric(
 )
 # `door` is the entry point that judged the turns: `processor` or `server`.
 SOURCE: Final = Metric("agent_effects.source", "gauge", "", ("door",), "1 for each door that counts an agent's turns.")
+BUILD_INFO: Final = Metric("agent_effects.build_info", "gauge", "", ("version",), "1, with otel-effects' version.")
 OPEN_TURNS: Final = Metric("agent_effects.open_turns", "gauge", "{turn}", (), "Turns that await a verdict.")
 # `problem` is a `SetupProblem`. A series appears with its first problem, and goes to 0 when that ends.
 SETUP_PROBLEMS: Final = Metric(
@@ -220,8 +221,10 @@ METRICS: Final = (
     DROPPED,
     REFUSED_REQUESTS,
     SOURCE,
+    BUILD_INFO,
     OPEN_TURNS,
     SETUP_PROBLEMS,
     *RATIOS,
 )
-OWN_LABELS: Final = frozenset(("le", *(label for metric in METRICS for label in metric.all_labels)))
+# What `labels` may not name. `version` is free: the one series that has it takes none of a user's labels.
+OWN_LABELS: Final = frozenset(("le", *(label for metric in METRICS for label in metric.all_labels))) - {"version"}

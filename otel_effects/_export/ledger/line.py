@@ -11,6 +11,7 @@ from otel_effects._export.ledger.content import NO_CONTENT, ContentPolicy, Redac
 from otel_effects._judge.probes import unclear_writes
 from otel_effects._model.evidence import Call, ProbeReading, ReadBack, Turn
 from otel_effects._model.verdict import Finding, Verdict
+from otel_effects._model.version import __version__
 from otel_effects._model.vocabulary import PROBE_RESULTS, STATUSES
 
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
@@ -64,6 +65,7 @@ def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_C
     call_indexes = {call: at for at, call in enumerate(turn.calls)}
     return {
         MARKER: VERSION,
+        "otel_effects_version": __version__,
         "every_turn": every_turn,
         "trace_id": verdict.trace_id,
         "span_id": verdict.span_id,

@@ -21,6 +21,7 @@ _STORED_METRICS = [metric for metric in names.METRICS if metric.kind != "histogr
 _GAUGE_MODES = {
     names.LAST_FINDING: "max",
     names.SOURCE: "livemax",
+    names.BUILD_INFO: "livemax",
     names.OPEN_TURNS: "livesum",
     names.CONFIGURED_PROBES: "livemax",
 }

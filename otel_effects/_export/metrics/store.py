@@ -13,6 +13,7 @@ from otel_effects._model import names
 from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.span import UNKNOWN_SERVICE
 from otel_effects._model.verdict import Verdict
+from otel_effects._model.version import __version__
 from otel_effects._model.vocabulary import DROPS, Drop
 
 # Together these keep the widest metric under the SDK's limit of 2,000 series, past which it drops all labels.
@@ -138,30 +139,39 @@ class MetricStore:
     def points(self, metric: names.Metric, *, takes_exemplars: bool = False) -> list[Point]:
         """With `takes_exemplars`, each exemplar is given only once."""
         with self._lock:
-            if metric is names.DROPPED:
-                return [Point(labels, amount) for labels, amount in self._dropped.items()]
-            if metric is names.REFUSED_REQUESTS:
-                return [Point((UNKNOWN_SERVICE, names.NONE, reason), n) for reason, n in self._refused.items()]
-            if metric is names.SETUP_PROBLEMS:
-                totals: Counter[Labels] = Counter()
-                for counts in self._problems.values():
-                    totals.update(counts)
-                return [Point(labels, amount) for labels, amount in totals.items()]
-            if metric is names.CONFIGURED_PROBES:
-                # Not before a service is known, or the series would come twice.
-                listed = list(self._probes.items())[:_MAX_PROBES] if self._agents else []
-                first = next(iter(self._agents), (UNKNOWN_SERVICE,))[0]
-                return [Point((first, names.NONE, safe_label(name), source), int(n)) for (name, source), n in listed]
-            if metric is names.OPEN_TURNS:
-                open_turns = sum(self._open_turns.values())
-                if not (self._dropped or open_turns):  # no service is known yet
-                    return []
-                return [Point((self._service_label(self._service), names.NONE), open_turns)]
+            values = self._values_of_no_agent(metric)
+            if values is not None:
+                return [Point(labels, value) for labels, value in values.items()]
             return [
                 point
                 for series in self._all_series()
                 for point in series.points(metric, self.window, takes_exemplars=takes_exemplars)
             ]
+
+    def _values_of_no_agent(self, metric: names.Metric) -> Mapping[Labels, float] | None:
+        """The series of a metric that describes the process. None for one that is counted by agent."""
+        match metric:
+            case names.DROPPED:
+                return self._dropped
+            case names.REFUSED_REQUESTS:
+                return {(UNKNOWN_SERVICE, names.NONE, reason): n for reason, n in self._refused.items()}
+            case names.SETUP_PROBLEMS:
+                totals: Counter[Labels] = Counter()
+                for counts in self._problems.values():
+                    totals.update(counts)
+                return totals
+            case names.CONFIGURED_PROBES:
+                # Not before a service is known, or the series would come twice.
+                listed = list(self._probes.items())[:_MAX_PROBES] if self._agents else []
+                first = next(iter(self._agents), (UNKNOWN_SERVICE,))[0]
+                return {(first, names.NONE, safe_label(name), source): int(n) for (name, source), n in listed}
+            case names.BUILD_INFO:
+                return {(service, names.NONE, __version__): 1 for service, *_ in self._dropped or [(UNKNOWN_SERVICE,)]}
+            case names.OPEN_TURNS:
+                open_turns = sum(self._open_turns.values())
+                is_service_known = self._dropped or open_turns
+                return {(self._service_label(self._service), names.NONE): open_turns} if is_service_known else {}
+        return None
 
     def _service_label(self, service: str) -> str:
         """Return the `service_name` label for a service, and start a new service's drop counters at zero."""
