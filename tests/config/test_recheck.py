@@ -136,6 +136,14 @@ def test_what_a_later_write_has_set_is_not_to_be_repaired(tickets, watch, rechec
     assert [each["detail"] for each in recheck("--json").records] == details
 
 
+def test_a_later_write_replaces_one_whose_value_cannot_be_compared(tickets, watch, recheck):
+    rig = watch(LEDGER)
+    ticket(tickets, 1, priority=2)
+    rig.one("update_ticket", {"id": 1, "priority": "high"}, "", seconds_ago=0)
+    rig.one("update_ticket", {"id": 1, "priority": 2})
+    assert recheck().line("1 failed") == "1 failed write: 0 still wrong, 1 replaced by a later write."
+
+
 @pytest.mark.parametrize("priority", ["P1", "P2"])
 def test_a_later_write_that_nothing_confirmed_is_read_and_listed_in_its_place(tickets, watch, recheck, priority):
     rig = watch(LEDGER)

@@ -101,7 +101,8 @@ def _decides(intended: Mapping[str, Any], checked: Checked, name: str) -> bool:
     """A write that gives one item of a list, or some keys of a mapping, leaves the rest as it was."""
     if name not in intended:
         return False
-    earlier, later = wanted_value(checked.expected[name]), wanted_value(intended[name])
+    # A field that could not be compared is in the answer's fields, and not among those expected.
+    earlier, later = wanted_value(checked.expected.get(name)), wanted_value(intended[name])
     if isinstance(earlier, Mapping) and isinstance(later, Mapping):
         paths = [".".join(keys) for field, *keys in checked.answer.nested if field == name] or earlier
         return all(field_of(later, path) is not MISSING for path in paths)
