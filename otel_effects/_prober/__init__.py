@@ -6,7 +6,7 @@ between. It is judged with its turn: by then the call has been assembled, and ot
 configured      the file's probes with their variables, reads and limits (`systems`, `databases`, `mcp_server`)
 span_writes     the writes that a span shows, with their values (`call_values`, `handover`)
 runs, run       which writes are read, and the polling for one
-check           one reading against one call (`expectations`, `record_times`)
+check           one reading against one call (`expectations`, `stored_values`, `record_times`)
 recent_writes   whether another write has replaced this one (`rivals`)
 """
 
@@ -34,8 +34,8 @@ from otel_effects._prober.span_writes import EndedWrite, SpanWrites
 
 _MAX_TRACES = 20_000
 _PROCESS_KEYS = ("service.name", "service.instance.id", "host.name", "process.pid", "k8s.pod.uid", "container.id")
-_SHUTDOWN = StateComparison("unknown", "shutdown", (), ("read_after: the process stopped first",))
-_OVERFLOW = StateComparison("unknown", "overflow", (), ("read_after: too many turns were waiting for probes",))
+_SHUTDOWN = StateComparison.unknown("shutdown", "read_after: the process stopped first")
+_OVERFLOW = StateComparison.unknown("overflow", "read_after: too many turns were waiting for probes")
 
 
 class _Waiting(NamedTuple):

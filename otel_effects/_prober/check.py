@@ -27,8 +27,7 @@ from otel_effects._prober import record_times
 from otel_effects._prober.call_values import CallValues, noun_of
 from otel_effects._prober.expectations import (
     Condition,
-    given_fields,
-    incomparable_fields,
+    default_fields,
     is_condition,
     nested_differences,
     stated,
@@ -49,7 +48,7 @@ def expected_of(spec: ProbeSpec | None, values: CallValues, record: object, left
     """`ABSENT`, a `Condition`, or the fields that the write intended. Without a `spec` they are the default."""
     expect = spec.expect if spec else None
     if expect is None:
-        return given_fields(values, record, (*left_out, *(spec.ignore if spec else ())))
+        return default_fields(values, record, (*left_out, *(spec.ignore if spec else ()))).expected
     return stated(expect, values) if isinstance(expect, Mapping) else ABSENT if expect == "absent" else {}
 
 
@@ -63,15 +62,15 @@ def check(
     values: CallValues,
     state: Any,
     times: tuple[int, int],
-    is_anothers: Callable[[str], bool],
+    made_by_another: Callable[[str], bool],
 ) -> Checked:
-    """`times` are the call's start and end. `is_anothers` says whether another call is known to have made an id."""
+    """`times` are the call's start and end. `made_by_another` says whether an id is known to be another call's."""
     is_wrapped = pages.is_page(state) or (read is spec.search and pages.records_in(state) is not None)
     # A search may also read one record, by a key that the caller chose.
-    is_list = isinstance(state, list) or (is_wrapped and not given_fields(values, state, ()))
+    is_list = isinstance(state, list) or (is_wrapped and not _has_written_field(values, state))
     is_of_fields = spec.expect != "absent" and not is_condition(spec.expect)
     if is_of_fields and is_list and (values.adds or read is spec.search):
-        checked = _among_records(spec, read, values, state, times[0], is_anothers)
+        checked = _among_records(spec, read, values, state, times[0], made_by_another)
     else:
         checked = _of_record(spec, read, values, state)
     answer = checked.answer
@@ -83,23 +82,37 @@ def check(
     return checked._replace(answer=answer)
 
 
+def _is_read_by_result(read: ReadSpec) -> bool:
+    return any(map(is_from_result, read.names))
+
+
 def _is_read_by_new_id(read: ReadSpec, values: CallValues) -> bool:
-    return values.adds and any(map(is_from_result, read.names))
+    return values.adds and _is_read_by_result(read)
+
+
+def _has_written_field(values: CallValues, state: Any) -> bool:
+    """Whether an argument can be compared with a field of the state, which is then the record and not a wrapper."""
+    return bool(default_fields(values, state, ()).expected)
 
 
 def _compared(spec: ProbeSpec, values: CallValues, state: Any, record: Any, left_out: Collection[str]) -> Checked:
-    expected = expected_of(spec, values, record, left_out)
+    if spec.expect is not None:
+        expected = expected_of(spec, values, record, left_out)
+        return Checked(compare(expected, state, spec.normalise), record, expected)
+    expected, incomparable = default_fields(values, record, (*left_out, *spec.ignore))
     answer = compare(expected, state, spec.normalise)
-    if spec.expect is None and answer.fields:
+    if answer.fields:
         answer = answer._replace(nested=tuple(nested_differences(expected, record, answer.fields)))
-    unsure = incomparable_fields(values, record, (*left_out, *spec.ignore)) if spec.expect is None else []
-    if unsure and answer.reason in ("match", "exists"):
-        missing = tuple(f"field {name}: it may be the same value in another form" for name in unsure)
-        answer = answer._replace(checks_missing=missing, fields=() if expected else tuple(unsure))
+    if incomparable and answer.reason in ("match", "exists"):
+        missing = tuple(f"field {name}: it may be the same value in another form" for name in incomparable)
+        answer = answer._replace(checks_missing=missing, fields=() if expected else tuple(incomparable))
     return Checked(answer, record, expected)
 
 
-def _nothing_to_compare(answer: StateComparison) -> StateComparison:
+def _by_existence(spec: ProbeSpec, answer: StateComparison, *, is_own: bool) -> StateComparison:
+    """No field was compared. That the record exists is enough only if this call made it, or the probe asks no more."""
+    if is_own or spec.expect == "exists":
+        return answer._replace(fields=())
     return answer.as_unknown("nothing_to_compare", "compare: no field was compared, and the record may be older")
 
 
@@ -112,12 +125,11 @@ def _of_record(spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any) 
     answer, _, expected = _compared(spec, values, state, record, read.names)
     may_be_hidden = state is NOT_FOUND and values.profile.needs_record and values.report.status != "not_done"
     if answer.reason == "exists":
-        is_enough = _is_read_by_new_id(read, values) or spec.expect == "exists"
-        answer = answer._replace(fields=()) if is_enough else _nothing_to_compare(answer)
+        answer = _by_existence(spec, answer, is_own=_is_read_by_new_id(read, values))
     elif answer.status == "not_done" and may_be_hidden:
         answer = answer.as_unknown("never_seen", "read_after: the record is a 404, so the probe may lack access")
     elif answer.status == "done" and wants_absence(expected) and pages.is_partial(state):
-        answer = answer.as_unknown("partial_list", "compare: the list has more pages")
+        answer = answer.as_partial_list()
     return Checked(answer, record, expected)
 
 
@@ -128,40 +140,41 @@ def _unwrapped(spec: ProbeSpec, values: CallValues, state: Any) -> Any:
     inner = [name for name in state if normalised(str(name)) in ("data", "result", noun_of(values.tool))]
     named = {name.partition(".")[0] for name in spec.expect} if isinstance(spec.expect, Mapping) else set()
     is_wrapper = len(inner) == 1 and isinstance(state[inner[0]], Mapping) and named.isdisjoint(state)
-    return state[inner[0]] if is_wrapper and not given_fields(values, state, ()) else state
+    return state[inner[0]] if is_wrapper and not _has_written_field(values, state) else state
 
 
 def _among_records(
-    spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any, began: int, is_anothers: Callable[[str], bool]
+    spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any, began: int, made_by_another: Callable[[str], bool]
 ) -> Checked:
     """Look in a list for the record that the call added."""
-    records = pages.records_in(state) or []
-    is_own = any(map(is_from_result, read.names))
-    if not is_own:
-        ids = [str(field_of(record, "id")) for record in records]
-        if is_own := values.new_id is not MISSING and str(values.new_id) in ids:
-            records = [records[ids.index(str(values.new_id))]]
-        else:
-            records = [
-                record
-                for record, id in zip(records, ids, strict=True)
-                if not (is_anothers(id) or record_times.age_at(record, began) > _SURELY_OLDER)
-            ]
+    records, is_own = _candidates(read, values, pages.records_in(state) or [], began, made_by_another)
     # A service may ignore a filter, so only the parent's id is taken on trust.
     left_out = [name for name in read.names if kind_of(name).role == "id"]
     checks = []
     for record in records:
         answer, _, expected = _compared(spec, values, record, record, left_out)
         if answer.reason == "exists":
-            answer = answer._replace(fields=()) if is_own or spec.expect == "exists" else _nothing_to_compare(answer)
+            answer = _by_existence(spec, answer, is_own=is_own)
         if answer.status == "done" and not is_own and record_times.age_at(record, began) > _MAYBE_OLDER:
             answer = answer.as_unknown("ambiguous", "compare: the match may be older than the write")
         checks.append(Checked(answer, record, expected))
     nearest = min(checks, key=_distance, default=Checked(StateComparison("not_done", "absent", ("existence",)), None))
     if nearest.answer.status == "not_done" and not is_own and pages.is_partial(state):
-        answer = nearest.answer._replace(fields=()).as_unknown("partial_list", "compare: the list has more pages")
-        return nearest._replace(answer=answer)
+        return nearest._replace(answer=nearest.answer._replace(fields=()).as_partial_list())
     return nearest
+
+
+def _candidates(
+    read: ReadSpec, values: CallValues, records: list[Any], began: int, made_by_another: Callable[[str], bool]
+) -> tuple[list[Any], bool]:
+    """The records that the call may have added, and whether the id that it returned shows that it did."""
+    if _is_read_by_result(read):
+        return records, True
+    ids = [str(field_of(record, "id")) for record in records]
+    if values.new_id is not MISSING and str(values.new_id) in ids:
+        return [records[ids.index(str(values.new_id))]], True
+    unclaimed = (record for record, id in zip(records, ids, strict=True) if not made_by_another(id))
+    return [record for record in unclaimed if record_times.age_at(record, began) <= _SURELY_OLDER], False
 
 
 def _distance(checked: Checked) -> tuple[int, int]:

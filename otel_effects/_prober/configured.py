@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from otel_effects._classify.tools import tool_profile
-from otel_effects._common.settings import Settings, environment
+from otel_effects._common.settings import Settings
 from otel_effects._common.settings_file import Section
 from otel_effects._config import Config, keys
 from otel_effects._config.placeholders import PLACEHOLDER, texts_in
@@ -22,7 +22,7 @@ from otel_effects._instrument.probing.spec import (
     MAX_BACKGROUND_SECONDS,
     BlindError,
     HttpRead,
-    checked_sample_rate,
+    sample_rate_from_environment,
 )
 from otel_effects._instrument.tool_spec import probe_name_for
 from otel_effects._prober import databases
@@ -73,8 +73,8 @@ class ConfiguredProbe:
         self.max_delay: float = option("max_delay", _DEFAULT_MAX_DELAY)
         self.record_values: bool = option("record_values", False)
         self.sample_rate: float = option("sample_rate", 1.0)
-        if "sample_rate" not in spec.section and (text := environment("probe_sample_rate")):
-            self.sample_rate = checked_sample_rate("OTEL_EFFECTS_PROBE_SAMPLE_RATE", text)
+        if "sample_rate" not in spec.section:
+            self.sample_rate = sample_rate_from_environment() or self.sample_rate
         if self.deadline + self.timeout > MAX_BACKGROUND_SECONDS:
             spec.section.refuse("deadline", f"with timeout it must fit in {MAX_BACKGROUND_SECONDS:g} s; lower one")
 
@@ -198,7 +198,7 @@ def _headers(value: object) -> dict[str, str]:
 
 
 def _numbered(template: str, read: ReadSpec) -> str:
-    """The ready reads take only names that Python does, and a placeholder may be `result.id` or `from`."""
+    """Rename placeholders to `value0` and so on. The ready reads need identifiers, which `result.id` is not."""
     return PLACEHOLDER.sub(lambda found: f"{{value{read.names.index(found[1])}}}", template)
 
 

@@ -60,14 +60,14 @@ class ConfiguredRun:
         values: CallValues,
         start: int,
         end: int,
-        is_anothers: Callable[[str], bool] = lambda _: False,
+        made_by_another: Callable[[str], bool] = lambda _: False,
     ) -> None:
         self.probe, self.values, self.start, self.end = probe, values, start, end
         self.read = probe.read_for(values)
         self.source = probe.system
         self.limits = PoolLimits(probe.timeout, probe.system.concurrency, _MAX_QUEUED, shares_threads=False)
         self.size_bytes = _RUN_BYTES + values.size()
-        self._is_anothers = is_anothers
+        self._made_by_another = made_by_another
         self._began, self._began_monotonic = time.time_ns(), time.monotonic()
         self._last = Checked(StateComparison("unknown", "read_failed"))
 
@@ -78,10 +78,15 @@ class ConfiguredRun:
             self._finish(self._last)
 
     def give_up(self, reason: str, detail: str) -> None:
-        self._finish(Checked(StateComparison("unknown", reason, (), (f"read_after: {detail}",))))
+        self._finish(Checked(StateComparison.unknown(reason, f"read_after: {detail}")))
 
     def ensure_span(self) -> None:
-        """The pool calls this so that a turn waits for the probe, which the prober sees to."""
+        """Do nothing. A probe in code needs a span to make its turn wait, and here the prober holds the turn."""
+
+    def require_targets(self) -> None:
+        """Raise `BlindError` if the call lacks a value that the read needs. Such a read must not use up the rate."""
+        for name in self.read.names:
+            self.values.need(name)
 
     def read_once(self) -> Any:
         """The state of the record now. It raises `BlindError` if that cannot be read."""
@@ -92,11 +97,11 @@ class ConfiguredRun:
             return read_results.state_of_error(error)
 
     def compare(self, state: object) -> Checked:
-        return check(self.probe.spec, self.read, self.values, state, (self.start, self.end), self._is_anothers)
+        return check(self.probe.spec, self.read, self.values, state, (self.start, self.end), self._made_by_another)
 
     def reading(self, answer: StateComparison, sample_rate: float) -> ProbeReading:
         if self.values.report.reason == "pending" and answer.status == "not_done":
-            answer = answer.as_unknown("pending", "outcome: the write was accepted for later")
+            answer = answer.as_pending()
         record = self.checked.record if self.checked else MISSING
         reading = ProbeReading(
             answer.status,
@@ -115,8 +120,7 @@ class ConfiguredRun:
 
     def _read_and_compare(self) -> Steps[StateComparison]:
         try:
-            for name in self.read.names:
-                self.values.need(name)
+            self.require_targets()
             if pause := self.probe.system.reserve(time.monotonic() + self._seconds_left()):
                 yield pause
             self._seconds_left()
@@ -124,9 +128,9 @@ class ConfiguredRun:
             self.read_until = time.time_ns()
             self._last = self.compare(state)
         except BlindError as blind:
-            self._last = Checked(StateComparison("unknown", blind.reason, (), (f"read_after: {blind.detail}",)))
+            self._last = Checked(StateComparison.unknown(blind.reason, f"read_after: {blind.detail}"))
         except Exception as error:
-            self._last = Checked(StateComparison("unknown", "expect_failed", (), (f"compare: {type(error).__name__}",)))
+            self._last = Checked(StateComparison.unknown("expect_failed", f"compare: {type(error).__name__}"))
         return self._last.answer
 
     def _seconds_left(self) -> float:
@@ -151,8 +155,7 @@ def _small(checked: Checked) -> Any:
     record = checked.record
     if size_of([record]) <= _MAX_RECORD_BYTES:
         return record
-    short = (
-        [name for name in record if size_of([record[name]]) <= _MAX_RECORD_BYTES] if isinstance(record, dict) else []
-    )
+    names = record if isinstance(record, dict) else ()
+    short = [name for name in names if size_of([record[name]]) <= _MAX_RECORD_BYTES]
     short.sort(key=lambda name: (name not in checked.answer.fields, not is_about_age(name), size_of([record[name]])))
     return {name: record[name] for name in short[:_MAX_FIELDS]}

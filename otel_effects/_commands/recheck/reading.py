@@ -145,8 +145,7 @@ class Rechecker:
         if self._failures[system] >= _MAX_FAILURES:
             return BlindError("read_failed", f"not tried, after {_MAX_FAILURES} failures in a row")
         try:
-            for name in run.read.names:
-                run.values.need(name)
+            run.require_targets()
             time.sleep(system.reserve(math.inf))
             state = read_now(run)
         except BlindError as blind:

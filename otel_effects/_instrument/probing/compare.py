@@ -66,6 +66,11 @@ class StateComparison(NamedTuple):
     # For a field in `fields` that holds a mapping, the paths to the values in it that differ.
     nested: tuple[Path, ...] = ()
 
+    @classmethod
+    def unknown(cls, reason: str, missing: str) -> StateComparison:
+        """No check could run. `missing` names the check and why, as in `read_after: HTTP 503`."""
+        return cls("unknown", reason, (), (missing,))
+
     def paths(self, fields: Iterable[str], may_show: Callable[[str], bool] = bool) -> tuple[str, ...]:
         """`fields` with `address.city` in place of `address`. A path stops before a key that may not be shown."""
         found = (path for name in fields for path in [each for each in self.nested if each[0] == name] or [(name,)])
@@ -73,6 +78,12 @@ class StateComparison(NamedTuple):
 
     def as_unknown(self, reason: str, missing: str) -> StateComparison:
         return self._replace(status="unknown", reason=reason, checks_missing=(*self.checks_missing, missing))
+
+    def as_partial_list(self) -> StateComparison:
+        return self.as_unknown("partial_list", "compare: the list has more pages")
+
+    def as_pending(self) -> StateComparison:
+        return self.as_unknown("pending", "outcome: the write was accepted for later")
 
 
 def is_absent(state: object) -> bool:
@@ -82,7 +93,7 @@ def is_absent(state: object) -> bool:
 def compare(intended: object, state: Any, normalise: Normalise | None) -> StateComparison:
     answer = _compare(intended, None if state is NOT_FOUND else state, normalise)
     if _may_be_on_another_page(answer, intended, state) and pages.is_partial(state):
-        return answer._replace(matches=None, fields=()).as_unknown("partial_list", "compare: the list has more pages")
+        return answer._replace(matches=None, fields=()).as_partial_list()
     return answer
 
 
@@ -100,7 +111,7 @@ def _may_be_on_another_page(answer: StateComparison, intended: object, state: ob
 
 def _compare(intended: object, state: Any, normalise: Normalise | None) -> StateComparison:
     if intended is None:
-        return StateComparison("unknown", "nothing_to_compare", (), ("compare: expect returned None",))
+        return StateComparison.unknown("nothing_to_compare", "compare: expect returned None")
     if intended is ABSENT:
         return _absence(state)
     if isinstance(intended, ExactlyOne):
@@ -109,9 +120,9 @@ def _compare(intended: object, state: Any, normalise: Normalise | None) -> State
         if same_field("value", intended, state, normalise):
             return StateComparison("done", "match", ("value",))
         if same_field("value", intended, state, normalise, may_be_equal):
-            return StateComparison("unknown", "unverifiable", (), (f"value: {_ONLY_IN_FORM}",))
+            return StateComparison.unknown("unverifiable", f"value: {_ONLY_IN_FORM}")
         if normalise is None and _is_value_against_record(intended, state):
-            return StateComparison("unknown", "nothing_to_compare", (), ("compare: expect gave a value, not fields",))
+            return StateComparison.unknown("nothing_to_compare", "compare: expect gave a value, not fields")
         return StateComparison("not_done", "absent" if state is None else "mismatch", ("value",))
     if is_absent(state):
         return StateComparison("not_done", "absent", ("existence",))
@@ -132,7 +143,7 @@ def _absence(state: Any) -> StateComparison:
     if is_absent(state) or state is False or _counted(state) == 0:
         return StateComparison("done", "absent", ("absence",))
     if (isinstance(state, int | str | dict) and not state) or pages.is_empty_wrapper(state):
-        return StateComparison("unknown", "unverifiable", (), ("absence: the read gave an empty value, not a record",))
+        return StateComparison.unknown("unverifiable", "absence: the read gave an empty value, not a record")
     return StateComparison("not_done", "still_present", ("absence",))
 
 
@@ -194,7 +205,7 @@ def _count(intended: Mapping[str, Any], state: Any, normalise: Normalise | None)
         return _by_matches(counted)
     if not intended and state is not None and not isinstance(state, list):
         # An object that wraps an empty list of results would count as one.
-        return StateComparison("unknown", "unverifiable", (), ("count: the read gave no list and no number",))
+        return StateComparison.unknown("unverifiable", "count: the read gave no list and no number")
     records = [] if state is None else state if isinstance(state, list) else [state]
     compared = [_fields(intended, record, normalise) for record in records]
     matches = sum(each.status == "done" for each in compared)

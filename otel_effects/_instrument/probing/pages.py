@@ -95,23 +95,31 @@ def _says_more(holder: object, count: int) -> bool | None:
     fields = _paging_fields(holder, _MAX_DEPTH)
     if any(_is_gap(name, value) for name, value in fields):
         return True
-    flags = [
+    # Some APIs give a cursor on the last page too, so a flag outranks it.
+    signs = _by_flags(fields) or _by_cursors(fields)
+    numbers = [(name, number) for name, value in fields if (number := _whole_number(value)) is not None]
+    signs += _by_totals(numbers, count, is_record="id" in _fields_of(holder))
+    # With nothing else to go by, a full page may not be the last.
+    signs = signs or [number <= count for name, number in numbers if name in PAGE_SIZES]
+    return any(signs) if signs else None
+
+
+def _by_flags(fields: list[tuple[str, Any]]) -> list[bool]:
+    return [
         _FLAG_VALUES[value] is (name in _MORE_FLAGS)
         for name, value in fields
         if (name in _MORE_FLAGS and value in (0, 1, "true", "false")) or (name in _LAST_FLAGS and type(value) is bool)
     ]
-    # Some APIs give a cursor on the last page too, so a flag outranks it.
-    signs = flags or [bool(value) for name, value in fields if _NEXT.fullmatch(name) and value not in (0, "0")]
-    numbers = [(name, number) for name, value in fields if (number := _whole_number(value)) is not None]
+
+
+def _by_cursors(fields: list[tuple[str, Any]]) -> list[bool]:
+    return [bool(value) for name, value in fields if _NEXT.fullmatch(name) and value not in (0, "0")]
+
+
+def _by_totals(numbers: list[tuple[str, int]], count: int, *, is_record: bool) -> list[bool]:
     # A record's own `total` is more likely a sum of money.
-    is_record = "id" in _fields_of(holder)
-    signs += [
-        number > count for name, number in numbers if _TOTAL.fullmatch(name) and not (is_record and name == "total")
-    ]
-    signs += [number > 1 for name, number in numbers if name in _PAGE_COUNTS]
-    # With nothing else to go by, a full page may not be the last.
-    signs = signs or [number <= count for name, number in numbers if name in PAGE_SIZES]
-    return any(signs) if signs else None
+    totals = [number for name, number in numbers if _TOTAL.fullmatch(name) and not (is_record and name == "total")]
+    return [total > count for total in totals] + [number > 1 for name, number in numbers if name in _PAGE_COUNTS]
 
 
 def _is_gap(name: str, value: object) -> bool:

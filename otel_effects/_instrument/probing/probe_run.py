@@ -181,7 +181,7 @@ class ProbeRun:
             detach(token)
 
     def give_up(self, reason: str, detail: str) -> None:
-        self._finish(StateComparison("unknown", reason, (), (f"read_after: {detail}",)))
+        self._finish(StateComparison.unknown(reason, f"read_after: {detail}"))
 
     def set_full_sample_rate(self) -> None:
         """Set the sample rate to 1. An answer already recorded at a lower rate is recorded again on a new span."""
@@ -241,11 +241,11 @@ class ProbeRun:
             return self.write.compare(intended, self.state, self.probe.normalise, self._turn_state.root.calls)
         except BlindError as blind:
             step = "read_after" if self.state is MISSING else "compare"
-            return StateComparison("unknown", blind.reason, (), (f"{step}: {blind.detail}",))
+            return StateComparison.unknown(blind.reason, f"{step}: {blind.detail}")
         except Exception as error:
             if is_from_signal_handler(error):
                 raise
-            return StateComparison("unknown", "expect_failed", (), (f"compare: {type(error).__name__}",))
+            return StateComparison.unknown("expect_failed", f"compare: {type(error).__name__}")
 
     def _finish(self, answer: StateComparison) -> None:
         with self._lock:
@@ -274,7 +274,7 @@ class ProbeRun:
 
     def _reading(self, answer: StateComparison, state: object) -> ProbeReading:
         if self.call.report.reason == "pending" and answer.status == "not_done":
-            answer = answer.as_unknown("pending", "outcome: the write was accepted for later")
+            answer = answer.as_pending()
         elif answer.status not in ("unknown", self.call.report.status) and self._turn_state.root.has_fault:
             answer = answer.as_unknown("superseded", "compare: a later write of the turn may not have been recorded")
         run, missing = answer.checks_run, answer.checks_missing

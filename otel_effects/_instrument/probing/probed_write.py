@@ -110,34 +110,56 @@ class ProbedWrite:
         self, intended: object, state: object, normalise: Normalise | None, calls: Sequence[Call]
     ) -> StateComparison:
         """Compare `state` with `intended`, allowing for a state that predates the write or that `calls` changed."""
-        report, after = self.call.report, compare(intended, state, normalise)
+        after = compare(intended, state, normalise)
         if after.status == "not_done" and self.is_superseded(calls):
             return after.as_unknown("superseded", "compare: a later write of the turn has the same target")
-        if self._never_saw_the_record(intended, state, after) and not says_already_so(report):
+        if self._never_saw_the_record(intended, state, after) and not says_already_so(self.call.report):
             return after.as_unknown("never_seen", "read_after: no read showed the record, so the probe may lack access")
         if after.status != "done":
             return after
         before = None if self.baseline is MISSING else compare(intended, self.baseline, normalise)
-        already = (
-            says_already_so(report) if before is None else before.status == "done" and before.matches == after.matches
-        )
+        if isinstance(intended, ExactlyOne):
+            is_among = self._is_among(matching_records(intended, state, normalise))
+            return self._attribute_matches(intended, before, after, is_among, calls, is_partial=pages.is_partial(state))
+        return self._attribute_state(before, after)
+
+    def _attribute_state(self, before: StateComparison | None, after: StateComparison) -> StateComparison:
+        """The state is as intended. Decide whether this write made it so."""
+        already = self._was_already_so(before, after)
         if after.reason == "exists" and (already or (before is None and not self.is_read_by_new_id())):
             return after.as_unknown("nothing_to_compare", "compare: no field, and it may have been there before")
-        if isinstance(intended, ExactlyOne):
-            if already and pages.is_partial(state):
-                return after._replace(matches=None).as_unknown("partial_list", "change: the list has more pages")
-            is_among = self._is_among(matching_records(intended, state, normalise))
-            if already and is_among is False and report.status == "done" and _adds(self.call.tool):
-                return after._replace(status="not_done", reason="absent", matches=0)
-            if not self._is_read_by_operation(intended):
-                older = before.matches if before else None
-                if before and before.reason == "partial_list":
-                    older = 0  # on this page, which is all that the count after the write covers
-                after = self._without_older_records(after, older, is_among, calls)
-            if after.matches == 1 and pages.is_partial(state):
-                after = after._replace(matches=None)
-        if not already:
-            return after
+        return self._as_already_so(after) if already else after
+
+    def _attribute_matches(
+        self,
+        intended: ExactlyOne,
+        before: StateComparison | None,
+        after: StateComparison,
+        is_among: bool | None,
+        calls: Sequence[Call],
+        *,
+        is_partial: bool,
+    ) -> StateComparison:
+        """Some records match. Decide how many of them this write made."""
+        already = self._was_already_so(before, after)
+        if already and is_partial:
+            return after._replace(matches=None).as_unknown("partial_list", "change: the list has more pages")
+        if already and is_among is False and self.call.report.status == "done" and _adds(self.call.tool):
+            return after._replace(status="not_done", reason="absent", matches=0)
+        if not self._is_read_by_operation(intended):
+            after = self._without_older_records(after, _matches_before(before), is_among, calls)
+        if after.matches == 1 and is_partial:
+            after = after._replace(matches=None)
+        return self._as_already_so(after) if already else after
+
+    def _was_already_so(self, before: StateComparison | None, after: StateComparison) -> bool:
+        """Whether the state was as intended before the write, by the read before it or else by the tool's error."""
+        if before is None:
+            return says_already_so(self.call.report)
+        return before.status == "done" and before.matches == after.matches
+
+    def _as_already_so(self, after: StateComparison) -> StateComparison:
+        report = self.call.report
         if report.status == "not_done":
             return after._replace(status="not_done", reason="unchanged", matches=None)
         if report.error is not None:
@@ -159,27 +181,31 @@ class ProbedWrite:
     ) -> StateComparison:
         """Count only the matching records that this operation made. An earlier, wanted one is no duplicate."""
         found = after.matches or 0
-        others = [call for call in calls if call is not self.call and call.tool == self.call.tool]
-        repeated = [call for call in others if self._repeats(call)]
+        repeated, separate = self._other_calls_of_tool(calls)
         counts = [call.probe.matches_before if call.probe else None for call in repeated]
         older = min((count for count in (older, *counts) if count is not None), default=None)
         after = after._replace(matches_before=older)
         if found < 2:
             return after
-        if older is not None:
-            own = found - older
-            neighbours = sum(self._may_add_a_match(call) for call in others if call not in repeated)
-        else:
+        if older is None:
             # With no read before, each attempt that may have committed accounts for one record, and no more.
-            own, neighbours = min(found, 1 + sum(call.report.status != "not_done" for call in repeated)), 0
-        if own - neighbours > 1:
-            return after._replace(matches=own - neighbours)
+            own = min(found, 1 + sum(call.report.status != "not_done" for call in repeated))
+        else:
+            own = found - older - sum(map(self._may_add_a_match, separate))
+        if own > 1:
+            return after._replace(matches=own)
         if older is None and not is_among:
             return after._replace(matches=None).as_unknown(
                 "ambiguous", "count: the matches may be older than the write"
             )
-        is_exact = own == 1 and older is not None and None not in counts
+        is_exact = older == found - 1 and None not in counts
         return after._replace(reason="match", matches=1 if is_exact else None)
+
+    def _other_calls_of_tool(self, calls: Sequence[Call]) -> tuple[list[Call], list[Call]]:
+        """Those that are attempts at this operation, and those that are not."""
+        others = [call for call in calls if call is not self.call and call.tool == self.call.tool]
+        repeated = [call for call in others if self._repeats(call)]
+        return repeated, [call for call in others if call not in repeated]
 
     def _is_read_by_operation(self, intended: ExactlyOne) -> bool:
         """Whether the probe picks records by an id that only this operation has, so that every match is its own."""
@@ -236,6 +262,13 @@ class ProbedWrite:
 def says_already_so(report: CallResult) -> bool:
     says_so = report.reason == "no_match" or bool(_ALREADY_SO.search(report.error or ""))
     return report.status == "not_done" and says_so
+
+
+def _matches_before(before: StateComparison | None) -> int | None:
+    if before is None:
+        return None
+    # None matched on the page that was read, which is all that the count after the write covers.
+    return 0 if before.reason == "partial_list" else before.matches
 
 
 def _adds(tool: str) -> bool:

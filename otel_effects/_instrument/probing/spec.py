@@ -91,8 +91,8 @@ class Probe:
         self._read_variables(has_sample_rate=sample_rate is not None)
 
     def _read_variables(self, *, has_sample_rate: bool) -> None:
-        if not has_sample_rate and (text := environment("probe_sample_rate")):
-            self.sample_rate = checked_sample_rate("OTEL_EFFECTS_PROBE_SAMPLE_RATE", text)
+        if not has_sample_rate:
+            self.sample_rate = sample_rate_from_environment() or self.sample_rate
         self._max_threads = max(1, int(number_setting("probe_threads", None, self._max_threads)))
         self._max_queued = max(1, int(number_setting("probe_queue", None, self._max_queued)))
 
@@ -121,6 +121,11 @@ def _calling_function() -> tuple[CodeType, Mapping[str, Any]] | None:
         if not frame.f_globals.get("__name__", "").startswith("otel_effects."):
             return (frame.f_code, frame.f_globals) if frame.f_code.co_flags & inspect.CO_NEWLOCALS else None
     return None
+
+
+def sample_rate_from_environment() -> float | None:
+    text = environment("probe_sample_rate")
+    return checked_sample_rate("OTEL_EFFECTS_PROBE_SAMPLE_RATE", text) if text else None
 
 
 def checked_sample_rate(setting: str, value: float | str) -> float:
