@@ -4,7 +4,7 @@ A read starts when a span first shows that a write has ended, since the sooner i
 between. It is judged with its turn: by then the call has been assembled, and other turns' writes have been seen.
 
 configured      the file's probes with their variables, reads and limits (`systems`, `databases`, `mcp_server`)
-span_writes     the writes that a span shows, with their values (`call_values`, `handover`)
+span_writes     the writes that a span shows, with their values (`call_values`, `effect_values`)
 runs, run       which writes are read, and the polling for one
 check           one reading against one call (`expectations`, `stored_values`, `record_times`)
 recent_writes   whether another write has replaced this one (`rivals`)
@@ -25,7 +25,7 @@ from otel_effects._model.span import Attributes, SpanRecord
 from otel_effects._model.vocabulary import ClaimBasis, Dropped
 from otel_effects._prober.advice import advice_on_blind
 from otel_effects._prober.configured import ConfiguredProbe, ConfiguredProbes
-from otel_effects._prober.handover import HandedValues
+from otel_effects._prober.effect_values import EffectValues
 from otel_effects._prober.recent_writes import RecentWrites
 from otel_effects._prober.rivals import answer_among_rivals, is_contested
 from otel_effects._prober.run import ConfiguredRun
@@ -60,16 +60,16 @@ class Prober:
         """`hold` is how long after a read the span of a write that came before it may still arrive."""
         self._probes, self._notice, self._dropped = probes, notice, dropped
         self._hold, self._in_process = hold, in_process
-        # The turns that wait hold their runs, so those are counted in both.
+        # The budget is shared out in twelfths. A waiting turn holds its runs, so those count in two shares.
         part = probes.settings.budget.probes // 12
         self._max_bytes = 4 * part
         self._runs = Runs(4 * part)
         self._recent = RecentWrites(3 * part)
-        self._handed = HandedValues(part // 2, probes.of) if in_process else None
-        self._span_writes = SpanWrites(probes.settings, self._recent, self._handed, part // 2)
+        self._effect_values = EffectValues(part // 2, probes.of) if in_process else None
+        self._span_writes = SpanWrites(probes.settings, self._recent, self._effect_values, part // 2)
         self._waiting: deque[_Waiting] = deque()
         self._waiting_bytes = 0
-        # By trace, what stands for the clock of the process that sent it.
+        # By trace, a hash of the process that sent it. Times from two processes may be skewed.
         self._clocks: BoundedMap[int, Hashable] = BoundedMap(_MAX_TRACES)
         self._flushed_until = -1
 
@@ -84,7 +84,7 @@ class Prober:
             self._clocks.put(record.key >> 64, clock := hash(tuple(str(resource.get(key)) for key in _PROCESS_KEYS)))
         for write in self._span_writes.note(record, clock, now):
             if not record.probe and (probe := self._probe_of(write.call)):
-                self._runs.of(probe, write, self._sample_rate(probe, write.call))
+                self._runs.start(probe, write, self._sample_rate(probe, write.call))
 
     def note_calls(self, turn: Turn) -> None:
         """Note the writes of a turn whose spans `note` is not given."""
@@ -98,17 +98,7 @@ class Prober:
         probes_all = not samples or is_cut_short or any(call.critical for call in turn.calls)
         runs = []
         for call in turn.calls:
-            values = self._span_writes.values_of(call) if call.purpose == "write" else None
-            if values and call.why == "tagged" and (listed := self._probes.of(call.tool)) and listed.record_values:
-                call.given = values.arguments
-            if values is None or (probe := self._probe_of(call)) is None:
-                continue
-            # A call with no span has only the time at which it was asked for.
-            end = call.end if call.end > call.start else max(call.end, turn.finish)
-            if self._recent.open_request(values):
-                self._recent.note_end(values, call.start, end, self._clocks.get(turn.trace_id))
-            call.sample_rate = 1.0 if probes_all else self._sample_rate(probe, call)
-            if run := self._runs.of(probe, EndedWrite(call, values, turn.trace_id, call.start, end), call.sample_rate):
+            if call.purpose == "write" and (run := self._run_for(call, turn, probes_all=probes_all)):
                 runs.append((call, run))
         if runs:
             size = size_of_turn(turn) + sum(run.size_bytes for _, run in runs)
@@ -117,7 +107,7 @@ class Prober:
         return bool(runs)
 
     def begin_flush(self) -> None:
-        """Hold no longer the turns that have ended by now. In a process, a flush has seen every span that has ended."""
+        """Stop waiting for rivals of the turns that have ended. In a process, a flush has seen every ended span."""
         if self._in_process:
             self._flushed_until = max([time.time_ns(), *(waiting.turn.finish for waiting in self._waiting)])
 
@@ -148,8 +138,22 @@ class Prober:
     def close(self) -> None:
         """From now on nothing is read, and `finished` returns every turn."""
         self._runs.is_closed = True
-        if self._handed:
-            self._handed.close()
+        if self._effect_values:
+            self._effect_values.close()
+
+    def _run_for(self, call: Call, turn: Turn, *, probes_all: bool) -> ConfiguredRun | None:
+        """The run for a write of an assembled turn, which also gets its sample rate and any values to record."""
+        values = self._span_writes.values_of(call)
+        if call.why == "tagged" and (listed := self._probes.of(call.tool)) and listed.record_values:
+            call.given = values.arguments
+        if (probe := self._probe_of(call)) is None:
+            return None
+        # A call with no span has only the time at which it was asked for.
+        end = call.end if call.end > call.start else max(call.end, turn.finish)
+        if self._recent.open_request(values):
+            self._recent.note_end(values, call.start, end, self._clocks.get(turn.trace_id))
+        call.sample_rate = 1.0 if probes_all else self._sample_rate(probe, call)
+        return self._runs.start(probe, EndedWrite(call, values, turn.trace_id, call.start, end), call.sample_rate)
 
     def _probe_of(self, call: Call) -> ConfiguredProbe | None:
         # A write that has a probe in code keeps that one.

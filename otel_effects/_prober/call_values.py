@@ -31,8 +31,10 @@ _MAX_REMEMBERED = 4_000
 
 
 class _Anything:
+    """Stands for a value that was too long to keep, and so is equal to any other."""
+
     def __eq__(self, other: object) -> bool:
-        # Not to the empty values, or it would pass for an argument that was left out.
+        # An empty value is the exception, or this would pass for an argument that was left out.
         return bool(other)
 
 

@@ -8,7 +8,7 @@ from otel_effects._model.evidence import Call, Turn
 from otel_effects._prober import Prober
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.configured import ConfiguredProbes
-from otel_effects._prober.handover import as_data
+from otel_effects._prober.effect_values import as_data
 from otel_effects._prober.run import confirmation_of
 
 _POLL_SECONDS = 0.005

@@ -22,7 +22,7 @@ class SeenWrite(NamedTuple):
     values: CallValues
     start: int
     end: int
-    # Stands for the clock that gave those times.
+    # The process whose clock gave those times.
     clock: Hashable
     # Every value by which it may name a record.
     identifiers: frozenset[str]
@@ -84,7 +84,7 @@ class RecentWrites:
                 # A read that takes no value has one record for all, such as the settings.
                 if (targets and named.isdisjoint(other.identifiers)) or (key == run.values.key and not is_refused):
                     continue
-                # A refused write is judged by the record's time of change, which is by a third clock.
+                # A refused write is judged by the record's time of change, so the store's clock adds its skew.
                 skew = 2 * CLOCK_SKEW if is_refused else 0 if other.clock == clock else CLOCK_SKEW
                 overlaps = other.end >= run.start - skew and other.start <= run.read_until + CLOCK_SKEW
                 if overlaps and not _names_another(other.values.arguments, targets):
@@ -109,7 +109,7 @@ def _names_another(arguments: Mapping[str, Any], targets: Mapping[str, frozenset
 
 
 def _identifiers(value: Any, name: str = "") -> frozenset[str]:
-    """Any text, since it seldom equals an id by chance. A number does, so its argument must be named like an id."""
+    """The values that may name a record: any text, and a number only if its argument is named like an id."""
     if isinstance(value, Mapping | list):
         parts = value.items() if isinstance(value, Mapping) else ((name, item) for item in value)
         return frozenset[str]().union(*(_identifiers(part, key) for key, part in parts))

@@ -1,5 +1,6 @@
-"""Whether another write to the same record accounts for what a probe read. Pure.
+"""Whether a rival accounts for what a probe read. Pure.
 
+A rival is another write to the same record, in any turn, that may have committed between this write and its read.
 A wrong yes hides one lost write, and a wrong no accuses a healthy service. So in doubt the answer is yes.
 """
 
@@ -16,7 +17,7 @@ from otel_effects._instrument.probing.compare import MISSING, StateComparison, c
 from otel_effects._join.policy import CLOCK_SKEW
 from otel_effects._prober import record_times
 from otel_effects._prober.call_values import noun_of
-from otel_effects._prober.check import Checked, expected_of, wants_absence
+from otel_effects._prober.check import expected_of, wants_absence
 from otel_effects._prober.configured import ConfiguredProbe
 from otel_effects._prober.recent_writes import ForgottenError, SeenWrite
 from otel_effects._prober.run import ConfiguredRun
@@ -44,7 +45,9 @@ def answer_among_rivals(
         others = list(rivals)
     except ForgottenError:
         return answer.as_unknown("overflow", "compare: the other writes of that time have been forgotten")
-    if others if answer.status == "done" else _Rivalry(run, run.checked, probe_of).is_replaced(others):
+    # A contested `done` is that of a refused write, and any rival may have made the state as it intended.
+    is_superseded = bool(others) if answer.status == "done" else _Mismatch(run, probe_of).is_explained_by(others)
+    if is_superseded:
         return answer.as_unknown("superseded", "compare: another write may account for what was read")
     if is_lossy and answer.status == "not_done":
         return answer.as_unknown("incomplete", "compare: the turn lacks spans, or their values were cut")
@@ -56,12 +59,20 @@ def _only_updates(profile: ToolProfile) -> bool:
     return profile.act.families == {"update"}
 
 
-class _Rivalry:
-    def __init__(self, run: ConfiguredRun, checked: Checked, probe_of: ProbeOf) -> None:
-        self._run, self._checked, self._probe_of = run, checked, probe_of
+def _may_have_given(seen: object, arguments: Mapping[str, Any], ids: list[str]) -> bool:
+    """Whether the value that was read is among the arguments under another name, or was too long to keep."""
+    return seen is MISSING or any(same(value, seen) for name, value in arguments.items() if name not in ids)
+
+
+class _Mismatch:
+    """A reading that differs from what its write intended."""
+
+    def __init__(self, run: ConfiguredRun, probe_of: ProbeOf) -> None:
+        assert run.checked is not None
+        self._run, self._checked, self._probe_of = run, run.checked, probe_of
         self._things = concepts_of(split_words(" ".join([run.values.tool, run.read.target, *run.read.names])))
 
-    def is_replaced(self, others: list[SeenWrite]) -> bool:
+    def is_explained_by(self, others: list[SeenWrite]) -> bool:
         run, (answer, record, expected) = self._run, self._checked
         if self._shows_an_unseen_write(others):
             return True
@@ -85,24 +96,28 @@ class _Rivalry:
         """Whether `other` may have given the field the value that was read."""
         run, record, given = self._run, self._checked.record, other.values.arguments
         spec = probe.spec if (probe := self._probe_of(other.values.tool)) else None
-        targets = [str(run.values.get(target)) for target in run.read.names]
-        ids = [key for key, value in given.items() if str(value) in targets and kind_of(key).role != "field"]
-        ids += run.read.names
+        ids = self._identifying(given)
         intended = expected_of(spec, other.values, record, ids)
         fields: Mapping[str, Any] = intended if isinstance(intended, Mapping) else {}
         if name in fields:
             return compare({name: fields[name]}, record, spec.normalise if spec else None).status != "not_done"
         if self._is_about_another_thing(other):
             return False
-        seen = field_of(record, name)
-        if seen is MISSING or any(same(value, seen) for argument, value in given.items() if argument not in ids):
-            return True  # it was too long to keep, or was given under another name
+        if _may_have_given(field_of(record, name), given, ids):
+            return True
         if not run.read.names:
             return wants_absence(intended)
         if _only_updates(other.values.profile) and given.keys() - ids:
             return False
         # An action may change more than it names, as an assignment that reopens a ticket does.
         return self._answered_as_intended(name) or not (fields or other.values.adds)
+
+    def _identifying(self, arguments: Mapping[str, Any]) -> list[str]:
+        """The names of the arguments that say which record is meant, and so set nothing."""
+        read, values = self._run.read, self._run.values
+        targets = [str(values.get(name)) for name in read.names]
+        ids = [name for name, value in arguments.items() if str(value) in targets and kind_of(name).role != "field"]
+        return [*ids, *read.names]
 
     def _is_about_another_thing(self, other: SeenWrite) -> bool:
         """Whether it only shares a number with the record, as `update_order(id=7)` does with ticket 7."""

@@ -24,18 +24,18 @@ class Runs:
     def __init__(self, max_bytes: int) -> None:
         self.is_closed = False
         self._max_bytes = max_bytes
-        # Each run, until its turn comes for it.
+        # Runs that began at a span's end, so that the same write in its assembled turn finds them.
         self._started: BoundedMap[Hashable, ConfiguredRun] = BoundedMap(max_bytes, weigh=lambda run: run.size_bytes)
         self._in_pool: list[ConfiguredRun] = []
         self._pool_bytes = 0
         # The trace of the call that returned each new id, by the hash of its tool and that id.
-        self._makers: BoundedMap[int, int] = BoundedMap(_MAX_NEW_IDS)
+        self._creators: BoundedMap[int, int] = BoundedMap(_MAX_NEW_IDS)
 
-    def of(self, probe: ConfiguredProbe, write: EndedWrite, sample_rate: float) -> ConfiguredRun | None:
+    def start(self, probe: ConfiguredProbe, write: EndedWrite, sample_rate: float) -> ConfiguredRun | None:
         """The write's run, started now if it has none. None if sampling skips it, or there is nothing to read."""
         call, values, trace_id = write.call, write.values, write.trace_id
         if values.adds and values.new_id is not MISSING:
-            self._makers.put(hash((call.tool, str(values.new_id))), trace_id)
+            self._creators.put(hash((call.tool, str(values.new_id))), trace_id)
         if _draw(trace_id) >= sample_rate or not _is_worth_reading(probe, values):
             return None
         same = values.key, values.report.status, values.report.reason, hash(str(values.get("resource_id")))
@@ -44,9 +44,9 @@ class Runs:
         for run in filter(None, map(self._started.get, keys)):
             if run.end >= (call.end or write.end) - _SAME_CALL:
                 return run
-        makers, tool = self._makers, call.tool
+        creators, tool = self._creators, call.tool
         run = ConfiguredRun(
-            probe, values, write.start, write.end, lambda id: makers.get(hash((tool, id)), trace_id) != trace_id
+            probe, values, write.start, write.end, lambda id: creators.get(hash((tool, id)), trace_id) != trace_id
         )
         self._started.put(keys[1], run)
         self._submit(run)

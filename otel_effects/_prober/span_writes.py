@@ -11,7 +11,7 @@ from otel_effects._common.settings import Settings
 from otel_effects._model.evidence import Call
 from otel_effects._model.span import SPAN_ID_MASK, SpanRecord, ToolCallRecord
 from otel_effects._prober.call_values import CallValues
-from otel_effects._prober.handover import HandedValues
+from otel_effects._prober.effect_values import EffectValues
 from otel_effects._prober.recent_writes import RecentWrites
 
 # A model's input repeats every call of its turn, and only the last few can be new.
@@ -27,15 +27,15 @@ class EndedWrite(NamedTuple):
 
 
 class SpanWrites:
-    def __init__(self, settings: Settings, recent: RecentWrites, handed: HandedValues | None, max_bytes: int) -> None:
-        self._settings, self._recent, self._handed = settings, recent, handed
-        # Kept beside their calls, so that a verdict gets only on request what `@effect` keeps off its spans.
-        self._handed_values: BoundedMap[Call, CallValues] = BoundedMap(max_bytes, weigh=CallValues.size)
+    def __init__(self, settings: Settings, recent: RecentWrites, effects: EffectValues | None, max_bytes: int) -> None:
+        self._settings, self._recent, self._effects = settings, recent, effects
+        # The values of `@effect`'s writes. On the calls themselves, they would reach verdicts without `record_values`.
+        self._private_values: BoundedMap[Call, CallValues] = BoundedMap(max_bytes, weigh=CallValues.size)
 
     def values_of(self, call: Call) -> CallValues:
         """The values of a call of an assembled turn."""
-        handed = self._handed_values.take(call)
-        return handed if handed and handed.report == call.report else CallValues(call)
+        private = self._private_values.take(call)
+        return private if private and private.report == call.report else CallValues(call)
 
     def note(self, record: SpanRecord, clock: Hashable, now: float) -> list[EndedWrite]:
         """Note the writes that a span shows, and return those that it shows to have ended."""
@@ -58,8 +58,8 @@ class SpanWrites:
         tagged, inferred = record.effect, self._classified(record.tool_call)
         if (call := tagged or inferred) is None:
             return
-        if tagged and self._handed and (handed := self._handed.take(record.key & SPAN_ID_MASK)):
-            self._handed_values.put(call, values := CallValues(call, *handed))
+        if tagged and self._effects and (written := self._effects.take(record.key & SPAN_ID_MASK)):
+            self._private_values.put(call, values := CallValues(call, *written))
         else:
             values = CallValues(call, inferred.arguments, inferred.result) if inferred else CallValues(call)
         yield EndedWrite(call, values, record.key >> 64, record.start, record.end)

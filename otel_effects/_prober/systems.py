@@ -48,7 +48,7 @@ class System:
             return start - now
 
     def read(self, read: Callable[[], T]) -> T:
-        """The read threads keep to the limit until a read is overdue. This keeps to it then too."""
+        """Enforce the limit on concurrency. The read threads do too, but exceed it while a read is overdue."""
         with self._lock:
             if self._reading >= self.concurrency:
                 raise BlindError("timeout", "earlier reads have not returned")

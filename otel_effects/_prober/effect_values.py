@@ -15,27 +15,27 @@ _MAX_ITEMS = 1_000
 _MAX_DEPTH = 8
 
 
-class Handed(NamedTuple):
+class WrittenValues(NamedTuple):
     arguments: dict[str, Any] | None
     result: object
 
 
-class HandedValues:
+class EffectValues:
     """The application's threads call `put`, and the prober's thread calls `take`."""
 
     def __init__(self, max_bytes: int, has_probe: Callable[[str], object]) -> None:
         self._has_probe = has_probe
         self._lock = threading.RLock()
-        self._by_span: BoundedMap[int, Handed] = BoundedMap(max_bytes, weigh=size_of)
+        self._by_span: BoundedMap[int, WrittenValues] = BoundedMap(max_bytes, weigh=size_of)
         lifecycle.write_watchers.add(self)
         lifecycle.after_fork(self.close)  # a child has a prober of its own
 
     def put(self, span_id: int, call: Call, result: object) -> None:
-        handed = Handed(as_data(call.arguments), as_data(result) if self._has_probe(call.tool) else None)
+        values = WrittenValues(as_data(call.arguments), as_data(result) if self._has_probe(call.tool) else None)
         with self._lock:
-            self._by_span.put(span_id, handed)
+            self._by_span.put(span_id, values)
 
-    def take(self, span_id: int) -> Handed | None:
+    def take(self, span_id: int) -> WrittenValues | None:
         with self._lock:
             return self._by_span.take(span_id)
 
