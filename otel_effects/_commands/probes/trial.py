@@ -49,7 +49,7 @@ def try_probe(config: Config, settings: Settings, tool: str, pairs: Sequence[str
         try:
             state = read_now(run)
             checked = run.compare(state)
-            rows += [("Saw", "no record" if is_absent(state) else as_json(state)), *_comparisons(checked, values, run)]
+            rows += [("Saw", "no record" if is_absent(state) else as_json(state)), *_comparisons(checked, run)]
             status, reason, details = checked.answer.status, checked.answer.reason, checked.answer.checks_missing
         except BlindError as error:
             status, reason, details = "unknown", error.reason, (error.detail,)
@@ -94,7 +94,7 @@ def _read_text(run: ConfiguredRun) -> str:
     return PLACEHOLDER.sub(lambda found: str(known.get(found[1], found[0])), read.target)
 
 
-def _comparisons(checked: Checked, values: CallValues, run: ConfiguredRun) -> Iterator[tuple[str, str]]:
+def _comparisons(checked: Checked, run: ConfiguredRun) -> Iterator[tuple[str, str]]:
     expected, answer = checked.expected, checked.answer
     if expected is ABSENT or isinstance(expected, Condition):
         yield "Expected", "no record" if expected is ABSENT else wanted_text(expected)
@@ -103,11 +103,17 @@ def _comparisons(checked: Checked, values: CallValues, run: ConfiguredRun) -> It
     for name, wanted in expected.items():
         word = "Differs" if name in answer.fields else "Matches" if f"field {name}" in answer.checks_run else "Unsure"
         yield word, compared(name, wanted, checked.record)
+    yield from _omissions(expected, run)
+
+
+def _omissions(expected: Mapping[str, Any], run: ConfiguredRun) -> Iterator[tuple[str, str]]:
+    """The fields of `expect` for which the call has no value, and the arguments that nothing was compared with."""
     stated = run.probe.spec.expect
-    for name in [name for name in stated if name not in expected] if isinstance(stated, Mapping) else ():
-        yield "Left out", f"{name}: the call has no {' or '.join(placeholders_in(stated[name]))}"  # type: ignore[index]
-    used = list(map(wanted_value, expected.values()))
-    unused = [name for name, value in values.arguments.items() if name not in run.read.names and value not in used]
+    for name, template in stated.items() if isinstance(stated, Mapping) else ():
+        if name not in expected:
+            yield "Left out", f"{name}: the call has no {' or '.join(placeholders_in(template))}"
+    used, arguments = list(map(wanted_value, expected.values())), run.values.arguments
+    unused = [name for name, value in arguments.items() if name not in run.read.names and value not in used]
     if unused:
         yield "Not compared", ", ".join(unused)
 

@@ -23,6 +23,7 @@ from otel_effects._common.errors import InputError
 from otel_effects._common.terminal import counted, moment, printable
 from otel_effects._config import Config
 from otel_effects._export.ledger.content import arguments_of
+from otel_effects._model.verdict import Verdict
 
 _MAX_WRITES = 50_000
 _MAX_CELL = 60
@@ -62,70 +63,81 @@ def run(args: argparse.Namespace) -> int:
     settings = settings_from(args, config)
     inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
     with closing(Rechecker(config, settings)) as rechecker:
-        failed, notes = _failed_writes(inputs, selection, rechecker, with_unconfirmed=args.unconfirmed)
-        results = rechecker.results(failed)
-    states = Counter(result.state for result in results)
-    listed = sorted((each for each in results if each.state in ("wrong", "unknown")), key=lambda e: e.state != "wrong")
-    kept = sorted({name for result in listed for name in result.write.turn.kept or ()})
+        chosen = _ChosenWrites(selection, rechecker, with_unconfirmed=args.unconfirmed)
+        for verdict in inputs.verdicts():
+            chosen.add(verdict)
+        results = rechecker.results(sorted(chosen.writes, key=lambda write: write.start))
+    listed = [result for state in ("wrong", "unknown") for result in results if result.state == state]
+    summary = _summary(results, "write" if args.unconfirmed else "failed write")
+    _write_out(listed, [summary, *chosen.notes(inputs)], sheet, is_json=args.json)
+    if any(result.state == "wrong" for result in listed):
+        return EXIT_FAILED
+    return EXIT_UNDECIDED if listed or not selection.admitted or selection.missed_the_tool else 0
 
-    has_stdout = not (args.json or args.csv == "-")
+
+def _summary(results: Sequence[Result], noun: str) -> str:
+    states = Counter(result.state for result in results)
+    counts = (f"{states[state]:,} {words}" for state, words in _COUNTED.items() if states[state] or state == "wrong")
+    return f"{counted(len(results), noun)}: {', '.join(counts)}."
+
+
+def _write_out(listed: Sequence[Result], notes: list[str], sheet: OutputFile | None, *, is_json: bool) -> None:
+    """Write the records as CSV or JSON, or else as a table. The notes keep off a standard output that has data."""
+    kept = sorted({name for result in listed for name in result.write.turn.kept or ()})
     if sheet:
         with sheet.opened() as file:
             write_csv(file, [*_FIELDS, *kept], (_cells(result, kept) for result in listed))
-        notes += [] if sheet.is_stdout else [f"Wrote {sheet.name}"]
-    if args.json:
+        notes = notes if sheet.is_stdout else [*notes, f"Wrote {sheet.name}"]
+    if is_json:
         sys.stdout.writelines(f"{json.dumps(_record(result), default=str)}\n" for result in listed)
-    table = render(Grid(list(_table(listed, kept)))) if listed and has_stdout and not sheet else []
-    counts = ", ".join(
-        f"{states[state]:,} {words}" for state, words in _COUNTED.items() if states[state] or state == "wrong"
-    )
-    summary = f"{counted(len(results), 'write' if args.unconfirmed else 'failed write')}: {counts}."
-    print(paragraphs([table, render(Lines([summary, *notes]))]), file=sys.stdout if has_stdout else sys.stderr)
-    saw_nothing = not selection.admitted or selection.missed_the_tool
-    return EXIT_FAILED if states["wrong"] else EXIT_UNDECIDED if states["unknown"] or saw_nothing else 0
+    table = render(Grid(list(_table(listed, kept)))) if listed and not (is_json or sheet) else []
+    is_stdout_taken = is_json or (sheet is not None and sheet.is_stdout)
+    print(paragraphs([table, render(Lines(notes))]), file=sys.stderr if is_stdout_taken else sys.stdout)
 
 
-def _failed_writes(
-    inputs: Inputs, selection: Selection, rechecker: Rechecker, *, with_unconfirmed: bool
-) -> tuple[list[Write], list[str]]:
-    """The failed writes that the filters choose, oldest first, and what the reader should know of the rest."""
-    failed: list[Write] = []
-    filters, phantoms, passed_over, unconfirmed = selection.filters, 0, 0, 0
-    for verdict in inputs.verdicts():
-        is_in_period = selection.admits(verdict)
-        if is_in_period and (listed := selection.listed(verdict)):
-            phantoms += sum(finding.kind == "phantom_claim" for finding in listed.findings)
+class _ChosenWrites:
+    """Gathers the failed writes that the filters choose, and counts what the reader should know of the rest."""
+
+    def __init__(self, selection: Selection, rechecker: Rechecker, *, with_unconfirmed: bool) -> None:
+        self._selection, self._rechecker = selection, rechecker
+        self._with_unconfirmed = with_unconfirmed
+        self.writes: list[Write] = []
+        self._phantoms = self._filtered_out = self._unconfirmed = 0
+
+    def add(self, verdict: Verdict) -> None:
+        is_in_period = self._selection.admits(verdict)
+        if is_in_period and (listed := self._selection.listed(verdict)):
+            self._phantoms += sum(finding.kind == "phantom_claim" for finding in listed.findings)
         for write in writes_of(verdict):
             # A write outside the filters can still have replaced one inside them.
-            rechecker.note(write)
-            is_chosen = is_in_period and filters.has_tool(write.call.tool)
-            is_chosen = is_chosen and (not filters.kinds or write.failure in filters.kinds)
-            if not is_chosen:
-                passed_over += write.failure is not None
-            elif write.failure or (with_unconfirmed and not write.is_confirmed):
-                failed.append(write)
+            self._rechecker.note(write)
+            if not (is_in_period and self._selection.filters.chooses(write.call.tool, write.failure)):
+                self._filtered_out += write.failure is not None
+            elif write.failure or (self._with_unconfirmed and not write.is_confirmed):
+                self.writes.append(write)
             else:
-                unconfirmed += not write.is_confirmed
-        if len(failed) > _MAX_WRITES:
+                self._unconfirmed += not write.is_confirmed
+        if len(self.writes) > _MAX_WRITES:
             raise InputError(
                 f"there are over {_MAX_WRITES:,} failed writes; take them in parts with --since and --until"
             )
-    notes = inputs.caveats()
-    if selection.left_no_turn or selection.missed_the_tool:
-        notes += selection.why_nothing()
-    elif not selection.admitted:
-        notes.append(inputs.why_no_turn())
-    if passed_over:
-        notes.append(f"The filters left out {counted(passed_over, 'failed write')}.")
-    if unconfirmed:
-        notes.append(f"{counted(unconfirmed, 'write')} reported a success that no probe confirmed: see --unconfirmed.")
-    if phantoms:
-        notes.append(
-            f"{counted(phantoms, 'claim')} had no call, and so no record to read: check --finding phantom_claim"
-        )
-    if failed and (rechecker.later.has_forgotten or not inputs.has_rates):
-        notes.append("Not every turn is in sight, so a record that a later write has replaced may be listed.")
-    return sorted(failed, key=lambda write: write.start), notes
+
+    def notes(self, inputs: Inputs) -> Iterator[str]:
+        yield from inputs.caveats()
+        if self._selection.left_no_turn or self._selection.missed_the_tool:
+            yield from self._selection.why_nothing()
+        elif not self._selection.admitted:
+            yield inputs.why_no_turn()
+        if self._filtered_out:
+            yield f"The filters left out {counted(self._filtered_out, 'failed write')}."
+        if self._unconfirmed:
+            writes = counted(self._unconfirmed, "write")
+            yield f"{writes} reported a success that no probe confirmed: see --unconfirmed."
+        if self._phantoms:
+            claims = counted(self._phantoms, "claim")
+            yield f"{claims} had no call, and so no record to read: check --finding phantom_claim"
+        if self.writes and (self._rechecker.later.has_forgotten or not inputs.has_rates):
+            yield "Not every turn is in sight, so a record that a later write has replaced may be listed."
 
 
 def _record(result: Result) -> dict[str, Any]:

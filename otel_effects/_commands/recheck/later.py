@@ -62,9 +62,7 @@ class LaterWrites:
             deletes = intended is ABSENT or (values.profile.undoes and is_absent(checked.record))
             if deletes or (values.adds and checked.expected is ABSENT):
                 return Replacement([later], [])
-            if decided := [
-                name for name in left if isinstance(intended, Mapping) and _decides(intended, checked, name)
-            ]:
+            if decided := [name for name in left if _decides(intended, checked, name)]:
                 by, left = [*by, later], [name for name in left if name not in decided]
         return Replacement(by, left)
 
@@ -78,7 +76,7 @@ class LaterWrites:
         return sorted(later, key=lambda seen: -seen.run.start)
 
     def _own_call_key(self, write: Write, run: ConfiguredRun) -> Hashable:
-        """Two users may make the same create, unless it names what it adds to."""
+        """The call's key, with its customer for a create that names no parent: two users may make the same one."""
         key, turn = _call_key(write, run), write.turn
         if not (key and run.values.adds) or any(kind_of(name).role == "id" for name in run.values.arguments):
             return key
@@ -97,9 +95,9 @@ def _comparable(values: Mapping[str, Any]) -> frozenset[tuple[str, str]]:
     return frozenset((name, text.removesuffix(".0")) for name, text in values_of(values).items())
 
 
-def _decides(intended: Mapping[str, Any], checked: Checked, name: str) -> bool:
-    """A write that gives one item of a list, or some keys of a mapping, leaves the rest as it was."""
-    if name not in intended:
+def _decides(intended: object, checked: Checked, name: str) -> bool:
+    """Whether a later write sets all that differs in a field. One item of a list, or some keys, leave the rest."""
+    if not isinstance(intended, Mapping) or name not in intended:
         return False
     # A field that could not be compared is in the answer's fields, and not among those expected.
     earlier, later = wanted_value(checked.expected.get(name)), wanted_value(intended[name])

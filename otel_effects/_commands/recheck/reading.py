@@ -35,10 +35,10 @@ State = Literal["wrong", "unknown", "right", "replaced"]
 
 _MAX_NEW_IDS = 200_000
 _MAX_THREADS = 8
-_CONTROLS = 5
+_MAX_KNOWN_GOOD = 5
 # A system that fails this many reads in a row is left alone, as it may be the incident's cause.
 _MAX_FAILURES = 16
-_OF_THE_SYSTEM = ("timeout", "read_failed", "forbidden", "rate_limited", "server_error")
+_SYSTEM_FAILURES = ("timeout", "read_failed", "forbidden", "rate_limited", "server_error")
 _REPEATED_BY_ANOTHER = "it is missing, but the same call was made later in another conversation, perhaps to repeat it"
 _ALL_404 = BlindError("never_seen", "every read is a 404, even of records that were written")
 
@@ -64,7 +64,7 @@ class Rechecker:
         # The new records that a write is known to have made, which cannot stand for another write too.
         self._made: BoundedMap[tuple[str, str], None] = BoundedMap(_MAX_NEW_IDS)
         # By system, its latest writes that went through. Their records show whether a 404 means anything.
-        self._controls: defaultdict[Hashable, deque[ConfiguredRun]] = defaultdict(lambda: deque(maxlen=_CONTROLS))
+        self._known_good = defaultdict[Hashable, deque[ConfiguredRun]](lambda: deque(maxlen=_MAX_KNOWN_GOOD))
         self._has_answered: set[Hashable] = set()
         self._failures: Counter[Hashable] = Counter()
 
@@ -79,7 +79,7 @@ class Rechecker:
         if run.values.adds and not write.failure and run.values.new_id is not MISSING:
             self._made.put((write.call.tool, str(run.values.new_id)), None)
         if not (write.failure or run.values.profile.undoes or run.probe.spec.expect == "absent"):
-            self._controls[run.probe.system].append(run)
+            self._known_good[run.probe.system].append(run)
         self.later.note(write, run)
 
     def results(self, failed: Sequence[Write]) -> list[Result]:
@@ -112,7 +112,7 @@ class Rechecker:
 
     def _finds_nothing(self, system: Hashable) -> bool:
         """Whether even the records of writes that went through are a 404, as with a wrong URL."""
-        states = [self._read(run) for run in self._controls[system] if system not in self._has_answered]
+        states = [self._read(run) for run in self._known_good[system] if system not in self._has_answered]
         return system not in self._has_answered and any(state is NOT_FOUND for state in states)
 
     def _probe_of(self, tool: str) -> ConfiguredProbe | None:
@@ -129,7 +129,7 @@ class Rechecker:
             return None
         # Only the record's state is in question now, whatever the tool said then.
         report = CallResult("done", resource_id=call.report.resource_id, revision=call.report.revision)
-        # Where the result was not recorded, the id that was read from it is all there is.
+        # Without a recorded result, the report's id is the only one, and `CallValues` takes that from a tagged call.
         as_done = replace(call, report=report, why="tagged" if call.result is None else call.why)
         as_done.arguments = {
             name: value for name, value in (arguments_of(call) or {}).items() if name not in call.altered
@@ -149,7 +149,7 @@ class Rechecker:
             time.sleep(system.reserve(math.inf))
             state = read_now(run)
         except BlindError as blind:
-            self._failures[system] += blind.reason in _OF_THE_SYSTEM
+            self._failures[system] += blind.reason in _SYSTEM_FAILURES
             return blind
         self._failures[system] = 0
         if state is not NOT_FOUND:
@@ -180,9 +180,9 @@ class Rechecker:
             return Result(write, "unknown", record, _why_blind(write, answer.reason, "; ".join(answer.checks_missing)))
         if self.later.has_repeat(write, run):
             return Result(write, "unknown", record, _REPEATED_BY_ANOTHER)
-        detail = _difference(run, checked, replaced.fields_left) + "; a later write has set the rest" * bool(
-            replaced.by
-        )
+        detail = _difference(run, checked, replaced.fields_left)
+        if replaced.by:
+            detail += "; a later write has set the rest"
         return Result(write, "wrong", record, run.probe.without_secrets(detail), replaced.fields_left, replaced.by)
 
 

@@ -10,7 +10,7 @@ from otel_effects._judge.probes import deciding_evidence
 from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.verdict import Verdict
 
-_OF_A_FAILED_WRITE = ("lost_write", "masked_failure", "unfounded_claim", "unacknowledged_error")
+_FAILURE_KINDS = ("lost_write", "masked_failure", "unfounded_claim", "unacknowledged_error")
 _NOT_FAILURES = ("not_captured", "not_run", "declined")
 
 
@@ -36,7 +36,7 @@ def writes_of(verdict: Verdict) -> Iterator[Write]:
     turn = verdict.turn
     outline = Turn(turn.trace_id, turn.span_id, turn.service, turn.agent, turn.start, turn.finish)
     outline.conversation, outline.kept = turn.conversation, turn.kept
-    kinds = {finding.call: finding.kind for finding in verdict.findings if finding.kind in _OF_A_FAILED_WRITE}
+    kinds = {finding.call: finding.kind for finding in verdict.findings if finding.kind in _FAILURE_KINDS}
     for action in fold_own_writes(turn.calls):
         call, probe = deciding_evidence(action)
         if kind := next(filter(None, map(kinds.get, action.attempts)), None):
@@ -47,7 +47,7 @@ def writes_of(verdict: Verdict) -> Iterator[Write]:
             yield Write(call, outline, verdict.verdict)
         elif _is_in_doubt(call) and call.report.error is None:  # the agent saw no failure to admit
             yield Write(call, outline, "unknown")
-        # The verdict takes a call with other values for a correction, though only a refusal says what to correct.
+        # The judge takes a retry with other values for a correction. After no clear refusal it may be a second write.
         for attempt in action.attempts:
             if attempt is not call and attempt.arguments and _is_in_doubt(attempt) and not same_request(attempt, call):
                 yield Write(attempt, outline, "unknown")

@@ -55,9 +55,11 @@ class Filters:
     def has_tool(self, tool: str) -> bool:
         return not self.tools or self._patterns.match(tool)
 
+    def chooses(self, tool: str, kind: str | None) -> bool:
+        return self.has_tool(tool) and (not self.kinds or kind in self.kinds)
+
     def has_finding(self, finding: Finding) -> bool:
-        """Whether both its tool and its kind are chosen."""
-        return self.has_tool(finding.tool) and (not self.kinds or finding.kind in self.kinds)
+        return self.chooses(finding.tool, finding.kind)
 
     @property
     def period(self) -> str:
