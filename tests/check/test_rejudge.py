@@ -5,6 +5,7 @@ import json
 import pytest
 
 from otel_effects import Ledger, effect, turn
+from otel_effects._commands.check import rejudge
 from otel_effects._commands.check.rejudge import outcome_of
 from otel_effects._common.settings import Settings
 from otel_effects._export.ledger.content import ContentPolicy
@@ -69,6 +70,12 @@ def test_a_turn_without_its_content_keeps_its_verdict(shell, content, note):
     ran = shell.run("check", "ledger.jsonl", "--rejudge", "--reads", "send_email", "--json")
     assert note in ran.err
     assert ran.records == shell.run("check", "ledger.jsonl", "--json").records
+
+
+def test_a_turn_outside_the_time_range_is_not_judged_again(shell, monkeypatch):
+    record(shell, content=True)
+    monkeypatch.setattr(rejudge, "judge_again", lambda *_: pytest.fail("it was judged"))
+    assert "no turn started before" in shell.run("check", "ledger.jsonl", "--rejudge", "--until", "2001-01-01").out
 
 
 def test_a_line_without_the_earlier_writes_is_not_accused_of_a_recap(shell):

@@ -75,45 +75,37 @@ def _trace_url(text: str) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    stdout_users = args.json + (args.html == "-") + (args.csv == "-")
-    if stdout_users > 1:
-        raise InputError("only one of --json, --html - and --csv - can have standard output")
-    if "-" in args.files and "-" in (args.marks or ()):
-        raise InputError("the traces and --marks cannot both come from standard input")
+    _check_streams(args)
+    is_stdout_taken = args.json or "-" in (args.html, args.csv)
     inputs = [*args.files, *(args.marks or ())]
     page = None if args.html is None else OutputFile("html", args.html, inputs)
     sheet = None if args.csv is None else OutputFile("csv", args.csv, inputs, CSV_ENCODING)
     results = CheckResults(args)
     results.read()
-    has_rates = results.inputs.has_rates
-    thresholds = apply_thresholds(vars(args), results.summary, results.found, has_rates=has_rates)
+    thresholds = apply_thresholds(vars(args), results.summary, results.found, has_rates=results.inputs.has_rates)
     caveats = results.caveats()
 
-    if page and results.page_data:
-        report = Page(
-            data=results.page_data,
-            summary=results.summary,
-            groups=results.groups,
-            selection=results.selection,
-            precision=results.precision,
-            thresholds=thresholds,
-            has_rates=has_rates,
-            sources=[shown(path) for path in args.files],
-            caveats=caveats,
-            trace_url=args.trace_url,
-        )
+    if page:
+        html = results.html(thresholds, caveats)
         with page.opened() as file:
-            file.write(report.html())
+            file.write(html)
     if sheet and results.csv_rows:
         with sheet.opened() as file:
             write_csv(file, [*COLUMNS, *results.by], results.csv_rows.values())
     if results.json_records:
         sys.stdout.writelines(f"{record}\n" for record in results.json_records.texts())
-    if not stdout_users:
+    if not is_stdout_taken:
         sys.stdout.writelines(f"{line}\n" for line in results.text_lines())
     written = [f"Wrote {output.name}" for output in (page, sheet) if output and not output.is_stdout]
-    _print_footer(results, caveats + written, thresholds, sys.stderr if stdout_users else sys.stdout)
+    _print_footer(results, caveats + written, thresholds, sys.stderr if is_stdout_taken else sys.stdout)
     return _status(results.found, thresholds)
+
+
+def _check_streams(args: argparse.Namespace) -> None:
+    if args.json + (args.html == "-") + (args.csv == "-") > 1:
+        raise InputError("only one of --json, --html - and --csv - can have standard output")
+    if "-" in args.files and "-" in (args.marks or ()):
+        raise InputError("the traces and --marks cannot both come from standard input")
 
 
 def _print_footer(results: CheckResults, notes: list[str], thresholds: list[ThresholdResult], file: IO[str]) -> None:
@@ -144,9 +136,7 @@ class CheckResults:
             args, config, keep=[*names_setting("keep", config.value("keep")), *attributes_for(self.by)]
         )
         self.rejudge = Rejudge(settings) if args.rejudge else None
-        self.inputs = Inputs(
-            args.files, settings, skip_bad=args.skip_bad, progress=args.progress, on_recorded=self.rejudge
-        )
+        self.inputs = Inputs(args.files, settings, skip_bad=args.skip_bad, progress=args.progress)
         self.selection = Selection(Filters(args))
         self.summary = Summary()
         self.groups = GroupedSummaries(self.by) if self.by else None
@@ -158,8 +148,10 @@ class CheckResults:
         self._findings = None if args.json or args.brief or args.html or args.csv else SortedSpool()
 
     def read(self) -> None:
-        for verdict in filter(self.selection.admits, self.inputs.verdicts()):
-            recorded = self.rejudge.add(verdict) if self.rejudge else None
+        for read, line in self.inputs.verdicts_with_lines():
+            if not self.selection.admits(read):
+                continue
+            verdict, recorded = self.rejudge.judge(read, line) if self.rejudge and line else (read, None)
             # A ledger line leaves content out by default, so a round trip through one removes it.
             self._add(verdict_of(line_of(verdict, every_turn=True)) if self._args.no_content else verdict, recorded)
 
@@ -215,6 +207,21 @@ class CheckResults:
             can_explain = self.summary.turns or inputs.judge.spans
             caveats.append(f"{what} Run again with --explain to see why." if can_explain else what)
         return caveats
+
+    def html(self, thresholds: list[ThresholdResult], caveats: list[str]) -> str:
+        assert self.page_data is not None
+        return Page(
+            data=self.page_data,
+            summary=self.summary,
+            groups=self.groups,
+            selection=self.selection,
+            precision=self.precision,
+            thresholds=thresholds,
+            has_rates=self.inputs.has_rates,
+            sources=[shown(path) for path in self._args.files],
+            caveats=caveats,
+            trace_url=self._args.trace_url,
+        ).html()
 
     def text_lines(self) -> Iterator[str]:
         """The rates with their denominators, then the groups, then each finding."""

@@ -17,38 +17,30 @@ _MAX_SHOWN = 30
 
 
 class Rejudge:
-    """Call it with each recorded verdict and its line, and `add` the verdicts that are to be reported."""
+    """Judges recorded turns again, and counts the changes and the turns that could not be judged."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._latest: tuple[Verdict, Verdict, str | None] | None = None
         self._turns = self._changed = 0
         self._left: Counter[str] = Counter()
         self._changes: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], str] = {}
 
-    def __call__(self, recorded: Verdict, line: Mapping[str, Any]) -> Verdict:
-        lack = _lack(recorded, line)
-        self._latest = recorded, recorded if lack else judge_again(recorded, self._settings), lack
-        return self._latest[1]
-
-    def add(self, verdict: Verdict) -> Verdict | None:
-        """Count the verdict, and return the recorded one if that was different."""
-        if self._latest is None or self._latest[1] is not verdict:
-            return None  # it is from a trace file
-        recorded, _, lack = self._latest
-        if lack:
+    def judge(self, recorded: Verdict, line: Mapping[str, Any]) -> tuple[Verdict, Verdict | None]:
+        """Return the verdict to report, and the recorded one if its outcome was different."""
+        if lack := _lack(recorded, line):
             self._left[lack] += 1
-            return None
+            return recorded, None
         self._turns += 1
+        verdict = judge_again(recorded, self._settings)
         change = outcome_of(recorded), outcome_of(verdict)
         if change[0] == change[1]:
-            return None
+            return verdict, None
         self._changed += 1
         if change in self._changes or len(self._changes) < _MAX_KINDS_OF_CHANGE:
             self._changes[change] += 1
             self._examples.setdefault(change, verdict.trace_id)
-        return recorded
+        return verdict, recorded
 
     def caveats(self, *, has_every_turn: bool) -> list[str]:
         notes = [f"{counted(n, 'turn')} kept the recorded verdict: the ledger {why}." for why, n in self._left.items()]
@@ -80,8 +72,10 @@ def _lack(recorded: Verdict, line: Mapping[str, Any]) -> str | None:
         return f"was written without {', '.join(missing)}"
     if any(call.altered for call in turn.calls):
         return "has a call that was redacted or cut"
-    if turn.stated is None and recorded.basis and (turn.message is None or len(turn.message) >= MAX_CHARACTERS):
+    if turn.stated is not None:
+        return None
+    if recorded.basis and (turn.message is None or len(turn.message) >= MAX_CHARACTERS):
         return "lacks some or all of the message"
-    if turn.stated is None and turn.message is not None and line.get("context") is None:
+    if turn.message is not None and line.get("context") is None:
         return "lacks the earlier writes that a message may recap"
     return None

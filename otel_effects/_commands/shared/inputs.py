@@ -21,6 +21,9 @@ from otel_effects._trace_files.reading import requests_in
 
 _REMEMBERED_TURNS = 100_000
 
+# A verdict, and the ledger's line that it was read from. One that was judged from spans has none.
+VerdictWithLine = tuple[Verdict, Mapping[str, Any] | None]
+
 
 class Inputs:
     def __init__(
@@ -31,10 +34,8 @@ class Inputs:
         skip_bad: bool,
         progress: bool | None,
         on_request: Callable[[Request], object] | None = None,
-        on_recorded: Callable[[Verdict, Mapping[str, Any]], Verdict] | None = None,
     ) -> None:
-        """`on_request` is also given each batch of spans. `on_recorded` may replace the verdict of a ledger's line."""
-        self._on_recorded = on_recorded
+        """`on_request` is also given each batch of spans."""
         self._on_request = on_request
         self._paths = paths
         self.judge = TraceJudge(settings, lossless=not skip_bad)
@@ -52,8 +53,11 @@ class Inputs:
 
     def verdicts(self) -> Iterator[Verdict]:
         """Each turn's verdict, once, even if several files hold the turn."""
+        return (verdict for verdict, _ in self.verdicts_with_lines())
+
+    def verdicts_with_lines(self) -> Iterator[VerdictWithLine]:
         try:
-            for verdict in self._all():
+            for verdict, line in self._all():
                 turn = verdict.turn
                 key = (turn.trace_id << 64 | turn.span_id) << 1 | turn.is_turn
                 if key in self._seen:
@@ -61,7 +65,7 @@ class Inputs:
                 else:
                     self._seen.put(key, None)
                     self._turns += turn.is_turn
-                    yield verdict
+                    yield verdict, line
         finally:
             self._progress.clear()
         if self._prints_total:
@@ -85,7 +89,7 @@ class Inputs:
             return f"The input holds {events} with content, but no spans. Give the trace files too."
         return "The input holds no spans and no recorded turns."
 
-    def _all(self) -> Iterator[Verdict]:
+    def _all(self) -> Iterator[VerdictWithLine]:
         log_paths = dict.fromkeys(filter(starts_with_logs, self._paths) if len(self._paths) > 1 else ())
         logs = LogFeed(request for path in log_paths for request in self._requests_at(path))
         for path in (path for path in self._paths if path not in log_paths):
@@ -93,18 +97,21 @@ class Inputs:
                 if looks_like_ledger(stream):
                     yield from self._recorded(stream, shown(path))
                 else:
-                    for request in requests_in(stream, shown(path), self._on_bad, is_content_event):
-                        if self._on_request:
-                            self._on_request(request)
-                        for merged in logs.merged_with(request):
-                            yield from self.judge.add(merged)
-        yield from self.judge.verdicts(logs.rest())
+                    yield from ((verdict, None) for verdict in self._judged(stream, shown(path), logs))
+        yield from ((verdict, None) for verdict in self.judge.verdicts(logs.rest()))
+
+    def _judged(self, stream: io.BufferedReader, name: str, logs: LogFeed) -> Iterator[Verdict]:
+        for request in requests_in(stream, name, self._on_bad, is_content_event):
+            if self._on_request:
+                self._on_request(request)
+            for merged in logs.merged_with(request):
+                yield from self.judge.add(merged)
 
     def _requests_at(self, path: str) -> Iterator[Request]:
         with opened(path, self._on_read) as stream:
             yield from requests_in(stream, shown(path), self._on_bad, is_content_event)
 
-    def _recorded(self, stream: io.BufferedReader, name: str) -> Iterator[Verdict]:
+    def _recorded(self, stream: io.BufferedReader, name: str) -> Iterator[VerdictWithLine]:
         self.has_ledger = True
         for place, line in ledger_lines(stream, name, self._on_bad, self._skip):
             try:
@@ -113,7 +120,7 @@ class Inputs:
                 self._on_bad(f"{place}: {error}")
             else:
                 self.has_rates = self.has_rates and str(line.get("every_turn")).lower() == "true"
-                yield self._on_recorded(verdict, line) if self._on_recorded else verdict
+                yield verdict, line
 
     def _on_read(self, size: int) -> None:
         self._read_bytes += size
