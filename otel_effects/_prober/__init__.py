@@ -159,7 +159,7 @@ class Prober:
         # A write that has a probe in code keeps that one.
         if call.purpose != "write" or call.settlement or call.probe or call.sample_rate is not None:
             return None
-        return self._probes.of(call.tool) or self._probes.of(call.alias or call.tool)
+        return self._probes.of_call(call)
 
     def _sample_rate(self, probe: ConfiguredProbe, call: Call) -> float:
         is_always_probed = call.report.status != "done" or self._probes.settings.critical.match(call.tool)

@@ -25,6 +25,7 @@ from otel_effects._instrument.probing.spec import (
     sample_rate_from_environment,
 )
 from otel_effects._instrument.tool_spec import probe_name_for
+from otel_effects._model.evidence import Call
 from otel_effects._prober import databases
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.mcp_server import McpAddress, McpServer
@@ -49,6 +50,10 @@ class ConfiguredProbes:
         specs = [spec for spec in config.probes.values() if only in (None, spec.name)]
         self.by_name = {spec.name: ConfiguredProbe(spec, self) for spec in specs}
         self.of: Callable[[str], ConfiguredProbe | None] = lru_cache(1024)(self._find)
+
+    def of_call(self, call: Call) -> ConfiguredProbe | None:
+        """A call has two names where a framework's tool calls a function with `@effect`. Either may have the probe."""
+        return self.of(call.tool) or self.of(call.alias or call.tool)
 
     def _find(self, tool: str) -> ConfiguredProbe | None:
         return self.by_name.get(probe_name_for(tool, self.by_name) or "")

@@ -20,12 +20,12 @@ def probe_now(probes: ConfiguredProbes, turn: Turn, wait: float) -> Steps[list[C
     copies = [replace(call, arguments=as_data(call.arguments)) for call in turn.calls]
     for call in copies:
         # A processor has read sooner, so its answer is the better one.
-        if call.purpose == "write" and call.probe is None and probes.of(call.tool):
+        if call.purpose == "write" and call.probe is None and probes.of_call(call):
             call.probe = confirmation_of(CallValues(call), call.start)
     own = replace(turn, finish=time.time_ns(), calls=copies)
     prober = Prober(probes, lambda *_: None, lambda *_: None, hold=0.0, in_process=False)
     prober.note_calls(own)
-    deadlines = [probe.deadline for call in copies if (probe := probes.of(call.tool))]
+    deadlines = [probe.deadline for call in copies if (probe := probes.of_call(call))]
     until = time.monotonic() + wait + max(deadlines, default=0.0)
     if prober.takes(own, "structured", samples=False):
         while not prober.finished(time.monotonic()):

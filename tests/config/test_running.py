@@ -12,6 +12,11 @@ from dataclasses import dataclass
 import pytest
 
 from otel_effects import Envelope, Gate, effect, settle, turn
+from otel_effects._common.steps import run
+from otel_effects._config import Config
+from otel_effects._model.evidence import Call, CallResult, Turn
+from otel_effects._prober.configured import ConfiguredProbes
+from otel_effects._prober.inline import probe_now
 from tests.config.rig import OK, QUICK, UPDATE
 from tests.loops.loop import CLAIM, Loop, text
 from tests.programs import wait_for
@@ -112,6 +117,20 @@ def test_the_gate_runs_the_file_s_probes(tickets, watch, tmp_path, stored, is_al
         is_allowed,
         [] if is_allowed else ["lost_write"],
     )
+
+
+@pytest.mark.parametrize(("tool", "alias"), [("update_ticket", None), ("desk_write", "update_ticket")])
+def test_the_gate_waits_for_the_deadline_of_a_probe_under_either_name_of_the_call(tickets, tmp_path, tool, alias):
+    tickets.records["/tickets/71"] = {"priority": "P3"}
+    (tmp_path / "config.yaml").write_text(UPDATE.replace("deadline: 0", "deadline: 30"))
+    config = Config(tmp_path / "config.yaml")
+    call = Call(tool, "write", CallResult("done"), arguments={"id": 71, "priority": "P1"}, alias=alias)
+    call.start = call.end = time.time_ns()
+    steps = probe_now(ConfiguredProbes(config, config.settings()), Turn(calls=[call]), 0)
+    for _ in range(3):
+        assert next(steps, None), "it stopped waiting"
+    tickets.records["/tickets/71"] = {"priority": "P1"}
+    assert run(steps)[0].probe.status == "done"
 
 
 def test_the_gate_waits_no_longer_than_it_is_told_and_believes_an_earlier_read(tickets, watch, tmp_path):
