@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from otel_effects._classify.content import as_text, loaded
+from otel_effects._classify.content import as_text, loaded, mapping
 from otel_effects._conventions import flat, quirks
 from otel_effects._conventions.base import Convention, read_tool_failure
 from otel_effects._conventions.definitions import definitions_in
-from otel_effects._conventions.finish import first_reason, read_finish
+from otel_effects._conventions.finish import first_reason, read_finish, read_run_finish
 from otel_effects._conventions.messages import parse_message, parse_messages, reply_in, reply_of
 from otel_effects._conventions.overwritten import CALL_ID, HIDDEN_PARAMS, is_overwritten, own_operation
 from otel_effects._conventions.payloads import PARTIAL
@@ -77,7 +77,8 @@ def _read_model(attributes: Attributes, record: SpanRecord) -> None:
     read_output(attributes, record)
     if flat.PROMPT in attributes or flat.COMPLETION in attributes or flat.FUNCTION in attributes:
         flat.read(attributes, record)
-    if record.conversation and record.conversation.startswith("conv_") and _is_responses_api(attributes):
+    is_stored = record.conversation and record.conversation.startswith("conv_") and _is_responses_api(attributes)
+    if is_stored or attributes.get("gen_ai.conversation.compacted") is True:
         record.history = PARTIAL
 
 
@@ -86,7 +87,7 @@ def read_output(attributes: Attributes, record: SpanRecord) -> None:
     reasons = attributes.get(_REASONS) or attributes.get("anthropic.message.stop_reason")
     if output := loaded(attributes.get("gen_ai.output.messages")):
         items = output if isinstance(output, (list, tuple)) else [output]
-        if len(items) > 1 and _are_choices(items, attributes):
+        if len(items) > 1 and _are_choices(items, reasons, attributes):
             items, reasons = items[:1], first_reason(reasons)
         record.reply = reply_of([parse_message(item) for item in items if isinstance(item, (dict, Mapping))])
         reasons = reasons or [item.get("finish_reason") for item in items if isinstance(item, (dict, Mapping))]
@@ -98,12 +99,14 @@ def read_output(attributes: Attributes, record: SpanRecord) -> None:
         read_finish(reasons, record, stops_for_calls=is_google)
 
 
-def _are_choices(items: Any, attributes: Attributes) -> bool:
+def _are_choices(items: Any, reasons: Any, attributes: Attributes) -> bool:
     """Whether output messages are candidates, and not the items of one output. In doubt no call is left out."""
     count = attributes.get("gen_ai.request.choice.count")
     if isinstance(count, int):
         return count > 1
-    if _is_responses_api(attributes) or not all(isinstance(item, dict) and "finish_reason" in item for item in items):
+    # Each choice has a reason: in the span's list, or in the older form on its message.
+    is_listed = isinstance(reasons, list | tuple) and len(reasons) == len(items)
+    if _is_responses_api(attributes) or not (is_listed or all("finish_reason" in mapping(item) for item in items)):
         return False
     return all(message.text and not message.requested_calls for message in parse_messages(items))
 
@@ -127,7 +130,10 @@ def tool_call_of(span: Span) -> ToolCallRecord:
 
 def read_messages(attributes: Attributes, record: SpanRecord) -> None:
     if output := attributes.get("gen_ai.output.messages"):
-        record.reply = reply_in(output)
+        items = loaded(output)
+        record.reply = reply_in(items)
+        last = items[-1] if items and isinstance(items, list | tuple) else items
+        read_run_finish(attributes.get(_REASONS) or mapping(last).get("finish_reason"), record)
     if input_messages := attributes.get("gen_ai.input.messages"):
         record.input_messages = input_messages
 

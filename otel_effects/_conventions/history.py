@@ -43,7 +43,7 @@ class _Builder:
         self._user_message: str | None = None
         self._turns = self._turn_start = self._batch_start = self._opening = 0
         self._replied = self._has_results = self._interrupts = False
-        self._ends_with_reply = False
+        self._ends_with_reply = self._is_compacted = False
         self._calls: list[PastCall] = []
         self._earlier: tuple[PastCall, ...] = ()
         # By call id, the indexes of the calls that have no result yet.
@@ -56,6 +56,8 @@ class _Builder:
         for message in messages:
             if message.requested_calls or message.tool_results:
                 first_changed = min(first_changed, self._add_calls(message))
+            if message.is_compaction:
+                self._is_compacted = True
             role = message.role
             if role == "user":
                 self._ends_with_reply = False
@@ -83,7 +85,7 @@ class _Builder:
             self._turns,
             self._earlier,
             current,
-            False,
+            self._is_compacted,
             False,
             self._ends_with_reply,
             self._interrupts,

@@ -48,6 +48,8 @@ class Message:
     text: str | None = None
     requested_calls: tuple[RequestedCall, ...] = ()
     tool_results: tuple[ToolResult, ...] = ()
+    # It stands for earlier messages, which the provider has compacted.
+    is_compaction: bool = False
 
 
 def reply_in(value: Any) -> Reply | None:
@@ -152,7 +154,10 @@ def _add_calls_and_results(message: Message, parts: Sequence[Mapping[str, Any]])
             calls.append(_requested_call(part, hosted=bool(part.get("builtin") or part.get("providerExecuted"))))
         elif kind in _RESULT_PARTS:
             results.append(_tool_result(part))
-        elif kind in _HOSTED_PARTS:
+        elif kind == "compaction":
+            message.is_compaction = True
+        # A provider's own type of part may have that provider's name in front.
+        elif kind.rpartition(".")[2] in _HOSTED_PARTS:
             calls.append(_requested_call(part, hosted=True))
     message.requested_calls, message.tool_results = tuple(calls), tuple(results)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from otel_effects._classify.content import loaded, mapping, spoken
 from otel_effects._conventions.definitions import definitions_in
-from otel_effects._conventions.finish import read_finish
+from otel_effects._conventions.finish import UNFINISHED_STATUSES, read_finish
 from otel_effects._conventions.history import MAX_HISTORY_LENGTH, UNREADABLE
 from otel_effects._conventions.messages import parse_messages, reply_of
 from otel_effects._model.span import MessageHistory, Reply, SpanRecord
@@ -116,8 +116,8 @@ def _are_candidates(items: Sequence[Any]) -> bool:
 def _reason_of(fields: Mapping[str, Any]) -> Any:
     for holder in (fields, *(fields.get(key) for key in _DETAILS_KEYS)):
         if isinstance(holder, _OBJECT):
-            if holder.get("status") == "incomplete":
-                return "incomplete"
+            if holder.get("status") in UNFINISHED_STATUSES:
+                return holder["status"]
             if reason := next((holder[key] for key in _REASON_KEYS if holder.get(key)), None):
                 return reason
     return None

@@ -255,8 +255,11 @@ def _seems_cut(shown_limits: Collection[int], text: str) -> bool:
     return False
 
 
+def stops_mid_sentence(text: str) -> bool:
+    return text[-1:].isalnum() or text.endswith((" ", ","))
+
+
 def _reply_seems_cut(shown_limits: Collection[int], text: str) -> bool:
-    is_mid_sentence = text[-1:].isalnum() or text.endswith((" ", ","))
-    if is_mid_sentence and len(text) <= _MAX_LOW_LIMIT and not _LOW_LIMITS.isdisjoint(_lengths(text)):
+    if stops_mid_sentence(text) and len(text) <= _MAX_LOW_LIMIT and not _LOW_LIMITS.isdisjoint(_lengths(text)):
         return True
     return _seems_cut(shown_limits, text)

@@ -3,7 +3,7 @@
 from otel_effects._classify.content import as_text, loaded
 from otel_effects._conventions import genai
 from otel_effects._conventions.base import Convention, read_tool_failure
-from otel_effects._conventions.finish import read_finish
+from otel_effects._conventions.finish import read_finish, read_run_finish
 from otel_effects._conventions.history import history_of
 from otel_effects._conventions.messages import parse_message, reply_of
 from otel_effects._model.span import Span, SpanRecord, ToolCallRecord
@@ -27,10 +27,12 @@ def read(span: Span, record: SpanRecord) -> None:
             content = attributes.get("message")
             blocks = loaded(content) if record.role == "model" else None
             record.reply = reply_of([parse_message({"role": "assistant", "content": blocks or content})])
-            if attributes.get("finish_reason") == "interrupt":
+            if (reason := attributes.get("finish_reason")) == "interrupt":
                 record.ending = "paused"
             elif record.role == "model":
-                read_finish(attributes.get("finish_reason"), record)
+                read_finish(reason, record)
+            else:
+                read_run_finish(reason, record)
         elif record.role == "model" and "gen_ai.output.messages" in attributes:
             genai.read_output(attributes, record)
             record.input_messages = attributes.get("gen_ai.input.messages") or record.input_messages
