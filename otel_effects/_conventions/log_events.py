@@ -6,6 +6,7 @@ order, and the join buffers, bounds and merges them as it does any span inside a
 
 import zlib
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from otel_effects._classify.content import mapping, spoken
@@ -15,6 +16,10 @@ from otel_effects._conventions import genai, read_span
 from otel_effects._conventions.history import UNREADABLE, HistoryReader
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Attributes, Event, Reply, Span, SpanRecord, blank_record, service_of, text_at
+from otel_effects._otlp import DROPPED_ATTRIBUTES
+
+# An attribute that a source adds to an event, if it knows the limit on the length of the others.
+LENGTH_LIMIT = "agent_effects.attribute_length_limit"
 
 _DETAILS = "gen_ai.client.inference.operation.details"
 # The older convention has an event for each input message, and then one for each choice.
@@ -35,15 +40,17 @@ def is_content_event(name: str, scope: str) -> bool:
 
 
 class _LoggedSpan(Span):
-    is_server = is_client = truncated = False
+    is_server = is_client = False
 
-    def __init__(self, event: LogEvent, attributes: Attributes, identity: str = "") -> None:
-        # A record that is sent twice gets the same key, and the join ignores the repeat.
-        self.key = event.span_key ^ (zlib.crc32(f"{event.name} {identity}".encode()) << 16 | 1)
+    def __init__(self, event: LogEvent, attributes: Attributes) -> None:
+        # One span may log several calls. A record that is sent twice gets the same key, and the join ignores it.
+        self.key = event.span_key ^ (zlib.crc32(f"{event.name} {event.time}".encode()) << 16 | 1)
         self.parent_key = event.span_key
         self.start = self.end = event.time
         self.name, self.scope, self.attributes = event.name, event.scope, attributes
         self.resource, self.service = event.resource, service_of(event.resource)
+        self.truncated = bool(attributes.get(DROPPED_ATTRIBUTES))
+        self.cut_at = limit if type(limit := attributes.get(LENGTH_LIMIT)) is int else None
 
     def failure(self) -> str | None:
         return text_at(self.attributes, "error.type")
@@ -55,7 +62,9 @@ class _LoggedSpan(Span):
         return ()
 
 
-class _Messages(list[Mapping[str, Any]]):
+class _Messages(list[tuple[int, Mapping[str, Any]]]):
+    """Input messages as they arrived, each after its event's time."""
+
     size_bytes = 0
 
 
@@ -86,12 +95,16 @@ class LogReader:
     def _details(self, event: LogEvent) -> SpanRecord | None:
         attributes = {genai.OPERATION: "chat", **mapping(event.body), **event.attributes}
         record = read_span(_LoggedSpan(event, attributes), self._histories)
-        return record if record.role == "model" and (record.reply or record.history) else None
+        if record.role != "model" or not (record.reply or record.history):
+            return None
+        if record.truncated:
+            record.history = record.history or UNREADABLE
+        return record
 
     def _add_input(self, event: LogEvent) -> None:
         message = _message(event.body, _ROLES[event.name])
         messages = self._inputs.take(event.span_key) or _Messages()
-        messages.append(message)
+        messages.append((event.time, message))
         messages.size_bytes += size_of([message])
         self._inputs.put(event.span_key, messages)
 
@@ -99,18 +112,18 @@ class LogReader:
         choice = mapping(event.body)
         if choice.get("index") not in (None, 0, "0"):
             return None
-        inputs = self._inputs.take(event.span_key) or _Messages()
+        inputs, is_doubtful = _as_sent(self._inputs.take(event.span_key) or _Messages())
         output = _message(choice.get("message"), "assistant")
         output.setdefault("tool_calls", choice.get("tool_calls"))
         attributes = {
             genai.OPERATION: "chat",
-            "gen_ai.input.messages": list(inputs),
+            "gen_ai.input.messages": inputs,
             "gen_ai.output.messages": [output],
             "gen_ai.response.finish_reasons": [choice.get("finish_reason")],
         }
         record = read_span(_LoggedSpan(event, attributes), self._histories)
-        if not (record.history and record.history.user_message):
-            # Content is off, which leaves only the calls' names and ids, or else the first events were lost.
+        # With no request, content is off, which leaves only the calls' names and ids, or the first events were lost.
+        if is_doubtful or not (record.history and record.history.user_message):
             record.history = record.history._replace(is_cut=True) if record.history else UNREADABLE
         if inputs and inputs[0]["role"] == "system" and (text := inputs[0].get("content")):
             prompt = hash((record.service, str(text)))
@@ -119,6 +132,20 @@ class LogReader:
             elif prompt in self._prompts_with_tools and not (record.history and record.history.ends_with_reply):
                 record.definitions = {}
         return record
+
+
+def _as_sent(arrived: _Messages) -> tuple[list[Mapping[str, Any]], bool]:
+    """The messages in the order of their times, and whether a call or a result among them may be there twice.
+
+    OTLP may deliver a request twice, or after a later one. Where each message has a time of its own, that shows the
+    repeats. Under a coarse clock a repeat cannot be told from a call that was made again.
+    """
+    timed = sorted(arrived, key=itemgetter(0))
+    by_time = dict(timed)
+    if all(message is by_time[time] or message == by_time[time] for time, message in timed):
+        return list(by_time.values()), False
+    calls = [repr(entry) for entry in timed if entry[1]["role"] == "tool" or entry[1].get("tool_calls")]
+    return [message for _, message in timed], len(set(calls)) < len(calls)
 
 
 def _message(body: Any, role: str) -> dict[str, Any]:
@@ -134,7 +161,7 @@ def _claude_reply(event: LogEvent) -> SpanRecord | None:
     text = spoken(attributes.get("response"))
     if text is None or not (text_at(attributes, "query_source") or "sdk").startswith(_CLAUDE_MAIN_THREAD):
         return None
-    record = blank_record(_LoggedSpan(event, {}, str(event.time)))
+    record = blank_record(_LoggedSpan(event, attributes))
     # The length is that of the whole reply, and the end that was cut off could admit a failure.
     length = str(attributes.get("response_length", 0))
     is_cut = length.isdecimal() and len(length) < 10 and int(length) > len(text.encode("utf-16-le", "replace")) // 2

@@ -4,12 +4,13 @@ from typing import Any
 
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Attributes
-from otel_effects._otlp import IsWanted
+from otel_effects._otlp import DROPPED_ATTRIBUTES, IsWanted
 from otel_effects._otlp.json_requests import Nesting, records_in
 from otel_effects._otlp.json_values import (
     attributes_from,
     camel_cased,
     id_from,
+    integer_from,
     time_from,
     value_from,
 )
@@ -41,5 +42,7 @@ def _event(raw: dict[str, Any], name: str, resource: Attributes, scope: str) -> 
     span = id_from(raw.get("spanId") or "0" * 16, "spanId", 8, may_be_zero=True)
     key = trace << 64 | span if trace and span else 0
     time = time_from(raw.get("timeUnixNano")) or time_from(raw.get("observedTimeUnixNano"))
-    body = value_from(raw.get("body") or {})
-    return LogEvent(key, name, time, attributes_from(raw.get("attributes")), body, resource, scope)
+    attributes = attributes_from(raw.get("attributes"))
+    if dropped := integer_from(raw.get("droppedAttributesCount") or 0, "droppedAttributesCount"):
+        attributes[DROPPED_ATTRIBUTES] = dropped
+    return LogEvent(key, name, time, attributes, value_from(raw.get("body") or {}), resource, scope)

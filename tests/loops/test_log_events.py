@@ -1,14 +1,18 @@
 """Content on log records gives the verdicts that it gives on spans."""
 
+import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
 from opentelemetry import trace
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 
 from otel_effects import install
 from otel_effects._common import compat
 from otel_effects._model.log_event import LogEvent
+from otel_effects._processor.log_processor import LogProcessor
 from tests.loops.loop import CLAIM, FAILED, OK, Loop, files, server
 
 CONTENT = ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.tool.definitions")
@@ -152,3 +156,71 @@ def test_the_logs_of_another_provider_s_spans_are_left_alone(watch):
     logging_loop(TracerProvider(shutdown_on_exit=False).get_tracer("other"), details, through(logs)).call().reply()
     logging_loop(app.tracer, details, through(logs)).call(FAILED).reply()
     assert app.judged() == [MASKED]
+
+
+def ticking(events):
+    return [event._replace(time=event.time + at) for at, event in enumerate(events)]
+
+
+@pytest.mark.parametrize(
+    ("clock", "arrival"),
+    [(ticking, [0, 1, 2, 3, 2, 3, 4]), (ticking, [2, 3, 0, 1, 4]), (list, [0, 1, 2, 3, 2, 3, 4])],
+    ids=["sent again", "overtaken", "perhaps sent again"],
+)
+def test_a_call_s_input_events_may_come_twice_or_out_of_order(clock, arrival):
+    sent, events = files(), []
+    loop = logging_loop(sent.tracer, one_for_each_message, into(events)).call(OK, "send_email")
+    first = len(events)
+    loop.reply("I've sent the email.")
+    last = clock(events[first:])
+    for event in (*events[:first], *(last[at] for at in arrival)):
+        sent.engine.add_log(event, 0)
+    [judged] = sent.verdicts()
+    assert (judged.verdict, list(judged.findings)) == ("reported", [])
+    assert clock is list or len(judged.turn.calls) == 1
+
+
+@pytest.mark.parametrize("form", [details, one_for_each_message])
+def test_calls_with_no_spans_of_their_own_may_log_under_one_run(form):
+    sent, events, clock = files(), [], itertools.count()
+    with sent.tracer.start_as_current_span("run", attributes={"gen_ai.operation.name": "invoke_agent"}) as run:
+
+        def log(attributes):
+            for event in form(attributes):
+                into(events)(run, *event)
+            return trace.INVALID_SPAN
+
+        loop = Loop(sent.tracer)
+        loop.start = log
+        loop.call(FAILED).reply()
+    for event in events:
+        sent.engine.add_log(event._replace(time=event.time + next(clock)), 0)
+    assert sent.judged() == [MASKED]
+
+
+def test_a_reply_that_the_sdk_s_length_limit_cut_is_not_read(watch, monkeypatch):
+    app = watch()
+    monkeypatch.setenv("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT", "41")
+    logs = logger_provider()
+    logs.add_log_record_processor(app.processor.log_processor)
+    logger = logs.get_logger("test")
+
+    def emit(span, name, attributes, body):
+        logger.emit(context=trace.set_span_in_context(span), event_name=name, attributes=attributes)
+
+    # An older SDK puts no limit on a record that is made by hand, so the admission is read.
+    is_limited = hasattr(logger, "enabled")
+    loop = logging_loop(app.tracer, details, emit if is_limited else through(logs))
+    with app.tracer.start_as_current_span("run", attributes={"gen_ai.operation.name": "invoke_agent"}):
+        loop.call(FAILED).reply(f"{CLAIM} Or rather, I tried to, and it failed.")
+    assert app.judged() == ["unread" if is_limited else "unclaimed"]
+
+
+def test_a_record_with_no_time_has_that_of_its_observation():
+    events = []
+    record = SimpleNamespace(attributes={"event.name": DETAILS}, trace_id=1, span_id=1, body=None)
+    record.timestamp, record.observed_timestamp = None, 7
+    LogProcessor(events.append).on_emit(
+        SimpleNamespace(log_record=record, instrumentation_scope=None, resource=Resource({}))
+    )
+    assert [event.time for event in events] == [7]

@@ -6,8 +6,10 @@ import json
 import grpc
 import pytest
 
-from otel_effects._server.logs import proto_events
+from otel_effects._server.logs import json_events, proto_events
 from otel_effects._server.refusals import RefusedError
+from tests.check import samples
+from tests.check.samples import EPOCH, LIE, attributes
 from tests.check.signals import ORDINARY, as_protobuf, logged_turn, logs
 from tests.programs import fetch, wait_for
 from tests.server.fleet import router, router_ports
@@ -121,3 +123,23 @@ def test_a_fleet_sends_events_to_the_replica_of_their_trace_and_no_other_logs(tm
             "4"
         ] * 2
         assert "updated" not in wait_for("the copy", routing.stored.read_text)
+
+
+@pytest.mark.parametrize(("dropped", "verdict"), [(0, "not_landed"), (1, "unknown")])
+@pytest.mark.parametrize(("encode", "decode"), [(as_json, json_events), (as_protobuf, proto_events)])
+def test_an_event_that_lost_attributes_may_have_lost_the_earlier_messages(encode, decode, dropped, verdict):
+    reply = json.dumps([{"role": "assistant", "parts": [{"type": "text", "content": LIE}]}])
+    event = {
+        "traceId": f"{1:032x}",
+        "spanId": f"{2:016x}",
+        "attributes": attributes(
+            {"event.name": "gen_ai.client.inference.operation.details", "gen_ai.output.messages": reply}
+        ),
+        "observedTimeUnixNano": str((EPOCH + 1) * 10**9 + 12),
+        "droppedAttributesCount": dropped,
+    }
+    bench = Bench()
+    bench.service.accept_logs(encode(logs(event)), decode)
+    run, model = {"gen_ai.operation.name": "invoke_agent"}, {"gen_ai.operation.name": "chat"}
+    bench.post(as_protobuf(samples.request(1, run, model)))
+    assert bench.final_counts().verdicts == {verdict: 1}
