@@ -138,6 +138,7 @@ class FaultedCalls:
     """The calls that were sent and then met a failure of ours. It shares no code with what may have failed."""
 
     def __init__(self) -> None:
+        # Not a `BoundedMap`, since `EarlierWrites` uses that.
         self._sent: deque[tuple[int, float]] = deque(maxlen=MAX_UNRESOLVED)
 
     def add(self, *call: object) -> None:

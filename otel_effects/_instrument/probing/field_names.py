@@ -96,7 +96,8 @@ def _is_in_source(name: str, code: CodeType, module: Mapping[str, Any]) -> bool:
             value = _literals(value.__code__)
         elif not used.isupper():
             continue
-        if name == value if isinstance(value, str) else isinstance(value, tuple | frozenset) and name in value:
+        constants = (value,) if isinstance(value, str) else value
+        if isinstance(constants, tuple | frozenset) and name in constants:
             return True
     return False
 

@@ -88,7 +88,7 @@ class ProbeRun:
 
     @property
     def source(self) -> Hashable:
-        """Stands for the service that is read. It has the read's code, as a block may make a new function each time."""
+        """A key for the service that is read. It uses the read's code, as a block may make a new function each time."""
         read = self.probe._read._function
         return self.call.tool, getattr(read, "__code__", None)
 

@@ -44,6 +44,7 @@ class Probe:
     _max_queued = 1000
     # For an `expect` that is a value: the code and the globals of the function that gave it, unless a module did.
     _made_in: tuple[CodeType, Mapping[str, Any]] | None = None
+    # Whether it was given to `with effect(...)`, whose `expect` may be built from the call's values.
     _is_of_block = False
 
     def __init__(
@@ -69,11 +70,7 @@ class Probe:
             self._made_in = _calling_function()
         if "before" in self._expect.names and before is False:
             raise ValueError("expect takes `before`, so the probe must read before the write")
-        rules = normalise.values() if isinstance(normalise, Mapping) else () if normalise is None else (normalise,)
-        if not all(map(callable, rules)):
-            raise TypeError("normalise must be a function, or map field names to functions")
-        for rule in rules:
-            validation.sync_function("normalise", rule)
+        _check_normalise(normalise)
         validation.switches(background=background, before=before)
         self.normalise = normalise
         self.deadline = validation.seconds("deadline", deadline)
@@ -114,6 +111,14 @@ class ShorthandProbe(Probe):
             super()._read_variables(has_sample_rate=has_sample_rate)
         except ValueError as error:
             self.variable_error = error
+
+
+def _check_normalise(normalise: Normalise | None) -> None:
+    rules = normalise.values() if isinstance(normalise, Mapping) else () if normalise is None else (normalise,)
+    if not all(map(callable, rules)):
+        raise TypeError("normalise must be a function, or map field names to functions")
+    for rule in rules:
+        validation.sync_function("normalise", rule)
 
 
 def _calling_function() -> tuple[CodeType, Mapping[str, Any]] | None:
