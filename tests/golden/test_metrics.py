@@ -6,6 +6,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from prometheus_client import generate_latest
 
+from otel_effects import __version__
 from tests.processor.replay import replayer
 from tests.processor.test_table import ROWS, groups
 from tests.processor.watched import Watched
@@ -27,5 +28,6 @@ def test_the_exposition(golden):
     provider.shutdown()
 
     lines = re.sub(r"(?m)^(agent_effects_last_finding\S+) (?!0\.0$).*", r"\1 NOW", text).splitlines()
+    lines = [line.replace(f'version="{__version__}"', 'version="THIS"') for line in lines]
     # Series come in the order in which they were first counted, which depends on the worker's timing.
     golden("metrics.txt", [line for line in lines if line[0] == "#"] + sorted(line for line in lines if line[0] != "#"))

@@ -1,7 +1,6 @@
-"""Files that each release wrote still open whole. `make release-fixtures` adds a release's folder."""
+"""Files that each release wrote still open whole."""
 
 import json
-from pathlib import Path
 
 import pytest
 import yaml
@@ -9,10 +8,9 @@ import yaml
 from otel_effects._commands.cases.case import case_paths, read_case
 from otel_effects._commands.cli import main
 from otel_effects._commands.drill.loading import load
+from tests.releases import each_release
 
-RELEASES = sorted((Path(__file__).parents[1] / "data" / "releases").iterdir())
-
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+pytestmark = each_release
 
 
 def objects(text):

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import yaml
 
 from otel_effects._commands.monitoring.promql import quote
 from otel_effects._commands.monitoring.rules import rule_groups
@@ -16,9 +17,10 @@ from otel_effects._commands.monitoring.settings import RuleSettings
 from otel_effects._model import names
 from tests.monitoring import promtool
 from tests.monitoring.checks import Check, Scenario
-from tests.monitoring.scenarios import LONG, SCENARIOS
+from tests.monitoring.scenarios import INCIDENTS, LONG, SCENARIOS
 from tests.monitoring.traffic import Phase, promtool_series, simulate
 from tests.programs import program
+from tests.releases import each_release, shipped
 
 pytestmark = pytest.mark.full
 
@@ -40,6 +42,13 @@ def _expression_test(scenario: Scenario, check: Check) -> dict[str, object]:
     }
 
 
+def _test_of(scenarios: list[Scenario]) -> dict[str, object]:
+    return {
+        "input_series": [line for each in scenarios for line in promtool_series(each.samples())],
+        "promql_expr_test": [_expression_test(each, check) for each in scenarios for check in each.checks],
+    }
+
+
 @pytest.fixture(scope="module")
 def batches() -> list[tuple[list[Scenario], dict[str, object]]]:
     """Scenarios share a test as services of one fleet, since much of a run's cost is the same for one or for many."""
@@ -48,14 +57,7 @@ def batches() -> list[tuple[list[Scenario], dict[str, object]]]:
         # A service costs time until its run ends, so those of like length go together.
         length = math.inf if scenario in LONG else math.ceil(max(check.until for check in scenario.checks) / 45)
         alike.setdefault((length, repr(scenario.settings)), []).append(scenario)
-
-    def test(scenarios: list[Scenario]) -> dict[str, object]:
-        return {
-            "input_series": [line for each in scenarios for line in promtool_series(each.samples())],
-            "promql_expr_test": [_expression_test(each, check) for each in scenarios for check in each.checks],
-        }
-
-    return [(scenarios, test(scenarios)) for scenarios in alike.values()]
+    return [(scenarios, _test_of(scenarios)) for scenarios in alike.values()]
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +80,12 @@ def test_scenario(scenario: Scenario, failures: dict[str, Future[str]]) -> None:
     reports = re.split(r"(?=^\s*expr: )", output, flags=re.MULTILINE)[1:]
     assert reports or not output, output
     assert not "".join(report for report in reports if f"# scenario {SCENARIOS.index(scenario)};" in report)
+
+
+@each_release
+def test_the_rules_of_a_release_still_page_on_today_s_metrics(release: Path, tmp_path: Path) -> None:
+    groups = yaml.safe_load(shipped(release)["collector-config/prometheus/rules.yml"])["groups"]
+    assert not promtool.failures("promtool", tmp_path, promtool.for_alerts(groups), _test_of(INCIDENTS))
 
 
 def test_every_alert_is_seen_to_fire() -> None:

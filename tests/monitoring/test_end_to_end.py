@@ -30,6 +30,7 @@ from tests.monitoring import servers
 from tests.monitoring.panels import DASHBOARDS, View, answers, panel_titled
 from tests.monitoring.servers import CONFIGS, Alertmanager, Prometheus
 from tests.programs import ROOT, fetch, running, wait_for
+from tests.releases import each_release, shipped
 
 pytestmark = pytest.mark.full
 
@@ -211,6 +212,20 @@ def test_every_panel_has_something_to_show(run: Run, path: str) -> None:
         "False replies stopped a minute",
     }
     assert empty <= without_cause
+
+
+@each_release
+@pytest.mark.parametrize("path", PATHS)
+def test_the_dashboards_of_a_release_still_show_the_incident(run: Run, path: str, release: Path) -> None:
+    dashboards = (json.loads(text) for name, text in shipped(release).items() if re.match(r"dashboards/.+json", name))
+    during = run.view(path, HEALTHY_SECONDS + 1, HEALTHY_SECONDS + INCIDENT_SECONDS - 2)
+    panels = {panel["title"]: panel for dashboard in dashboards for panel in dashboard["panels"] if "targets" in panel}
+    shown = {title: answers(run.prometheus[path], run.whole(path), panel) for title, panel in panels.items()}
+    without_cause = {"Drops and evictions", "Failures behind unread claims", "Repeated writes"}
+    assert {title for title, series in shown.items() if not any(series)} <= without_cause
+    (((_, landing),),) = answers(run.prometheus[path], during, panels["Landing rate"])
+    assert 0.2 < landing < 0.8
+    assert max(shown["Tools ranked by findings"][0], key=lambda series: series[1])[0]["tool"] == TOOL
 
 
 @pytest.mark.parametrize("path", PATHS)
