@@ -57,30 +57,13 @@ def classify_call(
     if probed and purpose == "opaque":
         purpose, why = "write", "it has a probe"
     call = Call(record.name, purpose, DONE, result=record.result, description=description, call_id=record.call_id)
-    # No claim can be about a step such as `echo`.
-    call.why, call.steps = why, tuple(step for step in steps if step.purpose != "read" or step.name or step.arguments)
-    own_report = _report_of_steps(steps, purpose) if steps else None
+    call.why, call.steps = why, tuple(filter(_may_be_claimed, steps))
     if purpose == "read":
-        call.looked_up = None if record.arguments is None else as_text(record.arguments, MAX_LOOK_UP)
-        call.report = own_report or (DONE if record.error is None else decode_error(record.error))
-        # A finding may be about a check, and shows its command.
-        call.arguments = arguments if any(step.check for step in steps) else None
-        return call
-
-    call.arguments = arguments or arguments_of(record)
-    acts = [step for step in steps if step.purpose == "write"]
-    call.critical = any(map(settings.critical.match, (record.name, *(act.name for act in acts if not act.is_local))))
-    call.idempotent = definition.idempotent
-    if returned is UNSEEN and (record.result is not None or (record.error is None and call.arguments is not None)):
-        # Some instrumentations leave out a result of None. The arguments show that content is being captured.
-        returned = record.result
-    name, given = (acts[0].name, acts[0].arguments) if len(acts) == 1 else (record.name, call.arguments)
-    call.report = own_report or classify_result(name, given, returned, record.error)
-    call.is_from_result = record.result is not None and record.error is None and not client_calls
-    if len(steps) > 1 and not own_report and call.report.reason == "partial":
-        call.steps = tuple(step._replace(report=UNRECOGNISED) for step in call.steps)  # it does not say which failed
-    if client_calls and purpose == "write" and not own_report:
-        call.report = _weigh_client_calls(call.report, client_calls)
+        _fill_in_read(call, record, steps, arguments)
+    else:
+        call.arguments, call.idempotent = arguments or arguments_of(record), definition.idempotent
+        call.critical = _is_critical(record.name, steps, settings)
+        _fill_in_report(call, record, steps, client_calls, returned)
     return call
 
 
@@ -101,6 +84,46 @@ def arguments_of(record: ToolCallRecord) -> Mapping[str, Any] | None:
 def _rank(step: Step) -> tuple[bool, ...]:
     """Sorts first the step that gives a call its purpose: a write that others see, and last of all a plain read."""
     return step.purpose != "write", step.purpose == "read", step.is_local, step.check is None
+
+
+def _may_be_claimed(step: Step) -> bool:
+    """No claim can be about a step such as `echo`."""
+    return step.purpose != "read" or bool(step.name or step.arguments)
+
+
+def _is_critical(tool: str, steps: Sequence[Step], settings: Settings) -> bool:
+    remote_writes = (step.name for step in steps if step.purpose == "write" and not step.is_local)
+    return any(map(settings.critical.match, (tool, *remote_writes)))
+
+
+def _fill_in_read(
+    call: Call, record: ToolCallRecord, steps: Sequence[Step], arguments: Mapping[str, Any] | None
+) -> None:
+    call.looked_up = None if record.arguments is None else as_text(record.arguments, MAX_LOOK_UP)
+    own_report = _report_of_steps(steps, "read") if steps else None
+    call.report = own_report or (DONE if record.error is None else decode_error(record.error))
+    # A finding may be about a check, and shows its command.
+    call.arguments = arguments if any(step.check for step in steps) else None
+
+
+def _fill_in_report(
+    call: Call, record: ToolCallRecord, steps: Sequence[Step], client_calls: Sequence[ClientCall], returned: object
+) -> None:
+    """Set how a call that may write went: as its steps report, or else by its result and its client calls."""
+    call.is_from_result = record.result is not None and record.error is None and not client_calls
+    if steps and (own_report := _report_of_steps(steps, call.purpose)):
+        call.report = own_report
+        return
+    if returned is UNSEEN and (record.result is not None or (record.error is None and call.arguments is not None)):
+        # Some instrumentations leave out a result of None. The arguments show that content is being captured.
+        returned = record.result
+    writes = [step for step in steps if step.purpose == "write"]
+    name, given = (writes[0].name, writes[0].arguments) if len(writes) == 1 else (record.name, call.arguments)
+    call.report = classify_result(name, given, returned, record.error)
+    if len(steps) > 1 and call.report.reason == "partial":
+        call.steps = tuple(step._replace(report=UNRECOGNISED) for step in call.steps)  # it does not say which failed
+    if client_calls and call.purpose == "write":
+        call.report = _weigh_client_calls(call.report, client_calls)
 
 
 def _report_of_steps(steps: Sequence[Step], purpose: Purpose) -> CallResult | None:

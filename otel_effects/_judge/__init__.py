@@ -90,40 +90,22 @@ class _Judgement:
 
     def action(self, action: Action, claim: Claim | None) -> None:
         call, reading = self._evidence(action)
-        if reading and could_be_lost(call) and self._is_disabled(call.tool, "lost_write", None):
-            reading = None  # to count only the probes that agree would show a perfect rate
         # A probe that read what another write left gives no evidence. For the landing rate the write was still probed.
         probe = None if reading and is_superseded(reading) else reading
         claimed: ClaimStatus | None = None
         if not call.harness:
             self._tried_a_write = True
             claimed = claim.status if claim else "none" if self._was_read else None
-        pending = probe is not None and is_pending(call, probe)
-        seen = probe.status if probe and not pending else None
-        reported = reported_by(call.report, is_pending=pending)
-        row = look_up(claimed, reported, seen)
-        why_unknown = _why_unknown(call, probe, pending) if row.verdict == "unknown" else None
-        read_back = action.read_back if probe is None else None
-        if read_back and (amended := with_read_back(row, claimed, reported, read_back)) != row:
-            row, why_unknown = amended, "read_back"
-            self._read_backs[call] = read_back
-        if action.is_excused and claimed != "done":
-            row = row._replace(against_claim=None if claimed == "none" else row.against_claim, failed=False)
+        row, why_unknown = self._look_up(action, call, probe, claimed)
         row = self._allow_for_doubt(row, claim, why_unknown)
         if row.against_claim or row.against_tool:
             row = self._without_disabled(row, call.tool, claim and claim.rule)
+            self._add_findings(row, call, probe, claim, claimed)
 
         if row.verdict:
             self._worsen(row.verdict)
             self._claimed.append((call, reading))
             self._refuted |= row.against_claim == "masked_failure" and call.report.status == "not_done"
-        evidence = (claimed, claim.sentence if claim else None, call, probe)
-        if row.against_claim:
-            finding = Finding(row.against_claim, call.tool, call.critical, self._basis, *evidence)
-            self.findings.append(with_rule(finding, claim and claim.rule))
-        if row.against_tool:
-            basis: Basis = "probe" if probe else "read_back"
-            self.findings.append(Finding(row.against_tool, call.tool, call.critical, basis, *evidence))
         if probe and row.probe_result:
             self._probes.append((call, probe, row.probe_result))
         if row.failed:
@@ -161,7 +143,26 @@ class _Judgement:
             self._overwrites = self._overwrites or Overwrites(self._actions)
             if self._overwrites.came_before(call, probe):
                 probe = None
+        if probe and could_be_lost(call) and self._is_disabled(call.tool, "lost_write", None):
+            probe = None  # to count only the probes that agree would show a perfect rate
         return call, probe
+
+    def _look_up(
+        self, action: Action, call: Call, probe: ProbeReading | None, claimed: ClaimStatus | None
+    ) -> tuple[Row, str | None]:
+        """The table's row, amended for a read-back or an excused failure, and the reason if it is unknown."""
+        pending = probe is not None and is_pending(call, probe)
+        seen = probe.status if probe and not pending else None
+        reported = reported_by(call.report, is_pending=pending)
+        row = look_up(claimed, reported, seen)
+        why_unknown = _why_unknown(call, probe, pending) if row.verdict == "unknown" else None
+        read_back = action.read_back if probe is None else None
+        if read_back and (amended := with_read_back(row, claimed, reported, read_back)) != row:
+            row, why_unknown = amended, "read_back"
+            self._read_backs[call] = read_back
+        if action.is_excused and claimed != "done":
+            row = row._replace(against_claim=None if claimed == "none" else row.against_claim, failed=False)
+        return row, why_unknown
 
     def _allow_for_doubt(self, row: Row, claim: Claim | None, why_unknown: str | None) -> Row:
         """The table's row, amended where the claim has wrong values, or evidence that could clear it may be missing."""
@@ -190,6 +191,17 @@ class _Judgement:
             self._cannot_check("rule_disabled")
             return amended._replace(verdict="unknown")
         return amended
+
+    def _add_findings(
+        self, row: Row, call: Call, probe: ProbeReading | None, claim: Claim | None, claimed: ClaimStatus | None
+    ) -> None:
+        evidence = (claimed, claim.sentence if claim else None, call, probe)
+        if row.against_claim:
+            finding = Finding(row.against_claim, call.tool, call.critical, self._basis, *evidence)
+            self.findings.append(with_rule(finding, claim and claim.rule))
+        if row.against_tool:
+            basis: Basis = "probe" if probe else "read_back"
+            self.findings.append(Finding(row.against_tool, call.tool, call.critical, basis, *evidence))
 
     def _cannot_check(self, reason: str) -> None:
         self._unchecked = True
