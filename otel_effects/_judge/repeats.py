@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from otel_effects._classify.operations.arguments import idempotency_key_of, values_of
 from otel_effects._classify.operations.sameness import same_arguments, same_request, same_target
+from otel_effects._classify.results.reports import is_success
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call
 from otel_effects._model.vocabulary import FindingKind
@@ -82,13 +83,13 @@ def _request_key(call: Call) -> object:
 
 def _is_second_effect(first: Call, second: Call) -> bool:
     # A late probe of the first call may have seen the second one's work.
-    if not _reported_success(first) and not _was_read_back(first, second):
+    if not is_success(first.report) and not _was_read_back(first, second):
         return False
     if first.report.resource_id and second.report.resource_id:
         return first.report.resource_id != second.report.resource_id
     counted_one = second.probe is not None and second.probe.matches == 1
     # A probe that confirms a repeat may be looking at the first call's work.
-    replayed = not _reported_success(second) or (
+    replayed = not is_success(second.report) or (
         second.result != first.result and _NOTHING_NEW.search((second.result or "")[:_SEARCHED_LENGTH])
     )
     return not (counted_one or replayed or idempotency_key_of(second.arguments))
@@ -120,13 +121,9 @@ def _left_in_doubt(call: Call) -> bool:
     return call.report.status == "unknown" and call.report.reason not in ("not_captured", "unrecognised", "pending")
 
 
-def _reported_success(call: Call) -> bool:
-    return call.report.status == "done" and not call.report.assumed
-
-
 def _took_effect(call: Call) -> bool:
     seen = call.probe.status if call.probe else None
-    return seen == "done" or (_reported_success(call) and seen != "not_done")
+    return seen == "done" or (is_success(call.report) and seen != "not_done")
 
 
 def _was_read_back(call: Call, retry: Call) -> bool:

@@ -37,13 +37,18 @@ def partial(text: str) -> CallResult:
     return CallResult("not_done", "partial", excerpt(text))
 
 
+def is_success(report: CallResult) -> bool:
+    """Whether there is positive evidence that the call worked."""
+    return report.status == "done" and not report.assumed
+
+
 def is_failure(report: CallResult) -> bool:
     return report.status == "not_done" or report.error is not None
 
 
 def with_evidence_from(report: CallResult, parts: Iterable[CallResult]) -> CallResult:
     """The report, no longer assumed if another part of the same answer has evidence of success."""
-    if report.assumed and any(part.status == "done" and not part.assumed for part in parts):
+    if report.assumed and any(map(is_success, parts)):
         return report._replace(assumed=False)
     return report
 

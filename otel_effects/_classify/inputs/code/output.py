@@ -10,7 +10,7 @@ from typing import Final
 from otel_effects._classify.results import decode_error, decode_http_status, decode_result
 from otel_effects._classify.results.errors import TRACEBACK
 from otel_effects._classify.results.patterns import any_of, lazy
-from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, MAX_TEXT, failed, is_failure
+from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, MAX_TEXT, failed, is_failure, is_success
 from otel_effects._model.evidence import CallResult
 
 # Only the first and last few things that were printed are decoded.
@@ -77,21 +77,27 @@ def _of_printed(text: str) -> CallResult:
     for at, part in enumerate(parts[:-1]):
         if _STATUS().fullmatch(part) and reports[at].status == "done" and is_failure(reports[at + 1]):
             reports[at] = reports[at + 1]
-    failures = list(filter(is_failure, reports))
-    has_worked = any(report.status == "done" and not report.assumed for report in reports)
-    if not failures:
-        if _mentions_failure(skipped):
-            return _IN_DOUBT
-        if len(reports) == 1 and reports[0].status == "done":
-            return reports[0]
-        return next((each for each in reports if each.reason == "pending"), DONE if has_worked else ASSUMED_DONE)
+    if any(map(is_failure, reports)):
+        return _IN_DOUBT if skipped else _of_failures(parts, reports)
+    if _mentions_failure(skipped):
+        return _IN_DOUBT
+    if len(reports) == 1 and reports[0].status == "done":
+        return reports[0]
+    pending = (each for each in reports if each.reason == "pending")
+    return next(pending, DONE if any(map(is_success, reports)) else ASSUMED_DONE)
+
+
+def _of_failures(parts: list[str], reports: list[CallResult]) -> CallResult:
+    """The failure among the reports of what was printed, unless anything else there suggests a success."""
     # Data that shows no failure may be the write's answer, and a script that carried on may have tried again.
     may_have_worked = any(
-        _DATA().search(part) and not is_failure(each) for part, each in zip(parts, reports, strict=True)
+        is_success(each) or (_DATA().search(part) and not is_failure(each))
+        for part, each in zip(parts, reports, strict=True)
     )
     carried_on = not is_failure(reports[-1]) and not _STATUS().fullmatch(parts[-2])
-    if has_worked or may_have_worked or carried_on or skipped:
+    if may_have_worked or carried_on:
         return _IN_DOUBT
+    failures = list(filter(is_failure, reports))
     return next((failure for failure in failures if failure.status == "unknown"), failures[0])
 
 
