@@ -20,6 +20,7 @@ from otel_effects._model.vocabulary import Purpose
 ASKS_A_MODEL: Final = Step("read", "ask_model", "it asks a model")
 _SIGNS_IN: Final = Step("read", "get_token", "it signs in")
 _UNSURE: Final = Step("opaque", "call_api", "its request may or may not write")
+_POSTS: Final = "it sends a POST request"
 
 _MAX_SEGMENTS: Final = 12
 _MAX_ID: Final = 40
@@ -36,6 +37,8 @@ _STATEMENT_KEYS: Final = ("query", "sql", "statement", "q")
 _SECRET_PARAMETERS: Final = word_set("key code sig auth sas appid pass session sid hash")
 # Endpoints that run whatever they are sent.
 _RUNNERS: Final = word_set("graphql gql query sql statements cypher rpc jsonrpc mcp exec execute eval invoke batch")
+# Endpoints that are a model's if the body has a model and a prompt.
+_PROMPT_PATHS: Final = word_set("messages responses chat generate")
 _ACTS: Final = WRITES | READS | verbs.VAGUE_VERBS | _RUNNERS
 # A POST to one of these looks. Other words of looking also name what a POST makes or marks: `/quote`, `/read`.
 _SEARCHES: Final = (verbs.READ_VERBS - word_set("estimate recall read show see identify")) | word_set(
@@ -73,9 +76,39 @@ class _Path(NamedTuple):
         return self.names[-1] if self.names else ""
 
 
+class _Address(NamedTuple):
+    host: str
+    route: str
+    # The host and the route together, in lower case.
+    place: str
+    path: _Path
+    # The query string, less its credentials.
+    parameters: dict[str, str]
+    is_webhook: bool
+
+
 def steps_of_request(method: str, url: str, body: object = None) -> list[Step]:
     """The steps of one request. `body` is text, parsed JSON, or None if there is none or it is not known."""
-    method = method[:20].strip().upper()
+    method, address = method[:20].strip().upper(), _address(url)
+    path, parameters = address.path, address.parameters
+    if method in _SAFE_METHODS:
+        return _get(path, address.place, parameters)
+    data = (loaded(body, MAX_LENGTH) or _form(body) or body) if isinstance(body, str) else body
+    fields = data if isinstance(data, Mapping) else {}
+    arguments = plain_arguments(parameters) | plain_arguments(fields) | path.ids
+    if method == "POST" and (override := arguments.pop("_method", "").upper()) in _CHANGES:
+        method = override
+    if method != "POST":
+        return [_change(method, path, arguments) if method in _CHANGES else _UNSURE]
+    if isinstance(data, list) and data and _takes_anything(path):
+        return _by_batch(path, data)
+    if steps := _by_body(path, {**parameters, **fields} if fields or not data else data):
+        return steps
+    known = _post_to_known_endpoint(address, fields)
+    return [known or _post(path, arguments, has_fields=bool(fields), has_host="." in address.host)]
+
+
+def _address(url: str) -> _Address:
     parts = _URL().match(url[:MAX_LENGTH].strip())
     host, route, query = parts.groups() if parts else ("", "", "")
     route = route[:1000].rstrip("/")
@@ -85,36 +118,7 @@ def steps_of_request(method: str, url: str, body: object = None) -> list[Step]:
     is_webhook = "hook" in place and bool(_WEBHOOK().search(place))
     path = _path("/webhook" if is_webhook else route)  # a webhook's path is its credential
     parameters = {key: value for key, value in _form(query).items() if key.lower() not in _SECRET_PARAMETERS}
-    if method in _SAFE_METHODS:
-        return _get(path, place, parameters)
-    data = (loaded(body, MAX_LENGTH) or _form(body) or body) if isinstance(body, str) else body
-    fields = data if isinstance(data, Mapping) else {}
-    arguments = plain_arguments(parameters) | plain_arguments(fields) | path.ids
-    if method == "POST" and (override := arguments.pop("_method", "").upper()) in _CHANGES:
-        method = override
-    if method in _CHANGES:
-        verb, idempotent = _CHANGES[method]
-        why = f"it sends a {method} request"
-        if method != "DELETE" and len(path.names) > 1 and _is_act(path):
-            return [_act(path, why, arguments)]
-        return [Step("write", _name(verb, path.last), why, arguments or None, idempotent)]
-    if method != "POST":
-        return [_UNSURE]
-    if isinstance(data, list) and data and _takes_anything(path):
-        batch = [step for each in data[:MAX_STEPS] for step in _by_body(path, each) or [_UNSURE]]
-        return batch[:MAX_STEPS] + [_UNSURE] * (max(len(data), len(batch)) > MAX_STEPS)
-    if steps := _by_body(path, {**parameters, **fields} if fields or not data else data):
-        return steps
-    if is_webhook:
-        return [Step("write", "send_message", "it posts to a webhook", plain_arguments(fields) or None, False)]
-    is_prompt = "model" in fields and not {"messages", "prompt", "input"}.isdisjoint(fields)
-    if _MODEL_PATH().search(place) or (is_prompt and path.last in ("messages", "responses", "chat", "generate")):
-        return [ASKS_A_MODEL]
-    if _SIGN_IN().search(route.lower()) or "grant_type" in fields:
-        return [_SIGNS_IN]
-    if [singular(name) for name in path.names] == ["session"] and not path.ends_in_id:
-        return [_SIGNS_IN if "password" in fields else _UNSURE]
-    return [_post(path, arguments, has_fields=bool(fields), has_host="." in host)]
+    return _Address(host, route, place, path, parameters, is_webhook)
 
 
 def _form(text: str) -> dict[str, str]:
@@ -138,10 +142,13 @@ def _path(route: str) -> _Path:
             ends_in_id = True
             if len(segment) <= _MAX_ID and segment[0] not in "${:" and plain_arguments({names[-1]: segment}):
                 ids.append((names[-1], unquote(segment)))
-    # The id of the thing acted on is plain `id`, so that a read of it has the same target.
     own = names[-2:-1] if not ends_in_id and names and _has_verb(names[-1]) else names[-1:]
-    keyed = {"id" if name in own else _name(singular(name), "id"): value for name, value in ids}
-    return _Path(names, keyed, ends_in_id)
+    return _Path(names, _as_arguments(ids, own), ends_in_id)
+
+
+def _as_arguments(ids: list[tuple[str, str]], own: list[str]) -> dict[str, str]:
+    """Name each id for its collection. That of the thing acted on is plain `id`, so that a read has the same target."""
+    return {"id" if name in own else _name(singular(name), "id"): value for name, value in ids}
 
 
 def _is_plural(segment: str) -> bool:
@@ -201,6 +208,19 @@ def _get(path: _Path, place: str, parameters: dict[str, str]) -> list[Step]:
     return [Step("read", _name("get", path.last), "it sends a request that only reads", arguments or None)]
 
 
+def _change(method: str, path: _Path, arguments: dict[str, str]) -> Step:
+    verb, idempotent = _CHANGES[method]
+    why = f"it sends a {method} request"
+    if method != "DELETE" and len(path.names) > 1 and _is_act(path):
+        return _act(path, why, arguments)
+    return Step("write", _name(verb, path.last), why, arguments or None, idempotent)
+
+
+def _by_batch(path: _Path, bodies: list[object]) -> list[Step]:
+    steps = [step for body in bodies[:MAX_STEPS] for step in _by_body(path, body) or [_UNSURE]]
+    return steps[:MAX_STEPS] + [_UNSURE] * (max(len(bodies), len(steps)) > MAX_STEPS)
+
+
 def _by_statement(fields: Mapping[str, Any]) -> list[Step]:
     for key in _STATEMENT_KEYS:
         if isinstance(text := fields.get(key), str):
@@ -244,10 +264,25 @@ def _is_look_up(path: _Path, words: Words, purpose: Purpose) -> bool:
     return words[0] in _SEARCHES and (len(words) == 1 or words[0] in verbs.READ_VERBS)
 
 
+def _post_to_known_endpoint(address: _Address, fields: Mapping[str, Any]) -> Step | None:
+    """The step of a POST to a webhook, a model or a sign-in, whose path would mislead. None for any other."""
+    path = address.path
+    if address.is_webhook:
+        return Step("write", "send_message", "it posts to a webhook", plain_arguments(fields) or None, False)
+    is_prompt = "model" in fields and not {"messages", "prompt", "input"}.isdisjoint(fields)
+    if _MODEL_PATH().search(address.place) or (is_prompt and path.last in _PROMPT_PATHS):
+        return ASKS_A_MODEL
+    if _SIGN_IN().search(address.route.lower()) or "grant_type" in fields:
+        return _SIGNS_IN
+    if [singular(name) for name in path.names] == ["session"] and not path.ends_in_id:
+        return _SIGNS_IN if "password" in fields else _UNSURE
+    return None
+
+
 def _post(path: _Path, arguments: dict[str, str], *, has_fields: bool, has_host: bool) -> Step:
-    why, words = "it sends a POST request", words_after_namespace(path.last)
+    words = words_after_namespace(path.last)
     if not words:
-        return Step("write", "post_data", why, arguments or None) if has_host and has_fields else _UNSURE
+        return Step("write", "post_data", _POSTS, arguments or None) if has_host and has_fields else _UNSURE
     # A body that is known, and holds no statement, is a filter: `/databases/7/query`.
     is_filter = words == ("query",) and has_fields and arguments.keys().isdisjoint(_STATEMENT_KEYS)
     if _takes_anything(path) and not is_filter:
@@ -258,14 +293,19 @@ def _post(path: _Path, arguments: dict[str, str], *, has_fields: bool, has_host:
             return _looks(path.last, "".join(path.names[-2:-1]), arguments)
         if (purpose == "read" and not READS.isdisjoint(words)) or words == ("test",):
             return _UNSURE
-    if _is_act(path) or (
-        not path.ends_in_id and ("." in path.last or purpose == "write") and not _is_plural(path.last)
-    ):
-        return _act(path, why, arguments)
+    return _post_that_writes(path, purpose, arguments)
+
+
+def _post_that_writes(path: _Path, purpose: Purpose, arguments: dict[str, str]) -> Step:
+    """Tell a procedure from an update and a creation. `purpose` is what the path's last name would be as a tool's."""
+    is_collection = _is_plural(path.last)
+    is_procedure = not (path.ends_in_id or is_collection) and ("." in path.last or purpose == "write")
+    if is_procedure or _is_act(path):
+        return _act(path, _POSTS, arguments)
     if "rpc" in path.names or not _SEARCHES.isdisjoint(path.names):  # `/rpc/top_customers`, `/search/jql`
         return _UNSURE
-    if path.ends_in_id or (path.ids and purpose == "read" and not _is_plural(path.last)):  # `/tickets/7/status`
-        return Step("write", _name("update", path.last), why, arguments or None)
+    if path.ends_in_id or (path.ids and purpose == "read" and not is_collection):  # `/tickets/7/status`
+        return Step("write", _name("update", path.last), _POSTS, arguments or None)
     name = _name("create", path.last)
-    adds = _is_plural(path.last) and not tool_profile(name).adds_harmlessly
-    return Step("write", name, why, arguments or None, False if adds else None)
+    adds = is_collection and not tool_profile(name).adds_harmlessly
+    return Step("write", name, _POSTS, arguments or None, False if adds else None)

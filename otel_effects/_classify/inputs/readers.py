@@ -15,7 +15,7 @@ from otel_effects._classify.inputs.shell import steps_of_line
 from otel_effects._classify.inputs.shell.exit_status import ending_of
 from otel_effects._classify.inputs.sql import steps_of_sql
 from otel_effects._classify.lexicon import verbs
-from otel_effects._classify.lexicon.words import MAX_NAME_LENGTH, name_words, word_set, words_after_namespace
+from otel_effects._classify.lexicon.words import MAX_NAME_LENGTH, Words, name_words, word_set, words_after_namespace
 from otel_effects._classify.operations.arguments import idempotency_key_of
 from otel_effects._classify.results.reports import UNRECOGNISED, is_failure
 from otel_effects._classify.tools import ToolProfile, tool_profile
@@ -102,8 +102,6 @@ def _command_line(call: Input, given: Mapping[str, Any]) -> list[Step]:
     words, runs = name_words(call.tool), call.profile.runs
     if isinstance(given.get("action"), dict):
         given = keyed(given["action"])  # as OpenAI's hosted shell tools have it
-    # A tool named after a program is given that program's arguments: `kubectl(command="get pods")`.
-    program = next(filter(_PROGRAMS.__contains__, words), None)
     is_shell = runs == "shell" or str(given.get("language")).lower() in _SHELL_LANGUAGES
     value = _first(given, _COMMAND_KEYS + (_SOURCE_KEYS if is_shell else ()))
     may_be_shell = call.profile.purpose == "opaque" or "process" in words
@@ -116,11 +114,17 @@ def _command_line(call: Input, given: Mapping[str, Any]) -> list[Step]:
         line = shlex.join(value)
     elif isinstance(given.get("args"), list) and _text(given["args"], ""):
         line = f"{line} {shlex.join(given['args'])}"
-    if program and not line.startswith(program) and _RUNS_ANY_PROGRAM.isdisjoint(words):
+    return steps_of_line(_as_run(line, words, given), call.result, call.error)
+
+
+def _as_run(line: str, tool_words: Words, given: Mapping[str, Any]) -> str:
+    """The line with what the tool adds to it: its own program, and `&` if it runs in the background."""
+    # A tool named after a program is given that program's arguments: `kubectl(command="get pods")`.
+    program = next(filter(_PROGRAMS.__contains__, tool_words), None)
+    if program and not line.startswith(program) and _RUNS_ANY_PROGRAM.isdisjoint(tool_words):
         line = f"{program} {line}"
-    if given.get("runinbackground") is True or given.get("isbackground") is True:
-        line = f"{line} &" if "\n" not in line else line
-    return steps_of_line(line, call.result, call.error)
+    is_in_background = given.get("runinbackground") is True or given.get("isbackground") is True
+    return f"{line} &" if is_in_background and "\n" not in line else line
 
 
 def _delegation(call: Input, given: Mapping[str, Any]) -> list[Step]:
@@ -199,15 +203,23 @@ def _action(call: Input, given: Mapping[str, Any]) -> list[Step]:
     if not _ARITHMETIC.isdisjoint(name_words(call.tool)):
         return []
     action = name_words(given[key][:60])
+    purpose = _purpose_of_action(action)
+    if purpose == "opaque":
+        return [Step("opaque", "", "its action does not say what it does")]
     things = [word for word in words_after_namespace(call.tool) if word not in verbs.VAGUE_VERBS and word != "tool"]
     name = "_".join((*action, *(["file"] if "path" in given else things)))
-    profile = tool_profile("_".join(action))
-    is_plain = len(action) > 1 or (action and action[0] in verbs.READ_VERBS | _ASKING_ACTIONS)
-    purpose = "write" if action and action[0] in verbs.FAMILIES and profile.purpose == "opaque" else profile.purpose
-    if purpose == "opaque" or (purpose == "read" and not is_plain) or verbs.VAGUE_VERBS.issuperset(action):
-        return [Step("opaque", "", "its action does not say what it does")]
     rest = {name: value for name, value in call.arguments.items() if value is not given[key]}
     return [Step(purpose, name, f"its action is a verb that {purpose}s", rest)]
+
+
+def _purpose_of_action(action: Words) -> Purpose:
+    if verbs.VAGUE_VERBS.issuperset(action):
+        return "opaque"
+    purpose = tool_profile("_".join(action)).purpose
+    if purpose == "read":
+        is_plain = len(action) > 1 or action[0] in verbs.READ_VERBS or action[0] in _ASKING_ACTIONS
+        return "read" if is_plain else "opaque"
+    return "write" if action[0] in verbs.FAMILIES else purpose
 
 
 # The first that finds a step decides.

@@ -97,8 +97,11 @@ def is_harmless(name: str, source: Source, values: Values) -> bool:
         return True
     if _PURE_CALL().match(full):
         return True
-    if "." not in full or root in _OTHER_MODULES:
-        return False
+    return "." in full and root not in _OTHER_MODULES and _changes_only_its_object(root, method, source, values)
+
+
+def _changes_only_its_object(root: str, method: str, source: Source, values: Values) -> bool:
+    """Whether a method that is called on the variable `root` changes at most a value in memory."""
     if method in ("replace", "rename", "resolve", "join"):  # of strings and tables, but also of paths and channels
         is_path = method[:3] in ("rep", "ren") and "pathlib" in "".join(source.modules)
         return not is_path and (method == "replace" or _is_its_own(root, source, values))

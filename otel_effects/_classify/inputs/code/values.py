@@ -105,6 +105,10 @@ class Values:
         if text[0] in "[(" and text[-1] in "])":
             items = [self.value(item, at, scope, depth + 1) for item in self._items(text, 1)]
             return items[0] if text[0] == "(" and len(items) == 1 else items
+        return self._computed(text, at, scope, depth)
+
+    def _computed(self, text: str, at: int, scope: Scope, depth: int) -> object:
+        """The value of a concatenation, a format, or a call that leaves its argument as it is."""
         if suffix := _SUFFIX().search(text):
             return self.value(text[: suffix.start()], at, scope, depth + 1)
         if len(parts := _JOINT().split(text, _MAX_ITEMS)) > 1 and text[-1] != "}" and "dumps(" not in text:

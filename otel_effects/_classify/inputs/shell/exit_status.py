@@ -1,5 +1,6 @@
 """Reads how a command ended, and what it printed, from a result in any harness's format."""
 
+import re
 from typing import Any, Final, NamedTuple
 
 from otel_effects._classify.content import keyed
@@ -14,7 +15,9 @@ _END: Final = 400
 _MAX_DEPTH: Final = 4
 _MAX_ITEMS: Final = 20
 # Keys are in lower case, without `_` or `-`.
-_CODE_KEYS: Final = ("exitcode", "returncode", "exitstatus", "rc", "exit", "code", "status")
+_CODE_KEYS: Final = ("exitcode", "returncode", "exitstatus", "rc", "exit")
+# These hold an exit status only beside `stdout` or `stderr`.
+_VAGUE_CODE_KEYS: Final = ("code", "status")
 _TEXT_KEYS: Final = ("stdout", "stderr", "output", "aggregatedoutput", "text", "content", "result", "error", "message")
 _INNER_KEYS: Final = frozenset((*_TEXT_KEYS, "metadata", "outcome", "extras", "data", "structuredcontent"))
 
@@ -41,7 +44,12 @@ _RUNNING = lazy(
 _STOPPED = lazy(r"\nsignal: (?:\d|sig)\w*", "user aborted the command", "cancelled by user before it could complete")
 _OUTPUT_LABEL = lazy(r"(?im)^(?:(?:command |code )?output|stdout): ?\n?")
 _COLOUR = lazy(r"\x1b\[[\d;]{0,20}m")
+# The exit status of `timeout`, and those after SIGINT, SIGKILL and SIGTERM.
+_TIMEOUT_STATUS: Final = 124
 _SIGNALS: Final = frozenset((130, 137, 143))
+
+# Every value that a key has, at any depth of a result.
+_Fields = dict[str, list[Any]]
 
 
 class Ending(NamedTuple):
@@ -60,17 +68,32 @@ def ending_of(result: str | None, error: str | None) -> Ending:
         text = f"{error}\n{result}"
     if len(text) < _END and is_redacted(text):
         return Ending("", is_error=error is not None, interruption=None if error is not None else NOT_CAPTURED)
-    ending = _of_data(text) if text[:1] in ("{", "[") or "(" in text[:40] or text[:7].isidentifier() else None
-    if ending is None or (ending.code is None and not ending.interruption):
-        ending = _of_text(
-            text if ending is None else ending.output, is_error=error is not None or bool(ending and ending.is_error)
-        )
-    if ending.code == 124:
-        ending = ending._replace(interruption=with_reason("timeout", "exit code 124"))
-    elif ending.code is not None and not ending.interruption and (ending.code in _SIGNALS or ending.code < 0):
-        ending = ending._replace(interruption=with_reason("cancelled", f"exit code {ending.code}"))
-    output = _COLOUR().sub("", ending.output) if "\x1b" in ending.output else ending.output
-    return ending._replace(output=output.strip(), is_error=ending.is_error or error is not None)
+    ending = _of_data_or_text(text, is_error=error is not None)
+    return Ending(
+        (_COLOUR().sub("", ending.output) if "\x1b" in ending.output else ending.output).strip(),
+        ending.code,
+        ending.is_error or error is not None,
+        _interruption_of(ending),
+    )
+
+
+def _of_data_or_text(text: str, *, is_error: bool) -> Ending:
+    may_be_data = text[:1] in ("{", "[") or "(" in text[:40] or text[:7].isidentifier()
+    ending = _of_data(text) if may_be_data else None
+    if ending is None:
+        return _of_text(text, is_error=is_error)
+    if ending.code is None and not ending.interruption:  # the data may only wrap a harness's text
+        return _of_text(ending.output, is_error=is_error or ending.is_error)
+    return ending
+
+
+def _interruption_of(ending: Ending) -> CallResult | None:
+    """The interruption that the harness reported, or that the exit status stands for."""
+    if ending.code == _TIMEOUT_STATUS:
+        return with_reason("timeout", f"exit code {ending.code}")
+    if ending.code is not None and not ending.interruption and (ending.code in _SIGNALS or ending.code < 0):
+        return with_reason("cancelled", f"exit code {ending.code}")
+    return ending.interruption
 
 
 def _of_text(text: str, *, is_error: bool) -> Ending:
@@ -89,43 +112,53 @@ def _of_text(text: str, *, is_error: bool) -> Ending:
         return Ending(text, interruption=PENDING)
     if code != 0 and "time" in lowered and (timed_out := _TIMED_OUT().search(ends)):
         return Ending(text, interruption=with_reason("timeout", timed_out[0]))
-    if found and found.re is _CLOSING_STATUS():
-        text = text.rstrip()[: found.start() - len(tail)]
-    elif found and found.re is _OPENING_STATUS():
-        text = text[found.end() :]
-    label = _OUTPUT_LABEL().search(text, 0, _END) if found else _OUTPUT_LABEL().match(text)
-    return Ending(text[label.end() :] if label else text, code, is_error)
+    return Ending(_output_in(text, found, len(tail)), code, is_error)
+
+
+def _output_in(text: str, status: re.Match[str] | None, tail_length: int) -> str:
+    """The text without the harness's own words. A closing `status` was found in its last `tail_length` characters."""
+    if status and status.re is _CLOSING_STATUS():
+        text = text.rstrip()[: status.start() - tail_length]
+    elif status and status.re is _OPENING_STATUS():
+        text = text[status.end() :]
+    label = _OUTPUT_LABEL().search(text, 0, _END) if status else _OUTPUT_LABEL().match(text)
+    return text[label.end() :] if label else text
 
 
 def _of_data(text: str) -> Ending | None:
     """The ending in a harness's structured result. None for other text, such as JSON that the command printed."""
-    data = parse_loosely(text)
-    fields: dict[str, list[Any]] = {}
-    _collect(data, fields, 0)
-    texts = [value for key in _TEXT_KEYS for value in fields.get(key, ()) if isinstance(value, str) and value]
-    keys = _CODE_KEYS if "stdout" in fields or "stderr" in fields else _CODE_KEYS[:5]
-    codes = [value for key in keys for value in fields.get(key, ()) if type(value) is int]
-    kinds = [value for value in fields.get("type", ()) if isinstance(value, str)]
+    fields: _Fields = {}
+    _collect(parse_loosely(text), fields, 0)
+    has_streams = "stdout" in fields or "stderr" in fields
+    codes = _values(fields, _CODE_KEYS + _VAGUE_CODE_KEYS if has_streams else _CODE_KEYS, int)
     if any(fields.get("backgroundtaskid", ())) or (not codes and {"sessionid", "output"} <= fields.keys()):
         return Ending("", interruption=PENDING)
     if "execution_time_exceeded" in fields.get("errorcode", ()):
         return Ending("", interruption=with_reason("timeout", "the command timed out"))
-    if not (codes or "stdout" in fields or "stderr" in fields or "text" in kinds or fields.keys() == {"output"}):
+    if not (codes or has_streams or "text" in fields.get("type", ()) or fields.keys() == {"output"}):
         return None
-    output = "\n".join(dict.fromkeys(texts))
-    if "timeout" in kinds or True in fields.get("timedout", ()):
-        return Ending(output, interruption=with_reason("timeout", "the command timed out"))
-    if True in fields.get("interrupted", ()):
-        return Ending(output, interruption=with_reason("cancelled", "the command was interrupted"))
-    if codes == [-1]:
-        return Ending(output, interruption=_of_text(output, is_error=False).interruption or PENDING)
+    output = "\n".join(dict.fromkeys(filter(None, _values(fields, _TEXT_KEYS, str))))
+    if interruption := _interruption_in(fields, codes, output):
+        return Ending(output, interruption=interruption)
     if len(set(codes)) > 1:
         return Ending(output)  # one for each of several commands, which were read as one line
     is_error = True in fields.get("iserror", ()) or False in fields.get("success", ())
     return Ending(output, codes[0] if codes else None, is_error)
 
 
-def _collect(data: object, fields: dict[str, list[Any]], depth: int) -> None:
+def _interruption_in(fields: _Fields, codes: list[int], output: str) -> CallResult | None:
+    if "timeout" in fields.get("type", ()) or True in fields.get("timedout", ()):
+        return with_reason("timeout", "the command timed out")
+    if True in fields.get("interrupted", ()):
+        return with_reason("cancelled", "the command was interrupted")
+    return (_of_text(output, is_error=False).interruption or PENDING) if codes == [-1] else None
+
+
+def _values(fields: _Fields, keys: tuple[str, ...], kind: type) -> list[Any]:
+    return [value for key in keys for value in fields.get(key, ()) if type(value) is kind]
+
+
+def _collect(data: object, fields: _Fields, depth: int) -> None:
     if isinstance(data, list) and depth < _MAX_DEPTH:
         for item in data[:_MAX_ITEMS]:
             _collect(item, fields, depth + 1)

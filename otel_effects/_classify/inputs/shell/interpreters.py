@@ -23,6 +23,7 @@ _DATABASE_CLIENTS: Final = {
     "sqlite3": frozenset[str](),
     "duckdb": frozenset[str](),
 }
+_CONTAINER_CLIENTS: Final = word_set("docker podman docker-compose kubectl oc")
 _REMOTE_VALUED: Final = word_set("-i -p -o -l -J -F -L -R -h -n -a -u -w -e --env --user --workdir")
 _USER_OPTIONS: Final = word_set("-u -g --user")
 _FIND_ACTIONS: Final = word_set("-exec -execdir -ok")
@@ -52,15 +53,11 @@ def inner_of(program: str, arguments: Sequence[str], stdin: str | None) -> Inner
     if program == "redis-cli":
         return Inner("sql", [" ".join(after_options(arguments, _REMOTE_VALUED))])
     if program == "ssh":
-        command = after_options(after_options(arguments, _REMOTE_VALUED)[1:], _REMOTE_VALUED)
-        is_shell = not command or (command[0] in _SHELLS and given)
-        return Inner("shell", given if is_shell else [" ".join(command)], is_elsewhere=True)
-    if program == "find" and (found := [at for at, word in enumerate(arguments) if word in _FIND_ACTIONS]):
-        return Inner("words", arguments[found[0] + 1 :] if len(found) == 1 and "-delete" not in arguments else [])
-    if program in ("docker", "podman", "docker-compose", "kubectl", "oc") and "exec" in arguments[:6]:
-        rest = arguments[arguments.index("exec") + 1 :]
-        command = rest[rest.index("--") + 1 :] if program in ("kubectl", "oc") and "--" in rest else []
-        return Inner("words", command or after_options(rest, _REMOTE_VALUED - {"-i"})[1:], is_elsewhere=True)
+        return _over_ssh(arguments, given)
+    if program == "find":
+        return _for_each_file(arguments)
+    if program in _CONTAINER_CLIENTS and "exec" in arguments[:6]:
+        return _in_a_container(program, arguments[arguments.index("exec") + 1 :])
     return None
 
 
@@ -95,6 +92,25 @@ def _source(arguments: Sequence[str], given: list[str]) -> Inner:
         if word == "-" or not word.startswith("-"):
             return Inner("code", given if word == "-" else [])
     return Inner("code", given)
+
+
+def _over_ssh(arguments: Sequence[str], given: list[str]) -> Inner:
+    command = after_options(after_options(arguments, _REMOTE_VALUED)[1:], _REMOTE_VALUED)
+    is_shell = not command or (command[0] in _SHELLS and given)
+    return Inner("shell", given if is_shell else [" ".join(command)], is_elsewhere=True)
+
+
+def _for_each_file(arguments: Sequence[str]) -> Inner | None:
+    """What `find` runs, if anything. It is not known if there are several actions."""
+    actions = [at for at, word in enumerate(arguments) if word in _FIND_ACTIONS]
+    if not actions:
+        return None
+    return Inner("words", arguments[actions[0] + 1 :] if len(actions) == 1 and "-delete" not in arguments else [])
+
+
+def _in_a_container(program: str, rest: Sequence[str]) -> Inner:
+    command = rest[rest.index("--") + 1 :] if program in ("kubectl", "oc") and "--" in rest else []
+    return Inner("words", command or after_options(rest, _REMOTE_VALUED - {"-i"})[1:], is_elsewhere=True)
 
 
 def _statements(options: frozenset[str], arguments: Sequence[str], given: list[str]) -> list[str]:

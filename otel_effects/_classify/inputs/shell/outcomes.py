@@ -76,20 +76,28 @@ class _Line:
         if shown := self._shown.get(each):
             return shown
         if ending.interruption:
-            # Only the last command is sure to have been cut short or never reached.
-            is_sure = not ending.interruption.error or ending.interruption.status == "not_done" or self._is_last(at)
-            return ending.interruption if is_sure else UNRECOGNISED
+            return self._if_interrupted(at, ending.interruption)
         if each.command.operator == "&":
             return PENDING
         if each.step.check:
             return self._of_check(at)
         if each.kind in _ANSWERING and each.step.purpose == "write" and (answer := self._answer_to(each)):
             return answer
-        if each.command.sets_status and ending.code == 0:
+        return self._by_status_or_error(at)
+
+    def _if_interrupted(self, at: int, interruption: CallResult) -> CallResult:
+        """Only the last command is sure to have been cut short or never reached."""
+        is_sure = not interruption.error or interruption.status == "not_done" or self._is_last(at)
+        return interruption if is_sure else UNRECOGNISED
+
+    def _by_status_or_error(self, at: int) -> CallResult:
+        """The report of a command that printed no sign or answer of its own."""
+        each, ending = self._all[at], self._ending
+        if self._exited_with_zero(each):
             return DONE
         # A message of failure with no status or flag may be any command's.
-        is_the_lines = ending.code or ending.is_error or all(one.command.sets_status for one in self._shown)
-        if each.command.sets_status and self.has_failed and is_the_lines:
+        is_of_the_line = ending.code or ending.is_error or all(one.command.sets_status for one in self._shown)
+        if each.command.sets_status and self.has_failed and is_of_the_line:
             return self._in_a_failed_line(at)
         if error := self._general_error(each):
             is_sure = self._is_only_source(each) and not self._may_have_done_part(each)
@@ -98,6 +106,9 @@ class _Line:
             # The failure is the harness's own, so the line may not have run at all.
             return self._failure if len(self._shown) == 1 else self._if_silent(each)
         return ASSUMED_DONE
+
+    def _exited_with_zero(self, each: Invocation) -> bool:
+        return each.command.sets_status and self._ending.code == 0
 
     def _in_a_failed_line(self, at: int) -> CallResult:
         each = self._all[at]
@@ -137,7 +148,7 @@ class _Line:
 
     def _of_check(self, at: int) -> CallResult:
         each, output = self._all[at], self._ending.output
-        if each.command.sets_status and self._ending.code == 0:
+        if self._exited_with_zero(each):
             return DONE
         no_run = (_NOT_FOUND, 126, *((4, 5) if each.program == "pytest" else ()))
         if self._ending.code in no_run or (len(output) < _END and _CHECK_NOT_RUN().search(output)):
@@ -145,16 +156,18 @@ class _Line:
         is_sole_cause = self._is_last(at) and all(other is each or _is_harmless(other) for other in self._all[:at])
         if each.command.sets_status and self._ending.code and is_sole_cause:
             return CallResult("not_done", "error", excerpt(self._error_text()))
-        # With two runs of one kind in a line, as before and after a change, the failure may be the first one's.
-        is_only_one = sum(other.step.check == each.step.check for other in self._all) == 1
         pattern = signs.pattern_of(signs.FAILED_CHECKS, each.kind, _GENERAL)
         if pattern and (found := pattern.search(output[-_END // 2 :])):
-            is_sure = is_only_one and all(
-                other.step.check or _is_harmless(other) or other.step.name == FORMATS_CODE or not other.program
-                for other in self._printers
-            )
-            return CallResult("not_done", "error", _line_at(found)) if is_sure else UNRECOGNISED
+            return CallResult("not_done", "error", _line_at(found)) if self._is_only_check(each) else UNRECOGNISED
         return UNRECOGNISED if self.has_failed else ASSUMED_DONE
+
+    def _is_only_check(self, each: Invocation) -> bool:
+        """Whether no other command of the line could have printed a failure of this kind of check."""
+        # With two runs of one kind in a line, as before and after a change, the failure may be the first one's.
+        return sum(other.step.check == each.step.check for other in self._all) == 1 and all(
+            other.step.check or _is_harmless(other) or other.step.name == FORMATS_CODE or not other.program
+            for other in self._printers
+        )
 
     def _answer_to(self, each: Invocation) -> CallResult | None:
         """What the output says as the answer to a request, a statement or a script. Their clients often exit with 0."""
@@ -179,12 +192,8 @@ class _Line:
             return None
         verbs = frozenset(name_words(each.step.name))
         success = signs.pattern_of(signs.SUCCESSES, each.program, verbs)
-        failure = signs.pattern_of(signs.FAILURES, each.program, verbs)
-        worked = success and success.search(self._output)
-        failed = failure.search(self._output) if failure else None
-        if failed and any(_may_print(other, failed[0]) for other in self._all):
-            failed = None
-        if failed and each.command.sets_status and self._ending.code == 0:
+        worked, failed = success and success.search(self._output), self._sign_of_failure(each.program, verbs)
+        if failed and self._exited_with_zero(each):
             return DONE
         if worked and (failed or (self._ending.code and self._is_last(self._all.index(each)))):
             # Part of it worked, or the line tries twice.
@@ -194,6 +203,12 @@ class _Line:
             is_its_own = not has_twin or (self._ending.code and each.command.sets_status)
             return decode_error(_line_at(failed)) if is_its_own else UNRECOGNISED
         return DONE if worked else None
+
+    def _sign_of_failure(self, program: str, verbs: frozenset[str]) -> re.Match[str] | None:
+        """The program's sign of failure in the output, unless a command that only reads may have printed it."""
+        pattern = signs.pattern_of(signs.FAILURES, program, verbs)
+        found = pattern.search(self._output) if pattern else None
+        return None if found and any(_may_print(other, found[0]) for other in self._all) else found
 
     def _general_error(self, each: Invocation) -> str | None:
         """A line of the output that has the form of this program's errors."""

@@ -23,6 +23,14 @@ NOT_FILES: Final = word_set("- /dev/null /dev/stdout /dev/stderr /dev/tty NUL $n
 _UNREAD: Final = Step("opaque", "", "its request is not on its command line")
 
 
+def steps_of_requester(program: str, arguments: Sequence[str], stdin: str | None) -> list[Step] | None:
+    """The steps of a command that makes a request, or None if it makes none."""
+    read, rest = _REQUESTERS.get(program), arguments
+    if read is None and arguments:
+        read, rest = _REQUESTERS.get(f"{program} {arguments[0]}"), arguments[1:]
+    return read(rest, stdin) if read and "--version" not in arguments and "--help" not in arguments else None
+
+
 def _curl(words: Sequence[str], stdin: str | None) -> list[Step]:
     options, urls = split_options(words, _CURL_VALUED)
     given = dict(options)
@@ -73,7 +81,7 @@ def _steps(method: str, urls: Sequence[str], body: object, saved: Sequence[str])
 
 
 # By the words that start the command. Each is given the words after those, and the command's input if that is known.
-REQUESTERS: Final[dict[str, Callable[[Sequence[str], str | None], list[Step]]]] = {
+_REQUESTERS: Final[dict[str, Callable[[Sequence[str], str | None], list[Step]]]] = {
     "curl": _curl,
     "wget": _wget,
     "http": _httpie,

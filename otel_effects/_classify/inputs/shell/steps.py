@@ -10,7 +10,7 @@ from otel_effects._classify.inputs.limits import MAX_COMMANDS, MAX_SCRIPT_LENGTH
 from otel_effects._classify.inputs.shell.interpreters import Inner, inner_of, wrapped_by
 from otel_effects._classify.inputs.shell.options import operands_in
 from otel_effects._classify.inputs.shell.programs import Match, look_up
-from otel_effects._classify.inputs.shell.requests import NOT_FILES, REQUESTERS
+from otel_effects._classify.inputs.shell.requests import NOT_FILES, steps_of_requester
 from otel_effects._classify.inputs.shell.syntax import Command, commands_in
 from otel_effects._classify.inputs.shell.table import CHECK_WORDS
 from otel_effects._classify.inputs.sql import steps_of_sql
@@ -21,6 +21,7 @@ _MAX_DEPTH: Final = 6
 _MAX_VALUE: Final = 200
 _ASSIGNMENT: Final = re.compile(r"[A-Za-z_]\w*\+?=")
 _PROGRAM_FOLDERS: Final = re.compile(r"(?:/usr|/opt/\w+|/usr/local)?/s?bin|.*(?:node_modules/\.bin|(?:env|vendor)/bin)")
+_ENVIRONMENT_FILES: Final = ("/activate", ".env", "rc", "profile", "nvm.sh")
 _NAMES_OF_CHECKS: Final = {"tests": "run_tests", "build": "build_or_rebuild"}
 
 _UNKNOWN: Final = Step("opaque", "", "it runs a command that is not known")
@@ -82,18 +83,12 @@ class _Reader:
             return [Invocation(_NOT_GIVEN, command)]
         folder, _, program = words[0].rpartition("/")
         program, arguments = program[:_MAX_VALUE].removesuffix(".exe").removesuffix("@latest") or "/", words[1:]
-        if (
-            program in ("source", ".")
-            and arguments
-            and arguments[0].endswith(("/activate", ".env", "rc", "profile", "nvm.sh"))
-        ):
+        if program in ("source", ".") and arguments and arguments[0].endswith(_ENVIRONMENT_FILES):
             return [Invocation(_SETS_A_VARIABLE._replace(name="activate_venv"), command, program, "read")]
         is_a_path = bool(folder) and not _PROGRAM_FOLDERS.fullmatch(folder[-_MAX_VALUE:])
         if not is_a_path:
             stdin = _input_of(command)
-            requester = REQUESTERS.get(program) or REQUESTERS.get(f"{program} {arguments[0]}" if arguments else "")
-            if requester and "--version" not in arguments and "--help" not in arguments:
-                steps = requester(arguments if program in REQUESTERS else arguments[1:], stdin)
+            if (steps := steps_of_requester(program, arguments, stdin)) is not None:
                 return [Invocation(step, command, program, "http") for step in steps]
             if inner := inner_of(program, arguments, stdin):
                 return self._inner(inner, program, command, depth + 1)

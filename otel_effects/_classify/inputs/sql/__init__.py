@@ -6,7 +6,6 @@ written as code is: with its keyword in capitals, or with a semicolon.
 """
 
 import re
-from collections import Counter
 from typing import Final
 
 from otel_effects._classify.inputs.limits import MAX_LENGTH, MAX_STEPS
@@ -130,42 +129,64 @@ def purpose_of_operation(name: str, *, is_redis: bool = False) -> Purpose:
 
 def _read(text: str, lexer: re.Pattern[str]) -> tuple[list[Step], bool]:
     """The steps of the text, and whether all of it was read."""
+    masked, quoted, ends_in_a_string = _mask(text, lexer)
+    is_code = ";" in masked or masked.lstrip()[:3].isupper()
+    masked = _with_semicolons(masked.lower())
+    statements = [each for each in masked.split(";") if each and not each.isspace()]
+    is_whole = len(statements) <= MAX_STEPS and not ends_in_a_string and masked.count("(") == masked.count(")")
+    statements = [" ".join(each.split()) for each in statements[:MAX_STEPS]]
+    steps = _steps(statements, quoted, is_code)
+    _apply_rollbacks(statements, steps)
+    return [step or UNKNOWN for step in steps] if any(steps) else [], is_whole
+
+
+def _mask(text: str, lexer: re.Pattern[str]) -> tuple[str, list[str], bool]:
+    """The masked text, the strings and comments taken out of it, and whether its last string is never closed."""
     pieces = lexer.split(text)
     del pieces[2::3]  # the tags of dollar quotes
     quoted = pieces[1::2]
     pieces[1::2] = [" " if each[0] in "-/#" else f"'{at}\"" for at, each in enumerate(quoted)]
-    masked = "".join(pieces)
-    is_code = ";" in masked or masked.lstrip()[:3].isupper()
-    masked = masked.lower()
-    if "\\" in masked or "\n." in f"\n{masked}" or "\ngo" in masked:
-        masked = masked if masked.startswith("db.") else _META_LINE().sub(r";\1;", masked)
-    if _first_word(masked) in REDIS and not _SETS_SESSION().match(masked.lstrip()):  # a command on each line
-        masked = masked.replace("\n", ";")
-    statements = [each for each in masked.split(";") if each and not each.isspace()]
-    steps: list[Step | None] = []
-    begun = None
+    is_open = bool(quoted) and not pieces[-1] and quoted[-1][0] in "'\"`" and not quoted[-1][1:].endswith(quoted[-1][0])
+    return "".join(pieces), quoted, is_open
+
+
+def _with_semicolons(masked: str) -> str:
+    """Put semicolons around the commands that end with their line: a client's own, such as `.tables`, and Redis's."""
+    if ("\\" in masked or "\n." in f"\n{masked}" or "\ngo" in masked) and not masked.startswith("db."):
+        masked = _META_LINE().sub(r";\1;", masked)
+    is_redis = _first_word(masked) in REDIS and not _SETS_SESSION().match(masked.lstrip())
+    return masked.replace("\n", ";") if is_redis else masked
+
+
+def _steps(statements: list[str], quoted: list[str], is_code: bool) -> list[Step | None]:
+    """A step for each statement, or None for one that may be prose."""
     # A script that fills or changes one table row by row is one step, and is read once.
+    openings = [tuple(statement.split(" ", 3)[:3]) for statement in statements]
     by_table: dict[tuple[str, ...], Step] = {}
-    split = [statement.split() for statement in statements[:MAX_STEPS]]
-    counts = Counter(tuple(words[:3]) for words in split if words[0] in ("insert", "update", "delete"))
-    for words in split:
-        statement, step = " ".join(words), by_table.get(tuple(words[:3]))
+    steps: list[Step | None] = []
+    for statement, opening in zip(statements, openings, strict=True):
+        step = by_table.get(opening)
         if step is None and not _PROSE().search(statement, 0, 80):
             step = _step(statement, quoted, is_code or any(steps))
-            if step and step.purpose == "write" and counts[tuple(words[:3])] > 2:
-                step = by_table[tuple(words[:3])] = step._replace(arguments=None, idempotent=None)
-        if statement.startswith(("begin", "start transaction")):
-            begun = len(steps)
-        elif statement.startswith(("rollback", "abort")):
-            is_sure = begun is not None and " to " not in statement
-            steps[begun or 0 :] = [_undone(each, is_sure) for each in steps[begun or 0 :]]
-            step = _ROLLBACK if step else None
-        elif statement.startswith(("commit", "end")):
-            begun = len(steps) if begun is not None and "chain" in statement else None
+            is_row_by_row = opening[0] in ("insert", "update", "delete") and openings.count(opening) > 2
+            if step and step.purpose == "write" and is_row_by_row:
+                step = by_table[opening] = step._replace(arguments=None, idempotent=None)
         steps.append(step)
-    is_open = bool(quoted) and not pieces[-1] and quoted[-1][0] in "'\"`" and not quoted[-1][1:].endswith(quoted[-1][0])
-    is_whole = len(statements) <= MAX_STEPS and not is_open and masked.count("(") == masked.count(")")
-    return [step or UNKNOWN for step in steps] if any(steps) else [], is_whole
+    return steps
+
+
+def _apply_rollbacks(statements: list[str], steps: list[Step | None]) -> None:
+    """Replace, in place, the writes that a ROLLBACK follows."""
+    begun = None
+    for at, statement in enumerate(statements):
+        if statement.startswith(("begin", "start transaction")):
+            begun = at
+        elif statement.startswith(("rollback", "abort")):
+            is_sure, first = begun is not None and " to " not in statement, begun or 0
+            steps[first:at] = [_undone(each, is_sure) for each in steps[first:at]]
+            steps[at] = _ROLLBACK if steps[at] else None
+        elif statement.startswith(("commit", "end")):
+            begun = at if begun is not None and "chain" in statement else None
 
 
 def _first_word(text: str) -> str:
@@ -188,12 +209,22 @@ def _step(statement: str, quoted: list[str], is_code: bool) -> Step | None:
     if _LOOKS().match(statement, 0, HEAD):
         return Step("read", "describe_database", "it looks at the database's structure")
     if statement.lstrip("\\").startswith("copy ") and " to " in statement and (is_code or "'" in statement):
-        if target := _EXPORT().match(statement):
-            return _to_file(unmasked(target[1], quoted)) if target[1] else UNKNOWN
-        return _query(statement, quoted)
+        return _copy_out(statement, quoted)
     if _READ().match(statement) or _SETS_SESSION().match(statement) or (is_code and _KEYWORDS.get(word) == "read"):
         is_plan = word == "explain" and "analy" not in statement[:80]
         return Step("read", "explain_query", "it only plans a statement") if is_plan else _query(statement, quoted)
+    return _by_first_word(statement, word, quoted, is_code)
+
+
+def _copy_out(statement: str, quoted: list[str]) -> Step:
+    """`COPY ... TO` writes a file, unless it prints."""
+    if target := _EXPORT().match(statement):
+        return _to_file(unmasked(target[1], quoted)) if target[1] else UNKNOWN
+    return _query(statement, quoted)
+
+
+def _by_first_word(statement: str, word: str, quoted: list[str], is_code: bool) -> Step | None:
+    """The step of a statement that has none of the known shapes."""
     if (is_code and _KEYWORDS.get(word) == "write") or _GRANT().match(statement):
         thing = "access" if word in ("grant", "revoke") else "database"
         return Step("write", named(word if word in FAMILIES else "update", thing), "it changes the database")

@@ -32,15 +32,22 @@ def step_of_other_language(statement: str, word: str, quoted: list[str], is_code
     if found := _MONGO().match(statement):
         return _mongo(found, statement, quoted)
     if _CYPHER().match(statement):
-        acts, label = _CYPHER_WRITE().findall(statement), _LABEL().search(statement, 0, HEAD)
-        thing, arguments = label[1] if label else "nodes", pairs_in(statement, quoted) or None
-        if writes := [act for act in acts if act != "call"]:
-            verb = {"set": "update", "remove": "update", "merge": "upsert"}.get(writes[0], writes[0])
-            return Step("write", named(verb, thing), "it changes a graph", arguments)
-        is_read = not (acts or calls_unknown(statement))
-        return Step("read", named("get", thing), "it runs a query", arguments) if is_read else CALLS_UNKNOWN
-    if word not in REDIS:
-        return None
+        return _cypher(statement, quoted)
+    return _redis(statement, word, quoted, is_code) if word in REDIS else None
+
+
+def _cypher(statement: str, quoted: list[str]) -> Step:
+    acts, label = _CYPHER_WRITE().findall(statement), _LABEL().search(statement, 0, HEAD)
+    thing, arguments = label[1] if label else "nodes", pairs_in(statement, quoted) or None
+    if writes := [act for act in acts if act != "call"]:
+        verb = {"set": "update", "remove": "update", "merge": "upsert"}.get(writes[0], writes[0])
+        return Step("write", named(verb, thing), "it changes a graph", arguments)
+    is_read = not (acts or calls_unknown(statement))
+    return Step("read", named("get", thing), "it runs a query", arguments) if is_read else CALLS_UNKNOWN
+
+
+def _redis(statement: str, word: str, quoted: list[str], is_code: bool) -> Step | None:
+    """None if it may be a sentence or an HTTP request that opens with the same word."""
     _, key, value, *_ = *statement[:HEAD].split(" ", 3), "", ""
     verb = REDIS[word]
     is_sentence = word in ("get", "set", "keys", "type", "info", "scan", "append", "publish") and (
