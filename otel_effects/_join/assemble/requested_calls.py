@@ -4,7 +4,7 @@ A call has no span if its tool is not traced, or if it never ran, ran at the pro
 """
 
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from otel_effects._classify.calls import classify_call
@@ -16,6 +16,9 @@ from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.span import UNNAMED_TOOL, PastCall, RequestedCall, SpanRecord, ToolCallRecord
 
 _NOT_RUN = CallResult("not_done", "not_run", "the call never ran")
+
+# How often each name and id has come up in one model call's messages.
+_Repeats = Counter[tuple[str, str | None]]
 
 
 @dataclass(slots=True, eq=False)
@@ -115,42 +118,59 @@ class RequestedCalls:
 
 def _requests_of(models: Sequence[SpanRecord], inherited: set[str | None]) -> list[_Request]:
     """Each call once, in order. Later inputs give its result, and also show the calls that a lost span asked for."""
-    requests: dict[Hashable, _Request] = {}
-    # For results that come without their calls: the latest request with each id.
-    by_id: dict[str | None, _Request] = {}
-    latest: list[_Request] = []
+    reader = _RequestReader()
     for model in models:
         # Some providers give calls no id, or the same id at every step.
-        repeats: Counter[tuple[str, str | None]] = Counter()
-        # A result whose id fits no call answers the next of those that the previous model asked for.
-        unanswered = (request for request in latest if request.past is None)
-        if latest and model.history and model.history.interrupts_calls:
-            for past in model.history.earlier_calls[-len(latest) :]:
-                if (asked := by_id.get(past.call.call_id)) and asked.past is None:
+        repeats: _Repeats = Counter()
+        reader.read_interrupted_calls(model)
+        reader.read_input(model, repeats, inherited if model is models[0] else ())
+        reader.read_reply(model, repeats)
+    return list(reader.requests.values())
+
+
+class _RequestReader:
+    """Collects the requests from a turn's model calls, which it must be given in order."""
+
+    def __init__(self) -> None:
+        self.requests: dict[Hashable, _Request] = {}
+        # For results that come without their calls: the latest request with each id, and those of the latest reply.
+        self._by_id: dict[str | None, _Request] = {}
+        self._latest: list[_Request] = []
+
+    def read_interrupted_calls(self, model: SpanRecord) -> None:
+        """Take the results that stand before a user's message, and so look like an earlier turn's."""
+        if self._latest and model.history and model.history.interrupts_calls:
+            for past in model.history.earlier_calls[-len(self._latest) :]:
+                if (asked := self._by_id.get(past.call.call_id)) and asked.past is None:
                     asked.past = past
+
+    def read_input(self, model: SpanRecord, repeats: _Repeats, inherited: Container[str | None]) -> None:
+        # A result whose id fits no call answers the next of those that the previous model asked for.
+        unanswered = (request for request in self._latest if request.past is None)
         for past in current_calls(model):
             call = past.call
-            if call.name == UNNAMED_TOOL and (asked := by_id.get(call.call_id) or next(unanswered, None)):
+            if call.name == UNNAMED_TOOL and (asked := self._by_id.get(call.call_id) or next(unanswered, None)):
                 asked.past = PastCall(asked.call, past.result, past.failed)
-            elif (request := requests.get(key := _next_key(call, repeats))) is not None:
+            elif (request := self.requests.get(key := _next_key(call, repeats))) is not None:
                 request.past = past
             elif call.kind != "code":
-                is_inherited = model is models[0] and call.call_id in inherited
-                requests[key] = _Request(call, model, model.start, past, is_inherited)
+                self.requests[key] = _Request(call, model, model.start, past, call.call_id in inherited)
+
+    def read_reply(self, model: SpanRecord, repeats: _Repeats) -> None:
+        if not model.reply:
+            return
         has_whole_history = model.history and not (model.history.is_partial or model.history.is_cut)
-        for index, call in enumerate(model.reply.requested_calls if model.reply else ()):
+        for index, call in enumerate(model.reply.requested_calls):
             key = _next_key(call, repeats) if call.call_id or has_whole_history else (model.key, index)
-            request = requests.get(key)
+            request = self.requests.get(key)
             # An id that has had its result is being used again.
             if request and request.past:
                 key = model.key, index
-            by_id[call.call_id] = requests.setdefault(key, _Request(call, model, model.end))
-        if model.reply:
-            latest = [by_id[call.call_id] for call in model.reply.requested_calls]
-    return list(requests.values())
+            self._by_id[call.call_id] = self.requests.setdefault(key, _Request(call, model, model.end))
+        self._latest = [self._by_id[call.call_id] for call in model.reply.requested_calls]
 
 
-def _next_key(call: RequestedCall, repeats: Counter[tuple[str, str | None]]) -> Hashable:
+def _next_key(call: RequestedCall, repeats: _Repeats) -> Hashable:
     repeats[call[:2]] += 1
     return call.name, call.call_id, repeats[call[:2]]
 

@@ -117,13 +117,9 @@ class LoopCloser:
         if above.has_turn:
             del self._index.waiting[model.key]
             return
-        if mode < FlushMode.FLUSH and (above.open or above.missing) and asked_calls(model):
-            return  # most such steps are those of a long run, and are not worth indexing
-        step = self._steps.step_of(model)
-        may_be_last = is_closing(step) or self._may_have_stopped(model, above, now)
-        if mode < FlushMode.FLUSH and (not may_be_last or self._steps.following(step)):
+        if mode < FlushMode.FLUSH and not self._may_be_last(model, above, now):
             return
-        last = self._steps.last_of(step)
+        last = self._steps.last_of(self._steps.step_of(model))
         span = self._buffer.records[last.key]
         above = above if span is model else self._state.ancestry.above(span)
         if above.has_turn:
@@ -137,9 +133,18 @@ class LoopCloser:
         if self._counter.is_turn(loop):
             self._counter.release(loop, above)
         elif is_closing(last) or mode == FlushMode.FINAL or now - span.arrived >= self._timeouts.next_call:
-            for step in loop.steps:
-                for record in self._buffer.link_tree(self._buffer.records[step.key]):
-                    self._index.waiting.pop(record.key, None)
+            self._stop_waiting_for(loop)
+
+    def _stop_waiting_for(self, loop: Loop) -> None:
+        for step in loop.steps:
+            for record in self._buffer.link_tree(self._buffer.records[step.key]):
+                self._index.waiting.pop(record.key, None)
+
+    def _may_be_last(self, model: SpanRecord, above: Ancestors, now: float) -> bool:
+        if (above.open or above.missing) and asked_calls(model):
+            return False  # most such steps are those of a long run, and are not worth indexing
+        step = self._steps.step_of(model)
+        return (is_closing(step) or self._may_have_stopped(model, above, now)) and not self._steps.following(step)
 
     def _may_have_stopped(self, model: SpanRecord, above: Ancestors, now: float) -> bool:
         """A quick test for a step that is not the closing one, which is looked at again and again while it waits."""
@@ -157,21 +162,29 @@ class LoopCloser:
         may_be_continued = last.reply is None or self._open.has_agent_work
         if waited < timeouts.grace and (not mode or (mode < FlushMode.FLUSH and may_be_continued)):
             return False
-        if any(role not in ("plain", "client_call") for _, role in above.open) or self._is_in_a_call(ancestors):
+        may_wait = mode < FlushMode.FLUSH and waited < timeouts.evidence
+        if self._may_be_in_another_turn(last, above, ancestors, may_wait=may_wait):
             return False
-        is_detached = not above.open and (ancestors or [span])[-1].parent_key
-        if is_detached and self._may_be_in_a_broken_turn(
-            last, may_wait=mode < FlushMode.FLUSH and waited < timeouts.evidence
-        ):
-            return False
-        if above.missing and (last.agent or last.in_agent_graph):
-            return False  # an agent's span is on its way
         is_above_unknown = bool(above.open or above.missing)
         if is_closing(last):
             return mode >= FlushMode.FLUSH or not is_above_unknown or waited >= timeouts.parent
-        if is_above_unknown or any(start >= last.start for start in self._open.orphan_starts("tool", "model")):
+        return not is_above_unknown and self._has_stopped(last, ancestors, waited, mode)
+
+    def _may_be_in_another_turn(
+        self, last: SpanRecord, above: Ancestors, ancestors: list[SpanRecord], *, may_wait: bool
+    ) -> bool:
+        if any(role not in ("plain", "client_call") for _, role in above.open) or self._is_in_a_call(ancestors):
+            return True
+        top = ancestors[-1] if ancestors else self._buffer.records[last.key]
+        if not above.open and top.parent_key and self._may_be_in_a_broken_turn(last, may_wait=may_wait):
+            return True
+        return bool(above.missing and (last.agent or last.in_agent_graph))  # an agent's span is on its way
+
+    def _has_stopped(self, last: SpanRecord, ancestors: list[SpanRecord], waited: float, mode: FlushMode) -> bool:
+        """Whether a loop with no closing step will have no further step."""
+        if any(start >= last.start for start in self._open.orphan_starts("tool", "model")):
             return False
-        if waited >= timeouts.next_call:
+        if waited >= self._timeouts.next_call:
             return True
         if mode >= FlushMode.FLUSH:
             # Where many loops use one id, the link from this side can miss. Their closing steps take what is theirs.
