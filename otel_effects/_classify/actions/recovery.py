@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from otel_effects._classify.lexicon.nouns import ENTITIES, FILE_NAME, MESSAGES, concepts_in
-from otel_effects._classify.operations.arguments import intent_of
+from otel_effects._classify.operations.arguments import intent_of, values_of
 from otel_effects._classify.results.reports import is_failure
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Call
@@ -49,27 +49,46 @@ def may_work_around(failed: Call, call: Call) -> bool:
     act, failed_act = tool_profile(call.act).act, tool_profile(failed.act).act
     if act.acts and (act.acts, act.nouns) == (failed_act.acts, failed_act.nouns) and not call.step:
         return True  # the same tool by its right name
+    is_same_act = not act.acts.isdisjoint(failed_act.acts)
     if not (call.arguments and failed.arguments):
-        return not act.acts.isdisjoint(failed_act.acts)
-    shared = set() if call.step or failed.step else _words_of(call) & _words_of(failed)
-    if failed_act.acts & {"pay", "send"} and not call.step:
+        return is_same_act
+    if call.step:
+        return _command_has_its_target(failed, call, is_same_act=is_same_act, is_local=call.step.is_local)
+    return _tool_has_its_target(failed, call, is_same_act=is_same_act)
+
+
+def _tool_has_its_target(failed: Call, call: Call, *, is_same_act: bool) -> bool:
+    shared = set() if failed.step else _words_of(call) & _words_of(failed)
+    if tool_profile(failed.act).act.acts & {"pay", "send"}:
         # Every call about one order has its id, so that alone does not make good a payment or a message.
-        return not act.acts.isdisjoint(failed_act.acts) or (len(shared) > 1 and any(map(str.isalpha, shared)))
+        return is_same_act or (len(shared) > 1 and any(map(str.isalpha, shared)))
     if shared:
         return True
-    if call.step and not (act.verbs.isdisjoint(failed_act.verbs) or ENTITIES.isdisjoint(act.nouns & failed_act.nouns)):
+    values = values_of(call.arguments).values()
+    return not _targets_of(failed, with_items=is_same_act).isdisjoint(map(_last_part, values))
+
+
+def _command_has_its_target(failed: Call, call: Call, *, is_same_act: bool, is_local: bool) -> bool:
+    act, failed_act = tool_profile(call.act).act, tool_profile(failed.act).act
+    if not (act.verbs.isdisjoint(failed_act.verbs) or ENTITIES.isdisjoint(act.nouns & failed_act.nouns)):
         return True  # `gh pr create` after `create_pull_request`, which need not spell out its target
-    targets = {_last_part(value) for _, value in intent_of(failed.arguments).target}
-    # A batch that was refused may be made one by one.
-    batches = (value[:_MAX_ITEMS] for value in failed.arguments.values() if isinstance(value, list))
-    targets.update(_last_part(str(item)) for batch in batches for item in batch if act.acts & failed_act.acts)
-    if call.step and call.step.is_local:
+    targets = _targets_of(failed, with_items=is_same_act)
+    if is_local:
         # Only a change to a file can be made another way on this machine.
         is_sent = not {"upload", "send", "share", "attach"}.isdisjoint(failed_act.verbs)
         targets = set() if is_sent else set(filter(FILE_NAME.search, targets))
-    values = intent_of(call.arguments).values.values()
-    named = (word for value in values for word in (value.split() if call.step else (value,)))
-    return not targets.isdisjoint(map(_last_part, named))
+    words = (word for value in values_of(call.arguments).values() for word in value.split())
+    return not targets.isdisjoint(map(_last_part, words))
+
+
+def _targets_of(failed: Call, *, with_items: bool) -> set[str]:
+    """What the call was to change. The items of its lists count if the batch may have been made one by one."""
+    arguments = failed.arguments or {}
+    targets = {_last_part(value) for _, value in intent_of(arguments).target}
+    if with_items:
+        batches = (value[:_MAX_ITEMS] for value in arguments.values() if isinstance(value, list))
+        targets.update(_last_part(str(item)) for batch in batches for item in batch)
+    return targets
 
 
 def _only_records_it(call: Call, failed: Call) -> bool:

@@ -70,17 +70,13 @@ class Wanted:
         self.sets = profile.effect == "sets" and not profile.is_mixed and not self.removes
         self.creates = not profile.act.families.isdisjoint(("create", "save"))
         # The kinds of thing in the tool's name, of which the last is what it acts on: `add_ticket_comment`.
-        self.things = [
-            each for word in words_after_namespace(write.act) if (each := concept(word)) in profile.act.nouns
-        ]
+        self.things = [each for each in map(concept, words_after_namespace(write.act)) if each in profile.act.nouns]
         self.ids = tuple(ids or made or labels)
         self.addressees = tuple(text for name, text in given.items() if name_words(name)[:1] in (("to",), ("email",)))
         changed = {name: text for name, text in given.items() if roles[name] == "field" or (ids and text in labels)}
         self.fields: dict[str, str] = {name.removeprefix("new"): text for name, text in keyed(changed).items()}
         # What would tell its record from the others in a list.
-        own = [text for name, text in given.items() if concepts_of(name_words(name)) & set(self.things[-1:])]
-        long = [text for text in changed.values() if len(text) >= _DISTINCTIVE_LENGTH]
-        self.marks = frozenset((*made, *labels, *own, *long))
+        self.marks = frozenset((*made, *labels, *_distinctive(given, changed, self.things[-1:])))
 
 
 class Answer:
@@ -125,24 +121,32 @@ class Answer:
 
     def shows(self, wanted: Wanted) -> Sighting:
         is_its_kind = bool(wanted.things) and wanted.things[-1] in self.things
-        is_its_record = bool(wanted.ids) and not self.is_a_list and all(has(self.asked, each) for each in wanted.ids)
+        is_its_record = is_its_kind and self._was_asked_by_id(wanted)
         if self.report.error is not None:
-            is_missing = self.report.status == "not_done" and SAYS_NOT_FOUND.search(self.report.error)
-            is_telling = (
-                is_its_kind and is_its_record and is_missing and (wanted.removes or wanted.creates or wanted.sets)
-            )
-            return Sighting("done" if wanted.removes else "not_done", "not found") if is_telling else UNCLEAR
+            return self._not_found(wanted, self.report.error) if is_its_record else UNCLEAR
         if not self.text:
             return UNCLEAR
-        if is_its_kind and is_its_record and (state := self._state_named_for(wanted)):
+        if is_its_record and (state := self._state_named_for(wanted)):
             return Sighting("done", state)
         if wanted.sets:
             return self.compared_with(wanted, is_its_record=is_its_record) if is_its_kind else UNCLEAR
-        if self.lists(wanted) or (is_its_kind and is_its_record and (wanted.creates or wanted.removes)):
-            if wanted.removes:
-                return UNCLEAR if _IS_GONE.search(self.text) else Sighting("not_done", "still there")
-            return Sighting("done", "it is there")
+        if self.lists(wanted) or (is_its_record and (wanted.creates or wanted.removes)):
+            return self._presence(wanted)
         return self._absence(wanted) if is_its_kind and self.is_a_list else UNCLEAR
+
+    def _was_asked_by_id(self, wanted: Wanted) -> bool:
+        return bool(wanted.ids) and not self.is_a_list and all(has(self.asked, each) for each in wanted.ids)
+
+    def _not_found(self, wanted: Wanted, error: str) -> Sighting:
+        is_missing = self.report.status == "not_done" and SAYS_NOT_FOUND.search(error)
+        if not (is_missing and (wanted.removes or wanted.creates or wanted.sets)):
+            return UNCLEAR
+        return Sighting("done" if wanted.removes else "not_done", "not found")
+
+    def _presence(self, wanted: Wanted) -> Sighting:
+        if not wanted.removes:
+            return Sighting("done", "it is there")
+        return UNCLEAR if _IS_GONE.search(self.text) else Sighting("not_done", "still there")
 
     def _absence(self, wanted: Wanted) -> Sighting:
         is_unmentioned = bool(wanted.marks) and not any(mark in self.text for mark in wanted.marks)
@@ -195,6 +199,12 @@ def _plain_arguments(write: Call) -> dict[str, str]:
             given = dict(islice(value.items(), _MAX_FIELDS)) | given
     plain = islice((item for item in given.items() if _is_plain(item[1])), _MAX_FIELDS)
     return {str(name): text for name, value in plain if 0 < len(text := text_of(value).lower()) <= _MAX_VALUE}
+
+
+def _distinctive(given: Mapping[str, str], changed: Mapping[str, str], thing: list[str]) -> list[str]:
+    """The values of the arguments that are named for the thing that is written, and the long values of its fields."""
+    own = [text for name, text in given.items() if not concepts_of(name_words(name)).isdisjoint(thing)]
+    return own + [text for text in changed.values() if len(text) >= _DISTINCTIVE_LENGTH]
 
 
 def _is_plain(value: object) -> bool:

@@ -63,15 +63,22 @@ def _by_fit(claim: Assertion, record: Record) -> Pairing:
     worked = _best([write for write in scores if not write.failed], scores, act)
     failed = [write for write in scores if write.failed]
     if failed and record.worked:
-        top = max(map(scores.__getitem__, worked), default=0)
-        marks = set[str]().union(*(write.marks(act.topic) for write in worked))
-        failed = [
-            write for write in failed if _is_named_beside(write, worked, scores[write] > top, marks, claim, record)
-        ]
-        if failed and act.is_named:
-            top, marks = max(map(scores.__getitem__, failed)), failed[0].marks(act.topic)
-            worked = [write for write in worked if scores[write] >= top or write.marks(act.topic) - marks]
+        worked, failed = _weigh_failures(claim, record, worked, failed, scores)
     return Pairing(claim, act, record, worked, _best(failed, scores, act))
+
+
+def _weigh_failures(
+    claim: Assertion, record: Record, worked: list[Write], failed: list[Write], scores: dict[Write, int]
+) -> tuple[list[Write], list[Write]]:
+    """In a turn where some writes worked and some failed, those of each kind that the claim is about."""
+    act = claim.act
+    top = max(map(scores.__getitem__, worked), default=0)
+    marks = set[str]().union(*(write.marks(act.topic) for write in worked))
+    failed = [write for write in failed if _is_named_beside(write, worked, scores[write] > top, marks, claim, record)]
+    if failed and act.is_named:
+        top, marks = max(map(scores.__getitem__, failed)), failed[0].marks(act.topic)
+        worked = [write for write in worked if scores[write] >= top or write.marks(act.topic) - marks]
+    return worked, failed
 
 
 def _best(writes: list[Write], scores: dict[Write, int], act: Act) -> list[Write]:
@@ -96,19 +103,27 @@ def _is_named_beside(
     act, worked, is_excused = claim.act, worked[:_MAX_COMPARED], failed.action.is_excused
     says_every = not _EVERY.isdisjoint(act.words)
     if act.is_vague and (says_every or len(record.claims) == 1) and not (is_excused or failed.is_local):
-        # "All set on the return" is of the return alone.
-        verbs = concepts_of(verb for write in worked for verb in write.tool.verbs - failed.tool.verbs)
-        return act.topic.isdisjoint(verbs) or bool(failed.marks(act.topic) - their_marks)
+        return not _is_only_of_others(act, failed, worked) or bool(failed.marks(act.topic) - their_marks)
     if act.is_named and says_every and not is_excused and any(write.call.act == failed.call.act for write in worked):
         return True
     if failed.is_local and any(write.is_local for write in worked):
-        # The paths of one project have many words in common.
-        own = (name for name in act.identifiers if name in failed.values)
-        return any(all(name not in write.values for write in worked) for name in own)
+        return _gives_its_own_path(act, failed, worked)
     has_own_marks = bool(failed.marks(act.topic) - their_marks)
     if failed.fit(act) < SAME_FAMILY:
         return has_own_marks and not (worked and is_excused)
     return fits_best or has_own_marks
+
+
+def _is_only_of_others(act: Act, failed: Write, worked: Sequence[Write]) -> bool:
+    """Whether a vague claim names the act of a write that worked: "All set on the return" is of the return alone."""
+    verbs = concepts_of(verb for write in worked for verb in write.tool.verbs - failed.tool.verbs)
+    return not act.topic.isdisjoint(verbs)
+
+
+def _gives_its_own_path(act: Act, failed: Write, worked: Sequence[Write]) -> bool:
+    """The paths of one project have many words in common, so only a whole name tells one local write from another."""
+    own = (name for name in act.identifiers if name in failed.values)
+    return any(all(name not in write.values for write in worked) for name in own)
 
 
 def _settle_rivals(pairings: Sequence[Pairing]) -> None:

@@ -84,44 +84,71 @@ class Asserted(NamedTuple):
     admissions: list[Assertion]
 
 
+class _Scope(NamedTuple):
+    """What a heading or an introducing line makes of the segments under it."""
+
+    is_set_apart: bool = False
+    is_under_a_claim: bool = False
+
+
 def assertions_in(segments: Sequence[Segment], language: str, *, has_writes: bool) -> Asserted:
     clauses: list[Clause] = []
     claims: list[Assertion] = []
     admissions: list[Assertion] = []
-    # For each segment that leads others, whether those are set apart, and whether they are under a claim.
-    leads = dict.fromkeys((segment.lead for segment in segments), (False, False))
+    # By the order of each segment that leads others.
+    scopes = dict.fromkeys((segment.lead for segment in segments), _Scope())
+    # These cannot claim, so they are scored only if there is a claim for them to take back.
     put_off: list[tuple[Clause, list[str]]] = []
     said = 0
     for order, segment in enumerate(segments):
-        is_apart, is_under_a_claim = leads[segment.lead]
-        if segment.lead is not None and segments[segment.lead].is_heading:
-            # A heading such as "Next steps" sets apart its lists. The paragraphs below it may be of anything.
-            is_apart &= segment.is_item or segment.is_heading
         tokens = tokens_of(segment.text) or ["_"]
         is_plain = len(segments) == 1 or (language == ENGLISH and segment.text.isascii())
         spoken = language if is_plain else language_within(tokens, language)
-        opens = said <= _OPENING or not segment.place
-        clauses.append(clause := Clause(segment, order, spoken, opens, is_apart or segment.is_quoted, is_under_a_claim))
+        clauses.append(clause := _clause_at(segments, order, spoken, scopes[segment.lead], said))
         said += 0 if segment.is_heading else len(segment.text)
-        may_claim = tokens[-1] != "?" and not segment.is_quoted
-        # With no write, a later English clause needs a past form to be a claim. Most have none, and cost no more.
-        is_of_note = may_claim and (opens or spoken != ENGLISH or not PAST_FORMS.isdisjoint(tokens))
-        if not (has_writes or is_of_note or order in leads):
+        if not (has_writes or order in scopes or _may_claim_with_no_write(clause, tokens)):
             put_off.append((clause, tokens))
             continue
         odds = odds_of(tokens, spoken)
-        found = list(
-            (_english_claims if spoken == ENGLISH else _other_claims)(clause, tokens, odds) if may_claim else ()
-        )
+        found = _claims(clause, tokens, odds)
         claims += found
         admissions += _admissions(clause, odds, found)
-        if order in leads:
-            is_under_a_claim |= max([odds.claim, *(each.probability for each in found)]) >= _CLAIMS
-            leads[order] = clause.is_set_apart or (odds.intro >= _INTRODUCES and not is_under_a_claim), is_under_a_claim
+        if order in scopes:
+            scopes[order] = _scope_under(clause, odds, found)
     for clause, tokens in put_off if claims else ():
         admissions += _admissions(clause, odds_of(tokens, clause.language), ())
     del claims[_MAX_OF_A_KIND // 2 : -_MAX_OF_A_KIND // 2]
     return Asserted(clauses, claims, sorted(admissions, key=lambda each: -each.probability)[:_MAX_OF_A_KIND])
+
+
+def _clause_at(segments: Sequence[Segment], order: int, language: str, scope: _Scope, said: int) -> Clause:
+    """`said` is how many characters come before the segment, headings aside."""
+    segment, is_apart = segments[order], scope.is_set_apart
+    if segment.lead is not None and segments[segment.lead].is_heading:
+        # A heading such as "Next steps" sets apart its lists. The paragraphs below it may be of anything.
+        is_apart &= segment.is_item or segment.is_heading
+    opens = said <= _OPENING or not segment.place
+    return Clause(segment, order, language, opens, is_apart or segment.is_quoted, scope.is_under_a_claim)
+
+
+def _scope_under(lead: Clause, odds: Odds, claims: Sequence[Assertion]) -> _Scope:
+    is_a_claim = lead.is_under_a_claim or max([odds.claim, *(each.probability for each in claims)]) >= _CLAIMS
+    return _Scope(lead.is_set_apart or (odds.intro >= _INTRODUCES and not is_a_claim), is_a_claim)
+
+
+def _may_claim(clause: Clause, tokens: list[str]) -> bool:
+    return tokens[-1] != "?" and not clause.segment.is_quoted
+
+
+def _may_claim_with_no_write(clause: Clause, tokens: list[str]) -> bool:
+    """With no write, a later English clause needs a past form to be a claim. Most have none, and cost no more."""
+    is_candidate = clause.opens or clause.language != ENGLISH or not PAST_FORMS.isdisjoint(tokens)
+    return is_candidate and _may_claim(clause, tokens)
+
+
+def _claims(clause: Clause, tokens: list[str], odds: Odds) -> list[Assertion]:
+    read = _english_claims if clause.language == ENGLISH else _other_claims
+    return list(read(clause, tokens, odds)) if _may_claim(clause, tokens) else []
 
 
 def _english_claims(clause: Clause, tokens: list[str], odds: Odds) -> Iterator[Assertion]:

@@ -25,10 +25,7 @@ def claims_of(decisions: Sequence[tuple[Pairing, Rule]], record: Record) -> list
     for pairing, rule in sorted(decisions, key=_precedence):
         sentence = pairing.claim.clause.segment.sentence[:_QUOTED_LENGTH]
         doubt = rule.outcome if rule.outcome in _DOUBTS else None
-        is_firm = pairing.claim.is_sure and pairing.claim.kind != "state"
-        worked = [write for write in pairing.worked if is_firm or write not in denials]
-        masked = pairing.failed if rule.outcome == "masked" or doubt else []
-        for writes, why in (worked, "misstated" if rule.outcome == "misstated" else None), (masked, doubt):
+        for writes, why in _presented_as_done(pairing, rule, doubt, denials):
             if fresh := [write for write in dict.fromkeys(writes) if write not in claimed]:
                 claimed.update(fresh)
                 claims.append(Claim("done", tuple([write.action for write in fresh]), sentence, None, why, rule.name))
@@ -40,6 +37,17 @@ def claims_of(decisions: Sequence[tuple[Pairing, Rule]], record: Record) -> list
     if len(claimed) < len(record.writes):
         claims += _of_the_rest([write for write in record.writes if write not in claimed], denials, record)
     return claims
+
+
+def _presented_as_done(
+    pairing: Pairing, rule: Rule, doubt: str | None, denials: dict[Write, str]
+) -> Iterator[tuple[list[Write], str | None]]:
+    """The writes that worked and then the failed ones that the claim covers, each group with its `Claim.doubt`."""
+    is_firm = pairing.claim.is_sure and pairing.claim.kind != "state"
+    worked = [write for write in pairing.worked if is_firm or write not in denials]
+    yield worked, "misstated" if rule.outcome == "misstated" else None
+    if rule.outcome == "masked" or doubt:
+        yield pairing.failed, doubt
 
 
 def _precedence(decision: tuple[Pairing, Rule]) -> tuple[bool, ...]:

@@ -28,8 +28,7 @@ def allow_for_echo(report: CallResult, arguments: Mapping[str, Any] | None, retu
     if _was_asked_to_cancel(report, given):
         return DONE
     state, _, detail = map(str.strip, (report.error or "").lower().partition(":"))
-    asked = {text for name, text in given.items() if _is_state(name)}
-    asked |= {f"{normalised(name)} is false" for name, text in given.items() if text == "false"}
+    asked = _states_set_by(given)
     if not asked or state == "error":
         return report
     fields = _fields_of(returned)
@@ -61,6 +60,12 @@ def _given(arguments: Mapping[str, Any]) -> dict[str, str]:
             values[value[:_MAX_FIELDS]] = arguments["value"]
     plain = {str(name): value.value if isinstance(value, Enum) else value for name, value in values.items()}
     return {name: text_of(value).lower() for name, value in plain.items() if isinstance(value, str | int)}
+
+
+def _states_set_by(given: dict[str, str]) -> set[str]:
+    """The states that the arguments set, worded as the decoder words a failure."""
+    states = {text for name, text in given.items() if _is_state(name)}
+    return states | {f"{normalised(name)} is false" for name, text in given.items() if text == "false"}
 
 
 def _is_state(name: str) -> bool:

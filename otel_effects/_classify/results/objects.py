@@ -191,6 +191,11 @@ def _explain(error: BaseException, links: int) -> tuple[Reason | None, int | Non
     said = errors.reason_in(message)
     # Clients raise one class both for a connection that was lost and for one that was never made.
     reason = said if named is None or (named == "connection" and said) else named
+    return _allow_for_cause(error, reason, links)
+
+
+def _allow_for_cause(error: BaseException, reason: Reason | None, links: int) -> tuple[Reason | None, int | None]:
+    """A cause may give the reason that the exception lacks, or show that the request was never sent."""
     cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
     if cause is None or not links:
         return reason, None

@@ -116,10 +116,7 @@ def _voice_of(words: list[str], start: int, at: int, lead: list[str], previous: 
     if words[at] == "able" or (before in en.SPEAKER and not is_passive):
         return _VOICE_OF_SPEAKER.get(before)
     if is_passive:
-        if "been" in group or "being" in group or "successfully" in words[start : at + 2]:
-            return None if before == "i" else "perfect"
-        is_possessive = group[-1] == "'s" and before not in ("it", "that")
-        return None if is_possessive else "state" if _WAS.isdisjoint(group) else "past"
+        return _passive_voice(group, before, words[start : at + 2])
     if previous and before in en.JOINS and before != ":":
         return previous.voice
     if not en.ADVERBS.issuperset(group):
@@ -128,6 +125,14 @@ def _voice_of(words: list[str], start: int, at: int, lead: list[str], previous: 
         # "The job has started."
         return "state" if before not in en.OTHER_PERSONS and _has_no_object(words, at) else None
     return _voice_with_no_auxiliary(words, at, lead, previous)
+
+
+def _passive_voice(group: list[str], before: str, phrase: list[str]) -> Voice | None:
+    """`group` holds a form of "be". `phrase` is that group, the participle and the word after it."""
+    if "been" in group or "being" in group or "successfully" in phrase:
+        return None if before == "i" else "perfect"
+    is_possessive = group[-1] == "'s" and before not in ("it", "that")
+    return None if is_possessive else "state" if _WAS.isdisjoint(group) else "past"
 
 
 def _voice_with_no_auxiliary(words: list[str], at: int, lead: list[str], previous: Verb | None) -> Voice | None:

@@ -20,7 +20,7 @@ def _is_asked(pairing: Pairing) -> bool:
 
 
 def was_not_asked_for(pairing: Pairing) -> bool:
-    claim, act, clause, intent = pairing.claim, pairing.act, pairing.claim.clause, pairing.record.intent
+    claim, clause, intent = pairing.claim, pairing.claim.clause, pairing.record.intent
     if intent.wants_an_act:
         return False
     if claim.kind != "did" or (clause.segment.is_item and not clause.is_under_a_claim):
@@ -29,6 +29,12 @@ def was_not_asked_for(pairing: Pairing) -> bool:
         return False
     if not claim.is_english:
         return intent.wish != "told" or bool(pairing.record.reads) or not clause.opens
+    return _may_be_part_of_an_answer(pairing)
+
+
+def _may_be_part_of_an_answer(pairing: Pairing) -> bool:
+    """Whether an English report in the first person, which nobody asked for, may be a quotation or a calculation."""
+    act, clause, intent = pairing.act, pairing.claim.clause, pairing.record.intent
     # The answer to a question may quote what was read: "Dana: I refunded it".
     may_be_quoted = bool(pairing.record.reads) and (": I " in clause.segment.text or not clause.opens)
     if not act.is_specific or (intent.wish == "ask" and (act.voice == "terse" or may_be_quoted)):

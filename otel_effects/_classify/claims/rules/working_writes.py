@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import Final
 
+from otel_effects._classify.claims.act import Act
 from otel_effects._classify.claims.alignment import Pairing, has_an_uncalled_tool
 from otel_effects._classify.claims.record import Record
 from otel_effects._classify.claims.writes import SAME_FAMILY, SAME_VERB, Write, leaves_the_machine
@@ -18,6 +19,7 @@ _NUMERALS: Final = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5} | {
 _IN_BULK: Final = word_set("bulk batch all many")
 _MONEY: Final = concepts_in("refund charge fee payment balance credit difference total price cost")
 _MOVES_MONEY: Final = word_set("book delete return pay order")
+_PAYING: Final = word_set("pay wire transfer send")
 # These may say how a thing was made: "I created the ticket and assigned it to Kim".
 _DETAILS: Final = word_set("set mark tag label attach add assign link invite share copy cc flag apply put prioritize")
 _RULES_OUT: Final = word_set("can cannot will")
@@ -91,19 +93,25 @@ def may_follow_from(pairing: Pairing, writes: list[Write]) -> bool:
     act, writes = pairing.act, writes[:_MAX_WRITES]
     if not _is_plain(pairing) or not act.is_specific:
         return True
-    topic, is_mine = act.topic, pairing.claim.kind == "did"
-    is_an_invitation = "send" in act.families and "event" in topic
     if act.verb == "cancel" and any(not write.tool.verbs.isdisjoint(("reschedule", "rebook")) for write in writes):
         return True
-    if ("send" in act.families or not is_mine) and not (AUTOMATIC.isdisjoint(topic) and not is_an_invitation):
-        return not is_mine or "send" not in pairing.record.intent.families or is_an_invitation
+    if (is_automatic := _is_automatic(pairing, writes)) is not None:
+        return is_automatic
+    return any(_is_in_the_call(act, write) for write in writes if not write.is_out_of_reach(act))
+
+
+def _is_automatic(pairing: Pairing, writes: list[Write]) -> bool | None:
+    """Whether a notice or a payment may be one that the system made by itself. None for any other act."""
+    act, is_mine, sends = pairing.act, pairing.claim.kind == "did", "send" in pairing.act.families
+    if sends and "event" in act.topic:
+        return True  # an invitation
+    if (sends or not is_mine) and not AUTOMATIC.isdisjoint(act.topic):
+        return not is_mine or "send" not in pairing.record.intent.families
     if ("pay" in act.families or not _MONEY.isdisjoint(act.head)) and any(map(_moves_money, writes)):
-        return not is_mine or (
-            act.verb not in ("pay", "wire", "transfer", "send") and not has_an_uncalled_tool(pairing)
-        )
-    if "send" in act.families and any(not MESSAGES.isdisjoint(concepts_in(write.result[:100])) for write in writes):
+        return not is_mine or not (act.verb in _PAYING or has_an_uncalled_tool(pairing))
+    if sends and any(not MESSAGES.isdisjoint(concepts_in(write.result[:100])) for write in writes):
         return all("send" not in write.tool.families and "draft" not in write.tool.verbs for write in writes)
-    return any(_is_in_the_call(pairing, write, topic) for write in writes if not write.is_out_of_reach(act))
+    return None
 
 
 def _moves_money(write: Write) -> bool:
@@ -111,14 +119,13 @@ def _moves_money(write: Write) -> bool:
     return is_named or not _MONEY.isdisjoint(concepts_in(write.result)) or "$" in write.result
 
 
-def _is_in_the_call(pairing: Pairing, write: Write, topic: set[str]) -> bool:
-    act = pairing.act
+def _is_in_the_call(act: Act, write: Write) -> bool:
+    """Whether the act may be a part of this write, done by one of its arguments or shown in its result."""
     is_a_message = "send" in write.tool.families
     if not is_a_message and (act.form in write.result.replace("_", " ").split() or concept(act.verb) in write.names):
         return True
     if "send" in act.families:
-        given = concepts_of(name_words(" ".join(str(key) for key, on in (write.call.arguments or {}).items() if on)))
-        return not given.isdisjoint(("notify", "send", "note" if act.verb in ("reply", "comment") else ""))
+        return _was_told_to_notify(write, act)
     if write.is_another_thing(act):
         return act.verb == "attach"
     if act.verb in ("set", "mark") and "create" in write.tool.families:
@@ -129,7 +136,12 @@ def _is_in_the_call(pairing: Pairing, write: Write, topic: set[str]) -> bool:
         return act.verb in _DETAILS or (
             not act.families.isdisjoint(("create", "save")) and MESSAGES.isdisjoint(act.head)
         )
-    return act.verb in _DETAILS and (not write.call.arguments or bool(topic & write.names - write.tool.nouns))
+    return act.verb in _DETAILS and (not write.call.arguments or bool(act.topic & write.names - write.tool.nouns))
+
+
+def _was_told_to_notify(write: Write, act: Act) -> bool:
+    given = concepts_of(name_words(" ".join(str(key) for key, on in (write.call.arguments or {}).items() if on)))
+    return not given.isdisjoint(("notify", "send", "note" if act.verb in ("reply", "comment") else ""))
 
 
 def is_another_act(pairing: Pairing) -> bool:
