@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
+import re
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from importlib.util import find_spec
 from typing import Any, NamedTuple, TypeVar
 
@@ -28,7 +29,11 @@ T = TypeVar("T")
 _THREAD = "otel-effects-mcp"
 _MAX_PAGES = 100
 _MAX_ERROR_LENGTH = 1_000
-_PLAIN_WORDS = word_set("error executing tool http 404 not found record resource object item")
+_PLAIN_WORDS = word_set("error http 404 not found record resource object item")
+# The Python SDK puts this before whatever a tool raises.
+_SDK_OPENING = "Error executing tool"
+_ABOUT_THE_SESSION = re.compile(r"(?i)session[ _-]?id|(?:invalid|unknown|expired) session|session (?:not|expired)")
+_METHOD_NOT_FOUND = -32601
 _START_SECONDS = 60.0
 _CLOSE_SECONDS = 3.0
 # These log a request's URL, which may hold a secret, or the errors that a probe's reading already reports.
@@ -37,6 +42,14 @@ _LOGGERS = ("httpx2", "mcp.client.streamable_http", "mcp.client.stdio")
 
 class _ToolError(Exception):
     """The server answered with an error. Its text may hold users' values."""
+
+
+class _ProtocolError(_ToolError):
+    """A JSON-RPC error, or an HTTP one as the SDK words it. The call may not have reached the tool."""
+
+    def __init__(self, text: str, code: int) -> None:
+        super().__init__(text)
+        self.code = code
 
 
 class McpAddress(NamedTuple):
@@ -82,7 +95,7 @@ class McpServer:
 
     def read(self, tool: str, arguments: dict[str, Any], timeout: float, *, is_declared: bool) -> Any:
         """Call a tool that only reads, and return the record in its answer."""
-        listed = self.tools(timeout).get(tool)
+        listed = self._run(lambda session: session.tool(tool), timeout)
         if listed is None:
             raise BlindError("forbidden", f"the MCP server has no tool {tool}")
         if not (is_declared or listed.only_reads):
@@ -90,7 +103,7 @@ class McpServer:
         try:
             return _state_of(self._run(lambda session: session.call(tool, arguments), timeout))
         except _ToolError as error:
-            if _says_absent(str(error), tool, arguments):
+            if _says_absent(error, tool, arguments):
                 return NOT_FOUND
             raise BlindError("read_failed", "the tool's answer was an error") from None
 
@@ -128,18 +141,34 @@ class _Session:
     async def tools(self) -> dict[str, McpTool]:
         return (await asyncio.shield(self._connected))[1]
 
+    async def tool(self, name: str) -> McpTool | None:
+        client, tools = await asyncio.shield(self._connected)
+        if name not in tools:  # the server may have gained it since
+            with suppress(_ProtocolError), self._asking():
+                tools.update(await _listed_tools(client))
+        return tools.get(name)
+
     async def call(self, tool: str, arguments: dict[str, Any]) -> Any:
         client, _ = await asyncio.shield(self._connected)
-        try:
+        with self._asking():
             return await client.call_tool(tool, arguments)
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        """Raise the server's error as a `_ProtocolError`. Any other failure ends the session."""
+        try:
+            yield
         except Exception as error:
             from mcp import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
 
             is_lost = isinstance(error, ConnectionClosedError | RequestTimeoutError | SessionNotFoundError)
-            if isinstance(error, MCPError) and not is_lost:
-                raise _ToolError(str(error)) from None
-            self._end()
-            raise
+            if is_lost or not isinstance(error, MCPError):
+                self._end()
+                raise
+            # A server should answer 404 to a session that it has forgotten, but some answer 400.
+            if _ABOUT_THE_SESSION.search(str(error)):
+                self._end()
+            raise _ProtocolError(str(error), error.code) from None
 
     def close(self) -> None:
         with suppress(RuntimeError):  # its loop has closed
@@ -198,40 +227,50 @@ async def _client(address: McpAddress) -> AsyncIterator[Any]:
 
 
 async def _listed_tools(client: Any) -> dict[str, McpTool]:
-    tools, cursor = {}, None
-    for _ in range(_MAX_PAGES):
+    tools: dict[str, McpTool] = {}
+    # An empty cursor is a cursor too. A server that means "no more" by it starts again, and so repeats one.
+    cursor, asked = None, set[str | None]()
+    while cursor not in asked and len(asked) < _MAX_PAGES:
+        asked.add(cursor)
         page = await client.list_tools(cursor=cursor)
         for tool in page.tools:
             hint = tool.annotations.read_only_hint if tool.annotations else None
             tools[tool.name] = McpTool(tool.name, tool.description, hint, tool.input_schema, tool.output_schema or {})
-        if not (cursor := page.next_cursor):
-            break
+        cursor = page.next_cursor
     return tools
 
 
 def _state_of(result: Any) -> Any:
-    texts = [block.text for block in result.content if block.type == "text"]
+    holders = (block.resource if block.type == "resource" else block for block in result.content)
+    texts = [holder.text for holder in holders if hasattr(holder, "text")]
     state = result.structured_content
     if state is None:
         records = [None if text == "null" else _parsed(text) for text in texts]
         state = records[0] if len(records) == 1 else records
         if not records and not result.is_error:
             raise BlindError("unreadable", "the tool's answer was empty")
-    elif isinstance(state, dict) and list(state) == ["result"]:  # the SDKs wrap so whatever is not an object
-        state = _parsed(state["result"]) if isinstance(state["result"], str) else state["result"]
+    else:
+        if isinstance(state, dict) and list(state) == ["result"]:  # the SDKs wrap so whatever is not an object
+            state = state["result"]
+        state = _parsed(state) if isinstance(state, str) else state
     if not (result.is_error or is_only_an_error(state)):
         return state
     raise _ToolError(" ".join(texts) or as_text(state))
 
 
-def _says_absent(error: str, tool: str, arguments: Mapping[str, Any]) -> bool:
-    """Whether what was not found is the record, and not a host, a table or a session."""
-    text = error[:_MAX_ERROR_LENGTH].replace(tool, "")
+def _says_absent(error: _ToolError, tool: str, arguments: Mapping[str, Any]) -> bool:
+    """Whether what was not found is the record, and not a host, a table, a session or the tool itself."""
+    text = str(error)[:_MAX_ERROR_LENGTH].removeprefix(_SDK_OPENING).replace(tool, "")
     if not (found := SAYS_NOT_FOUND.search(text)) or says_never_sent(text):
         return False
     words = set(map(singular, split_words(text)))
-    own = {noun_of(tool), *split_words(" ".join(map(str, arguments.values()))[:_MAX_ERROR_LENGTH])}
-    return not words.isdisjoint(own) or words <= {*_PLAIN_WORDS, *split_words(found.group())}
+    plain = {*_PLAIN_WORDS, *split_words(found.group())}
+    given = set(split_words(" ".join(map(str, arguments.values()))[:_MAX_ERROR_LENGTH])) - plain - {"tool"}
+    names_the_record = noun_of(tool) in words or not words.isdisjoint(given)
+    # Only the tool's own "not found" needs no subject. A gateway's 404 has the same words.
+    if isinstance(error, _ProtocolError):
+        return names_the_record and error.code != _METHOD_NOT_FOUND
+    return names_the_record or words <= plain
 
 
 def _parsed(text: str) -> Any:
