@@ -1,5 +1,8 @@
 import pytest
+import yaml
 
+from otel_effects._commands.cli import main
+from otel_effects._config import Config
 from tests.config.rig import Rig, Tickets
 from tests.probes.serving import serving
 
@@ -10,6 +13,20 @@ def tickets(monkeypatch):
     with serving(store.answer) as url:
         monkeypatch.setenv("DESK_URL", url)
         yield store
+
+
+@pytest.fixture
+def init(tmp_path, capsys):
+    """Returns the drafted file's text and its probes, having checked that it loads."""
+
+    def run(api=None, *more):
+        (tmp_path / "api.yaml").write_text(yaml.safe_dump(api))
+        out = tmp_path / "out.yaml"
+        assert main(["init", *more, *(["--openapi", str(tmp_path / "api.yaml")] if api else []), "-o", str(out)]) == 0
+        Config(out)
+        return out.read_text(), yaml.safe_load(out.read_text())["probes"] or {}
+
+    return run
 
 
 @pytest.fixture

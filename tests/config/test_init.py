@@ -6,42 +6,9 @@ import pytest
 import yaml
 
 from otel_effects._commands.cli import main
-from otel_effects._config import Config
+from tests.config.documents import ONE, TEXT, TICKET, document, operation
 from tests.config.rig import UPDATE
 from tests.config.traces import write_traces
-
-TEXT = {"type": "string"}
-TICKET = {"id": TEXT, "body": TEXT, "priority": TEXT, "archived": {"type": "boolean"}, "stock": {"type": "integer"}}
-ONE = "${DESK_URL}/tickets/{id}"
-
-
-def operation(name, body=None, answer=None, **more):
-    def content(fields):
-        schema = fields if "type" in fields or "$ref" in fields else {"properties": fields, "required": [*fields]}
-        return {"content": {"application/json": {"schema": schema}}}
-
-    given = {"requestBody": content(body)} if body else {}
-    return {"operationId": name, "responses": {"200": content(answer) if answer else {}}, **given, **more}
-
-
-def document(paths, ticket=TICKET):
-    paths = {"/tickets/{id}": {}, **paths}
-    paths["/tickets/{id}"]["get"] = operation("get_ticket", answer=ticket)
-    return {"openapi": "3.1.0", "info": {"title": "Desk API"}, "paths": paths}
-
-
-@pytest.fixture
-def init(tmp_path, capsys):
-    """Returns the drafted file's text and its probes, having checked that it loads."""
-
-    def run(api=None, *more):
-        (tmp_path / "api.yaml").write_text(yaml.safe_dump(api))
-        out = tmp_path / "out.yaml"
-        assert main(["init", *more, *(["--openapi", str(tmp_path / "api.yaml")] if api else []), "-o", str(out)]) == 0
-        Config(out)
-        return out.read_text(), yaml.safe_load(out.read_text())["probes"] or {}
-
-    return run
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ _NO_SECURITY = 'Nothing says how to sign in. If a token is needed, add headers: 
 _NO_TRACES = (
     "The tools are named after the API's operations. Give init some traces too, and it takes the names from them."
 )
+_UNREAD = "These paths are behind a $ref that was not followed, so bundle the document into one file: {}"
 _MAX_LISTED = 10
 
 
@@ -80,6 +81,7 @@ def _gather(args: argparse.Namespace) -> tuple[list[Draft], dict[str, str], list
         drafts += rest.drafts_of(api.endpoints)
         variables |= api.variables
         notes += [] if api.has_security or not drafts else [_NO_SECURITY]
+        notes += [_UNREAD.format(printable(", ".join(api.unread_paths), 300))] if api.unread_paths else []
     for at, source in enumerate(args.mcp, 1):
         server = read_server(source, args.mcp_header, args.mcp_env, "MCP" if at == 1 else f"MCP_{at}")
         drafts += mcp_tools.drafts_of(server.tools, server.server)
@@ -89,7 +91,10 @@ def _gather(args: argparse.Namespace) -> tuple[list[Draft], dict[str, str], list
         traced = [draft for endpoints in seen.endpoints() for draft in rest.drafts_of(endpoints) if not draft.is_stub]
         drafts = list(for_seen_tools(drafts + traced, seen.tools))
         variables = seen.variables | variables
-        notes += [_NO_SECURITY] if traced and not args.openapi else [seen.why_none] if seen.why_none else []
+        if traced and not args.openapi:
+            notes.append(_NO_SECURITY)
+        elif seen.why_none:
+            notes.append(seen.why_none)
     elif args.openapi and drafts:
         notes.append(_NO_TRACES)
     return _one_for_each_tool(drafts), variables, list(dict.fromkeys(notes))

@@ -51,10 +51,10 @@ def page_of(parameters: Mapping[str, Shape]) -> Page | None:
     name = next((name for name in parameters if normalised(name) in PAGE_SIZES), None)
     if name is None:
         return None
-    most = parameters[name].number("maximum")
+    most = parameters[name].greatest_count
     asked = min(most or _USUAL_PAGE, _MAX_PAGE)
     # A service that states no maximum may have one.
-    return Page(name, asked, asked if most else min(parameters[name].number("default") or _SMALL_PAGE, asked))
+    return Page(name, asked, asked if most else min(parameters[name].default_count or _SMALL_PAGE, asked))
 
 
 def expect_of_change(tool: str, verbs: Iterable[str], arguments: Collection[str], record: Shape) -> Expectation:
@@ -115,7 +115,8 @@ def _state_set_by(verbs: Iterable[str], record: Shape) -> dict[str, Any]:
         undone = set(past_forms(verb[2:])) if verb.startswith("un") and verb[2:] else set()
         found: list[dict[str, Any]] = []
         for name, shape in record.fields.items():
-            found += [{name: value} for value in shape.choices if isinstance(value, str) and value.lower() in states]
+            values = {value for value in shape.choices if isinstance(value, str) and value.lower() in states}
+            found += [{name: value} for value in values]
             if shape.is_flag and (flag := normalised(name).removeprefix("is")) in done | undone:
                 found.append({name: flag in done})
         if len(found) == 1:

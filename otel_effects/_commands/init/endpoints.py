@@ -26,6 +26,10 @@ class Endpoint(NamedTuple):
     # What a request needs to be let in: headers, and pairs for the query.
     headers: Mapping[str, str]
     query_keys: tuple[str, ...] = ()
+    # For a GET's path and one of its parameters, the field of this endpoint's answer that the document links to it.
+    links: Mapping[tuple[str, str], str] = {}
+    # Why a probe that involves this endpoint cannot be drafted whole.
+    obstacle: str = ""
 
     @property
     def route(self) -> str:
@@ -48,3 +52,12 @@ def route_of(path: str) -> str:
 def variable_name(*texts: str) -> str:
     words = [word for text in texts for word in split_words(text) if word.isascii()]
     return "_".join(words).upper().lstrip("0123456789_")
+
+
+def add_variable(meanings: dict[str, str], name: str, meaning: str) -> str:
+    """Return a `${variable}` with this meaning. If the name has another already, it gets a number."""
+    free, number = name, 1
+    while meanings.setdefault(free, meaning) != meaning:
+        number += 1
+        free = f"{name}_{number}"
+    return f"${{{free}}}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from operator import or_
 from typing import NamedTuple
 
 from otel_effects._classify.lexicon.verbs import LOOKING, READ_VERBS
@@ -62,8 +61,11 @@ def drafts_of(listed: Sequence[McpTool], server: Probe) -> Iterator[Draft]:
         probe = {"mcp": server | call, **paging, **keys}
         if _is_by_result(pair):
             searches = [each for each, _ in found if not _is_by_result(each) and _lists(write, each.read)]
-            probe |= {"search": or_(*_call(searches[0]))} if searches else {}
-            note = note if searches else f"{note} {_NO_SEARCH}".strip()
+            if searches:
+                search, paging = _call(searches[0])
+                probe["search"] = search | paging
+            else:
+                note = f"{note} {_NO_SEARCH}".strip()
         yield Draft(write.name, "MCP", probe, note, is_stub)
 
 

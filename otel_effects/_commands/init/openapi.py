@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-import json
 import re
-import tempfile
-import urllib.request
 from collections.abc import Iterator, Mapping
-from http.client import HTTPException
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import yaml
-
-from otel_effects._classify.lexicon.words import split_words, word_set
-from otel_effects._commands.init.endpoints import PARAMETER, Endpoint, variable_name
-from otel_effects._commands.init.shapes import Shape, listed, resolved
+from otel_effects._classify.lexicon.words import split_words
+from otel_effects._commands.init.access import Access, Parameters, Table
+from otel_effects._commands.init.documents import load_document
+from otel_effects._commands.init.endpoints import PARAMETER, Endpoint
+from otel_effects._commands.init.shapes import Shape, listed, resolved, steps_of
 from otel_effects._common.errors import InputError
-from otel_effects._common.files import read_text, shown
-from otel_effects._common.terminal import printable
 
-_MAX_JSON_CHARACTERS = 64 * 2**20
-_MAX_YAML_CHARACTERS = 16 * 2**20
-_MAX_YAML_DEPTH = 200
-_FETCH_SECONDS = 30
 _METHODS = ("get", "post", "put", "patch", "delete")
-_NOT_IN_NAMES = word_set("api rest openapi swagger fastapi official the service spec")
+# A probe asks for the first, and the others include it.
+_PLAIN_JSON = ("application/json", "application/*", "*/*")
+_OTHER_JSON = re.compile(r"[\w.-]+/(?:[\w.+-]+[+.-])?json", re.ASCII)
+# Only what a placeholder can name.
+_FIELD_OF_ANSWER = re.compile(r"\$response\.body#(?:/[\w-]+)+")
+_ACCEPTED = (
+    "It answers 202, so it may land later, and an id in its answer may be a job's. Check that, and set deadline."
+)
 
 
 class Api(NamedTuple):
@@ -32,157 +29,133 @@ class Api(NamedTuple):
     # Each variable that the endpoints use, and what to set it to.
     variables: dict[str, str]
     has_security: bool
+    # Those whose `$ref` leads out of the document.
+    unread_paths: list[str]
 
 
 def read_api(source: str, taken: set[str]) -> Api:
     """`taken` has the prefixes of other documents' variables, and gains this one's."""
-    document, name = _load(source)
+    document, name = load_document(source)
     if not isinstance(document, Mapping) or not ("openapi" in document or "swagger" in document):
         raise InputError(f"{name}: it is no OpenAPI document, since it has no openapi or swagger key")
-    reader = _Reader(document, taken)
+    access = Access(document, taken)
+    reader = _Reader(document, access)
     endpoints = list(reader.endpoints())
-    return Api(endpoints, reader.variables, any(each.headers or each.query_keys for each in endpoints))
-
-
-def _load(source: str) -> tuple[object, str]:
-    is_url = source.startswith(("http://", "https://"))
-    name = "--openapi" if is_url else shown(source)  # a URL may hold a key
-    text = _fetch(source) if is_url else read_text(source, _MAX_JSON_CHARACTERS)
-    if text.lstrip().startswith("<"):
-        raise InputError(f"{name}: it is a web page; give the document itself, such as /openapi.json")
-    try:
-        if text.lstrip().startswith("{"):
-            return json.loads(text, strict=False), name
-        if len(text) > _MAX_YAML_CHARACTERS:
-            raise InputError(f"{name}: it is over {_MAX_YAML_CHARACTERS >> 20} MiB of YAML; give it as JSON")
-        return _load_yaml(text), name
-    except RecursionError:
-        raise InputError(f"{name}: it is nested too deeply") from None
-    except (ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{name}: it is not valid JSON or YAML: {printable(str(error), 300)}") from None
-
-
-def _load_yaml(text: str) -> object:
-    loader, depth = getattr(yaml, "CSafeLoader", yaml.SafeLoader), 0
-    # The C loader would overflow the stack, which no handler can catch.
-    for event in yaml.parse(text, loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MAX_YAML_DEPTH:
-            raise RecursionError
-    return yaml.load(text, loader)
-
-
-def _fetch(url: str) -> str:
-    try:
-        with urllib.request.urlopen(url, timeout=_FETCH_SECONDS) as response, tempfile.TemporaryDirectory() as folder:
-            with open(f"{folder}/document", "wb") as copy:
-                copy.write(response.read(_MAX_JSON_CHARACTERS + 1))
-            return read_text(copy.name, _MAX_JSON_CHARACTERS)
-    except (OSError, ValueError, HTTPException) as error:
-        cause = getattr(error, "reason", type(error).__name__)
-        raise InputError(f"--openapi: it cannot be fetched ({cause}); save it, and give the file") from None
+    has_security = any(each.headers.keys() - {"Accept"} or each.query_keys for each in endpoints)
+    unread = [path for path, item in reader.items.items() if "$ref" in item and not resolved(item, document)]
+    return Api(endpoints, access.variables, has_security, unread)
 
 
 class _Reader:
-    def __init__(self, document: Mapping[str, Any], taken: set[str]) -> None:
-        self._document = document
-        title = str(self._table(document.get("info")).get("title") or "")
-        words = [word for word in re.findall(r"\b[a-z]{2,}\b", title.lower()) if word not in _NOT_IN_NAMES]
-        self._prefix = variable_name(*words[:2]) or "API"
-        while self._prefix in taken:
-            self._prefix += "_2"
-        taken.add(self._prefix)
-        self.variables: dict[str, str] = {}
+    def __init__(self, document: Table, access: Access) -> None:
+        self._document, self._access = document, access
+        paths = self._table(document.get("paths"))
+        # A path's own keys count beside those that its `$ref` brings.
+        self.items: dict[str, Table] = {
+            path: {**self._table(item), **item}
+            for path, item in paths.items()
+            if str(path).startswith("/") and isinstance(item, Mapping)
+        }
+        read_ids = {path: self._table(item.get("get")).get("operationId") for path, item in self.items.items()}
+        self._paths_by_id = {str(name): path for path, name in read_ids.items() if name}
 
-    def _table(self, node: object) -> Mapping[str, Any]:
+    def _table(self, node: object) -> Table:
         return resolved(node, self._document)
 
     def endpoints(self) -> Iterator[Endpoint]:
-        for path, item in self._table(self._document.get("paths")).items():
-            item = self._table(item)
-            for method in _METHODS if str(path).startswith("/") else ():
-                if operation := self._table(item.get(method)):
-                    yield self._endpoint(method, path, item, operation)
+        for path, item in self.items.items():
+            for method in _METHODS:
+                if isinstance(item.get(method), Mapping):
+                    yield self._endpoint(method, path, item)
 
-    def _endpoint(self, method: str, path: str, item: Mapping[str, Any], operation: Mapping[str, Any]) -> Endpoint:
+    def _endpoint(self, method: str, path: str, item: Table) -> Endpoint:
+        operation = self._table(item[method])
         given = map(self._table, listed(item.get("parameters")) + listed(operation.get("parameters")))
         parameters = {(str(each.get("in")), str(each.get("name"))): each for each in given}
-
-        def at(place: str) -> dict[str, Mapping[str, Any]]:
-            return {name: each for (where, name), each in parameters.items() if where == place}
-
+        query = Shape(
+            self._schema_at("querystring", parameters) or self._object_at("query", parameters), self._document
+        )
         # Swagger 2 has the body and its form fields among the parameters.
-        body = self._json_in(operation.get("requestBody")) or next((p.get("schema") for p in at("body").values()), None)
-        query = {name: Shape(each.get("schema", each), self._document) for name, each in at("query").items()}
-        headers, query_keys = self._access(operation, at("header")) if method == "get" else ({}, [])
-        return Endpoint(
-            _tool_name(operation.get("operationId"), method, path),
-            method.upper(),
-            path,
-            self._base(operation.get("servers") or item.get("servers")) if method == "get" else "",
-            query,
-            tuple(name for name, each in at("query").items() if each.get("required")),
-            Shape(body or {"properties": at("formData")}, self._document),
-            self._answer(operation),
-            headers,
-            tuple(query_keys),
+        body = self._schema_in(self._table(operation.get("requestBody"))) or self._schema_at("body", parameters)
+        code, response = self._success(operation)
+        kind = None if code == "204" else self._json_kind(operation, response)
+        endpoint = Endpoint(
+            tool=_tool_name(operation.get("operationId"), method, path),
+            method=method.upper(),
+            path=path,
+            base="",
+            query=query.fields,
+            required_query=tuple(query.required),
+            body=Shape(body or self._object_at("formData", parameters), self._document),
+            answer=Shape(self._schema_in(response), self._document, is_answer=True) if kind else None,
+            headers={},
+        )
+        if method != "get":
+            return endpoint._replace(links=dict(self._links(response)), obstacle=_ACCEPTED if code == "202" else "")
+        credentials = self._access.credentials(operation, parameters)
+        return endpoint._replace(
+            base=self._access.base(operation.get("servers") or item.get("servers")),
+            headers=credentials.headers | ({"Accept": kind} if kind and kind not in _PLAIN_JSON else {}),
+            query_keys=tuple(credentials.query),
+            obstacle=credentials.obstacle or _style_obstacle(parameters),
         )
 
-    def _json_in(self, holder: object) -> object:
-        """The schema of a request's or a response's content, by preference of its JSON."""
-        content = self._table(self._table(holder).get("content"))
-        kinds = sorted(map(str, content), key=lambda kind: (kind != "application/json", "json" not in kind))
-        return self._table(content.get(kinds[0])).get("schema") if kinds else None
+    def _schema_in(self, holder: Table) -> object:
+        """The schema of a parameter, a request or a response, by preference of its JSON."""
+        content = self._table(holder.get("content"))
+        return self._table(content[min(content, key=_rank)]).get("schema") if content else holder.get("schema")
 
-    def _answer(self, operation: Mapping[str, Any]) -> Shape | None:
-        responses = {str(code): self._table(each) for code, each in self._table(operation.get("responses")).items()}
-        code = min((code for code in responses if code.startswith("2")), default=None)
-        response = responses.get(code or "", {})
-        kinds = [str(kind) for kind in self._table(response.get("content"))]
-        if code == "204" or (kinds and not any("json" in kind or kind == "*/*" for kind in kinds)):
-            return None
-        return Shape(self._json_in(response) or response.get("schema") or {}, self._document)
+    def _schema_at(self, place: str, parameters: Parameters) -> object:
+        """The schema of the one parameter that is a whole body, or a whole query."""
+        return next((self._schema_in(each) for (where, _), each in parameters.items() if where == place), None)
 
-    def _base(self, own_servers: object) -> str:
-        document, name = self._document, f"{self._prefix}_URL"
-        servers = [str(self._table(each).get("url", "")) for each in listed(own_servers or document.get("servers"))]
-        if own_servers and own_servers != document.get("servers") and servers:
-            name = f"{self._prefix}_{variable_name(servers[0].partition('//')[2].partition('.')[0]) or 'OTHER'}_URL"
-        host = f"https://{document['host']}" if "host" in document else ""
-        server = servers[0] if servers else f"{host}{document.get('basePath', '')}"
-        is_relative = "//" not in server
-        self.variables[name] = "the service's base URL" + (", with no path" if is_relative else f", such as {server}")
-        prefix = server.strip("/.") if is_relative and "{" not in server else ""
-        return f"${{{name}}}" + (f"/{prefix}" if prefix else "")
+    def _object_at(self, place: str, parameters: Parameters) -> object:
+        """The parameters of a place, as one object's schema. In Swagger 2 each is its own schema."""
+        own = {name: each for (where, name), each in parameters.items() if where == place}
+        return {
+            "properties": {name: self._schema_in(each) or each for name, each in own.items()},
+            "required": [name for name, each in own.items() if each.get("required")],
+        }
 
-    def _access(self, operation: Mapping[str, Any], wanted: Mapping[str, Any]) -> tuple[dict[str, str], list[str]]:
-        """The headers and query pairs for the first way of being let in, and for any other required header."""
-        document, headers, query = self._document, dict[str, str](), list[str]()
-        schemes = self._table(self._table(document.get("components")).get("securitySchemes"))
-        schemes = schemes or self._table(document.get("securityDefinitions"))
-        ways = map(self._table, listed(operation.get("security", document.get("security"))))
-        for at, key in enumerate(next(filter(None, ways), {})):
-            scheme = self._table(schemes.get(key))
-            name, place = str(scheme.get("name")), scheme.get("in")
-            token = self._variable(str(key) if at else "token", "a credential that may read the records")
-            if scheme.get("type") != "apiKey":
-                is_basic = "basic" in (scheme.get("type"), str(scheme.get("scheme")).lower())
-                headers["Authorization"] = f"{'Basic' if is_basic else 'Bearer'} {token}"
-            elif place == "query":
-                query.append(f"{name}={token}")
-            else:
-                headers |= {"Cookie": f"{name}={token}"} if place == "cookie" else {name: token}
-        for name, parameter in wanted.items():
-            if name.lower() == "authorization" and not headers:
-                headers["Authorization"] = f"Bearer {self._variable('token', 'a credential that may read the records')}"
-            elif parameter.get("required") and name.lower() not in (*map(str.lower, headers), "accept"):
-                headers[name] = self._variable(name, f"the header {name}")
-        return headers, query
+    def _success(self, operation: Table) -> tuple[str, Table]:
+        """The status and the response of a call that works. Beside any other, `default` is for errors."""
+        responses = {str(code): each for code, each in self._table(operation.get("responses")).items()}
+        codes = [code for code in responses if code.startswith("2") or (code == "default" and len(responses) == 1)]
+        code = min(codes, default="")
+        return code, self._table(responses.get(code))
 
-    def _variable(self, suffix: str, meaning: str) -> str:
-        name = variable_name(self._prefix, suffix)
-        self.variables.setdefault(name, meaning)
-        return f"${{{name}}}"
+    def _json_kind(self, operation: Table, response: Table) -> str | None:
+        """The media type to ask for. None if the response is known to have no JSON."""
+        produced = listed(operation.get("produces", self._document.get("produces")))
+        kind = _bare(min(self._table(response.get("content")) or produced, key=_rank, default=_PLAIN_JSON[0]))
+        return kind if kind in _PLAIN_JSON or _OTHER_JSON.fullmatch(kind) else None
+
+    def _links(self, response: Table) -> Iterator[tuple[tuple[str, str], str]]:
+        for link in map(self._table, self._table(response.get("links")).values()):
+            steps = steps_of(str(link.get("operationRef")))
+            path = (
+                steps[1] if steps[::2] == ["paths", "get"] else self._paths_by_id.get(str(link.get("operationId")), "")
+            )
+            for name, value in self._table(link.get("parameters")).items():
+                if isinstance(value, str) and _FIELD_OF_ANSWER.fullmatch(value):
+                    yield (path, str(name).removeprefix("path.")), ".".join(steps_of(value))
+
+
+def _bare(kind: object) -> str:
+    return str(kind).partition(";")[0].strip().lower()
+
+
+def _rank(kind: object) -> tuple[bool, ...]:
+    """Sorts plain JSON first, and then other JSON. A JSON Patch is a list of edits, which names no field."""
+    bare = _bare(kind)
+    return bare != _PLAIN_JSON[0], "json-patch" in bare, not _OTHER_JSON.fullmatch(bare), bare not in _PLAIN_JSON
+
+
+def _style_obstacle(parameters: Parameters) -> str:
+    for (place, name), each in parameters.items():
+        if place == "path" and each.get("style") in ("label", "matrix"):
+            return f"The read takes {name} in the {each['style']} style, so put that into the URL."
+    return ""
 
 
 def _tool_name(operation_id: object, method: str, path: str) -> str:

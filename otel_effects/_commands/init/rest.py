@@ -12,6 +12,7 @@ from otel_effects._commands.init import drafts
 from otel_effects._commands.init.drafts import Draft, Expectation, Probe
 from otel_effects._commands.init.endpoints import PARAMETER, Endpoint, route_of
 from otel_effects._commands.init.shapes import Shape
+from otel_effects._prober.expectations import is_compared
 
 _NO_READ = "No GET returns the record that it writes."
 _NO_SEARCH = "No GET lists these records, so a create that answers with no id cannot be checked."
@@ -62,18 +63,13 @@ class _Reads:
 def _change(write: Endpoint, reads: _Reads) -> Draft | None:
     arguments = _arguments(write)
     if read := reads.record(write.path):
-        verbs = name_words(write.tool)[:1]
-        return _draft(
-            write,
-            read,
-            _url(read, write.parameters),
-            drafts.expect_of_change(write.tool, verbs, arguments, _record_of(read)[1]),
-        )
+        expectation = drafts.expect_of_change(write.tool, name_words(write.tool)[:1], arguments, _record_of(read)[1])
+        return _draft(write, read, _lookup(read, write.parameters), expectation)
     read = reads.item(write) if write.method != "POST" else None
-    if read and (key := _key_among(arguments, read.parameters[-1])):  # `PUT /pet`, with the id in its body
+    if read and (key := _key_among(_sent(write), read.parameters[-1])):  # `PUT /pet`, with the id in its body
         others = [name for name in arguments if name != key]
         expectation = drafts.expect_of_change(write.tool, (), others, _record_of(read)[1])
-        return _draft(write, read, _url(read, [*write.parameters, key]), expectation)
+        return _draft(write, read, _lookup(read, [*write.parameters, key]), expectation)
     return _part_of_parent(write, reads)
 
 
@@ -83,41 +79,39 @@ def _part_of_parent(write: Endpoint, reads: _Reads) -> Draft | None:
     if named := PARAMETER.fullmatch(_last(path)):
         path, member = path.rpartition("/")[0], named[1]
     parent, _, part = path.rpartition(":" if "}:" in _last(path) else "/")
-    word = "lacks" if write.method == "DELETE" else "contains"
     if member and write.method == "PATCH":
         return None
     if member and (read := reads.listing(path)) and not read.required_query:
-        return _member_of_list(write, read, word, member)
-    if not (read := reads.record(parent)):
-        return None
-    record, arguments = _record_of(read)[1], _arguments(write)
+        expect = {_condition(write): _item_named(member, _item_of(read))}
+        return _draft(write, read, _listing(write, read, ()) | _list_key(read), Expectation({"expect": expect}, ""))
+    read = reads.record(parent)
+    expectation = _expect_of_part(write, read, part, member) if read else None
+    return _draft(write, read, _lookup(read, write.parameters), expectation) if read and expectation else None
+
+
+def _expect_of_part(write: Endpoint, read: Endpoint, part: str, member: str | None) -> Expectation | None:
+    """What the parent should show. `part` is the segment after its path, and `member` any parameter after that."""
+    (select, record), arguments, is_delete = _record_of(read), _arguments(write), write.method == "DELETE"
     alike = [name for name in record.fields if singular(normalised(name)) == singular(normalised(part))]
-    field = min(alike, key=lambda name: normalised(name) != normalised(part), default=None)
-    is_value = field is not None and normalised(field) == normalised(part) and record.fields[field].is_plain
-    if field and record.fields[field].is_list and (value := _member(member, arguments, write, record.fields[field])):
-        expectation = Expectation({"expect": {field: {word: value}}}, "")
-    elif is_value and write.method == "DELETE" and not (member or arguments):
-        expectation = Expectation({"expect": {field: None}}, "")
-    elif is_value and write.method != "DELETE" and len(arguments) == 1 and not (member or _adds(write)):
-        expectation = Expectation({"expect": {field: f"{{{next(iter(arguments))}}}"}}, "")
-    elif (
-        field and write.method in ("PUT", "PATCH") and (shared := drafts.shared_fields(arguments, record.fields[field]))
-    ):
-        select = ".".join(filter(None, (_record_of(read)[0], field)))
-        expectation = Expectation({"select": select}, drafts.compares(shared.values()))
-    elif member or _adds(write) or _is_plural(part):
+    if field := min(alike, key=lambda name: normalised(name) != normalised(part), default=None):
+        shape = record.fields[field]
+        is_value = normalised(field) == normalised(part) and shape.is_plain and not member
+        if shape.is_list and (value := _member(member, arguments, write, shape)):
+            return Expectation({"expect": {field: {_condition(write): value}}}, "")
+        if is_value and is_delete and not arguments:
+            return Expectation({"expect": {field: None}}, "")
+        if is_value and not is_delete and len(arguments) == 1 and not _adds(write):
+            return Expectation({"expect": {field: f"{{{next(iter(arguments))}}}"}}, "")
+        if write.method in ("PUT", "PATCH") and (shared := drafts.shared_fields(arguments, shape)):
+            return Expectation({"select": f"{select}.{field}" if select else field}, drafts.compares(shared.values()))
+    if member or _adds(write) or _is_plural(part):
         return None  # what it writes is another record, whose fields may have the same names as the parent's
-    else:
-        verbs = name_words(write.tool)[:1] if write.method == "DELETE" else name_words(part)
-        expectation = drafts.expect_of_change(write.tool, verbs, arguments, record)
-    return _draft(write, read, _url(read, write.parameters[: len(read.parameters)]), expectation)
+    verbs = name_words(write.tool)[:1] if is_delete else name_words(part)
+    return drafts.expect_of_change(write.tool, verbs, arguments, record)
 
 
-def _member_of_list(write: Endpoint, read: Endpoint, word: str, member: str) -> Draft:
-    select, item = _items_of(read) or (None, Shape())
-    expect = {word: _item_named(member, item)}
-    probe = _listing(write, read, ()) | ({"select": select} if select else {}) | {"expect": expect}
-    return Draft(write.tool, write.origin, probe | _headers(read), "")
+def _condition(write: Endpoint) -> str:
+    return "lacks" if write.method == "DELETE" else "contains"
 
 
 def _member(member: str | None, arguments: Mapping[str, Shape], write: Endpoint, listed: Shape) -> object:
@@ -139,38 +133,50 @@ def _delete(write: Endpoint, reads: _Reads) -> Draft | None:
     read = reads.record(write.path)
     if read is None or "{" not in _last(write.path):
         return _part_of_parent(write, reads)
-    return _draft(write, read, _url(read, write.parameters), drafts.expect_of_delete(write.tool, _record_of(read)[1]))
+    expectation = drafts.expect_of_delete(write.tool, _record_of(read)[1])
+    return _draft(write, read, _lookup(read, write.parameters), expectation)
 
 
 def _create(write: Endpoint, reads: _Reads) -> Draft | None:
     read, listing = reads.item(write), reads.listing(write.path)
-    item = (_items_of(listing) or (None, Shape()))[1] if listing else Shape()
-    shared = drafts.shared_fields(_arguments(write), item)
-    search = None
-    if listing and set(listing.required_query) <= set(_required(write)) and (shared or not item.fields):
-        search = _listing(write, listing, _required(write))
-    key = _key_of_new(write, read.parameters[-1]) if read else None
-    if read is None or key is None:
-        if listing is None or search is None:
-            return _part_of_parent(write, reads)
-        select = (_items_of(listing) or (None,))[0]
-        probe = search | ({"select": select} if select else {}) | _headers(listing)
-        return Draft(write.tool, write.origin, probe, drafts.compares(shared.values()))
-    note = drafts.compares(drafts.shared_fields(_arguments(write), _record_of(read)[1]).values())
+    search = _search(write, listing) if listing else None
+    if read and (key := _key_of_new(write, read)):
+        return _create_by_key(write, read, key, search)
+    if listing and search:
+        return _draft(write, listing, search | _list_key(listing), Expectation({}, _compares(write, _item_of(listing))))
+    return _part_of_parent(write, reads)
+
+
+def _search(write: Endpoint, listing: Endpoint) -> Probe | None:
+    """A read of the list, if every call has what it takes, and its records may have something to compare."""
+    item = _item_of(listing)
+    can_compare = drafts.shared_fields(_arguments(write), item) or not item.fields
+    can_ask = set(listing.required_query) <= set(_required(write))
+    return _listing(write, listing, _required(write)) if can_ask and can_compare else None
+
+
+def _create_by_key(write: Endpoint, read: Endpoint, key: str, search: Probe | None) -> Draft:
+    parents, note = write.parameters[: len(read.parameters) - 1], _compares(write, _record_of(read)[1])
     keys: Probe = {}
     if key.startswith("result."):
-        given = _key_among(_required(write), read.parameters[-1])
-        if given and not search:
-            search = {"http": _url(read, [*write.parameters[: len(read.parameters) - 1], given])}
-            search |= {"select": select} if (select := _record_of(read)[0]) else {}
-        keys = {"search": search if len(search) > 1 else search["http"]} if search else {}
-        note = note if search else f"{note} {_NO_SEARCH}".strip()
-    url = _url(read, [*write.parameters[: len(read.parameters) - 1], key])
-    return _draft(write, read, url, Expectation(keys, note))
+        if not search and (given := _key_among(_required(write), read.parameters[-1])):
+            search = _lookup(read, [*parents, given])
+        if search:
+            keys["search"] = search if len(search) > 1 else search["http"]
+        else:
+            note = f"{note} {_NO_SEARCH}".strip()
+    return _draft(write, read, _lookup(read, [*parents, key]), Expectation(keys, note))
 
 
-def _key_of_new(write: Endpoint, parameter: str) -> str | None:
+def _compares(write: Endpoint, record: Shape) -> str:
+    return drafts.compares(drafts.shared_fields(_arguments(write), record).values())
+
+
+def _key_of_new(write: Endpoint, read: Endpoint) -> str | None:
     """The placeholder for the id of a record that a create makes."""
+    parameter = read.parameters[-1]
+    if linked := write.links.get((read.path, parameter)):
+        return f"result.{linked}"
     is_id = name_words(parameter)[-1:] == ("id",) or parameter == singular(_last(write.path))
     key = _key_among(_record_of(write)[1].fields, parameter)
     given = _key_among(_arguments(write), parameter)
@@ -192,12 +198,12 @@ def _key_among(names: Iterable[str], parameter: str) -> str | None:
 def _listing(write: Endpoint, read: Endpoint, arguments: Iterable[str]) -> Probe:
     """A read of a list, filtered by the arguments that are always given."""
     given = _arguments(write)
-    filters = [name for name in arguments if name in read.query and given[name].is_plain and read.query[name].is_plain]
+    filters = [name for name in arguments if all(name in each and each[name].is_plain for each in (given, read.query))]
     pairs, keys = [f"{quote(name)}={{{name}}}" for name in filters], {}
     if page := drafts.page_of(read.query):
         pairs.append(f"{quote(page.parameter)}={page.asked}")
         keys = {"page_size": page.size}
-    return {"http": _url(read, write.parameters[: len(read.parameters)], pairs), **keys}
+    return {"http": _url(read, write.parameters, pairs), **keys}
 
 
 def _url(read: Endpoint, placeholders: Iterable[str], pairs: Sequence[str] = ()) -> str:
@@ -208,18 +214,35 @@ def _url(read: Endpoint, placeholders: Iterable[str], pairs: Sequence[str] = ())
     return f"{read.base}{path}{query and '?'}{query}"
 
 
-def _draft(write: Endpoint, read: Endpoint, url: str, expectation: Expectation) -> Draft:
+def _lookup(read: Endpoint, placeholders: Iterable[str]) -> Probe:
     select = _record_of(read)[0]
-    probe = {"http": url, **({"select": select} if select else {}), **expectation.keys, **_headers(read)}
+    return {"http": _url(read, placeholders), **({"select": select} if select else {})}
+
+
+def _list_key(read: Endpoint) -> Probe:
+    page = _items_of(read)
+    return {"select": page[0]} if page and page[0] else {}
+
+
+def _draft(write: Endpoint, read: Endpoint, request: Probe, expectation: Expectation) -> Draft:
+    probe = request | expectation.keys
+    # A caller may send back a field that the service sets, such as the time of the last change.
+    unwritten = [name for name, each in _sent(write).items() if each.is_read_only and is_compared(name)]
+    if unwritten and "expect" not in probe:
+        probe["ignore"] = unwritten
+    if read.headers:
+        probe["headers"] = dict(read.headers)
+    if not expectation.is_stub and (obstacle := read.obstacle or write.obstacle):
+        return Draft(write.tool, write.origin, probe, obstacle, True)
     return Draft(write.tool, write.origin, probe, expectation.note, expectation.is_stub)
 
 
-def _headers(read: Endpoint) -> Probe:
-    return {"headers": dict(read.headers)} if read.headers else {}
+def _sent(write: Endpoint) -> dict[str, Shape]:
+    return {**write.query, **_unwrapped(write, write.body)[1].fields}
 
 
 def _arguments(write: Endpoint) -> dict[str, Shape]:
-    return {**write.query, **_unwrapped(write, write.body)[1].fields}
+    return {name: each for name, each in _sent(write).items() if not each.is_read_only}
 
 
 def _required(write: Endpoint) -> list[str]:
@@ -249,6 +272,11 @@ def _items_of(read: Endpoint) -> tuple[str | None, Shape] | None:
     ]
     is_page = named and "id" not in answer.fields and "{" not in _last(read.path)
     return (named[0], answer.fields[named[0]].item) if is_page else None
+
+
+def _item_of(listing: Endpoint) -> Shape:
+    page = _items_of(listing)
+    return page[1] if page else Shape()
 
 
 def _adds(write: Endpoint) -> bool:

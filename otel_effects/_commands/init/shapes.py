@@ -2,31 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
 from typing import Any
 from urllib.parse import unquote
 
 from otel_effects._classify.lazy import lazy_property
 
-_MAX_PARTS = 64
+_MAX_PARTS = 128
 _MAX_REFERENCES = 16
+_ALTERNATIVES = ("anyOf", "oneOf")
 
 
 def resolved(node: object, document: object) -> Mapping[str, Any]:
     """Follow `$ref` within the document. One that leads elsewhere, or nowhere, gives an empty mapping."""
     for _ in range(_MAX_REFERENCES):
-        if not isinstance(node, Mapping) or not isinstance(reference := node.get("$ref"), str):
+        if not isinstance(node, Mapping) or not isinstance(node.get("$ref"), str):
             return node if isinstance(node, Mapping) else {}
-        node = document if reference.startswith("#/") else None
-        for step in reference[2:].split("/"):
-            node = _child(node, unquote(step).replace("~1", "/").replace("~0", "~"))
+        node = _referred_to(node, document)
     return {}
 
 
+def steps_of(reference: str) -> list[str]:
+    """The keys in a pointer such as `#/paths/~1tickets`."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in unquote(reference).split("/")[1:]]
+
+
+def _referred_to(holder: Mapping[str, Any], document: object) -> object:
+    reference = holder.get("$ref")
+    if not isinstance(reference, str) or reference.partition("/")[0] != "#":
+        return None
+    return reduce(_child, steps_of(reference), document)
+
+
 def _child(node: object, step: str) -> object:
+    index = int(step) if step.isdecimal() and len(step) < 9 else None
     if isinstance(node, list):
-        return node[int(step)] if step.isdecimal() and len(step) < 9 and int(step) < len(node) else None
-    return {str(key): value for key, value in node.items()}.get(step) if isinstance(node, Mapping) else None
+        return node[index] if index is not None and index < len(node) else None
+    # YAML makes a number of a status code that has no quotes.
+    return node.get(step, node.get(index)) if isinstance(node, Mapping) else None
 
 
 def listed(node: object) -> list[Any]:
@@ -34,23 +48,33 @@ def listed(node: object) -> list[Any]:
 
 
 class Shape:
-    """A schema, merged with those in its `allOf`, `anyOf` and `oneOf`."""
+    """A schema, merged with those in its `$ref`, `allOf`, `anyOf` and `oneOf`. An answer has no `writeOnly` field."""
 
-    def __init__(self, schema: object = None, document: object = None) -> None:
-        self._schema = schema
+    def __init__(self, schema: object = None, document: object = None, *, is_answer: bool = False) -> None:
+        self._schema = schema if isinstance(schema, Mapping) else {}
         self._document = schema if document is None else document
+        self._is_answer = is_answer
 
     @classmethod
     def of_value(cls, value: object) -> Shape:
         return cls(_schema_of(value, 3))
 
+    def _inner(self, schema: object) -> Shape:
+        return Shape(schema, self._document, is_answer=self._is_answer)
+
+    def _members(self, part: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
+        """The schemas under `allOf`, `anyOf` or `oneOf`. A `$ref` is one more in `allOf`, so its siblings count too."""
+        referred = [_referred_to(part, self._document)] if key == "allOf" else []
+        return [each for each in referred + listed(part.get(key))[:_MAX_PARTS] if isinstance(each, Mapping)]
+
     @lazy_property
     def _parts(self) -> list[Mapping[str, Any]]:
-        parts = [resolved(self._schema, self._document)]
-        for _, part in zip(range(_MAX_PARTS), parts, strict=False):
-            nested = (each for key in ("allOf", "anyOf", "oneOf") for each in listed(part.get(key))[:_MAX_PARTS])
-            parts += (resolved(each, self._document) for each in nested)
-        return parts[:_MAX_PARTS]
+        parts = [self._schema]
+        for part in parts:
+            for each in (each for key in ("allOf", *_ALTERNATIVES) for each in self._members(part, key)):
+                if len(parts) < _MAX_PARTS and not any(each is known for known in parts):
+                    parts.append(each)
+        return parts
 
     def _values(self, key: str) -> Iterator[Any]:
         return (part[key] for part in self._parts if key in part)
@@ -60,12 +84,33 @@ class Shape:
 
     @lazy_property
     def fields(self) -> dict[str, Shape]:
-        tables = (table for table in self._values("properties") if isinstance(table, Mapping))
-        return {str(name): Shape(each, self._document) for table in tables for name, each in table.items()}
+        schemas: dict[str, list[object]] = {}
+        for table in self._values("properties"):
+            for name, schema in table.items() if isinstance(table, Mapping) else ():
+                schemas.setdefault(str(name), []).append(schema)
+        shapes = {name: self._inner({"anyOf": each}) for name, each in schemas.items()}
+        return {name: each for name, each in shapes.items() if not (self._is_answer and any(each._values("writeOnly")))}
 
     @property
     def required(self) -> list[str]:
-        return [name for name in self.fields if any(name in listed(names) for names in self._values("required"))]
+        """The fields that every request has."""
+        names = self._required_by(self._schema, dict.fromkeys(map(id, self._parts)))
+        return [name for name, each in self.fields.items() if name in names and not each.is_read_only]
+
+    def _required_by(self, part: Mapping[str, Any], known: dict[int, set[str] | None]) -> set[str]:
+        """`known` has an entry for each of `_parts`, which is None until it is visited. That ends a cycle."""
+        if (names := known.get(id(part), set())) is None:
+            names = known[id(part)] = set(map(str, listed(part.get("required"))))
+            for each in self._members(part, "allOf"):
+                names |= self._required_by(each, known)
+            for key in _ALTERNATIVES:
+                ways = [self._required_by(each, known) for each in self._members(part, key) if each != {"type": "null"}]
+                names |= set.intersection(*ways) if ways else set()
+        return names
+
+    @property
+    def is_read_only(self) -> bool:
+        return any(self._values("readOnly"))
 
     @property
     def is_list(self) -> bool:
@@ -81,15 +126,27 @@ class Shape:
 
     @property
     def item(self) -> Shape:
-        return Shape(next(self._values("items"), {}), self._document)
+        return self._inner(next(self._values("items"), {}))
 
     @property
     def choices(self) -> list[Any]:
-        return [choice for choices in self._values("enum") for choice in listed(choices)]
+        return [*(choice for choices in self._values("enum") for choice in listed(choices)), *self._values("const")]
 
-    def number(self, key: str) -> int | None:
-        """A keyword such as `default` or `maximum`, if it is a whole number above zero."""
-        return next((int(n) for n in self._values(key) if type(n) in (int, float) and 1 <= n < 1e9), None)
+    @property
+    def default_count(self) -> int | None:
+        return next(_counts(self._values("default")), None)
+
+    @property
+    def greatest_count(self) -> int | None:
+        # Before OpenAPI 3.1, `exclusiveMaximum` is a flag on `maximum`.
+        is_exclusive = any(flag is True for flag in self._values("exclusiveMaximum"))
+        limits = [count - is_exclusive for count in _counts(self._values("maximum"))]
+        limits += [count - 1 for count in _counts(self._values("exclusiveMaximum"))]
+        return min(limits, default=None) or max(_counts(self.choices), default=None)
+
+
+def _counts(values: Iterable[Any]) -> Iterator[int]:
+    return (int(value) for value in values if type(value) in (int, float) and 1 <= value < 1e9)
 
 
 def _schema_of(value: object, depth: int) -> dict[str, Any]:

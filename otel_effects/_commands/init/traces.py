@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from otel_effects._classify.calls import arguments_of
 from otel_effects._classify.results import parse_loosely
 from otel_effects._classify.tools import tool_profile
-from otel_effects._commands.init.endpoints import PARAMETER, Endpoint, variable_name
+from otel_effects._commands.init.endpoints import PARAMETER, Endpoint, add_variable, variable_name
 from otel_effects._commands.init.shapes import Shape
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._common.bounded_map import BoundedMap
@@ -55,11 +55,9 @@ class SeenTools:
         self.why_none = None if self.tools else inputs.why_no_turn()
 
     def _tool(self, name: str) -> SeenTool:
-        return (
+        if len(self.tools) < _MAX_TOOLS:
             self.tools.setdefault(name, SeenTool())
-            if len(self.tools) < _MAX_TOOLS
-            else self.tools.get(name, SeenTool())
-        )
+        return self.tools.get(name, SeenTool())
 
     def _note_turn(self, verdict: Verdict, settings: Settings) -> None:
         turn = verdict.turn
@@ -120,7 +118,7 @@ class SeenTools:
             if len(own) != 1 or _has_literal_id(own[0][2]):
                 continue
             method, service, path = own[0]
-            sent = {argument: {} for argument in tool.arguments if argument not in PARAMETER.findall(path)}  # type: ignore[var-annotated]
+            sent = {argument: True for argument in tool.arguments if argument not in PARAMETER.findall(path)}
             body = Shape({"properties": sent, "required": sorted(tool.always_given or ())})
             endpoint = Endpoint(name, method, path, self._base(service), {}, (), body, tool.result, {})
             services.setdefault(service, []).append(endpoint)
@@ -128,10 +126,8 @@ class SeenTools:
 
     def _base(self, service: str) -> str:
         labels = [label for label in (urlsplit(service).hostname or "").split(".") if label not in ("api", "www")]
-        name, meaning = f"{variable_name(*labels[:1]) or 'API'}_URL", f"the service's base URL, such as {service}"
-        while self.variables.setdefault(name, meaning) != meaning:
-            name = name.replace("_URL", "_2_URL")
-        return f"${{{name}}}"
+        name = f"{variable_name(*labels[:1]) or 'API'}_URL"
+        return add_variable(self.variables, name, f"the service's base URL, such as {service}")
 
 
 def _has_literal_id(path: str) -> bool:
