@@ -139,7 +139,7 @@ def _harms_if_repeated(call: Call) -> bool:
         return not call.idempotent
     profile = tool_profile(call.act)
     if profile.effect == "adds":
-        return call.critical or not (profile.adds_harmlessly or profile.is_mixed)
+        return call.critical or (profile.sure_effect == "adds" and not profile.adds_harmlessly)
     # A user who names the operation, or calls it critical, has said that it matters how often it runs.
     return bool(call.critical or call.operation_id) and profile.effect is None
 

@@ -12,7 +12,7 @@ from typing import Any, Final, NamedTuple
 from otel_effects._classify.content import keyed
 from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.nouns import concept, concepts_of
-from otel_effects._classify.lexicon.words import name_words, word_set, words_after_namespace
+from otel_effects._classify.lexicon.words import PLAIN_WORD, name_words, word_set, words_after_namespace
 from otel_effects._classify.operations.arguments import kind_of, text_of
 from otel_effects._classify.results import decode_result, parse_loosely
 from otel_effects._classify.tools import tool_profile
@@ -36,7 +36,6 @@ _IS_DEFERRED: Final = re.compile(r"pending|schedul|queued|progress|previous")
 _HAS_MORE: Final = re.compile(
     r"""(?:has_?more|has_?next|truncated)\w{0,9}\W{1,4}true|(?:next|cursor)\w{0,12}\W{1,3}["']\w"""
 )
-_WORD: Final = re.compile(r"[^\W_]+")
 
 
 class Sighting(NamedTuple):
@@ -67,7 +66,7 @@ class Wanted:
         labels = [text for name, text in given.items() if roles[name] == "label"]
         made = [write.report.resource_id.lower()] if write.report.resource_id else []
         self.verbs, self.removes = profile.act.verbs, not _REMOVING.isdisjoint(profile.act.verbs)
-        self.sets = profile.effect == "sets" and not profile.is_mixed and not self.removes
+        self.sets = profile.sure_effect == "sets" and not self.removes
         self.creates = not profile.act.families.isdisjoint(("create", "save"))
         # The kinds of thing in the tool's name, of which the last is what it acts on: `add_ticket_comment`.
         self.things = [each for each in map(concept, words_after_namespace(write.act)) if each in profile.act.nouns]
@@ -85,7 +84,7 @@ class Answer:
     def __init__(self, call: Call) -> None:
         self.call = call
         self.asked = (call.looked_up or "").lower()
-        # The output of a line is that of all its commands.
+        # A shell command has no result of its own: the output is that of its whole line.
         is_readable = len(call.result or "") <= MAX_RESULT and not (call.step and "program" in (call.arguments or ()))
         self.text = (call.result or "").lower() if is_readable else ""
         self.is_a_list = not _LISTING.isdisjoint(name_words(call.act))
@@ -217,7 +216,7 @@ def _texts(record: Mapping[str, Any]) -> Iterator[str]:
 
 def _plainly_differ(wanted: str, seen: str) -> bool:
     """Whether two values have one form, and neither can be the other respelt, cut short or in another unit."""
-    one, other = ("".join(_WORD.findall(text)) for text in (wanted, seen))
+    one, other = ("".join(PLAIN_WORD.findall(text)) for text in (wanted, seen))
     if not one or not other or _form(wanted) != _form(seen):
         return False
     if one.isdigit():

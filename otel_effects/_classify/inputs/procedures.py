@@ -26,8 +26,8 @@ def write_named(name: str, why: str, arguments: Mapping[str, str] | None) -> Ste
         words.remove(verb)
     idempotent = None
     profile = tool_profile(name := "_".join([verb, *words]))
-    if profile.effect and not (profile.is_mixed or profile.adds_harmlessly or verb == "submit"):
-        idempotent = profile.effect == "sets"
+    if profile.sure_effect and not (profile.adds_harmlessly or verb == "submit"):
+        idempotent = profile.sure_effect == "sets"
     return Step("write", name, why, arguments or None, idempotent)
 
 

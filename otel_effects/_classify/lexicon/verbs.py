@@ -218,6 +218,11 @@ NOUN_VERBS: Final = _marked(1, "noun")
 VAGUE_VERBS: Final = _marked(1, "vague")
 LIKELY_READ_VERBS: Final = _marked(1, "read?")
 READ_VERBS: Final = _marked(1, "read")
+# These pairs of words write, whatever their verb does alone.
+PHRASAL_WRITES: Final = frozenset(
+    {("check", "in"), ("check", "out"), ("check", "off"), ("opt", "in"), ("opt", "out"), ("back", "up"), ("spin", "up")}
+    | {("tear", "down"), ("power", "on"), ("power", "off"), ("hang", "up"), ("cherry", "pick"), ("punch", "in")}
+)
 
 ADDING_VERBS: Final = _marked(2, "adds")
 ADDING_NOUNS: Final = _marked(2, "adds?")
@@ -225,6 +230,9 @@ UNDOING_VERBS: Final = _marked(2, "undoes")
 SETTING_VERBS: Final = _marked(2, "sets") | UNDOING_VERBS
 SETTING_NOUNS: Final = _marked(2, "sets?")
 REFUSING_VERBS: Final = _marked(2, "refuses")
+# In a tool's name, these pairs of words have the opposite effect to that of their verb alone.
+ADDING_PHRASES: Final = frozenset(("move", noun) for noun in ("money", "funds"))
+SETTING_PHRASES: Final = frozenset(("log", particle) for particle in ("in", "out", "on", "off"))
 
 # What else a tool of each family may be said to have done: a ticket is closed by updating it.
 _ALSO_DOES: Final = {

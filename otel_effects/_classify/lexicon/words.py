@@ -11,6 +11,9 @@ Words = tuple[str, ...]
 
 MAX_NAME_LENGTH: Final = 200
 
+# A run of letters and digits, in any script.
+PLAIN_WORD: Final = re.compile(r"[^\W_]+")
+
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\x00-\x7f]+")
 _NAMESPACE_END = re.compile(r"__|[./:]")
 _TO_SPACES: Final = bytes(

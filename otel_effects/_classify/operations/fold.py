@@ -76,7 +76,7 @@ class _ToolOperations:
 
     def __init__(self, tool: str) -> None:
         profile = tool_profile(tool)
-        self._adds, self._only_sets = profile.effect == "adds", profile.effect == "sets" and not profile.is_mixed
+        self._adds, self._only_sets = profile.effect == "adds", profile.sure_effect == "sets"
         self._by_values: dict[object, _Operation] = {}
         self._by_target: dict[object, _Operation] = {}
         self._failures: deque[_Operation] = deque(maxlen=_MAX_OPEN_FAILURES)

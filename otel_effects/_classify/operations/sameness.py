@@ -5,12 +5,13 @@
 `same_target`     They are about the same record or go to the same person, whatever they ask.
 `corrects`        The second may be the first with a mistake mended. This is enough to excuse the first's failure.
 
-`fold` uses these to group a turn's calls. The last two functions match two observations of a single call.
+`fold` uses these to group a turn's calls. `arguments_agree` and `share_a_value` match two observations of one call.
 """
 
 import re
 from collections.abc import Sequence
 
+from otel_effects._classify.lexicon.words import PLAIN_WORD
 from otel_effects._classify.operations.arguments import Intent, kind_of, values_of
 from otel_effects._model.evidence import Call
 
@@ -18,7 +19,6 @@ COMPARED_LENGTH = 2000
 # The share of words that two texts must have in common to be one text reworded.
 _LIKENESS, _LIKENESS_FOR_ONE_TARGET = 0.6, 0.25
 
-_WORD = re.compile(r"[^\W_]+")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -105,7 +105,7 @@ def _have_other_numbers(one: str, other: str) -> bool:
 def _likeness(pairs: Sequence[tuple[str, str]]) -> float:
     """The share of the shorter side's words that the other side has too."""
     first, second = (
-        {word for text in side for word in _WORD.findall(text.lower())} for side in zip(*pairs, strict=True)
+        {word for text in side for word in PLAIN_WORD.findall(text.lower())} for side in zip(*pairs, strict=True)
     )
     return len(first & second) / max(1, min(len(first), len(second)))
 
@@ -121,7 +121,7 @@ def _may_name_one_thing(wrong: str, right: str) -> bool:
 
 def _name_parts(value: str) -> set[str]:
     local_parts = " ".join(part.partition("@")[0] for part in value.lower().split())
-    return {word.lstrip("0") for word in _WORD.findall(local_parts)}
+    return {word.lstrip("0") for word in PLAIN_WORD.findall(local_parts)}
 
 
 def _shape(value: str) -> str:

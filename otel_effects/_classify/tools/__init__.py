@@ -38,7 +38,7 @@ class ToolProfile(NamedTuple):
     runs: Runs | None
     # Whether a second call makes a second thing or replaces the first call's value. None if the name does not say.
     effect: Effect | None
-    # The name has words of both kinds, as `approve_refund` and `add_tag` do, so `effect` is too weak to accuse on.
+    # The name has words of both kinds, as `approve_refund` and `add_tag` do.
     is_mixed: bool
     # It changes a record that must already exist, as `update_ticket` does and `save_note` does not.
     needs_record: bool
@@ -54,6 +54,11 @@ class ToolProfile(NamedTuple):
     @property
     def is_open_ended(self) -> bool:
         return self.runs is not None
+
+    @property
+    def sure_effect(self) -> Effect | None:
+        """`effect`, where it is firm enough to accuse on."""
+        return None if self.is_mixed else self.effect
 
 
 def tool_profile(name: str, description: str | None = None, alias: str | None = None) -> ToolProfile:
@@ -97,9 +102,9 @@ def _guess_purpose(name: str, description: str) -> Guess:
 def _effect(words: Words) -> Effect | None:
     """Whether a name's words mean "adds" or "sets". The first verb decides (`add_label`), or else a noun."""
     for word, following in pairwise((*words, "")):
-        if word == "move" and following in ("money", "funds"):
+        if (word, following) in verbs.ADDING_PHRASES:
             return "adds"
-        if word in verbs.SETTING_VERBS or (word == "log" and following in ("in", "out", "on", "off")):
+        if word in verbs.SETTING_VERBS or (word, following) in verbs.SETTING_PHRASES:
             return "sets"
         if word in verbs.ADDING_VERBS:
             is_upsert = following == "or" and not verbs.SETTING_VERBS.isdisjoint(words)  # `create_or_update`

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from otel_effects._classify.lexicon.verbs import WRITE_VERBS
+from otel_effects._classify.lexicon.verbs import PHRASAL_WRITES, WRITE_VERBS
 from otel_effects._classify.lexicon.words import Words, split_words, word_set
 from otel_effects._classify.tools import guess as groups
 from otel_effects._classify.tools.guess import MAY_WRITE, READS, VERBS, Guess, open_ended
@@ -56,7 +56,7 @@ def _by_opening_verb(verb: str, rest: Words) -> Guess | None:
         return None  # as often a credit or a permission as an answer
     if verb == "add" and not {"numbers", "integers"}.isdisjoint(rest[:3]):
         return Guess("read", "its description says that it does arithmetic")
-    if rest and (verb, rest[0]) in groups.PHRASAL_WRITES:
+    if rest and (verb, rest[0]) in PHRASAL_WRITES:
         return _by_verb("write", f"{verb} {rest[0]}")
     answers = _gives_an_answer(verb, rest)
     if verb in MAY_WRITE and not answers:

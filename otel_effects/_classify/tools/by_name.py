@@ -116,7 +116,7 @@ def _thing_that_is_run(words: Words, verb: str | None) -> Guess | None:
 def _phrasal_verb(words: Words) -> Guess | None:
     """Guess write for a two-word verb such as `check_in`, but not `check_in_status`."""
     for at, pair in enumerate(pairwise(words)):
-        if pair in groups.PHRASAL_WRITES and VERBS.isdisjoint(words[:at]):
+        if pair in verbs.PHRASAL_WRITES and VERBS.isdisjoint(words[:at]):
             return None if words[-1] in groups.READ_NOUNS or words[-1] == "stock" else _by_verb("write", " ".join(pair))
     return None
 

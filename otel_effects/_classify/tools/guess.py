@@ -60,10 +60,6 @@ READS: Final = verbs.READ_VERBS | verbs.LIKELY_READ_VERBS
 VERBS: Final = MAY_WRITE | READS | verbs.VAGUE_VERBS
 # Any tool that runs what it is given could have one of these: `send_command`, `make_request`.
 GENERIC_VERBS: Final = verbs.VAGUE_VERBS | {"make", "send", "query", "post", "request", "evaluate", "start", "launch"}
-PHRASAL_WRITES: Final = frozenset(
-    {("check", "in"), ("check", "out"), ("check", "off"), ("opt", "in"), ("opt", "out"), ("back", "up"), ("spin", "up")}
-    | {("tear", "down"), ("power", "on"), ("power", "off"), ("hang", "up"), ("cherry", "pick"), ("punch", "in")}
-)
 
 # What an open-ended tool is given to run.
 Runs = Literal["shell", "query", "code", "http", "agent", "browser", "action"]
