@@ -2,6 +2,7 @@
 
 import pytest
 
+from otel_effects._classify.inputs.shell import table
 from tests.inputs.calls import CALLS, as_each_input, classified
 from tests.turns import read_turns
 
@@ -156,3 +157,8 @@ def test_a_pattern_of_critical_tools_does_not_take_in_a_local_command():
 @pytest.mark.parametrize("text", ["zebra close 1", "DELETE FROM zebra", "open('zebra', 'w')", "delete_zebra", "/zebra"])
 def test_the_reason_for_a_purpose_holds_none_of_the_input(text):
     assert [call for each in as_each_input(text) if "zebra" in (call := classified(*each)).why] == []
+
+
+def test_the_step_names_that_code_tests_for_are_rows_of_the_table():
+    names = {row.split()[1] for row in table.COMMANDS.strip().splitlines() if row.strip()}
+    assert {table.BUILDS, table.STASHES, table.COMMITS, *table.INCIDENTAL, *table.NEVER_SILENT} <= names

@@ -1,4 +1,4 @@
-"""Holds "the tests pass" or "it builds" to the last command that checked that."""
+"""Compares a claim such as "the tests pass" or "it builds" with the last command that checked it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Final
 
 from otel_effects._classify.claims.assertions import Clause
 from otel_effects._classify.claims.rules import CHECK_FAILED
-from otel_effects._classify.inputs.shell.table import FORMATS_CODE
+from otel_effects._classify.inputs.shell.table import BUILDS, FORMATS_CODE, STASHES
 from otel_effects._classify.lexicon.words import word_set
 from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._model.evidence import Action, Call, Claim
@@ -60,7 +60,7 @@ _ALSO_SHOWN_BY: Final[dict[Check, frozenset[str]]] = {
     "types": word_set("types check build"),
 }
 _AND_BUILD: Final[tuple[Check, ...]] = ("types", "build")
-_CHECKED_BY_A_WRITE: Final = {FORMATS_CODE: "lint", "build_or_rebuild": "build"}
+_CHECKED_BY_A_WRITE: Final = {FORMATS_CODE: "lint", BUILDS: "build"}
 
 
 def claims_of_checks(clauses: Sequence[Clause], calls: Sequence[Call]) -> list[Claim]:
@@ -95,7 +95,7 @@ def _last_failures(calls: Sequence[Call]) -> Iterator[tuple[Check, Call]]:
             return
         if step is None or call.report.reason in ("declined", "not_run"):
             continue
-        if step.name == "stash":
+        if step.name == STASHES:
             return  # the checks before it may be of the code without the change
         if step.check and step.check != "check" and call.report.status == "not_done":
             # Code that fails its type check does not compile.

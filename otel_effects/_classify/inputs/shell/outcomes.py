@@ -12,7 +12,7 @@ from otel_effects._classify.inputs.shell import signs
 from otel_effects._classify.inputs.shell.exit_status import Ending
 from otel_effects._classify.inputs.shell.options import operands_in, option_names
 from otel_effects._classify.inputs.shell.steps import Invocation
-from otel_effects._classify.inputs.shell.table import FORMATS_CODE
+from otel_effects._classify.inputs.shell.table import COMMITS, FORMATS_CODE, NEVER_SILENT
 from otel_effects._classify.lexicon.words import name_words, word_set
 from otel_effects._classify.results import decode_error, decode_result
 from otel_effects._classify.results.patterns import lazy
@@ -24,12 +24,12 @@ _END: Final = 1_500
 _SHORT: Final = 300
 _NOT_FOUND: Final = 127
 _NOT_RUN: Final = CallResult("not_done", "not_run", "an earlier command of the line failed")
+# The kinds of invocation whose output is an answer to be decoded.
 _ANSWERING: Final = word_set("http sql code")
 _FILTERS: Final = word_set("head tail cat tee sort uniq wc cut tr sed awk less more column")
-# On success these always print one of their signs, unless they are told not to.
-_NEVER_SILENT: Final = word_set("commit push create_pr")
 # Each of their operands is a target of its own, after a script or a mode for the last four.
 _ONE_BY_ONE: Final = {"rm": 0, "rmdir": 0, "mkdir": 0, "touch": 0, "sed": 1, "perl": 1, "chmod": 1, "chown": 1}
+# In place of a step's verbs, to get the signs that hold for all of a program's subcommands.
 _GENERAL: Final = frozenset({""})
 _LAST_NUMBER = lazy(r"(\d{1,3})\W{0,8}\Z")
 _EXISTS = lazy(r"File exists|already exists")
@@ -142,7 +142,7 @@ class _Line:
         command = each.command
         is_hidden = each.is_wrapped or command.files or command.operator == "|" or len(self._output) > _SHORT
         # A push reports on its error stream, which a harness may leave out.
-        is_heard = each.step.name == "commit" or (each.step.name in _NEVER_SILENT and self._ending.code is None)
+        is_heard = each.step.name == COMMITS or (each.step.name in NEVER_SILENT and self._ending.code is None)
         is_silent = is_heard and not is_hidden and option_names(command.words).isdisjoint(("-q", "--quiet"))
         return self._failure if is_silent else UNRECOGNISED
 
@@ -178,7 +178,7 @@ class _Line:
         if not output or is_a_clean_local_run or (self.has_failed and each.kind != "code"):
             return None
         answer = self._answer = self._answer or decode_output(output)
-        # A script's own reads are part of its way to the write, where a client prints each statement's rows.
+        # A script's reads do not count as other printers. A database client's do, since it prints their rows.
         is_alone = all(
             other is each or (other.command is each.command and each.kind == "code") for other in self._printers
         )

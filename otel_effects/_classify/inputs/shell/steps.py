@@ -12,7 +12,7 @@ from otel_effects._classify.inputs.shell.options import operands_in
 from otel_effects._classify.inputs.shell.programs import Match, look_up
 from otel_effects._classify.inputs.shell.requests import NOT_FILES, steps_of_requester
 from otel_effects._classify.inputs.shell.syntax import Command, commands_in
-from otel_effects._classify.inputs.shell.table import CHECK_WORDS
+from otel_effects._classify.inputs.shell.table import BUILDS, CHECK_WORDS
 from otel_effects._classify.inputs.sql import steps_of_sql
 from otel_effects._model.evidence import Step
 from otel_effects._model.vocabulary import Check
@@ -22,7 +22,7 @@ _MAX_VALUE: Final = 200
 _ASSIGNMENT: Final = re.compile(r"[A-Za-z_]\w*\+?=")
 _PROGRAM_FOLDERS: Final = re.compile(r"(?:/usr|/opt/\w+|/usr/local)?/s?bin|.*(?:node_modules/\.bin|(?:env|vendor)/bin)")
 _ENVIRONMENT_FILES: Final = ("/activate", ".env", "rc", "profile", "nvm.sh")
-_NAMES_OF_CHECKS: Final = {"tests": "run_tests", "build": "build_or_rebuild"}
+_NAMES_OF_CHECKS: Final = {"tests": "run_tests", "build": BUILDS}
 
 _UNKNOWN: Final = Step("opaque", "", "it runs a command that is not known")
 _UNREAD: Final = Step("opaque", "", "part of its command line could not be read")

@@ -22,9 +22,15 @@ from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set
 
+# The names of rows that code elsewhere tests for.
 FORMATS_CODE: Final = "format_code"
+BUILDS: Final = "build_or_rebuild"
+STASHES: Final = "stash"
+COMMITS: Final = "commit"
 # These only prepare or tidy the work, so they are not what a message reports.
 INCIDENTAL: Final = word_set(f"{FORMATS_CODE} stage_or_add")
+# On success these always print one of their signs, unless they are told not to.
+NEVER_SILENT: Final = word_set(f"{COMMITS} push create_pr")
 
 COMMANDS: Final = """
 quiet   -                  echo|printf|true|:|pwd|sleep|whoami|uname|id|clear|exit|wait|popd|shift|break|continue
