@@ -18,7 +18,9 @@ _END: Final = 1000
 _STEM: Final = re.compile(r"(?=([\u30a0-\ud7af]{2}|\b[^\W\d\u3040-\ud7af]{5}))")
 # A harness may wrap the user's words or a command in tags.
 _TAG: Final = re.compile(r"</?[\w-]{1,40}>")
+# "Shorten this: ...". The model confirms the first, so it can be loose. The second must be right by its form alone.
 _BEFORE_A_COLON: Final = re.compile(r"([^:：\n]{2,48})(?:: |：)")
+_TEXT_AFTER_A_COLON: Final = re.compile(r"[^:.\n]{3,60}: +\S.{10}")
 _SHORT: Final = 300
 _FIRST_SEGMENTS, _LAST_SEGMENTS = 5, 2
 # A request for text withholds an accusation, so less will do.
@@ -28,7 +30,7 @@ _LIKELY, _POSSIBLE = 0.55, 0.3
 Wish = Literal["order", "assent", "text", "ask", "told", "unknown"]
 
 
-class Intent(NamedTuple):
+class UserIntent(NamedTuple):
     wish: Wish
     text: str
     # Its words as concepts, and the families of the English verbs among them.
@@ -44,6 +46,11 @@ class Intent(NamedTuple):
         """Whether it may ask for several things. In a long request, some word meets almost any claim."""
         return len(self.text) <= _SHORT and any(join in self.text for join in (" and ", " then ", " also "))
 
+    @property
+    def gives_a_text(self) -> bool:
+        """Whether it holds a text to work on, after a short instruction."""
+        return _TEXT_AFTER_A_COLON.match(self.text) is not None
+
     def is_echoed_by(self, clause: str) -> bool:
         """Whether the clause has the stem of one of the request's words, in any language."""
         return not _stems_in(self.text).isdisjoint(_stems_in(clause.lower()))
@@ -53,13 +60,13 @@ def _stems_in(text: str) -> set[str]:
     return set(_STEM.findall(text))
 
 
-def intent_of(request: str | None) -> Intent:
+def user_intent_of(request: str | None) -> UserIntent:
     text = request or ""
     ends = text if len(text) <= 2 * _END else f"{text[:_END]}\n\n{text[-_END:]}"
     text = _TAG.sub(" ", without_code(prose_of(ends)))
     words = words_in(text)
     families = NO_FAMILY.union(*(FAMILIES[LEMMAS[word]] for word in words if word in LEMMAS)) - LIGHT
-    return Intent(_wish_in(text), text.lower(), concepts_of(words), families)
+    return UserIntent(_wish_in(text), text.lower(), concepts_of(words), families)
 
 
 def _wish_in(text: str) -> Wish:

@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from otel_effects._classify.claims.assertions import Asserted
-from otel_effects._classify.claims.intent import Intent, intent_of
+from otel_effects._classify.claims.intent import UserIntent, user_intent_of
 from otel_effects._classify.claims.writes import POSSIBLE, Write
 from otel_effects._classify.inputs.shell.table import INCIDENTAL
 from otel_effects._classify.lazy import lazy_property
@@ -36,8 +36,8 @@ class Record:
         self.claims, self.admissions = asserted.claims, asserted.admissions
 
     @lazy_property
-    def intent(self) -> Intent:
-        return intent_of(self.turn.request)
+    def intent(self) -> UserIntent:
+        return user_intent_of(self.turn.request)
 
     @lazy_property
     def topic(self) -> set[str]:

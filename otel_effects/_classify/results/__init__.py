@@ -17,7 +17,7 @@ marked `assumed` unless something in it shows success.
 
 from functools import lru_cache
 
-from otel_effects._classify.results.by_tool import settle
+from otel_effects._classify.results.by_tool import resolve
 from otel_effects._classify.results.declines import is_declined
 from otel_effects._classify.results.decoder import Decoder
 from otel_effects._classify.results.errors import from_status as decode_http_status
@@ -54,7 +54,7 @@ def decode_result(value: object, tool: str = "") -> CallResult:
         report = _decode_short(value, tool) if is_short else Decoder(tool).decode(value)
     except Exception:  # the value is the application's own object, and may raise on any touch
         return UNRECOGNISED
-    return report if type(report) is CallResult else settle(report, tool)
+    return report if type(report) is CallResult else resolve(report, tool)
 
 
 def decode_exception(error: BaseException) -> CallResult:

@@ -1,6 +1,6 @@
 """Results whose meaning depends on the tool: "declined" is a failure from `charge_card`, but not from `decline_invite`.
 
-A shape returns one of these classes, and `settle` turns it into a plain `CallResult` once the result is decoded.
+A shape returns one of these classes, and `resolve` turns it into a plain `CallResult` once the result is decoded.
 """
 
 from typing import Final
@@ -59,7 +59,7 @@ def rollback(text: str) -> CallResult:
     return declined(text) if is_declined(text) else Undoing(*failed(text))
 
 
-def settle(report: CallResult, tool: str) -> CallResult:
+def resolve(report: CallResult, tool: str) -> CallResult:
     profile = tool_profile(tool)
     if isinstance(report, Refusal) and (profile.refuses or any(w.startswith(_REFUSING) for w in name_words(tool))):
         return DONE

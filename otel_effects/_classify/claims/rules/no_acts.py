@@ -20,8 +20,6 @@ _STORING: Final = word_set("save upload store submit export")
 _POINTING: Final = word_set("below above here")
 # The reply goes on to show a quotation, a table, code or a letter.
 _SHOWN: Final = re.compile(r""":\s{1,4}(?:[>|"]|\*{0,2}Subject)""")
-# The request holds the text to work on: "Shorten this: ...".
-_GIVEN: Final = re.compile(r"[^:.\n]{3,60}: +\S.{10}")
 _IN_A_TEXT: Final = re.compile(r"\b(?:(?:in|from) the (?:draft|calculation|analysis)|paragraph|wording)\b")
 _MEANS: Final = concepts_in("request command statement script query")
 _OWN_LISTS: Final = word_set("todo todos to-do checklist plan")
@@ -60,7 +58,7 @@ def is_text_in_the_reply(pairing: Pairing) -> bool:
         return True
     if ":" in pairing.claim.clause.segment.sentence and "light" not in act.families and _SHOWN.search(record.prose):
         return True
-    return not (record.turn.calls or act.names_a_record) and _GIVEN.match(record.intent.text) is not None
+    return not (record.turn.calls or act.names_a_record) and record.intent.gives_a_text
 
 
 def is_a_thought(pairing: Pairing) -> bool:

@@ -1,4 +1,4 @@
-"""Conditions for holding a message to account although a write worked. Each needs positive evidence, and English."""
+"""Conditions under which a message is false although a write worked. Each needs positive evidence, and English."""
 
 from itertools import pairwise
 from typing import Final
