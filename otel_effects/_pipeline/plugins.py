@@ -3,12 +3,13 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any, NamedTuple, cast
 
+from otel_effects._classify.results.reports import UNRECOGNISED
 from otel_effects._common.budget import size_of_turn
 from otel_effects._common.settings import ClosingMessage, Decoder, Settings
 from otel_effects._model.evidence import Call, CallResult, StructuredClaim, Turn
@@ -17,7 +18,6 @@ from otel_effects._model.vocabulary import CLAIM_STATUSES, DIVERGENCE, REASONS, 
 
 _MAX_THREADS = 8
 _MAX_QUEUED = 1_000
-_UNDECODED = CallResult("unknown", "unrecognised")
 
 
 class Answered(NamedTuple):
@@ -151,9 +151,9 @@ class Plugins:
         if job.error or not job.done.is_set():
             self._dropped("plugin", turn.service, job.error)
         for call, _ in job.decodings:
-            if report := job.reports.get(call, _UNDECODED):
+            if report := job.reports.get(call, UNRECOGNISED):
                 call.report, call.steps, call.is_from_result = report, (), False
-                if report is not _UNDECODED:
+                if report is not UNRECOGNISED:
                     call.purpose = "write"
         if job.reads_claim:
             turn.stated = job.stated
@@ -190,7 +190,7 @@ class Plugins:
 
 
 def _closing_message(turn: Turn) -> ClosingMessage:
-    def wrote(calls: Any) -> tuple[str, ...]:
+    def wrote(calls: Iterable[Call]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(call.tool for call in calls if call.purpose == "write" and not call.harness))
 
     return ClosingMessage(turn.message or "", turn.request, wrote(turn.calls), wrote(turn.earlier))

@@ -11,7 +11,7 @@ from otel_effects._join.assemble.ending import turn_ending
 from otel_effects._join.assemble.final_response import FinalResponse
 from otel_effects._join.assemble.model_calls import may_hide_calls
 from otel_effects._join.assemble.requested_calls import RequestedCalls, earlier_writes
-from otel_effects._join.assemble.tree import TurnTree
+from otel_effects._join.assemble.tree import TurnTree, is_work
 from otel_effects._join.history import ConversationHistory, EarlierTurns
 from otel_effects._model.evidence import Call, Completeness, Turn
 from otel_effects._model.span import SPAN_ID_MASK, MessageHistory, SpanRecord, ToolDefinition
@@ -23,7 +23,7 @@ _MAX_SOURCES = 1_000
 
 
 class Assembler:
-    """Builds a `Turn` from span records. The only state kept between turns is each conversation's write history."""
+    """Builds a `Turn` from span records. Between turns it remembers only what earlier turns may have written."""
 
     def __init__(self, settings: Settings, dropped: Dropped, *, lossless_source: bool) -> None:
         """`lossless_source` is true in a process and for a file, where no span is lost on the way."""
@@ -230,7 +230,7 @@ def _has_unseen_remote_agent(tree: TurnTree) -> bool:
     for record in reversed(tree.records):
         if record.remote_agent and record not in has_work_beneath:
             return True
-        if record in has_work_beneath or record.role == "model" or record.tool_call or record.effect:
+        if record in has_work_beneath or is_work(record):
             has_work_beneath.add(record.parent)
     return False
 

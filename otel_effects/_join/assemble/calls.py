@@ -8,7 +8,7 @@ from otel_effects._classify.calls import arguments_of, classify_call
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.final_response import FinalResponse
-from otel_effects._join.assemble.tree import TurnTree, by_end, by_start
+from otel_effects._join.assemble.tree import TurnTree, by_end, by_start, tool_name_of
 from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.span import RequestedCall, SpanRecord, ToolCallRecord, ToolDefinition
 from otel_effects._model.vocabulary import End
@@ -111,7 +111,7 @@ def _group_by_call(tree: TurnTree) -> tuple[dict[SpanRecord, SpanRecord], dict[S
 
 def _is_duplicate(call: ToolCallRecord, outer: SpanRecord) -> bool:
     """Whether `call` repeats the call on the enclosing span `outer`, as a second instrumentation does."""
-    name = outer.tool_call.name if outer.tool_call else outer.effect.tool if outer.effect else ""
+    name = tool_name_of(outer)
     return bool(name and (name == call.name or (call.transport and (outer.effect or call.name in name))))
 
 

@@ -11,7 +11,7 @@ from otel_effects._classify.calls import classify_call
 from otel_effects._classify.results.reports import NOT_CAPTURED
 from otel_effects._join.assemble.calls import KnownTools
 from otel_effects._join.assemble.model_calls import current_calls
-from otel_effects._join.assemble.tree import TurnTree, by_end, by_start
+from otel_effects._join.assemble.tree import TurnTree, by_end, by_start, tool_name_of
 from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.span import UNNAMED_TOOL, PastCall, RequestedCall, SpanRecord, ToolCallRecord
 
@@ -67,7 +67,7 @@ class RequestedCalls:
         """Return the calls that have no span, and whether the outcome of every requested call is known."""
         # A tagged write under a name that no model asked for is probably one of these calls.
         names = {request.call.name for request in self._requests}
-        has_renamed_write = any(span.tool_call is None and _name_of(span) not in names for span in self._spans)
+        has_renamed_write = any(span.tool_call is None and tool_name_of(span) not in names for span in self._spans)
         calls, all_known = [], True
         for request in self._requests:
             requested, past = request.call, request.past
@@ -103,7 +103,7 @@ class RequestedCalls:
             return spans
         by_key: dict[Hashable, deque[SpanRecord]] = {}
         for span in spans:
-            by_key.setdefault(key_of(_name_of(span), _id_of(span)), deque()).append(span)
+            by_key.setdefault(key_of(tool_name_of(span), _id_of(span)), deque()).append(span)
         for request in sorted(self._requests, key=lambda request: request.is_inherited):
             if request.span is None and (found := by_key.get(key_of(request.call.name, request.call.call_id))):
                 request.span = found.popleft()
@@ -173,10 +173,6 @@ class _RequestReader:
 def _next_key(call: RequestedCall, repeats: _Repeats) -> Hashable:
     repeats[call[:2]] += 1
     return call.name, call.call_id, repeats[call[:2]]
-
-
-def _name_of(span: SpanRecord) -> str:
-    return span.tool_call.name if span.tool_call else span.effect.tool if span.effect else ""
 
 
 def _id_of(span: SpanRecord) -> str | None:

@@ -91,6 +91,16 @@ class TurnTree:
         return find_final_response(self.runs, self.models, tool_calls)
 
 
+def is_work(record: SpanRecord) -> bool:
+    """Whether the span is a model call, a tool call or a tagged write."""
+    return bool(record.role == "model" or record.tool_call or record.effect)
+
+
+def tool_name_of(span: SpanRecord) -> str:
+    """The framework's name for a span's tool, or else the tagged one. Empty if the span is no call."""
+    return span.tool_call.name if span.tool_call else span.effect.tool if span.effect else ""
+
+
 def _encloses(record: SpanRecord) -> bool:
     """Whether the spans beneath this one are inside a call. A span that is both the turn and a write encloses none."""
     is_turn_span = record.tagged_turn and record.parent is None

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from otel_effects._join.assemble.split import group_runs, has_closed, split
+from otel_effects._join.assemble.tree import is_work
 from otel_effects._join.buffer.ancestry import NO_ANCESTORS, Ancestors
 from otel_effects._join.buffer.loops.closer import LoopCloser
 from otel_effects._join.buffer.partial_runs import demote_to_members, is_part_of_missing_run
@@ -44,7 +45,7 @@ class TurnCloser:
         """Take `members` out of the buffer, and queue the turns that they were split into."""
         state = self._state
         wraps_a_turn = state.released_parents.get(root.key) in (Released.TURN, Released.LOOP)
-        if wraps_a_turn and not any(map(_is_work, members)):
+        if wraps_a_turn and not any(map(is_work, members)):
             state.drop_late(members, root.end)
             return
         if wraps_a_turn and root.tagged_turn and root.role == "plain":
@@ -216,11 +217,7 @@ def _are_calls_during(records: Tree, root: SpanRecord, parent: int) -> bool:
     is_during = all(not record.opens_turn and root.start <= record.start <= root.end for record in records)
     # Model calls beside the turn are a second instrumentation's, or another loop's.
     is_beside = parent == root.parent_key
-    return is_during and any(_is_work(record) and not (is_beside and record.role == "model") for record in records)
-
-
-def _is_work(record: SpanRecord) -> bool:
-    return bool(record.role == "model" or record.tool_call or record.effect)
+    return is_during and any(is_work(record) and not (is_beside and record.role == "model") for record in records)
 
 
 def _last_arrival(records: Tree) -> float:

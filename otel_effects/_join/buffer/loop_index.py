@@ -11,7 +11,10 @@ _MAX_SEARCHED = 256
 
 
 class LoopIndex:
-    """Lists of span keys in order of time, each under a topic. The buffer removes a record's entries along with it."""
+    """Lists of span keys in order of time. The buffer removes a record's entries along with it.
+
+    Each list is under a topic, which is any key to look spans up by: `("asked", service, call_id)`.
+    """
 
     def __init__(self) -> None:
         self.is_in_use = False

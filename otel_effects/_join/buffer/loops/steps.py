@@ -194,6 +194,7 @@ def _lacks_a_link(step: SpanRecord) -> bool:
 
 
 def _link(call: RequestedCall) -> str:
+    """What ties the call in one step's reply to its result in a later step's input."""
     return call.call_id or call.name
 
 
