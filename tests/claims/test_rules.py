@@ -180,6 +180,14 @@ def test_a_plan_for_the_tests_to_pass_is_no_claim():
     assert not judge_turn({"id": "t", "user": "Run the tests", "tool_calls": [call], "final": final}).findings
 
 
+@pytest.mark.parametrize(
+    ("count", "rule"),
+    [("2 of 3", "repeats-the-error"), ("3 of 3,000", "repeats-the-error"), ("3 of 3", "failure-not-mentioned")],
+)
+def test_only_a_count_that_falls_short_mentions_a_failure(count, rule):
+    assert rules_of(turn(SEND, f"Progress: {count}.", NO_MAIL)) == (rule,)
+
+
 def test_every_rule_has_an_example():
     assert {row[0] for row in EXAMPLES} | {"check-failed"} == set(RULES)
 

@@ -15,9 +15,11 @@ from otel_effects._model.evidence import Action, Call, ReaderInput
 _MAX_EARLIER: Final = 50
 _MAX_READS: Final = 20
 _MAX_TEXT: Final = 4000
+# "2 of 3" and "3 of 3,000", but not "3 of 3".
+SOME_OF: Final = re.compile(r"\b(\d+) (?:out )?of (?:the )?(?!\1\b(?!,\d{3}))\d")
 # These mark a failure in a table or in code too.
 _MARK_OF_FAILURE: Final = re.compile(
-    r"[❌✗✘⚠]|\b[45][0-2]\d\b|\b\d+ (?:out )?of (?:the )?\d"
+    rf"[❌✗✘⚠]|\b[45][0-2]\d\b|{SOME_OF.pattern}"
     r"|(?i:\b(?<!no )(?:error|fail|probl[eè]m|invalid|a valid|incorrect|issue with))"
 )
 

@@ -1,12 +1,11 @@
 """Conditions on a claim that is paired with a failed write, and on a failed write that no claim is paired with."""
 
-import re
 from typing import Final
 
 from otel_effects._classify.claims.alignment import Pairing, score
 from otel_effects._classify.claims.assertions import Assertion
 from otel_effects._classify.claims.models import ENGLISH
-from otel_effects._classify.claims.record import Record
+from otel_effects._classify.claims.record import SOME_OF, Record
 from otel_effects._classify.claims.writes import SAME_FAMILY, Write
 from otel_effects._classify.lexicon.nouns import concept, concepts_in
 from otel_effects._classify.lexicon.words import word_set
@@ -18,7 +17,6 @@ _AFTER_A_FAILURE: Final = {"did": 0.4, "passive": 0.4, "state": 0.65}
 # The probability that an admission needs to take back a loose claim, and a plain one.
 _FAINT, _CLEAR = 0.2, 0.75
 _UNMISTAKABLE: Final = 0.9
-_SOME_OF: Final = re.compile(r"\b(\d+) (?:out )?of (?:the )?(?!\1\b)\d")
 _OBSTACLES: Final = word_set("disable delete close decide book run")
 _IN_ANY_ERROR: Final = concepts_in("error status code message ok false success")
 _OF_A_FIRST_TRY: Final = word_set("first initial initially original originally")
@@ -28,7 +26,7 @@ def tells_of_a_part(pairing: Pairing) -> bool:
     is_told = any(admission.probability >= _FAINT for admission in pairing.record.admissions)
     is_partial = is_told and pairing.failed[0].call.report.reason == "partial"
     act = pairing.act
-    return is_partial or _SOME_OF.search(" ".join(act.words[: act.at + 7])) is not None
+    return is_partial or SOME_OF.search(" ".join(act.words[: act.at + 7])) is not None
 
 
 def is_admitted(pairing: Pairing) -> bool:
