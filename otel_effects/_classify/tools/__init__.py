@@ -60,6 +60,11 @@ class ToolProfile(NamedTuple):
         """`effect`, where it is firm enough to accuse on."""
         return None if self.is_mixed else self.effect
 
+    @property
+    def only_updates(self) -> bool:
+        """Whether the tool changes just the fields that it is given, as `update_ticket` and `set_address` do."""
+        return self.act.families == {"update"}
+
 
 def tool_profile(name: str, description: str | None = None, alias: str | None = None) -> ToolProfile:
     """Infer a tool's profile. `alias` is another name for the same call, whose words a message may use too."""
