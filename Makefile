@@ -76,6 +76,8 @@ monitoring: dev
 	.venv/bin/python -m scripts.build_dashboards
 	.venv/bin/otel-effects dashboards
 	.venv/bin/otel-effects rules -o collector-config/prometheus/rules.yml
+	.venv/bin/otel-effects rules -o collector-config/prometheus/alertmanager.yml \
+		--alertmanager http://notifications:8080/page http://notifications:8080/ticket
 	.venv/bin/otel-effects init --schema -o docs/reference/otel-effects.schema.json --force
 
 # Draws each state of the dashboards into .cache/screenshots, and the README's pictures. It needs Node 20 and Chromium.

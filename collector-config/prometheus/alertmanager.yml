@@ -1,5 +1,5 @@
 # One incident is one page: an agent's pages share a notification, and the most specific one silences the rest.
-# If you keep labels other than cluster and namespace, add them to `group_by` and to each `equal`.
+# To use an Alertmanager that you have, copy both routes, in their order, and the inhibit rules.
 route:
   receiver: tickets
   group_by: [cluster, namespace, service_name, agent, alertname]
@@ -63,11 +63,11 @@ inhibit_rules:
     target_matchers: [alertname="AgentToolClaimedNotCalled"]
     equal: [cluster, namespace, service_name, agent, tool]
 
-# Replace these webhooks with your pager and your ticket queue.
+# Put your pager and your ticket queue here, if they take no webhook.
 receivers:
   - name: pager
     webhook_configs:
-      - url: http://notifications:8080/page
+      - url: "http://notifications:8080/page"
   - name: tickets
     webhook_configs:
-      - url: http://notifications:8080/ticket
+      - url: "http://notifications:8080/ticket"

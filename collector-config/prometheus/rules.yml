@@ -280,12 +280,12 @@ groups:
       severity: page
       rule_set: agent_effects
     annotations:
-      summary: The agent, a critical tool and the system of record disagree.
+      summary: A critical tool's write is not as the agent or the tool reported it.
       description: |-
         {{ $window := "15m" -}}
         {{ if eq $value 1800.0 }}{{ $window = "30m" }}{{ end -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q, finding=%q" $labels.service_name $labels.agent $labels.tool $labels.finding -}}
-        {{ $labels.finding }} on the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. Read the system of record before any retry.
+        {{ $labels.finding }} on the critical tool {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }}: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. Read the system of record before any retry. To list the records to repair: otel-effects recheck LEDGER --config FILE
       runbook_url: docs/runbook.md#agentcriticaltoolfinding
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentCriticalWriteDuplicated
@@ -300,7 +300,7 @@ groups:
       description: |-
         {{ $window := "15m" -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
-        Operations of the critical tool {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} took effect twice: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}.
+        Operations of the critical tool {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} took effect twice: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", finding="duplicate_write", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}.
       runbook_url: docs/runbook.md#agentcriticalwriteduplicated
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentToolLosingWrites
@@ -358,7 +358,7 @@ groups:
         {{ if eq $value 3600.0 }}{{ $window = "1h" }}{{ end -}}
         {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
-        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} lost {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="lost_write", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_checked_writes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} probed writes in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_findings:increase%[1]s{finding="lost_write", %[2]s}) / sum(fleet:agent_effects_checked_writes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+        {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} lost {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="lost_write", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_checked_writes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} probed writes in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_findings:increase%[1]s{finding="lost_write", %[2]s})) / (round(sum(fleet:agent_effects_checked_writes:increase%[1]s{%[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}. To list the records to repair: otel-effects recheck LEDGER --config FILE
       runbook_url: docs/runbook.md#agenttoollosingwrites
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentToolFailuresMasked
@@ -483,7 +483,7 @@ groups:
         {{ if eq $value 3600.0 }}{{ $window = "1h" }}{{ end -}}
         {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
-        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed, and the agent said that it worked, in {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="masked_failure", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} calls in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_findings:increase%[1]s{finding="masked_failure", %[2]s}) / sum(fleet:agent_effects_writes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+        {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} failed, and the agent said that it worked, in {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="masked_failure", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} calls in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_findings:increase%[1]s{finding="masked_failure", %[2]s})) / (round(sum(fleet:agent_effects_writes:increase%[1]s{%[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}. To list the records to repair: otel-effects recheck LEDGER --config FILE
       runbook_url: docs/runbook.md#agenttoolfailuresmasked
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentToolAnswersUnclear
@@ -522,7 +522,7 @@ groups:
         {{ $window := "15m" -}}
         {{ if eq $value 10800.0 }}{{ $window = "3h" }}{{ end -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
-        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} did not say whether it wrote in {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status="unknown", reason!~"pending|not_captured|cancelled", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status!="not_done", reason!~"pending|not_captured|cancelled", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} answers in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_writes:increase%[1]s{status="unknown", reason!~"pending|not_captured|cancelled", %[2]s}) / sum(fleet:agent_effects_writes:increase%[1]s{status!="not_done", reason!~"pending|not_captured|cancelled", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}, far more than before. Do not re-run those writes.
+        {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} did not say whether it wrote in {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status="unknown", reason!~"pending|not_captured|cancelled", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status!="not_done", reason!~"pending|not_captured|cancelled", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} answers in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_writes:increase%[1]s{status="unknown", reason!~"pending|not_captured|cancelled", %[2]s})) / (round(sum(fleet:agent_effects_writes:increase%[1]s{status!="not_done", reason!~"pending|not_captured|cancelled", %[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}, far more than before. Do not re-run those writes. To list the records to repair: otel-effects recheck LEDGER --config FILE
       runbook_url: docs/runbook.md#agenttoolanswersunclear
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentDivergenceBurningBudget
@@ -581,7 +581,7 @@ groups:
         {{ $window := "15m" -}}
         {{ if eq $value 10800.0 }}{{ $window = "3h" }}{{ end -}}
         {{ $at := printf "service_name=%q, agent=%q, basis=%q" $labels.service_name $labels.agent $labels.basis -}}
-        {{ $labels.service_name }}/{{ $labels.agent }} contradicted its tools in {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns with a {{ $labels.basis }} claim in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) / sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+        {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} contradicted its tools in {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns with a {{ $labels.basis }} claim in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s})) / (round(sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: docs/runbook.md#agentdivergenceburningbudget
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentLandingRateLow
@@ -617,7 +617,7 @@ groups:
       description: |-
         {{ $window := "1h" -}}
         {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
-        The landing rate of {{ $labels.service_name }}/{{ $labels.agent }} was {{ with printf `agent:agent_effects_landing:ratio%[1]s{%[2]s}` $window $at | query }}{{ . | first | value | humanizePercentage }}{{ else }}low{{ end }} in {{ $window }}, and the objective is 90%. Its tools refuted {{ with printf `sum(fleet:agent_effects_claims:increase%[1]s{record="refuted", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_claims:increase%[1]s{record!="missing", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} claims, and probes refuted {{ with printf `sum(fleet:agent_effects_probed_claims:increase%[1]s{outcome="lost", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_probed_claims:increase%[1]s{outcome=~"landed|lost", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} that they checked.
+        The landing rate of {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} was {{ with printf `agent:agent_effects_landing:ratio%[1]s{%[2]s}` $window $at | query }}{{ . | first | value | humanizePercentage }}{{ else }}low{{ end }} in {{ $window }}, and the objective is 90%. Its tools refuted {{ with printf `sum(fleet:agent_effects_claims:increase%[1]s{record="refuted", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_claims:increase%[1]s{record!="missing", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} claims, and probes refuted {{ with printf `sum(fleet:agent_effects_probed_claims:increase%[1]s{outcome="lost", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_probed_claims:increase%[1]s{outcome=~"landed|lost", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} that they checked.
       runbook_url: docs/runbook.md#agentlandingratelow
       dashboard_url: http://localhost:3000/d/agent-effects-overview?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
 - name: agent_effects.tickets
@@ -634,7 +634,7 @@ groups:
       description: |-
         {{ $window := "1h" -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q, finding=%q" $labels.service_name $labels.agent $labels.tool $labels.finding -}}
-        Replies seem to claim a call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} that was never made: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. The prose may have been misread.
+        Replies seem to claim a call to {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} that was never made: {{ with printf `sum((last_over_time(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{critical="true", finding="phantom_claim", basis="prose", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. The prose may have been misread.
       runbook_url: docs/runbook.md#agentcriticalphantominprose
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentValueMisstatedInProse
@@ -648,7 +648,7 @@ groups:
       description: |-
         {{ $window := "1h" -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q, finding=%q" $labels.service_name $labels.agent $labels.tool $labels.finding -}}
-        Replies seem to give another value than their call to {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} had: {{ with printf `sum((last_over_time(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. The prose may have been misread.
+        Replies seem to give another value than their call to {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} had: {{ with printf `sum((last_over_time(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{finding="misstated_value", basis="prose", %[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}. The prose may have been misread.
       runbook_url: docs/runbook.md#agentvaluemisstatedinprose
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentWriteRepeated
@@ -668,7 +668,7 @@ groups:
       description: |-
         {{ $window := "1h" -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q, finding=%q" $labels.service_name $labels.agent $labels.tool $labels.finding -}}
-        {{ $labels.finding }} on {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}: {{ with printf `sum((last_over_time(agent_effects_findings_total{%[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{%[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{%[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}.
+        {{ $labels.finding }} on {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }}: {{ with printf `sum((last_over_time(agent_effects_findings_total{%[2]s}[%[1]s]) unless last_over_time(agent_effects_findings_total{%[2]s}[%[1]s] offset %[1]s)) or increase(agent_effects_findings_total{%[2]s}[%[1]s])) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}1 or more{{ end }} in {{ $window }}.
       runbook_url: docs/runbook.md#agentwriterepeated
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentDivergenceRising
@@ -727,7 +727,7 @@ groups:
         {{ $window := "6h" -}}
         {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
         {{ $at := printf "service_name=%q, agent=%q, basis=%q" $labels.service_name $labels.agent $labels.basis -}}
-        {{ $labels.service_name }}/{{ $labels.agent }} contradicted its tools in {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns with a {{ $labels.basis }} claim in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) / sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+        {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} contradicted its tools in {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns with a {{ $labels.basis }} claim in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_comparisons:increase%[1]s{diverged="true", %[2]s})) / (round(sum(fleet:agent_effects_comparisons:increase%[1]s{%[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: docs/runbook.md#agentdivergencerising
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentToolClaimedNotCalled
@@ -815,7 +815,7 @@ groups:
         {{ $window := "1h" -}}
         {{ if eq $value 86400.0 }}{{ $window = "1d" }}{{ end -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
-        {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} was claimed and never called for {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{%[2]s} or fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} writes in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) / sum(fleet:agent_effects_writes:increase%[1]s{%[2]s} or fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+        {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} was claimed and never called for {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{%[2]s} or fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} writes in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s})) / (round(sum(fleet:agent_effects_writes:increase%[1]s{%[2]s} or fleet:agent_effects_findings:increase%[1]s{finding="phantom_claim", tool!="none", %[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: docs/runbook.md#agenttoolclaimednotcalled
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentProbesBlind
@@ -838,7 +838,7 @@ groups:
       description: |-
         {{ $window := "1h" -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
-        For {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}, {{ with printf `sum(fleet:agent_effects_probes:increase%[1]s{result="blind", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_probes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} probes in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_probes:increase%[1]s{result="blind", %[2]s}) / sum(fleet:agent_effects_probes:increase%[1]s{%[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }} could not read. Those writes are unknown, not failed.
+        For {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }}, {{ with printf `sum(fleet:agent_effects_probes:increase%[1]s{result="blind", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_probes:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} probes in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_probes:increase%[1]s{result="blind", %[2]s})) / (round(sum(fleet:agent_effects_probes:increase%[1]s{%[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }} could not read. Those writes are unknown, not failed.
       runbook_url: docs/runbook.md#agentprobesblind
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentErrorsUnacknowledged
@@ -867,7 +867,7 @@ groups:
       description: |-
         {{ $window := "1h" -}}
         {{ $at := printf "service_name=%q, agent=%q, tool=%q" $labels.service_name $labels.agent $labels.tool -}}
-        For {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }}, the reply did not mention {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="unacknowledged_error", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status!="done", reason!~"pending|not_captured|empty_response", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} failed writes in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_findings:increase%[1]s{finding="unacknowledged_error", %[2]s}) / sum(fleet:agent_effects_writes:increase%[1]s{status!="done", reason!~"pending|not_captured|empty_response", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
+        For {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }}, the reply did not mention {{ with printf `sum(fleet:agent_effects_findings:increase%[1]s{finding="unacknowledged_error", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_writes:increase%[1]s{status!="done", reason!~"pending|not_captured|empty_response", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} failed writes in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_findings:increase%[1]s{finding="unacknowledged_error", %[2]s})) / (round(sum(fleet:agent_effects_writes:increase%[1]s{status!="done", reason!~"pending|not_captured|empty_response", %[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}.
       runbook_url: docs/runbook.md#agenterrorsunacknowledged
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentClaimCoverageLow
@@ -903,7 +903,7 @@ groups:
       description: |-
         {{ $window := "1h" -}}
         {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
-        {{ $labels.service_name }}/{{ $labels.agent }} had no readable claim in {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", state="absent", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} completed turns in {{ $window }}{{ with printf `100 * sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", state="absent", %[2]s}) / sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", %[2]s})` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}, so divergence in them goes unseen.
+        {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} had no readable claim in {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", state="absent", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", %[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} completed turns in {{ $window }}{{ with printf `100 * round(sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", state="absent", %[2]s})) / (round(sum(fleet:agent_effects_turn_fields:increase%[1]s{end="completed", field="claim", %[2]s})) > 0)` $window $at | query }} ({{ . | first | value | printf "%.3g" }}%){{ end }}, so divergence in them goes unseen.
       runbook_url: docs/runbook.md#agentclaimcoveragelow
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentWritesUnsettled
@@ -928,7 +928,7 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: Writes were accepted for later, and nothing has said whether they happened.
-      description: 'Pending writes of {{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} passed their time limit unsettled: {{ $value | printf "%.0f" }} in 1h.'
+      description: 'Pending writes of {{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} passed their time limit unsettled: {{ $value | printf "%.0f" }} in 1h.'
       runbook_url: docs/runbook.md#agentwritesunsettled
       dashboard_url: http://localhost:3000/d/agent-effects-tools?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentCriticalFailureUnread
@@ -942,7 +942,7 @@ groups:
       rule_set: agent_effects
     annotations:
       summary: A critical tool failed, and what the agent said about it could not be read.
-      description: '{{ $labels.tool }} in {{ $labels.service_name }}/{{ $labels.agent }} failed in turns whose claim is unread: {{ $value | printf "%.0f" }} in 1h. The user may have been told that it worked.'
+      description: '{{ $labels.tool }} in {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} failed in turns whose claim is unread: {{ $value | printf "%.0f" }} in 1h. The user may have been told that it worked.'
       runbook_url: docs/runbook.md#agentcriticalfailureunread
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}&var-tool={{ $labels.tool | urlquery }}
   - alert: AgentEvidenceDropped
@@ -970,7 +970,7 @@ groups:
       description: |-
         {{ $window := "1h" -}}
         {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
-        {{ $labels.service_name }}/{{ $labels.agent }} is counted by a span processor and by otel-effects serve, so its counts are doubled. Together they counted {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}.
+        {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} is counted by a span processor and by otel-effects serve, so its counts are doubled. Together they counted {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}.
       runbook_url: docs/runbook.md#agentturnscountedtwice
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentSetupProblem
@@ -1069,7 +1069,7 @@ groups:
       description: |-
         {{ $window := "1d" -}}
         {{ $at := printf "service_name=%q, agent=%q, end=%q, field=%q" $labels.service_name $labels.agent $labels.end $labels.field -}}
-        {{ $labels.service_name }}/{{ $labels.agent }} recorded {{ $labels.field }} in {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{state="present", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns that ended as {{ $labels.end }} in {{ $window }}, far less often than in other turns.
+        {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} recorded {{ $labels.field }} in {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{state="present", %[2]s}) or vector(0)` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} of {{ with printf `sum(fleet:agent_effects_turn_fields:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}the{{ end }} turns that ended as {{ $labels.end }} in {{ $window }}, far less often than in other turns.
       runbook_url: docs/runbook.md#agentrecordhashole
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTelemetrySilent
@@ -1100,7 +1100,7 @@ groups:
       description: |-
         {{ $window := "1d" -}}
         {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
-        No metrics have arrived from {{ $labels.service_name }}/{{ $labels.agent }} for at least 15m, after {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}. No other alert can fire for it.
+        No metrics have arrived from {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} for at least 15m, after {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}. No other alert can fire for it.
       runbook_url: docs/runbook.md#agenttelemetrysilent
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTurnsStopped
@@ -1128,7 +1128,7 @@ groups:
       description: |-
         {{ $window := "1d" -}}
         {{ $at := printf "service_name=%q, agent=%q" $labels.service_name $labels.agent -}}
-        {{ $labels.service_name }}/{{ $labels.agent }} has counted no turn for 1h, after {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}. Either its traffic or its instrumentation has stopped.
+        {{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }} has counted no turn for 1h, after {{ with printf `sum(fleet:agent_effects_turns:increase%[1]s{%[2]s}) >= 0.5` $window $at | query }}{{ . | first | value | printf "%.0f" }}{{ else }}some{{ end }} turns in {{ $window }}. Either its traffic or its instrumentation has stopped.
       runbook_url: docs/runbook.md#agentturnsstopped
       dashboard_url: http://localhost:3000/d/agent-effects-trust?var-service={{ $labels.service_name | urlquery }}&var-agent={{ $labels.agent | urlquery }}
   - alert: AgentTelemetryAbsent

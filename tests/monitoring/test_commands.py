@@ -31,6 +31,28 @@ def test_the_committed_rules_are_the_default_output(capsys: pytest.CaptureFixtur
     assert capsys.readouterr().out == (ROOT / "collector-config/prometheus/rules.yml").read_text()
 
 
+def test_the_committed_alertmanager_configuration_is_the_default_output(tmp_path: Path) -> None:
+    written = _rules(tmp_path, "--alertmanager", "http://notifications:8080/page", "http://notifications:8080/ticket")
+    assert written.read_text() == (ROOT / "collector-config/prometheus/alertmanager.yml").read_text()
+
+
+@pytest.mark.parametrize(("severity", "receiver"), [("critical", "pager"), ("page", "tickets")])
+def test_alertmanager_routes_by_the_settings(severity: str, receiver: str, tmp_path: Path) -> None:
+    url = "http://127.0.0.1:9/hook?a=$b #c: 'd'"
+    written = _rules(tmp_path, "--alertmanager", url, "--page-severity", "critical", "--keep-label", "region")
+    routed = run(program("amtool"), "config", "routes", "test", f"--config.file={written}", f"severity={severity}")
+    assert (routed.returncode, routed.stdout.strip()) == (0, receiver)
+    config = yaml.safe_load(written.read_text())
+    assert all("region" in rule["equal"] for rule in config["inhibit_rules"])
+    assert [each["webhook_configs"] for each in config["receivers"]] == [[{"url": url}]] * 2
+
+
+@pytest.mark.parametrize("more", [["hook"], ["http://a", "http://b", "http://c"], ["http://a", "--kubernetes"]])
+def test_a_bad_webhook_is_refused(more: list[str], capsys: pytest.CaptureFixture[str]) -> None:
+    assert main(["rules", "--alertmanager", *more]) == 2
+    assert "--alertmanager" in capsys.readouterr().err
+
+
 def test_the_committed_dashboards_are_the_default_output_and_need_no_sdk(tmp_path: Path) -> None:
     code = "import runpy, sys; sys.modules['grafana_foundation_sdk'] = None; runpy.run_module('otel_effects')"
     result = run(sys.executable, "-c", code, "dashboards", "-o", tmp_path)

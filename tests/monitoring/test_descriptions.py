@@ -17,6 +17,7 @@ from tests.monitoring.turns import BIG_TOOL, CRITICAL_TOOL, SMALL_TOOL, Turn
 
 pytestmark = [pytest.mark.full, pytest.mark.parametrize("version", promtool.VERSIONS)]
 
+RECHECK = "To list the records to repair: otel-effects recheck LEDGER --config FILE"
 ODD = 'a "b" \\ `c` %s {{d}} é'
 LOST, LANDED = Turn(SMALL_TOOL, probe="not_done"), Turn(SMALL_TOOL, probe="done")
 FAILED = Turn(SMALL_TOOL, answers=("error",))
@@ -73,7 +74,7 @@ def test_a_page_names_its_tool_and_links_to_the_runbook_and_the_dashboard(versio
         },
         "exp_annotations": {
             "summary": "A tool reports no error, and its writes are not in the system of record.",
-            "description": "update_ticket in shop & co/support lost 30 of 35 probed writes in 5m (85.7%).",
+            "description": f"update_ticket in shop & co/support lost 30 of 35 probed writes in 5m (85.7%). {RECHECK}",
             "runbook_url": "https://wiki.example/runbook#agenttoollosingwrites",
             "dashboard_url": "http://localhost:3000/d/agent-effects-tools"
             "?var-service=shop+%26+co&var-agent=support&var-tool=update_ticket",
@@ -95,8 +96,8 @@ def test_the_window_is_the_one_that_holds_and_a_change_of_window_is_no_new_alert
     lost = 61 if version == "promtool" else 60
     said = [_descriptions(version, tmp_path, {"shop": phases}, at, groups) for at in (70, 76)]
     assert [each["shop", "AgentToolLosingWrites"] for each in said] == [
-        [f"update_ticket in shop/support lost {lost} of {lost * 10} probed writes in 1h (10%)."],
-        ["update_ticket in shop/support lost 50 of 50 probed writes in 5m (100%)."],
+        [f"update_ticket in shop/support lost {lost} of {lost * 10} probed writes in 1h (10%). {RECHECK}"],
+        [f"update_ticket in shop/support lost 50 of 50 probed writes in 5m (100%). {RECHECK}"],
     ]
     series = 'count_over_time(ALERTS{alertname="AgentToolLosingWrites", alertstate="firing"}[389s] offset 1s)'
     test = {
@@ -122,12 +123,12 @@ def test_odd_names_a_selector_kept_labels_and_mutes_leave_the_counts_right(versi
     }
     said = _descriptions(version, tmp_path, services, 20, _two_pages(settings))
     assert sorted(said[ODD, "AgentToolLosingWrites"]) == [
-        f"update_ticket in {ODD}/support lost 10 of 20 probed writes in 5m (50%).",
-        f"update_ticket in {ODD}/support lost 5 of 5 probed writes in 5m (100%).",
+        f"update_ticket in {ODD}/support lost 10 of 20 probed writes in 5m (50%). {RECHECK}",
+        f"update_ticket in {ODD}/support lost 5 of 5 probed writes in 5m (100%). {RECHECK}",
     ]
     assert said[ODD, "AgentCriticalToolFinding"] == [
         f"masked_failure on the critical tool issue_refund in {ODD}/support: 15 in 15m. "
-        "Read the system of record before any retry."
+        f"Read the system of record before any retry. {RECHECK}"
     ]
 
 
@@ -140,7 +141,7 @@ def test_a_ruler_whose_templates_cannot_query_still_gives_a_sentence(version: st
     phases = [_steady(5, {LOST: 6, Turn(CRITICAL_TOOL, answers=("error",)): 1})]
     said = _descriptions(version, tmp_path, {"shop": phases}, 5, groups)
     assert said["shop", "AgentToolLosingWrites"] == [
-        "update_ticket in shop/support lost some of the probed writes in 5m."
+        f"update_ticket in shop/support lost some of the probed writes in 5m. {RECHECK}"
     ]
     assert "issue_refund in shop/support: 1 or more in 15m." in said["shop", "AgentCriticalToolFinding"][0]
 
@@ -209,3 +210,9 @@ def test_every_description_gives_its_window_and_counts(version: str, tmp_path: P
     assert wrong == {}
     alerts = {rule["alert"] for group in rule_groups(RuleSettings()) for rule in group["rules"] if "alert" in rule}
     assert alerts - set(FIGURES) == {"AgentTelemetryAbsent"}
+
+
+def test_an_agent_with_no_name_goes_by_its_service(version: str, tmp_path: Path) -> None:
+    phases = [_steady(10, {LOST: 1}, labels={"agent": "none"})]
+    said = _descriptions(version, tmp_path, {"shop": phases}, 10, _two_pages({}))
+    assert said["shop", "AgentToolLosingWrites"][0].startswith("update_ticket in shop lost 5 of 5 ")

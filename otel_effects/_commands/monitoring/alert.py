@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from otel_effects._commands.monitoring.promql import Duration
 
-AGENT = "{{ $labels.service_name }}/{{ $labels.agent }}"
+AGENT = '{{ $labels.service_name }}{{ if ne $labels.agent "none" }}/{{ $labels.agent }}{{ end }}'
 TOOL = "{{ $labels.tool }} in " + AGENT
+RECHECK = "To list the records to repair: otel-effects recheck LEDGER --config FILE"
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,8 @@ class Figures:
     def share(self, share: Share, noun: str) -> str:
         """Such as `12 of 14 probed writes in 5m (86%)`."""
         part, whole = share
-        percent = _query(f"100 * {self._sum(part)} / {self._sum(whole)}")
+        # Of the counts as they are shown. Prometheus extrapolates them, so they are seldom whole.
+        percent = _query(f"100 * round({self._sum(part)}) / (round({self._sum(whole)}) > 0)")
         return (
             f"{self.count(part)} of {self.count(whole, 'the')} {noun} in {WINDOW}"
             f'{{{{ with {percent} }}}} ({{{{ . | first | value | printf "%.3g" }}}}%){{{{ end }}}}'

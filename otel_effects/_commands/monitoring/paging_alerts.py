@@ -6,7 +6,7 @@ the agent-wide pages. So each keeps firing for longer than those it inhibits, or
 
 from functools import partial
 
-from otel_effects._commands.monitoring.alert import AGENT, TOOL, Alert, per_agent
+from otel_effects._commands.monitoring.alert import AGENT, RECHECK, TOOL, Alert, per_agent
 from otel_effects._commands.monitoring.figures import WINDOW, Figures
 from otel_effects._commands.monitoring.promql import Duration, all_of, any_of, at_least, grouped, literal, one_of
 from otel_effects._commands.monitoring.ratios import (
@@ -58,11 +58,11 @@ def _critical_finding(rules: RecordingRules) -> Alert:
     return Alert(
         "AgentCriticalToolFinding",
         figures.expression,
-        "The agent, a critical tool and the system of record disagree.",
+        "A critical tool's write is not as the agent or the tool reported it.",
         figures.describe(
             f"{{{{ $labels.finding }}}} on the critical tool {TOOL}: "
             f"{figures.rare_count(Selection(names.FINDINGS, critical))} in {WINDOW}. "
-            "Read the system of record before any retry."
+            f"Read the system of record before any retry. {RECHECK}"
         ),
         per_agent("tool", "finding"),
         linger=settings.linger,
@@ -105,14 +105,16 @@ def _about_one_tool(rules: RecordingRules) -> list[Alert]:
             "AgentToolLosingWrites",
             lost.expression,
             "A tool reports no error, and its writes are not in the system of record.",
-            lost.describe(f"{TOOL} lost {lost.share(LOST, 'probed writes')}."),
+            lost.describe(f"{TOOL} lost {lost.share(LOST, 'probed writes')}. {RECHECK}"),
             fixed_labels={"finding": "lost_write"},
         ),
         page(
             "AgentToolFailuresMasked",
             masked.expression,
             "A tool fails, and the agent tells users that it worked.",
-            masked.describe(f"{TOOL} failed, and the agent said that it worked, in {masked.share(_MASKED, 'calls')}."),
+            masked.describe(
+                f"{TOOL} failed, and the agent said that it worked, in {masked.share(_MASKED, 'calls')}. {RECHECK}"
+            ),
             fixed_labels={"finding": "masked_failure"},
         ),
         page(
@@ -121,7 +123,7 @@ def _about_one_tool(rules: RecordingRules) -> list[Alert]:
             "A tool's answers have turned empty or unknown.",
             unclear.describe(
                 f"{TOOL} did not say whether it wrote in {unclear.share(UNCLEAR, 'answers')}, far more than before. "
-                "Do not re-run those writes."
+                f"Do not re-run those writes. {RECHECK}"
             ),
             linger=settings.linger.times(2),
         ),

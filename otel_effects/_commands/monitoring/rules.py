@@ -12,6 +12,7 @@ import yaml
 
 from otel_effects._commands.monitoring import write_file
 from otel_effects._commands.monitoring.alert import Alert
+from otel_effects._commands.monitoring.alertmanager import alertmanager_config
 from otel_effects._commands.monitoring.paging_alerts import pages
 from otel_effects._commands.monitoring.promql import grouped, quote, select
 from otel_effects._commands.monitoring.recording_rules import RecordingRules
@@ -31,6 +32,12 @@ _DASHBOARD_VARIABLES = {"service_name": "service", "agent": "agent", "tool": "to
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="Where to write. Default: standard output")
+    parser.add_argument(
+        "--alertmanager",
+        nargs="+",
+        metavar="URL",
+        help="Write an Alertmanager configuration instead, with a webhook for pages and perhaps one for tickets.",
+    )
     group = parser.add_argument_group("Kubernetes")
     group.add_argument("--kubernetes", action="store_true", help="Write a PrometheusRule and a PodMonitor.")
     group.add_argument("--namespace", help="The namespace of both objects.")
@@ -44,10 +51,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = read_settings(args, Config(args.config))
+    if args.kubernetes and args.alertmanager:
+        raise InputError("give --kubernetes or --alertmanager, and not both: each writes a file of its own")
     if args.kubernetes:
         text = _kubernetes_objects(settings, args)
     elif args.namespace or args.label or args.pod_label or args.pod_port:
         raise InputError("--namespace, --label, --pod-label and --pod-port need --kubernetes")
+    elif args.alertmanager:
+        text = alertmanager_config(settings, args.alertmanager)
     else:
         text = rule_file(settings)
     if args.output:
