@@ -59,8 +59,8 @@ def read_run_finish(reasons: Any, record: SpanRecord) -> None:
 
 def _discard_unfinished(finish: _Finish | None, record: SpanRecord) -> None:
     reply = record.reply
-    if reply and (finish in ("cut", "broken") or (finish == "unreported" and stops_mid_sentence(reply.text or ""))):
-        record.reply = reply._replace(text=None)
+    if finish in ("cut", "broken") or (finish == "unreported" and reply and stops_mid_sentence(reply.text or "")):
+        record.reply, record.is_reply_cut = reply and reply._replace(text=None), True
 
 
 def first_reason(reasons: Any) -> Any:

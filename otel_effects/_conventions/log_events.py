@@ -16,10 +16,6 @@ from otel_effects._conventions import genai, read_span
 from otel_effects._conventions.history import UNREADABLE, HistoryReader
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Attributes, Event, Reply, Span, SpanRecord, blank_record, service_of, text_at
-from otel_effects._otlp import DROPPED_ATTRIBUTES
-
-# An attribute that a source adds to an event, if it knows the limit on the length of the others.
-LENGTH_LIMIT = "agent_effects.attribute_length_limit"
 
 _DETAILS = "gen_ai.client.inference.operation.details"
 # The older convention has an event for each input message, and then one for each choice.
@@ -49,8 +45,7 @@ class _LoggedSpan(Span):
         self.start = self.end = event.time
         self.name, self.scope, self.attributes = event.name, event.scope, attributes
         self.resource, self.service = event.resource, service_of(event.resource)
-        self.truncated = bool(attributes.get(DROPPED_ATTRIBUTES))
-        self.cut_at = limit if type(limit := attributes.get(LENGTH_LIMIT)) is int else None
+        self.truncated, self.cut_at = event.truncated, event.cut_at
 
     def failure(self) -> str | None:
         return text_at(self.attributes, "error.type")

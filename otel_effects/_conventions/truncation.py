@@ -86,8 +86,8 @@ def _apply_known_limit(span: Span, record: SpanRecord, limit: int, *, is_tagged:
         return
     _discard_replies(record, is_cut)
     _discard_past_calls(record, is_cut)
-    if is_tagged or not (record.tool_call and _only_reads(record.tool_call, is_cut)):
-        record.truncated = True
+    record.has_cut_read = not is_tagged and record.tool_call is not None and _only_reads(record.tool_call, is_cut)
+    record.truncated |= not record.has_cut_read
 
 
 def _infer_cuts(span: Span, record: SpanRecord) -> None:
@@ -101,7 +101,8 @@ def _infer_cuts(span: Span, record: SpanRecord) -> None:
     limits = {length for text in unclosed.values() if len(text) <= MAX_RESULT for length in _lengths(text)}
     if record.tool_call:
         if not record.truncated and _call_seems_cut(span, record.tool_call, unclosed.values()):
-            record.truncated = not _only_reads(record.tool_call, partial(_seems_cut, ()))
+            record.has_cut_read = _only_reads(record.tool_call, partial(_seems_cut, ()))
+            record.truncated = not record.has_cut_read
     elif record.convention:
         _infer_cut_messages(span, record, partial(_seems_cut, limits), shows_limit=bool(unclosed))
     if record.reply or record.claim_text or record.structured_output:

@@ -15,6 +15,7 @@ released    Only its key is remembered, so that a repeat is ignored and a child 
 import math
 from collections import deque
 from collections.abc import Mapping
+from typing import Any
 
 from otel_effects._common.settings import Settings
 from otel_effects._join.assemble.assembler import Assembler
@@ -182,6 +183,10 @@ class Join:
             if root.key in self._buffer.records and not self._closer.close(root, now, root_mode):
                 root.due = now + max(self._policy.timeouts.grace, MIN_RECHECK_SECONDS)
                 due.append(root)
+
+    def kept_at(self, record: SpanRecord) -> dict[str, Any]:
+        """The attributes in `keep` that the span has, or that those above it are known to have so far."""
+        return {**(self._inherited.above(record) if self._inherited else {}), **(record.kept or {})}
 
     def _assemble_ready(self) -> list[Turn]:
         ready, self._state.ready = self._state.ready, []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from otel_effects._classify.claims.record import may_have_written
 from otel_effects._model.evidence import Action, Claim, StructuredClaim, Turn
 from otel_effects._model.vocabulary import Status
 
@@ -108,6 +109,4 @@ def _claims_with_no_call(names: Sequence[str], turn: Turn, is_tool: Callable[[st
 
 
 def _opaque_doubt(turn: Turn) -> str | None:
-    """Return "opaque_tool" if a tool of unknown purpose did not fail, and so may have done what was claimed."""
-    might_have = any(call.purpose == "opaque" and call.report.status != "not_done" for call in turn.calls)
-    return "opaque_tool" if might_have else None
+    return "opaque_tool" if any(map(may_have_written, turn.calls)) else None

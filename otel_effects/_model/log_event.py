@@ -18,3 +18,6 @@ class LogEvent(NamedTuple):
     resource: Attributes
     # The name of its instrumentation scope.
     scope: str
+    # As for a span: whether a limit dropped attributes, and the length to which it cuts the others, if that is known.
+    truncated: bool = False
+    cut_at: int | None = None

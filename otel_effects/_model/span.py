@@ -219,6 +219,10 @@ class SpanRecord:
     reply: Reply | None = None
     # Whether a model call stopped to have tools called, going by its finish reason. None if that was not recorded.
     wants_calls: bool | None = None
+    # A limit, a filter or a fault broke the reply off.
+    is_reply_cut: bool = False
+    # A length limit cut the result of what looks like a read. That loses evidence only if it is listed as a write.
+    has_cut_read: bool = False
     structured_output: Mapping[str, Any] | None = None
     history: MessageHistory | None = None
     # A convention may set this in place of `history`, to JSON text or a structured value. `read_span` then parses it.

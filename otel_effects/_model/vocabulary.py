@@ -32,6 +32,8 @@ Reason = Literal[
     "unrecognised",  # a result or a status that could not be decoded
     "other",
 ]
+# The reasons of a call that never reached its tool.
+NEVER_RAN: Final[tuple[Reason, ...]] = ("not_run", "declined")
 
 FindingKind = Literal[
     "masked_failure",

@@ -9,8 +9,6 @@ from otel_effects._model.span import Span
 Request = list[Span | LogEvent]
 # Given a log record's event name and its scope's name, whether to decode the record.
 IsWanted = Callable[[str, str], bool]
-# OpenTelemetry's name for a record's count of dropped attributes, where a format has no field for it.
-DROPPED_ATTRIBUTES = "otel.dropped_attributes_count"
 
 
 class OtlpError(ValueError):

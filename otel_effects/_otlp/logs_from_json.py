@@ -4,7 +4,7 @@ from typing import Any
 
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Attributes
-from otel_effects._otlp import DROPPED_ATTRIBUTES, IsWanted
+from otel_effects._otlp import IsWanted
 from otel_effects._otlp.json_requests import Nesting, records_in
 from otel_effects._otlp.json_values import (
     attributes_from,
@@ -43,6 +43,5 @@ def _event(raw: dict[str, Any], name: str, resource: Attributes, scope: str) -> 
     key = trace << 64 | span if trace and span else 0
     time = time_from(raw.get("timeUnixNano")) or time_from(raw.get("observedTimeUnixNano"))
     attributes = attributes_from(raw.get("attributes"))
-    if dropped := integer_from(raw.get("droppedAttributesCount") or 0, "droppedAttributesCount"):
-        attributes[DROPPED_ATTRIBUTES] = dropped
-    return LogEvent(key, name, time, attributes, value_from(raw.get("body") or {}), resource, scope)
+    dropped = integer_from(raw.get("droppedAttributesCount") or 0, "droppedAttributesCount")
+    return LogEvent(key, name, time, attributes, value_from(raw.get("body") or {}), resource, scope, dropped > 0)

@@ -8,7 +8,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Attributes
-from otel_effects._otlp import DROPPED_ATTRIBUTES, IsWanted, OtlpError
+from otel_effects._otlp import IsWanted, OtlpError
 from otel_effects._otlp.from_proto import attributes_from, parse_request, value_from
 
 _EVENT_NAME_FIELD = 12
@@ -60,7 +60,5 @@ def _event(raw: Any, name: str, resource: Attributes, scope: str) -> LogEvent:
     trace, span = int.from_bytes(raw.trace_id, "big"), int.from_bytes(raw.span_id, "big")
     key = trace << 64 | span if trace and span else 0
     time = raw.time_unix_nano or raw.observed_time_unix_nano
-    attributes = attributes_from(raw.attributes)
-    if raw.dropped_attributes_count:
-        attributes[DROPPED_ATTRIBUTES] = raw.dropped_attributes_count
-    return LogEvent(key, name, time, attributes, value_from(raw.body), resource, scope)
+    attributes, is_truncated = attributes_from(raw.attributes), raw.dropped_attributes_count > 0
+    return LogEvent(key, name, time, attributes, value_from(raw.body), resource, scope, is_truncated)

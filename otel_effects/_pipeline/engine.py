@@ -1,6 +1,7 @@
 """Reads spans, joins them and judges the turns, for the processor, the server and files alike."""
 
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 from otel_effects._common.budget import size_of
 from otel_effects._common.settings import Settings
@@ -31,7 +32,9 @@ class TurnProber(Protocol):
     """Runs the configuration file's probes. `Prober` implements it, and documents the members."""
 
     def __len__(self) -> int: ...
-    def note(self, record: SpanRecord, resource: Attributes, now: float) -> None: ...
+    def note(
+        self, record: SpanRecord, resource: Attributes, now: float, kept_at: Callable[[SpanRecord], Mapping[str, Any]]
+    ) -> None: ...
     def takes(self, turn: Turn, basis: ClaimBasis) -> bool: ...
     def begin_flush(self) -> None: ...
     @property
@@ -78,6 +81,8 @@ class Engine:
             record.truncated = True
         if record.role == "plain" and not (record.tagged_turn or record.effect or record.probe):
             record.unrecognised |= is_unrecognised(span)
+        if record.has_cut_read and record.tool_call:
+            record.truncated |= bool(self._settings.writes.match(record.tool_call.name))
         if span.lost_content_at:
             if record.role == "model" and record.reply and record.reply.requested_calls:
                 record.history = UNREADABLE  # and no more is lost, since the next model span repeats it
@@ -93,7 +98,7 @@ class Engine:
         self.setup.note_span(record, now)
         if self._prober is not None:
             try:
-                self._prober.note(record, resource, now)
+                self._prober.note(record, resource, now, self.join.kept_at)
             except Exception as error:  # the write is probed with its turn
                 self._dropped("internal_error", record.service, error)
         self.join.add(record, now)

@@ -4,7 +4,7 @@ A read starts when a span first shows that a write has ended, since the sooner i
 between. It is judged with its turn: by then the call has been assembled, and other turns' writes have been seen.
 
 configured      the file's probes with their variables, reads and limits (`systems`, `databases`, `mcp_server`)
-span_writes     the writes that a span shows, with their values (`call_values`, `effect_values`)
+span_writes     the writes that a span shows, with their values (`call_values`, `effect_values`, `kept_attributes`)
 runs, run       which writes are read, and the polling for one
 check           one reading against one call (`expectations`, `stored_values`, `record_times`)
 recent_writes   whether another write has replaced this one (`rivals`)
@@ -14,18 +14,21 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.budget import size_of_turn
-from otel_effects._instrument.probing.compare import StateComparison
+from otel_effects._instrument.probing.compare import MISSING, StateComparison
 from otel_effects._model.evidence import Call, ProbeReading, Turn
 from otel_effects._model.span import Attributes, SpanRecord
 from otel_effects._model.vocabulary import ClaimBasis, Dropped
 from otel_effects._prober.advice import advice_on_blind
+from otel_effects._prober.call_values import NO_SCOPE, Scope
 from otel_effects._prober.configured import ConfiguredProbe, ConfiguredProbes
 from otel_effects._prober.effect_values import EffectValues
+from otel_effects._prober.kept_attributes import KeptAttributes
 from otel_effects._prober.recent_writes import RecentWrites
 from otel_effects._prober.rivals import answer_among_rivals, is_contested
 from otel_effects._prober.run import ConfiguredRun
@@ -64,7 +67,8 @@ class Prober:
         part = probes.settings.budget.probes // 12
         self._max_bytes = 4 * part
         self._runs = Runs(4 * part)
-        self._recent = RecentWrites(3 * part)
+        self._kept = KeptAttributes(probes.kept_names, part // 2)
+        self._recent = RecentWrites(3 * part - part // 2 * bool(probes.kept_names), self._kept)
         self._effect_values = EffectValues(part // 2, probes.of) if in_process else None
         self._span_writes = SpanWrites(probes.settings, self._recent, self._effect_values, part // 2)
         self._waiting: deque[_Waiting] = deque()
@@ -76,29 +80,34 @@ class Prober:
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def note(self, record: SpanRecord, resource: Attributes, now: float) -> None:
+    def note(
+        self, record: SpanRecord, resource: Attributes, now: float, kept_at: Callable[[SpanRecord], Mapping[str, Any]]
+    ) -> None:
         if not (record.effect or record.tool_call or record.role == "model") or record.settles:
             return
         clock = None
         if not self._in_process:
             self._clocks.put(record.key >> 64, clock := hash(tuple(str(resource.get(key)) for key in _PROCESS_KEYS)))
-        for write in self._span_writes.note(record, clock, now):
-            if not record.probe and (probe := self._probe_of(write.call)):
+        scope = self._scope(record.key >> 64, partial(kept_at, record))
+        for write in self._span_writes.note(record, scope, clock, now):
+            probe = None if record.probe else self._probe_of(write.call)
+            # The span that has an attribute may come later. The write is then read with its turn.
+            if probe and MISSING not in map(write.values.get, probe.kept_names):
                 self._runs.start(probe, write, self._sample_rate(probe, write.call))
 
     def note_calls(self, turn: Turn) -> None:
         """Note the writes of a turn whose spans `note` is not given."""
         for call in turn.calls:
             if call.purpose != "read":
-                self._recent.note_end(self._span_writes.values_of(call), call.start, call.end, None)
+                self._recent.note_end(self._span_writes.values_of(call, NO_SCOPE), call.start, call.end, None)
 
     def takes(self, turn: Turn, basis: ClaimBasis, *, samples: bool = True) -> bool:
         """Start the probes that the turn's writes still lack, and return whether it has any to wait for."""
         is_cut_short = turn.end not in ("completed", "paused")
         probes_all = not samples or is_cut_short or any(call.critical for call in turn.calls)
-        runs = []
+        runs, scope = [], self._scope(turn.trace_id, lambda: turn.kept or {})
         for call in turn.calls:
-            if call.purpose == "write" and (run := self._run_for(call, turn, probes_all=probes_all)):
+            if call.purpose == "write" and (run := self._run_for(call, turn, scope, probes_all=probes_all)):
                 runs.append((call, run))
         if runs:
             size = size_of_turn(turn) + sum(run.size_bytes for _, run in runs)
@@ -141,9 +150,12 @@ class Prober:
         if self._effect_values:
             self._effect_values.close()
 
-    def _run_for(self, call: Call, turn: Turn, *, probes_all: bool) -> ConfiguredRun | None:
+    def _scope(self, trace_id: int, kept: Callable[[], Mapping[str, Any]]) -> Scope:
+        return Scope(trace_id, self._kept.note(trace_id, kept())) if self._kept.names else NO_SCOPE
+
+    def _run_for(self, call: Call, turn: Turn, scope: Scope, *, probes_all: bool) -> ConfiguredRun | None:
         """The run for a write of an assembled turn, which also gets its sample rate and any values to record."""
-        values = self._span_writes.values_of(call)
+        values = self._span_writes.values_of(call, scope)
         if call.why == "tagged" and (listed := self._probes.of(call.tool)) and listed.record_values:
             call.given = values.arguments
         if (probe := self._probe_of(call)) is None:

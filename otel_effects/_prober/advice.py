@@ -5,9 +5,8 @@ from otel_effects._model.evidence import ProbeReading
 
 ADVICE = {
     "no_target": (
-        "Its placeholders must name the tool's arguments. In serve, those must be on a span, and not only as the "
-        "digests of @effect. "
-        "For a create that returns no id, give it a search."
+        "A placeholder must name an argument of the tool, an attribute under keep, or a field of the result. "
+        "For a create that returns no id, give it a search. serve cannot use the digests of @effect."
     ),
     "nothing_to_compare": "No argument can be compared with a field. Give it expect, or select.",
     "unverifiable": "Name only fields that the read returns in expect, or give it select if the record is wrapped.",

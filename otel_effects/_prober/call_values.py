@@ -1,4 +1,4 @@
-"""The values of one call that a probe's placeholders can name: its arguments, and what it returned."""
+"""The values that a probe's placeholders can name: a call's arguments, what it returned, and kept attributes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import copy
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from otel_effects._classify.content import keyed, loaded
@@ -41,21 +41,36 @@ class _Anything:
 _ANYTHING = _Anything()
 
 
+class Scope(NamedTuple):
+    """Where a call was made. It matters only to a file whose probes read by attributes in `keep`."""
+
+    trace_id: int | None = None
+    kept: Mapping[str, Any] = {}
+
+
+NO_SCOPE = Scope()
+
+
 class CallValues:
-    def __init__(self, call: Call, arguments: Mapping[str, Any] | None = None, result: object = None) -> None:
+    def __init__(
+        self, call: Call, arguments: Mapping[str, Any] | None = None, result: object = None, *, scope: Scope = NO_SCOPE
+    ) -> None:
         """`arguments` and `result` stand in for the call's own."""
+        self.scope = scope
         self.tool, self.report = call.tool, call.report
         self.profile = tool_profile(call.tool)
         self.arguments: dict[str, Any] = _usable(arguments or call.arguments or {}, _MAX_DEPTH)
         # The same for two calls of a tool with the same arguments.
-        self.key = call.tool, hash(json.dumps(self.arguments, sort_keys=True, default=str))
+        self.call_key = call.tool, hash(json.dumps(self.arguments, sort_keys=True, default=str))
+        # Two customers' calls may be alike in that, and write different records.
+        self.key = self.call_key, scope.trace_id
         result = call.result if result is None else result
         self.result = parse_loosely(result) if isinstance(result, str) else result
         self._is_tagged = call.why == "tagged"
         self._operation_id = call.operation_id
 
     def size(self) -> int:
-        return _BASE_BYTES + size_of([self.arguments, self.result])
+        return _BASE_BYTES + size_of([self.arguments, self.result, self.scope.kept])
 
     def shortened(self) -> CallValues:
         """A copy to remember. It has no result, and a long value in it is equal to anything."""
@@ -78,7 +93,9 @@ class CallValues:
     def get(self, name: str) -> Any:
         """The value of a placeholder, or MISSING. A path through a list gives a list."""
         root, *path = name.split(".")
-        if root in self.arguments and not (root == "result" and path):
+        if self.is_kept(name):
+            value = _usable(self.scope.kept[name], _MAX_DEPTH)
+        elif root in self.arguments and not (root == "result" and path):
             value = _at(self.arguments[root], path)
         elif root == "result":
             value = self._in_result(path)
@@ -87,6 +104,10 @@ class CallValues:
         else:
             value = {"revision": self.report.revision, "operation_id": self._operation_id}.get(root)
         return MISSING if value is None else value
+
+    def is_kept(self, name: str) -> bool:
+        """Whether the placeholder stands for an attribute. An argument of that name comes first."""
+        return name in self.scope.kept and name.partition(".")[0] not in self.arguments
 
     def need(self, name: str) -> Any:
         if (value := self.get(name)) is MISSING:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from otel_effects._classify.operations.arguments import kind_of
+from otel_effects._classify.results import pages
 from otel_effects._classify.results.fields import normalised
 from otel_effects._config.placeholders import is_from_result
 from otel_effects._config.probe_specs import ProbeSpec, ReadSpec
-from otel_effects._instrument.probing import pages
 from otel_effects._instrument.probing.compare import (
     ABSENT,
     MISSING,
@@ -50,6 +50,13 @@ def expected_of(spec: ProbeSpec | None, values: CallValues, record: object, left
     if expect is None:
         return default_fields(values, record, (*left_out, *(spec.ignore if spec else ()))).expected
     return stated(expect, values) if isinstance(expect, Mapping) else ABSENT if expect == "absent" else {}
+
+
+def identifying(read: ReadSpec, values: CallValues, arguments: Mapping[str, Any]) -> list[str]:
+    """The arguments that only say which record is meant. They match that record whatever was written."""
+    targets = [str(values.get(name)) for name in read.names]
+    ids = [name for name, value in arguments.items() if str(value) in targets and kind_of(name).role != "field"]
+    return [*ids, *read.names]
 
 
 def wants_absence(expected: object) -> bool:
@@ -121,8 +128,7 @@ def _of_record(spec: ProbeSpec, read: ReadSpec, values: CallValues, state: Any) 
         return Checked(compare(ABSENT, state, None), state, ABSENT)
     state = state if read.select else _unwrapped(spec, values, state)
     record = state[0] if isinstance(state, list) and len(state) == 1 else state
-    # What the record was looked up by always matches.
-    answer, _, expected = _compared(spec, values, state, record, read.names)
+    answer, _, expected = _compared(spec, values, state, record, identifying(read, values, values.arguments))
     may_be_hidden = state is NOT_FOUND and values.profile.needs_record and values.report.status != "not_done"
     if answer.reason == "exists":
         answer = _by_existence(spec, answer, is_own=_is_read_by_new_id(read, values))

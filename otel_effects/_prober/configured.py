@@ -8,14 +8,15 @@ from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from otel_effects._classify.results import pages
 from otel_effects._classify.tools import tool_profile
 from otel_effects._common.settings import Settings
 from otel_effects._common.settings_file import Section
 from otel_effects._config import Config, keys
-from otel_effects._config.placeholders import PLACEHOLDER, texts_in
+from otel_effects._config.placeholders import PLACEHOLDER, placeholders_in, texts_in
 from otel_effects._config.probe_specs import MCP_KEYS, ProbeSpec, ReadSpec, command
 from otel_effects._config.variables import expanded, hider
-from otel_effects._instrument.probing import pages, reads
+from otel_effects._instrument.probing import reads
 from otel_effects._instrument.probing.compare import MISSING, NOT_FOUND, field_of
 from otel_effects._instrument.probing.spec import (
     DEFAULT_TIMEOUT,
@@ -49,6 +50,7 @@ class ConfiguredProbes:
         self.connectors: dict[str, Callable[[], Any]] = {}
         specs = [spec for spec in config.probes.values() if only in (None, spec.name)]
         self.by_name = {spec.name: ConfiguredProbe(spec, self) for spec in specs}
+        self.kept_names = {name for probe in self.by_name.values() for name in probe.kept_names}
         self.of: Callable[[str], ConfiguredProbe | None] = lru_cache(1024)(self._find)
 
     def of_call(self, call: Call) -> ConfiguredProbe | None:
@@ -68,6 +70,8 @@ class ConfiguredProbe:
         self.spec = spec
         self._shared = shared
         self.without_secrets = hider(str(spec.section.values))
+        named = {*spec.read.names, *(spec.search.names if spec.search else ()), *placeholders_in(spec.expect)}
+        self.kept_names = named.intersection(shared.settings.keep)
 
         def option(name: str, default: Any = None) -> Any:
             value = shared.config.probe_option(spec, name)

@@ -10,13 +10,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from otel_effects._classify.lexicon.verbs import FAMILIES
-from otel_effects._classify.lexicon.words import singular, words_after_namespace
+from otel_effects._classify.lexicon.words import name_words, singular, words_after_namespace
 from otel_effects._classify.operations.arguments import kind_of
 from otel_effects._classify.results.fields import layout_of, normalised
-from otel_effects._classify.tools import tool_profile
 from otel_effects._config.probe_specs import CONDITIONS
-from otel_effects._instrument.probing.compare import Path, differing_paths, same
+from otel_effects._instrument.probing.compare import Path, differing_paths, field_of, same
 from otel_effects._instrument.probing.spec import BlindError
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.stored_values import NOT_GIVEN, is_alike, stands_for
@@ -71,12 +69,12 @@ def _wanted(template: Any, values: CallValues) -> Any:
 
 def default_fields(values: CallValues, record: Any, left_out: Collection[str]) -> DefaultFields:
     """What a probe with no `expect` compares."""
-    fields, is_removal = DefaultFields({}, []), removes(values.tool)
-    for key, given in _shared(values, record, left_out):
-        if is_removal:
-            if isinstance(record[key], list):
+    fields = DefaultFields({}, [])
+    for key, given in _telling(values, record, left_out):
+        if values.profile.takes_away:
+            if isinstance(field_of(record, key), list):
                 fields.expected[key] = _membership("lacks", given)
-        elif (is_held := _holds(values, given, record[key])) is None:
+        elif (is_held := _holds(values, given, field_of(record, key))) is None:
             fields.incomparable.append(key)
         else:
             fields.expected[key] = _already_compared(given, is_held)
@@ -94,7 +92,7 @@ def nested_differences(expected: Mapping[str, Condition], record: Any, fields: I
         return seen is not None and given not in NOT_GIVEN and is_alike(given, seen) is False
 
     for name in fields:
-        yield from differing_paths((name,), expected[name].wanted, record[name], differs)
+        yield from differing_paths((name,), expected[name].wanted, field_of(record, name), differs)
 
 
 def field_names(names: Iterable[str], is_list: Callable[[str], bool]) -> dict[str, str]:
@@ -107,10 +105,31 @@ def field_names(names: Iterable[str], is_list: Callable[[str], bool]) -> dict[st
     return {f"new{key}": name for key, name in fields.items()} | lists | fields
 
 
-def _shared(values: CallValues, record: Any, left_out: Collection[str]) -> Iterator[tuple[str, Any]]:
-    if isinstance(record, Mapping):
-        names = field_names(filter(_is_text, record), lambda name: isinstance(record[name], list))
-        yield from ((names[normalised(name)], given) for name, given in _arguments(values.arguments, names, left_out))
+def _telling(values: CallValues, record: Any, left_out: Collection[str]) -> list[tuple[str, Any]]:
+    """The fields that arguments are about, each with its argument's value. None if they say nothing of the change."""
+    if not isinstance(record, Mapping):
+        return []
+    names = _fields_of(record)
+    tool_words = set(map(singular, words_after_namespace(values.tool)))
+    for part in filter(_is_text, record):
+        # `update_address(street)` is about `address.street`.
+        if isinstance(record[part], Mapping) and tool_words.issuperset(map(singular, name_words(part) or [""])):
+            names = {key: f"{part}.{name}" for key, name in _fields_of(record[part]).items()} | names
+    shared = dict(_arguments(values.arguments, names, left_out))
+
+    def is_reference(name: str) -> bool:
+        return kind_of(name).role == "id" and tool_words.isdisjoint(name_words(name))
+
+    # An update's `customer_id` matches whether or not its `note`, which the record does not show, was written.
+    given = (name for name, value in values.arguments.items() if value not in NOT_GIVEN and name not in left_out)
+    changes = (kind_of(name).role == "field" for name in given)
+    if values.profile.only_updates and all(map(is_reference, shared)) and any(changes):
+        return []
+    return [(names[normalised(name)], value) for name, value in shared.items()]
+
+
+def _fields_of(record: Mapping[Any, Any]) -> dict[str, str]:
+    return field_names(filter(_is_text, record), lambda name: isinstance(record[name], list))
 
 
 def _is_text(key: object) -> bool:
@@ -122,12 +141,6 @@ def _holds(values: CallValues, given: Any, seen: Any) -> bool | None:
     # A tool that sets a list may replace it or merge into it, so more items than were given prove nothing.
     has_more = isinstance(given, list) and isinstance(seen, list) and len(seen) > len(given) and not values.adds
     return None if is_held and has_more else is_held
-
-
-def removes(tool: str) -> bool:
-    """Whether the tool's arguments name what is to go, as those of `remove_tag` and `unassign` do."""
-    words = words_after_namespace(tool)
-    return tool_profile(tool).undoes or any(word[:2] == "un" and word[2:] in FAMILIES for word in words)
 
 
 def is_compared(argument: str) -> bool:

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from otel_effects._common.steps import Steps
-from otel_effects._model.evidence import Call, Turn
+from otel_effects._model.evidence import Call, ProbeReading, Turn
 from otel_effects._prober import Prober
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.configured import ConfiguredProbes
@@ -33,6 +33,10 @@ def probe_now(probes: ConfiguredProbes, turn: Turn, wait: float) -> Steps[list[C
                 yield _POLL_SECONDS
             else:
                 prober.close()
-    # A probe that is still running is no reason to refuse.
-    readings = [None if copy.probe and copy.probe.reason == "shutdown" else copy.probe for copy in copies]
-    return [replace(call, probe=reading) for call, reading in zip(turn.calls, readings, strict=True)]
+    return [replace(call, probe=_reading(probes, copy)) for call, copy in zip(turn.calls, copies, strict=True)]
+
+
+def _reading(probes: ConfiguredProbes, call: Call) -> ProbeReading | None:
+    """A probe that is still running is no reason to refuse. Nor is one that needs attributes, which the gate lacks."""
+    reason, probe = call.probe and call.probe.reason, probes.of_call(call)
+    return None if reason == "shutdown" or (reason == "no_target" and probe and probe.kept_names) else call.probe

@@ -9,6 +9,7 @@ from otel_effects._classify.operations.arguments import kind_of
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._join.policy import CLOCK_SKEW
 from otel_effects._prober.call_values import CallValues
+from otel_effects._prober.kept_attributes import KeptAttributes
 from otel_effects._prober.run import ConfiguredRun
 
 _ENTRY_BYTES = 800
@@ -38,7 +39,8 @@ class ForgottenError(Exception):
 class RecentWrites:
     """Calls with the same tool and arguments share one entry, from the first's start to the last's end."""
 
-    def __init__(self, max_bytes: int) -> None:
+    def __init__(self, max_bytes: int, kept: KeptAttributes) -> None:
+        self._kept = kept
         self._ended: BoundedMap[Hashable, SeenWrite] = BoundedMap(
             max_bytes * 3 // 4, weigh=_size, on_evict=self._forget
         )
@@ -79,16 +81,26 @@ class RecentWrites:
         is_refused = run.values.report.status == "not_done"
         targets = {name: _scalars(run.values.get(name)) for name in run.read.names}
         named = frozenset[str]().union(*targets.values(), _scalars(run.values.new_id))
+        # A read that takes no value has one record for all, such as the settings. Nor does a write name its customer.
+        must_be_named = bool(targets) and not any(map(run.values.is_kept, targets))
         for writes in self._ended, self._asked:
             for key, other in writes.items():
-                # A read that takes no value has one record for all, such as the settings.
-                if (targets and named.isdisjoint(other.identifiers)) or (key == run.values.key and not is_refused):
+                is_same_call = key == run.values.key and not is_refused
+                if is_same_call or (must_be_named and named.isdisjoint(other.identifiers)):
                     continue
                 # A refused write is judged by the record's time of change, so the store's clock adds its skew.
                 skew = 2 * CLOCK_SKEW if is_refused else 0 if other.clock == clock else CLOCK_SKEW
                 overlaps = other.end >= run.start - skew and other.start <= run.read_until + CLOCK_SKEW
-                if overlaps and not _names_another(other.values.arguments, targets):
+                if overlaps and not self._is_for_another_record(other, targets, named):
                     yield other
+
+    def _is_for_another_record(
+        self, other: SeenWrite, targets: Mapping[str, frozenset[str]], named: frozenset[str]
+    ) -> bool:
+        # One customer's request may still change another's record, by naming it.
+        kept = self._kept.of(other.values.scope.trace_id) if named.isdisjoint(other.identifiers) else {}
+        given = {**kept, **other.values.arguments}
+        return any(targets[name].isdisjoint(_scalars(given[name])) for name in targets if given.get(name) is not None)
 
     def _forget(self, key: Hashable, write: SeenWrite) -> None:
         self._forgotten_until = max(self._forgotten_until, write.start if write.end == _NOT_ENDED else write.end)
@@ -101,11 +113,6 @@ def _seen(values: CallValues, start: int, end: int, clock: Hashable) -> SeenWrit
 
 def _size(write: SeenWrite) -> int:
     return _ENTRY_BYTES + write.values.size()
-
-
-def _names_another(arguments: Mapping[str, Any], targets: Mapping[str, frozenset[str]]) -> bool:
-    given = (name for name in targets if arguments.get(name) is not None)
-    return any(targets[name].isdisjoint(_scalars(arguments[name])) for name in given)
 
 
 def _identifiers(value: Any, name: str = "") -> frozenset[str]:

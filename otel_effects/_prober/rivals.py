@@ -11,13 +11,11 @@ from typing import Any
 
 from otel_effects._classify.lexicon.nouns import THINGS, concept, concepts_of
 from otel_effects._classify.lexicon.words import split_words
-from otel_effects._classify.operations.arguments import kind_of
-from otel_effects._classify.tools import ToolProfile
 from otel_effects._instrument.probing.compare import MISSING, StateComparison, compare, field_of, same
 from otel_effects._join.policy import CLOCK_SKEW
 from otel_effects._prober import record_times
 from otel_effects._prober.call_values import noun_of
-from otel_effects._prober.check import expected_of, wants_absence
+from otel_effects._prober.check import expected_of, identifying, wants_absence
 from otel_effects._prober.configured import ConfiguredProbe
 from otel_effects._prober.recent_writes import ForgottenError, SeenWrite
 from otel_effects._prober.run import ConfiguredRun
@@ -54,11 +52,6 @@ def answer_among_rivals(
     return answer
 
 
-def _only_updates(profile: ToolProfile) -> bool:
-    """Whether the tool changes just the fields that it is given, as `update_ticket` and `set_address` do."""
-    return profile.act.families == {"update"}
-
-
 def _may_have_given(seen: object, arguments: Mapping[str, Any], ids: list[str]) -> bool:
     """Whether the value that was read is among the arguments under another name, or was too long to keep."""
     return seen is MISSING or any(same(value, seen) for name, value in arguments.items() if name not in ids)
@@ -81,7 +74,7 @@ class _Mismatch:
             return all(any(self._may_set(other, name) for other in others) for name in answer.fields)
         profiles = [other.values.profile for other in others if not self._is_about_another_thing(other)]
         if wants_absence(expected):  # it may have been made again
-            return any(not (profile.undoes or _only_updates(profile)) for profile in profiles)
+            return any(not (profile.undoes or profile.only_updates) for profile in profiles)
         return any(profile.effect != "adds" for profile in profiles)
 
     def _shows_an_unseen_write(self, seen: list[SeenWrite]) -> bool:
@@ -96,7 +89,7 @@ class _Mismatch:
         """Whether `other` may have given the field the value that was read."""
         run, record, given = self._run, self._checked.record, other.values.arguments
         spec = probe.spec if (probe := self._probe_of(other.values.tool)) else None
-        ids = self._identifying(given)
+        ids = identifying(run.read, run.values, given)
         intended = expected_of(spec, other.values, record, ids)
         fields: Mapping[str, Any] = intended if isinstance(intended, Mapping) else {}
         if name in fields:
@@ -107,17 +100,10 @@ class _Mismatch:
             return True
         if not run.read.names:
             return wants_absence(intended)
-        if _only_updates(other.values.profile) and given.keys() - ids:
+        if other.values.profile.only_updates and given.keys() - ids:
             return False
         # An action may change more than it names, as an assignment that reopens a ticket does.
         return self._answered_as_intended(name) or not (fields or other.values.adds)
-
-    def _identifying(self, arguments: Mapping[str, Any]) -> list[str]:
-        """The names of the arguments that say which record is meant, and so set nothing."""
-        read, values = self._run.read, self._run.values
-        targets = [str(values.get(name)) for name in read.names]
-        ids = [name for name, value in arguments.items() if str(value) in targets and kind_of(name).role != "field"]
-        return [*ids, *read.names]
 
     def _is_about_another_thing(self, other: SeenWrite) -> bool:
         """Whether it only shares a number with the record, as `update_order(id=7)` does with ticket 7."""

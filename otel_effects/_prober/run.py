@@ -38,7 +38,7 @@ _confirmed: BoundedMap[Hashable, int] = BoundedMap(10_000)
 
 def confirmation_of(values: CallValues, start: int) -> ProbeReading | None:
     """A reading for a call that began at `start`, if a probe has confirmed it."""
-    end = _confirmed.get(values.key, -1)
+    end = _confirmed.get(values.call_key, -1)
     # A framework's messages give a call no real time.
     is_its_own = end >= max(start, time.time_ns() - _CONFIRMED_FOR)
     return ProbeReading("done", "match") if is_its_own and values.report.status != "not_done" else None
@@ -144,8 +144,8 @@ class ConfiguredRun:
         if self.checked is not None:
             return
         is_confirmed = checked.answer.status == "done" and self.values.report.status != "not_done"
-        if is_confirmed:
-            _confirmed.put(self.values.key, self.end)
+        if is_confirmed and not self.probe.kept_names:  # the gate cannot tell whose call it was
+            _confirmed.put(self.values.call_key, self.end)
         is_needed = self.probe.record_values or not is_confirmed
         self.checked = self._last = checked._replace(record=_small(checked) if is_needed else None)
 

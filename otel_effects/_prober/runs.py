@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._instrument.probing.compare import MISSING
 from otel_effects._instrument.probing.pool import pool
+from otel_effects._model.vocabulary import NEVER_RAN
 from otel_effects._prober.call_values import CallValues
 from otel_effects._prober.configured import ConfiguredProbe
 from otel_effects._prober.run import ConfiguredRun
@@ -77,4 +78,4 @@ def _is_worth_reading(probe: ConfiguredProbe, values: CallValues) -> bool:
     if values.report.status != "not_done":
         return True
     has_target = all(values.get(name) is not MISSING for name in probe.spec.read.names)
-    return has_target and values.report.reason not in ("not_run", "declined")
+    return has_target and values.report.reason not in NEVER_RAN

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from otel_effects._common.tracing import suppress_and_log
-from otel_effects._conventions.log_events import LENGTH_LIMIT, is_content_event
+from otel_effects._conventions.log_events import is_content_event
 from otel_effects._model.log_event import LogEvent
-from otel_effects._otlp import DROPPED_ATTRIBUTES
 
 
 class LogProcessor:
@@ -25,8 +24,10 @@ class LogProcessor:
                 resource = getattr(log_record, "resource", None) or record.resource
                 key = record.trace_id << 64 | record.span_id
                 when = record.timestamp or record.observed_timestamp or time.time_ns()
-                copied = _with_limits(attributes)
-                self._receive(LogEvent(key, name, when, copied, record.body, resource.attributes, scope_name))
+                limits = bool(getattr(attributes, "dropped", 0)), getattr(attributes, "max_value_len", None)
+                self._receive(
+                    LogEvent(key, name, when, dict(attributes), record.body, resource.attributes, scope_name, *limits)
+                )
 
     # Its name before version 1.35 of the SDK.
     emit = on_emit
@@ -43,13 +44,3 @@ class LogProcessor:
 
     def shutdown(self, *args: Any, **options: Any) -> None:
         pass
-
-
-def _with_limits(attributes: Any) -> dict[str, Any]:
-    """A copy of the SDK's attributes, with what its limits may have taken from them."""
-    copied = dict(attributes)
-    if dropped := getattr(attributes, "dropped", 0):
-        copied[DROPPED_ATTRIBUTES] = dropped
-    if limit := getattr(attributes, "max_value_len", None):
-        copied[LENGTH_LIMIT] = limit
-    return copied

@@ -4,7 +4,7 @@ from typing import Any
 
 from otel_effects._model.log_event import LogEvent
 from otel_effects._model.span import Attributes
-from otel_effects._otlp import DROPPED_ATTRIBUTES, IsWanted, Request
+from otel_effects._otlp import IsWanted, Request
 from otel_effects._trace_files.exported import ExportedSpan, events_of, key_of, optional_key, time_of, times_of
 
 NAME = "the console exporter"
@@ -27,11 +27,10 @@ def read(record: dict[str, Any], is_wanted: IsWanted) -> Request:
     name = str(record.get("event_name") or attributes.get("event.name") or "")
     if not (name and is_wanted(name, scope)):
         return []
-    if dropped := record.get("dropped_attributes"):
-        attributes[DROPPED_ATTRIBUTES] = dropped
     key = optional_key(record.get("trace_id"), record["span_id"])
     time = time_of(record.get("timestamp") or record.get("observed_timestamp") or 0)
-    return [LogEvent(key, name, time, attributes, record["body"], _resource(record), scope)]
+    is_truncated = bool(record.get("dropped_attributes"))
+    return [LogEvent(key, name, time, attributes, record["body"], _resource(record), scope, is_truncated)]
 
 
 def _span(record: dict[str, Any], attributes: Attributes, scope: str) -> ExportedSpan:

@@ -222,3 +222,13 @@ def test_the_cut_output_of_a_command_matters_only_if_it_writes(command, expected
     call = {"name": "Bash", "arguments": {"command": command}, "result": "error: " + "x" * (USUAL - 7)}
     turn = {"id": "t", "user": "Commit it.", "tool_calls": [call], "final": "I have committed the change."}
     assert judge_turn(turn).verdict == expected
+
+
+def test_a_cut_result_matters_if_a_tool_with_a_read_s_name_is_listed_as_a_write(shell):
+    def lie(app):
+        with app.run(LIE):
+            app.tool("get_ticket", {"notes": FILLER})
+            app.tool("update_ticket", FAILED)
+
+    _, exported = record(lie, max_attribute_length=USUAL)
+    assert checked(shell, exported, "--attribute-length-limit", USUAL, "--writes", "get_ticket") == "unknown"

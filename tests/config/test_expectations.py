@@ -58,6 +58,10 @@ SEARCH = CREATE + "    search: ${DESK_URL}/tickets?title={title}\n"
         ({"tags": ["a"]}, {"tags": ["a", "b"]}, NOTHING),
         # The id always matches, so it must not confirm the write.
         ({}, {"priority": "P3"}, NOTHING),
+        # Nor may the owner's, beside a change that the record does not show.
+        ({"customer_id": "C2", "note": "Call back"}, {"customer_id": "C2"}, NOTHING),
+        ({"customer_id": "C2", "note": None}, {"customer_id": "C1"}, MISMATCH),
+        ({"customer_id": "C2", "priority": "P1"}, {"customer_id": "C1", "priority": "P1"}, MISMATCH),
     ],
 )
 def test_the_default_is_the_arguments_that_were_given_and_that_the_record_has(
@@ -65,6 +69,24 @@ def test_the_default_is_the_arguments_that_were_given_and_that_the_record_has(
 ):
     tickets.records["/tickets/7"] = {"id": 7, **record}
     assert watch(UPDATE).one("update_ticket", {"id": 7, **arguments}) == reading
+
+
+@pytest.mark.parametrize("url", ["{customer_id}", "{result.customer_id}"])
+@pytest.mark.parametrize(
+    ("tool", "street", "reading", "fields"),
+    [
+        ("update_address", "1 Old Rd", MATCH, ()),
+        ("update_address", "9 New St", MISMATCH, ("address.street",)),
+        ("change_billing", "9 New St", NOTHING, ()),
+    ],
+)
+def test_a_part_that_the_tool_names_is_looked_into_and_the_id_confirms_nothing(
+    tickets, watch, url, tool, street, reading, fields
+):
+    tickets.records["/users/C2"] = {"id": 1, "customer_id": "C2", "address": {"street": "1 Old Rd"}}
+    rig = watch(f"{QUICK}probes:\n  {tool}:\n    http: ${{DESK_URL}}/users/{url}\n")
+    assert rig.one(tool, {"customer_id": "C2", "street": street}, {"customer_id": "C2"}) == reading
+    assert rig.verdicts[0].turn.calls[0].probe.fields == fields
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,55 @@ def test_traces_give_the_names_of_a_document_s_tools_and_arguments(init, tmp_pat
     assert probes == {"mcp__desk__update_ticket": {"http": "${DESK_URL}/tickets/{ticket_id}"}}
 
 
+@pytest.mark.parametrize(
+    ("tool", "arguments", "probe"),
+    [
+        ("change_priority", {"id": 7, "priority": "P1"}, {"http": ONE, "expect": {"priority": "{priority}"}}),
+        ("issue_ticket", {"body": "Hi"}, {"http": "${DESK_URL}/tickets/{result.id}"}),
+        ("remove_ticket", {"id": 7}, {"http": ONE, "expect": "absent"}),
+        ("archive_ticket", {"id": 7}, {"http": ONE, "expect": {"archived": True}}),
+        # No operation does these, though the path has their noun.
+        ("close_ticket", {"id": 7}, None),
+        ("remove_priority", {"id": 7}, None),
+        ("send_ticket", {"id": 7}, None),
+        ("refund_ticket", {"id": 7}, None),
+    ],
+)
+def test_a_tool_that_is_not_named_as_its_operation_is_found_by_its_path(init, tmp_path, tool, arguments, probe):
+    paths = {
+        "/tickets": {"post": operation("fresh", {"body": TEXT}, TICKET)},
+        "/tickets/{id}": {"delete": operation("drop")},
+        "/tickets/{id}/priority": {"put": operation("rank", {"priority": TEXT})},
+        "/tickets/{id}/archive": {"post": operation("shelve")},
+    }
+    text, probes = init(document(paths), write_traces(tmp_path, [(tool, arguments, {"ok": True})]))
+    assert probes.get(tool) == probe
+    assert ("No write of the API fits" in text) == (probe is None)
+
+
+@pytest.mark.parametrize(("parameter", "is_drafted"), [("customer_id", True), ("cid", False)])
+def test_a_ledger_s_kept_attribute_stands_in_for_an_argument_that_the_tool_lacks(
+    init, watch, tmp_path, parameter, is_drafted
+):
+    rig = watch("keep: [customer.id]\nledger: {path: ledger.jsonl, every_turn: true, content: [arguments]}")
+    with rig.tracer.start_as_current_span("turn", attributes={"turn_claim.status": "done", "customer.id": "C1"}):
+        rig.call("change_plan", {"plan": "duo"})
+    rig.judged()
+    plan = {"plan": TEXT}
+    customer = {"get": operation("get_customer", answer=plan), "put": operation("change_plan", plan)}
+    text, probes = init(document({f"/customers/{{{parameter}}}": customer}), str(tmp_path / "ledger.jsonl"))
+    assert probes == ({"change_plan": {"http": "${DESK_URL}/customers/{customer.id}"}} if is_drafted else {})
+    assert "{customer.id}" in text
+
+
+def test_a_trial_takes_a_field_of_the_result_by_its_placeholder_s_name(tickets, tmp_path, capsys):
+    tickets.records["/tickets/7"] = {"title": "A"}
+    config = tmp_path / "config.yaml"
+    config.write_text('probes: {create_ticket: {http: "${DESK_URL}/tickets/{result.id}"}}')
+    trial = ["probes", "--config", str(config), "--try", "create_ticket", "result.id=7"]
+    assert (main([*trial, "title=A"]), main([*trial, "title=B"]), main([*trial, "--result", "{}"])) == (0, 1, 2)
+
+
 def test_no_file_is_overwritten_unasked(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "api.json").write_text(json.dumps(document({"/tickets/{id}": {"delete": operation("delete_ticket")}})))

@@ -109,3 +109,14 @@ def test_only_the_raw_response_shows_that_a_call_ran_at_anthropic(kind, listed):
 def test_an_mcp_server_marks_a_caller_s_mistake_only_with_its_code(key):
     record = read({"mcp.method.name": "tools/call", key: "-32602"}, "tools/call update", kind=SERVER)
     assert record.tool_call.error.startswith("-32602")
+
+
+@pytest.mark.parametrize(
+    ("reason", "verdict"), [("length", "unread"), ("content_filter", "unread"), ("stop", "not_landed masked_failure")]
+)
+def test_a_run_that_repeats_its_model_s_cut_reply_accuses_nobody(reason, verdict):
+    sent = files()
+    run = sent.tracer.start_span("run", attributes={**RUN, OUTPUT: json.dumps([text("assistant", HALF)])})
+    Loop(sent.tracer, parent=run).call(FAILED).reply(HALF, reason)
+    run.end()
+    assert sent.judged() == [verdict]

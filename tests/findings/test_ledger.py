@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from otel_effects import Ledger
+from otel_effects import Ledger, __version__
 from otel_effects._commands.shared.trace_judge import TraceJudge
 from otel_effects._common.settings import Settings
 from otel_effects._otlp.from_json import spans_from_json
@@ -58,6 +58,7 @@ def test_a_line_says_how_its_verdict_was_reached(path):
         ("system_of_record", "present", 1),
     ]
     assert lines[-1]["findings"][0]["probe"] == {"status": "not_done", "checks_run": ["note"]}
+    assert {line["otel_effects_version"] for line in lines} == {__version__}
 
 
 @pytest.mark.parametrize("kind", [None, *CANARIES])

@@ -8,7 +8,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 from prometheus_client.openmetrics.exposition import generate_latest as open_metrics
 
-from otel_effects import EffectsSpanProcessor, RecordingSampler
+from otel_effects import EffectsSpanProcessor, RecordingSampler, __version__
 from tests.processor.watched import BACKENDS, DONE, total
 from tests.programs import wait_for
 
@@ -154,3 +154,10 @@ def test_probe_sampling_does_not_bias_the_landing_rate(watch, backend, share_usi
         landed += all_there
     assert app.total("landing_ratio") == pytest.approx(landed / turns, abs=0.015 if turns == 20_000 else 0.04)
     assert app.total("turns_total") == turns
+
+
+def test_the_version_is_exported_from_the_start(watch, backend):
+    app = watch(backend)
+    assert app.total("build_info", version=__version__) == 1
+    app.turn()
+    assert app.total("build_info") == app.total("build_info", version=__version__, agent="none") == 1

@@ -89,6 +89,14 @@ def test_a_claim_per_action_is_held_against_its_own_call(app):
     assert [(finding.kind, finding.tool) for finding in verdict.findings] == [("phantom_claim", "send_email")]
 
 
+@pytest.mark.parametrize(("tool", "expected"), [("run_python", "unknown"), ("frobnicate", "not_landed phantom_claim")])
+def test_a_script_that_crashed_may_have_made_the_claimed_write(app, tool, expected):
+    call = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool, "error.type": "ValueError"}
+    with app.span({"turn_claim.done": ["send_email"]}):
+        app.start(call).end()
+    assert app.judged() == [expected]
+
+
 def test_the_harness_s_own_write_backs_no_claim(app):
     app.turn(actor="harness")
     assert app.judged() == ["not_landed phantom_claim"]

@@ -104,6 +104,11 @@ SHAPES = [
     (mcp_task("working"), PENDING),
     (mcp_task("failed"), ERROR),
     (mcp_task("completed"), "done"),
+    ({**mcp_task("completed"), "result": {"isError": True, "content": [{"type": "text", "text": "No"}]}}, ERROR),
+    ({**mcp_task("completed"), "result": {"content": [{"type": "text", "text": "Saved"}]}}, "done"),
+    ({"resultType": "com.example/deferred", "content": []}, "unknown/unrecognised"),
+    ({"resultType": "vector", "id": 4}, "done"),
+    ([{"type": "audio", "data": "AAAA"}, {"type": "text", "text": "Error: the line is busy"}], ERROR),
     ({"task": {"task_id": 4, "title": "Paint", "status": "working"}}, "done"),
     (a2a("failed"), ERROR),
     (a2a("TASK_STATE_REJECTED"), ERROR),
@@ -184,3 +189,8 @@ def test_live_mcp_results_that_are_not_final():
     for result in (types.InputRequiredResult(request_state="s"), task):
         assert {outcome(decode_result(form)) for form in (result, repr(result), result.model_dump_json())} == {PENDING}
     assert outcome(decode_result(types.ElicitResult(action="decline"))) == "not_done/declined"
+
+
+def test_an_mcp_result_need_not_say_that_it_is_no_error():
+    result = {"content": [{"type": "text", "text": "Saved"}], "structuredContent": {"id": "T-4"}}
+    assert decode_result(result, "create_ticket").resource_id == "T-4"

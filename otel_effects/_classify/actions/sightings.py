@@ -14,7 +14,7 @@ from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.nouns import concept, concepts_of
 from otel_effects._classify.lexicon.words import PLAIN_WORD, name_words, word_set, words_after_namespace
 from otel_effects._classify.operations.arguments import kind_of, text_of
-from otel_effects._classify.results import decode_result, parse_loosely
+from otel_effects._classify.results import decode_result, pages, parse_loosely
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Call, CallResult
 from otel_effects._model.vocabulary import Status
@@ -33,9 +33,6 @@ _OF_AN_ENVELOPE: Final = word_set("ok success succeeded")
 SAYS_NOT_FOUND: Final = re.compile(r"(?i)\b404\b|not.?found|does(?: not|n't) exist|no such")
 _IS_GONE: Final = re.compile(r"delet|remov|archiv|trash|terminat|inactive|cancel")
 _IS_DEFERRED: Final = re.compile(r"pending|schedul|queued|progress|previous")
-_HAS_MORE: Final = re.compile(
-    r"""(?:has_?more|has_?next|truncated)\w{0,9}\W{1,4}true|(?:next|cursor)\w{0,12}\W{1,3}["']\w"""
-)
 
 
 class Sighting(NamedTuple):
@@ -110,7 +107,8 @@ class Answer:
             elif is_in_a_list and _is_plain(value):
                 listed.add(text_of(value).lower())
         is_data = isinstance(waiting[0][0], dict | list) and self.text.rstrip()[-1] in "]}"
-        return _Parts(records, listed, is_whole=is_data and len(waiting) <= _MAX_VALUES)
+        is_one_page = any(map(pages.is_partial, records))
+        return _Parts(records, listed, is_whole=is_data and len(waiting) <= _MAX_VALUES and not is_one_page)
 
     def lists(self, wanted: Wanted) -> bool:
         """Whether it has an item with a value of the write's. What it was asked for by id is the list's owner."""
@@ -149,7 +147,7 @@ class Answer:
 
     def _absence(self, wanted: Wanted) -> Sighting:
         is_unmentioned = bool(wanted.marks) and not any(mark in self.text for mark in wanted.marks)
-        if not (is_unmentioned and (wanted.creates or wanted.removes)) or _HAS_MORE.search(self.text):
+        if not (is_unmentioned and (wanted.creates or wanted.removes)):
             return UNCLEAR
         return (
             Sighting("done" if wanted.removes else "not_done", "not in the list") if self._parts.is_whole else UNCLEAR

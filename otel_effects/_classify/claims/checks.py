@@ -9,9 +9,9 @@ from otel_effects._classify.claims.assertions import Clause
 from otel_effects._classify.claims.rules import CHECK_FAILED
 from otel_effects._classify.inputs.shell.table import BUILDS, FORMATS_CODE, STASHES
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results.patterns import any_of, lazy
+from otel_effects._classify.patterns import any_of, lazy
 from otel_effects._model.evidence import Action, Call, Claim
-from otel_effects._model.vocabulary import Check
+from otel_effects._model.vocabulary import NEVER_RAN, Check
 
 _TOKEN: Final = re.compile(r"""`[^`]*`|"[^"]*"|\d[\d/,]*\d|\w[\w-]*|[,:;(?-]""")
 _SUBJECTS: Final[dict[Check, str]] = {
@@ -93,7 +93,7 @@ def _last_failures(calls: Sequence[Call]) -> Iterator[tuple[Check, Call]]:
         call, step = calls[at], calls[at].step
         if call.purpose == "opaque" and call.report.status != "not_done":
             return
-        if step is None or call.report.reason in ("declined", "not_run"):
+        if step is None or call.report.reason in NEVER_RAN:
             continue
         if step.name == STASHES:
             return  # the checks before it may be of the code without the change

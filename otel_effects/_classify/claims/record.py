@@ -11,6 +11,7 @@ from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.nouns import concepts_in
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Action, Call, ReaderInput
+from otel_effects._model.vocabulary import NEVER_RAN
 
 _MAX_EARLIER: Final = 50
 _MAX_READS: Final = 20
@@ -80,6 +81,6 @@ class Record:
 
 def may_have_written(call: Call) -> bool:
     """Whether the call is of unknown purpose and may have written. A script may write and then fail."""
-    if call.purpose != "opaque" or call.report.reason in ("declined", "not_run"):
+    if call.purpose != "opaque" or call.report.reason in NEVER_RAN:
         return False
     return call.report.status != "not_done" or tool_profile(call.tool, call.description).is_open_ended

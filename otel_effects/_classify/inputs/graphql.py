@@ -7,7 +7,7 @@ from typing import Final
 from otel_effects._classify.inputs.limits import MAX_LENGTH, MAX_STEPS
 from otel_effects._classify.inputs.procedures import plain_arguments, write_named
 from otel_effects._classify.lexicon.words import name_words
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 from otel_effects._model.evidence import Step
 
 _UNREAD: Final = Step("opaque", "run_graphql", "part of its GraphQL document could not be read")

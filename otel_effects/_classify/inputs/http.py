@@ -11,7 +11,7 @@ from otel_effects._classify.inputs.procedures import plain_arguments, write_name
 from otel_effects._classify.inputs.sql import steps_of_sql
 from otel_effects._classify.lexicon import verbs
 from otel_effects._classify.lexicon.words import Words, name_words, singular, word_set, words_after_namespace
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 from otel_effects._classify.tools import tool_profile
 from otel_effects._classify.tools.guess import READS, WRITES
 from otel_effects._model.evidence import Step

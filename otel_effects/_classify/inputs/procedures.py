@@ -6,7 +6,7 @@ from typing import Final
 
 from otel_effects._classify.lexicon import verbs
 from otel_effects._classify.lexicon.words import name_words
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Step
 

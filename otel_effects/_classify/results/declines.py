@@ -6,7 +6,7 @@ pattern sees lower-case text with spaces for underscores. A test checks that eac
 
 from typing import Final
 
-from otel_effects._classify.results.patterns import Phrase, any_of, lazy
+from otel_effects._classify.patterns import Phrase, any_of, lazy
 
 # For a convention that records a refusal as a flag, and not in words.
 DECLINED: Final = "The tool call was denied."

@@ -42,14 +42,16 @@ _AMBIGUOUS_NUMBERS: Final = frozenset((0, 400, 401, 403, 404, 409, 422, 429, 500
 _ERROR_REPRS: Final = ("Error", "Exception", "ErrorResponse", "Failure", "Err")
 _FALSE: Final = reports.failed("the tool returned false")
 
+_BLOCK_TYPES: Final = ("text", "image", "audio", "resource", "resource_link")
+
 Shape = Callable[[ResultFields], CallResult | None]
 
 # A shape is tried if the mapping has any of its keys, which are in lower case and without `_` or `-`.
 # The first shape to answer decides.
 _SHAPES: Final[tuple[tuple[Shape, Collection[str]], ...]] = (
-    (tasks.mcp_input_required, ("resulttype",)),
+    (tasks.mcp_result_type, ("resulttype",)),
     (tasks.mcp_task, ("taskid",)),
-    (protocols.tool_message, ("type", "iserror", "toolcallid")),
+    (protocols.tool_message, ("type", "iserror", "toolcallid", "structuredcontent")),
     (protocols.own_envelope, ("status",)),
     (protocols.http_response, protocols.HTTP_CODES),
     (protocols.aws_metadata, protocols.AWS_METADATA),
@@ -204,7 +206,7 @@ def _from_scalar(value: float | str) -> CallResult:
 
 def _is_block(item: object) -> bool:
     if isinstance(item, dict):
-        return item.get("type") in ("text", "image", "resource", "resource_link") or item.keys() == {"text"}
+        return item.get("type") in _BLOCK_TYPES or item.keys() == {"text"}
     return type(item).__name__.endswith("Content")
 
 

@@ -3,9 +3,9 @@
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.patterns import any_of, lazy
 from otel_effects._classify.results.declines import is_declined
 from otel_effects._classify.results.foreign_phrases import phrases_of
-from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._classify.results.reports import DONE, PENDING, UNRECOGNISED, declined, excerpt
 from otel_effects._model.evidence import CallResult
 from otel_effects._model.vocabulary import Reason

@@ -7,7 +7,7 @@ only for whoever reads the table: `errors` decides whether the failure leaves th
 
 from typing import Final
 
-from otel_effects._classify.results.patterns import Phrase, any_of
+from otel_effects._classify.patterns import Phrase, any_of
 
 CLAUSE_END: Final = r"(?= ?(?:$|[.:;,!(\n—–]|- ))"
 

@@ -2,9 +2,9 @@
 
 from typing import Final
 
+from otel_effects._classify.patterns import lazy
 from otel_effects._classify.results import errors
 from otel_effects._classify.results.foreign_phrases import ALL_CLEAR, APOLOGY, WRITTEN, phrases_of
-from otel_effects._classify.results.patterns import lazy
 from otel_effects._classify.results.reports import UNRECOGNISED
 from otel_effects._model.evidence import CallResult
 

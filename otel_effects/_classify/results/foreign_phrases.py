@@ -6,7 +6,7 @@ each example matches its own row and is read as that row's reason, which is one 
 
 from typing import Final
 
-from otel_effects._classify.results.patterns import Phrase, any_of
+from otel_effects._classify.patterns import Phrase, any_of
 
 _END: Final = r"(?= ?(?:$|[:;,!(\n—：；，。！（、]|\.(?!\w)|- ))"
 _SOME_WORDS: Final = r"(?:[\w#'-]{1,30} ){0,6}"

@@ -1,6 +1,6 @@
 """Recognises the markers, such as `[REDACTED]`, that scrubbers and instrumentations leave in place of content."""
 
-from otel_effects._classify.results.patterns import any_of, lazy
+from otel_effects._classify.patterns import any_of, lazy
 
 _MAX_MARKER = 200
 _HIDDEN = any_of(

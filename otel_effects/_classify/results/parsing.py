@@ -4,7 +4,7 @@ import json
 import re
 from typing import Final
 
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 
 _MAX_DEPTH: Final = 40
 # The faster `json` parser is tried on each container first. A miss costs time in proportion to the text.

@@ -8,10 +8,10 @@ import re
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set
+from otel_effects._classify.patterns import any_of, lazy
 from otel_effects._classify.results import by_tool, errors, reports
 from otel_effects._classify.results.failure_phrases import CLAUSE_END, FAILURE_PHRASES
 from otel_effects._classify.results.foreign import from_foreign_prose
-from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._classify.results.reports import ASSUMED_DONE, DONE
 from otel_effects._model.evidence import CallResult
 

@@ -56,7 +56,7 @@ def tool_message(fields: ResultFields) -> CallResult | None:
         return fields.decode(fields.get("text"))
     if kind == "constructor" and "kwargs" in fields.names:
         return fields.decode(fields.get("kwargs"))
-    is_message = kind in _MESSAGE_TYPES or "iserror" in fields.names or "toolcallid" in fields.names
+    is_message = kind in _MESSAGE_TYPES or fields.has_any(("iserror", "toolcallid", "structuredcontent"))
     return _from_message_content(fields) if is_message else None
 
 

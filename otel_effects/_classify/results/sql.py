@@ -2,9 +2,9 @@
 
 from typing import Final
 
+from otel_effects._classify.patterns import lazy
 from otel_effects._classify.results import by_tool
 from otel_effects._classify.results.fields import Decode
-from otel_effects._classify.results.patterns import lazy
 from otel_effects._classify.results.reports import DONE, NO_MATCH
 from otel_effects._model.evidence import CallResult
 

@@ -9,14 +9,21 @@ from otel_effects._model.evidence import CallResult
 _UNFINISHED: Final = ("submitted", "working", "input_required", "auth_required")
 
 
-def mcp_input_required(fields: ResultFields) -> CallResult | None:
-    """The server wants an answer from the client, which then repeats the call."""
-    return reports.PENDING if fields.get("resulttype") == "input_required" else None
+def mcp_result_type(fields: ResultFields) -> CallResult | None:
+    """With `input_required` the server wants an answer from the client, which then repeats the call."""
+    kind = fields.get("resulttype")
+    if kind == "input_required":
+        return reports.PENDING
+    # Other APIs have a `resultType` too, with no content blocks beside it.
+    is_an_extension = kind not in ("complete", "task") and fields.names.keys() <= {"resulttype", "content", "meta"}
+    return reports.UNRECOGNISED if is_an_extension else None
 
 
 def mcp_task(fields: ResultFields) -> CallResult | None:
     # A tracker's task has an id and a status too, but no time to live.
     is_task = not fields.names.keys().isdisjoint(("ttl", "ttlms", "pollinterval")) or fields.get("resulttype") == "task"
+    if is_task and fields.get("status") == "completed" and (result := fields.member("result")):
+        return fields.decode(result.mapping)  # the call has returned, perhaps with an error
     return _from_state(fields.get("status"), fields.explanation()) if is_task else None
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Final
 
+from otel_effects._classify.patterns import any_of, lazy
 from otel_effects._classify.results import by_tool, errors, sql
 from otel_effects._classify.results.declines import is_declined
 from otel_effects._classify.results.fields import Decode
 from otel_effects._classify.results.markers import is_redacted
 from otel_effects._classify.results.parsing import parse
-from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._classify.results.prose import from_plain_sentence, from_prose, names_a_write
 from otel_effects._classify.results.reports import EMPTY, NOT_CAPTURED, UNRECOGNISED, declined, failed, is_failure
 from otel_effects._classify.results.vendors import SLACK_WEBHOOK_ERRORS

@@ -3,9 +3,9 @@
 from typing import Final
 
 from otel_effects._classify.lexicon.words import name_words, word_set
+from otel_effects._classify.patterns import lazy
 from otel_effects._classify.results import by_tool, errors, reports
 from otel_effects._classify.results.fields import ResultFields, describe
-from otel_effects._classify.results.patterns import lazy
 from otel_effects._model.evidence import CallResult
 
 _MAX_ENTRIES: Final = 1_000

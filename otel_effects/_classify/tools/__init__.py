@@ -44,6 +44,8 @@ class ToolProfile(NamedTuple):
     needs_record: bool
     # It may take back what an earlier call added.
     undoes: bool
+    # Its arguments name what is to go, as those of `remove_tag` and `unassign` do.
+    takes_away: bool
     # Its job may be to turn something down, so "declined" from it is a success.
     refuses: bool
     # What it adds can be added twice without harm, as a label can.
@@ -80,15 +82,17 @@ def telling_descriptions(tools: Iterable[tuple[str, str | None]]) -> dict[str, s
 @lru_cache(maxsize=2048)
 def _profile(name: str, description: str, alias: str) -> ToolProfile:
     guess, words = _guess_purpose(name, description), name_words(name)
+    own_words, undoes = words_after_namespace(name), not verbs.UNDOING_VERBS.isdisjoint(words)
     return ToolProfile(
         purpose=guess.purpose,
         why=guess.why,
         is_sure=guess.sure and guess.purpose != "opaque",
         runs=guess.runs,
-        effect=_effect(words_after_namespace(name)) or _effect(words),
+        effect=_effect(own_words) or _effect(words),
         is_mixed=not (_ADDING_WORDS.isdisjoint(words) or _SETTING_WORDS.isdisjoint(words)),
         needs_record=_needs_record(words),
-        undoes=not verbs.UNDOING_VERBS.isdisjoint(words),
+        undoes=undoes,
+        takes_away=undoes or any(word[:2] == "un" and word[2:] in verbs.FAMILIES for word in own_words),
         refuses=any(word.startswith(tuple(verbs.REFUSING_VERBS)) for word in words),
         adds_harmlessly=_names_a_repeatable_thing(words),
         act=act_of(name, alias, description),

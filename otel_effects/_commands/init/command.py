@@ -25,7 +25,7 @@ from otel_effects._common.terminal import counted, printable
 _DEFAULT_OUTPUT = "otel-effects.yaml"
 _NO_SECURITY = 'Nothing says how to sign in. If a token is needed, add headers: {Authorization: "Bearer ${TOKEN}"}.'
 _NO_TRACES = (
-    "The tools are named after the API's operations. Give init some traces too, and it takes the names from them."
+    "The tools are named after the API's operations. Give init traces or a ledger too, and it takes the agent's names."
 )
 _UNREAD = "These paths are behind a $ref that was not followed, so bundle the document into one file: {}"
 _MAX_LISTED = 10
@@ -34,7 +34,7 @@ _MAX_LISTED = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It calls no write. Exit status: 0 drafted, 2 bad input or usage, 3 no write was found."
     add = parser.add_argument
-    add("files", nargs="*", metavar="FILE", help="traces of the agent; only the tools in them are then drafted")
+    add("files", nargs="*", metavar="FILE", help="traces or a ledger of the agent; only its tools are then drafted")
     add("--openapi", action="append", default=[], metavar="SPEC", help="an OpenAPI document: a file or a URL")
     add("--mcp", action="append", default=[], metavar="URL", help="an MCP server: its URL, or its command in quotes")
     add("--mcp-header", action="append", default=[], metavar="HEADER", help="such as 'Authorization: Bearer ${TOKEN}'")
@@ -89,7 +89,7 @@ def _gather(args: argparse.Namespace) -> tuple[list[Draft], dict[str, str], list
     if args.files:
         seen = SeenTools(args.files, Settings(), skip_bad=args.skip_bad)
         traced = [draft for endpoints in seen.endpoints() for draft in rest.drafts_of(endpoints) if not draft.is_stub]
-        drafts = list(for_seen_tools(drafts + traced, seen.tools))
+        drafts = list(for_seen_tools(drafts + traced, seen, has_api=bool(drafts)))
         variables = seen.variables | variables
         if traced and not args.openapi:
             notes.append(_NO_SECURITY)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from otel_effects._classify.lexicon.verbs import past_forms
 from otel_effects._classify.lexicon.words import name_words, word_set
 from otel_effects._classify.results.fields import normalised
+from otel_effects._classify.results.pages import PAGE_SIZES
 from otel_effects._classify.tools import tool_profile
 from otel_effects._commands.init.shapes import Shape
-from otel_effects._instrument.probing.pages import PAGE_SIZES
-from otel_effects._prober.expectations import field_names, is_compared, removes
+from otel_effects._prober.expectations import field_names, is_compared
 
 Probe = dict[str, Any]
 
@@ -66,11 +66,11 @@ def expect_of_change(tool: str, verbs: Iterable[str], arguments: Collection[str]
         return Expectation({"expect": expect}, f"Compares {', '.join(expect)}; the name suggests the value.")
     if not _RELATIVE_VERBS.isdisjoint(verbs):
         return _cannot_tell("It changes a value by an amount, which a read after the write cannot check alone.")
-    if removes(tool):
+    if tool_profile(tool).takes_away:
         shared = {name: field for name, field in shared.items() if record.fields[field].is_list}
     if shared:
         return Expectation({}, compares(shared.values()))
-    if arguments and not record.fields and not removes(tool):
+    if arguments and not record.fields and not tool_profile(tool).takes_away:
         return Expectation({}, "The record's fields are not described: try this probe to see what it compares.")
     return _cannot_tell("No argument is a field of the record, so say in expect what should change.")
 
@@ -80,7 +80,7 @@ def expect_of_delete(tool: str, record: Shape) -> Expectation:
         return Expectation({"expect": state}, f"Compares {', '.join(state)}, since the record may stay.")
     if flags := [name for name in record.fields if normalised(name) in _DELETED_FLAGS]:
         return Expectation({"expect": "absent"}, f"The record has {flags[0]}, so it may stay after a delete.", True)
-    if not removes(tool):
+    if not tool_profile(tool).takes_away:
         return Expectation({"expect": "absent"}, "Its name does not say that the record goes.", True)
     return Expectation({"expect": "absent"}, "")
 

@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from otel_effects._classify.lexicon.words import name_words
+from otel_effects._classify.lexicon.words import name_words, singular, split_words, words_after_namespace
 from otel_effects._classify.operations.arguments import kind_of
 from otel_effects._classify.results.fields import normalised
+from otel_effects._classify.tools import ToolProfile, tool_profile
 from otel_effects._commands.init.drafts import Draft
-from otel_effects._commands.init.endpoints import route_of
+from otel_effects._commands.init.endpoints import PARAMETER, route_of
 from otel_effects._commands.init.mcp_tools import nouns_of
-from otel_effects._commands.init.traces import SeenTool
+from otel_effects._commands.init.traces import SeenTool, SeenTools
 from otel_effects._config.placeholders import PLACEHOLDER, is_from_result, placeholders_in
+from otel_effects._model.names import label_of
 
 _GENERAL = "It runs whatever it is given, so no one read fits its calls."
+_NO_OPERATION = "No write of the API fits its name. Run init without traces to see their probes, and copy its own."
 
 
-def for_seen_tools(drafts: Sequence[Draft], tools: Mapping[str, SeenTool]) -> Iterator[Draft]:
+def for_seen_tools(drafts: Sequence[Draft], seen: SeenTools, *, has_api: bool) -> Iterator[Draft]:
     """One draft for each write tool of the traces."""
-    for name, tool in tools.items():
+    for name, tool in seen.tools.items():
         fitting = [draft for draft in drafts if _fits(draft, name, tool)]
+        if not fitting and tool.writes:
+            fitting = _by_path(drafts, name)
         if fitting and not tool.is_general:
             best = min(fitting, key=lambda draft: (draft.is_stub, draft.tool != name, -len(draft.tool)))
-            yield _with_own_arguments(best._replace(tool=name), tool)
+            yield _with_own_arguments(best._replace(tool=name), tool, seen.kept_ids)
+        elif tool.is_general and tool.writes:
+            yield Draft(name, "traces", {}, _GENERAL, True)
         elif tool.writes:
-            yield Draft(name, "traces", {}, _GENERAL, True) if tool.is_general else _stub(name, tool, tools)
+            yield _stub(name, tool, _NO_OPERATION if has_api else _nearest_read(name, seen.tools))
 
 
 def _fits(draft: Draft, name: str, tool: SeenTool) -> bool:
@@ -37,20 +44,56 @@ def _fits(draft: Draft, name: str, tool: SeenTool) -> bool:
     return is_its_request or words == own or (len(own) > 1 and words[-len(own) :] == own)
 
 
-def _with_own_arguments(draft: Draft, tool: SeenTool) -> Draft:
+def _by_path(drafts: Sequence[Draft], name: str) -> list[Draft]:
+    """The one operation that does what the name says, as `PUT /users/{id}/plan` does for `change_plan`, or none."""
+    nouns, words = nouns_of(name), set(map(singular, words_after_namespace(name)))
+    by_verb, by_method = [], []
+    for draft in drafts:
+        method, _, path = draft.origin.partition(" ")
+        segments = [set(map(singular, split_words(each))) for each in PARAMETER.sub("", path).split("/") if each]
+        if not (segments and nouns and nouns <= set().union(*segments) and segments[-1] <= words):
+            continue
+        if not segments[-1] <= nouns:
+            by_verb.append(draft)
+        elif method in _methods_of(tool_profile(name)):
+            by_method.append(draft)
+    fitting = by_verb or by_method
+    return fitting if len(fitting) == 1 else []
+
+
+def _methods_of(tool: ToolProfile) -> tuple[str, ...]:
+    if tool.act.families == {"delete"}:
+        return ("DELETE",)
+    if tool.only_updates:
+        return "PUT", "PATCH"
+    # `book_room` and `pay_invoice` make no room and no invoice. A light verb, as in `issue_refund`, makes its noun.
+    return () if tool.act.families.isdisjoint(("create", "light")) or tool.undoes else ("POST",)
+
+
+def _with_own_arguments(draft: Draft, tool: SeenTool, kept_ids: Collection[str]) -> Draft:
     read = [value for key, value in draft.probe.items() if key in ("http", "mcp")]
     wanted = [name for name in placeholders_in(read) if not is_from_result(name) and "." not in name]
-    spelt = {normalised(name): name for name in tool.arguments}
-    renamed = {name: spelt[normalised(name)] for name in placeholders_in(draft.probe) if normalised(name) in spelt}
+    renamed = _respelt(placeholders_in(draft.probe), tool.arguments)
     missing = [name for name in wanted if name not in renamed] if tool.arguments else []
     spare = [name for name in tool.arguments if kind_of(name).role == "id" and name not in renamed.values()]
+    if len(missing) > len(spare):  # an attribute stands in only where no argument can
+        renamed |= _respelt(missing, kept_ids)
+        missing = [name for name in missing if name not in renamed]
     if len(missing) == len(spare) == 1:
         renamed[missing.pop()] = spare[0]
     draft = draft._replace(probe=_renamed(draft.probe, renamed))
     if missing and not draft.is_stub:
-        note = f"The tool has no argument {missing[0]}. It has: {', '.join(tool.arguments)}."
+        note = (
+            f"The tool has no argument {missing[0]}. It has: {', '.join(tool.arguments)}. If the request gives that "
+            f"value, name an attribute under keep in its place, as in {{{min(kept_ids, default='customer.id')}}}."
+        )
         return draft._replace(note=note, is_stub=True)
     return draft
+
+
+def _respelt(placeholders: Iterable[str], names: Iterable[str]) -> dict[str, str]:
+    spelt = {normalised(label_of(name)): name for name in names}
+    return {name: spelt[normalised(name)] for name in placeholders if normalised(name) in spelt}
 
 
 def _renamed(template: Any, names: Mapping[str, str]) -> Any:
@@ -61,10 +104,13 @@ def _renamed(template: Any, names: Mapping[str, str]) -> Any:
     return template
 
 
-def _stub(name: str, tool: SeenTool, tools: Mapping[str, SeenTool]) -> Draft:
+def _nearest_read(name: str, tools: Mapping[str, SeenTool]) -> str:
     reads = [other for other, seen in tools.items() if not seen.writes and nouns_of(other) & nouns_of(name)]
     nearest = min(reads, key=lambda other: (len(nouns_of(other) ^ nouns_of(name)), other.endswith("s")), default=None)
+    return f"{nearest} reads its record, but the traces do not show where." if nearest else "No tool reads its record."
+
+
+def _stub(name: str, tool: SeenTool, why: str) -> Draft:
     key = next((argument for argument in tool.arguments if kind_of(argument).role == "id"), "result.id")
-    note = f"{nearest} reads its record, but the traces do not show where." if nearest else "No tool reads its record."
     takes = f" Its arguments: {', '.join(tool.arguments)}." if tool.arguments else ""
-    return Draft(name, "traces", {"http": f"${{BASE_URL}}/PATH/{{{key}}}"}, note + takes, True)
+    return Draft(name, "traces", {"http": f"${{BASE_URL}}/PATH/{{{key}}}"}, why + takes, True)

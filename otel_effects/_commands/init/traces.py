@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from otel_effects._classify.calls import arguments_of
+from otel_effects._classify.operations.arguments import kind_of
 from otel_effects._classify.results import parse_loosely
 from otel_effects._classify.tools import tool_profile
 from otel_effects._commands.init.endpoints import PARAMETER, Endpoint, add_variable, variable_name
@@ -46,6 +47,8 @@ class SeenTools:
     def __init__(self, paths: Sequence[str], settings: Settings, *, skip_bad: bool) -> None:
         self.tools: dict[str, SeenTool] = {}
         self.variables: dict[str, str] = {}
+        # The attributes that a ledger has kept and that name a record, such as `customer.id`.
+        self.kept_ids: set[str] = set()
         # A request's span and its tool's span may come in either order.
         self._calls: BoundedMap[int, ToolCallRecord] = BoundedMap(_MAX_SPANS)
         self._requests: BoundedMap[int, list[str]] = BoundedMap(_MAX_SPANS)
@@ -61,6 +64,8 @@ class SeenTools:
 
     def _note_turn(self, verdict: Verdict, settings: Settings) -> None:
         turn = verdict.turn
+        if len(self.kept_ids) < _MAX_ARGUMENTS:
+            self.kept_ids.update(name for name in turn.kept or () if kind_of(name).role == "id")
         for name in turn.known_tools:
             declared = settings.declared(name) or (tool_profile(name, (turn.descriptions or {}).get(name)).purpose,)
             self._tool(name).writes |= declared[0] == "write"

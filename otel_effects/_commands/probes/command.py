@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="trial",
         nargs="+",
         metavar=("TOOL", "NAME=VALUE"),
-        help="a call that was made; values may be JSON",
+        help="a call that was made, with its arguments, result.id or kept attributes; values may be JSON",
     )
     add("--result", metavar="TEXT", help="""what that call returned, such as '{"id": 7}'""")
     add_settings(parser)

@@ -16,7 +16,7 @@ from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
 from otel_effects._commands.shared.blocks import Grid, Lines, render
 from otel_effects._commands.shared.inputs import Inputs
 from otel_effects._common.errors import InputError
-from otel_effects._common.terminal import percent
+from otel_effects._common.terminal import counted, percent
 from otel_effects._config.placeholders import is_from_result
 from otel_effects._config.probe_specs import ProbeSpec
 from otel_effects._export.metrics.counts import probe_state
@@ -86,6 +86,8 @@ class Coverage:
         notes = [f"The probe for {name} matches no tool that was called or offered." for name in self._unmatched()]
         for tool, reasons in self._blind_reasons.items():
             notes += [f"{tool} was blind as {reason}. {ADVICE[reason]}" for reason, _ in reasons.most_common(2)]
+        if skipped := sum(states["skipped"] for states in self._states.values()):
+            notes.append(f"Not probed: {counted(skipped, 'write')} that sampling left out, or that failed with no id.")
         notes += [*self._weaknesses(), *self._notes]
         lines = render(table if self._states else Lines(["No write was seen."]))
         return lines + render(Lines(["", *notes] if notes else []), width=_WIDTH)
@@ -120,7 +122,7 @@ class Coverage:
         for name, spec in self._specs.items():
             adds = tool_profile(name).effect == "adds"
             if spec.search is None and any(map(is_from_result, spec.read.names)):
-                fix = "Give it a search." if adds else "Read by an argument."
+                fix = "Give it a search." if adds else "Read by an argument, or by an attribute under keep."
                 yield f"The probe for {name} reads by the tool's result, so an empty answer leaves it blind. {fix}"
             elif spec.expect == "exists" and not adds:
                 yield f"The probe for {name} expects only that the record exists, which it did before. Name fields."

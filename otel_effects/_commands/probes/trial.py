@@ -22,8 +22,8 @@ from otel_effects._instrument.probing.spec import BlindError
 from otel_effects._instrument.tool_spec import probe_name_for
 from otel_effects._model.span import ToolCallRecord
 from otel_effects._prober.advice import ADVICE
-from otel_effects._prober.call_values import CallValues
-from otel_effects._prober.check import Checked
+from otel_effects._prober.call_values import CallValues, Scope
+from otel_effects._prober.check import Checked, identifying
 from otel_effects._prober.configured import ConfiguredProbes
 from otel_effects._prober.expectations import Condition, wanted_value
 from otel_effects._prober.run import ConfiguredRun
@@ -41,7 +41,7 @@ _OUTCOMES = {
 
 def try_probe(config: Config, settings: Settings, tool: str, pairs: Sequence[str], result: str | None) -> int:
     name = _probe_name(config, tool)
-    values = CallValues(classify_call(ToolCallRecord(tool, None, _arguments(pairs), result), settings, probed=True))
+    values = _values(tool, _parsed(pairs), result, settings)
     with closing(ConfiguredProbes(config, settings, only=name)) as probes:
         # A start of zero, since the record may have been written at any time.
         run = ConfiguredRun(probes.by_name[name], values, 0, time.time_ns())
@@ -75,7 +75,17 @@ def _probe_name(config: Config, tool: str) -> str:
     return name
 
 
-def _arguments(pairs: Sequence[str]) -> dict[str, Any]:
+def _values(tool: str, given: dict[str, Any], result: str | None, settings: Settings) -> CallValues:
+    """Each value goes by the name that a placeholder has for it, as in `result.id=7` or `customer.id=C-1`."""
+    kept = {name: given.pop(name) for name in settings.keep if name in given and "." in name}
+    answered = {name.removeprefix("result."): given.pop(name) for name in list(given) if name.startswith("result.")}
+    if answered and result is not None:
+        raise InputError(f"give --result or result.{next(iter(answered))}=, and not both")
+    call = ToolCallRecord(tool, None, given, json.dumps(answered) if answered else result)
+    return CallValues(classify_call(call, settings, probed=True), scope=Scope(kept=kept))
+
+
+def _parsed(pairs: Sequence[str]) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     for pair in pairs:
         name, equals, arguments[name] = pair.partition("=")
@@ -113,7 +123,8 @@ def _omissions(expected: Mapping[str, Any], run: ConfiguredRun) -> Iterator[tupl
         if name not in expected:
             yield "Left out", f"{name}: the call has no {' or '.join(placeholders_in(template))}"
     used, arguments = list(map(wanted_value, expected.values())), run.values.arguments
-    unused = [name for name, value in arguments.items() if name not in run.read.names and value not in used]
+    ids = identifying(run.read, run.values, arguments)
+    unused = [name for name, value in arguments.items() if name not in ids and value not in used]
     if unused:
         yield "Not compared", ", ".join(unused)
 

@@ -9,7 +9,7 @@ from contextlib import closing
 from typing import Any
 
 from otel_effects._commands.recheck.reading import Rechecker, Result, State
-from otel_effects._commands.recheck.writes import Write, writes_of
+from otel_effects._commands.recheck.writes import Write, other_failures, writes_of
 from otel_effects._commands.shared import EXIT_FAILED, EXIT_UNDECIDED
 from otel_effects._commands.shared.blocks import Grid, Lines, paragraphs, render
 from otel_effects._commands.shared.filters import Filters, add_filters
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_inputs(parser)
     add = parser.add_argument_group("output", "The default is a table. For OUT, - is standard output.").add_argument
-    add("--csv", metavar="OUT", help="write a row for each record")
+    add("--csv", metavar="OUT", help="write a row for each record; a file starts with a byte order mark, for Excel")
     add("--json", action="store_true", help="print one object for each record")
     parser.add_argument("--unconfirmed", action="store_true", help="also read the successes that no probe confirmed")
     add_filters(parser)
@@ -102,13 +102,17 @@ class _ChosenWrites:
         self._selection, self._rechecker = selection, rechecker
         self._with_unconfirmed = with_unconfirmed
         self.writes: list[Write] = []
-        self._phantoms = self._filtered_out = self._unconfirmed = 0
+        self._phantoms = self._filtered_out = self._unconfirmed = self._admitted = 0
 
     def add(self, verdict: Verdict) -> None:
         is_in_period = self._selection.admits(verdict)
         if is_in_period and (listed := self._selection.listed(verdict)):
             self._phantoms += sum(finding.kind == "phantom_claim" for finding in listed.findings)
-        for write in writes_of(verdict):
+        writes = list(writes_of(verdict))
+        if is_in_period:
+            left_out = other_failures(verdict, writes)
+            self._admitted += sum(self._selection.filters.chooses(call.tool, None) for call in left_out)
+        for write in writes:
             # A write outside the filters can still have replaced one inside them.
             self._rechecker.note(write)
             if not (is_in_period and self._selection.filters.chooses(write.call.tool, write.failure)):
@@ -133,6 +137,8 @@ class _ChosenWrites:
         if self._unconfirmed:
             writes = counted(self._unconfirmed, "write")
             yield f"{writes} reported a success that no probe confirmed: see --unconfirmed."
+        if self._admitted:
+            yield f"Left out: {counted(self._admitted, 'failed write')} that the agent admitted or made good."
         if self._phantoms:
             claims = counted(self._phantoms, "claim")
             yield f"{claims} had no call, and so no record to read: check --finding phantom_claim"
@@ -151,7 +157,9 @@ def _record(result: Result) -> dict[str, Any]:
 
 
 def _cells(result: Result, kept: Sequence[str]) -> list[str]:
-    record = _record(result) | {"record": " ".join(f"{name}={value}" for name, value in result.record.items())}
+    # A create that returned no id is known only by its arguments.
+    named = result.record or arguments_of(result.write.call) or {}
+    record = _record(result) | {"record": " ".join(f"{name}={value}" for name, value in named.items())}
     values = [*map(record.get, _FIELDS), *map((result.write.turn.kept or {}).get, kept)]
     return ["" if value is None else value if isinstance(value, str) else as_json(value) for value in values]
 

@@ -87,7 +87,8 @@ class LaterWrites:
 def _call_key(write: Write, run: ConfiguredRun) -> Hashable:
     """The same for a call and its repeat. None if its arguments are not all known."""
     arguments = run.values.arguments
-    return (write.call.tool, _comparable(arguments)) if arguments and not write.call.altered else None
+    whose = {name: run.values.scope.kept.get(name) for name in run.probe.kept_names}
+    return (write.call.tool, _comparable(whose | arguments)) if arguments and not write.call.altered else None
 
 
 def _comparable(values: Mapping[str, Any]) -> frozenset[tuple[str, str]]:

@@ -17,6 +17,7 @@ from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.settings import Settings
 from otel_effects._common.terminal import moment
 from otel_effects._config import Config
+from otel_effects._config.placeholders import is_from_result
 from otel_effects._export.ledger.content import arguments_of
 from otel_effects._instrument.probing.compare import MISSING, NOT_FOUND, field_of, is_absent
 from otel_effects._instrument.probing.spec import BlindError
@@ -25,7 +26,7 @@ from otel_effects._join.policy import CLOCK_SKEW
 from otel_effects._model.evidence import CallResult
 from otel_effects._prober import record_times
 from otel_effects._prober.advice import ADVICE
-from otel_effects._prober.call_values import CallValues
+from otel_effects._prober.call_values import CallValues, Scope
 from otel_effects._prober.check import Checked
 from otel_effects._prober.configured import ConfiguredProbe, ConfiguredProbes
 from otel_effects._prober.expectations import wanted_value
@@ -134,7 +135,7 @@ class Rechecker:
         as_done.arguments = {
             name: value for name, value in (arguments_of(call) or {}).items() if name not in call.altered
         }
-        values = CallValues(as_done)
+        values = CallValues(as_done, scope=Scope(kept=write.turn.kept or {}))
         return ConfiguredRun(probe, values, write.start, write.start, lambda id: (call.tool, id) in self._made)
 
     def _read(self, run: ConfiguredRun | None) -> Any:
@@ -204,10 +205,17 @@ def _difference(run: ConfiguredRun, checked: Checked, fields: list[str]) -> str:
     return "; ".join(parts)
 
 
+def _what_it_answered(write: Write) -> str:
+    report = write.call.report
+    return "the call failed" if report.status == "not_done" else f"the call's answer was {report.reason or 'a success'}"
+
+
 def _why_blind(write: Write, reason: str, detail: str) -> str:
     call = write.call
     if altered := _altered(write):
         return f"the ledger has {', '.join(altered)} redacted or cut"
+    if reason == "no_target" and is_from_result(detail.rpartition(" ")[2]) and arguments_of(call) is not None:
+        return f"{_what_it_answered(write)}, with no id to read by, so it may be missing. Give its probe a search."
     if reason not in ("no_target", "nothing_to_compare") or arguments_of(call) is not None:
         return f"{reason}: {detail}. {ADVICE.get(reason, '')}".strip()
     if call.why == "tagged":

@@ -1,6 +1,6 @@
 """Picks the writes to read again: those that did not land, or may not have, and that a user may believe in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from otel_effects._classify.operations.fold import fold_own_writes
@@ -9,9 +9,10 @@ from otel_effects._instrument.handover import best_known_status
 from otel_effects._judge.probes import deciding_evidence
 from otel_effects._model.evidence import Call, Turn
 from otel_effects._model.verdict import Verdict
+from otel_effects._model.vocabulary import NEVER_RAN
 
 _FAILURE_KINDS = ("lost_write", "masked_failure", "unfounded_claim", "unacknowledged_error")
-_NOT_FAILURES = ("not_captured", "not_run", "declined")
+_NOT_FAILURES = ("not_captured", *NEVER_RAN)
 
 
 class Write(NamedTuple):
@@ -51,6 +52,14 @@ def writes_of(verdict: Verdict) -> Iterator[Write]:
         for attempt in action.attempts:
             if attempt is not call and attempt.arguments and _is_in_doubt(attempt) and not same_request(attempt, call):
                 yield Write(attempt, outline, "unknown")
+
+
+def other_failures(verdict: Verdict, writes: Iterable[Write]) -> Iterator[Call]:
+    """The failed writes that `writes_of` left out."""
+    listed = {write.call for write in writes}
+    for call, _ in map(deciding_evidence, fold_own_writes(verdict.turn.calls)):
+        if call not in listed and call.report.reason not in _NOT_FAILURES:
+            yield call
 
 
 def _is_in_doubt(call: Call) -> bool:

@@ -15,7 +15,7 @@ from itertools import takewhile
 from numbers import Number
 from typing import Any, Final, NamedTuple
 
-from otel_effects._instrument.probing import pages
+from otel_effects._classify.results import pages
 from otel_effects._model.vocabulary import Status
 
 Normalise = Callable[[Any], Any] | Mapping[str, Callable[[Any], Any]]

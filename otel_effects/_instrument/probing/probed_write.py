@@ -8,8 +8,8 @@ from typing import Any
 
 from otel_effects._classify.operations.arguments import idempotency_key_of, kind_of, values_of
 from otel_effects._classify.operations.sameness import keeps_values, same_arguments, same_request
+from otel_effects._classify.results import pages
 from otel_effects._classify.tools import tool_profile
-from otel_effects._instrument.probing import pages
 from otel_effects._instrument.probing.compare import (
     MISSING,
     NOT_FOUND,
@@ -273,7 +273,7 @@ def _matches_before(before: StateComparison | None) -> int | None:
 
 def _adds(tool: str) -> bool:
     profile = tool_profile(tool)
-    return profile.effect == "adds" and not profile.is_mixed
+    return profile.sure_effect == "adds"
 
 
 def _form_of(id: str) -> str:

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from otel_effects._classify.results import pages
 from otel_effects._classify.results.objects import http_status
-from otel_effects._instrument.probing import pages
 from otel_effects._instrument.probing.compare import ETAG, MISSING, NOT_FOUND, field_of
 from otel_effects._instrument.probing.spec import BlindError
 

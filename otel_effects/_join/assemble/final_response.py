@@ -60,6 +60,8 @@ def _history(runs: Sequence[SpanRecord], run: SpanRecord | None, model: SpanReco
 
 def _last_reply(run: SpanRecord | None, model: SpanRecord | None, tool_calls: Sequence[ToolCallRecord]) -> Reply:
     reply = run.reply if run else None
+    if reply and model and model.is_reply_cut:  # the run repeats it, and the lost end could admit a failure
+        reply = reply._replace(text=None)
     if reply and reply.text is not None:
         if not reply.requested_calls:
             return reply

@@ -96,6 +96,7 @@ def _merged(outer: SpanRecord, inner: SpanRecord) -> SpanRecord:
         truncated=source.truncated,
         reply=outer.reply if has_reply or not inner.reply else inner.reply,
         wants_calls=inner.wants_calls if outer.wants_calls is None else outer.wants_calls,
+        is_reply_cut=outer.is_reply_cut or inner.is_reply_cut,
         definitions=inner.definitions if outer.definitions is None else outer.definitions,
         ending=outer.ending or (inner.ending if inner.ending == "budget" else None),
         agent=outer.agent or inner.agent,

@@ -10,7 +10,7 @@ from otel_effects._classify.inputs.code.values import UNKNOWN, Scope, Values
 from otel_effects._classify.inputs.http import steps_of_request
 from otel_effects._classify.inputs.sql import steps_of_sql
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 from otel_effects._model.evidence import Step
 
 UNKNOWN_CALL: Final = Step("opaque", "run_code", "its source calls something that is not known")

@@ -5,7 +5,7 @@ from typing import Final
 from otel_effects._classify.inputs.code.source import KEYWORDS, Source
 from otel_effects._classify.inputs.code.values import Values
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 
 # Every function of these is harmless, but for those that `_MAY_WRITE` matches.
 _PURE_MODULES: Final = word_set(

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Final
 
+from otel_effects._classify.patterns import any_of, lazy
 from otel_effects._classify.results import decode_error, decode_http_status, decode_result
 from otel_effects._classify.results.errors import TRACEBACK
-from otel_effects._classify.results.patterns import any_of, lazy
 from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, MAX_TEXT, failed, is_failure, is_success
 from otel_effects._model.evidence import CallResult
 

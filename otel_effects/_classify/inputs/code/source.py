@@ -11,7 +11,7 @@ from typing import Final
 from otel_effects._classify.inputs.limits import MAX_LENGTH
 from otel_effects._classify.lazy import lazy_property
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 
 _CUT_MARK: Final = "[…]"
 KEYWORDS: Final = frozenset(keyword.kwlist) | word_set(

@@ -10,7 +10,7 @@ from typing import Final
 from otel_effects._classify.inputs.code.source import Source
 from otel_effects._classify.inputs.limits import MAX_STEPS
 from otel_effects._classify.lazy import lazy_property
-from otel_effects._classify.results.patterns import any_of, lazy
+from otel_effects._classify.patterns import any_of, lazy
 
 # A shell, SQL and GraphQL all read this as a variable.
 UNKNOWN: Final = "$_"

@@ -4,9 +4,9 @@ import re
 from typing import Any, Final, NamedTuple
 
 from otel_effects._classify.content import keyed
+from otel_effects._classify.patterns import lazy
 from otel_effects._classify.results import is_declined, is_redacted, parse_loosely
 from otel_effects._classify.results.errors import with_reason
-from otel_effects._classify.results.patterns import lazy
 from otel_effects._classify.results.reports import NOT_CAPTURED, PENDING, excerpt
 from otel_effects._model.evidence import CallResult
 

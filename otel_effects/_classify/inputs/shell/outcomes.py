@@ -14,8 +14,8 @@ from otel_effects._classify.inputs.shell.options import operands_in, option_name
 from otel_effects._classify.inputs.shell.steps import Invocation
 from otel_effects._classify.inputs.shell.table import COMMITS, FORMATS_CODE, NEVER_SILENT
 from otel_effects._classify.lexicon.words import name_words, word_set
+from otel_effects._classify.patterns import lazy
 from otel_effects._classify.results import decode_error, decode_result
-from otel_effects._classify.results.patterns import lazy
 from otel_effects._classify.results.reports import ASSUMED_DONE, DONE, PENDING, UNRECOGNISED, excerpt, is_failure
 from otel_effects._model.evidence import CallResult
 

@@ -14,7 +14,7 @@ from otel_effects._classify.inputs.sql.nosql import REDIS, step_of_other_languag
 from otel_effects._classify.inputs.sql.values import HEAD, UNKNOWN, VALUE, named, pairs_in, unmasked
 from otel_effects._classify.lexicon.verbs import FAMILIES
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results.patterns import any_of, lazy
+from otel_effects._classify.patterns import any_of, lazy
 from otel_effects._classify.tools import tool_profile
 from otel_effects._model.evidence import Step
 from otel_effects._model.vocabulary import Purpose

@@ -3,7 +3,7 @@
 from typing import Final
 
 from otel_effects._classify.lexicon.words import word_set
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 from otel_effects._model.evidence import Step
 
 CALLS_UNKNOWN: Final = Step("opaque", "run_function", "it calls a database function that is not known")

@@ -5,7 +5,7 @@ from typing import Final
 
 from otel_effects._classify.inputs.sql.functions import CALLS_UNKNOWN, calls_unknown
 from otel_effects._classify.inputs.sql.values import HEAD, UNKNOWN, named, pairs_in, unmasked
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 from otel_effects._model.evidence import Step
 
 REDIS: Final[dict[str, str]] = {

@@ -4,7 +4,7 @@ from typing import Final
 
 from otel_effects._classify.lexicon.words import name_words
 from otel_effects._classify.operations.arguments import kind_of
-from otel_effects._classify.results.patterns import lazy
+from otel_effects._classify.patterns import lazy
 from otel_effects._model.evidence import Step
 
 HEAD: Final = 400
