@@ -12,7 +12,7 @@ demo:
 
 test: test-full test-sdks
 
-# About a minute, with no Go, Node, browser or database.
+# One or two minutes, with no Go, Node, browser or database.
 test-quick: dev
 	.venv/bin/python $(PYTEST) --quick
 

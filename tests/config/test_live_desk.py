@@ -140,7 +140,7 @@ def test_serve_finds_nothing_in_2000_healthy_turns_on_the_same_records(config, t
     assert counts.by("probe_coverage_total", "state")["superseded"] > 0
 
 
-def test_the_quick_start_s_agent_ends_with_a_landing_rate(config):
+def test_the_example_s_agent_ends_with_a_landing_rate(config):
     done = subprocess.run(
         [sys.executable, ROOT / "examples/desk/agent.py"], cwd=config.parent, capture_output=True, text=True, timeout=60
     )

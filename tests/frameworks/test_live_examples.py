@@ -25,8 +25,8 @@ def test_an_example_finds_the_masked_failure_and_the_lost_write(name, tmp_path):
     ]
 
 
-def test_the_plain_loop_prints_what_the_quick_start_says_and_has_its_code(tmp_path):
-    example, page = ROOT / "examples/plain_loop.py", (ROOT / "docs/start/quickstart.md").read_text(encoding="utf-8")
+def test_the_plain_loop_prints_what_its_page_says_and_has_its_code(tmp_path):
+    example, page = ROOT / "examples/plain_loop.py", (ROOT / "docs/start/loops.md").read_text(encoding="utf-8")
     command = [sys.executable, example, free_address()]
     ran = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=300)
     assert ran.returncode == 0, ran.stderr

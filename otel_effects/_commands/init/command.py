@@ -57,12 +57,13 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("give a URL after --openapi or --mcp")
     if len(args.mcp) > 1 and (args.mcp_header or args.mcp_env):
         raise InputError("--mcp-header and --mcp-env would go to every server; draft each server by itself")
-    drafts, meanings, notes = _gather(args)
+    seen = SeenTools(args.files, Settings(), skip_bad=args.skip_bad) if args.files else None
+    drafts, meanings, notes = _gather(args, seen)
     if not drafts:
         print(f"otel-effects: no write was found, so nothing is drafted. {' '.join(notes)}".strip(), file=sys.stderr)
         return EXIT_UNDECIDED
     variables = variables_of(drafts, meanings)
-    text = file_text(drafts, variables, notes)
+    text = file_text(drafts, variables, notes, has_ledger=seen is not None and seen.has_ledger)
     if len(text) > MAX_YAML_CHARACTERS:
         raise InputError(f"{len(drafts):,} writes are too many for one file; give traces too, to draft the agent's own")
     _write(output, text, args.force)
@@ -70,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _gather(args: argparse.Namespace) -> tuple[list[Draft], dict[str, str], list[str]]:
+def _gather(args: argparse.Namespace, seen: SeenTools | None) -> tuple[list[Draft], dict[str, str], list[str]]:
     """The drafts, the meanings of their variables, and notes for the top of the file."""
     drafts: list[Draft] = []
     variables: dict[str, str] = {}
@@ -86,8 +87,7 @@ def _gather(args: argparse.Namespace) -> tuple[list[Draft], dict[str, str], list
         server = read_server(source, args.mcp_header, args.mcp_env, "MCP" if at == 1 else f"MCP_{at}")
         drafts += mcp_tools.drafts_of(server.tools, server.server)
         variables |= server.variables
-    if args.files:
-        seen = SeenTools(args.files, Settings(), skip_bad=args.skip_bad)
+    if seen:
         traced = [draft for endpoints in seen.endpoints() for draft in rest.drafts_of(endpoints) if not draft.is_stub]
         drafts = list(for_seen_tools(drafts + traced, seen, has_api=bool(drafts)))
         variables = seen.variables | variables

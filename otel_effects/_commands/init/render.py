@@ -42,7 +42,7 @@ def variables_of(drafts: Sequence[Draft], meanings: Mapping[str, str]) -> dict[s
     return {name: meaning for name, meaning in meanings.items() if name in used}
 
 
-def file_text(drafts: Sequence[Draft], variables: Mapping[str, str], notes: Sequence[str]) -> str:
+def file_text(drafts: Sequence[Draft], variables: Mapping[str, str], notes: Sequence[str], *, has_ledger: bool) -> str:
     lines = _comment(_OPENING)
     if variables:
         lines += ["#", "# Set these environment variables:"]
@@ -52,7 +52,7 @@ def file_text(drafts: Sequence[Draft], variables: Mapping[str, str], notes: Sequ
     if critical := [draft.tool for draft in drafts if is_critical(draft.tool)]:
         lines += ["", "# Any one finding on these pages at once. Their names suggest money, messages or access."]
         lines += _yaml({"critical": critical}, _WIDTH)
-    lines += ["", *_FOR_RECHECK, "", "probes:"]
+    lines += ["", "probes:"] if has_ledger else ["", *_FOR_RECHECK, "", "probes:"]
     for draft in sorted(drafts, key=lambda draft: draft.is_stub):
         lines += [f"  {line}".rstrip() for line in _entry(draft)]
     return "\n".join(lines).rstrip() + "\n"

@@ -55,6 +55,7 @@ class SeenTools:
         inputs = Inputs(paths, settings, skip_bad=skip_bad, progress=None, on_request=self._note_spans)
         for verdict in inputs.verdicts():
             self._note_turn(verdict, settings)
+        self.has_ledger = inputs.has_ledger
         self.why_none = None if self.tools else inputs.why_no_turn()
 
     def _tool(self, name: str) -> SeenTool:
