@@ -90,11 +90,15 @@ def parse_message(item: Mapping[str, Any]) -> Message:
         # The Responses API lists calls and their results beside messages.
         _add_parts(message, (item,))
         message.role = "assistant" if message.requested_calls else "tool"
-    if "tool_calls" in item and not message.requested_calls and isinstance(calls := item["tool_calls"], _LIST):
-        message.requested_calls = tuple([_requested_call(call) for call in calls if isinstance(call, _OBJECT)])
-    elif "function_call" in item and not message.requested_calls and isinstance(item["function_call"], _OBJECT):
-        message.requested_calls = (_requested_call(item["function_call"]),)
+    message.requested_calls = message.requested_calls or _calls_beside_content(item)
     return message
+
+
+def _calls_beside_content(item: Mapping[str, Any]) -> tuple[RequestedCall, ...]:
+    """Chat Completions has a message's calls in a field of their own."""
+    if isinstance(calls := item.get("tool_calls"), _LIST):
+        return tuple([_requested_call(call) for call in calls if isinstance(call, _OBJECT)])
+    return (_requested_call(call),) if isinstance(call := item.get("function_call"), _OBJECT) else ()
 
 
 def _add_lone_part(message: Message, part: Any) -> bool:

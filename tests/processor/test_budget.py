@@ -40,7 +40,7 @@ def small(watch):
 
     def make(**settings):
         app = watch(max_bytes=BUDGET, **settings)
-        Agent(app.tracer, **{"gen_ai.agent.name": "first"}).update().say()
+        Agent(app.tracer, **{"gen_ai.agent.name": "first"}).call("add_note", {}, large(0)).update().say()
         app.provider.force_flush(1_000)
         return app
 

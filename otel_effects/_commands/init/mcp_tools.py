@@ -143,13 +143,18 @@ def _value_for(parameter: str, write: _Tool, read: _Tool) -> str | None:
         for name, shape in given.items():
             if singular(parameter) in shape.item.fields:
                 return f"{name}.{singular(parameter)}"
-    is_own_key = _is_key_of(parameter, {noun_of(write.name)})
     if _adds(write):
-        key = next((name for name in write.gives.fields if name in (parameter, *last)), None)
-        key = key or ("".join(last) if not write.gives.fields and last in (("id",), ("number",)) else None)
-        return f"result.{key}" if key and is_own_key and not is_list else None
+        return None if is_list else _new_key(parameter, write)
     alike = [name for name in given if name_words(name)[-1:] == last and _is_key_of(name, write.nouns)]
     return alike[0] if len(alike) == 1 and _is_key_of(parameter, write.nouns) else None
+
+
+def _new_key(parameter: str, write: _Tool) -> str | None:
+    """The placeholder for the key that a create returns, if the read's parameter takes that."""
+    last = name_words(parameter)[-1:]
+    key = next((name for name in write.gives.fields if name in (parameter, *last)), None)
+    key = key or ("".join(last) if not write.gives.fields and last in (("id",), ("number",)) else None)
+    return f"result.{key}" if key and _is_key_of(parameter, {noun_of(write.name)}) else None
 
 
 def _is_key_of(argument: str, nouns: set[str]) -> bool:
@@ -157,32 +162,56 @@ def _is_key_of(argument: str, nouns: set[str]) -> bool:
 
 
 def _expectation(write: _Tool, pair: _Pair) -> Expectation:
-    read, profile = pair.read, tool_profile(write.name)
-    field = _list_of(write, read)
+    read, field = pair.read, _list_of(write, pair.read)
     if field and field in pair.others and _fits(write.takes.fields[field], read.gives.fields[field]):
         return Expectation({}, drafts.compares([field]))  # the write is given a list of the records themselves
-    is_whole = noun_of(write.name) in read.nouns and not _lists(write, read)
-    if profile.undoes and pair.arguments and field and read.takes.fields[next(iter(pair.arguments))].is_list:
-        return Expectation({"select": field, "expect": "absent"}, "")
-    if profile.undoes and pair.arguments and is_whole and not profile.act.verbs.isdisjoint(_DELETING):
-        return drafts.expect_of_delete(write.name, read.gives)
-    if _adds(write) and _is_by_result(pair):
-        return Expectation({}, drafts.compares(drafts.shared_fields(pair.others, read.gives).values()))
-    if _adds(write) and is_whole and pair.arguments and not pair.others:
-        return Expectation({"expect": "exists"}, "It can tell only that the record is there.")
-    if _adds(write) and not (field or noun_of(write.name) in read.nouns):
-        guess = {f"{noun_of(write.name)}s": {"contains": f"{{{next(iter(pair.others), 'VALUE')}}}"}}
-        return Expectation({"expect": guess}, "Nothing says which field of the record it adds to.", True)
+    if expectation := _of_removal(write, pair, field) or _of_addition(write, pair, field):
+        return expectation
     if "content" in pair.others and list(read.gives.fields) == ["content"]:
         return Expectation({"expect": {"content": "{content}"}}, "Compares the content exactly.")
-    if _lists(write, read):
-        item = (read.gives.fields[field] if field else read.gives).item
-        shared = drafts.shared_fields(pair.others, item)
-        if _adds(write) and (shared or not item.fields):
-            return Expectation({"select": field} if field else {}, drafts.compares(shared.values()))
-        if not (field and pair.arguments and drafts.shared_fields(pair.others, read.gives)):
-            return Expectation({"expect": {"FIELD": "VALUE"}}, "The only read lists many records, or other ones.", True)
+    if _lists(write, read) and (expectation := _of_listed(write, pair, field)):
+        return expectation
     return drafts.expect_of_change(write.name, name_words(write.name)[:1], pair.others, read.gives)
+
+
+def _reads_whole_record(write: _Tool, read: _Tool) -> bool:
+    return noun_of(write.name) in read.nouns and not _lists(write, read)
+
+
+def _of_removal(write: _Tool, pair: _Pair, field: str | None) -> Expectation | None:
+    read, profile = pair.read, tool_profile(write.name)
+    if not (profile.undoes and pair.arguments):
+        return None
+    if field and read.takes.fields[next(iter(pair.arguments))].is_list:
+        return Expectation({"select": field, "expect": "absent"}, "")
+    deletes = _reads_whole_record(write, read) and not profile.act.verbs.isdisjoint(_DELETING)
+    return drafts.expect_of_delete(write.name, read.gives) if deletes else None
+
+
+def _of_addition(write: _Tool, pair: _Pair, field: str | None) -> Expectation | None:
+    read = pair.read
+    if not _adds(write):
+        return None
+    if _is_by_result(pair):
+        return Expectation({}, drafts.compares(drafts.shared_fields(pair.others, read.gives).values()))
+    if _reads_whole_record(write, read) and pair.arguments and not pair.others:
+        return Expectation({"expect": "exists"}, "It can tell only that the record is there.")
+    if field or noun_of(write.name) in read.nouns:
+        return None
+    guess = {f"{noun_of(write.name)}s": {"contains": f"{{{next(iter(pair.others), 'VALUE')}}}"}}
+    return Expectation({"expect": guess}, "Nothing says which field of the record it adds to.", True)
+
+
+def _of_listed(write: _Tool, pair: _Pair, field: str | None) -> Expectation | None:
+    """For a read that gives a list. None if the write changes the record that holds the list."""
+    gives = pair.read.gives
+    item = (gives.fields[field] if field else gives).item
+    shared = drafts.shared_fields(pair.others, item)
+    if _adds(write) and (shared or not item.fields):
+        return Expectation({"select": field} if field else {}, drafts.compares(shared.values()))
+    if field and pair.arguments and drafts.shared_fields(pair.others, gives):
+        return None
+    return Expectation({"expect": {"FIELD": "VALUE"}}, "The only read lists many records, or other ones.", True)
 
 
 def _fits(given: Shape, listed: Shape) -> bool:

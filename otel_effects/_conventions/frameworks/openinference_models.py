@@ -27,6 +27,22 @@ _Item = dict[str, Any]
 def read_model(attributes: Attributes, record: SpanRecord) -> None:
     inputs, outputs, tools = _unflatten(attributes)
     output = text_at(attributes, "output.value") or ""
+    _read_reply(attributes, outputs, output, record)
+    if has_calls_as_text(inputs):
+        record.history = history_of(restore_calls(parse_messages(inputs)))
+    else:
+        record.input_messages = _raw_messages(attributes) or inputs
+    if f'"{AUTOMATIC_CALLS}"' in output:
+        read_automatic_calls(mapping(output), record)
+    if reason := _finish_reason(attributes, output):
+        read_finish(reason, record, stops_for_calls=attributes.get("llm.provider") == "google")
+    if _continues(output) or _continues(text_at(attributes, "llm.invocation_parameters") or ""):
+        record.history = (record.history or MessageHistory())._replace(is_partial=True)
+    record.definitions = definitions_in(f"[{','.join(map(_definition_of, tools))}]") if tools else None
+
+
+def _read_reply(attributes: Attributes, outputs: list[_Item], output: str, record: SpanRecord) -> None:
+    """`outputs` are the flattened messages, and `output` is the raw response."""
     if len(outputs) > 1 and '"choices"' in output:
         del outputs[1:]
     # A streamed reply, and calls that ran at the provider, are only in the raw response.
@@ -40,17 +56,6 @@ def read_model(attributes: Attributes, record: SpanRecord) -> None:
     if (reply := record.reply) and reply.text and reply.text.startswith("Thought:"):
         # Its tools are described in the prompt, and its calls are in its text.
         record.reply, record.in_agent_graph = reply._replace(text=quirks.react_answer(reply.text)), True
-    if has_calls_as_text(inputs):
-        record.history = history_of(restore_calls(parse_messages(inputs)))
-    else:
-        record.input_messages = _raw_messages(attributes) or inputs
-    if f'"{AUTOMATIC_CALLS}"' in output:
-        read_automatic_calls(mapping(output), record)
-    if reason := _finish_reason(attributes, output):
-        read_finish(reason, record, stops_for_calls=attributes.get("llm.provider") == "google")
-    if _continues(output) or _continues(text_at(attributes, "llm.invocation_parameters") or ""):
-        record.history = (record.history or MessageHistory())._replace(is_partial=True)
-    record.definitions = definitions_in(f"[{','.join(map(_definition_of, tools))}]") if tools else None
 
 
 def _definition_of(tool: dict[str, str]) -> str:
