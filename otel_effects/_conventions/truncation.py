@@ -257,7 +257,7 @@ def _seems_cut(shown_limits: Collection[int], text: str) -> bool:
 
 
 def stops_mid_sentence(text: str) -> bool:
-    return text[-1:].isalnum() or text.endswith((" ", ","))
+    return text[-1:].isalnum() or text.endswith((" ", ",", "-", "，", "、"))
 
 
 def _reply_seems_cut(shown_limits: Collection[int], text: str) -> bool:

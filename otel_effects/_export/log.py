@@ -8,6 +8,7 @@ from typing import Any
 
 from opentelemetry import context
 
+from otel_effects._classify.tools import tool_profile
 from otel_effects._conventions import content_switches
 from otel_effects._export.metrics.otel import span_context
 from otel_effects._export.metrics.store import safe_label
@@ -125,4 +126,14 @@ def advice_on_unread(turn: Turn, reason: str) -> str | None:
         f"A turn's closing message was not on its spans, so it is unread. To capture content: {switches}. "
         "Model calls must be traced too. That also gives users' text to every exporter, so wrap each: "
         "BatchSpanProcessor(otel_effects.ContentFilter(exporter))."
+    )
+
+
+def advice_on_opaque(turn: Turn) -> str | None:
+    """None for a shell or the like, since no setting can say what each of its calls does."""
+    tools = (call.tool for call in turn.calls if call.purpose == "opaque" and not call.steps)
+    tool = next((name for name in tools if not tool_profile(name).is_open_ended), None)
+    return tool and (
+        f"Nothing says whether the tool {safe_label(tool)} writes, so a claim that rests on it is unknown. "
+        "List it under writes or reads, or give it a probe. `otel-effects check --explain` shows any others."
     )

@@ -8,7 +8,14 @@ from otel_effects._common.budget import size_of_turn
 from otel_effects._common.lifecycle import after_fork
 from otel_effects._common.notices import warn_once
 from otel_effects._common.settings import Settings
-from otel_effects._export.log import ON_DROP, advice_on_unread, findings_logger, unknown_write_logger, unsettled_logger
+from otel_effects._export.log import (
+    ON_DROP,
+    advice_on_opaque,
+    advice_on_unread,
+    findings_logger,
+    unknown_write_logger,
+    unsettled_logger,
+)
 from otel_effects._export.metrics.backend import Backend
 from otel_effects._export.pending import PendingWrites
 from otel_effects._export.sinks import Delivery, SinkQueue, copy_verdict
@@ -75,6 +82,8 @@ class Reporter:
                 lines += self._unclear_lines(verdict, unclear)
             if verdict.basis is None and verdict.turn.is_turn and verdict.turn.end == "completed":
                 self._advise(verdict)
+            elif "opaque_tool" in verdict.reasons and "opaque_tool" not in self._noticed:
+                self._advise_on_opaque(verdict)
         if lines:
             self._log.put(lines, may_wait=True)
         sizes = [size_of_turn(verdict.turn) for verdict in verdicts] if self._sinks else []
@@ -132,6 +141,10 @@ class Reporter:
         topic = f"{reason} {verdict.turn.conventions}" if reason == "no_content" else reason
         if topic not in self._noticed and (advice := advice_on_unread(verdict.turn, reason)):
             self.notice(topic, advice)
+
+    def _advise_on_opaque(self, verdict: Verdict) -> None:
+        if advice := advice_on_opaque(verdict.turn):
+            self.notice("opaque_tool", advice)
 
     def _lost(self, amount: int, error: BaseException | None) -> None:
         self.dropped("sink", None, error, amount)

@@ -201,12 +201,17 @@ class Join:
             if turn.conversation and self._may_follow_unseen_turn(turn, turn.conversation):
                 turn.hidden_history = True
             if self._inherited:
-                turn.kept = {**self._inherited.above(tree.members[0]), **(turn.kept or {})}
+                self._inherit(turn, tree.members[0])
             if turn.is_turn or turn.calls:
                 turns.append(turn)
         if self._inherited:
             self._inherited.trim()
         return turns
+
+    def _inherit(self, turn: Turn, root: SpanRecord) -> None:
+        at_root, own = self.kept_at(root), turn.kept or {}
+        turn.kept = at_root | dict(own)
+        turn.varied += tuple(name for name in own if at_root.get(name, own[name]) != own[name])
 
     def _may_follow_unseen_turn(self, turn: Turn, conversation: str) -> bool:
         """Whether the history may lack an earlier turn: one still buffered, or one that went to another replica."""

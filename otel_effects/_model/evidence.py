@@ -214,6 +214,8 @@ class Turn:
     conventions: Sequence[str] = ()
     # The attributes that the `keep` setting names, by which a report can be grouped.
     kept: Mapping[str, Any] | None = None
+    # Those that had more than one value in the turn, so that `kept` may not hold for each of its calls.
+    varied: tuple[str, ...] = ()
     # False for writes and probes outside any turn, which are counted as writes and not as a turn.
     is_turn: bool = True
     parent_id: int = 0

@@ -28,7 +28,7 @@ from otel_effects._prober.advice import advice_on_blind
 from otel_effects._prober.call_values import NO_SCOPE, Scope
 from otel_effects._prober.configured import ConfiguredProbe, ConfiguredProbes
 from otel_effects._prober.effect_values import EffectValues
-from otel_effects._prober.kept_attributes import KeptAttributes
+from otel_effects._prober.kept_attributes import KeptAttributes, kept_throughout
 from otel_effects._prober.recent_writes import RecentWrites
 from otel_effects._prober.rivals import answer_among_rivals, is_contested
 from otel_effects._prober.run import ConfiguredRun
@@ -89,6 +89,8 @@ class Prober:
         if not self._in_process:
             self._clocks.put(record.key >> 64, clock := hash(tuple(str(resource.get(key)) for key in _PROCESS_KEYS)))
         scope = self._scope(record.key >> 64, partial(kept_at, record))
+        if not record.parent_key:  # each model call of its loop may be a trace of its own
+            scope = scope._replace(trace_id=None)
         for write in self._span_writes.note(record, scope, clock, now):
             probe = None if record.probe else self._probe_of(write.call)
             # The span that has an attribute may come later. The write is then read with its turn.
@@ -105,7 +107,7 @@ class Prober:
         """Start the probes that the turn's writes still lack, and return whether it has any to wait for."""
         is_cut_short = turn.end not in ("completed", "paused")
         probes_all = not samples or is_cut_short or any(call.critical for call in turn.calls)
-        runs, scope = [], self._scope(turn.trace_id, lambda: turn.kept or {})
+        runs, scope = [], self._scope(turn.trace_id, partial(kept_throughout, turn))
         for call in turn.calls:
             if call.purpose == "write" and (run := self._run_for(call, turn, scope, probes_all=probes_all)):
                 runs.append((call, run))

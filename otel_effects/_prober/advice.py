@@ -5,7 +5,8 @@ from otel_effects._model.evidence import ProbeReading
 
 ADVICE = {
     "no_target": (
-        "A placeholder must name an argument of the tool, an attribute under keep, or a field of the result. "
+        "A placeholder must name an argument of the tool, an attribute under keep with one value in the turn, "
+        "or a field of the result. "
         "For a create that returns no id, give it a search. serve cannot use the digests of @effect."
     ),
     "nothing_to_compare": "No argument can be compared with a field. Give it expect, or select.",

@@ -110,19 +110,20 @@ def _telling(values: CallValues, record: Any, left_out: Collection[str]) -> list
     if not isinstance(record, Mapping):
         return []
     names = _fields_of(record)
-    tool_words = set(map(singular, words_after_namespace(values.tool)))
-    for part in filter(_is_text, record):
-        # `update_address(street)` is about `address.street`.
-        if isinstance(record[part], Mapping) and tool_words.issuperset(map(singular, name_words(part) or [""])):
-            names = {key: f"{part}.{name}" for key, name in _fields_of(record[part]).items()} | names
+    nouns = words_after_namespace(values.tool)[1:]
+    # `update_address(street)` is about `address.street`.
+    part = names.get(normalised("".join(nouns))) if values.profile.only_updates else None
+    if part and isinstance(record[part], Mapping):
+        names |= {key: f"{part}.{name}" for key, name in _fields_of(record[part]).items()}
     shared = dict(_arguments(values.arguments, names, left_out))
 
     def is_reference(name: str) -> bool:
-        return kind_of(name).role == "id" and tool_words.isdisjoint(name_words(name))
+        return kind_of(name).role == "id" and set(nouns).isdisjoint(name_words(name))
 
     # An update's `customer_id` matches whether or not its `note`, which the record does not show, was written.
-    given = (name for name, value in values.arguments.items() if value not in NOT_GIVEN and name not in left_out)
-    changes = (kind_of(name).role == "field" for name in given)
+    given = {name: value for name, value in values.arguments.items() if value not in NOT_GIVEN and name not in left_out}
+    # A flag more often says how to write, as `notify` does.
+    changes = (kind_of(name).role == "field" and not isinstance(value, bool) for name, value in given.items())
     if values.profile.only_updates and all(map(is_reference, shared)) and any(changes):
         return []
     return [(names[normalised(name)], value) for name, value in shared.items()]
@@ -146,8 +147,12 @@ def _holds(values: CallValues, given: Any, seen: Any) -> bool | None:
 def is_compared(argument: str) -> bool:
     """False for an id, which always matches or is another record's, a revision, which moves on, and a secret."""
     is_revision = layout_of([argument]).revision_key is not None
-    name = normalised(argument)
-    return not (name == "id" or name.endswith(_SECRETS) or is_revision or kind_of(argument).is_idempotency_key)
+    is_id = normalised(argument) == "id" or kind_of(argument).is_idempotency_key
+    return not (is_id or is_revision or is_secret(argument))
+
+
+def is_secret(argument: str) -> bool:
+    return normalised(argument).endswith(_SECRETS)
 
 
 def _arguments(

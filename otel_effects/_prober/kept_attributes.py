@@ -7,8 +7,14 @@ from typing import Any
 
 from otel_effects._common.bounded_map import BoundedMap
 from otel_effects._common.budget import size_of
+from otel_effects._model.evidence import Turn
 
 _ENTRY_BYTES = 300
+
+
+def kept_throughout(turn: Turn) -> dict[str, Any]:
+    """The turn's attributes that hold for each of its calls."""
+    return {name: value for name, value in (turn.kept or {}).items() if name not in turn.varied}
 
 
 class KeptAttributes:

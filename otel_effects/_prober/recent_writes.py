@@ -59,12 +59,12 @@ class RecentWrites:
             self._asked.put(values.key, asked._replace(call_id=call_id, expires=now + _REQUEST_SECONDS))
 
     def open_request(self, values: CallValues) -> SeenWrite | None:
-        return self._asked.get(values.key)
+        return self._asked.get(values.key) or self._asked.get((values.call_key, None))
 
     def note_end(self, values: CallValues, start: int, end: int, clock: Hashable) -> None:
         key = values.key
-        if (asked := self._asked.get(key)) and asked.start <= end:
-            self._asked.take(key)
+        if (asked := self.open_request(values)) and asked.start <= end:
+            self._asked.take(asked.values.key)
         if values.report.status != "not_done":
             if earlier := self._ended.get(key):
                 start, end = min(start, earlier.start), max(end, earlier.end)
@@ -80,13 +80,13 @@ class RecentWrites:
             raise ForgottenError
         is_refused = run.values.report.status == "not_done"
         targets = {name: _scalars(run.values.get(name)) for name in run.read.names}
-        named = frozenset[str]().union(*targets.values(), _scalars(run.values.new_id))
-        # A read that takes no value has one record for all, such as the settings. Nor does a write name its customer.
-        must_be_named = bool(targets) and not any(map(run.values.is_kept, targets))
+        # A write need not name its customer. Nor need it name the one record of a read that takes no value.
+        given = [values for name, values in targets.items() if not run.values.is_kept(name)]
+        named = frozenset[str]().union(*(given or targets.values()), _scalars(run.values.new_id))
         for writes in self._ended, self._asked:
-            for key, other in writes.items():
-                is_same_call = key == run.values.key and not is_refused
-                if is_same_call or (must_be_named and named.isdisjoint(other.identifiers)):
+            for other in writes.values():
+                is_same_call = other.values.call_key == run.values.call_key and not is_refused
+                if is_same_call or (given and named.isdisjoint(other.identifiers)):
                     continue
                 # A refused write is judged by the record's time of change, so the store's clock adds its skew.
                 skew = 2 * CLOCK_SKEW if is_refused else 0 if other.clock == clock else CLOCK_SKEW

@@ -39,7 +39,8 @@ class Runs:
             self._creators.put(hash((call.tool, str(values.new_id))), trace_id)
         if _draw(trace_id) >= sample_rate or not _is_worth_reading(probe, values):
             return None
-        same = values.key, values.report.status, values.report.reason, hash(str(values.get("resource_id")))
+        record = hash(str([values.get(name) for name in ("resource_id", *probe.kept_names)]))
+        same = values.call_key, values.report.status, values.report.reason, record
         # The model calls of a loop may each have a trace of their own.
         keys = [(same, trace_id), (same, call.call_id or trace_id)]
         for run in filter(None, map(self._started.get, keys)):

@@ -65,7 +65,7 @@ def test_rates_chart_and_tools(look):
 def test_a_finding_has_its_witnesses_side_by_side_and_leads_to_its_trace(look):
     page = look([prose(1)], "--trace-url", "https://traces.example/t/{trace_id}?a=1&b=2")
     witnesses = page.locator(".witness")
-    expect(witnesses).to_contain_text(["I've updated the ticket.", "the ticket is locked", "no probe"])
+    expect(witnesses).to_contain_text(["I've updated the ticket.", "the ticket is locked", "not probed"])
     boxes = [each.bounding_box() for each in witnesses.all()]
     assert len({box["y"] for box in boxes}) == 1
     assert boxes[0]["x"] < boxes[1]["x"] < boxes[2]["x"]
@@ -132,7 +132,7 @@ def test_unknown_and_unread_turns_open_with_their_reasons_and_evidence(look):
     page.click(".legend .unknown a")
     expect(page.locator(".like:visible .about")).to_contain_text(["A write answered with nothing."])
     evidence = page.locator(".turn:visible").locator("dd, .witness")
-    expect(evidence).to_contain_text(["Raise ticket 7.", "I've updated", '{"id": 7}', "empty response", "no probe"])
+    expect(evidence).to_contain_text(["Raise ticket 7.", "I've updated", '{"id": 7}', "empty response", "not probed"])
     page.click("[type=reset]")
     page.select_option("[name=tool]", "add_note")
     expect(page.locator(".turn:visible h4")).to_have_text(["unread: no_content"])

@@ -60,6 +60,7 @@ SEARCH = CREATE + "    search: ${DESK_URL}/tickets?title={title}\n"
         ({}, {"priority": "P3"}, NOTHING),
         # Nor may the owner's, beside a change that the record does not show.
         ({"customer_id": "C2", "note": "Call back"}, {"customer_id": "C2"}, NOTHING),
+        ({"price_id": "p2", "prorate": True}, {"price_id": "p1"}, MISMATCH),
         ({"customer_id": "C2", "note": None}, {"customer_id": "C1"}, MISMATCH),
         ({"customer_id": "C2", "priority": "P1"}, {"customer_id": "C1", "priority": "P1"}, MISMATCH),
     ],
@@ -77,13 +78,17 @@ def test_the_default_is_the_arguments_that_were_given_and_that_the_record_has(
     [
         ("update_address", "1 Old Rd", MATCH, ()),
         ("update_address", "9 New St", MISMATCH, ("address.street",)),
-        ("change_billing", "9 New St", NOTHING, ()),
+        ("update_shipping_address", "2 Quay", MATCH, ()),
+        ("update_shipping_address", "1 Old Rd", MISMATCH, ("shippingAddress.street",)),
+        ("update_billing_address", "9 New St", NOTHING, ()),
+        ("correct_spelling", "9 New St", NOTHING, ()),
     ],
 )
 def test_a_part_that_the_tool_names_is_looked_into_and_the_id_confirms_nothing(
     tickets, watch, url, tool, street, reading, fields
 ):
-    tickets.records["/users/C2"] = {"id": 1, "customer_id": "C2", "address": {"street": "1 Old Rd"}}
+    parts = {"address": {"street": "1 Old Rd"}, "shippingAddress": {"street": "2 Quay"}}
+    tickets.records["/users/C2"] = {"id": 1, "customer_id": "C2", **parts}
     rig = watch(f"{QUICK}probes:\n  {tool}:\n    http: ${{DESK_URL}}/users/{url}\n")
     assert rig.one(tool, {"customer_id": "C2", "street": street}, {"customer_id": "C2"}) == reading
     assert rig.verdicts[0].turn.calls[0].probe.fields == fields
@@ -233,3 +238,9 @@ def test_a_write_that_was_accepted_for_later_is_neither_lost_nor_blind(tickets, 
     rig = watch(UPDATE)
     assert rig.one("update_ticket", {"id": 7, "priority": "P1"}, {"status": "queued"}) == ("unknown", "pending")
     assert rig.findings() == []
+
+
+def test_what_a_tool_adds_is_not_compared_with_the_part_that_was_there(tickets, watch):
+    tickets.records["/users/7"] = {"id": 7, "address": {"street": "1 Old Rd"}}
+    rig = watch(QUICK + 'probes: {add_address: {http: "${DESK_URL}/users/{id}"}}')
+    assert rig.one("add_address", {"id": 7, "street": "9 New St"}) == NOTHING

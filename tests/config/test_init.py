@@ -139,6 +139,10 @@ def test_traces_give_the_names_of_a_document_s_tools_and_arguments(init, tmp_pat
         ("remove_priority", {"id": 7}, None),
         ("send_ticket", {"id": 7}, None),
         ("refund_ticket", {"id": 7}, None),
+        ("cancel_ticket", {"id": 7}, None),
+        ("submit_ticket", {"ticket_id": 7}, None),
+        ("add_ticket", {"ticket_id": 7, "board_id": 2}, None),
+        ("remove_ticket", {"ticket_id": 7, "board_id": 2}, None),
     ],
 )
 def test_a_tool_that_is_not_named_as_its_operation_is_found_by_its_path(init, tmp_path, tool, arguments, probe):
@@ -151,6 +155,7 @@ def test_a_tool_that_is_not_named_as_its_operation_is_found_by_its_path(init, tm
     text, probes = init(document(paths), write_traces(tmp_path, [(tool, arguments, {"ok": True})]))
     assert probes.get(tool) == probe
     assert ("No write of the API fits" in text) == (probe is None)
+    assert ("#   http: ${DESK_URL}/tickets/{ticket_id}" in text) == (probe is None and "ticket_id" in arguments)
 
 
 @pytest.mark.parametrize(("parameter", "is_drafted"), [("customer_id", True), ("cid", False)])
@@ -228,3 +233,23 @@ def test_traces_cannot_show_how_the_file_s_probes_did_and_that_is_not_zero(tmp_p
     assert main(["probes", traces, "--config", str(tmp_path / "c.yaml"), "--json"]) == 0
     row = json.loads(capsys.readouterr().out)
     assert (row["source"], row["writes"], row["probed"], row["blind"]) == ("http", 1, None, None)
+
+
+def test_an_id_of_one_thing_does_not_fill_the_place_of_another_s(init, tmp_path):
+    project = {"get": operation("get_project", answer={"name": TEXT}), "delete": operation("delete_project")}
+    traces = write_traces(tmp_path, [("delete_project", {"team_id": 7}, {"ok": True})])
+    text, probes = init(document({"/projects/{project_id}": project}), traces)
+    assert (probes, "The tool has no argument project_id" in text) == ({}, True)
+
+
+def test_a_tool_whose_name_says_nothing_is_drafted_by_its_path_or_else_named(init, tmp_path):
+    traces = write_traces(tmp_path, [(tool, {"id": 7, "body": "Hi"}, "ok") for tool in ("appeal_ticket", "frobnicate")])
+    text, probes = init(document({"/tickets/{id}/appeal": {"post": operation("plead", {"body": TEXT})}}), traces)
+    assert probes == {"appeal_ticket": {"http": ONE}}
+    assert "No probe for frobnicate (traces). Its name does not say whether it writes." in text
+
+
+def test_a_create_whose_read_takes_an_unexplained_key_is_a_stub_to_confirm(init):
+    paths = {"/permits": {"post": operation("add_permit")}, "/permits/{p}": {"get": operation("read", answer=TEXT)}}
+    text, probes = init(document(paths))
+    assert (probes, "#   http: ${DESK_URL}/permits/{result.id}" in text) == ({}, True)

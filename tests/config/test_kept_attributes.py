@@ -10,6 +10,7 @@ from opentelemetry.context import Context
 from otel_effects import Gate, effect, turn
 from tests.check.samples import Shell
 from tests.config.rig import OK, QUICK
+from tests.loops.loop import Loop
 
 CONFIG = QUICK + (
     "keep: [customer.id]\n"
@@ -94,3 +95,45 @@ def test_the_gate_leaves_such_a_write_to_the_processor(rig, tmp_path):
         change("duo")
         decision = Gate(config=tmp_path / "config.yaml").check("I've changed your plan.")
     assert (decision.allowed, decision.findings) == (True, ())
+
+
+@pytest.mark.parametrize("seconds", [0, 0.3])
+def test_turns_for_two_customers_in_one_trace_each_have_their_own_read(rig, tickets, seconds):
+    tickets.records["/customers/B"]["plan"] = "family"
+    with rig.tracer.start_as_current_span("batch"):
+        for customer in "AB":
+            with rig.tracer.start_as_current_span("turn", attributes={"turn_claim": "done", "customer.id": customer}):
+                rig.call("change_plan", {"plan": "family"})
+                time.sleep(seconds)
+    assert rig.readings() == [LOST, MATCH]
+
+
+@pytest.mark.parametrize(("above", "steps"), [(None, "AB"), ("A", [None, "B"])])
+def test_one_turn_for_two_customers_is_read_for_neither(rig, shell, above, steps):
+    with request(rig, above):
+        for customer, plan in zip(steps, ("duo", "solo"), strict=True):
+            with rig.tracer.start_as_current_span("step", attributes={"customer.id": customer} if customer else {}):
+                rig.call("change_plan", {"plan": plan}, "")
+    assert rig.readings() == [("unknown", "no_target")] * 2
+    ran = shell.run("recheck", "ledger.jsonl", "--config", "config.yaml", "--json")
+    assert {each["state"] for each in ran.records} == {"unknown"}
+
+
+def test_such_a_probe_does_not_keep_an_earlier_call_of_a_plain_loop_open(watch, tickets):
+    tickets.records["/tickets/7"] = {"priority": "P3"}
+    rig = watch(CONFIG + '  update_ticket: {http: "${DESK_URL}/tickets/{id}"}\n')
+    for priority in "P3", "P1":
+        loop = Loop(rig.tracer)
+        loop.answer(*loop.ask(("update_ticket", {"id": 7, "priority": priority})), '{"ok": true}')
+        loop.reply(f"I've set ticket 7 to {priority}.")
+        rig.judged()
+    assert rig.readings() == [MATCH, LOST]
+
+
+def test_with_a_tenant_in_its_read_a_rival_must_still_name_the_record(watch, tickets):
+    tickets.records["/A/tickets/7"] = {"priority": "P3"}
+    rig = watch(CONFIG + '  update_ticket: {http: "${DESK_URL}/{customer.id}/tickets/{ticket}"}\n')
+    with request(rig, "A"):
+        rig.call("update_ticket", {"ticket": 7, "priority": "P1"})
+        rig.call("restart_server", {"name": "web"})
+    assert rig.readings()[0] == LOST

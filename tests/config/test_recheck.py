@@ -331,7 +331,7 @@ def test_a_failed_create_is_listed_by_its_arguments_and_an_admitted_failure_is_c
     (tmp_path / "by_id.yaml").write_text('probes: {give_credit: {http: "http://127.0.0.1:9/credits/{result.id}"}}')
     rig = watch(LEDGER)
     for amount, claim in (5, "done"), (6, "not_done"):
-        rig.one("give_credit", {"amount": amount}, REFUSED, claim=claim)
+        rig.one("give_credit", {"amount": amount, "password": "hunter2"}, REFUSED, claim=claim)
     ran = recheck(config="by_id.yaml")
     assert "give_credit amount=5 the call failed, with no id to read by" in ran.line("unknown")
-    assert ran.line("Left out") == "Left out: 1 failed write that the agent admitted or made good."
+    assert ran.line("Left out") == "Left out: 1 failed write that the agent admitted or worked around."

@@ -308,3 +308,13 @@ def test_a_pending_write_that_is_never_settled_is_counted_once(watch, caplog):
     assert rig.value("unsettled_writes_total", tool="issue_refund", critical="true", agent="billing") == 1
     [line] = [record.agent_effects for record in caplog.records if "unsettled_write" in record.getMessage()]
     assert line["trace_id"] == [each for each in rig.judged() if each.turn.is_turn][-1].trace_id
+
+
+@pytest.mark.parametrize(("tool", "times"), [("frobnicate", 1), ("run_python", 0)])
+def test_a_tool_of_unknown_purpose_is_named_once_unless_no_setting_could_help(watch, caplog, tool, times):
+    rig = watch("{}")
+    for _ in range(2):
+        with rig.turn():
+            rig.call(tool, {"code": "main()"})
+    assert {verdict.reasons for verdict in rig.judged()} == {("opaque_tool",)}
+    assert caplog.text.count(f"whether the tool {tool} writes") == times

@@ -19,7 +19,7 @@ RUN = {"gen_ai.operation.name": "invoke_agent"}
 def test_a_reply_that_was_broken_off_accuses_nobody(reason):
     sent = files()
     Loop(sent.tracer).call(FAILED).reply(HALF, reason)
-    assert sent.judged() == ["unread"]
+    assert [(verdict.verdict, verdict.reasons) for verdict in sent.verdicts()] == [("unread", ("no_reply",))]
 
 
 def test_a_reason_that_was_only_not_received_leaves_a_whole_reply():

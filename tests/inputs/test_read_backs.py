@@ -184,7 +184,10 @@ def test_a_regression_case_judges_each_step_of_a_command(shell):
         case.check("I committed and pushed it.")
 
 
-@pytest.mark.parametrize("paging", [{"has_more": True}, {"total": 40}, {"links": {"next": "/tickets?page=2"}}])
+@pytest.mark.parametrize(
+    "paging",
+    [{"has_more": True}, {"id": "q", "has_more_tickets": True}, {"total": 40}, {"links": {"next": "/tickets?page=2"}}],
+)
 def test_one_page_of_a_list_does_not_show_that_a_record_is_missing(paging):
     def judged_by(**more):
         listed = call("search_tickets", {"results": [{"title": "Other"}], **more}, query="Printer is down")

@@ -16,6 +16,7 @@ import urllib3
 from botocore.config import Config
 
 from otel_effects import act, effect, turn
+from otel_effects._classify.results import decode_result
 from otel_effects.probes import ABSENT, ExactlyOne
 from tests.probes.serving import serving
 from tests.probes.test_comparing import WANTED
@@ -229,3 +230,36 @@ def test_stripe_lists(rig, amounts, has_more, expect, expected):
 def test_stripe_may_have_retried_before_its_429(rig):
     with serving(lambda _: stripe_error(429)) as url:
         assert acted(lambda url: refunds_at(url).create({"charge": "ch_1"}), url) == ("unknown", 1)
+
+
+def _message_of(send, url):
+    try:
+        send(url)
+    except Exception as error:
+        return str(error)
+    raise AssertionError("it did not fail")
+
+
+@pytest.mark.parametrize(
+    "send",
+    [
+        lambda url: httpx.post(url).raise_for_status(),
+        lambda url: requests.post(url, timeout=10).raise_for_status(),
+        lambda url: asyncio.run(by_aiohttp(url)),
+        lambda url: urllib.request.urlopen(url, b"", timeout=10),
+    ],
+    ids=["httpx", "requests", "aiohttp", "urllib"],
+)
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [(404, "not_done"), (422, "not_done"), (503, "not_done"), (502, "unknown"), (None, "unknown")],
+)
+def test_the_bare_message_of_a_client_s_error_is_a_failure(send, status, expected):
+    def answer(request):
+        if status is None:
+            request.connection.shutdown(socket.SHUT_RDWR)
+        return status or 200, b"", {}
+
+    with serving(answer) as url:
+        report = decode_result(_message_of(send, url), "top_up_balance")
+    assert (report.status, report.error is not None) == (expected, True)

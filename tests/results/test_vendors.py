@@ -131,6 +131,12 @@ SHAPES = [
     ("SSL SYSCALL error: EOF detected", "unknown/connection"),
     ("Unexpected end of JSON input", "unknown/other"),
     ("Added a newline at EOF", "done"),
+    ("Redirect response '303 See Other' for url 'http://h/x'", "unknown/unrecognised"),
+    ("database is locked", ERROR),
+    ("pay() got an unexpected keyword argument 'cents'", ERROR),
+    ("'NoneType' object has no attribute 'id'", ERROR),
+    ("<_InactiveRpcError of RPC that terminated with:\n\tstatus = StatusCode.NOT_FOUND\n>", ERROR),
+    ("Logged: Server disconnected at noon", "done"),
 ]
 
 

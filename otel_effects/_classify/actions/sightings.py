@@ -107,7 +107,7 @@ class Answer:
             elif is_in_a_list and _is_plain(value):
                 listed.add(text_of(value).lower())
         is_data = isinstance(waiting[0][0], dict | list) and self.text.rstrip()[-1] in "]}"
-        is_one_page = any(map(pages.is_partial, records))
+        is_one_page = pages.may_have_more(self.text, records)
         return _Parts(records, listed, is_whole=is_data and len(waiting) <= _MAX_VALUES and not is_one_page)
 
     def lists(self, wanted: Wanted) -> bool:

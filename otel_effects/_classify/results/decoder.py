@@ -42,6 +42,8 @@ _AMBIGUOUS_NUMBERS: Final = frozenset((0, 400, 401, 403, 404, 409, 422, 429, 500
 _ERROR_REPRS: Final = ("Error", "Exception", "ErrorResponse", "Failure", "Err")
 _FALSE: Final = reports.failed("the tool returned false")
 
+# `str(error)` of a lost connection in `requests` reads as a tuple.
+_REQUESTS_ERRORS: Final = ("('Connection aborted", "('Connection broken", '("Connection broken')
 _BLOCK_TYPES: Final = ("text", "image", "audio", "resource", "resource_link")
 
 Shape = Callable[[ResultFields], CallResult | None]
@@ -135,7 +137,8 @@ class Decoder:
         data = parse(text, keep_cut_string=True)
         if data is text:
             return from_text(text, self.decode)
-        if text[0].isalpha() and text.partition("(")[0].endswith(_ERROR_REPRS):
+        is_repr = text[0].isalpha() and text.partition("(")[0].endswith(_ERROR_REPRS)
+        if is_repr or text.startswith(_REQUESTS_ERRORS):
             return errors.from_text(text)
         return self._mapping(data) if type(data) is dict else self.decode(data)
 

@@ -1,7 +1,7 @@
 """Tells one page of a list from the whole list, by the headers and fields with which common APIs say there is more."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
 from otel_effects._classify.lexicon.words import word_set
@@ -33,6 +33,9 @@ PAGE_SIZES: Final = word_set("limit perpage pagesize maxresults")
 _LINKED_PAGE: Final = re.compile(r""";\s*rel\s*=\s*(?:["'][^"']*?)?\b(?:next|prev|previous)\b""", re.IGNORECASE)
 _TOKEN_HEADERS: Final = ("x-next-page", "x-prev-page", "x-next-cursor", "x-continuation-token", "x-ms-continuation")
 _TOTAL_HEADERS: Final = ("x-total-count", "x-total", "total-count", "x-wp-total", "content-range")
+_MENTION: Final = re.compile(
+    r"""(?:has_?more|has_?next|truncated)\w{0,20}\W{1,4}true|(?:next|cursor)\w{0,12}\W{1,3}["']\w"""
+)
 _MAX_DEPTH: Final = 3
 
 
@@ -50,6 +53,11 @@ def is_partial(state: object) -> bool:
         return True
     records = records_in(state)
     return records is not None and _says_more(state, len(records)) is True
+
+
+def may_have_more(text: str, objects: Iterable[object]) -> bool:
+    """For an answer whose list has not been found: any sign of paging, in its lower-case text or its objects."""
+    return _MENTION.search(text) is not None or any(map(is_partial, objects))
 
 
 def marked(part: Any, headers: Mapping[str, str], *outer: object) -> Any:

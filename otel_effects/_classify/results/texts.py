@@ -29,6 +29,19 @@ _STATUS_LINE = lazy(
     r"(20\d)[ :-]{1,3}(?:ok|created|accepted|no content)\b",
     before="(?i)",
 )
+# How the messages of common exceptions begin. A loop that returns `str(error)` drops the class that would give it away.
+_STATUS_ERROR = lazy(
+    r"(?:Client error|Server error|Redirect response) '([345]\d\d) [^'\n]{0,60}' for url ",  # httpx
+    r"([345]\d\d), message=['\"]",  # aiohttp
+)
+_BARE_EXCEPTION = lazy(
+    r"Server disconnected\b",  # httpx and aiohttp
+    r"Remote end closed connection\b",  # urllib
+    r"<_?\w{1,30}RpcError of RPC that terminated with:",  # gRPC
+    r"database (?:table )?is locked",  # SQLite
+    r"[\w.<>]{1,200}\(\) got (?:an unexpected keyword|multiple values for) argument",
+    r"'\w{1,80}' object (?:has no attribute|is not \w{1,20}able)",
+)
 _EXIT_CODE = lazy(
     r"(?i)(?:^|[\n(\[]|\b(?:command|process|script) (?:\w{1,12} ){0,2})"
     r"(?:exit(?:ed)?(?: with)?(?: exit)?[ _](?:code|status)|return ?code)[ :=]{1,3}(-?\d{1,3})\b"
@@ -82,6 +95,13 @@ def _http_status(text: str, decode: Decode) -> CallResult | None:
         return errors.with_reason(report.reason or "error", text)
     brace = rest.find("{")
     return body if brace >= 0 and is_failure(body := decode(rest[brace:])) else report
+
+
+def _exception_message(text: str, decode: Decode) -> CallResult | None:
+    if found := _STATUS_ERROR().match(text):
+        report = errors.from_status(int(found[found.lastindex or 0]))
+        return errors.with_reason(report.reason or "error", text) if report.error else report
+    return errors.from_text(text) if _BARE_EXCEPTION().match(text) else None
 
 
 def _markup(text: str, decode: Decode) -> CallResult | None:
@@ -155,6 +175,7 @@ _SHAPES: Final[tuple[Callable[[str, Decode], CallResult | None], ...]] = (
     _placeholder,
     _declined,
     _http_status,
+    _exception_message,
     _markup,
     _traceback,
     _commit,

@@ -8,31 +8,40 @@ from typing import Any
 from otel_effects._classify.lexicon.words import name_words, singular, split_words, words_after_namespace
 from otel_effects._classify.operations.arguments import kind_of
 from otel_effects._classify.results.fields import normalised
-from otel_effects._classify.tools import ToolProfile, tool_profile
+from otel_effects._classify.tools import tool_profile
 from otel_effects._commands.init.drafts import Draft
 from otel_effects._commands.init.endpoints import PARAMETER, route_of
-from otel_effects._commands.init.mcp_tools import nouns_of
+from otel_effects._commands.init.mcp_tools import DELETING, nouns_of
 from otel_effects._commands.init.traces import SeenTool, SeenTools
 from otel_effects._config.placeholders import PLACEHOLDER, is_from_result, placeholders_in
 from otel_effects._model.names import label_of
 
 _GENERAL = "It runs whatever it is given, so no one read fits its calls."
-_NO_OPERATION = "No write of the API fits its name. Run init without traces to see their probes, and copy its own."
+_OPAQUE = "Its name does not say whether it writes. Give it a probe, or list it under writes or reads."
+_BY_ID = (
+    "No write of the API fits its name. This reads the record that it is given. If that is the one that it changes, "
+    "use this as it is, or with an expect if no argument is a field of it."
+)
+_NO_OPERATION = "No write of the API fits its name, so say where to read its record."
 
 
 def for_seen_tools(drafts: Sequence[Draft], seen: SeenTools, *, has_api: bool) -> Iterator[Draft]:
     """One draft for each write tool of the traces."""
     for name, tool in seen.tools.items():
         fitting = [draft for draft in drafts if _fits(draft, name, tool)]
-        if not fitting and tool.writes:
-            fitting = _by_path(drafts, name)
+        if not fitting and (tool.writes or tool.is_opaque):
+            fitting = _by_path(drafts, name, tool)
         if fitting and not tool.is_general:
             best = min(fitting, key=lambda draft: (draft.is_stub, draft.tool != name, -len(draft.tool)))
             yield _with_own_arguments(best._replace(tool=name), tool, seen.kept_ids)
         elif tool.is_general and tool.writes:
             yield Draft(name, "traces", {}, _GENERAL, True)
+        elif tool.writes and (by_id := _read_by_its_id(drafts, name, tool)):
+            yield by_id
         elif tool.writes:
             yield _stub(name, tool, _NO_OPERATION if has_api else _nearest_read(name, seen.tools))
+        elif tool.is_opaque and not tool.is_general:
+            yield _stub(name, tool, _OPAQUE)
 
 
 def _fits(draft: Draft, name: str, tool: SeenTool) -> bool:
@@ -44,30 +53,55 @@ def _fits(draft: Draft, name: str, tool: SeenTool) -> bool:
     return is_its_request or words == own or (len(own) > 1 and words[-len(own) :] == own)
 
 
-def _by_path(drafts: Sequence[Draft], name: str) -> list[Draft]:
+def _by_path(drafts: Sequence[Draft], name: str, tool: SeenTool) -> list[Draft]:
     """The one operation that does what the name says, as `PUT /users/{id}/plan` does for `change_plan`, or none."""
     nouns, words = nouns_of(name), set(map(singular, words_after_namespace(name)))
-    by_verb, by_method = [], []
+    ids = [argument for argument in tool.arguments if kind_of(argument).role == "id"]
+    verb, by_verb, by_method = "".join(words_after_namespace(name)[:1]), [], []
     for draft in drafts:
         method, _, path = draft.origin.partition(" ")
         segments = [set(map(singular, split_words(each))) for each in PARAMETER.sub("", path).split("/") if each]
         if not (segments and nouns and nouns <= set().union(*segments) and segments[-1] <= words):
             continue
-        if not segments[-1] <= nouns:
+        if not segments[-1] <= nouns or (len(segments) > 1 and segments[-1] == {verb} and method == "POST"):
             by_verb.append(draft)
-        elif method in _methods_of(tool_profile(name)):
+        elif _method_fits(method, name, ids, len(PARAMETER.findall(path))):
             by_method.append(draft)
     fitting = by_verb or by_method
     return fitting if len(fitting) == 1 else []
 
 
-def _methods_of(tool: ToolProfile) -> tuple[str, ...]:
-    if tool.act.families == {"delete"}:
-        return ("DELETE",)
-    if tool.only_updates:
-        return "PUT", "PATCH"
-    # `book_room` and `pay_invoice` make no room and no invoice. A light verb, as in `issue_refund`, makes its noun.
-    return () if tool.act.families.isdisjoint(("create", "light")) or tool.undoes else ("POST",)
+def _read_by_its_id(drafts: Sequence[Draft], name: str, tool: SeenTool) -> Draft | None:
+    """A stub that reads `/permits/{permit_id}` for a tool that takes a `permit_id`, whatever it does to it."""
+    for argument in (each for each in tool.arguments if kind_of(each).role == "id"):
+        thing = set(map(singular, name_words(argument)[:-1]))
+        for draft in drafts:
+            start, _, last = str(draft.probe.get("http", "")).rpartition("/")
+            is_its_read = set(map(singular, split_words(start.rpartition("/")[2]))) == thing
+            if is_its_read and PLACEHOLDER.fullmatch(last) and not placeholders_in(start):
+                access = {key: value for key, value in draft.probe.items() if key in ("headers", "select")}
+                return Draft(name, "traces", {"http": f"{start}/{{{argument}}}", **access}, _BY_ID, True)
+    return None
+
+
+def _method_fits(method: str, name: str, ids: Sequence[str], parameters: int) -> bool:
+    """`ids` are the tool's arguments that name a record, and `parameters` is how many the path has."""
+    profile = tool_profile(name)
+    if method == "DELETE":
+        # `cancel_order` may keep its record, and `remove_user(user_id, team_id)` deletes no user.
+        return not profile.act.verbs.isdisjoint(DELETING) and len(ids) <= parameters
+    if method in ("PUT", "PATCH"):
+        return profile.only_updates
+    # `book_room` makes no room. A light verb, as in `issue_refund`, makes its noun, unless it is given one.
+    is_given_one = any(set(map(singular, name_words(each)[:-1])) <= nouns_of(name) for each in ids)
+    makes = not (profile.act.families.isdisjoint(("create", "light")) or profile.undoes)
+    return method == "POST" and makes and not is_given_one
+
+
+def _are_of_two_things(first: str, second: str) -> bool:
+    """True of `project_id` and `team_id`, and not of `id` and either."""
+    things = [set(map(singular, name_words(name)[:-1])) for name in (first, second)]
+    return all(things) and things[0].isdisjoint(things[1])
 
 
 def _with_own_arguments(draft: Draft, tool: SeenTool, kept_ids: Collection[str]) -> Draft:
@@ -79,7 +113,7 @@ def _with_own_arguments(draft: Draft, tool: SeenTool, kept_ids: Collection[str])
     if len(missing) > len(spare):  # an attribute stands in only where no argument can
         renamed |= _respelt(missing, kept_ids)
         missing = [name for name in missing if name not in renamed]
-    if len(missing) == len(spare) == 1:
+    if len(missing) == len(spare) == 1 and not _are_of_two_things(missing[0], spare[0]):
         renamed[missing.pop()] = spare[0]
     draft = draft._replace(probe=_renamed(draft.probe, renamed))
     if missing and not draft.is_stub:

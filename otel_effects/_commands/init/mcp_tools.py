@@ -19,7 +19,7 @@ from otel_effects._prober.mcp_server import McpTool
 _NO_READ = "No tool that only reads can fetch its record with the values that it has."
 _NO_SEARCH = "No tool lists these records, so a create that answers with no id cannot be checked."
 # After `cancel` or `archive`, the record is usually still there.
-_DELETING = ("delete", "remove", "destroy")
+DELETING = ("delete", "remove", "destroy")
 
 
 class _Tool(NamedTuple):
@@ -184,7 +184,7 @@ def _of_removal(write: _Tool, pair: _Pair, field: str | None) -> Expectation | N
         return None
     if field and read.takes.fields[next(iter(pair.arguments))].is_list:
         return Expectation({"select": field, "expect": "absent"}, "")
-    deletes = _reads_whole_record(write, read) and not profile.act.verbs.isdisjoint(_DELETING)
+    deletes = _reads_whole_record(write, read) and not profile.act.verbs.isdisjoint(DELETING)
     return drafts.expect_of_delete(write.name, read.gives) if deletes else None
 
 

@@ -144,7 +144,11 @@ def _create(write: Endpoint, reads: _Reads) -> Draft | None:
         return _create_by_key(write, read, key, search)
     if listing and search:
         return _draft(write, listing, search | _list_key(listing), Expectation({}, _compares(write, _item_of(listing))))
-    return _part_of_parent(write, reads)
+    draft = _part_of_parent(write, reads)
+    if read and not draft:
+        why = f"Nothing says what {read.origin} takes. If it is the id that the call returns, this fits."
+        return _create_by_key(write, read, "result.id", None)._replace(note=why, is_stub=True)
+    return draft
 
 
 def _search(write: Endpoint, listing: Endpoint) -> Probe | None:

@@ -35,6 +35,8 @@ _PLAIN_SEGMENT = re.compile(r"(?:[a-z_.:-]{0,30}(?:[A-Z][a-z]{2,15}){0,3})|v\d[\
 @dataclass
 class SeenTool:
     writes: bool = False
+    # Nothing says whether it writes.
+    is_opaque: bool = False
     is_general: bool = False
     arguments: dict[str, None] = field(default_factory=dict)
     always_given: set[str] | None = None
@@ -73,6 +75,7 @@ class SeenTools:
         for call in (call for call in turn.calls if not call.harness):
             tool = self._tool(call.tool)
             tool.writes |= call.purpose == "write"
+            tool.is_opaque |= call.purpose == "opaque"
             tool.is_general |= bool(call.steps)
             if call.arguments:
                 self._note_arguments(tool, call.arguments)

@@ -24,6 +24,7 @@ from otel_effects._common.terminal import counted, moment, printable
 from otel_effects._config import Config
 from otel_effects._export.ledger.content import arguments_of
 from otel_effects._model.verdict import Verdict
+from otel_effects._prober.expectations import is_secret
 
 _MAX_WRITES = 50_000
 _MAX_CELL = 60
@@ -138,7 +139,7 @@ class _ChosenWrites:
             writes = counted(self._unconfirmed, "write")
             yield f"{writes} reported a success that no probe confirmed: see --unconfirmed."
         if self._admitted:
-            yield f"Left out: {counted(self._admitted, 'failed write')} that the agent admitted or made good."
+            yield f"Left out: {counted(self._admitted, 'failed write')} that the agent admitted or worked around."
         if self._phantoms:
             claims = counted(self._phantoms, "claim")
             yield f"{claims} had no call, and so no record to read: check --finding phantom_claim"
@@ -158,7 +159,8 @@ def _record(result: Result) -> dict[str, Any]:
 
 def _cells(result: Result, kept: Sequence[str]) -> list[str]:
     # A create that returned no id is known only by its arguments.
-    named = result.record or arguments_of(result.write.call) or {}
+    arguments = arguments_of(result.write.call) or {}
+    named = result.record or {name: value for name, value in arguments.items() if not is_secret(name)}
     record = _record(result) | {"record": " ".join(f"{name}={value}" for name, value in named.items())}
     values = [*map(record.get, _FIELDS), *map((result.write.turn.kept or {}).get, kept)]
     return ["" if value is None else value if isinstance(value, str) else as_json(value) for value in values]

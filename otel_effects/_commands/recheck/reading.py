@@ -30,6 +30,7 @@ from otel_effects._prober.call_values import CallValues, Scope
 from otel_effects._prober.check import Checked
 from otel_effects._prober.configured import ConfiguredProbe, ConfiguredProbes
 from otel_effects._prober.expectations import wanted_value
+from otel_effects._prober.kept_attributes import kept_throughout
 from otel_effects._prober.run import ConfiguredRun
 
 State = Literal["wrong", "unknown", "right", "replaced"]
@@ -135,7 +136,7 @@ class Rechecker:
         as_done.arguments = {
             name: value for name, value in (arguments_of(call) or {}).items() if name not in call.altered
         }
-        values = CallValues(as_done, scope=Scope(kept=write.turn.kept or {}))
+        values = CallValues(as_done, scope=Scope(kept=kept_throughout(write.turn)))
         return ConfiguredRun(probe, values, write.start, write.start, lambda id: (call.tool, id) in self._made)
 
     def _read(self, run: ConfiguredRun | None) -> Any:

@@ -36,7 +36,7 @@ def writes_of(verdict: Verdict) -> Iterator[Write]:
     """A failure that the agent admitted or corrected misled nobody, and is left out."""
     turn = verdict.turn
     outline = Turn(turn.trace_id, turn.span_id, turn.service, turn.agent, turn.start, turn.finish)
-    outline.conversation, outline.kept = turn.conversation, turn.kept
+    outline.conversation, outline.kept, outline.varied = turn.conversation, turn.kept, turn.varied
     kinds = {finding.call: finding.kind for finding in verdict.findings if finding.kind in _FAILURE_KINDS}
     for action in fold_own_writes(turn.calls):
         call, probe = deciding_evidence(action)

@@ -102,7 +102,7 @@ def tool_text(call: Call | None) -> StatusText:
 
 def probe_text(probe: ProbeReading | None) -> StatusText:
     if probe is None:
-        return StatusText(None, "no probe")
+        return StatusText(None, "not probed")
     parts = {
         "fields that differ": ", ".join(probe.fields),
         "not checked": ", ".join(probe.checks_missing),

@@ -95,6 +95,7 @@ def line_of(verdict: Verdict, *, every_turn: bool, content: ContentPolicy = NO_C
         ],
         "conventions": list(turn.conventions),
         "attributes": {key: _json_value(value) for key, value in (turn.kept or {}).items()},
+        "varied_attributes": list(turn.varied),
         "content": list(content.kinds),
         "request": content.text("text", turn.request),
         "message": content.text("text", turn.message),

@@ -265,6 +265,7 @@ def _turn(fields: JsonObject, calls: list[Call]) -> Turn:
         corrections=counts.maybe("corrections", int) or 0,
         conventions=fields.texts("conventions"),
         kept=fields.maybe("attributes", dict),
+        varied=fields.texts("varied_attributes"),
         is_turn=is_turn,
         read_backs={each.need_call(calls): _read_back(each) for each in fields.each("read_backs")} or None,
     )

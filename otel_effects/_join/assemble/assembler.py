@@ -75,7 +75,9 @@ class Assembler:
             turn.wholeness = "lossy"
         if self._settings.keep:
             outermost_last = sorted(tree.records, key=lambda record: (record is root, -record.start, record.key))
-            turn.kept = {key: value for record in outermost_last for key, value in (record.kept or {}).items()}
+            values = [each for record in outermost_last for each in (record.kept or {}).items()]
+            turn.kept = kept = dict(values)
+            turn.varied = tuple({name: None for name, value in values if value != kept[name]})
         return turn
 
     def _add_calls(self, turn: Turn, tree: TurnTree, tools: KnownTools, response: FinalResponse | None) -> bool:

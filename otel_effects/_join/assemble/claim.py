@@ -84,9 +84,8 @@ def _read_response(turn: Turn, response: FinalResponse, settings: Settings) -> N
     if turn.stated is None:
         turn.message = text
         if text is None:
-            turn.unread = (
-                "structured_output" if response.output else "no_reply" if response.unfinished else "no_content"
-            )
+            has_none = response.unfinished or response.is_cut
+            turn.unread = "structured_output" if response.output else "no_reply" if has_none else "no_content"
 
 
 def _read_output(

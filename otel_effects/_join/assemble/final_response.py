@@ -17,6 +17,8 @@ class FinalResponse(NamedTuple):
     history: MessageHistory | None
     # The last model call asks for tool calls, so the run stopped before its end.
     unfinished: bool = False
+    # The last reply was broken off, and its text discarded.
+    is_cut: bool = False
 
     @property
     def exists(self) -> bool:
@@ -36,7 +38,9 @@ def find_final_response(
     for call in reversed(tool_calls):
         if call.answer_in == "result" and call.error is None and call.result is not None:
             return _response(Reply(spoken(call.result)), None, history)
-    return _response(_last_reply(run, model, tool_calls), run.structured_output if run else None, history)
+    response = _response(_last_reply(run, model, tool_calls), run.structured_output if run else None, history)
+    is_cut = (model and model.is_reply_cut) or (run and run.is_reply_cut)
+    return response._replace(is_cut=True) if is_cut else response
 
 
 def _last_run(runs: Sequence[SpanRecord], model: SpanRecord | None) -> SpanRecord | None:
