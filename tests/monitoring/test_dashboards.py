@@ -37,7 +37,7 @@ def test_the_templates_are_what_the_script_builds(tmp_path: Path) -> None:
     result = run(sys.executable, "-m", "scripts.build_dashboards", tmp_path)
     assert result.returncode == 0, result.stdout
     templates = ROOT / "otel_effects/_commands/monitoring/templates"
-    built, shipped = ({path.name: path.read_text() for path in folder.iterdir()} for folder in (tmp_path, templates))
+    built, shipped = ({path.name: path.read_text() for path in each.glob("*.json")} for each in (tmp_path, templates))
     assert built == shipped, "run python -m scripts.build_dashboards"
 
 
