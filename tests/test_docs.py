@@ -17,7 +17,9 @@ from otel_effects._model.evidence import Call, CallResult, ProbeReading, Turn
 from tests.programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-FRAMEWORKS = re.compile(r"^(from|import) (fastapi|openai|pydantic|agents|langchain|langgraph|psycopg)", re.M)
+FRAMEWORKS = re.compile(
+    r"^(from|import) (fastapi|openai|pydantic|agents|langchain|langgraph|psycopg|opentelemetry\.instrumentation)", re.M
+)
 
 
 def text_of(name):
